@@ -1,0 +1,1 @@
+//! The structures and constants that compiled code and the runtime share.

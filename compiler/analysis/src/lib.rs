@@ -1,0 +1,1 @@
+//! Reachability, and the whole program that follows from it.

@@ -1,0 +1,1 @@
+//! What stands in for the parts of the framework that CoreCLR supplies.

@@ -1,0 +1,1 @@
+//! Translates CIL to IR, one instantiation at a time.

@@ -1,0 +1,1 @@
+//! The typed intermediate representation, with its printer and verifier.

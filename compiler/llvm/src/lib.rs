@@ -1,0 +1,1 @@
+//! Compiles IR to x86-64 objects with LLVM.

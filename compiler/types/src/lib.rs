@@ -1,0 +1,1 @@
+//! The .NET type system: instantiation, layout, casting and dispatch.

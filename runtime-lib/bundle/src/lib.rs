@@ -1,0 +1,1 @@
+//! Builds the runtime and carries it inside the compiler.
