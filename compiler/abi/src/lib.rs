@@ -1,1 +1,8 @@
 //! The structures and constants that compiled code and the runtime share.
+
+#![no_std]
+
+pub mod exception;
+pub mod object;
+pub mod program;
+pub mod types;

@@ -1,1 +1,16 @@
 //! The typed intermediate representation, with its printer and verifier.
+//!
+//! The IR is low-level: it knows scalars, memory and symbols, and nothing of CIL or of .NET types. Each value is
+//! defined once and there are no phi nodes; whatever changes lives in a stack [`Slot`]. Structs are never values: they
+//! are memory, or several scalars. No operation has undefined behaviour unless its documentation says what it requires.
+
+mod function;
+mod op;
+mod program;
+mod value;
+
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use function::*;
+pub use op::*;
+pub use program::*;
+pub use value::*;

@@ -1,0 +1,29 @@
+//! What the two passes of a throw read.
+//!
+//! The first pass walks the stack and tries the [`CatchDescriptor`]s of each frame's landing pad, until one accepts.
+//! The second pass enters every landing pad in turn with the exception object in `rax`. The pad's own code repeats the
+//! type tests, runs `finally` blocks, and calls [`RESUME`] if the exception is not for it.
+
+/// `fn(exception) -> !`: goes on with the second pass from the calling frame.
+pub const RESUME: &str = "cilc_resume";
+/// The thread-local pointer to the innermost [`FilterFrame`].
+pub const FILTER_FRAMES: &str = "cilc_filter_frames";
+
+/// An entry in the type table of a function's exception table.
+#[repr(C)]
+pub struct CatchDescriptor {
+    /// The method table of the class caught. Null for a filter.
+    pub class: usize,
+    /// For a filter, `extern "C" fn(exception, *mut FilterFrame) -> i32`, which is not zero if it accepts and lets no
+    /// exception out. With both fields null, the handler takes everything.
+    pub filter: usize,
+}
+
+/// Starts the record that a method shares with its filters, and is linked while the method runs.
+///
+/// A method has one such record and is never inlined, so its frame's record is the first in the list that lies at or
+/// above the frame's stack pointer. The filters keep their verdicts in the rest of the record.
+#[repr(C)]
+pub struct FilterFrame {
+    pub outer: usize,
+}

@@ -1,0 +1,51 @@
+//! The one record through which the runtime finds everything else in a program.
+
+/// The symbol of the [`ProgramRecord`].
+pub const PROGRAM: &str = "cilc_program";
+/// The section of `Storage::Root` data, which the collector scans word by word.
+pub const ROOTS_SECTION: &str = "cilc_roots";
+
+/// Text is UTF-8 that ends with a zero byte.
+#[repr(C)]
+pub struct ProgramRecord {
+    /// The name of the `--cpu` level, for the message when the processor falls short.
+    pub cpu_name: usize,
+    /// The instruction sets that the code needs: LLVM's feature names, separated by commas.
+    pub cpu_features: usize,
+    /// The `AssemblyRecord` of the input.
+    pub entry_assembly: usize,
+    /// [`Property`]s for `AppContext`.
+    pub properties: Table,
+    /// [`EmbeddedLibrary`]s.
+    pub libraries: Table,
+    /// The method table of every array type, so that one made at run time is never a duplicate.
+    pub array_types: Table,
+    /// Every string literal, if the program interns strings; otherwise empty.
+    pub literals: Table,
+    /// The method table to copy, dispatch table included, for a vector type made at run time. Null unless the program
+    /// can make one.
+    pub vector_template: usize,
+    /// The same for other arrays.
+    pub array_template: usize,
+}
+
+#[repr(C)]
+pub struct Table {
+    pub entries: usize,
+    pub count: usize,
+}
+
+#[repr(C)]
+pub struct Property {
+    pub key: usize,
+    pub value: usize,
+}
+
+/// One of the framework's native libraries.
+#[repr(C)]
+pub struct EmbeddedLibrary {
+    /// As P/Invokes name it: `libSystem.Native`.
+    pub name: usize,
+    pub bytes: usize,
+    pub size: usize,
+}

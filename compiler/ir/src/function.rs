@@ -1,0 +1,156 @@
+//! Functions, their blocks and their signatures.
+
+use cranelift_entity::PrimaryMap;
+use smallvec::SmallVec;
+
+use crate::{BlockId, Op, Operand, SlotId, SymbolId, Terminator, Ty, ValueId};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Function {
+    pub signature: Signature,
+    pub inlining: Inlining,
+    /// Runs once or only to report an error, so that size and compile time matter more than speed.
+    pub cold: bool,
+    /// The line that stands for this function in stack traces, without "at"; `None` hides it.
+    pub trace_name: Option<String>,
+    /// The type of every value. The first values are the parameters.
+    pub values: PrimaryMap<ValueId, Ty>,
+    pub slots: PrimaryMap<SlotId, Slot>,
+    /// The first block is the entry, and has no predecessors. The order says nothing else.
+    pub blocks: PrimaryMap<BlockId, Block>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Inlining {
+    Default,
+    Aggressive,
+    Never,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub convention: Convention,
+    pub params: Vec<Param>,
+    /// At most three integers and two floats, so that all fit in registers.
+    pub results: SmallVec<[Ty; 2]>,
+    pub never_returns: bool,
+    pub never_throws: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Convention {
+    #[default]
+    Managed,
+    /// The System V convention, over scalars that are already classified and widened to 32 bits.
+    C,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Param {
+    pub ty: Ty,
+    pub role: ParamRole,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ParamRole {
+    Plain,
+    /// Points to this many bytes of the caller's stack that nothing else refers to during the call: the copy of a
+    /// large argument, or the place for a large result.
+    Exclusive(u32),
+    /// C only: points to this many bytes, which the call copies to the stack's argument area.
+    ByValue(u32),
+}
+
+impl Param {
+    pub const fn plain(ty: Ty) -> Param {
+        Param { ty, role: ParamRole::Plain }
+    }
+}
+
+/// Stack memory that starts out with arbitrary contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Slot {
+    pub size: u32,
+    pub align: u32,
+    /// Set if the slot is only ever loaded and stored as this type.
+    pub scalar: Option<Ty>,
+    pub variable: Option<Variable>,
+}
+
+/// The CIL variable that a slot holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Variable {
+    Argument(u16),
+    Local(u16),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Block {
+    pub insts: Vec<Inst>,
+    pub terminator: Terminator,
+    pub terminator_at: IlOffset,
+    /// The landing block for exceptions thrown here. It uses no value of this block.
+    pub unwind: Option<BlockId>,
+    /// Set for a landing block, which only exceptions enter: the catch descriptors of all enclosing handlers,
+    /// innermost first. The first pass reads them; the second pass enters every landing block on its way.
+    pub catches: Option<Vec<SymbolId>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Inst {
+    pub op: Op,
+    pub results: SmallVec<[ValueId; 2]>,
+    pub at: IlOffset,
+}
+
+/// The CIL instruction behind a piece of IR; zero in code that has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct IlOffset(pub u32);
+
+impl Function {
+    pub const ENTRY: BlockId = BlockId::ENTRY;
+
+    pub fn type_of(&self, operand: Operand) -> Ty {
+        match operand {
+            Operand::Value(value) => self.values[value],
+            Operand::Const(ty, _) => ty,
+            Operand::Symbol(_) | Operand::Slot(_) => Ty::Ptr,
+        }
+    }
+
+    pub fn inst_count(&self) -> usize {
+        self.blocks.values().map(|block| block.insts.len() + 1).sum()
+    }
+
+    /// Visits every mention of a symbol, in order.
+    pub fn for_each_symbol(&self, visit: &mut impl FnMut(SymbolId)) {
+        for block in self.blocks.values() {
+            block.catches.iter().flatten().copied().for_each(&mut *visit);
+            block.insts.iter().for_each(|inst| inst.op.for_each_symbol(visit));
+            block.terminator.for_each_operand(&mut |operand| {
+                if let Operand::Symbol(symbol) = *operand {
+                    visit(symbol);
+                }
+            });
+        }
+    }
+
+    /// The blocks that the entry reaches, each before those it dominates.
+    pub fn reverse_postorder(&self) -> Vec<BlockId> {
+        let mut seen = cranelift_entity::EntitySet::with_capacity(self.blocks.len());
+        let mut order = Vec::with_capacity(self.blocks.len());
+        let mut stack = vec![(Function::ENTRY, false)];
+        while let Some((id, finished)) = stack.pop() {
+            if finished {
+                order.push(id);
+            } else if seen.insert(id) {
+                stack.push((id, true));
+                let block = &self.blocks[id];
+                stack.extend(block.unwind.map(|landing| (landing, false)));
+                block.terminator.for_each_successor(&mut |&next| stack.push((next, false)));
+            }
+        }
+        order.reverse();
+        order
+    }
+}

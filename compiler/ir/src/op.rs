@@ -1,0 +1,391 @@
+//! The instructions.
+
+use crate::{BlockId, Operand, Signature, SymbolId, Ty};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// Both operands and the result have one type.
+    Binary(BinaryOp, Operand, Operand),
+    Unary(UnaryOp, Operand),
+    /// Gives a `Bool`. Pointers compare as unsigned integers.
+    Compare(Predicate, Operand, Operand),
+    /// Converts to the type of the result.
+    Convert(Conversion, Operand),
+    Select {
+        condition: Operand,
+        if_true: Operand,
+        if_false: Operand,
+    },
+    /// Gives the wrapped result, then a `Bool` that says whether it overflowed.
+    Overflowing(OverflowOp, Operand, Operand),
+    /// A side-effect-free operation that LLVM knows by this name, without type suffixes (`llvm.sqrt`, `llvm.fshl`).
+    Builtin(&'static str, Vec<Operand>),
+
+    /// `base + index * scale`, with an `I64` index. `in_bounds` promises that the address stays within one object.
+    Offset {
+        base: Operand,
+        index: Operand,
+        scale: u32,
+        in_bounds: bool,
+    },
+    Load(Operand, Access),
+    Store {
+        address: Operand,
+        value: Operand,
+        access: Access,
+    },
+    /// Copies `size` (an `I64`) bytes with no write barrier. The ranges are equal or disjoint unless `overlapping`.
+    Copy {
+        to: Operand,
+        from: Operand,
+        size: Operand,
+        overlapping: bool,
+    },
+    /// Sets `size` (an `I64`) bytes to `byte` (an `I8`).
+    Fill {
+        to: Operand,
+        byte: Operand,
+        size: Operand,
+    },
+    /// Sequentially consistent; gives the old value. A `Ptr` value is a reference, and gets the write barrier.
+    Atomic {
+        op: AtomicOp,
+        address: Operand,
+        value: Operand,
+    },
+    /// As `Atomic`.
+    CompareExchange {
+        address: Operand,
+        expected: Operand,
+        value: Operand,
+    },
+    Fence(Fence),
+    /// Reserves `size` (an `I64`) bytes, aligned to 16, until the function returns.
+    StackAlloc(Operand),
+
+    /// A zeroed object of `size` bytes, its type word included and set. May throw.
+    NewObject {
+        method_table: Operand,
+        size: u32,
+    },
+    /// A zeroed array or string of `header_size + length * element_size` bytes, with its type word and length set.
+    /// `length` is an `I32` that is not negative; `header_size` includes any spare bytes at the end. May throw.
+    NewArray {
+        method_table: Operand,
+        length: Operand,
+        element_size: u32,
+        header_size: u32,
+    },
+    /// Keeps an object alive up to this point.
+    KeepAlive(Operand),
+
+    /// If the `Bool` is true, calls `thrower`, a managed function without parameters that does not return.
+    Check {
+        kind: CheckKind,
+        fails: Operand,
+        thrower: SymbolId,
+    },
+    /// Tells the optimiser that the `Bool` is true.
+    Assume(Operand),
+    /// Calls `initializer`, a managed function without parameters, unless the `I32` at `state` is zero.
+    EnsureInitialized {
+        state: SymbolId,
+        initializer: SymbolId,
+    },
+    Call(Box<Call>),
+    /// The code that the object (not null) has for a selector. The analysis replaces it before LLVM sees it.
+    Dispatch {
+        object: Operand,
+        selector: SymbolId,
+    },
+    /// The exception being unwound. Only as the first instruction of a landing block.
+    CaughtException,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Call {
+    pub callee: Operand,
+    /// May differ from a symbol's own in its promises, but not in types or convention.
+    pub signature: Signature,
+    pub args: Vec<Operand>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Terminator {
+    Jump(BlockId),
+    Branch {
+        condition: Operand,
+        if_true: BlockId,
+        if_false: BlockId,
+        hint: Option<Likely>,
+    },
+    /// Goes to `targets[index]`, or to `default` if the `I32` is out of range.
+    Switch {
+        index: Operand,
+        targets: Vec<BlockId>,
+        default: BlockId,
+    },
+    Return(Vec<Operand>),
+    /// Calls and returns in constant stack. Both functions are managed, with the same results.
+    TailCall(Box<Call>),
+    /// Goes on unwinding this exception in the caller.
+    Resume(Operand),
+    Unreachable,
+}
+
+/// Which way a branch nearly always goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Likely {
+    True,
+    False,
+}
+
+/// Integer operations wrap. Division requires a divisor that is not zero and a quotient that fits; a shift requires a
+/// count below the width. `Add`, `Sub`, `Mul`, `Div` and `Rem` also apply to floats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BinaryOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    DivUnsigned,
+    RemUnsigned,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightUnsigned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UnaryOp {
+    Negate,
+    Not,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum OverflowOp {
+    Add,
+    AddUnsigned,
+    Sub,
+    SubUnsigned,
+    Mul,
+    MulUnsigned,
+}
+
+/// As in CIL, on floats `Ne` and the `Un` forms also hold when an operand is NaN; on integers `Un` means unsigned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Predicate {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    LtUn,
+    LeUn,
+    GtUn,
+    GeUn,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Conversion {
+    Truncate,
+    SignExtend,
+    ZeroExtend,
+    SignedToFloat,
+    UnsignedToFloat,
+    /// Saturates; NaN gives zero.
+    FloatToSigned,
+    /// Saturates; NaN gives zero.
+    FloatToUnsigned,
+    FloatToFloat,
+    /// The same bits as another type of the same size, pointers included.
+    Reinterpret,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    Exchange,
+    Add,
+    And,
+    Or,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fence {
+    Acquire,
+    Release,
+    Full,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CheckKind {
+    Null,
+    Bounds,
+    DivideByZero,
+    Overflow,
+}
+
+/// How a load or store touches memory. No alignment is promised, except for references and volatile accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub region: Region,
+    /// An object reference that may lie in the heap: accessed whole, and stored through the write barrier.
+    pub reference: bool,
+    /// A load acquires and a store releases; neither is removed.
+    pub volatile: bool,
+}
+
+impl Access {
+    pub const ANY: Access = Access::of(Region::Any);
+
+    pub const fn of(region: Region) -> Access {
+        Access { region, reference: false, volatile: false }
+    }
+}
+
+/// Alias information: accesses to different regions never overlap, except as stated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Region {
+    /// Through a byref or pointer. Overlaps every region that can be written.
+    Any,
+    /// The field at this offset of an object.
+    Field(u32),
+    /// An element of an array of primitives or references.
+    Element(Ty),
+    /// Part of an element of an array of structs.
+    StructElement,
+    Static,
+    /// The type word of an object. Fixed at allocation.
+    TypeWord,
+    /// The length of an array or string, an `I32` that is not negative. Fixed at allocation.
+    Length,
+    /// Never written while the program can see it: dispatch tables, and the dimensions of an array.
+    Constant,
+}
+
+impl Op {
+    /// Calls `visit` on every operand. Symbols named outside operands are visited by [`Op::for_each_symbol`].
+    pub fn for_each_operand_mut(&mut self, visit: &mut impl FnMut(&mut Operand)) {
+        for_each_operand!(self, visit, iter_mut, &mut);
+    }
+
+    pub fn for_each_operand(&self, visit: &mut impl FnMut(&Operand)) {
+        for_each_operand!(self, visit, iter, &);
+    }
+
+    pub fn for_each_symbol(&self, visit: &mut impl FnMut(SymbolId)) {
+        match *self {
+            Op::Check { thrower: symbol, .. } | Op::Dispatch { selector: symbol, .. } => visit(symbol),
+            Op::EnsureInitialized { state, initializer } => [state, initializer].into_iter().for_each(&mut *visit),
+            _ => {}
+        }
+        self.for_each_operand(&mut |operand| {
+            if let Operand::Symbol(symbol) = *operand {
+                visit(symbol);
+            }
+        });
+    }
+
+    pub fn may_throw(&self) -> bool {
+        match self {
+            Op::Call(call) => !call.signature.never_throws,
+            Op::Check { .. } | Op::EnsureInitialized { .. } | Op::NewObject { .. } | Op::NewArray { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the instruction can go when its results are unused.
+    pub fn is_removable(&self) -> bool {
+        match self {
+            Op::Load(_, access) => !access.volatile,
+            Op::Binary(..) | Op::Unary(..) | Op::Compare(..) | Op::Convert(..) | Op::Select { .. } => true,
+            Op::Overflowing(..) | Op::Builtin(..) | Op::Offset { .. } | Op::Dispatch { .. } => true,
+            Op::NewObject { .. } => true,
+            _ => false,
+        }
+    }
+}
+
+/// The body of both the shared and the mutable operand visitor.
+macro_rules! for_each_operand {
+    ($op:ident, $visit:ident, $iter:ident, $($borrow:tt)+) => {
+        match $op {
+            Op::Unary(_, a)
+            | Op::Convert(_, a)
+            | Op::Load(a, _)
+            | Op::StackAlloc(a)
+            | Op::KeepAlive(a)
+            | Op::Assume(a)
+            | Op::NewObject { method_table: a, .. }
+            | Op::Check { fails: a, .. }
+            | Op::Dispatch { object: a, .. } => $visit(a),
+            Op::Binary(_, a, b)
+            | Op::Compare(_, a, b)
+            | Op::Overflowing(_, a, b)
+            | Op::Offset { base: a, index: b, .. }
+            | Op::Store { address: a, value: b, .. }
+            | Op::Atomic { address: a, value: b, .. }
+            | Op::NewArray { method_table: a, length: b, .. } => [a, b].into_iter().for_each($visit),
+            Op::Select { condition: a, if_true: b, if_false: c }
+            | Op::Copy { to: a, from: b, size: c, .. }
+            | Op::Fill { to: a, byte: b, size: c }
+            | Op::CompareExchange { address: a, expected: b, value: c } => [a, b, c].into_iter().for_each($visit),
+            Op::Builtin(_, args) => args.$iter().for_each($visit),
+            Op::Call(call) => {
+                $visit($($borrow)+ call.callee);
+                call.args.$iter().for_each($visit);
+            }
+            Op::Fence(_) | Op::EnsureInitialized { .. } | Op::CaughtException => {}
+        }
+    };
+}
+use for_each_operand;
+
+macro_rules! for_each_terminator_operand {
+    ($terminator:ident, $visit:ident, $iter:ident, $($borrow:tt)+) => {
+        match $terminator {
+            Terminator::Branch { condition: a, .. } | Terminator::Switch { index: a, .. } | Terminator::Resume(a) => {
+                $visit(a)
+            }
+            Terminator::Return(values) => values.$iter().for_each($visit),
+            Terminator::TailCall(call) => {
+                $visit($($borrow)+ call.callee);
+                call.args.$iter().for_each($visit);
+            }
+            Terminator::Jump(_) | Terminator::Unreachable => {}
+        }
+    };
+}
+
+macro_rules! for_each_successor {
+    ($terminator:ident, $visit:ident, $iter:ident) => {
+        match $terminator {
+            Terminator::Jump(target) => $visit(target),
+            Terminator::Branch { if_true, if_false, .. } => [if_true, if_false].into_iter().for_each($visit),
+            Terminator::Switch { targets, default, .. } => targets.$iter().chain([default]).for_each($visit),
+            Terminator::Return(_) | Terminator::TailCall(_) | Terminator::Resume(_) | Terminator::Unreachable => {}
+        }
+    };
+}
+
+impl Terminator {
+    pub fn for_each_operand(&self, visit: &mut impl FnMut(&Operand)) {
+        for_each_terminator_operand!(self, visit, iter, &);
+    }
+
+    pub fn for_each_operand_mut(&mut self, visit: &mut impl FnMut(&mut Operand)) {
+        for_each_terminator_operand!(self, visit, iter_mut, &mut);
+    }
+
+    pub fn for_each_successor(&self, visit: &mut impl FnMut(&BlockId)) {
+        for_each_successor!(self, visit, iter);
+    }
+
+    pub fn for_each_successor_mut(&mut self, visit: &mut impl FnMut(&mut BlockId)) {
+        for_each_successor!(self, visit, iter_mut);
+    }
+}

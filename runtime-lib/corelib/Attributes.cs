@@ -1,0 +1,48 @@
+using System;
+
+namespace Cilc;
+
+/// <summary>
+/// This static method stands in for a method of the framework. It takes <c>this</c> first (by reference for a struct),
+/// and its type parameters are those of the target's type followed by the target's own. Among overloads, the target is
+/// the one whose parameter types are the same; a lone overload with as many parameters need only pass them alike.
+/// </summary>
+/// <param name="type">The full metadata name, in any framework assembly: <c>System.Enum+EnumInfo`1</c>.</param>
+/// <param name="method">The metadata name: <c>get_Name</c>, <c>.cctor</c>. By default, that of this method.</param>
+[AttributeUsage(AttributeTargets.Method, AllowMultiple = true)]
+internal sealed class ReplaceAttribute(string type, string? method = null) : Attribute
+{
+    public string Type => type;
+    public string? Method => method;
+}
+
+/// <summary>
+/// This static method answers the framework's QCalls to an entry point (by default, the method's name). It runs as
+/// ordinary managed code, and has the parameters of the generated, blittable extern method.
+/// </summary>
+[AttributeUsage(AttributeTargets.Method, AllowMultiple = true)]
+internal sealed class QCallAttribute(string? entryPoint = null) : Attribute
+{
+    public string? EntryPoint => entryPoint;
+}
+
+/// <summary>
+/// This extern method is a symbol of the runtime or the C library, called by the C convention with no marshalling and
+/// no transition. It takes scalars, references and byrefs, and may throw.
+/// </summary>
+[AttributeUsage(AttributeTargets.Method)]
+internal sealed class RuntimeImportAttribute(string symbol) : Attribute
+{
+    public string Symbol => symbol;
+}
+
+/// <summary>
+/// The runtime calls this static method under the given symbol, by the C convention with no transition. Exceptions
+/// pass through. Every program contains it, so hand the runtime <see cref="Intrinsics.RuntimeCallback"/> for code
+/// that only some programs need.
+/// </summary>
+[AttributeUsage(AttributeTargets.Method)]
+internal sealed class RuntimeExportAttribute(string symbol) : Attribute
+{
+    public string Symbol => symbol;
+}
