@@ -3,6 +3,8 @@
 #![no_std]
 
 pub mod exception;
+pub mod heap;
 pub mod object;
 pub mod program;
+pub mod trace;
 pub mod types;
