@@ -4,11 +4,15 @@
 //! defined once and there are no phi nodes; whatever changes lives in a stack [`Slot`]. Structs are never values: they
 //! are memory, or several scalars. No operation has undefined behaviour unless its documentation says what it requires.
 
+mod builder;
+pub mod fold;
 mod function;
 mod op;
 mod program;
+mod simplify;
 mod value;
 
+pub use builder::*;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use function::*;
 pub use op::*;
