@@ -18,7 +18,7 @@ pub struct ProgramRecord {
     pub properties: Table,
     /// [`EmbeddedLibrary`]s.
     pub libraries: Table,
-    /// The method table of every array type, so that one made at run time is never a duplicate.
+    /// The type handle of every array, pointer and byref type, so that one made at run time is never a duplicate.
     pub array_types: Table,
     /// Every string literal, if the program interns strings; otherwise empty.
     pub literals: Table,

@@ -118,12 +118,20 @@ pub struct TypeRecord {
     pub members: usize,
     /// A managed function that runs the static constructor if need be. Null if the type has none, or no `typeof`.
     pub initializer: usize,
+    /// The parameterless constructor, a managed function that takes the object, or a byref to the value. Null unless
+    /// the program reaches `Demands.Activation`.
+    pub default_constructor: usize,
+    /// For a value type, its `sizeof`, which `MethodTable::base_size` has only rounded up.
+    pub value_size: u32,
 }
 
 pub mod record_flags {
     /// The dispatch table is filled in, so the type may be allocated or boxed.
     pub const CONSTRUCTED: u8 = 0x1;
     pub const FLAGS_ENUM: u8 = 0x2;
+    /// The parameterless constructor is not public.
+    pub const HIDDEN_DEFAULT_CONSTRUCTOR: u8 = 0x4;
+    pub const INLINE_ARRAY: u8 = 0x8;
 }
 
 #[repr(C)]

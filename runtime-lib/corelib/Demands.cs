@@ -1,0 +1,17 @@
+namespace Cilc;
+
+/// <summary>
+/// Calls that do nothing at run time. The compiler leaves costly facts out of a program's type records unless one of
+/// these methods is reachable, so code that reads such a fact calls the one that stands for it.
+/// </summary>
+internal static class Demands
+{
+    /// <summary>Every type lists all its interfaces, in the order of reflection, and not just those tested for.</summary>
+    public static void AllInterfaces() { }
+
+    /// <summary>The value types that are elements of constructed arrays are constructed, so they can be boxed.</summary>
+    public static void BoxedElements() { }
+
+    /// <summary>Types with a <c>typeof</c> are constructed, and constructed types record their default constructor.</summary>
+    public static void Activation() { }
+}
