@@ -1,0 +1,124 @@
+//! An assembly file: its metadata, and the data that the metadata refers to by address.
+
+use crate::error::malformed;
+use crate::reader::Reader;
+use crate::{Metadata, MethodBody, MethodDefRow, Result, Token, flags};
+
+const NATIVE_ENTRY_POINT: u32 = 0x10;
+
+/// Where a PE section lies in memory and in the file.
+#[derive(Clone, Copy, Debug)]
+pub struct Section {
+    pub virtual_address: u32,
+    pub virtual_size: u32,
+    pub file_offset: u32,
+    pub file_size: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AssemblyIdentity {
+    pub name: &'static str,
+    pub version: [u16; 4],
+    /// Empty for the neutral culture.
+    pub culture: &'static str,
+    pub public_key: &'static [u8],
+}
+
+#[derive(Clone)]
+pub struct Image {
+    file: &'static [u8],
+    sections: Vec<Section>,
+    metadata: Metadata,
+    entry_point: Option<MethodDefRow>,
+    resources_rva: u32,
+}
+
+impl Image {
+    /// Reads the CLI header at `cli_header_rva` and the metadata it points to.
+    pub fn new(file: &'static [u8], sections: Vec<Section>, cli_header_rva: u32) -> Result<Self> {
+        let mut header = Reader::new(data_from(file, &sections, cli_header_rva)?, "CLI header").at(8);
+        let (metadata_rva, metadata_size) = (header.u32()?, header.u32()?);
+        let (flags, entry_token, resources_rva) = (header.u32()?, header.u32()?, header.u32()?);
+
+        let mut metadata = Reader::new(data_from(file, &sections, metadata_rva)?, "metadata");
+        let metadata = Metadata::parse(metadata.bytes(metadata_size as usize)?)?;
+        let entry_point = metadata.row(Token(entry_token)).filter(|_| flags & NATIVE_ENTRY_POINT == 0);
+        Ok(Self { file, sections, metadata, entry_point, resources_rva })
+    }
+
+    /// The whole file.
+    pub fn bytes(&self) -> &'static [u8] {
+        self.file
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    pub fn entry_point(&self) -> Option<MethodDefRow> {
+        self.entry_point
+    }
+
+    /// `None` for a module that has no assembly manifest.
+    pub fn identity(&self) -> Option<AssemblyIdentity> {
+        let row = self.metadata.assembly(self.metadata.rows().next()?);
+        Some(AssemblyIdentity {
+            name: row.name,
+            version: [row.major, row.minor, row.build, row.revision],
+            culture: row.culture,
+            public_key: row.public_key,
+        })
+    }
+
+    /// The `size` bytes at a relative virtual address.
+    pub fn data(&self, rva: u32, size: u32) -> Result<&'static [u8]> {
+        Reader::new(data_from(self.file, &self.sections, rva)?, "static data").bytes(size as usize)
+    }
+
+    /// `None` for a method without IL: abstract, imported or supplied by the runtime.
+    pub fn method_body(&self, method: MethodDefRow) -> Result<Option<MethodBody>> {
+        let method = self.metadata.method_def(method);
+        let code_type = method.impl_flags & flags::method_impl::CODE_TYPE_MASK;
+        if method.rva == 0 || code_type != flags::method_impl::IL {
+            return Ok(None);
+        }
+        MethodBody::decode(data_from(self.file, &self.sections, method.rva)?, method.rva).map(Some)
+    }
+
+    /// The names of the embedded manifest resources.
+    pub fn resource_names(&self) -> impl Iterator<Item = &'static str> {
+        self.embedded_resources().map(|resource| resource.name)
+    }
+
+    /// The contents of an embedded manifest resource.
+    pub fn resource(&self, name: &str) -> Result<Option<&'static [u8]>> {
+        let Some(resource) = self.embedded_resources().find(|resource| resource.name == name) else {
+            return Ok(None);
+        };
+        let resources = data_from(self.file, &self.sections, self.resources_rva)?;
+        let mut reader = Reader::new(resources, "manifest resource").at(resource.offset as usize);
+        let length = reader.u32()?;
+        reader.bytes(length as usize).map(Some)
+    }
+
+    fn embedded_resources(&self) -> impl Iterator<Item = crate::ManifestResource> {
+        let resources = self.metadata.rows().map(|row| self.metadata.manifest_resource(row));
+        resources.filter(|resource| resource.implementation.is_none())
+    }
+}
+
+/// The bytes from `rva` to the end of its section.
+fn data_from(file: &'static [u8], sections: &[Section], rva: u32) -> Result<&'static [u8]> {
+    for section in sections {
+        let Some(offset) = rva.checked_sub(section.virtual_address) else { continue };
+        if offset < section.file_size {
+            let start = section.file_offset as usize + offset as usize;
+            let end = section.file_offset as usize + section.file_size as usize;
+            match file.get(start..end.min(file.len())) {
+                Some(bytes) => return Ok(bytes),
+                None => malformed!("the file ends before address {rva:#x}"),
+            }
+        }
+    }
+    malformed!("address {rva:#x} is in no section")
+}

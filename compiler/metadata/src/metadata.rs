@@ -1,0 +1,322 @@
+//! The metadata root: its streams, its heaps and the placement of its tables (ECMA-335 II.24).
+
+use crate::error::malformed;
+use crate::reader::{Reader, code_units};
+use crate::schema::Column;
+use crate::{Result, Row, RowRange, Table, Token};
+
+const SIGNATURE: u32 = u32::from_le_bytes(*b"BSJB");
+const TABLE_COUNT: usize = 64;
+const MAX_COLUMNS: usize = 9;
+const MAX_ROWS: u32 = 0x00ff_ffff;
+const USER_STRING_TOKEN: u32 = 0x70;
+
+const WIDE_STRINGS: u8 = 0x01;
+const WIDE_GUIDS: u8 = 0x02;
+const WIDE_BLOBS: u8 = 0x04;
+const EXTRA_HEADER_WORD: u8 = 0x40;
+
+/// The tables and heaps of an assembly or a portable PDB.
+#[derive(Clone)]
+pub struct Metadata {
+    strings: &'static str,
+    user_strings: &'static [u8],
+    blobs: &'static [u8],
+    guids: &'static [u8],
+    pdb_id: Option<&'static [u8]>,
+    tables: Box<[TableData]>,
+}
+
+#[derive(Clone, Default)]
+struct TableData {
+    bytes: &'static [u8],
+    rows: u32,
+    /// Where each column starts within a row, then where the last one ends.
+    offsets: [u8; MAX_COLUMNS + 1],
+    row_size: usize,
+    /// Row numbers in key order, for a table that is searched but was not written sorted.
+    key_order: Option<Box<[u32]>>,
+}
+
+impl TableData {
+    #[inline]
+    fn cell(&self, row: u32, column: usize) -> u32 {
+        let start = (row as usize - 1) * self.row_size;
+        let (from, to) = (usize::from(self.offsets[column]), usize::from(self.offsets[column + 1]));
+        match self.bytes[start + from..start + to] {
+            [a, b] => u32::from_le_bytes([a, b, 0, 0]),
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]),
+            _ => unreachable!("columns are two or four bytes wide"),
+        }
+    }
+
+    /// The row at a zero-based position in key order.
+    fn row_at(&self, position: u32) -> u32 {
+        self.key_order.as_ref().map_or(position + 1, |order| order[position as usize])
+    }
+}
+
+impl Metadata {
+    pub fn parse(bytes: &'static [u8]) -> Result<Self> {
+        let streams = read_streams(bytes)?;
+        let stream = |name: &[u8]| streams.iter().find(|s| s.0 == name).map(|s| s.1);
+        let Some(table_stream) = stream(b"#~").or_else(|| stream(b"#-")) else {
+            malformed!("the metadata has no table stream");
+        };
+        let Ok(strings) = str::from_utf8(stream(b"#Strings").unwrap_or_default()) else {
+            malformed!("the string heap is not UTF-8");
+        };
+
+        // A PDB's columns index the tables of its assembly, whose sizes it repeats.
+        let mut row_counts = [0; TABLE_COUNT];
+        let mut pdb_id = None;
+        if let Some(pdb) = stream(b"#Pdb") {
+            let mut reader = Reader::new(pdb, "PDB stream");
+            pdb_id = Some(reader.bytes(20)?);
+            let _entry_point = reader.u32()?;
+            let referenced = reader.u64()?;
+            read_row_counts(&mut reader, referenced, &mut row_counts)?;
+        }
+
+        let mut metadata = Self {
+            strings,
+            user_strings: stream(b"#US").unwrap_or_default(),
+            blobs: stream(b"#Blob").unwrap_or_default(),
+            guids: stream(b"#GUID").unwrap_or_default(),
+            pdb_id,
+            tables: place_tables(table_stream, &mut row_counts)?,
+        };
+        for &table in Table::ALL {
+            metadata.validate(table, &row_counts)?;
+            metadata.index_keys(table);
+        }
+        Ok(metadata)
+    }
+
+    /// The 20 bytes that tie a portable PDB to its assembly's debug directory.
+    pub fn pdb_id(&self) -> Option<&'static [u8]> {
+        self.pdb_id
+    }
+
+    pub fn row_count(&self, table: Table) -> u32 {
+        self.tables[table as usize].rows
+    }
+
+    pub fn rows<R: Row>(&self) -> RowRange<R> {
+        RowRange::new(1..self.row_count(R::TABLE) + 1)
+    }
+
+    /// The row that `token` names, if it is in `R`'s table and exists.
+    pub fn row<R: Row>(&self, token: Token) -> Option<R> {
+        let exists = (1..=self.row_count(R::TABLE)).contains(&token.row());
+        (token.0 >> 24 == R::TABLE as u32 && exists).then(|| R::from_number(token.row()))
+    }
+
+    /// The operand of `ldstr`, as UTF-16 code units.
+    pub fn user_string(&self, token: Token) -> Result<Vec<u16>> {
+        if token.0 >> 24 != USER_STRING_TOKEN {
+            malformed!("token {token} does not name a string");
+        }
+        let heap = Reader::new(self.user_strings, "string literal");
+        heap.at(token.row() as usize).blob().map(code_units)
+    }
+
+    #[inline]
+    pub(crate) fn string(&self, offset: u32) -> &'static str {
+        let rest = &self.strings[offset as usize..];
+        &rest[..rest.bytes().position(|byte| byte == 0).unwrap_or(rest.len())]
+    }
+
+    #[inline]
+    pub(crate) fn blob(&self, offset: u32) -> Option<&'static [u8]> {
+        match offset {
+            0 => Some(&[]),
+            _ => Reader::new(self.blobs, "blob").at(offset as usize).blob().ok(),
+        }
+    }
+
+    pub(crate) fn guid(&self, number: u32) -> Option<&'static [u8]> {
+        match number {
+            0 => Some(&[]),
+            _ => self.guids.chunks_exact(16).nth(number as usize - 1),
+        }
+    }
+
+    /// Yields the cells of a row, one per call.
+    #[inline]
+    pub(crate) fn cells(&self, table: Table, row: u32) -> impl FnMut() -> u32 {
+        let data = &self.tables[table as usize];
+        let mut column = 0;
+        move || {
+            column += 1;
+            data.cell(row, column - 1)
+        }
+    }
+
+    /// The rows of `R` whose key column refers to `key`, in table order.
+    pub fn rows_for<R: Row>(&self, key: Token) -> impl Iterator<Item = R> + use<'_, R> {
+        let column = R::TABLE.key_column().expect("only tables with a key are searched");
+        let wanted = match R::TABLE.columns()[column] {
+            Column::Coded(coded) | Column::OptionalCoded(coded) => coded.encode(key),
+            _ => Some(key.row()),
+        };
+        let data = &self.tables[R::TABLE as usize];
+        let key_at = move |position| Some(data.cell(data.row_at(position), column));
+        let first = partition_point(data.rows, |position| key_at(position) < wanted);
+        (first..data.rows)
+            .take_while(move |&position| key_at(position) == wanted)
+            .map(|position| R::from_number(data.row_at(position)))
+    }
+
+    /// The run of `Member` rows that `owner` owns.
+    pub(crate) fn list<Owner: Row, Member: Row>(&self, owner: Owner) -> RowRange<Member> {
+        let column = list_column(Owner::TABLE, Member::TABLE);
+        let data = &self.tables[Owner::TABLE as usize];
+        let limit = self.row_count(Member::TABLE) + 1;
+        let start_of = |row| if row > data.rows { limit } else { data.cell(row, column).max(1) };
+        RowRange::new(start_of(owner.number())..start_of(owner.number() + 1))
+    }
+
+    /// The inverse of [`Self::list`].
+    pub(crate) fn list_owner<Owner: Row, Member: Row>(&self, member: Member) -> Option<Owner> {
+        let column = list_column(Owner::TABLE, Member::TABLE);
+        let data = &self.tables[Owner::TABLE as usize];
+        let row = partition_point(data.rows, |index| data.cell(index + 1, column) <= member.number());
+        (row > 0).then(|| Owner::from_number(row))
+    }
+
+    fn validate(&self, table: Table, row_counts: &[u32; TABLE_COUNT]) -> Result<()> {
+        let data = &self.tables[table as usize];
+        let rows_of = |table: Table| row_counts[table as usize];
+        for (index, &column) in table.columns().iter().enumerate() {
+            if matches!(column, Column::U16 | Column::U32) {
+                continue;
+            }
+            let mut previous = 0;
+            for row in 1..=data.rows {
+                let cell = data.cell(row, index);
+                let valid = match column {
+                    Column::U16 | Column::U32 => true,
+                    Column::Str => self.strings.is_char_boundary(cell as usize),
+                    Column::Guid => self.guid(cell).is_some(),
+                    Column::Blob => self.blob(cell).is_some(),
+                    Column::Index(target) => (1..=rows_of(target)).contains(&cell),
+                    Column::OptionalIndex(target) => cell <= rows_of(target),
+                    Column::List(target) => (previous..=rows_of(target) + 1).contains(&cell),
+                    Column::Coded(coded) => {
+                        coded.decode(cell).is_some_and(|(target, row)| (1..=rows_of(target)).contains(&row))
+                    }
+                    Column::OptionalCoded(coded) => {
+                        cell == 0 || coded.decode(cell).is_some_and(|(target, row)| row <= rows_of(target))
+                    }
+                };
+                if !valid {
+                    malformed!("column {index} of row {row} of the {table:?} table is out of range");
+                }
+                previous = cell;
+            }
+        }
+        Ok(())
+    }
+
+    fn index_keys(&mut self, table: Table) {
+        let Some(column) = table.key_column() else { return };
+        let data = &mut self.tables[table as usize];
+        if !(1..=data.rows).is_sorted_by_key(|row| data.cell(row, column)) {
+            let mut order: Box<[u32]> = (1..=data.rows).collect();
+            order.sort_by_key(|&row| data.cell(row, column));
+            data.key_order = Some(order);
+        }
+    }
+}
+
+fn list_column(owner: Table, member: Table) -> usize {
+    let is_list = |column: &Column| matches!(column, Column::List(target) if *target == member);
+    owner.columns().iter().position(is_list).expect("the owner has a list of these members")
+}
+
+/// The first position below `count` for which `is_before` is false.
+fn partition_point(count: u32, is_before: impl Fn(u32) -> bool) -> u32 {
+    let (mut low, mut high) = (0, count);
+    while low < high {
+        let middle = low.midpoint(high);
+        if is_before(middle) { low = middle + 1 } else { high = middle }
+    }
+    low
+}
+
+/// The name and contents of each stream.
+fn read_streams(bytes: &'static [u8]) -> Result<Vec<(Vec<u8>, &'static [u8])>> {
+    let mut reader = Reader::new(bytes, "metadata header");
+    if reader.u32()? != SIGNATURE {
+        malformed!("the metadata signature is missing");
+    }
+    let _version_and_reserved = reader.u64()?;
+    let version_length = reader.u32()?;
+    reader.bytes(version_length as usize)?;
+    let _flags = reader.u16()?;
+    let mut streams = Vec::new();
+    for _ in 0..reader.u16()? {
+        let (offset, size) = (reader.u32()?, reader.u32()?);
+        let mut name = Vec::new();
+        while !reader.accept(0) {
+            name.push(reader.u8()?);
+        }
+        reader.align(4);
+        let contents = Reader::new(bytes, "metadata stream").at(offset as usize).bytes(size as usize);
+        streams.push((name, contents?));
+    }
+    Ok(streams)
+}
+
+fn read_row_counts(reader: &mut Reader, present: u64, counts: &mut [u32; TABLE_COUNT]) -> Result<()> {
+    for number in (0..TABLE_COUNT).filter(|number| present >> number & 1 != 0) {
+        counts[number] = reader.u32()?;
+        if counts[number] > MAX_ROWS {
+            malformed!("table {number:#04x} claims {} rows", counts[number]);
+        }
+        if counts[number] > 0 && Table::from_number(number as u8).is_none() {
+            malformed!("table {number:#04x} is not supported; rebuild without Edit and Continue");
+        }
+    }
+    Ok(())
+}
+
+fn place_tables(stream: &'static [u8], counts: &mut [u32; TABLE_COUNT]) -> Result<Box<[TableData]>> {
+    let mut reader = Reader::new(stream, "table stream").at(6);
+    let heap_flags = reader.u8()?;
+    let _reserved = reader.u8()?;
+    let present = reader.u64()?;
+    let _sorted = reader.u64()?;
+    read_row_counts(&mut reader, present, counts)?;
+    if heap_flags & EXTRA_HEADER_WORD != 0 {
+        reader.u32()?;
+    }
+
+    let mut tables = vec![TableData::default(); TABLE_COUNT];
+    for &table in Table::ALL.iter().filter(|&&table| present >> table as u8 & 1 != 0) {
+        let data = &mut tables[table as usize];
+        for (index, &column) in table.columns().iter().enumerate() {
+            data.row_size += if is_wide(column, heap_flags, counts) { 4 } else { 2 };
+            data.offsets[index + 1] = data.row_size as u8;
+        }
+        data.rows = counts[table as usize];
+        data.bytes = reader.bytes(data.row_size * data.rows as usize)?;
+    }
+    Ok(tables.into())
+}
+
+fn is_wide(column: Column, heap_flags: u8, counts: &[u32; TABLE_COUNT]) -> bool {
+    match column {
+        Column::U16 => false,
+        Column::U32 => true,
+        Column::Str => heap_flags & WIDE_STRINGS != 0,
+        Column::Guid => heap_flags & WIDE_GUIDS != 0,
+        Column::Blob => heap_flags & WIDE_BLOBS != 0,
+        Column::Index(table) | Column::OptionalIndex(table) | Column::List(table) => counts[table as usize] >= 1 << 16,
+        Column::Coded(coded) | Column::OptionalCoded(coded) => {
+            let limit = 1 << (16 - coded.tag_bits());
+            coded.0.iter().flatten().any(|&table| counts[table as usize] >= limit)
+        }
+    }
+}
