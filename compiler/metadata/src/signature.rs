@@ -180,6 +180,15 @@ impl TypeSig {
         blob.first() == Some(&FIELD)
     }
 
+    /// Whether a field signature says outright that the field holds an object reference.
+    pub fn is_reference_field(blob: &[u8]) -> bool {
+        let mut reader = Reader::new(blob, "field signature").at(1);
+        while (reader.accept(0x1f) || reader.accept(0x20)) && reader.compressed().is_ok() {}
+        let _is_instantiation = reader.accept(0x15);
+        // string, class, array, object, vector
+        matches!(reader.peek(), Some(0x0e | 0x12 | 0x14 | 0x1c | 0x1d))
+    }
+
     pub fn decode_field(blob: &[u8]) -> Result<Self> {
         read_type(&mut expect_kind(blob, FIELD, "field signature")?, 0)
     }

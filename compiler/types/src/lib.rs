@@ -1,1 +1,46 @@
-//! The .NET type system: instantiation, layout, casting and dispatch.
+//! The .NET type system: instantiation, layout, casting and dispatch, with CoreCLR's answers.
+//!
+//! A [`TypeSystem`] interns every type and method, so ids are equal exactly when what they name
+//! is. Everything is computed on first use and kept for the life of the process, which is why
+//! results are `'static`. Assemblies are opened only when something in them is needed.
+//!
+//! A [`TypeId`] exists only once its base types and interfaces have been found, so questions about
+//! the hierarchy cannot fail. Fields, signatures and bodies are resolved later, and can.
+//!
+//! A generic definition such as `List<>` is that type instantiated over its own parameters. Facts
+//! that hold for a whole definition are worked out on this open form and then substituted.
+
+mod assembly;
+mod attributes;
+mod cast;
+mod definition;
+mod dispatch;
+mod error;
+mod field;
+mod ids;
+mod intern;
+mod known;
+mod layout;
+mod matching;
+mod method;
+mod names;
+mod placement;
+mod queries;
+mod resolve;
+mod system;
+mod type_name;
+mod vtable;
+
+pub use assembly::{AssemblyLoader, LoadedAssembly};
+pub use attributes::AttributeTarget;
+pub use cilc_metadata::{CallKind, Primitive};
+pub use dispatch::Dispatch;
+pub use error::{Error, Result};
+pub use ids::{AssemblyId, FieldId, MethodDefId, MethodId, TypeDefId, TypeId};
+pub use intern::{GenericOwner, Signature, TypeKind};
+pub use known::WellKnown;
+pub use layout::{Layout, OBJECT_HEADER_SIZE, POINTER_SIZE};
+pub use method::{ArrayMethod, MethodKind, PInvokeImport, Parameter};
+pub use queries::Variance;
+pub use resolve::{GenericContext, Local, TokenTarget};
+pub use system::{Options, TypeSystem};

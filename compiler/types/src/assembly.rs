@@ -1,0 +1,267 @@
+//! Loaded assemblies, and finding a type definition by name through forwarders and nesting.
+
+use std::cell::OnceCell;
+
+use cilc_metadata::{
+    AssemblyIdentity, AssemblyRefRow, ExportedTypeRow, FieldRow, Image, Metadata, MethodSig, Row, Table, Token,
+    TypeDefRow, TypeRefRow, TypeSig,
+};
+use rustc_hash::FxHashMap;
+
+use crate::definition::Definition;
+use crate::system::{cached, leak};
+use crate::{AssemblyId, Error, MethodDefId, MethodId, Result, TypeDefId, TypeSystem};
+
+/// An AssemblyRef with this flag holds a whole public key rather than its token.
+const FULL_PUBLIC_KEY: u32 = 0x1;
+
+/// Finds assemblies for a [`TypeSystem`], which asks for each name at most once.
+pub trait AssemblyLoader {
+    /// `Ok(None)` if there is no such assembly; `Err` with the reason if its file is unusable.
+    fn load(&self, simple_name: &str) -> std::result::Result<Option<LoadedAssembly>, String>;
+}
+
+pub struct LoadedAssembly {
+    pub image: Image,
+    /// Whether it is part of the shared framework.
+    pub is_framework: bool,
+}
+
+pub(crate) struct Assembly {
+    pub image: Image,
+    identity: AssemblyIdentity,
+    is_framework: bool,
+    names: OnceCell<TypeNames>,
+    // What has been worked out for each row of a table.
+    pub definitions: RowCache<&'static Definition>,
+    type_refs: RowCache<TypeDefId>,
+    pub type_specs: RowCache<&'static TypeSig>,
+    pub method_signatures: RowCache<&'static MethodSig>,
+    pub method_refs: RowCache<(TypeDefId, MethodDefId)>,
+    pub field_refs: RowCache<(TypeDefId, FieldRow)>,
+}
+
+pub(crate) struct RowCache<T>(Box<[OnceCell<T>]>);
+
+impl<T> RowCache<T> {
+    fn new(metadata: &Metadata, table: Table) -> Self {
+        Self((0..metadata.row_count(table)).map(|_| OnceCell::new()).collect())
+    }
+
+    pub fn cell(&self, row: impl Row) -> &OnceCell<T> {
+        &self.0[row.index()]
+    }
+}
+
+#[derive(Default)]
+struct TypeNames {
+    /// A TypeDef or an ExportedType, by namespace and name.
+    top_level: FxHashMap<(&'static str, &'static str), Token>,
+    nested: FxHashMap<(TypeDefRow, &'static str, &'static str), TypeDefRow>,
+}
+
+impl TypeNames {
+    fn new(metadata: &Metadata) -> Self {
+        let mut names = Self::default();
+        for row in metadata.rows::<ExportedTypeRow>() {
+            let exported = metadata.exported_type(row);
+            if exported.implementation.table() == Some(Table::AssemblyRef) {
+                names.top_level.insert((exported.namespace, exported.name), row.token());
+            }
+        }
+        for row in metadata.rows::<TypeDefRow>() {
+            let definition = metadata.type_def(row);
+            if let Some(enclosing) = metadata.enclosing_type(row) {
+                names.nested.insert((enclosing, definition.namespace, definition.name), row);
+            } else {
+                names.top_level.insert((definition.namespace, definition.name), row.token());
+            }
+        }
+        names
+    }
+}
+
+impl TypeSystem {
+    /// Adds an assembly that the loader need not know. If one of its name is loaded, that one stays.
+    pub fn add_assembly(&self, loaded: LoadedAssembly) -> Result<AssemblyId> {
+        let LoadedAssembly { image, is_framework } = loaded;
+        let metadata = image.metadata();
+        let Some(identity) = image.identity() else {
+            let module = metadata.rows().next().map_or("", |row| metadata.module(row).name);
+            return Err(Error::BadImage { assembly: module.into(), reason: "it has no assembly manifest".into() });
+        };
+        let key = identity.name.to_lowercase();
+        if let Some(&Ok(Some(existing))) = self.assembly_names.borrow().get(&key) {
+            return Ok(existing);
+        }
+        let mut assemblies = self.assemblies.borrow_mut();
+        let id = AssemblyId(assemblies.len() as u32);
+        assemblies.push(leak(Assembly {
+            identity,
+            is_framework,
+            names: OnceCell::new(),
+            definitions: RowCache::new(metadata, Table::TypeDef),
+            type_refs: RowCache::new(metadata, Table::TypeRef),
+            type_specs: RowCache::new(metadata, Table::TypeSpec),
+            method_signatures: RowCache::new(metadata, Table::MethodDef),
+            method_refs: RowCache::new(metadata, Table::MemberRef),
+            field_refs: RowCache::new(metadata, Table::MemberRef),
+            image,
+        }));
+        self.assembly_names.borrow_mut().insert(key, Ok(Some(id)));
+        Ok(id)
+    }
+
+    /// The assembly with a simple name, asking the loader if need be.
+    pub fn load_assembly(&self, name: &str) -> Result<AssemblyId> {
+        self.try_load_assembly(name)?.ok_or_else(|| Error::MissingAssembly { name: name.into() })
+    }
+
+    fn try_load_assembly(&self, name: &str) -> Result<Option<AssemblyId>> {
+        let key = name.to_lowercase();
+        if let Some(known) = self.assembly_names.borrow().get(&key) {
+            return known.clone();
+        }
+        let result = match self.loader.load(name) {
+            Ok(loaded) => loaded.map(|loaded| self.add_assembly(loaded)).transpose(),
+            Err(reason) => Err(Error::BadImage { assembly: name.into(), reason }),
+        };
+        self.assembly_names.borrow_mut().insert(key, result.clone());
+        result
+    }
+
+    /// The assembly that a row of `assembly`'s AssemblyRef table names.
+    pub fn referenced_assembly(&self, assembly: AssemblyId, row: AssemblyRefRow) -> Result<AssemblyId> {
+        let reference = self.metadata(assembly).assembly_ref(row);
+        self.try_load_assembly(reference.name)?.ok_or_else(|| {
+            let key = reference.public_key_or_token;
+            let token = if reference.flags & FULL_PUBLIC_KEY != 0 { public_key_token(key) } else { key.to_vec() };
+            let version = [reference.major, reference.minor, reference.build, reference.revision];
+            Error::MissingAssembly { name: display_name(reference.name, version, reference.culture, &token) }
+        })
+    }
+
+    /// The assemblies loaded so far.
+    pub fn loaded_assemblies(&self) -> impl Iterator<Item = AssemblyId> + use<> {
+        (0..self.assemblies.borrow().len() as u32).map(AssemblyId)
+    }
+
+    pub(crate) fn assembly(&self, assembly: AssemblyId) -> &'static Assembly {
+        self.assemblies.borrow()[assembly.index()]
+    }
+
+    pub fn image(&self, assembly: AssemblyId) -> &'static Image {
+        &self.assembly(assembly).image
+    }
+
+    pub fn metadata(&self, assembly: AssemblyId) -> &'static Metadata {
+        self.image(assembly).metadata()
+    }
+
+    pub fn assembly_identity(&self, assembly: AssemblyId) -> AssemblyIdentity {
+        self.assembly(assembly).identity
+    }
+
+    pub fn assembly_name(&self, assembly: AssemblyId) -> &'static str {
+        self.assembly(assembly).identity.name
+    }
+
+    /// What `Assembly.FullName` gives.
+    pub fn assembly_full_name(&self, assembly: AssemblyId) -> String {
+        let identity = self.assembly_identity(assembly);
+        display_name(identity.name, identity.version, identity.culture, &public_key_token(identity.public_key))
+    }
+
+    pub fn is_framework(&self, assembly: AssemblyId) -> bool {
+        self.assembly(assembly).is_framework
+    }
+
+    pub fn entry_point(&self, assembly: AssemblyId) -> Option<MethodId> {
+        self.open_method(MethodDefId { assembly, row: self.image(assembly).entry_point()? }).ok()
+    }
+
+    /// The static constructor of the assembly's `<Module>` type.
+    pub fn module_initializer(&self, assembly: AssemblyId) -> Option<MethodId> {
+        self.static_constructor(self.open_type(self.type_definitions(assembly).next()?).ok()?)
+    }
+
+    pub fn type_definitions(&self, assembly: AssemblyId) -> impl Iterator<Item = TypeDefId> + use<> {
+        self.metadata(assembly).rows().map(move |row| TypeDefId { assembly, row })
+    }
+
+    /// Blames `assembly` for malformed contents.
+    pub fn bad_image(&self, assembly: AssemblyId, reason: impl ToString) -> Error {
+        Error::BadImage { assembly: self.assembly_name(assembly).into(), reason: reason.to_string() }
+    }
+
+    fn type_names(&self, assembly: AssemblyId) -> &'static TypeNames {
+        let assembly = self.assembly(assembly);
+        assembly.names.get_or_init(|| TypeNames::new(assembly.image.metadata()))
+    }
+
+    pub(crate) fn missing_type(&self, assembly: AssemblyId, namespace: &str, name: &str) -> Error {
+        let name = if namespace.is_empty() { name.into() } else { format!("{namespace}.{name}") };
+        Error::TypeLoad { name, assembly: self.assembly_full_name(assembly), reason: None }
+    }
+
+    pub(crate) fn find_top_level(&self, assembly: AssemblyId, namespace: &str, name: &str) -> Result<TypeDefId> {
+        let metadata = self.metadata(assembly);
+        let missing = || self.missing_type(assembly, namespace, name);
+        let token = *self.type_names(assembly).top_level.get(&(namespace, name)).ok_or_else(missing)?;
+        if let Some(row) = metadata.row(token) {
+            return Ok(TypeDefId { assembly, row });
+        }
+        let forwarder = metadata.exported_type(metadata.row(token).ok_or_else(missing)?);
+        let target = self.referenced_assembly(assembly, metadata.row(forwarder.implementation).ok_or_else(missing)?)?;
+        self.guarded(|| self.find_top_level(target, namespace, name)).ok_or_else(missing)?
+    }
+
+    pub(crate) fn find_nested(&self, enclosing: TypeDefId, namespace: &str, name: &str) -> Result<TypeDefId> {
+        let assembly = enclosing.assembly;
+        match self.type_names(assembly).nested.get(&(enclosing.row, namespace, name)) {
+            Some(&row) => Ok(TypeDefId { assembly, row }),
+            None => Err(self.missing_type(assembly, namespace, name)),
+        }
+    }
+
+    /// The definition that a TypeDef or TypeRef token names. It is found, but not loaded.
+    pub(crate) fn resolve_definition(&self, assembly: AssemblyId, token: Token) -> Result<TypeDefId> {
+        let metadata = self.metadata(assembly);
+        if let Some(row) = metadata.row(token) {
+            return Ok(TypeDefId { assembly, row });
+        }
+        let Some(row) = metadata.row::<TypeRefRow>(token) else {
+            return Err(self.bad_image(assembly, format_args!("token {token} does not name a type")));
+        };
+        cached(self.assembly(assembly).type_refs.cell(row), || self.resolve_type_ref(assembly, row)).copied()
+    }
+
+    fn resolve_type_ref(&self, assembly: AssemblyId, row: TypeRefRow) -> Result<TypeDefId> {
+        let metadata = self.metadata(assembly);
+        let cilc_metadata::TypeRef { scope, namespace, name } = metadata.type_ref(row);
+        if let Some(enclosing) = scope.filter(|scope| scope.table() == Some(Table::TypeRef)) {
+            let enclosing = self.guarded(|| self.resolve_definition(assembly, enclosing));
+            let enclosing = enclosing.ok_or_else(|| self.missing_type(assembly, namespace, name))??;
+            return self.find_nested(enclosing, namespace, name);
+        }
+        match scope.and_then(|scope| metadata.row(scope)) {
+            Some(reference) => self.find_top_level(self.referenced_assembly(assembly, reference)?, namespace, name),
+            None => self.find_top_level(assembly, namespace, name),
+        }
+    }
+}
+
+/// The last eight bytes of the key's SHA-1, reversed.
+fn public_key_token(key: &[u8]) -> Vec<u8> {
+    if key.is_empty() {
+        return Vec::new();
+    }
+    sha1_smol::Sha1::from(key).digest().bytes().into_iter().rev().take(8).collect()
+}
+
+fn display_name(name: &str, [major, minor, build, revision]: [u16; 4], culture: &str, token: &[u8]) -> String {
+    let culture = if culture.is_empty() { "neutral" } else { culture };
+    let token: String =
+        if token.is_empty() { "null".into() } else { token.iter().map(|b| format!("{b:02x}")).collect() };
+    format!("{name}, Version={major}.{minor}.{build}.{revision}, Culture={culture}, PublicKeyToken={token}")
+}

@@ -1,0 +1,184 @@
+//! What is known about a type definition, and loading one: finding its base type and interfaces.
+
+use std::cell::{Cell, OnceCell, RefCell};
+
+use cilc_metadata::{MethodDefRow, Primitive, Row, Table, Token, TypeSig, flags};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::dispatch::InterfaceOverride;
+use crate::system::leak;
+use crate::vtable::VTable;
+use crate::{AssemblyId, Error, GenericContext, MethodDefId, Result, TypeDefId, TypeId, TypeSystem, Variance};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Category {
+    Class,
+    Delegate,
+    Interface,
+    Struct,
+    Enum(Primitive),
+}
+
+pub(crate) struct Definition {
+    pub id: TypeDefId,
+    pub namespace: &'static str,
+    pub name: &'static str,
+    pub flags: u32,
+    pub category: Category,
+    /// One entry per type parameter.
+    pub variance: Box<[Variance]>,
+    /// The type instantiated over its own parameters.
+    pub open: OnceCell<TypeId>,
+    pub is_byref_like: OnceCell<bool>,
+    pub vtable: OnceCell<VTable>,
+    pub interface_overrides: OnceCell<Vec<InterfaceOverride>>,
+    /// The method that this class itself offers for a method of one of its open interfaces.
+    pub interface_methods: RefCell<FxHashMap<(TypeId, MethodDefId), Option<MethodDefId>>>,
+    methods_by_name: OnceCell<FxHashMap<&'static str, SmallVec<[MethodDefRow; 2]>>>,
+    supertypes: OnceCell<Result<Supertypes>>,
+    is_loading: Cell<bool>,
+    is_acyclic: Cell<bool>,
+}
+
+/// The base type and the directly declared interfaces, in terms of the definition's parameters.
+pub(crate) struct Supertypes {
+    pub base: Option<TypeId>,
+    pub interfaces: Vec<TypeId>,
+}
+
+impl Definition {
+    /// `None` only for a type that failed to load after a type that it depends on had mentioned it.
+    pub fn supertypes(&self) -> Option<&Supertypes> {
+        self.supertypes.get()?.as_ref().ok()
+    }
+}
+
+impl TypeSystem {
+    pub(crate) fn def(&self, id: TypeDefId) -> &'static Definition {
+        self.assembly(id.assembly).definitions.cell(id.row).get_or_init(|| leak(self.read_definition(id)))
+    }
+
+    fn read_definition(&self, id: TypeDefId) -> Definition {
+        let metadata = self.metadata(id.assembly);
+        let row = metadata.type_def(id.row);
+        let is_enum_itself = id.assembly == AssemblyId::CORELIB && (row.namespace, row.name) == ("System", "Enum");
+        let category = match row.extends.and_then(|base| metadata.type_name(base)) {
+            _ if row.flags & flags::type_def::INTERFACE != 0 => Category::Interface,
+            Some(("System", "ValueType")) if !is_enum_itself => Category::Struct,
+            Some(("System", "Enum")) => self.read_underlying_type(id).map_or(Category::Struct, Category::Enum),
+            Some(("System", "MulticastDelegate")) => Category::Delegate,
+            _ => Category::Class,
+        };
+        Definition {
+            id,
+            namespace: row.namespace,
+            name: row.name,
+            flags: row.flags,
+            category,
+            variance: metadata.generic_params_of(id.row.token()).map(|param| Variance::of(param.flags)).collect(),
+            open: OnceCell::new(),
+            is_byref_like: OnceCell::new(),
+            vtable: OnceCell::new(),
+            interface_overrides: OnceCell::new(),
+            interface_methods: RefCell::default(),
+            methods_by_name: OnceCell::new(),
+            supertypes: OnceCell::new(),
+            is_loading: Cell::new(false),
+            is_acyclic: Cell::new(false),
+        }
+    }
+
+    fn read_underlying_type(&self, id: TypeDefId) -> Option<Primitive> {
+        let metadata = self.metadata(id.assembly);
+        let mut fields = metadata.fields_of(id.row).map(|row| metadata.field(row));
+        let value = fields.find(|field| field.flags & flags::field::STATIC == 0)?;
+        match *TypeSig::decode_field(value.signature).ok()?.unmodified() {
+            TypeSig::Primitive(primitive) => primitive.scalar_size().map(|_| primitive),
+            _ => None,
+        }
+    }
+
+    /// The methods that a definition declares under one name, in declaration order.
+    pub(crate) fn method_rows_named(&self, id: TypeDefId, name: &str) -> &'static [MethodDefRow] {
+        let by_name = self.def(id).methods_by_name.get_or_init(|| {
+            let metadata = self.metadata(id.assembly);
+            let mut by_name: FxHashMap<_, SmallVec<_>> = FxHashMap::default();
+            for row in metadata.methods_of(id.row) {
+                by_name.entry(metadata.method_def(row).name).or_default().push(row);
+            }
+            by_name
+        });
+        by_name.get(name).map_or(&[], |rows| rows)
+    }
+
+    pub(crate) fn type_load_error(&self, id: TypeDefId, reason: &'static str) -> Error {
+        let assembly = self.assembly_full_name(id.assembly);
+        Error::TypeLoad { name: self.definition_full_name(id), assembly, reason: Some(reason) }
+    }
+
+    /// Resolves the supertypes. A type may appear in their type arguments while this is under way.
+    pub(crate) fn load_definition(&self, id: TypeDefId) -> Result<()> {
+        let definition = self.def(id);
+        if definition.supertypes.get().is_none() {
+            if definition.is_loading.replace(true) {
+                return Ok(());
+            }
+            let supertypes = self.guarded(|| self.resolve_supertypes(id));
+            let too_deep = || Err(self.type_load_error(id, "its base types nest too deeply"));
+            definition.supertypes.get_or_init(|| supertypes.unwrap_or_else(too_deep));
+        }
+        match definition.supertypes.get() {
+            Some(Err(error)) => Err(error.clone()),
+            _ => Ok(()),
+        }
+    }
+
+    fn resolve_supertypes(&self, id: TypeDefId) -> Result<Supertypes> {
+        self.check_acyclic(id)?;
+        let metadata = self.metadata(id.assembly);
+        let context = self.type_context(self.open_type_unloaded(id));
+        let base = metadata.type_def(id.row).extends.map(|base| self.resolve_type(context, base)).transpose()?;
+        let interfaces = metadata.interfaces_of(id.row).map(|interface| self.resolve_type(context, interface));
+        let interfaces: Vec<_> = interfaces.collect::<Result<_>>()?;
+        if base.is_some_and(|base| self.is_interface(base) || self.is_sealed(base)) {
+            return Err(self.type_load_error(id, "its base type is sealed or an interface"));
+        }
+        if !interfaces.iter().all(|&interface| self.is_interface(interface)) {
+            return Err(self.type_load_error(id, "it implements a type that is not an interface"));
+        }
+        Ok(Supertypes { base, interfaces })
+    }
+
+    /// Checks that no definition is among its own supertypes, type arguments aside.
+    fn check_acyclic(&self, id: TypeDefId) -> Result<()> {
+        let definition = self.def(id);
+        if definition.is_acyclic.get() {
+            return Ok(());
+        }
+        let metadata = self.metadata(id.assembly);
+        for token in metadata.type_def(id.row).extends.into_iter().chain(metadata.interfaces_of(id.row)) {
+            let supertype = self.supertype_definition(id, token)?;
+            let checked = self.guarded(|| self.check_acyclic(supertype));
+            checked.ok_or_else(|| self.type_load_error(id, "it inherits from itself"))??;
+        }
+        definition.is_acyclic.set(true);
+        Ok(())
+    }
+
+    fn supertype_definition(&self, id: TypeDefId, token: Token) -> Result<TypeDefId> {
+        if token.table() != Some(Table::TypeSpec) {
+            return self.resolve_definition(id.assembly, token);
+        }
+        match *self.type_spec(id.assembly, token)?.unmodified() {
+            TypeSig::Instance(head, _) | TypeSig::Named(head) => self.resolve_definition(id.assembly, head),
+            TypeSig::Primitive(Primitive::Object) => self.find_top_level(AssemblyId::CORELIB, "System", "Object"),
+            _ => Err(self.type_load_error(id, "it inherits from something that is not a class or interface")),
+        }
+    }
+
+    /// The context in which a definition's own tokens mean what they do for `ty`.
+    pub fn type_context(&self, ty: TypeId) -> GenericContext {
+        GenericContext { assembly: self.type_assembly(ty), type_args: self.type_args(ty), method_args: &[] }
+    }
+}

@@ -1,0 +1,349 @@
+//! Methods: interning, look-up by name, flags, signatures and bodies.
+
+use std::cell::OnceCell;
+
+use cilc_metadata::{CallKind, MarshalInfo, MethodBody, MethodDef, MethodSig, Row, Token, flags};
+
+use crate::intern::TypeList;
+use crate::system::{cached, leak};
+use crate::{
+    AssemblyId, Dispatch, Error, GenericContext, GenericOwner, MethodDefId, MethodId, Result, Signature, TypeDefId,
+    TypeId, TypeKind, TypeSystem,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MethodKind {
+    Defined(MethodDefId),
+    /// One of the methods that the runtime gives every array type.
+    Array(ArrayMethod),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ArrayMethod {
+    Get,
+    Set,
+    Address,
+    /// Takes a length per dimension, or a lower bound and a length. A vector of vectors may take a
+    /// length for each level.
+    Constructor {
+        params: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PInvokeImport {
+    pub library: &'static str,
+    pub entry_point: &'static str,
+    /// The bits of [`flags::pinvoke`].
+    pub flags: u16,
+}
+
+/// What metadata records about a parameter or return value besides its type.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Parameter {
+    pub name: &'static str,
+    /// The bits of [`flags::param`].
+    pub flags: u16,
+    pub marshal: Option<MarshalInfo>,
+    /// The Param row, which carries its attributes.
+    pub token: Option<Token>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct MethodKey {
+    owner: TypeId,
+    kind: MethodKind,
+    args: &'static [TypeId],
+}
+
+pub(crate) struct MethodData {
+    key: MethodKey,
+    name: &'static str,
+    flags: u16,
+    impl_flags: u16,
+    signature: OnceCell<Signature>,
+}
+
+impl TypeSystem {
+    fn method_data(&self, method: MethodId) -> &'static MethodData {
+        self.methods.borrow()[method.index()]
+    }
+
+    pub(crate) fn method_row(&self, definition: MethodDefId) -> MethodDef {
+        self.metadata(definition.assembly).method_def(definition.row)
+    }
+
+    fn intern_method(&self, key: MethodKey) -> MethodId {
+        *self.method_ids.borrow_mut().entry(key).or_insert_with(|| {
+            let (name, flags, impl_flags) = match key.kind {
+                MethodKind::Defined(definition) => {
+                    let row = self.method_row(definition);
+                    (row.name, row.flags, row.impl_flags)
+                }
+                MethodKind::Array(method) => (method.name(), flags::method::PUBLIC, flags::method_impl::RUNTIME),
+            };
+            let mut methods = self.methods.borrow_mut();
+            methods.push(leak(MethodData { key, name, flags, impl_flags, signature: OnceCell::new() }));
+            MethodId(methods.len() as u32 - 1)
+        })
+    }
+
+    /// `definition` as a member of `owner`, an instantiation of the type that declares it.
+    pub fn method_with_args(&self, owner: TypeId, definition: MethodDefId, args: &[TypeId]) -> MethodId {
+        self.intern_method(MethodKey { owner, kind: MethodKind::Defined(definition), args: self.type_list(args) })
+    }
+
+    /// Like [`Self::method_with_args`]; a generic method is instantiated over its own parameters.
+    pub fn method_on(&self, owner: TypeId, definition: MethodDefId) -> MethodId {
+        let arity = self.method_counts(definition).0;
+        self.method_with_args(owner, definition, self.parameters(GenericOwner::Method(definition), arity))
+    }
+
+    /// `definition` as a member of its open declaring type.
+    pub fn open_method(&self, definition: MethodDefId) -> Result<MethodId> {
+        Ok(self.method_on(self.open_type(self.declaring_definition(definition)?)?, definition))
+    }
+
+    pub(crate) fn declaring_definition(&self, MethodDefId { assembly, row }: MethodDefId) -> Result<TypeDefId> {
+        match self.metadata(assembly).method_owner(row) {
+            Some(row) => Ok(TypeDefId { assembly, row }),
+            None => Err(self.bad_image(assembly, format_args!("method {} belongs to no type", row.token()))),
+        }
+    }
+
+    /// The generic arity and parameter count. A malformed signature is reported when it is resolved.
+    pub(crate) fn method_counts(&self, definition: MethodDefId) -> (usize, usize) {
+        let (arity, params) = MethodSig::decode_counts(self.method_row(definition).signature).unwrap_or_default();
+        // Type parameters are numbered with 16 bits.
+        (arity.min(u16::MAX.into()) as usize, params as usize)
+    }
+
+    pub fn array_method(&self, array: TypeId, method: ArrayMethod) -> MethodId {
+        self.intern_method(MethodKey { owner: array, kind: MethodKind::Array(method), args: &[] })
+    }
+
+    /// The same method with other type arguments. Panics unless there are as many as it takes.
+    pub fn instantiate_method(&self, method: MethodId, args: &[TypeId]) -> MethodId {
+        let key = self.method_data(method).key;
+        assert_eq!(key.args.len(), args.len(), "type arguments for {}", self.method_display(method));
+        self.intern_method(MethodKey { args: self.type_list(args), ..key })
+    }
+
+    /// The methods that a type declares itself.
+    pub fn methods(&self, ty: TypeId) -> impl Iterator<Item = MethodId> {
+        self.definition(ty).into_iter().flat_map(move |TypeDefId { assembly, row }| {
+            self.metadata(assembly).methods_of(row).map(move |row| self.method_on(ty, MethodDefId { assembly, row }))
+        })
+    }
+
+    /// The overloads that a type declares itself under one name.
+    pub fn methods_named<'a>(&'a self, ty: TypeId, name: &str) -> impl Iterator<Item = MethodId> + use<'a> {
+        let rows = self.definition(ty).map_or(&[][..], |definition| self.method_rows_named(definition, name));
+        let assembly = self.type_assembly(ty);
+        rows.iter().map(move |&row| self.method_on(ty, MethodDefId { assembly, row }))
+    }
+
+    /// The first method with this name and parameter count, in the type or else in its base types.
+    pub fn find_method(&self, ty: TypeId, name: &str, param_count: usize) -> Result<MethodId> {
+        self.find_method_where(ty, name, |method| self.param_count(method) == param_count)
+    }
+
+    /// The method with this name and these parameter types, in the type or else in its base types.
+    pub fn find_method_with_params(&self, ty: TypeId, name: &str, params: &[TypeId]) -> Result<MethodId> {
+        self.find_method_where(ty, name, |method| {
+            self.param_count(method) == params.len() && self.signature(method).is_ok_and(|found| found.params == params)
+        })
+    }
+
+    pub fn find_method_where(&self, ty: TypeId, name: &str, accept: impl Fn(MethodId) -> bool) -> Result<MethodId> {
+        let mut candidates = self.ancestors(ty).flat_map(|owner| self.methods_named(owner, name));
+        let missing = || Error::MissingMethod { name: format!("{}.{name}", self.type_display(ty)) };
+        candidates.find(|&method| accept(method)).ok_or_else(missing)
+    }
+
+    pub fn static_constructor(&self, ty: TypeId) -> Option<MethodId> {
+        self.methods_named(ty, ".cctor").find(|&method| self.is_static(method))
+    }
+
+    /// The constructor without parameters, whatever its accessibility.
+    pub fn default_constructor(&self, ty: TypeId) -> Option<MethodId> {
+        self.methods_named(ty, ".ctor").find(|&method| self.param_count(method) == 0)
+    }
+
+    /// The type's override of `Object.Finalize`, its own or inherited.
+    pub fn finalizer(&self, ty: TypeId) -> Option<MethodId> {
+        let declared = self.methods_named(TypeId::OBJECT, "Finalize").next()?;
+        match self.resolve_virtual(ty, declared) {
+            Ok(Dispatch::Resolved(method)) if method != declared && !self.is_value_type(ty) => Some(method),
+            _ => None,
+        }
+    }
+
+    pub fn has_finalizer(&self, ty: TypeId) -> bool {
+        self.finalizer(ty).is_some()
+    }
+
+    pub fn method_kind(&self, method: MethodId) -> MethodKind {
+        self.method_data(method).key.kind
+    }
+
+    /// `None` for the methods of arrays.
+    pub fn method_definition(&self, method: MethodId) -> Option<MethodDefId> {
+        if let MethodKind::Defined(definition) = self.method_kind(method) { Some(definition) } else { None }
+    }
+
+    /// The type that declares the method.
+    pub fn method_owner(&self, method: MethodId) -> TypeId {
+        self.method_data(method).key.owner
+    }
+
+    pub fn method_args(&self, method: MethodId) -> &'static [TypeId] {
+        self.method_data(method).key.args
+    }
+
+    pub fn method_name(&self, method: MethodId) -> &'static str {
+        self.method_data(method).name
+    }
+
+    pub fn method_assembly(&self, method: MethodId) -> AssemblyId {
+        self.type_assembly(self.method_owner(method))
+    }
+
+    pub fn method_token(&self, method: MethodId) -> Option<Token> {
+        self.method_definition(method).map(|definition| definition.row.token())
+    }
+
+    /// The bits of [`flags::method`].
+    pub fn method_flags(&self, method: MethodId) -> u16 {
+        self.method_data(method).flags
+    }
+
+    /// The bits of [`flags::method_impl`].
+    pub fn method_impl_flags(&self, method: MethodId) -> u16 {
+        self.method_data(method).impl_flags
+    }
+
+    pub fn is_static(&self, method: MethodId) -> bool {
+        self.method_flags(method) & flags::method::STATIC != 0
+    }
+
+    pub fn is_virtual(&self, method: MethodId) -> bool {
+        self.method_flags(method) & flags::method::VIRTUAL != 0
+    }
+
+    pub fn is_final(&self, method: MethodId) -> bool {
+        self.method_flags(method) & flags::method::FINAL != 0
+    }
+
+    pub fn is_abstract_method(&self, method: MethodId) -> bool {
+        self.method_flags(method) & flags::method::ABSTRACT != 0
+    }
+
+    pub fn is_public_method(&self, method: MethodId) -> bool {
+        self.method_flags(method) & flags::method::ACCESS_MASK == flags::method::PUBLIC
+    }
+
+    /// Whether a type parameter occurs in the owner or in the type arguments.
+    pub fn is_open_method(&self, method: MethodId) -> bool {
+        self.is_open(self.method_owner(method)) || self.method_args(method).iter().any(|&arg| self.is_open(arg))
+    }
+
+    /// The deepest [`Self::nesting_depth`] of the owner and, one level down, the type arguments.
+    pub fn method_nesting_depth(&self, method: MethodId) -> u32 {
+        let args = self.method_args(method).iter().map(|&arg| self.nesting_depth(arg) + 1);
+        args.fold(self.nesting_depth(self.method_owner(method)), u32::max)
+    }
+
+    /// The number of parameters, without `this` and without resolving their types.
+    pub fn param_count(&self, method: MethodId) -> usize {
+        match self.method_kind(method) {
+            MethodKind::Defined(definition) => self.method_counts(definition).1,
+            MethodKind::Array(kind) => self.array_signature(self.method_owner(method), kind).params.len(),
+        }
+    }
+
+    /// The context in which the tokens in a method's body are resolved.
+    pub fn context(&self, method: MethodId) -> GenericContext {
+        GenericContext { method_args: self.method_args(method), ..self.type_context(self.method_owner(method)) }
+    }
+
+    pub fn signature(&self, method: MethodId) -> Result<Signature> {
+        let data = self.method_data(method);
+        let signature = cached(&data.signature, || match data.key.kind {
+            MethodKind::Defined(definition) => {
+                self.resolve_method_sig(self.context(method), self.raw_signature(definition)?)
+            }
+            MethodKind::Array(kind) => Ok(self.array_signature(data.key.owner, kind)),
+        });
+        signature.copied()
+    }
+
+    /// The signature as metadata spells it, custom modifiers included.
+    pub fn raw_signature(&self, definition: MethodDefId) -> Result<&'static MethodSig> {
+        let cell = self.assembly(definition.assembly).method_signatures.cell(definition.row);
+        let decode = || MethodSig::decode(self.method_row(definition).signature);
+        cached(cell, || decode().map(leak).map_err(|error| self.bad_image(definition.assembly, error))).copied()
+    }
+
+    fn array_signature(&self, array: TypeId, method: ArrayMethod) -> Signature {
+        let element = self.element_type(array).expect("array methods belong to arrays");
+        let rank = if let TypeKind::Array(_, rank) = self.kind(array) { rank } else { 1 };
+        let (indexes, value, return_type) = match method {
+            ArrayMethod::Get => (rank, None, element),
+            ArrayMethod::Set => (rank, Some(element), TypeId::VOID),
+            ArrayMethod::Address => (rank, None, self.byref_to(element)),
+            ArrayMethod::Constructor { params } => (params, None, TypeId::VOID),
+        };
+        let params = self.type_list(&(0..indexes).map(|_| TypeId::I32).chain(value).collect::<TypeList>());
+        Signature { call_kind: CallKind::Managed, has_this: true, params, return_type, suppresses_gc_transition: false }
+    }
+
+    /// The type of `this`: the owner, by reference if it is a value type.
+    pub fn this_type(&self, method: MethodId) -> TypeId {
+        let owner = self.method_owner(method);
+        if self.is_value_type(owner) { self.byref_to(owner) } else { owner }
+    }
+
+    /// `None` for a method without IL.
+    pub fn body(&self, method: MethodId) -> Result<Option<MethodBody>> {
+        let Some(MethodDefId { assembly, row }) = self.method_definition(method) else { return Ok(None) };
+        self.image(assembly).method_body(row).map_err(|error| self.bad_image(assembly, error))
+    }
+
+    pub fn pinvoke_import(&self, method: MethodId) -> Option<PInvokeImport> {
+        let definition = self.method_definition(method)?;
+        let metadata = self.metadata(definition.assembly);
+        let import = metadata.import_of(definition.row)?;
+        let entry_point = if import.import_name.is_empty() { self.method_name(method) } else { import.import_name };
+        Some(PInvokeImport { library: metadata.module_ref(import.scope).name, entry_point, flags: import.flags })
+    }
+
+    /// The return value, then each parameter.
+    pub fn parameter_rows(&self, method: MethodId) -> Result<Vec<Parameter>> {
+        let Some(definition) = self.method_definition(method) else {
+            return Ok(vec![Parameter::default(); self.param_count(method) + 1]);
+        };
+        let mut parameters = vec![Parameter::default(); self.raw_signature(definition)?.params.len() + 1];
+        let metadata = self.metadata(definition.assembly);
+        for row in metadata.params_of(definition.row) {
+            let param = metadata.param(row);
+            let marshal =
+                metadata.marshal_of(row.token()).map_err(|error| self.bad_image(definition.assembly, error))?;
+            if let Some(parameter) = parameters.get_mut(usize::from(param.sequence)) {
+                *parameter = Parameter { name: param.name, flags: param.flags, marshal, token: Some(row.token()) };
+            }
+        }
+        Ok(parameters)
+    }
+}
+
+impl ArrayMethod {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Get => "Get",
+            Self::Set => "Set",
+            Self::Address => "Address",
+            Self::Constructor { .. } => ".ctor",
+        }
+    }
+}
