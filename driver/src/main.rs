@@ -1,1 +1,70 @@
-fn main() {}
+//! The `cilc` command.
+//!
+//! The driver is the only part of the compiler that touches files or starts programs, and it knows nothing of what IL
+//! means. `commands` lists the phases of each command; every other module does one of them.
+
+mod cache;
+mod cli;
+mod codegen;
+mod commands;
+mod diagnostics;
+mod dotnet;
+mod frontend;
+mod input;
+mod link;
+mod output;
+mod timings;
+
+use std::process::ExitCode;
+use std::thread;
+
+use clap::Parser;
+use tracing::level_filters::LevelFilter;
+
+use crate::cli::{Cli, Command};
+use crate::diagnostics::{Code, Error, Result};
+
+/// The importer and the type system recurse as deeply as the input nests. Untouched pages cost nothing.
+const STACK_SIZE: usize = 1 << 30;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    start_tracing(cli.verbose);
+    match on_large_stack(move || execute(cli.command)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(command: Command) -> Result<()> {
+    match command {
+        Command::Build(arguments) => commands::build(&arguments),
+        Command::Run(arguments) => commands::run(&arguments),
+        Command::Why(arguments) => commands::why(&arguments),
+        Command::LinkFlags => commands::link_flags(),
+    }
+}
+
+fn on_large_stack(work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+    let thread = thread::Builder::new().name("cilc".into()).stack_size(STACK_SIZE).spawn(work);
+    let thread = thread.map_err(|error| Error::new(Code::System, format!("cannot start a thread: {error}")))?;
+    thread.join().unwrap_or_else(|_| Err(Error::internal("the compiler stopped, for the reason above")))
+}
+
+fn start_tracing(verbosity: u8) {
+    let level = match verbosity {
+        0 => LevelFilter::OFF,
+        1 => LevelFilter::INFO,
+        2 => LevelFilter::DEBUG,
+        _ => LevelFilter::TRACE,
+    };
+    tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_timer(tracing_subscriber::fmt::time::uptime())
+        .with_target(false)
+        .with_writer(std::io::stderr)
+        .init();
+}

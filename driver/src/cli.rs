@@ -1,0 +1,205 @@
+//! The command line. The comments on its fields are the text of `--help`.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use cilc_llvm::{Cpu, OptLevel};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+
+/// Compiles .NET 10 programs into native x86-64 Linux executables that need no .NET
+#[derive(Parser)]
+#[command(name = "cilc", version, args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// Log what the compiler does; repeat for more detail
+    #[arg(short, long, global = true, action = ArgAction::Count, display_order = 100)]
+    pub verbose: u8,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile a program into an executable
+    Build(BuildArguments),
+    /// Compile a program and run it
+    Run(RunArguments),
+    /// Show the chain that makes a method or type reachable
+    Why(WhyArguments),
+    /// Print the arguments that `cc` needs to link the output of `build --emit`
+    LinkFlags,
+}
+
+#[derive(Args)]
+pub struct BuildArguments {
+    #[command(flatten)]
+    pub program: ProgramArguments,
+
+    /// Where to write the result, or - for standard output [default: the input's name, in this directory]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// What to write
+    #[arg(long, value_name = "KIND", default_value = "exe")]
+    pub emit: Emit,
+
+    #[command(flatten)]
+    pub codegen: CodegenArguments,
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    #[command(flatten)]
+    pub program: ProgramArguments,
+
+    #[command(flatten)]
+    pub codegen: CodegenArguments,
+
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARGS")]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct WhyArguments {
+    #[command(flatten)]
+    pub program: ProgramArguments,
+
+    /// A method or type, such as Console.WriteLine
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    pub name: String,
+
+    /// Show at most this many matches
+    #[arg(long, value_name = "N", default_value = "10")]
+    pub limit: NonZeroUsize,
+}
+
+/// Whatever decides which code is in the program.
+#[derive(Args)]
+pub struct ProgramArguments {
+    /// An assembly (.dll), a source file (.cs, .vb, .fs), a project file, or a directory with one project
+    pub input: PathBuf,
+
+    /// A referenced assembly, or a directory of them; repeatable
+    #[arg(short, long = "reference", value_name = "PATH")]
+    pub references: Vec<PathBuf>,
+
+    /// A .NET installation, or one version of its Microsoft.NETCore.App [default: $DOTNET_ROOT, then dotnet on PATH]
+    #[arg(long, value_name = "DIR")]
+    pub framework: Option<PathBuf>,
+
+    /// What to optimise for
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2")]
+    level: Level,
+
+    /// The oldest processor that the program must run on
+    #[arg(long, default_value = "x86-64-v3", value_parser = cpu_parser())]
+    cpu: Cpu,
+
+    /// Report how long each phase took
+    #[arg(long)]
+    pub timings: bool,
+}
+
+/// How the work of generating code is done. None of it changes the result.
+#[derive(Args)]
+pub struct CodegenArguments {
+    /// How many units to compile at once [default: the number of processors]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+
+    /// Compile every unit afresh, and keep none
+    #[arg(long)]
+    pub no_cache: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Level {
+    /// A quick build
+    #[value(name = "0")]
+    None,
+    /// A fast program
+    #[value(name = "2")]
+    Speed,
+    /// A small program
+    #[value(name = "s")]
+    Size,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Emit {
+    /// An executable
+    Exe,
+    /// One object file
+    Obj,
+    /// One file of assembly language
+    Asm,
+    /// One LLVM module, as text
+    LlvmIr,
+    /// The compiler's own IR
+    #[value(hide = true)]
+    Ir,
+}
+
+impl Emit {
+    pub fn file_suffix(self) -> &'static str {
+        match self {
+            Emit::Exe => "",
+            Emit::Obj => ".o",
+            Emit::Asm => ".s",
+            Emit::LlvmIr => ".ll",
+            Emit::Ir => ".ir",
+        }
+    }
+}
+
+impl ProgramArguments {
+    pub fn options(&self) -> cilc_llvm::Options {
+        let opt_level = match self.level {
+            Level::None => OptLevel::O0,
+            Level::Speed => OptLevel::O2,
+            Level::Size => OptLevel::Os,
+        };
+        cilc_llvm::Options { opt_level, cpu: self.cpu, ..Default::default() }
+    }
+}
+
+fn cpu_parser() -> impl TypedValueParser<Value = Cpu> {
+    PossibleValuesParser::new(Cpu::ALL.iter().map(|cpu| cpu.name())).try_map(|name| name.parse::<Cpu>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run(words: &[&str]) -> RunArguments {
+        match Cli::parse_from([&["cilc", "run"], words].concat()).command {
+            Command::Run(arguments) => arguments,
+            _ => unreachable!(),
+        }
+    }
+
+    #[test]
+    fn the_defaults_are_speed_and_v3() {
+        let options = run(&["a.dll"]).program.options();
+        assert!(matches!((options.opt_level, options.cpu), (OptLevel::O2, Cpu::V3)));
+    }
+
+    #[test]
+    fn the_last_of_a_repeated_flag_wins() {
+        let options = run(&["a.dll", "-O0", "--cpu", "native", "-Os", "--cpu=x86-64-v2"]).program.options();
+        assert!(matches!((options.opt_level, options.cpu), (OptLevel::Os, Cpu::V2)));
+    }
+
+    #[test]
+    fn references_accumulate() {
+        assert_eq!(run(&["-r", "b.dll", "a.dll", "-r", "lib"]).program.references, ["b.dll", "lib"].map(PathBuf::from));
+    }
+
+    #[test]
+    fn flags_after_two_dashes_belong_to_the_program() {
+        assert_eq!(run(&["a.dll", "--", "-O0", "--help", ""]).arguments, ["-O0", "--help", ""]);
+    }
+}

@@ -1,0 +1,198 @@
+//! Turns a source file or a project into an assembly, with the .NET SDK.
+//!
+//! A lone file goes straight to its language's compiler, with the settings of a new console project: that needs no
+//! restore, and takes a fraction of MSBuild's time. Everything is written into a scratch directory.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use super::{Framework, INSTALL_HELP, installations, newest_supported};
+use crate::diagnostics::{Code, Error, Result};
+use crate::input::{Language, Source, SourceKind, assemblies_in, read_text};
+use crate::output::write_scratch_file;
+
+const CSHARP_USINGS: [&str; 7] = [
+    "System",
+    "System.Collections.Generic",
+    "System.IO",
+    "System.Linq",
+    "System.Net.Http",
+    "System.Threading",
+    "System.Threading.Tasks",
+];
+
+const VISUAL_BASIC_IMPORTS: &str = "Microsoft.VisualBasic,System,System.Collections,System.Collections.Generic,\
+                                    System.Diagnostics,System.Linq,System.Xml.Linq,System.Threading.Tasks";
+
+/// For `#if`.
+const SYMBOLS: [&str; 11] = [
+    "RELEASE",
+    "TRACE",
+    "NET",
+    "NETCOREAPP",
+    "NET10_0",
+    "NET5_0_OR_GREATER",
+    "NET6_0_OR_GREATER",
+    "NET7_0_OR_GREATER",
+    "NET8_0_OR_GREATER",
+    "NET9_0_OR_GREATER",
+    "NET10_0_OR_GREATER",
+];
+
+/// Returns the path of the assembly, which is somewhere in `scratch` with the files that belong beside it.
+pub fn build(source: &Source, references: &[PathBuf], framework: &Framework, scratch: &Path) -> Result<PathBuf> {
+    let unreadable = |cause| Error::unreadable(&source.path, cause);
+    let path = std::path::absolute(&source.path).map_err(unreadable)?;
+    let build = Build { sdk: Sdk::find(framework, &source.path)?, origin: &source.path, path, scratch };
+    let SourceKind::File(language) = source.kind else { return build.with_msbuild() };
+
+    let text = read_text(&source.path).map_err(unreadable)?;
+    // Only MSBuild understands `#:package`, `#:project` and their like.
+    if language == Language::CSharp && text.lines().any(|line| line.trim_start().starts_with("#:")) {
+        return build.with_msbuild();
+    }
+    build.with_compiler(language, &text, references)
+}
+
+struct Sdk {
+    dotnet: PathBuf,
+    /// Holds the compilers.
+    tools: PathBuf,
+    /// Holds the framework's reference assemblies and source generators.
+    reference_pack: PathBuf,
+}
+
+impl Sdk {
+    fn find(framework: &Framework, source: &Path) -> Result<Self> {
+        let at = |root: PathBuf| {
+            Some(Self {
+                dotnet: Some(root.join("dotnet")).filter(|dotnet| dotnet.is_file())?,
+                tools: newest_supported(&root.join("sdk"))?,
+                reference_pack: newest_supported(&root.join("packs/Microsoft.NETCore.App.Ref"))?,
+            })
+        };
+        framework.installation().map(Path::to_owned).into_iter().chain(installations()).find_map(at).ok_or_else(|| {
+            Error::about(Code::NoSdk, source, "needs the .NET 10 SDK, which cannot be found").help(INSTALL_HELP)
+        })
+    }
+}
+
+struct Build<'a> {
+    sdk: Sdk,
+    /// The source as the user named it.
+    origin: &'a Path,
+    /// The same, in a form that no tool can take for an option.
+    path: PathBuf,
+    scratch: &'a Path,
+}
+
+impl Build<'_> {
+    fn with_msbuild(&self) -> Result<PathBuf> {
+        let target_path = |extra: &[&str]| {
+            let mut command = Command::new(&self.sdk.dotnet);
+            command.arg("build").arg(&self.path).arg("--artifacts-path").arg(self.scratch);
+            command.args(["-c", "Release", "--disable-build-servers", "-t:Build", "-getProperty:TargetPath"]);
+            // Each of these would fetch something that only publishing or auditing uses.
+            command.args(["-p:UseAppHost=false", "-p:PublishAot=false", "-p:NuGetAudit=false"]);
+            let output = self.run(command.args(extra))?;
+            let last_line = output.stdout.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+            Ok(PathBuf::from(OsStr::from_bytes(last_line)))
+        };
+        let assembly = target_path(&[])?;
+        // A project with several target frameworks has no one assembly until we choose.
+        if assembly.as_os_str().is_empty() { target_path(&["-f", "net10.0"]) } else { Ok(assembly) }
+    }
+
+    fn with_compiler(&self, language: Language, text: &str, references: &[PathBuf]) -> Result<PathBuf> {
+        let assembly = self.scratch.join(self.path.file_name().unwrap_or_default()).with_extension("dll");
+        let mut libraries = assemblies_in(&self.reference_assemblies())?;
+        for path in references {
+            libraries.extend(if path.is_dir() { assemblies_in(path)? } else { vec![path.clone()] });
+        }
+
+        let mut command = Command::new(&self.sdk.dotnet);
+        match language {
+            Language::CSharp => self.csharp(&mut command, text)?,
+            Language::VisualBasic => self.visual_basic(&mut command),
+            Language::FSharp => libraries.push(self.fsharp(&mut command)?),
+        }
+        // Roslyn splits an unquoted path at commas; the F# compiler takes quotes for part of the name.
+        let (out, quote) = if language == Language::FSharp { ("--out:", "") } else { ("-out:", "\"") };
+        command.arg(option(out, &assembly, quote)).args(libraries.iter().map(|path| option("-r:", path, quote)));
+        let output = self.run(command.arg(&self.path))?;
+        show(&output.stdout);
+        Ok(assembly)
+    }
+
+    fn csharp(&self, command: &mut Command, text: &str) -> Result<()> {
+        let usings = self.scratch.join("GlobalUsings.g.cs");
+        write_scratch_file(&usings, CSHARP_USINGS.map(|name| format!("global using global::{name};\n")).concat())?;
+        self.roslyn(command, "csc.dll", SYMBOLS.join(","));
+        command.args(["-unsafe", "-nullable:enable", "-features:FileBasedProgram", "-nowarn:1701,1702"]).arg(usings);
+        // Loading the source generators doubles the compiler's time, and all of them fill in partial declarations.
+        if text.contains("partial") {
+            let generators = assemblies_in(&self.sdk.reference_pack.join("analyzers/dotnet/cs"))?;
+            command.args(generators.iter().map(|path| option("-analyzer:", path, "\""))).arg("-skipanalyzers");
+        }
+        Ok(())
+    }
+
+    fn visual_basic(&self, command: &mut Command) {
+        self.roslyn(command, "vbc.dll", SYMBOLS.map(|symbol| format!("{symbol}=-1")).join(","));
+        command.args(["-nosdkpath", "-optioninfer+", "-define:_MyType=\"Empty\""]);
+        command.arg(format!("-imports:{VISUAL_BASIC_IMPORTS}"));
+        command.arg(option("-vbruntime:", &self.reference_assemblies().join("Microsoft.VisualBasic.Core.dll"), "\""));
+    }
+
+    fn roslyn(&self, command: &mut Command, compiler: &str, symbols: String) {
+        command.arg(self.sdk.tools.join("Roslyn/bincore").join(compiler)).arg(format!("-define:{symbols}"));
+        command.args(["-nologo", "-noconfig", "-nostdlib", "-utf8output", "-optimize+", "-deterministic"]);
+        command.arg("-debug:portable");
+    }
+
+    /// Returns F#'s core library, which it puts beside the assembly.
+    fn fsharp(&self, command: &mut Command) -> Result<PathBuf> {
+        command.arg(self.sdk.tools.join("FSharp/fsc.dll")).args(SYMBOLS.map(|symbol| format!("--define:{symbol}")));
+        command.args(["--nologo", "--noframework", "--targetprofile:netcore", "--nocopyfsharpcore", "--utf8output"]);
+        command.args(["--optimize+", "--deterministic+", "--debug:portable"]);
+        let (original, copy) = (self.sdk.tools.join("FSharp/FSharp.Core.dll"), self.scratch.join("FSharp.Core.dll"));
+        write_scratch_file(&copy, fs::read(&original).map_err(|cause| Error::unreadable(&original, cause))?)?;
+        Ok(copy)
+    }
+
+    fn reference_assemblies(&self) -> PathBuf {
+        self.sdk.reference_pack.join("ref/net10.0")
+    }
+
+    /// What the tool says goes to standard error: under `cilc run`, standard input and output are the program's.
+    fn run(&self, command: &mut Command) -> Result<Output> {
+        command.stdin(Stdio::null()).stderr(Stdio::inherit());
+        command.envs([
+            ("DOTNET_NOLOGO", "1"),
+            ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+            ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1"),
+            ("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false"),
+        ]);
+        tracing::debug!("running {command:?}");
+        let output = command.output().map_err(|cause| {
+            Error::about(Code::NoSdk, &self.sdk.dotnet, format!("cannot be run: {cause}")).help(INSTALL_HELP)
+        })?;
+        if !output.status.success() {
+            show(&output.stdout);
+            return Err(Error::about(Code::SdkFailed, self.origin, "does not build; the SDK's messages are above"));
+        }
+        Ok(output)
+    }
+}
+
+fn option(name: &str, path: &Path, quote: &str) -> OsString {
+    [name.as_ref(), quote.as_ref(), path.as_os_str(), quote.as_ref()].join(OsStr::new(""))
+}
+
+fn show(messages: &[u8]) {
+    io::stderr().write_all(messages).ok();
+}

@@ -1,0 +1,133 @@
+//! Opens a PE file as an assembly, or says what it is instead.
+
+use std::fmt::Display;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use cilc_metadata::{AssemblyIdentity, AssemblyRefRow, AssemblyRow, Image, Row, Section};
+use goblin::pe::header::{Header, SIZEOF_COFF_HEADER, SIZEOF_PE_MAGIC};
+
+use crate::diagnostics::{Code, Error, Result};
+
+pub struct Assembly {
+    pub path: PathBuf,
+    pub identity: AssemblyIdentity,
+    pub image: Image,
+}
+
+impl Assembly {
+    /// The file stays in memory for the life of the process: the metadata borrows from it.
+    pub fn open(path: &Path) -> Result<Self> {
+        let unreadable = |cause| Error::unreadable(path, cause);
+        if !fs::metadata(path).map_err(unreadable)?.is_file() {
+            return Err(Error::about(Code::NotAnAssembly, path, "is not a regular file"));
+        }
+        tracing::debug!("opening {}", path.display());
+        Self::parse(path, fs::read(path).map_err(unreadable)?.leak())
+    }
+
+    /// Only the headers are read as PE. The machine is not checked: IL is the same for all, and a ReadyToRun image,
+    /// whose machine field is scrambled by its operating system, keeps its IL beside the native code that we ignore.
+    pub fn parse(path: &Path, bytes: &'static [u8]) -> Result<Self> {
+        if bytes.starts_with(b"\x7fELF") {
+            return Err(native_code(path));
+        }
+        if !bytes.starts_with(b"MZ") {
+            return Err(Error::about(Code::NotAnAssembly, path, "is not a .NET assembly")
+                .help("give the .dll that `dotnet build` wrote, a .cs, .vb or .fs file, or a project file"));
+        }
+        let header = Header::parse(bytes).map_err(|cause| damaged(path, cause))?;
+        let sections = sections_of(&header, bytes).map_err(|cause| damaged(path, cause))?;
+        if sections.iter().any(|section| section.file_offset as usize + section.file_size as usize > bytes.len()) {
+            return Err(damaged(path, "the file ends before its last section does"));
+        }
+        let optional_header = header.optional_header.ok_or_else(|| damaged(path, "it has no optional header"))?;
+        let cli_header = optional_header.data_directories.get_clr_runtime_header().ok_or_else(|| native_code(path))?;
+
+        let image = Image::new(bytes, sections, cli_header.virtual_address).map_err(|cause| damaged(path, cause))?;
+        let identity = image.identity().ok_or_else(|| {
+            Error::about(Code::NotAnAssembly, path, "is a module without a manifest, not an assembly")
+        })?;
+        Ok(Self { path: path.to_owned(), identity, image })
+    }
+
+    /// Refuses a reference assembly, whose method bodies are placeholders.
+    pub fn require_code(self) -> Result<Self> {
+        let metadata = self.image.metadata();
+        let marker = Some(("System.Runtime.CompilerServices", "ReferenceAssemblyAttribute"));
+        let mut attributes = metadata.rows::<AssemblyRow>().flat_map(|row| metadata.attributes_of(row.token()));
+        if attributes.any(|attribute| metadata.attribute_name(&attribute) == marker) {
+            return Err(Error::about(Code::ReferenceAssembly, &self.path, "is a reference assembly, with no code")
+                .help("use the assembly under bin/ or lib/, not the one under ref/ or refint/"));
+        }
+        drop(attributes);
+        Ok(self)
+    }
+
+    /// The names of the assemblies that this one refers to.
+    pub fn references(&self) -> impl Iterator<Item = &'static str> {
+        let metadata = self.image.metadata();
+        metadata.rows::<AssemblyRefRow>().map(|row| metadata.assembly_ref(row).name)
+    }
+}
+
+fn sections_of(header: &Header, bytes: &[u8]) -> goblin::error::Result<Vec<Section>> {
+    let mut offset = header.dos_header.pe_pointer as usize
+        + SIZEOF_PE_MAGIC
+        + SIZEOF_COFF_HEADER
+        + usize::from(header.coff_header.size_of_optional_header);
+    let sections = header.coff_header.sections(bytes, &mut offset)?.into_iter().map(|section| Section {
+        virtual_address: section.virtual_address,
+        virtual_size: section.virtual_size,
+        file_offset: section.pointer_to_raw_data,
+        file_size: section.size_of_raw_data,
+    });
+    Ok(sections.collect())
+}
+
+fn damaged(path: &Path, cause: impl Display) -> Error {
+    Error::about(Code::Damaged, path, format!("is damaged: {cause}")).help("build or copy it again")
+}
+
+/// The SDK writes a native launcher, `App` or `App.exe`, beside `App.dll`, and it is easy to name the wrong one.
+fn native_code(path: &Path) -> Error {
+    let is_exe = super::extension_of(path) == "exe";
+    let assembly = if is_exe { path.with_extension("dll") } else { path.with_added_extension("dll") };
+    if assembly.is_file() {
+        return Error::about(Code::AppHost, path, "is a native launcher, not a .NET assembly")
+            .help(format!("compile '{}' instead", assembly.display()));
+    }
+    Error::about(Code::NativeBinary, path, "is native code, not a .NET assembly")
+}
+
+#[cfg(test)]
+mod tests {
+    use cilc_runtime_bundle::SUPPORT_ASSEMBLY;
+
+    use super::*;
+
+    fn error_of(bytes: &'static [u8]) -> Option<Code> {
+        Assembly::parse(Path::new("absent/a.dll"), bytes).err().map(|error| error.code)
+    }
+
+    #[test]
+    fn every_truncation_is_damage() {
+        assert_eq!(error_of(SUPPORT_ASSEMBLY), None);
+        for length in (2..1024).chain((1024..SUPPORT_ASSEMBLY.len()).step_by(509)) {
+            assert_eq!(error_of(&SUPPORT_ASSEMBLY[..length]), Some(Code::Damaged), "at {length} bytes");
+        }
+    }
+
+    #[test]
+    fn a_wrong_byte_in_the_headers_is_harmless_or_an_error() {
+        let mut refused = 0;
+        for offset in 0..0x260 {
+            let bytes = SUPPORT_ASSEMBLY.to_vec().leak();
+            bytes[offset] ^= 0xff;
+            let code = error_of(bytes);
+            assert!(matches!(code, None | Some(Code::Damaged | Code::NotAnAssembly)), "{code:?} at {offset:#x}");
+            refused += usize::from(code.is_some());
+        }
+        assert!(refused > 0);
+    }
+}

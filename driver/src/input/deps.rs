@@ -1,0 +1,129 @@
+//! `App.deps.json`: which file stands for each assembly of the application's packages and projects.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::diagnostics::Result;
+use crate::output::directory_of;
+
+/// The runtime identifiers that fit x86-64 Linux, best first.
+const RUNTIME_IDENTIFIERS: [&str; 5] = ["linux-x64", "linux", "unix-x64", "unix", "any"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct File {
+    runtime_target: RuntimeTarget,
+    /// By target, then by `name/version` of the library.
+    targets: BTreeMap<String, BTreeMap<String, Assets>>,
+    libraries: BTreeMap<String, Library>,
+}
+
+#[derive(Default, Deserialize)]
+struct RuntimeTarget {
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Library {
+    /// Its directory in NuGet's cache.
+    path: Option<String>,
+}
+
+/// A library's files, by their paths within its package.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Assets {
+    runtime: BTreeMap<String, Asset>,
+    runtime_targets: BTreeMap<String, Asset>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Asset {
+    rid: String,
+    asset_type: String,
+    /// Where the build put it, if not in the usual place.
+    local_path: Option<String>,
+}
+
+/// NuGet's cache of unpacked packages.
+pub fn package_cache() -> Option<PathBuf> {
+    let chosen = std::env::var_os("NUGET_PACKAGES").filter(|path| !path.is_empty()).map(PathBuf::from);
+    chosen.or_else(|| Some(dirs::home_dir()?.join(".nuget/packages")))
+}
+
+/// The files of the assemblies listed for `application`: its own copy of each, else the one among the `packages`.
+/// An assembly in neither place is given its local path, so that no file for another platform is taken for it.
+pub fn listed_assemblies(application: &Path, packages: Option<&Path>) -> Result<Vec<PathBuf>> {
+    let file: File = super::read_optional_json(&application.with_extension("deps.json"))?;
+    let mut found = Vec::new();
+    for (name, assets) in file.targets.get(&file.runtime_target.name).into_iter().flatten() {
+        let package = file.libraries.get(name).and_then(|library| Some(packages?.join(library.path.as_ref()?)));
+        for (path, asset) in assets.assemblies() {
+            let local = directory_of(application).join(asset.local_path(path));
+            let packaged = package.as_ref().map(|package| package.join(path));
+            found.push(packaged.filter(|packaged| !local.is_file() && packaged.is_file()).unwrap_or(local));
+        }
+    }
+    Ok(found)
+}
+
+impl Assets {
+    /// The assemblies for the best runtime identifier replace all of the library's portable ones.
+    fn assemblies(&self) -> Vec<(&String, &Asset)> {
+        let specific = |rid: &str| -> Vec<_> {
+            self.runtime_targets.iter().filter(|(_, asset)| asset.rid == rid && asset.asset_type == "runtime").collect()
+        };
+        let best = RUNTIME_IDENTIFIERS.into_iter().map(specific).find(|assets| !assets.is_empty());
+        best.unwrap_or_else(|| self.runtime.iter().collect())
+    }
+}
+
+impl Asset {
+    /// A build flattens the portable assets into the application's directory, and keeps the paths of the others.
+    fn local_path<'a>(&'a self, package_path: &'a str) -> &'a str {
+        match (&self.local_path, package_path.rsplit_once('/')) {
+            (Some(path), _) => path,
+            (None, Some((_, file_name))) if self.rid.is_empty() => file_name,
+            (None, _) => package_path,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    const DEPS: &str = r#"{
+        "runtimeTarget": { "name": "net" },
+        "targets": { "other": { "Z/1": { "runtime": { "Z.dll": {} } } }, "net": {
+            "A/1": { "runtime": { "lib/net8.0/A.dll": {} } },
+            "B/1": { "runtime": { "lib/net8.0/B.dll": {} } },
+            "C/1": { "runtime": { "lib/net8.0/C.dll": {} }, "runtimeTargets": {
+                "runtimes/linux-x64/native/libc.so": { "rid": "linux-x64", "assetType": "native" },
+                "runtimes/linux/lib/C.dll": { "rid": "linux", "assetType": "runtime" },
+                "runtimes/unix/lib/C.dll": { "rid": "unix", "assetType": "runtime" },
+                "runtimes/win/lib/C.dll": { "rid": "win", "assetType": "runtime" } } },
+            "D/1": { "runtime": { "lib/net8.0/D.dll": { "localPath": "plugins/D.dll" } } } } },
+        "libraries": { "A/1": { "path": "a/1" }, "B/1": { "path": "b/1" }, "C/1": {} } }"#;
+
+    #[test]
+    fn each_library_gives_its_best_file() {
+        let root = tempfile::tempdir().unwrap();
+        let at = |path: &str| root.path().join(path);
+        for path in ["app/A.dll", "nuget/a/1/lib/net8.0/A.dll", "nuget/b/1/lib/net8.0/B.dll"].map(at) {
+            fs::create_dir_all(directory_of(&path)).unwrap();
+            fs::write(path, "").unwrap();
+        }
+        fs::write(at("app/App.deps.json"), DEPS).unwrap();
+
+        assert_eq!(
+            listed_assemblies(&at("app/App.dll"), Some(&at("nuget"))).unwrap(),
+            ["app/A.dll", "nuget/b/1/lib/net8.0/B.dll", "app/runtimes/linux/lib/C.dll", "app/plugins/D.dll"].map(at)
+        );
+    }
+}
