@@ -1,0 +1,62 @@
+//! The cache and `-j` change how long a build takes, and nothing else.
+
+use cilc_tests::{Outcome, Sandbox};
+
+use crate::{GREETING, cilc, execute, with_hello};
+
+/// Builds with the sandbox's own cache. Returns how many units there were, and how many of them were cached.
+fn build(sandbox: &Sandbox, flags: &str) -> (usize, usize) {
+    let mut command = sandbox.cilc(&format!("build hello.dll -O0 --timings {flags}"));
+    let timings = Outcome::of(command.env("CILC_CACHE_DIR", "cache")).succeeds().stderr;
+    let line = timings.lines().find(|line| line.starts_with("codegen")).unwrap();
+    let counts: Vec<usize> = line.split_whitespace().filter_map(|word| word.parse().ok()).collect();
+    (counts[0], counts[1])
+}
+
+#[test]
+fn the_bytes_are_the_same_whatever_the_cache_holds() {
+    let sandbox = with_hello();
+    let (units, cached) = build(&sandbox, "-o cold");
+    assert_eq!(cached, 0);
+    assert_eq!(build(&sandbox, "-o warm"), (units, units));
+
+    let entry = sandbox.files("cache").into_iter().find(|path| path.is_file()).unwrap();
+    sandbox.write(entry, "what a power cut left");
+    assert_eq!(build(&sandbox, "-o repaired"), (units, units - 1));
+    assert_eq!(build(&sandbox, "-o bypassed --no-cache"), (units, 0));
+
+    let elsewhere = with_hello();
+    build(&elsewhere, "--no-cache -j1");
+    assert!(!elsewhere.path("cache").exists());
+
+    let cold = sandbox.read("cold");
+    assert!(cold == elsewhere.read("hello"), "another directory and -j give other bytes");
+    for name in ["warm", "repaired", "bypassed"] {
+        assert!(cold == sandbox.read(name), "the {name} build differs");
+    }
+}
+
+#[test]
+fn concurrent_builds_share_a_cache_and_an_output() {
+    let sandbox = with_hello();
+    let (units, _) = std::thread::scope(|scope| {
+        scope.spawn(|| build(&sandbox, ""));
+        build(&sandbox, "")
+    });
+    execute(&sandbox, "hello").prints(GREETING);
+    assert_eq!(build(&sandbox, ""), (units, units));
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_does_not_stop_a_build() {
+    let sandbox = with_hello();
+    sandbox.write("cache", "a file, where a directory should be");
+    assert_eq!(build(&sandbox, "").1, 0);
+    execute(&sandbox, "hello").prints(GREETING);
+}
+
+#[test]
+fn timings_and_the_log_go_to_standard_error() {
+    let outcome = cilc(&with_hello(), "run hello.dll -O0 --timings -v").prints(GREETING);
+    outcome.mentions(&["\nload ", "\nanalyse ", "\ncodegen ", "\nlink ", "\ntotal ", "System.Console.dll"]);
+}

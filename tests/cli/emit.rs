@@ -1,0 +1,73 @@
+//! Each `--emit` form is one file that links into the same program, and the flags that choose the code.
+
+use std::path::PathBuf;
+
+use cilc_tests::{Outcome, Sandbox};
+
+use crate::{GREETING, cilc, execute, with_hello};
+
+#[track_caller]
+fn emit(kind: &str, expected_name: &str) -> Sandbox {
+    let sandbox = with_hello();
+    let mut expected = sandbox.files(".");
+    expected.push(sandbox.path(expected_name));
+    expected.sort();
+    cilc(&sandbox, &format!("build hello.dll -O0 --emit {kind}")).succeeds_quietly();
+    assert_eq!(sandbox.files("."), expected);
+    sandbox
+}
+
+#[track_caller]
+fn link_and_run(sandbox: &Sandbox, file: &str) {
+    let flags = Outcome::of(sandbox.cilc("link-flags").env("CILC_CACHE_DIR", "cache")).succeeds_quietly();
+    sandbox.write("flags", flags.stdout);
+    Outcome::of(sandbox.command("cc").args([file, "@flags", "-o", "linked"])).succeeds_quietly();
+    execute(sandbox, "linked").prints(GREETING);
+}
+
+#[test]
+fn an_object_links() {
+    link_and_run(&emit("obj", "hello.o"), "hello.o");
+}
+
+#[test]
+fn assembly_assembles_and_links() {
+    link_and_run(&emit("asm", "hello.s"), "hello.s");
+}
+
+#[test]
+fn llvm_ir_compiles_and_links() {
+    let sandbox = emit("llvm-ir", "hello.ll");
+    let llc =
+        option_env!("LLVM_SYS_221_PREFIX").map_or("llc-22".into(), |prefix| PathBuf::from(prefix).join("bin/llc"));
+    Outcome::of(sandbox.command(llc).args(["-O0", "-relocation-model=pic", "-filetype=obj", "hello.ll"])).succeeds();
+    link_and_run(&sandbox, "hello.o");
+}
+
+#[test]
+fn our_own_ir_goes_to_standard_output() {
+    let ir = cilc(&with_hello(), "build hello.dll -O0 --emit ir -o -").succeeds_quietly().text();
+    assert!(ir.contains("WriteLine"));
+}
+
+#[test]
+fn the_cpu_decides_the_instructions() {
+    let sandbox = with_hello();
+    let uses_avx = |cpu| {
+        let outcome = cilc(&sandbox, &format!("build hello.dll -O0 --cpu {cpu} --emit asm -o -"));
+        outcome.succeeds_quietly().text().contains("\tvmov")
+    };
+    assert!(!uses_avx("x86-64-v2"));
+    assert!(uses_avx("x86-64-v4"));
+    cilc(&sandbox, "run hello.dll -O0 --cpu native").prints(GREETING);
+}
+
+#[test]
+fn optimising_for_size_gives_a_smaller_program() {
+    let sandbox = with_hello();
+    for level in ["O0", "Os"] {
+        cilc(&sandbox, &format!("build hello.dll -{level} -o {level}")).succeeds_quietly();
+        execute(&sandbox, level).prints(GREETING);
+    }
+    assert!(sandbox.read("Os").len() < sandbox.read("O0").len());
+}

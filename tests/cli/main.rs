@@ -1,0 +1,40 @@
+//! The `cilc` command, used as a user would. Builds are at `-O0` unless the level is what is tested.
+
+mod cache;
+mod emit;
+mod errors;
+mod executable;
+mod references;
+mod sources;
+mod why;
+
+use std::sync::LazyLock;
+
+use cilc_tests::{Outcome, Sandbox, sandbox};
+
+const GREETING: &str = "Hello, World!\n";
+
+/// A sandbox that holds `hello.dll`.
+fn with_hello() -> Sandbox {
+    static HELLO: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let sandbox = sandbox!();
+        sandbox.csharp("hello.dll", &["-optimize"], r#"System.Console.WriteLine("Hello, World!");"#);
+        sandbox.read("hello.dll")
+    });
+    let sandbox = sandbox!();
+    sandbox.write("hello.dll", &*HELLO);
+    sandbox.write("hello.runtimeconfig.json", properties(r#""System.Globalization.Invariant": true"#));
+    sandbox
+}
+
+fn properties(members: &str) -> String {
+    format!(r#"{{ "runtimeOptions": {{ "configProperties": {{ {members} }} }} }}"#)
+}
+
+fn cilc(sandbox: &Sandbox, arguments: &str) -> Outcome {
+    Outcome::of(&mut sandbox.cilc(arguments))
+}
+
+fn execute(sandbox: &Sandbox, name: &str) -> Outcome {
+    Outcome::of(&mut sandbox.command(sandbox.path(name)))
+}

@@ -1,0 +1,108 @@
+//! Where the framework and the other referenced assemblies are found, and what happens when they are wrong.
+
+use cilc_tests::{Outcome, Sandbox, dotnet, sandbox};
+
+use crate::errors::refuses;
+use crate::{GREETING, cilc, execute, with_hello};
+
+fn library(sandbox: &Sandbox, path: &str, origin: &str) {
+    let source = format!(r#"public static class Lib {{ public static string Origin() => "{origin}"; }}"#);
+    sandbox.csharp(path, &["-target:library"], &source);
+}
+
+/// Holds `app/App.dll`, which prints which `Lib.dll` it was compiled with, and `app/Lib.dll`.
+fn with_application() -> Sandbox {
+    let sandbox = sandbox!();
+    library(&sandbox, "app/Lib.dll", "beside");
+    let source = r#"
+        class Program {
+            static void Show() => System.Console.WriteLine(Lib.Origin());
+            static void Main() {
+                try { Show(); } catch (System.Exception e) { System.Console.WriteLine(e.GetType().Name); }
+            }
+        }"#;
+    sandbox.csharp("app/App.dll", &["-r:app/Lib.dll"], source);
+    sandbox
+}
+
+fn list_in_deps(sandbox: &Sandbox, assets: &str) {
+    let deps = format!(
+        r#"{{ "runtimeTarget": {{ "name": "net" }}, "targets": {{ "net": {{ "Lib/1.0.0": {{ {assets} }} }} }},
+              "libraries": {{ "Lib/1.0.0": {{ "type": "package", "path": "lib/1.0.0" }} }} }}"#
+    );
+    sandbox.write("app/App.deps.json", deps);
+}
+
+#[test]
+fn a_named_reference_beats_the_one_beside_the_input() {
+    let sandbox = with_application();
+    cilc(&sandbox, "run app/App.dll -O0").prints("beside\n");
+    library(&sandbox, "other/Lib.dll", "named");
+    cilc(&sandbox, "run app/App.dll -O0 -r other").prints("named\n");
+    sandbox.rename("other/Lib.dll", "Lib-2.0.dll");
+    cilc(&sandbox, "run app/App.dll -O0 -r Lib-2.0.dll").prints("named\n");
+}
+
+#[test]
+fn deps_json_chooses_the_assembly_for_linux() {
+    let sandbox = with_application();
+    library(&sandbox, "app/runtimes/unix/lib/net10.0/Lib.dll", "unix");
+    list_in_deps(
+        &sandbox,
+        r#""runtime": { "lib/net10.0/Lib.dll": {} }, "runtimeTargets": {
+            "runtimes/unix/lib/net10.0/Lib.dll": { "rid": "unix", "assetType": "runtime" },
+            "runtimes/win/lib/net10.0/Lib.dll": { "rid": "win", "assetType": "runtime" } }"#,
+    );
+    cilc(&sandbox, "run app/App.dll -O0").prints("unix\n");
+}
+
+#[test]
+fn deps_json_leads_into_the_nuget_cache() {
+    let sandbox = with_application();
+    sandbox.rename("app/Lib.dll", "packages/lib/1.0.0/lib/net10.0/Lib.dll");
+    list_in_deps(&sandbox, r#""runtime": { "lib/net10.0/Lib.dll": {} }"#);
+    Outcome::of(sandbox.cilc("run app/App.dll -O0").env("NUGET_PACKAGES", "packages")).prints("beside\n");
+}
+
+#[test]
+fn a_missing_damaged_or_misnamed_reference_is_an_error() {
+    let sandbox = with_application();
+    sandbox.rename("app/Lib.dll", "Lib.dll");
+    refuses(&sandbox, "app/App.dll", "CILC1008", &["'Lib'", "app/Lib.dll", "-r"]);
+    sandbox.write("app/Lib.dll", &sandbox.read("Lib.dll")[..700]);
+    refuses(&sandbox, "app/App.dll", "CILC1003", &["Lib.dll"]);
+    sandbox.write("app/Lib.dll", sandbox.read("app/App.dll"));
+    refuses(&sandbox, "app/App.dll", "CILC1008", &["holds the assembly 'App'"]);
+}
+
+#[test]
+fn a_missing_member_warns_and_throws_when_reached() {
+    let sandbox = with_application();
+    sandbox.csharp("app/Lib.dll", &["-target:library"], "public static class Lib {}");
+    let outcome = cilc(&sandbox, "build app/App.dll -O0 -o out").succeeds();
+    outcome.mentions(&["cilc: warning CILC2003: ", "Program.Show", "Origin", "reachable from", "Program.Main"]);
+    execute(&sandbox, "out").prints("MissingMethodException\n");
+}
+
+#[test]
+fn a_library_s_missing_reference_warns_and_throws_when_reached() {
+    let sandbox = with_application();
+    sandbox.csharp("Optional.dll", &["-target:library"], "public class Plugin {}");
+    let source = "public static class Lib { public static string Origin() => new Plugin().ToString(); }";
+    sandbox.csharp("app/Lib.dll", &["-target:library", "-r:Optional.dll"], source);
+    let outcome = cilc(&sandbox, "run app/App.dll -O0").prints("FileNotFoundException\n");
+    outcome.mentions(&["cilc: warning CILC2002: ", "Lib.Origin", "Optional"]);
+}
+
+#[test]
+fn the_framework_is_found_by_flag_or_by_path() {
+    let sandbox = with_hello();
+    for directory in [dotnet::ROOT.clone(), dotnet::framework()] {
+        let mut command = sandbox.cilc("run hello.dll -O0 --framework");
+        Outcome::of(command.arg(directory).env("DOTNET_ROOT", "nowhere")).prints(GREETING);
+    }
+
+    sandbox.symlink("bin/dotnet", &dotnet::host());
+    let mut command = sandbox.cilc("why hello.dll WriteLine");
+    Outcome::of(command.env_clear().env("HOME", sandbox.path("home")).env("PATH", sandbox.path("bin"))).succeeds();
+}
