@@ -1,0 +1,147 @@
+//! What the managed `GC` class, handles and bulk copies call.
+
+use super::{CARDS, HANDLES, SPACE, finalizer, lock, wipe_dead_stack};
+use crate::heap::{Collection, Handle, HandleKind, Statistics};
+use crate::os::limits;
+use crate::thread::{Mutator, with_registers_on_stack, without_stopping};
+
+/// The depths of [`cilc_collect`].
+pub const MINOR: usize = 0;
+pub const FULL_AND_RELEASE: usize = 2;
+
+/// Collects, with no frame of the runtime's among the roots: their unused slots may hold stale references.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+pub extern "C" fn cilc_collect(depth: usize) {
+    extern "C" fn collect(depth: usize, stack_pointer: usize) {
+        let mut world = lock();
+        world.collect(if depth == MINOR { Collection::Minor } else { Collection::Full }, stack_pointer);
+        if depth == FULL_AND_RELEASE {
+            world.heap.release_free_memory();
+        }
+        let has_finalizers = world.heap.pending_finalizers() > 0;
+        drop(world);
+        if has_finalizers {
+            finalizer::request();
+        }
+        wipe_dead_stack();
+    }
+    core::arch::naked_asm!("lea rsi, [rip + {}]", "jmp {}", sym collect, sym with_registers_on_stack)
+}
+
+/// Sizes are in bytes.
+#[repr(C)]
+struct Report {
+    statistics: Statistics,
+    committed: usize,
+    pending_finalizers: usize,
+    paused_nanoseconds: u64,
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_heap_report(report: &mut Report) {
+    let world = lock();
+    let mut statistics = world.heap.statistics;
+    // SAFETY: this is the calling thread's allocator, and the lock keeps collections out.
+    let own = unsafe { Mutator::current().with_allocator(|allocator| allocator.unreported()) };
+    statistics.allocated_since_collection = statistics.allocated_since_collection.saturating_add_signed(own);
+    let (committed, pending_finalizers) = (world.heap.committed(), world.heap.pending_finalizers());
+    *report = Report { statistics, committed, pending_finalizers, paused_nanoseconds: world.paused };
+}
+
+/// The heap's limit, or else the machine's memory.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_available_memory() -> usize {
+    lock().limit().min(limits::physical_memory())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_allocated_by_thread() -> usize {
+    // SAFETY: this is the calling thread's allocator, and stops are deferred.
+    without_stopping(|| unsafe { Mutator::current().with_allocator(|allocator| allocator.allocated()) })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_is_old(object: usize) -> bool {
+    without_stopping(|| SPACE.get().is_marked(object))
+}
+
+/// Null if memory has run out.
+#[unsafe(no_mangle)]
+pub extern "C" fn cilc_handle_new(kind: HandleKind, target: usize, dependent: usize) -> Option<&'static Handle> {
+    let handle = HANDLES.allocate(kind)?;
+    without_stopping(|| {
+        handle.set_target(target);
+        handle.set_dependent(dependent);
+    });
+    Some(handle)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_handle_free(handle: &'static Handle) {
+    HANDLES.free(handle);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_handle_set(handle: &Handle, target: usize) {
+    without_stopping(|| handle.set_target(target));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_handle_compare_exchange(handle: &Handle, target: usize, expected: usize) -> usize {
+    without_stopping(|| handle.compare_exchange(expected, target))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_handle_dependent(handle: &Handle) -> usize {
+    without_stopping(|| handle.dependent())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_handle_set_dependent(handle: &Handle, dependent: usize) {
+    without_stopping(|| handle.set_dependent(dependent));
+}
+
+/// `memmove` for whole words that may be references: no thread sees half of one, and the barrier is applied.
+///
+/// # Safety
+/// Both ranges are valid, and aligned to words.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cilc_move_references(to: usize, from: usize, size: usize) {
+    if size == 0 {
+        return;
+    }
+    let (pairs, odd_word) = (size / 16, size & 8 != 0);
+    // SAFETY: every offset lies within both ranges, and the direction suits their overlap.
+    without_stopping(|| unsafe {
+        let move_last_word =
+            || ((to + size - 8) as *mut usize).write_volatile(((from + size - 8) as *const usize).read());
+        if to.wrapping_sub(from) >= size {
+            (0..pairs).for_each(|pair| move_pair(to, from, 16 * pair));
+            odd_word.then(move_last_word);
+        } else {
+            odd_word.then(move_last_word);
+            (0..pairs).rev().for_each(|pair| move_pair(to, from, 16 * pair));
+        }
+        if SPACE.get().contains(to) {
+            CARDS.dirty(to..to + size);
+        }
+    });
+}
+
+/// In assembly, so that the loop round it does not become a call to `memmove`, which may copy bytes.
+#[inline(always)]
+unsafe fn move_pair(to: usize, from: usize, offset: usize) {
+    // SAFETY: the caller passes 16 valid bytes at each address.
+    unsafe {
+        core::arch::asm!(
+            "movups {pair}, [{from} + {offset}]",
+            "movups [{to} + {offset}], {pair}",
+            pair = out(xmm_reg) _,
+            from = in(reg) from,
+            to = in(reg) to,
+            offset = in(reg) offset,
+            options(nostack, preserves_flags),
+        );
+    }
+}

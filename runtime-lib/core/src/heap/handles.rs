@@ -1,0 +1,173 @@
+//! GC handles: slots at fixed addresses, whose first word the framework reads directly.
+//!
+//! They come in pages, and a page notes when it is stored to. Since every survivor is promoted, a minor collection
+//! skips the other pages.
+
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+
+use super::mark::Marker;
+use super::{Collection, Space};
+use crate::os::futex::Mutex;
+use crate::os::memory::{self, PAGE_SIZE};
+
+/// The values of `GCHandleType`, and one more.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HandleKind {
+    Weak,
+    WeakTrackResurrection,
+    Strong,
+    /// Nothing moves, so this is the same as strong.
+    Pinned,
+    /// Keeps its dependent alive for as long as something else keeps its target alive.
+    Dependent,
+}
+
+/// A free handle has no target, and its `dependent` links the free list.
+#[repr(C)]
+pub struct Handle {
+    target: AtomicUsize,
+    dependent: AtomicUsize,
+    kind: AtomicUsize,
+}
+
+#[repr(C, align(4096))]
+struct Page {
+    next: AtomicPtr<Page>,
+    stored_to: AtomicBool,
+    handles: [Handle; (PAGE_SIZE - 16) / size_of::<Handle>()],
+}
+
+pub struct Handles {
+    pages: AtomicPtr<Page>,
+    /// The collector never takes this lock, so a thread may be stopped while holding it.
+    free: Mutex<Option<&'static Handle>>,
+}
+
+/// No collection may run during any of these but `target`.
+impl Handle {
+    pub fn target(&self) -> usize {
+        self.target.load(Acquire)
+    }
+
+    pub fn set_target(&self, target: usize) {
+        self.target.store(target, Release);
+        self.note_store();
+    }
+
+    /// Null once the target is.
+    pub fn dependent(&self) -> usize {
+        if self.target() == 0 { 0 } else { self.dependent.load(Acquire) }
+    }
+
+    pub fn set_dependent(&self, dependent: usize) {
+        self.dependent.store(dependent, Release);
+        self.note_store();
+    }
+
+    /// Gives the earlier target.
+    pub fn compare_exchange(&self, expected: usize, target: usize) -> usize {
+        self.note_store();
+        self.target.compare_exchange(expected, target, AcqRel, Acquire).unwrap_or_else(|earlier| earlier)
+    }
+
+    fn note_store(&self) {
+        // SAFETY: every handle is part of a page, which is aligned to its size.
+        let page = unsafe { &*((self as *const Handle as usize & !(PAGE_SIZE - 1)) as *const Page) };
+        page.stored_to.store(true, Relaxed);
+    }
+
+    fn is(&self, kind: HandleKind) -> bool {
+        self.kind.load(Relaxed) == kind as usize
+    }
+}
+
+impl Handles {
+    pub const fn new() -> Handles {
+        Handles { pages: AtomicPtr::new(core::ptr::null_mut()), free: Mutex::new(None) }
+    }
+
+    /// A handle with no target, unless memory has run out.
+    pub fn allocate(&self, kind: HandleKind) -> Option<&'static Handle> {
+        let mut free = self.free.lock();
+        let handle = free.or_else(|| self.add_page())?;
+        // SAFETY: a free handle links to another, or to nothing.
+        *free = unsafe { (handle.dependent.load(Relaxed) as *const Handle).as_ref() };
+        handle.dependent.store(0, Relaxed);
+        handle.kind.store(kind as usize, Relaxed);
+        Some(handle)
+    }
+
+    pub fn free(&self, handle: &'static Handle) {
+        handle.target.store(0, Relaxed);
+        let mut free = self.free.lock();
+        handle.dependent.store(free.map_or(0, |next| next as *const Handle as usize), Release);
+        *free = Some(handle);
+    }
+
+    /// Gives the first of the page's handles, which are linked together.
+    fn add_page(&self) -> Option<&'static Handle> {
+        let address = memory::map(PAGE_SIZE)? as *mut Page;
+        // SAFETY: the mapping lasts for good, and all zeroes is a valid page.
+        let page = unsafe { &*address };
+        for (handle, next) in page.handles.iter().zip(&page.handles[1..]) {
+            handle.dependent.store(next as *const Handle as usize, Relaxed);
+        }
+        page.next.store(self.pages.load(Relaxed), Relaxed);
+        self.pages.store(address, Release);
+        page.handles.first()
+    }
+
+    fn pages(&self) -> impl Iterator<Item = &'static Page> {
+        // SAFETY: the list holds only pages, which are never freed.
+        let follow = |link: &AtomicPtr<Page>| unsafe { link.load(Acquire).as_ref() };
+        core::iter::successors(follow(&self.pages), move |page| follow(&page.next))
+    }
+
+    /// Visits the handles with a target that this collection may affect.
+    fn for_each(&self, collection: Collection, mut visit: impl FnMut(&Handle)) {
+        for page in self.pages().filter(|page| collection == Collection::Full || page.stored_to.load(Relaxed)) {
+            page.handles.iter().filter(|handle| handle.target() != 0).for_each(&mut visit);
+        }
+    }
+
+    pub(super) fn mark_strong(&self, collection: Collection, marker: &mut Marker) {
+        self.for_each(collection, |handle| {
+            if handle.is(HandleKind::Strong) || handle.is(HandleKind::Pinned) {
+                marker.mark(handle.target());
+            }
+        });
+    }
+
+    /// Traces until no dependent handle has a marked target and an unmarked dependent.
+    #[inline(never)]
+    pub(super) fn trace_with_dependents(&self, collection: Collection, space: &Space, marker: &mut Marker) {
+        marker.trace();
+        let mut changed = true;
+        while core::mem::take(&mut changed) {
+            self.for_each(collection, |handle| {
+                let is_held = handle.is(HandleKind::Dependent) && space.is_marked(handle.target());
+                if is_held && marker.mark(handle.dependent.load(Relaxed)) {
+                    marker.trace();
+                    changed = true;
+                }
+            });
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn clear_dead(&self, collection: Collection, space: &Space, kinds: &[HandleKind]) {
+        self.for_each(collection, |handle| {
+            if kinds.iter().any(|&kind| handle.is(kind)) && !space.is_marked(handle.target()) {
+                handle.target.store(0, Relaxed);
+                handle.dependent.store(0, Relaxed);
+            }
+        });
+    }
+
+    /// Notes that every target is now old.
+    pub(super) fn promote(&self) {
+        self.pages().for_each(|page| page.stored_to.store(false, Relaxed));
+    }
+}

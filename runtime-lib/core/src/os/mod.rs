@@ -1,0 +1,116 @@
+//! Thin layers over Linux. None of them calls `malloc`, so the collector and signal handlers may use them.
+
+pub mod futex;
+pub mod limits;
+pub mod memory;
+
+use core::ffi::{CStr, c_int, c_void};
+
+/// Writes to standard error.
+pub fn report(text: &[u8]) {
+    // SAFETY: the slice is readable. Nothing could be done about a failure.
+    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+}
+
+pub fn report_number(number: usize) {
+    if number >= 10 {
+        report_number(number / 10);
+    }
+    report(&[b'0' + (number % 10) as u8]);
+}
+
+#[cold]
+pub fn fatal(message: &str) -> ! {
+    report(message.as_bytes());
+    report(b"\n");
+    cilc_abort()
+}
+
+/// Dies by `SIGABRT`, whatever handler the framework has installed for it.
+#[unsafe(no_mangle)]
+pub extern "C" fn cilc_abort() -> ! {
+    // SAFETY: both may be called at any time.
+    unsafe {
+        libc::signal(libc::SIGABRT, libc::SIG_DFL);
+        libc::abort()
+    }
+}
+
+/// Nanoseconds on the monotonic clock.
+#[unsafe(export_name = "cilc_now")]
+pub extern "C" fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+pub fn environment_variable(name: &CStr) -> Option<&'static [u8]> {
+    // SAFETY: the C library never frees the strings of the environment.
+    unsafe {
+        let value = libc::getenv(name.as_ptr());
+        (!value.is_null()).then(|| CStr::from_ptr(value).to_bytes())
+    }
+}
+
+/// Reads a whole number, which is hexadecimal whatever the radix if it starts with `0x`.
+pub fn parse_number(text: &[u8], radix: u32) -> Option<usize> {
+    let text = core::str::from_utf8(text.trim_ascii()).ok()?;
+    let (digits, radix) = text.strip_prefix("0x").map_or((text, radix), |digits| (digits, 16));
+    usize::from_str_radix(digits, radix).ok()
+}
+
+pub type SignalHandler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+
+/// Installs a handler during which `blocked` is blocked, and gives the action that it replaces.
+pub fn handle_signal(signal: c_int, handler: SignalHandler, flags: c_int, blocked: c_int) -> libc::sigaction {
+    // SAFETY: all zeroes is a valid `sigaction`, and the handler has the signature that `SA_SIGINFO` implies.
+    unsafe {
+        let (mut action, mut previous): (libc::sigaction, libc::sigaction) = core::mem::zeroed();
+        action.sa_sigaction = handler as usize;
+        action.sa_flags = libc::SA_SIGINFO | flags;
+        libc::sigaddset(&mut action.sa_mask, blocked);
+        libc::sigaction(signal, &action, &mut previous);
+        previous
+    }
+}
+
+/// Starts a detached thread, with the default stack if `stack_size` is zero. Unlike the rest, this does call `malloc`.
+pub fn spawn(stack_size: usize, body: extern "C" fn(*mut c_void) -> *mut c_void, argument: *mut c_void) -> bool {
+    // SAFETY: the attributes are initialised before use and destroyed after.
+    unsafe {
+        let (mut attributes, mut thread) = core::mem::zeroed();
+        libc::pthread_attr_init(&mut attributes);
+        libc::pthread_attr_setdetachstate(&mut attributes, libc::PTHREAD_CREATE_DETACHED);
+        if stack_size != 0 {
+            libc::pthread_attr_setstacksize(&mut attributes, stack_size);
+        }
+        let error = libc::pthread_create(&mut thread, &attributes, body, argument);
+        libc::pthread_attr_destroy(&mut attributes);
+        error == 0
+    }
+}
+
+/// A global that is written once, before any other thread can look at it.
+pub struct StartupCell<T>(core::cell::UnsafeCell<core::mem::MaybeUninit<T>>);
+
+// SAFETY: after `set`, it is only read.
+unsafe impl<T: Sync> Sync for StartupCell<T> {}
+
+impl<T> StartupCell<T> {
+    /// # Safety
+    /// [`Self::set`] is called before [`Self::get`], and not concurrently with it.
+    pub const unsafe fn new() -> Self {
+        StartupCell(core::cell::UnsafeCell::new(core::mem::MaybeUninit::uninit()))
+    }
+
+    pub fn set(&self, value: T) {
+        // SAFETY: by the contract of `new`.
+        unsafe { (*self.0.get()).write(value) };
+    }
+
+    pub fn get(&self) -> &T {
+        // SAFETY: by the contract of `new`.
+        unsafe { (*self.0.get()).assume_init_ref() }
+    }
+}

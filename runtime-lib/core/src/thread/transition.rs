@@ -1,0 +1,97 @@
+//! Passing between managed and native code. None of these changes `errno`.
+
+use core::mem::{MaybeUninit, offset_of};
+use core::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use super::Mutator;
+use super::stop::state::*;
+use crate::os::futex::{self, Deadline};
+
+/// The roots of a thread that is in native code: these registers, and the stack above this point.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Anchor {
+    pub registers: [usize; 6],
+    pub stack_pointer: usize,
+}
+
+/// What a call from native code keeps in its frame, which also keeps the outer anchor's registers alive.
+pub struct Outer {
+    anchor: Anchor,
+    /// Not so under a P/Invoke that suppresses its transition.
+    was_native: bool,
+}
+
+const _: () = assert!(size_of::<Outer>() <= 128, "compiled stubs reserve this much");
+
+/// The caller must stay in its frame, and touch no object that is not pinned, until it calls [`cilc_leave_native`].
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+extern "C" fn cilc_enter_native() {
+    core::arch::naked_asm!(
+        ".cfi_startproc",
+        "mov rdi, qword ptr fs:[0]",
+        "add rdi, qword ptr [rip + cilc_allocation_context@GOTTPOFF]",
+        "mov [rdi + {anchor}], rbx",
+        "mov [rdi + {anchor} + 8], rbp",
+        "mov [rdi + {anchor} + 16], r12",
+        "mov [rdi + {anchor} + 24], r13",
+        "mov [rdi + {anchor} + 32], r14",
+        "mov [rdi + {anchor} + 40], r15",
+        "mov [rdi + {anchor} + 48], rsp",
+        "jmp {become_native}",
+        ".cfi_endproc",
+        anchor = const offset_of!(Mutator, anchor),
+        become_native = sym become_native,
+    )
+}
+
+pub(super) extern "C" fn become_native(thread: &Mutator) {
+    // A signal that is on its way must arrive first, or it would interrupt a system call.
+    while !thread.change_state(MANAGED, NATIVE) {
+        // SAFETY: it takes nothing, and never fails on Linux.
+        unsafe { libc::sched_yield() };
+    }
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn cilc_leave_native() {
+    let thread = Mutator::current();
+    while !thread.change_state(NATIVE, MANAGED) {
+        if thread.change_state(HELD, HELD_WAITING) || thread.state.load(Acquire) == HELD_WAITING {
+            futex::wait(&thread.state, HELD_WAITING, Deadline::NEVER);
+        }
+    }
+}
+
+/// Runs `work`, which touches no object, while collections go on without this thread.
+#[inline(never)]
+pub fn blocking<T>(work: impl FnOnce() -> T) -> T {
+    cilc_enter_native();
+    let result = work();
+    cilc_leave_native();
+    result
+}
+
+/// Starts a call from native code, on a thread that may never have run managed code.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_enter_managed(outer: &mut MaybeUninit<Outer>) {
+    let thread = Mutator::current();
+    if thread.state.load(Relaxed) == DETACHED {
+        super::life::attach_foreign();
+    }
+    let was_native = matches!(thread.state.load(Relaxed), NATIVE | HELD);
+    outer.write(Outer { anchor: thread.anchor.get(), was_native });
+    if was_native {
+        cilc_leave_native();
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_leave_managed(outer: &Outer) {
+    if outer.was_native {
+        let thread = Mutator::current();
+        thread.anchor.set(outer.anchor);
+        become_native(thread);
+    }
+}
