@@ -1,0 +1,145 @@
+using System;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+using System.Threading;
+using static System.Runtime.CompilerServices.MethodImplOptions;
+
+namespace Cilc;
+
+// The type tests of compiled code.
+internal static unsafe partial class Helpers
+{
+    public static object? IsInstanceOfClass(MethodTable* type, object? value)
+    {
+        if (value == null)
+            return null;
+        MethodTable* ancestor = RuntimeHelpers.GetMethodTable(value);
+        do
+        {
+            if (ancestor == type)
+                return value;
+            ancestor = ancestor->ParentMethodTable;
+        }
+        while (ancestor != null);
+        return null;
+    }
+
+    /// <summary>For an interface that has no variance, and that vectors do not implement by rule.</summary>
+    public static object? IsInstanceOfInterface(MethodTable* type, object? value)
+    {
+        if (value == null)
+            return null;
+        MethodTable* actual = RuntimeHelpers.GetMethodTable(value);
+        for (nint i = 0; i < actual->InterfaceCount; i++)
+        {
+            if (actual->InterfaceMap[i] == type)
+                return value;
+        }
+        Casts.RejectDynamicCast(value, type);
+        return null;
+    }
+
+    public static object? IsInstanceOfAny(MethodTable* type, object? value) =>
+        value == null || RuntimeHelpers.GetMethodTable(value) == type || Casts.IsInstance(value, type) ? value : null;
+
+    public static void CheckArrayStore(Array array, object? value)
+    {
+        if (value == null)
+            return;
+        void* element = RuntimeHelpers.GetMethodTable(array)->ElementType;
+        if (element == RuntimeHelpers.GetMethodTable(value) || element == Intrinsics.MethodTableOf<object>())
+            return;
+        if (!Casts.IsInstance(value, element))
+            ThrowArrayTypeMismatch();
+    }
+}
+
+/// <summary>Caches <see cref="CastRules"/>, and answers the framework's own type tests.</summary>
+internal static unsafe class Casts
+{
+    private const int CacheBits = 10;
+    private const ulong Compatible = 1;
+
+    /// <summary>
+    /// A direct-mapped cache. An entry is one word, so threads share it without locks: the distances of both types from
+    /// the program record, and the answer in the low bit, which alignment leaves free.
+    /// </summary>
+    [InlineArray(1 << CacheBits)]
+    private struct Cache
+    {
+        private ulong _entry;
+    }
+
+    private static Cache s_cache;
+
+    [MethodImpl(NoInlining)]
+    public static bool IsInstance(object value, void* type)
+    {
+        if (IsCompatible(RuntimeHelpers.GetMethodTable(value), type))
+            return true;
+        RejectDynamicCast(value, type);
+        return false;
+    }
+
+    /// <summary>An object that claims an interface at run time has no dispatch entries for it, so the claim is an error.</summary>
+    [MethodImpl(AggressiveInlining)]
+    public static void RejectDynamicCast(object value, void* type)
+    {
+        if ((RuntimeHelpers.GetMethodTable(value)->Flags & TypeFlags.DynamicallyCastable) != 0)
+            RejectClaim(Unsafe.As<IDynamicInterfaceCastable>(value), new(type));
+    }
+
+    [MethodImpl(NoInlining)]
+    private static void RejectClaim(IDynamicInterfaceCastable value, NativeType type)
+    {
+        if (type.IsReferenceType && type.Table->IsInterface && value.IsInterfaceImplemented(new(type.Exposed), false))
+            throw Unsupported.DynamicCasts();
+    }
+
+    /// <summary>As <see cref="CastRules"/>, except that a <c>T</c> is also a <c>T?</c>.</summary>
+    [MethodImpl(AggressiveInlining)]
+    public static bool IsCompatible(void* from, void* to)
+    {
+        nint fromDistance = (nint)from - (nint)Intrinsics.Program();
+        nint toDistance = (nint)to - (nint)Intrinsics.Program();
+        // Types made at run time lie too far away to have a key.
+        if (fromDistance != (int)fromDistance || toDistance != (int)toDistance)
+            return Decide(new(from), new(to));
+
+        ulong key = (ulong)(uint)fromDistance << 32 | (uint)toDistance;
+        ref ulong slot = ref Unsafe.Add(ref Unsafe.As<Cache, ulong>(ref s_cache), (nuint)(key * 0x9E37_79B9_7F4A_7C15 >> (64 - CacheBits)));
+        ulong entry = Volatile.Read(ref slot);
+        if ((entry & ~Compatible) != key)
+        {
+            entry = Decide(new(from), new(to)) ? key | Compatible : key;
+            Volatile.Write(ref slot, entry);
+        }
+        return (entry & Compatible) != 0;
+    }
+
+    [MethodImpl(NoInlining)]
+    private static bool Decide(NativeType from, NativeType to) => IsNullableOf(to, from) || CastRules.IsCompatible(from, to);
+
+    private static bool IsNullableOf(NativeType type, NativeType value) =>
+        !type.IsTypeDesc && CastHelpers.IsNullableForType(type.Table, value.Table);
+
+    public static Exception Failure(void* from, void* to) => new InvalidCastException(
+        "Unable to cast object of type '" + TypeNames.Unnested(new(from)) + "' to type '" + TypeNames.Unnested(new(to)) + "'.");
+
+    [Replace("System.Runtime.CompilerServices.CastHelpers")]
+    private static object? IsInstanceOfAny(void* type, object? value) => Helpers.IsInstanceOfAny((MethodTable*)type, value);
+
+    [Replace("System.Runtime.CompilerServices.CastHelpers")]
+    private static object? ChkCastAny(void* type, object? value) =>
+        value == null || IsInstance(value, type) ? value : throw Failure(RuntimeHelpers.GetMethodTable(value), type);
+
+    [QCall]
+    private static void ThrowInvalidCastException(void* from, void* to) => throw Failure(from, to);
+
+    [Replace("System.Runtime.CompilerServices.TypeHandle")]
+    private static bool CanCastTo(ref TypeHandle from, TypeHandle to) =>
+        !IsNullableOf(new(to.m_asTAddr), new(from.m_asTAddr)) && CanCastToForReflection(from, to);
+
+    [Replace("System.Runtime.CompilerServices.TypeHandle")]
+    private static bool CanCastToForReflection(TypeHandle from, TypeHandle to) => IsCompatible(from.m_asTAddr, to.m_asTAddr);
+}

@@ -1,0 +1,82 @@
+using System;
+using System.Diagnostics.CodeAnalysis;
+using System.IO;
+using System.Reflection;
+using System.Runtime;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+using static System.Runtime.CompilerServices.MethodImplOptions;
+
+namespace Cilc;
+
+// The exceptions that compiled code raises where CoreCLR's JIT or VM would.
+internal static unsafe partial class Helpers
+{
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowNullReference() => throw new NullReferenceException();
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowIndexOutOfRange() => throw new IndexOutOfRangeException();
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowDivideByZero() => throw new DivideByZeroException();
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowOverflow() => throw new OverflowException();
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowArrayTypeMismatch() => throw new ArrayTypeMismatchException();
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowInvalidCast(MethodTable* to, object from) =>
+        throw Casts.Failure(RuntimeHelpers.GetMethodTable(from), to);
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowInvalidTypedReference() => throw new InvalidCastException();
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowAmbiguousImplementation() => throw new AmbiguousImplementationException();
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowEntryPointNotFound() => throw new EntryPointNotFoundException();
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowInvalidProgram(string? message) =>
+        throw new InvalidProgramException(message ?? SR.InvalidProgram_Default);
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowTypeLoad(string message) => throw new TypeLoadException(message);
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowMissingMethod(string message) => throw new MissingMethodException(message);
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowMissingField(string message) => throw new MissingFieldException(message);
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowFileNotFound(string message, string assemblyName) =>
+        throw new FileNotFoundException(message, assemblyName);
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowBadImageFormat(string message) => throw new BadImageFormatException(message);
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowPlatformNotSupported(string? message) =>
+        throw new PlatformNotSupportedException(message ?? SR.Arg_PlatformNotSupported);
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowNotSupported(string message) => throw new NotSupportedException(message);
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowMarshalDirective(string message) => throw new MarshalDirectiveException(message);
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowTargetInvocation(Exception inner) => throw new TargetInvocationException(inner);
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowNoDefaultConstructor(Type type) =>
+        throw new MissingMethodException(SR.Format(SR.Arg_NoDefCTor, type));
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowNullDelegateTarget() => throw new ArgumentException(SR.Arg_DlgtNullInst);
+}

@@ -1,0 +1,83 @@
+using System;
+using System.Reflection;
+using System.Runtime.CompilerServices;
+using System.Threading;
+
+namespace Cilc;
+
+/// <summary>Assemblies and their one module each, which have names and nothing else. As in a single-file app, they have no file.</summary>
+internal static unsafe class Assemblies
+{
+    private const string AssemblyType = "System.Reflection.RuntimeAssembly";
+    private const string ModuleType = "System.Reflection.RuntimeModule";
+
+    public static AssemblyRecord* Defining(NativeType type)
+    {
+        NativeType root = type.Root;
+        bool isFunctionPointer = root.Kind == CorElementType.ELEMENT_TYPE_FNPTR;
+        return (isFunctionPointer ? new NativeType(Intrinsics.MethodTableOf<object>()) : root).Record->Assembly;
+    }
+
+    public static RuntimeAssembly AssemblyOf(AssemblyRecord* record)
+    {
+        if (record->ExposedAssembly is { } existing)
+            return existing;
+        var assembly = Unsafe.As<RuntimeAssembly>(Intrinsics.Allocate<RuntimeAssembly>());
+        assembly.m_assembly = (nint)record;
+        return Interlocked.CompareExchange(ref record->ExposedAssembly, assembly, null) ?? assembly;
+    }
+
+    private static RuntimeModule ModuleOf(AssemblyRecord* record)
+    {
+        if (record->ExposedModule is { } existing)
+            return existing;
+        var module = Unsafe.As<RuntimeModule>(Intrinsics.Allocate<RuntimeModule>());
+        module.m_runtimeAssembly = AssemblyOf(record);
+        module.m_pData = (nint)record;
+        return Interlocked.CompareExchange(ref record->ExposedModule, module, null) ?? module;
+    }
+
+    private static AssemblyRecord* RecordOf(RuntimeAssembly assembly) => (AssemblyRecord*)assembly.m_assembly;
+
+    [Replace("System.RuntimeTypeHandle")]
+    private static RuntimeAssembly GetAssembly(RuntimeType type) => AssemblyOf(Defining(NativeType.Of(type)));
+
+    [Replace("System.RuntimeTypeHandle")]
+    private static RuntimeModule GetModule(RuntimeType type) => ModuleOf(Defining(NativeType.Of(type)));
+
+    [Replace("System.Reflection.Assembly")]
+    private static RuntimeAssembly GetEntryAssemblyInternal() => AssemblyOf(ProgramRecord.Current->EntryAssembly);
+
+    [Replace(AssemblyType, "get_FullName")]
+    private static string FullName(RuntimeAssembly assembly) => assembly.m_fullname ??= Text.Decode(RecordOf(assembly)->FullName);
+
+    [Replace(AssemblyType, "GetSimpleName")]
+    private static string SimpleName(RuntimeAssembly assembly) => Text.Decode(RecordOf(assembly)->SimpleName);
+
+    [Replace(AssemblyType)]
+    private static AssemblyName GetName(RuntimeAssembly assembly, bool copiedName) => new(FullName(assembly));
+
+    [Replace(AssemblyType, "get_Location")]
+    private static string Location(RuntimeAssembly assembly) => "";
+
+    [Replace(AssemblyType, "GetCodeBase")]
+    private static string? CodeBase(RuntimeAssembly assembly) => null;
+
+    [Replace(AssemblyType, "get_IsDynamic")]
+    [Replace(AssemblyType, "get_IsCollectible")]
+    private static bool IsTransient(RuntimeAssembly assembly) => false;
+
+    [Replace(AssemblyType, "get_ManifestModule")]
+    private static Module ManifestModule(RuntimeAssembly assembly) => ModuleOf(RecordOf(assembly));
+
+    [Replace(AssemblyType)]
+    private static RuntimeModule[] GetModulesInternal(RuntimeAssembly assembly, bool loadIfNotFound, bool getResourceModules) =>
+        [ModuleOf(RecordOf(assembly))];
+
+    [Replace(ModuleType, "get_Name")]
+    [Replace(ModuleType, "get_ScopeName")]
+    private static string ModuleName(RuntimeModule module) => SimpleName(module.m_runtimeAssembly) + ".dll";
+
+    [Replace(ModuleType, "get_FullyQualifiedName")]
+    private static string ModulePath(RuntimeModule module) => "<Unknown>";
+}
