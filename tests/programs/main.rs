@@ -38,6 +38,7 @@ fn main() {
     if everything {
         Program::all_in(&tests.join("bench")).iter().for_each(|program| add(program, &tests, "O2", false));
     }
+    assert!(!trials.is_empty(), "no programs in {}", root.display());
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 

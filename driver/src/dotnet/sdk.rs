@@ -13,7 +13,7 @@ use std::process::{Command, Output, Stdio};
 use super::{Framework, INSTALL_HELP, installations, newest_supported};
 use crate::diagnostics::{Code, Error, Result};
 use crate::input::{Language, Source, SourceKind, assemblies_in, read_text};
-use crate::output::write_scratch_file;
+use crate::output::{directory_of, write_scratch_file};
 
 const CSHARP_USINGS: [&str; 7] = [
     "System",
@@ -70,7 +70,7 @@ impl Sdk {
     fn find(framework: &Framework, source: &Path) -> Result<Self> {
         let at = |root: PathBuf| {
             Some(Self {
-                dotnet: Some(root.join("dotnet")).filter(|dotnet| dotnet.is_file())?,
+                dotnet: root.join("dotnet").canonicalize().ok()?,
                 tools: newest_supported(&root.join("sdk"))?,
                 reference_pack: newest_supported(&root.join("packs/Microsoft.NETCore.App.Ref"))?,
             })
@@ -98,7 +98,9 @@ impl Build<'_> {
             command.args(["-c", "Release", "--disable-build-servers", "-t:Build", "-getProperty:TargetPath"]);
             // Each of these would fetch something that only publishing or auditing uses.
             command.args(["-p:UseAppHost=false", "-p:PublishAot=false", "-p:NuGetAudit=false"]);
-            let output = self.run(command.args(extra))?;
+            // `dotnet` looks for global.json from its working directory upwards.
+            let output = self.run(command.args(extra).current_dir(directory_of(&self.path)))?;
+            self.require_success(&output)?;
             let last_line = output.stdout.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
             Ok(PathBuf::from(OsStr::from_bytes(last_line)))
         };
@@ -124,7 +126,9 @@ impl Build<'_> {
         let (out, quote) = if language == Language::FSharp { ("--out:", "") } else { ("-out:", "\"") };
         command.arg(option(out, &assembly, quote)).args(libraries.iter().map(|path| option("-r:", path, quote)));
         let output = self.run(command.arg(&self.path))?;
-        show(&output.stdout);
+        // Under `cilc run`, standard output is the program's.
+        io::stderr().write_all(&output.stdout).ok();
+        self.require_success(&output)?;
         Ok(assembly)
     }
 
@@ -168,7 +172,6 @@ impl Build<'_> {
         self.sdk.reference_pack.join("ref/net10.0")
     }
 
-    /// What the tool says goes to standard error: under `cilc run`, standard input and output are the program's.
     fn run(&self, command: &mut Command) -> Result<Output> {
         command.stdin(Stdio::null()).stderr(Stdio::inherit());
         command.envs([
@@ -178,21 +181,19 @@ impl Build<'_> {
             ("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false"),
         ]);
         tracing::debug!("running {command:?}");
-        let output = command.output().map_err(|cause| {
+        command.output().map_err(|cause| {
             Error::about(Code::NoSdk, &self.sdk.dotnet, format!("cannot be run: {cause}")).help(INSTALL_HELP)
-        })?;
-        if !output.status.success() {
-            show(&output.stdout);
-            return Err(Error::about(Code::SdkFailed, self.origin, "does not build; the SDK's messages are above"));
+        })
+    }
+
+    fn require_success(&self, output: &Output) -> Result<()> {
+        if output.status.success() {
+            return Ok(());
         }
-        Ok(output)
+        Err(Error::about(Code::SdkFailed, self.origin, "does not build; the SDK's messages are above"))
     }
 }
 
 fn option(name: &str, path: &Path, quote: &str) -> OsString {
     [name.as_ref(), quote.as_ref(), path.as_os_str(), quote.as_ref()].join(OsStr::new(""))
-}
-
-fn show(messages: &[u8]) {
-    io::stderr().write_all(messages).ok();
 }

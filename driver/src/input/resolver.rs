@@ -42,9 +42,12 @@ impl Resolver {
     /// The input's own references must all be there. Those of its libraries are often optional, so one that is missing
     /// matters only if reachable code uses it, and is then a warning.
     pub fn require_references_of(&self, assembly: &Assembly, origin: &Path) -> Result<()> {
-        let is_found =
-            |name| name == assembly.identity.name || self.application.get(name).or(self.framework.get(name)).is_some();
-        let missing: Vec<_> = assembly.references().filter(|name| !is_found(*name)).collect();
+        let mut missing = Vec::new();
+        for name in assembly.references().filter(|name| *name != assembly.identity.name) {
+            if self.framework.get(name).is_none() && self.application.open(name)?.is_none() {
+                missing.push(name);
+            }
+        }
         let Some(first) = missing.first() else { return Ok(()) };
         let place = self.application.expected(first).cloned();
         let place = place.unwrap_or_else(|| origin.with_file_name(format!("{first}.dll")));
