@@ -1,1 +1,20 @@
 //! What stands in for the parts of the framework that CoreCLR supplies.
+//!
+//! The framework is compiled from its own IL, except where [`Bindings::binding`] says otherwise:
+//! calls into the VM go to the support assembly, feature switches become constants, and
+//! `[UnsafeAccessor]` methods are tied to their targets. Nothing here generates code.
+
+mod accessor;
+mod bindings;
+mod comparers;
+mod folding;
+mod replacement;
+mod resources;
+mod substitutions;
+mod support;
+mod switches;
+
+pub use accessor::{Accessor, AccessorTarget};
+pub use bindings::{Binding, Bindings, Unbound};
+pub use comparers::{array_sort_helper, default_comparer, default_equality_comparer};
+pub use support::Export;

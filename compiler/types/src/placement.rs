@@ -156,7 +156,7 @@ fn fill_gap(scalars: &mut [VecDeque<usize>; 4], start: u64) -> Vec<usize> {
     let mut position = start;
     let mut class = 0;
     while class < 3 {
-        if position % (2 << class) != 0 {
+        if !position.is_multiple_of(2 << class) {
             let has_larger = scalars[class + 1..].iter().any(|queue| !queue.is_empty());
             let fitting = (0..=class).rev().find(|&smaller| !scalars[smaller].is_empty());
             let Some(fitting) = fitting.filter(|_| has_larger) else { break };

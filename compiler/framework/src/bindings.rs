@@ -1,0 +1,159 @@
+//! Where each method's body comes from.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use cilc_metadata::flags;
+use cilc_types::{AssemblyId, FieldId, MethodDefId, MethodId, PInvokeImport, Result, TypeSystem};
+use rustc_hash::FxHashMap;
+
+use crate::folding::Folded;
+use crate::resources::StringTable;
+use crate::support::{Export, QCALL_LIBRARY, Support};
+use crate::switches::Switches;
+use crate::{Accessor, accessor, replacement, resources};
+
+#[derive(Clone, Debug)]
+pub enum Binding {
+    /// Its own IL. Abstract methods, and those of delegates and arrays, are `Own` and have none.
+    Own,
+    /// A static method of the support assembly, which takes the same arguments, `this` first.
+    Replaced(MethodId),
+    /// A symbol of the runtime or the C library, called with no marshalling and no transition.
+    RuntimeImport(&'static str),
+    /// Does nothing but return this integer or `bool`; `None` for a method that returns `void`.
+    Constant(Option<i64>),
+    Accessor(Accessor),
+    /// Throws the core library's exception of this full name.
+    Throw {
+        exception: &'static str,
+        message: String,
+    },
+    PInvoke(PInvokeImport),
+    /// A call into the VM that the support assembly does not answer.
+    Unbound(Unbound),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unbound {
+    FCall,
+    QCall { entry_point: &'static str },
+}
+
+pub struct Bindings<'a> {
+    types: &'a TypeSystem,
+    support: Support,
+    switches: Switches,
+    folded: PerAssembly<Folded>,
+    strings: PerAssembly<StringTable>,
+}
+
+impl<'a> Bindings<'a> {
+    /// `properties` are the `configProperties` of the program's runtimeconfig, as text.
+    pub fn new(types: &'a TypeSystem, support: AssemblyId, properties: &[(String, String)]) -> Result<Self> {
+        Ok(Self {
+            types,
+            support: Support::read(types, support)?,
+            switches: Switches::new(properties),
+            folded: PerAssembly::new(),
+            strings: PerAssembly::new(),
+        })
+    }
+
+    pub fn support_assembly(&self) -> AssemblyId {
+        self.support.assembly
+    }
+
+    pub fn binding(&self, method: MethodId) -> Result<Binding> {
+        let types = self.types;
+        let Some(definition) = types.method_definition(method) else { return Ok(Binding::Own) };
+        if let Some(&symbol) = self.support.imports.get(&definition) {
+            return Ok(Binding::RuntimeImport(symbol));
+        }
+        if self.is_stock(definition.assembly)
+            && let Some(binding) = self.framework_binding(method, definition)?
+        {
+            return Ok(binding);
+        }
+        if types.metadata(definition.assembly).method_def(definition.row).rva != 0 {
+            return Ok(Binding::Own);
+        }
+        if let Some(import) = types.pinvoke_import(method) {
+            return self.import_binding(definition.assembly, import);
+        }
+        if types.method_impl_flags(method) & flags::method_impl::INTERNAL_CALL != 0 {
+            return Ok(Binding::Unbound(Unbound::FCall));
+        }
+        Ok(accessor::bind(types, method)?.unwrap_or(Binding::Own))
+    }
+
+    /// The constant that a static field of the framework is to be read as.
+    pub fn field_value(&self, field: FieldId) -> Option<i64> {
+        let folded = self.is_stock(field.assembly).then(|| self.folded(field.assembly))?;
+        // Should the substitutions be malformed, binding any method of the assembly says so.
+        folded.ok()?.fields.get(&field.row).copied()
+    }
+
+    /// The methods that the runtime calls, in declaration order.
+    pub fn exports(&self) -> &[Export] {
+        &self.support.exports
+    }
+
+    /// What `AppContext` must be told: the program's properties and the switches that were folded.
+    pub fn effective_properties(&self) -> Vec<(String, String)> {
+        self.switches.properties()
+    }
+
+    /// What `SR.GetResourceString(key)` returns in a framework assembly, if that is a constant.
+    pub fn resource_string(&self, assembly: AssemblyId, key: &str) -> Option<&'static str> {
+        if !self.is_stock(assembly) || self.switches.value("System.Resources.UseSystemResourceKeys") == Some(true) {
+            return None;
+        }
+        let table = self.strings.get(assembly, || resources::string_table(self.types, assembly));
+        table.ok()?.get(key).copied()
+    }
+
+    /// One line for each `[Replace]` and `[QCall]` that fits no method of these framework assemblies.
+    pub fn unmatched(&self, framework: &[AssemblyId]) -> Result<Vec<String>> {
+        replacement::unmatched(self.types, &self.support, framework)
+    }
+
+    /// Whether this is an assembly of the installed framework.
+    fn is_stock(&self, assembly: AssemblyId) -> bool {
+        assembly != self.support.assembly && self.types.is_framework(assembly)
+    }
+
+    fn folded(&self, assembly: AssemblyId) -> Result<Rc<Folded>> {
+        self.folded.get(assembly, || Folded::read(self.types, assembly, &self.switches))
+    }
+
+    fn framework_binding(&self, method: MethodId, definition: MethodDefId) -> Result<Option<Binding>> {
+        if let Some(replacement) = replacement::find(self.types, &self.support, method)? {
+            return Ok(Some(Binding::Replaced(replacement)));
+        }
+        Ok(self.folded(definition.assembly)?.methods.get(&definition).copied().map(Binding::Constant))
+    }
+
+    fn import_binding(&self, assembly: AssemblyId, import: PInvokeImport) -> Result<Binding> {
+        if import.library != QCALL_LIBRARY || assembly != AssemblyId::CORELIB {
+            return Ok(Binding::PInvoke(import));
+        }
+        Ok(match self.support.qcalls.get(import.entry_point) {
+            Some(&answer) => Binding::Replaced(answer),
+            None => Binding::Unbound(Unbound::QCall { entry_point: import.entry_point }),
+        })
+    }
+}
+
+/// Something read from each assembly the first time it is needed.
+struct PerAssembly<T>(RefCell<FxHashMap<AssemblyId, Result<Rc<T>>>>);
+
+impl<T> PerAssembly<T> {
+    fn new() -> Self {
+        Self(RefCell::default())
+    }
+
+    fn get(&self, assembly: AssemblyId, read: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+        self.0.borrow_mut().entry(assembly).or_insert_with(|| read().map(Rc::new)).clone()
+    }
+}

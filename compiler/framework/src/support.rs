@@ -1,0 +1,92 @@
+//! The attributes by which the support assembly offers its methods.
+//! They are declared and documented in `runtime-lib/corelib/Attributes.cs`.
+
+use std::collections::BTreeMap;
+
+use cilc_metadata::AttributeValue;
+use cilc_types::{AssemblyId, MethodDefId, MethodId, Result, TypeSystem};
+use rustc_hash::FxHashMap;
+
+/// The library name under which the core library imports functions of the VM.
+pub(crate) const QCALL_LIBRARY: &str = "QCall";
+
+/// A `[RuntimeExport]` method.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Export {
+    pub symbol: &'static str,
+    pub method: MethodId,
+}
+
+/// A `[Replace]` attribute.
+pub(crate) struct Replacement {
+    pub target_type: &'static str,
+    /// Open, if it is generic.
+    pub method: MethodId,
+}
+
+pub(crate) struct Support {
+    pub assembly: AssemblyId,
+    /// By the name of the method that they replace.
+    pub replacements: BTreeMap<&'static str, Vec<Replacement>>,
+    /// By entry point.
+    pub qcalls: BTreeMap<&'static str, MethodId>,
+    pub imports: FxHashMap<MethodDefId, &'static str>,
+    pub exports: Vec<Export>,
+}
+
+impl Support {
+    pub fn read(types: &TypeSystem, assembly: AssemblyId) -> Result<Self> {
+        let mut support = Self {
+            assembly,
+            replacements: BTreeMap::new(),
+            qcalls: BTreeMap::new(),
+            imports: FxHashMap::default(),
+            exports: Vec::new(),
+        };
+        let metadata = types.metadata(assembly);
+        for attribute in metadata.rows().map(|row| metadata.custom_attribute(row)) {
+            if let Some(row) = attribute.parent.and_then(|parent| metadata.row(parent))
+                && let Some(("Cilc", class)) = metadata.attribute_name(&attribute)
+            {
+                let arguments = types.attribute_arguments(assembly, attribute)?;
+                support.add(types, MethodDefId { assembly, row }, class, &arguments.fixed)?;
+            }
+        }
+        Ok(support)
+    }
+
+    fn add(
+        &mut self,
+        types: &TypeSystem,
+        definition: MethodDefId,
+        class: &str,
+        arguments: &[AttributeValue],
+    ) -> Result<()> {
+        let method = types.open_method(definition)?;
+        // Names that are left out default to the method's own.
+        let name =
+            |index: usize| arguments.get(index).and_then(AttributeValue::as_str).unwrap_or(types.method_name(method));
+        let misuse = |problem: &str| {
+            types.bad_image(definition.assembly, format_args!("{} {problem}", types.method_display(method)))
+        };
+        match class {
+            "ReplaceAttribute" => {
+                self.replacements.entry(name(1)).or_default().push(Replacement { target_type: name(0), method });
+            }
+            "QCallAttribute" => {
+                if self.qcalls.insert(name(0), method).is_some() {
+                    return Err(misuse(&format!("is the second answer to the QCall {}", name(0))));
+                }
+            }
+            "RuntimeImportAttribute" => {
+                self.imports.insert(definition, name(0));
+            }
+            "RuntimeExportAttribute" => self.exports.push(Export { symbol: name(0), method }),
+            _ => return Ok(()),
+        }
+        if !types.is_static(method) || types.is_open(types.method_owner(method)) {
+            return Err(misuse("must be a static method of a class that is not generic"));
+        }
+        Ok(())
+    }
+}
