@@ -106,7 +106,7 @@ impl Primitive {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TypeSig {
     Primitive(Primitive),
-    /// A TypeDef, TypeRef or TypeSpec.
+    /// A TypeDef or TypeRef.
     Named(Token),
     Instance(Token, Vec<TypeSig>),
     Vector(Box<TypeSig>),

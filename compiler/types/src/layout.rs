@@ -2,6 +2,10 @@
 //!
 //! This module gathers what [`crate::placement`] needs to know about a type's fields, and applies
 //! the rules that are about particular types.
+//!
+//! Structs match CoreCLR exactly. Classes differ in padding that serves no purpose here: CoreCLR
+//! leaves a gap after the base class in precompiled assemblies other than the core library, and
+//! for a class with explicit layout it counts the base class twice and trims the tail.
 
 use cilc_metadata::{Primitive, TypeSig, flags};
 

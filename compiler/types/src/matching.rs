@@ -65,7 +65,7 @@ impl TypeSystem {
 
     fn same_token(&self, a: Token, in_a: GenericContext, b: Token, in_b: GenericContext) -> bool {
         if a.table() == Some(Table::TypeSpec) || b.table() == Some(Table::TypeSpec) {
-            return self.resolve_alike(&TypeSig::Named(a), in_a, &TypeSig::Named(b), in_b);
+            return self.resolve_type(in_a, a).is_ok_and(|a| self.resolve_type(in_b, b) == Ok(a));
         }
         if (in_a.assembly, a) == (in_b.assembly, b) {
             return true;

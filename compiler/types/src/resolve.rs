@@ -37,9 +37,7 @@ impl TypeSystem {
         if token.table() != Some(Table::TypeSpec) {
             return self.open_type(self.resolve_definition(context.assembly, token)?);
         }
-        let signature = self.type_spec(context.assembly, token)?;
-        let ty = self.guarded(|| self.resolve_type_sig(context, signature));
-        ty.ok_or_else(|| self.bad_image(context.assembly, format_args!("type {token} contains itself")))?
+        self.resolve_type_sig(context, self.type_spec(context.assembly, token)?)
     }
 
     pub fn resolve_method(&self, context: GenericContext, token: Token) -> Result<MethodId> {
@@ -123,7 +121,7 @@ impl TypeSystem {
         };
         Ok(match signature {
             TypeSig::Primitive(primitive) => TypeId::primitive(*primitive),
-            TypeSig::Named(token) => self.resolve_type(context, *token)?,
+            TypeSig::Named(token) => self.open_type(self.resolve_definition(context.assembly, *token)?)?,
             TypeSig::Instance(token, args) => {
                 let definition = self.resolve_definition(context.assembly, *token)?;
                 self.named_type(definition, &self.resolve_type_sigs(context, args)?)?

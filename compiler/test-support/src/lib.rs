@@ -1,0 +1,145 @@
+//! Real assemblies for the tests of the compiler's crates: the installed framework, and C# that is
+//! compiled on the spot and can be run on `dotnet` for comparison. Every failure here is a panic.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use cilc_metadata::{Image, Section};
+use cilc_types::{AssemblyLoader, LoadedAssembly, Options, TypeSystem};
+use tempfile::TempDir;
+
+const RUNTIME_CONFIG: &str = r#"{"runtimeOptions":{"framework":{"name":"Microsoft.NETCore.App","version":"10.0.0"}}}"#;
+
+/// The directory of the newest installed Microsoft.NETCore.App 10.
+pub fn framework_directory() -> PathBuf {
+    newest_version("shared/Microsoft.NETCore.App")
+}
+
+/// The simple name of every assembly of the framework.
+pub fn framework_assembly_names() -> Vec<String> {
+    let stems = assemblies_in(&framework_directory()).into_iter().map(|path| path.file_stem().unwrap().to_owned());
+    stems.map(|stem| stem.into_string().unwrap()).collect()
+}
+
+pub fn read_file(path: &Path) -> &'static [u8] {
+    fs::read(path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display())).leak()
+}
+
+/// The sections of a PE file and the address of its CLI header.
+pub fn pe_layout(file: &[u8]) -> (Vec<Section>, u32) {
+    let header = goblin::pe::header::Header::parse(file).unwrap();
+    let coff = header.coff_header;
+    let coff_start = header.dos_header.pe_pointer as usize + goblin::pe::header::SIZEOF_PE_MAGIC;
+    let mut offset = coff_start + goblin::pe::header::SIZEOF_COFF_HEADER + usize::from(coff.size_of_optional_header);
+    let sections = coff.sections(file, &mut offset).unwrap().into_iter().map(|section| Section {
+        virtual_address: section.virtual_address,
+        virtual_size: section.virtual_size,
+        file_offset: section.pointer_to_raw_data,
+        file_size: section.size_of_raw_data,
+    });
+    let directories = header.optional_header.unwrap().data_directories;
+    (sections.collect(), directories.get_clr_runtime_header().unwrap().virtual_address)
+}
+
+pub fn open_image(file: &'static [u8]) -> Image {
+    let (sections, cli_header) = pe_layout(file);
+    Image::new(file, sections, cli_header).unwrap()
+}
+
+/// A temporary directory of compiled assemblies.
+pub struct Project(TempDir);
+
+impl Default for Project {
+    fn default() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+}
+
+impl Project {
+    pub fn path(&self, file_name: &str) -> PathBuf {
+        self.0.path().join(file_name)
+    }
+
+    /// Builds `name`.dll and its PDB, against the reference assemblies and those named in `references`.
+    /// It is a program if one of the sources has a `Main`.
+    pub fn compile(&self, name: &str, sources: &[&str], references: &[&str]) {
+        let is_program = sources.iter().any(|source| source.contains(" Main("));
+        let mut csc = Command::new(dotnet_root().join("dotnet"));
+        csc.arg(newest_version("sdk").join("Roslyn/bincore/csc.dll")).current_dir(self.0.path());
+        csc.args(["-nologo", "-unsafe", "-warn:0", "-debug:portable", "-deterministic", &format!("-out:{name}.dll")]);
+        csc.arg(if is_program { "-target:exe" } else { "-target:library" });
+        let stock = assemblies_in(&newest_version("packs/Microsoft.NETCore.App.Ref").join("ref/net10.0"));
+        let own = references.iter().map(|name| self.path(&format!("{name}.dll")));
+        csc.args(stock.into_iter().chain(own).map(|path| format!("-reference:{}", path.display())));
+        for (index, source) in sources.iter().enumerate() {
+            let file_name = format!("{name}{index}.cs");
+            fs::write(self.path(&file_name), source).unwrap();
+            csc.arg(file_name);
+        }
+        output_of(&mut csc);
+    }
+
+    /// What the program `name` prints on `dotnet`.
+    pub fn run(&self, name: &str) -> String {
+        fs::write(self.path(&format!("{name}.runtimeconfig.json")), RUNTIME_CONFIG).unwrap();
+        let mut dotnet = Command::new(dotnet_root().join("dotnet"));
+        // `Vector<T>` must have the size of `Options::default`.
+        dotnet.env("DOTNET_MaxVectorTBitWidth", "128");
+        output_of(dotnet.arg(self.path(&format!("{name}.dll"))))
+    }
+
+    /// A type system over the framework and this project's assemblies.
+    pub fn types(&self) -> TypeSystem {
+        let loader = Loader { framework: framework_directory(), project: self.0.path().into() };
+        TypeSystem::new(Box::new(loader), Options::default()).unwrap()
+    }
+}
+
+struct Loader {
+    framework: PathBuf,
+    project: PathBuf,
+}
+
+impl AssemblyLoader for Loader {
+    fn load(&self, simple_name: &str) -> Result<Option<LoadedAssembly>, String> {
+        Ok([(&self.framework, true), (&self.project, false)].into_iter().find_map(|(directory, is_framework)| {
+            let path = directory.join(format!("{simple_name}.dll"));
+            path.is_file().then(|| LoadedAssembly { image: open_image(read_file(&path)), is_framework })
+        }))
+    }
+}
+
+fn dotnet_root() -> PathBuf {
+    let on_path = || Some(which::which("dotnet").ok()?.canonicalize().ok()?.parent()?.to_owned());
+    let configured = env::var_os("DOTNET_ROOT").filter(|root| !root.is_empty()).map(PathBuf::from);
+    configured.or_else(on_path).expect("these tests need the .NET 10 SDK: put `dotnet` on PATH or set DOTNET_ROOT")
+}
+
+fn entries_of(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries =
+        fs::read_dir(directory).unwrap_or_else(|error| panic!("cannot list {}: {error}", directory.display()));
+    entries.map(|entry| entry.unwrap().path())
+}
+
+fn newest_version(parent: &str) -> PathBuf {
+    let version =
+        |path: &Path| semver::Version::parse(path.file_name()?.to_str()?).ok().filter(|version| version.major == 10);
+    let versions = entries_of(&dotnet_root().join(parent)).filter_map(|path| Some((version(&path)?, path)));
+    versions.max().unwrap_or_else(|| panic!("there is no version 10 under {parent}")).1
+}
+
+fn assemblies_in(directory: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        entries_of(directory).filter(|path| path.extension().is_some_and(|it| it == "dll")).collect();
+    paths.sort();
+    paths
+}
+
+fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let last_lines: Vec<&str> = stdout.lines().rev().take(20).collect();
+    assert!(output.status.success(), "dotnet failed ({}): {last_lines:#?}\n{stderr}", output.status);
+    stdout.into_owned()
+}
