@@ -1,1 +1,7 @@
-//! Builds the runtime and carries it inside the compiler.
+//! Builds the runtime and carries it inside the compiler. The build script, in `build/`, does the work.
+
+/// `Cilc.Runtime.dll`, compiled from `runtime-lib/corelib`. It is an input of every compilation.
+pub static SUPPORT_ASSEMBLY: &[u8] = include_bytes!(env!("CILC_SUPPORT_ASSEMBLY"));
+
+/// The static library of `runtime-lib/core`, for baseline x86-64. It is linked into every executable.
+pub static RUNTIME_ARCHIVE: &[u8] = include_bytes!(env!("CILC_RUNTIME_ARCHIVE"));

@@ -27,6 +27,7 @@ internal static unsafe partial class Helpers
 internal static unsafe class Arrays
 {
     private const string ArrayType = "System.Array";
+    private const string BoundsTooHigh = "Higher indices will exceed Int32.MaxValue because of large lower bound and/or length.";
 
     public static Exception TooLarge() => new OutOfMemoryException("Array dimensions exceeded supported range.");
 
@@ -47,7 +48,7 @@ internal static unsafe class Arrays
             if (length < 0)
                 throw new OverflowException();
             if (lowerBounds != null && (long)lowerBounds[i * stride] + length - 1 > int.MaxValue)
-                throw new ArgumentOutOfRangeException(null, "Higher indices will exceed Int32.MaxValue because of large lower bound and/or length.");
+                throw new ArgumentOutOfRangeException(null, BoundsTooHigh);
             tooLarge |= length > Array.MaxLength;
             total *= length;
             if (total > uint.MaxValue)

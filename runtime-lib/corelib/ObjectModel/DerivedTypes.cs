@@ -59,7 +59,8 @@ internal static unsafe class DerivedTypes
             return $"Could not create array type '{arrayName}' from assembly '{assembly}' because the element type is " + reason + ".";
         if (rank > MaxRank)
             return $"'{arrayName}' from assembly '{assembly}' has too many dimensions.";
-        return $"Array of type '{TypeNames.Unnested(element)}' from assembly '{assembly}' cannot be created because base value type is too large.";
+        return $"Array of type '{TypeNames.Unnested(element)}' from assembly '{assembly}' "
+            + "cannot be created because base value type is too large.";
     }
 
     private static NativeType IndirectionTo(NativeType element, CorElementType kind)

@@ -1,9 +1,10 @@
 using System;
+using System.Runtime.CompilerServices;
 
 namespace Cilc;
 
 /// <summary>The messages that the framework fetches from CoreCLR's native resources.</summary>
-internal static class Messages
+internal static unsafe class Messages
 {
     private const int FileNotFound = unchecked((int)0x80070002);
     private const int BadFormat = unchecked((int)0x8007000B);
@@ -16,6 +17,11 @@ internal static class Messages
         Exception.ExceptionMessageKind.ThreadInterrupted => "Thread was interrupted from a waiting state.",
         _ => "Insufficient memory to continue the execution of the program.",
     };
+
+    /// <summary>Only asked for by an exception that was deserialised without its message.</summary>
+    [QCall]
+    private static void GetTypeLoadExceptionMessage(int resourceId, StringHandleOnStack format) =>
+        *(string*)format._ptr = "Could not load type '{0}' from assembly '{1}'.";
 
     [Replace("System.IO.FileLoadException")]
     private static string FormatFileLoadExceptionMessage(string? fileName, int hResult)

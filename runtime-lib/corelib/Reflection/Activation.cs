@@ -80,7 +80,8 @@ internal static unsafe class Activation
 
     /// <summary>Choosing a constructor by its arguments is member reflection.</summary>
     [Replace(RuntimeTypeType)]
-    private static object? CreateInstanceImpl(RuntimeType type, BindingFlags flags, Binder? binder, object?[]? arguments, CultureInfo? culture)
+    private static object? CreateInstanceImpl(RuntimeType type, BindingFlags flags, Binder? binder,
+        object?[]? arguments, CultureInfo? culture)
     {
         const BindingFlags Usual = BindingFlags.Public | BindingFlags.Instance;
         if (arguments is { Length: > 0 } || (flags & Usual) != Usual)

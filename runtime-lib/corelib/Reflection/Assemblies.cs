@@ -48,6 +48,10 @@ internal static unsafe class Assemblies
     [Replace("System.Reflection.Assembly")]
     private static RuntimeAssembly GetEntryAssemblyInternal() => AssemblyOf(ProgramRecord.Current->EntryAssembly);
 
+    /// <summary>Every program has an <c>AppDomain</c>, whose <c>ToString</c> would otherwise bring in <see cref="AssemblyName"/>.</summary>
+    [Replace("System.AppDomain", "get_FriendlyName")]
+    private static string DomainName(AppDomain domain) => Text.Decode(ProgramRecord.Current->EntryAssembly->SimpleName);
+
     [Replace(AssemblyType, "get_FullName")]
     private static string FullName(RuntimeAssembly assembly) => assembly.m_fullname ??= Text.Decode(RecordOf(assembly)->FullName);
 

@@ -22,7 +22,8 @@ internal static unsafe class Enums
         Format(NativeType.OfInstance(value), ref RuntimeHelpers.GetRawData(value), format);
 
     [Replace(EnumType, "System.ISpanFormattable.TryFormat")]
-    private static bool TryFormatBoxed(Enum value, Span<char> destination, out int written, ReadOnlySpan<char> format, IFormatProvider? provider) =>
+    private static bool TryFormatBoxed(Enum value, Span<char> destination, out int written, ReadOnlySpan<char> format,
+        IFormatProvider? provider) =>
         TryCopy(Format(NativeType.OfInstance(value), ref RuntimeHelpers.GetRawData(value), format), destination, out written);
 
     [Replace(EnumType, "TryFormat")]

@@ -128,7 +128,8 @@ internal static class MemberReflection
         throw Unsupported.MemberReflection();
 
     [Replace(DelegateType)]
-    private static Delegate CreateDelegateInternal(RuntimeType type, RuntimeMethodInfo method, object firstArgument, DelegateBindingFlags flags) =>
+    private static Delegate CreateDelegateInternal(RuntimeType type, RuntimeMethodInfo method, object firstArgument,
+        DelegateBindingFlags flags) =>
         throw Unsupported.MemberReflection();
 
     [Replace(TypeType)]
@@ -148,8 +149,9 @@ internal static class MemberReflection
         throw Unsupported.AssemblyLoading();
 
     [Replace("System.Reflection.TypeNameResolver", "GetType")]
-    private static Type FindType(string name, Func<AssemblyName, Assembly> assemblyResolver, Func<Assembly, string, bool, Type> typeResolver,
-        Assembly requestingAssembly, bool throwOnError, bool ignoreCase, bool extensibleParser) =>
+    private static Type FindType(string name, Func<AssemblyName, Assembly> assemblyResolver,
+        Func<Assembly, string, bool, Type> typeResolver, Assembly requestingAssembly, bool throwOnError, bool ignoreCase,
+        bool extensibleParser) =>
         throw Unsupported.AssemblyLoading();
 
     [Replace(AssemblyType)]

@@ -1,0 +1,49 @@
+//! Builds the two halves of the runtime, and tells `src/lib.rs` where they are.
+
+mod archive;
+mod sdk;
+mod support_assembly;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+fn main() {
+    if let Err(error) = build() {
+        for line in format!("{error:#}").lines() {
+            println!("cargo::error={line}");
+        }
+    }
+}
+
+fn build() -> Result<()> {
+    let out_dir = PathBuf::from(env::var_os("OUT_DIR").context("OUT_DIR is not set")?);
+    let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").context("CARGO_MANIFEST_DIR is not set")?);
+    let workspace = package.ancestors().nth(2).context("the bundle is not inside the cilc workspace")?;
+
+    let assembly = support_assembly::build(&sdk::Sdk::find()?, workspace, &out_dir)?;
+    println!("cargo::rustc-env=CILC_SUPPORT_ASSEMBLY={}", assembly.display());
+    let archive = archive::build(workspace, &out_dir)?;
+    println!("cargo::rustc-env=CILC_RUNTIME_ARCHIVE={}", archive.display());
+    Ok(())
+}
+
+/// Has Cargo run this script again when the file, or anything in the directory, changes.
+fn watch(path: &Path) {
+    println!("cargo::rerun-if-changed={}", path.display());
+}
+
+/// Runs a tool, whose output becomes the error if it fails.
+fn run(command: &mut Command, task: &str) -> Result<()> {
+    let output = command.output().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    ensure!(
+        output.status.success(),
+        "cannot {task} ({}):\n{}{}",
+        output.status,
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(())
+}
