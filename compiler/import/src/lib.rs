@@ -1,1 +1,24 @@
 //! Translates CIL to IR, one instantiation at a time.
+//!
+//! Constants, type tests and feature switches are folded on the way, and branches that cannot be taken are never read,
+//! so what a function mentions is what it can really reach. The layers, from the bottom:
+//!
+//! - `repr` and `convention` say how values of a type lie in memory and pass between functions.
+//! - `emit` holds the semantics of each operation on typed values, and knows nothing of instructions.
+//! - `il` walks a method body: the evaluation stack, variables, branches and exception handlers.
+//! - `intrinsics` and `stubs` build the code that has no CIL.
+
+mod context;
+mod convention;
+mod emit;
+mod error;
+mod il;
+mod intrinsics;
+mod item;
+mod repr;
+mod stubs;
+mod trace_name;
+
+pub use context::{Context, Imported, Options};
+pub use error::{Failure, Problem};
+pub use item::{Catch, Code, DataItem, Item, Selector};

@@ -1,0 +1,174 @@
+//! What all imports of one program share: the symbols handed out so far, and caches.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use cilc_framework::Bindings;
+use cilc_ir::{Function, Operand, SymbolId, Terminator};
+use cilc_metadata::flags;
+use cilc_types::{AssemblyId, MethodId, TypeId, TypeSystem};
+use rustc_hash::FxHashMap;
+
+use crate::convention::Shape;
+use crate::error::{Failure, Result, invalid};
+use crate::item::{Code, Item, Items};
+use crate::repr::Repr;
+use crate::stubs;
+
+/// Methods with more CIL than this are not examined for a constant result.
+const MAX_CONSTANT_METHOD_BYTES: usize = 512;
+/// How many methods may be waiting to learn whether the next one is constant.
+const MAX_CONSTANT_METHOD_DEPTH: usize = 16;
+
+pub struct Options {
+    /// The assembly being compiled.
+    pub input: AssemblyId,
+    /// The runtime's C#.
+    pub support: AssemblyId,
+    /// LLVM's names for the instruction sets that the program may use.
+    pub cpu_features: Vec<String>,
+}
+
+pub struct Context<'t> {
+    pub types: &'t TypeSystem,
+    pub bindings: &'t Bindings<'t>,
+    pub options: Options,
+    items: RefCell<Items>,
+    reprs: RefCell<FxHashMap<TypeId, Repr>>,
+    shapes: RefCell<FxHashMap<MethodId, Rc<Shape>>>,
+    helpers: RefCell<FxHashMap<&'static str, MethodId>>,
+    constant_results: RefCell<FxHashMap<MethodId, Option<Operand>>>,
+    constant_depth: std::cell::Cell<usize>,
+}
+
+/// A function, with what the IR alone does not say about its needs.
+pub struct Imported {
+    pub function: Function,
+    /// Types that it has the runtime allocate.
+    pub constructs: Vec<TypeId>,
+    /// Classes as which it treats objects that may be of another class.
+    pub views: Vec<TypeId>,
+    /// Set if the function only throws, because the real one could not be built.
+    pub failure: Option<Failure>,
+}
+
+impl<'t> Context<'t> {
+    pub fn new(types: &'t TypeSystem, bindings: &'t Bindings<'t>, options: Options) -> Context<'t> {
+        Context {
+            types,
+            bindings,
+            options,
+            items: RefCell::default(),
+            reprs: RefCell::default(),
+            shapes: RefCell::default(),
+            helpers: RefCell::default(),
+            constant_results: RefCell::default(),
+            constant_depth: 0.into(),
+        }
+    }
+
+    /// Builds a function. Fails only if the runtime's C# lacks what is needed even to report a failure.
+    pub fn import(&self, code: &Code) -> std::result::Result<Imported, Failure> {
+        stubs::build(self, code).or_else(|failure| stubs::build_failure(self, code, failure))
+    }
+
+    pub fn symbol(&self, item: impl Into<Item>) -> SymbolId {
+        self.items.borrow_mut().intern(item.into())
+    }
+
+    /// The symbol of an item that has been mentioned.
+    pub fn existing_symbol(&self, item: impl Into<Item>) -> Option<SymbolId> {
+        self.items.borrow().find(&item.into())
+    }
+
+    pub fn item(&self, symbol: SymbolId) -> Item {
+        self.items.borrow().get(symbol).clone()
+    }
+
+    pub fn symbol_count(&self) -> usize {
+        self.items.borrow().count()
+    }
+
+    /// Whether an assembly is the framework's or the runtime's own, whose byrefs are trusted not to be null.
+    pub fn is_system(&self, assembly: AssemblyId) -> bool {
+        assembly == self.options.support || self.types.is_framework(assembly)
+    }
+
+    /// A method of the runtime's `Cilc.Helpers` class.
+    pub fn helper(&self, name: &'static str) -> Result<MethodId> {
+        cached(&self.helpers, name, || {
+            let helpers = self.types.find_type(self.options.support, "Cilc.Helpers")?;
+            Ok(self.types.find_method_where(helpers, name, |_| true)?)
+        })
+    }
+
+    /// Whether the type has a static constructor that must run when the program does.
+    pub fn needs_initializer(&self, ty: TypeId) -> bool {
+        self.types.static_constructor(ty).is_some()
+    }
+
+    pub(crate) fn invoke_method(&self, delegate: TypeId) -> Result<MethodId> {
+        Ok(self.types.find_method_where(delegate, "Invoke", |_| true)?)
+    }
+
+    pub(crate) fn repr(&self, ty: TypeId) -> Result<Repr> {
+        cached(&self.reprs, ty, || Repr::of(self.types, ty))
+    }
+
+    pub(crate) fn shape(&self, method: MethodId) -> Result<Rc<Shape>> {
+        cached(&self.shapes, method, || {
+            let signature = self.types.signature(method)?;
+            let this = signature.has_this.then(|| self.types.this_type(method));
+            self.shape_of(this.into_iter().chain(signature.params.iter().copied()), signature.return_type)
+        })
+    }
+
+    pub(crate) fn shape_of(&self, params: impl Iterator<Item = TypeId>, result: TypeId) -> Result<Rc<Shape>> {
+        let param = |ty| if ty == TypeId::VOID { invalid!("a parameter is void") } else { Ok((ty, self.repr(ty)?)) };
+        Ok(Rc::new(Shape::new(params.map(param).collect::<Result<_>>()?, (result, self.repr(result)?))))
+    }
+
+    /// The number that a static method without parameters returns, if it does nothing else. Such getters guard most
+    /// of the framework's alternative code paths.
+    pub(crate) fn constant_result(&self, method: MethodId) -> Option<Operand> {
+        if let Some(&known) = self.constant_results.borrow().get(&method) {
+            return known;
+        }
+        let types = self.types;
+        let candidate = types.method_impl_flags(method) & flags::method_impl::NO_INLINING == 0
+            && types.signature(method).is_ok_and(|signature| types.scalar(signature.return_type).is_some())
+            && types
+                .body(method)
+                .is_ok_and(|body| body.is_none_or(|body| body.code.len() <= MAX_CONSTANT_METHOD_BYTES));
+        if self.constant_depth.get() == MAX_CONSTANT_METHOD_DEPTH {
+            return None;
+        }
+        // Until the answer is in, a recursive call finds none.
+        self.constant_results.borrow_mut().insert(method, None);
+        if !candidate {
+            return None;
+        }
+        self.constant_depth.update(|depth| depth + 1);
+        let imported = stubs::build(self, &Code::Method(method));
+        self.constant_depth.update(|depth| depth - 1);
+        let entry = &imported.ok()?.function.blocks[Function::ENTRY];
+        let Terminator::Return(results) = &entry.terminator else { return None };
+        let result =
+            results.first().copied().filter(|result| entry.insts.is_empty() && matches!(result, Operand::Const(..)));
+        self.constant_results.borrow_mut().insert(method, result);
+        result
+    }
+}
+
+fn cached<K: std::hash::Hash + Eq, V: Clone>(
+    cache: &RefCell<FxHashMap<K, V>>,
+    key: K,
+    compute: impl FnOnce() -> Result<V>,
+) -> Result<V> {
+    if let Some(value) = cache.borrow().get(&key) {
+        return Ok(value.clone());
+    }
+    let value = compute()?;
+    cache.borrow_mut().insert(key, value.clone());
+    Ok(value)
+}

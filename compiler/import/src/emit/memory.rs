@@ -1,0 +1,290 @@
+//! Loading, storing and copying typed values. The rules for write barriers and alias information are all here.
+
+use cilc_ir::{Access, Conversion, Fence, Op, Operand, Region, Ty};
+use cilc_types::{TypeId, TypeKind};
+
+use super::{Emitter, Fact, Kind, Storage, Value};
+use crate::error::{Result, invalid};
+use crate::repr::{Part, Repr, Scalar, StructRepr};
+
+/// An address that is not null, and the type of what lies there.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    pub address: Operand,
+    pub ty: TypeId,
+    pub storage: Storage,
+    pub volatile: bool,
+}
+
+impl Place {
+    pub fn new(address: Operand, ty: TypeId, storage: Storage) -> Place {
+        Place { address, ty, storage, volatile: false }
+    }
+
+    pub fn volatile(self, volatile: bool) -> Place {
+        Place { volatile, ..self }
+    }
+
+    pub fn byref(self) -> Value {
+        Value::new(Kind::Byref, self.address).knowing(Fact::Points(self.storage, self.ty)).not_null()
+    }
+
+    fn access(self, offset: u32, reference: bool) -> Access {
+        match self.storage.at(offset) {
+            Storage::Stack => Access { volatile: self.volatile, ..Access::ANY },
+            Storage::Shared(region) => Access { region, reference, volatile: self.volatile },
+        }
+    }
+
+    /// The same place, for access by the parts of its struct.
+    fn for_parts(self, repr: &StructRepr) -> Place {
+        Place {
+            storage: if repr.parts_are_fields { self.storage } else { self.storage.untyped() },
+            volatile: false,
+            ..self
+        }
+    }
+}
+
+impl Emitter<'_> {
+    /// The place of a `ty` that a byref or pointer points to.
+    pub fn pointee(&mut self, pointer: Value, ty: TypeId) -> Result<Place> {
+        let address = self.dereference(pointer)?;
+        let storage = match pointer.fact {
+            Fact::Points(storage, known) if self.are_stored_alike(known, ty) => storage,
+            Fact::Points(storage, _) => storage.untyped(),
+            _ => Storage::ANY,
+        };
+        Ok(Place::new(address, ty, storage))
+    }
+
+    fn are_stored_alike(&self, a: TypeId, b: TypeId) -> bool {
+        a == b
+            || matches!((self.cx.repr(a), self.cx.repr(b)), (Ok(Repr::Scalar(a)), Ok(Repr::Scalar(b))) if (a.ty, a.kind) == (b.ty, b.kind))
+    }
+
+    /// Fresh stack memory for a value.
+    pub fn temporary(&mut self, ty: TypeId) -> Result<Place> {
+        let repr = self.cx.repr(ty)?;
+        // Stack slots are scanned a word at a time, and any of them may come to hold a pointer.
+        let slot = self.ir.memory_slot(repr.size(), repr.align().max(8));
+        Ok(Place::new(Operand::Slot(slot), ty, Storage::Stack))
+    }
+
+    /// A value's own place if it is a struct, else a copy of it.
+    pub fn in_memory(&mut self, value: Value, ty: TypeId) -> Result<Place> {
+        if let Kind::Struct(own) = value.kind {
+            return Ok(Place::new(value.operand, own, Storage::Stack));
+        }
+        let place = self.temporary(ty)?;
+        self.store(place, value)?;
+        Ok(place)
+    }
+
+    /// What a temporary holds, which nothing will write to again.
+    pub fn take(&mut self, temporary: Place) -> Result<Value> {
+        match self.cx.repr(temporary.ty)? {
+            Repr::Struct(_) => Ok(Value::new(Kind::Struct(temporary.ty), temporary.address)),
+            _ => self.load(temporary),
+        }
+    }
+
+    pub fn default_value(&mut self, ty: TypeId) -> Result<Value> {
+        if let Repr::Scalar(scalar) = self.cx.repr(ty)? {
+            return Ok(self.widen(Operand::Const(scalar.ty, 0), scalar, ty));
+        }
+        let place = self.temporary(ty)?;
+        self.clear(place)?;
+        self.take(place)
+    }
+
+    pub fn load(&mut self, place: Place) -> Result<Value> {
+        match self.cx.repr(place.ty)? {
+            Repr::Void => invalid!("void cannot be loaded"),
+            Repr::Scalar(scalar) => {
+                let loaded = self.ir.load(scalar.ty, place.address, place.access(0, scalar.kind == Kind::Object));
+                Ok(self.widen(loaded, scalar, place.ty))
+            }
+            Repr::Struct(_) if place.storage == Storage::Stack && !place.volatile => {
+                Ok(Value::new(Kind::Struct(place.ty), place.address).knowing(Fact::Borrowed))
+            }
+            Repr::Struct(repr) => {
+                let copy = self.temporary(place.ty)?;
+                self.copy_struct(copy, place, &repr)?;
+                if place.volatile {
+                    self.ir.effect(Op::Fence(Fence::Acquire));
+                }
+                self.take(copy)
+            }
+        }
+    }
+
+    pub fn store(&mut self, place: Place, value: Value) -> Result<()> {
+        match self.cx.repr(place.ty)? {
+            Repr::Void => invalid!("void cannot be stored"),
+            Repr::Scalar(scalar) => {
+                let narrowed = self.narrow(value, scalar)?;
+                self.ir.store(place.address, narrowed, place.access(0, scalar.kind == Kind::Object));
+                Ok(())
+            }
+            Repr::Struct(repr) => {
+                let source = self.struct_place(value, place.ty)?;
+                if place.volatile {
+                    self.ir.effect(Op::Fence(Fence::Release));
+                }
+                self.copy_struct(place, source, &repr)
+            }
+        }
+    }
+
+    pub fn clear(&mut self, place: Place) -> Result<()> {
+        match self.cx.repr(place.ty)? {
+            Repr::Struct(repr) if place.storage == Storage::Stack || repr.parts.is_empty() || repr.has_padding() => {
+                self.ir.zero(place.address, repr.layout.size);
+            }
+            Repr::Struct(repr) => {
+                let zeros: Vec<Operand> = repr.parts.iter().map(|part| Operand::Const(part.ty, 0)).collect();
+                self.store_parts(place, &repr, &zeros);
+            }
+            Repr::Scalar(_) => {
+                let zero = self.default_value(place.ty)?;
+                self.store(place, zero)?;
+            }
+            Repr::Void => return invalid!("void cannot be cleared"),
+        }
+        Ok(())
+    }
+
+    /// A value that later writes to variables cannot change.
+    pub fn detach(&mut self, value: Value) -> Result<Value> {
+        let (Kind::Struct(ty), Fact::Borrowed) = (value.kind, value.fact) else { return Ok(value.shared()) };
+        let copy = self.temporary(ty)?;
+        self.store(copy, value)?;
+        self.take(copy)
+    }
+
+    /// Where the bytes of a struct are, for use as a `ty`.
+    pub fn struct_place(&mut self, value: Value, ty: TypeId) -> Result<Place> {
+        let size = self.cx.repr(ty)?.size();
+        match value.kind {
+            Kind::Struct(own) if own == ty || self.cx.repr(own)?.size() == size => {
+                Ok(Place::new(value.operand, ty, Storage::Stack))
+            }
+            kind => invalid!("expected {}, found {}", self.types.type_display(ty), self.describe(kind)),
+        }
+    }
+
+    fn describe(&self, kind: Kind) -> String {
+        if let Kind::Struct(ty) = kind { self.types.type_display(ty) } else { kind.describe().to_owned() }
+    }
+
+    fn copy_struct(&mut self, to: Place, from: Place, repr: &StructRepr) -> Result<()> {
+        let layout = repr.layout;
+        let on_stack = (to.storage == Storage::Stack, from.storage == Storage::Stack);
+        let splits = !repr.parts.is_empty() && (repr.parts_are_fields || !layout.references.is_empty());
+        if splits && on_stack != (true, true) {
+            let parts = self.load_parts(from, repr);
+            self.store_parts(to, repr, &parts);
+        } else if on_stack.0 || layout.references.is_empty() {
+            self.ir.copy(to.address, from.address, layout.size);
+        } else {
+            let size = Value::native(Operand::i64(layout.size.into()));
+            self.call_helper("BulkMoveWithWriteBarrier", &[to.byref(), from.byref(), size])?;
+        }
+        Ok(())
+    }
+
+    pub fn load_parts(&mut self, place: Place, repr: &StructRepr) -> Vec<Operand> {
+        let place = place.for_parts(repr);
+        let load = |&Part { offset, ty, reference }: &Part| {
+            let address = self.ir.field(place.address, offset);
+            self.ir.load(ty, address, place.access(offset, reference))
+        };
+        repr.parts.iter().map(load).collect()
+    }
+
+    pub fn store_parts(&mut self, place: Place, repr: &StructRepr, values: &[Operand]) {
+        let place = place.for_parts(repr);
+        if place.storage == Storage::Stack && repr.has_padding() {
+            // Programs hash and compare the bytes of structs, and expect zeros between the fields.
+            self.ir.zero(place.address, repr.layout.size);
+        }
+        for (part, &value) in repr.parts.iter().zip(values) {
+            let address = self.ir.field(place.address, part.offset);
+            self.ir.store(address, value, place.access(part.offset, part.reference));
+        }
+    }
+
+    /// A stored scalar of type `ty` as a value of the evaluation stack.
+    pub fn widen(&mut self, stored: Operand, scalar: Scalar, ty: TypeId) -> Value {
+        match scalar.kind {
+            Kind::Int32 => Value::new(Kind::Int32, self.ir.resize(stored, Ty::I32, scalar.signed)),
+            Kind::Object => Value::new(Kind::Object, stored).knowing(Fact::Class(ty)),
+            Kind::Byref if let TypeKind::ByRef(target) = self.types.kind(ty) => {
+                Value::new(Kind::Byref, stored).knowing(Fact::Points(Storage::Shared(Region::Any), target))
+            }
+            kind => Value::new(kind, stored),
+        }
+    }
+
+    /// A value of the evaluation stack as it is stored.
+    pub fn narrow(&mut self, value: Value, scalar: Scalar) -> Result<Operand> {
+        let fits = match (value.kind, scalar.kind) {
+            (Kind::Float, Kind::Object) | (Kind::Int32 | Kind::Int64, Kind::Object) => {
+                value.operand.as_unsigned() == Some(0)
+            }
+            _ => true,
+        };
+        if !fits {
+            return invalid!("expected {}, found {}", scalar.kind.describe(), value.kind.describe());
+        }
+        self.coerce(value, scalar.ty)
+    }
+
+    /// CIL's implicit conversions: between floats, and among integers and addresses.
+    pub fn coerce(&mut self, value: Value, ty: Ty) -> Result<Operand> {
+        match (value.kind, ty.is_float()) {
+            (Kind::Float, true) => Ok(self.ir.convert(Conversion::FloatToFloat, value.operand, ty)),
+            (Kind::Float | Kind::Struct(_), _) | (_, true) => {
+                let expected = if ty.is_float() { "a float" } else { "an integer or address" };
+                invalid!("expected {expected}, found {}", self.describe(value.kind))
+            }
+            _ => Ok(self.ir.resize(value.operand, ty, true)),
+        }
+    }
+
+    /// `cpblk`, and the framework's untyped moves.
+    pub fn copy_block(&mut self, to: Value, from: Value, size: Value) -> Result<()> {
+        let size = self.block_size(size, &[to, from])?;
+        let (to, from) = (self.coerce(to, Ty::Ptr)?, self.coerce(from, Ty::Ptr)?);
+        self.ir.effect(Op::Copy { to, from, size, overlapping: true });
+        Ok(())
+    }
+
+    /// `initblk`.
+    pub fn fill_block(&mut self, to: Value, byte: Value, size: Value) -> Result<()> {
+        let size = self.block_size(size, &[to])?;
+        let (to, byte) = (self.coerce(to, Ty::Ptr)?, self.coerce(byte, Ty::I8)?);
+        self.ir.effect(Op::Fill { to, byte, size });
+        Ok(())
+    }
+
+    /// The size of a block operation, whose addresses may be null only if it is zero.
+    fn block_size(&mut self, size: Value, addresses: &[Value]) -> Result<Operand> {
+        let size = self.unsigned_size(size)?;
+        if self.checks_addresses {
+            let touches_memory = self.ir.is_nonzero(size);
+            self.when(touches_memory, None, |this| {
+                addresses.iter().try_for_each(|&address| this.dereference(address).map(drop))
+            })?;
+        }
+        Ok(size)
+    }
+
+    pub fn unsigned_size(&mut self, size: Value) -> Result<Operand> {
+        if !size.kind.is_integer() {
+            return invalid!("a size must be an integer, found {}", size.kind.describe());
+        }
+        Ok(self.ir.resize(size.operand, Ty::I64, false))
+    }
+}

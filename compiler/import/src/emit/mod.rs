@@ -1,0 +1,214 @@
+//! The semantics of .NET's operations, as IR. The CIL walker, the intrinsics and the stubs all build on these.
+
+mod arithmetic;
+mod arrays;
+mod calls;
+mod casts;
+mod delegates;
+mod frame;
+mod memory;
+mod objects;
+mod statics;
+mod value;
+
+use cilc_abi::types::TYPE_DESC_TAG;
+use cilc_ir::{Access, Builder, CheckKind, Likely, Op, Operand, Signature, Terminator, Ty};
+use cilc_types::{TypeId, TypeKind, TypeSystem};
+use smallvec::SmallVec;
+
+pub use calls::Callee;
+pub use memory::Place;
+pub use value::{Fact, Kind, Storage, Value};
+
+use crate::context::{Context, Imported};
+use crate::error::Result;
+use crate::item::{Code, DataItem, Item};
+
+/// Bounds the cost of tracking what has been checked; LLVM finds the rest.
+const MAX_ESTABLISHED: usize = 16;
+
+/// References checked for null, and initialisation states checked, on every path to some point.
+pub type Established = SmallVec<[Operand; 4]>;
+
+pub struct Emitter<'c> {
+    pub cx: &'c Context<'c>,
+    pub types: &'c TypeSystem,
+    pub ir: Builder,
+    pub established: Established,
+    /// Whether byrefs and pointers get null checks, as object references always do.
+    pub checks_addresses: bool,
+    /// A type whose static constructor has run, or is running, whenever this code does.
+    pub initialized_type: Option<TypeId>,
+    constructs: Vec<TypeId>,
+    views: Vec<TypeId>,
+}
+
+impl<'c> Emitter<'c> {
+    pub fn new(cx: &'c Context<'c>, signature: Signature) -> Emitter<'c> {
+        Emitter {
+            cx,
+            types: cx.types,
+            ir: Builder::new(signature),
+            established: Established::new(),
+            checks_addresses: true,
+            initialized_type: None,
+            constructs: Vec::new(),
+            views: Vec::new(),
+        }
+    }
+
+    pub fn finish(self) -> Imported {
+        let mut function = self.ir.function;
+        function.simplify();
+        Imported { function, constructs: self.constructs, views: self.views, failure: None }
+    }
+
+    pub fn symbol(&self, item: impl Into<Item>) -> Operand {
+        Operand::Symbol(self.cx.symbol(item))
+    }
+
+    /// The item whose address an operand is.
+    pub fn item_of(&self, operand: Operand) -> Option<Item> {
+        let Operand::Symbol(symbol) = operand else { return None };
+        Some(self.cx.item(symbol))
+    }
+
+    pub fn type_handle(&mut self, ty: TypeId) -> Operand {
+        let address = self.symbol(DataItem::Type(ty));
+        match self.types.kind(ty) {
+            TypeKind::Primitive(_) | TypeKind::Named(..) | TypeKind::Vector(_) | TypeKind::Array(..) => address,
+            _ => self.ir.field(address, TYPE_DESC_TAG),
+        }
+    }
+
+    /// `typeof(ty)`.
+    pub fn type_object(&self, ty: TypeId) -> Value {
+        Value::instance(self.symbol(DataItem::TypeObject(ty)), self.types.known().runtime_type)
+    }
+
+    pub fn literal(&self, text: impl IntoIterator<Item = u16>) -> Value {
+        Value::instance(self.symbol(DataItem::Literal(text.into_iter().collect())), TypeId::STRING)
+    }
+
+    pub fn text(&self, text: &str) -> Value {
+        self.literal(text.encode_utf16())
+    }
+
+    /// Records that the runtime may box a value of this type.
+    pub fn construct_later(&mut self, ty: TypeId) {
+        self.constructs.extend(Some(ty).filter(|&ty| self.types.is_value_type(ty) && !self.types.is_byref_like(ty)));
+    }
+
+    /// Records that objects of other classes may be used as `class`.
+    pub fn view_as(&mut self, class: TypeId) {
+        self.views.push(class);
+    }
+
+    /// Throws if the `Bool` is true.
+    pub fn check(&mut self, kind: CheckKind, fails: Operand) -> Result<()> {
+        if fails == Operand::bool(false) {
+            return Ok(());
+        }
+        let thrower = self.cx.helper(match kind {
+            CheckKind::Null => "ThrowNullReference",
+            CheckKind::Bounds => "ThrowIndexOutOfRange",
+            CheckKind::DivideByZero => "ThrowDivideByZero",
+            CheckKind::Overflow => "ThrowOverflow",
+        })?;
+        self.ir.effect(Op::Check { kind, fails, thrower: self.cx.symbol(Code::Method(thrower)) });
+        Ok(())
+    }
+
+    pub fn is_known_non_null(&self, value: Value) -> bool {
+        value.non_null
+            || matches!(value.operand, Operand::Symbol(_) | Operand::Slot(_))
+            || self.established.contains(&value.operand)
+    }
+
+    /// The address in a reference, byref or pointer, after the null check that using it requires.
+    pub fn dereference(&mut self, value: Value) -> Result<Operand> {
+        let address = self.coerce(value, Ty::Ptr)?;
+        if !self.is_known_non_null(value) && (value.kind == Kind::Object || self.checks_addresses) {
+            let is_null = self.ir.is_zero(address);
+            self.check(CheckKind::Null, is_null)?;
+            self.establish(value.operand);
+        }
+        Ok(address)
+    }
+
+    fn establish(&mut self, operand: Operand) {
+        if self.established.len() == MAX_ESTABLISHED {
+            self.established.remove(0);
+        }
+        self.established.push(operand);
+    }
+
+    /// Runs what `body` emits only if the `Bool` is true.
+    pub fn when(
+        &mut self,
+        condition: Operand,
+        hint: Option<Likely>,
+        body: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        match condition.as_unsigned() {
+            Some(0) => return Ok(()),
+            Some(_) => return body(self),
+            None => {}
+        }
+        let (inside, after) = (self.ir.sibling_block(), self.ir.sibling_block());
+        self.ir.branch(condition, inside, after, hint);
+        self.ir.switch_to(inside);
+        let established = self.established.clone();
+        body(self)?;
+        self.established = established;
+        self.ir.jump(after);
+        self.ir.switch_to(after);
+        Ok(())
+    }
+
+    /// What `body` computes if the `Bool` is true, and `otherwise` if not.
+    pub fn choose(
+        &mut self,
+        condition: Operand,
+        otherwise: Operand,
+        body: impl FnOnce(&mut Self) -> Result<Operand>,
+    ) -> Result<Operand> {
+        match condition.as_unsigned() {
+            Some(0) => return Ok(otherwise),
+            Some(_) => return body(self),
+            None => {}
+        }
+        let ty = self.ir.type_of(otherwise);
+        let result = Operand::Slot(self.ir.scalar_slot(ty));
+        self.ir.store(result, otherwise, Access::ANY);
+        self.when(condition, None, |this| {
+            let value = body(this)?;
+            this.ir.store(result, value, Access::ANY);
+            Ok(())
+        })?;
+        Ok(self.ir.load(ty, result, Access::ANY))
+    }
+
+    /// Ends the current path after a call that does not return. Whatever is emitted next is dead.
+    pub fn end_path(&mut self) {
+        self.ir.terminate(Terminator::Unreachable);
+        let dead = self.ir.sibling_block();
+        self.ir.switch_to(dead);
+    }
+
+    /// Calls one of the runtime's helpers that always throw.
+    pub fn throw_with(&mut self, helper: &'static str, args: &[Value]) -> Result<()> {
+        self.call_helper(helper, args)?;
+        self.end_path();
+        Ok(())
+    }
+
+    /// Throws a new exception of a class of the core library, with its default message if none is given.
+    pub fn throw_new(&mut self, class: &str, message: Option<&str>) -> Result<()> {
+        let class = self.types.corelib_type(class)?;
+        let args: Vec<Value> = message.map(|message| self.text(message)).into_iter().collect();
+        let constructor = self.types.find_method_with_params(class, ".ctor", &vec![TypeId::STRING; args.len()])?;
+        let exception = self.construct(constructor, &args)?;
+        self.throw_with("Throw", &[exception])
+    }
+}

@@ -1,0 +1,117 @@
+//! The instructions that call a method or take its address.
+
+use cilc_ir::Ty;
+use cilc_metadata::Token;
+use cilc_types::{CallKind, MethodId, MethodKind, TypeId};
+
+use super::{Next, Walker};
+use crate::emit::{Callee, Fact, Value};
+use crate::error::{Result, invalid};
+use crate::item::Code;
+
+impl Walker<'_> {
+    fn resolve_method(&self, token: Token) -> Result<MethodId> {
+        let method = self.emit.types.resolve_method(self.source.context, token)?;
+        if self.emit.types.is_open_method(method) {
+            return invalid!("{} lacks its type arguments", self.emit.types.method_display(method));
+        }
+        Ok(method)
+    }
+
+    /// `call` and `callvirt`.
+    pub(super) fn call(&mut self, token: Token, is_virtual: bool) -> Result<Next> {
+        let types = self.emit.types;
+        let method = self.resolve_method(token)?;
+        let mut args = self.pop_arguments(self.emit.cx.shape(method)?.params.len())?;
+        if self.prefixes.readonly && matches!(types.method_kind(method), MethodKind::Array(_)) {
+            let element = self.emit.indexed_element(types.method_owner(method), args[0], &args[1..])?;
+            self.stack.push(element.byref());
+            return Ok(Next::Instruction);
+        }
+        if let Some(result) = crate::intrinsics::expand_for_caller(&mut self.emit, self.source.method, method, &args)? {
+            self.stack.push(result);
+            return Ok(Next::Instruction);
+        }
+        let callee = match self.prefixes.constrained {
+            Some(ty) => self.emit.constrained_callee(ty, method, &mut args)?,
+            None if is_virtual => self.emit.virtual_callee(method, &mut args)?,
+            None => self.emit.direct_callee(method, &mut args)?,
+        };
+        self.finish_call(callee, &args)
+    }
+
+    fn finish_call(&mut self, callee: Callee, args: &[Value]) -> Result<Next> {
+        // `constrained.` may have made `this` the address of a temporary.
+        let uses_frame = self.prefixes.constrained.is_some()
+            && args.first().is_some_and(|this| matches!(this.fact, Fact::Points(crate::emit::Storage::Stack, _)));
+        if self.prefixes.tail && !uses_frame && self.can_give_up_frame() {
+            self.emit.tail_call(callee, args, &self.source.shape)?;
+            return Ok(Next::Block);
+        }
+        self.stack.extend(self.emit.invoke(callee, args)?);
+        Ok(Next::Instruction)
+    }
+
+    fn can_give_up_frame(&self) -> bool {
+        !self.has_epilogue() && self.protecting_clause(self.emit.ir.at.0).is_none()
+    }
+
+    pub(super) fn call_indirect(&mut self, token: Token) -> Result<Next> {
+        let signature = self.emit.types.resolve_signature(self.source.context, token)?;
+        let code = self.pop()?;
+        let params: Vec<TypeId> =
+            signature.has_this.then_some(TypeId::OBJECT).into_iter().chain(signature.params.iter().copied()).collect();
+        let args = self.pop_arguments(params.len())?;
+        let code = self.emit.coerce(code, Ty::Ptr)?;
+        match signature.call_kind {
+            CallKind::Managed => {
+                let shape = self.emit.cx.shape_of(params.into_iter(), signature.return_type)?;
+                self.finish_call(Callee::Code(code, shape), &args)
+            }
+            CallKind::VarArgs => invalid!("Vararg calling convention not supported."),
+            _ => {
+                let result =
+                    crate::stubs::call_unmanaged(&mut self.emit, self.source.context.assembly, code, signature, &args)?;
+                self.stack.extend(result);
+                Ok(Next::Instruction)
+            }
+        }
+    }
+
+    /// `jmp`.
+    pub(super) fn jump_to_method(&mut self, token: Token) -> Result<()> {
+        if !self.can_give_up_frame() || !self.stack.is_empty() {
+            return invalid!("jmp needs an empty stack, outside any try block");
+        }
+        let method = self.resolve_method(token)?;
+        let numbers = 0..self.source.shape.params.len() as u16;
+        let mut args = numbers.map(|number| self.load_variable(self.argument(number)?)).collect::<Result<Vec<_>>>()?;
+        let callee = self.emit.direct_callee(method, &mut args)?;
+        self.emit.tail_call(callee, &args, &self.source.shape)
+    }
+
+    pub(super) fn new_object(&mut self, token: Token) -> Result<Value> {
+        let constructor = self.resolve_method(token)?;
+        let args = self.pop_arguments(self.emit.types.param_count(constructor))?;
+        self.emit.construct(constructor, &args)
+    }
+
+    pub(super) fn load_function(&mut self, token: Token) -> Result<Value> {
+        let mut method = self.resolve_method(token)?;
+        if let Some(ty) = self.prefixes.constrained {
+            method = self.emit.static_implementation(ty, method)?;
+        }
+        let for_native_code =
+            self.emit.types.has_attribute(method, "System.Runtime.InteropServices", "UnmanagedCallersOnlyAttribute");
+        Ok(Value::native(self.emit.symbol(if for_native_code {
+            Code::NativeEntry(method)
+        } else {
+            Code::Method(method)
+        })))
+    }
+
+    pub(super) fn load_virtual_function(&mut self, token: Token) -> Result<Value> {
+        let (method, receiver) = (self.resolve_method(token)?, self.pop()?);
+        Ok(Value::native(self.emit.virtual_code(method, receiver)?).knowing(Fact::VirtualCode))
+    }
+}

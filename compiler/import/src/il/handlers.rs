@@ -1,0 +1,358 @@
+//! Exception handlers, and entering and leaving the function.
+//!
+//! An exception enters the *landing* block of the innermost `try` and goes on to that clause's *dispatch* block, which
+//! runs the handler or passes the exception to the next clause out. A `finally` is imported once: a slot says where to
+//! go when it ends. Filters are functions of their own, which the first pass has run by then (see `cilc_abi`).
+
+use cilc_abi::exception::FILTER_FRAMES;
+use cilc_ir::{Access, BlockId, Inlining, Op, Operand, SymbolId, Terminator, Ty};
+use cilc_metadata::{ClauseKind, ExceptionClause, flags};
+use cilc_types::TypeId;
+
+use super::variables::verdict_offset;
+use super::{Part, Walker};
+use crate::emit::{Kind, Value};
+use crate::error::{Result, invalid};
+use crate::item::{Catch, Code, DataItem, Item};
+
+pub struct Handlers {
+    clauses: Vec<ClauseBlocks>,
+    /// Where exceptions go that no clause encloses, if the function has anything to do about them.
+    outermost_landing: Option<BlockId>,
+    /// What a synchronized method locks.
+    monitor: Option<Value>,
+}
+
+#[derive(Clone, Default)]
+struct ClauseBlocks {
+    landing: Option<BlockId>,
+    dispatch: Option<Dispatch>,
+    finally: Option<Finally>,
+}
+
+#[derive(Clone, Copy)]
+struct Dispatch {
+    block: BlockId,
+    /// The slot that holds the exception.
+    exception: Operand,
+}
+
+#[derive(Clone)]
+struct Finally {
+    /// Where `endfinally` goes.
+    exit: BlockId,
+    /// The slot that holds a position in `continuations`.
+    choice: Operand,
+    /// Each with the target of the `leave`, or none for an exception.
+    continuations: Vec<(Option<u32>, BlockId)>,
+}
+
+impl Handlers {
+    pub fn new(clauses: &[ExceptionClause]) -> Handlers {
+        Handlers { clauses: vec![ClauseBlocks::default(); clauses.len()], outermost_landing: None, monitor: None }
+    }
+}
+
+impl<'w> Walker<'w> {
+    fn clauses(&self) -> &'w [ExceptionClause] {
+        &self.source.body.clauses
+    }
+
+    /// The code before the first instruction.
+    pub(super) fn enter(&mut self) -> Result<()> {
+        let method = self.source.method;
+        if let Part::Filter(clause) = self.source.part {
+            return self.enter_filter(usize::from(clause));
+        }
+        self.emit.initialize_on_entry(method);
+        if self.emit.types.method_impl_flags(method) & flags::method_impl::SYNCHRONIZED != 0 {
+            let types = self.emit.types;
+            let monitor = if types.is_static(method) {
+                self.emit.type_object(types.method_owner(method))
+            } else {
+                self.load_variable(self.argument(0)?)?
+            };
+            self.call_monitor("Enter", monitor)?;
+            self.handlers.monitor = Some(monitor);
+        }
+        if let Some(record) = self.variables.filter_record {
+            let head = self.emit.symbol(Item::ExternalThreadLocal(FILTER_FRAMES));
+            let outer = self.emit.ir.load(Ty::Ptr, head, Access::ANY);
+            self.emit.ir.store(record, outer, Access::ANY);
+            self.emit.ir.store(head, record, Access::ANY);
+            self.emit.ir.function.inlining = Inlining::Never;
+        }
+        if self.has_epilogue() {
+            let landing = self.new_landing(Vec::new(), |this, exception| this.resume(exception))?;
+            self.handlers.outermost_landing = Some(landing);
+        }
+        self.go_to(0)
+    }
+
+    fn enter_filter(&mut self, clause: usize) -> Result<()> {
+        let ClauseKind::Filter(start) = self.clauses()[clause].kind else { unreachable!("only filters are outlined") };
+        let everything = self.emit.cx.symbol(DataItem::Catch(Catch::Everything));
+        let landing = self.new_landing(vec![everything], |this, _| this.end_filter(Value::int32(0)))?;
+        self.handlers.outermost_landing = Some(landing);
+        self.stack.push(Value::new(Kind::Object, self.emit.ir.params()[0]).not_null());
+        self.go_to(start)
+    }
+
+    pub(super) fn has_epilogue(&self) -> bool {
+        self.variables.filter_record.is_some() || self.handlers.monitor.is_some()
+    }
+
+    /// Undoes what [`Self::enter`] did.
+    fn epilogue(&mut self) -> Result<()> {
+        let outside = self.emit.ir.new_block(None);
+        self.emit.ir.jump(outside);
+        self.emit.ir.switch_to(outside);
+        if let Some(record) = self.variables.filter_record {
+            let outer = self.emit.ir.load(Ty::Ptr, record, Access::ANY);
+            let head = self.emit.symbol(Item::ExternalThreadLocal(FILTER_FRAMES));
+            self.emit.ir.store(head, outer, Access::ANY);
+        }
+        self.handlers.monitor.map_or(Ok(()), |monitor| self.call_monitor("Exit", monitor))
+    }
+
+    fn call_monitor(&mut self, name: &str, monitor: Value) -> Result<()> {
+        let types = self.emit.types;
+        let method = types.find_method(types.corelib_type("System.Threading.Monitor")?, name, 1)?;
+        self.emit.call(method, &[monitor]).map(drop)
+    }
+
+    pub(super) fn return_from_method(&mut self) -> Result<()> {
+        let at = self.emit.ir.at.0;
+        if self.source.part != Part::Method
+            || self.clauses().iter().any(|clause| clause.protected.contains(&at) || clause.handler.contains(&at))
+        {
+            return invalid!("ret cannot leave a try block or a handler");
+        }
+        let result = if self.source.shape.result.0 == TypeId::VOID { None } else { Some(self.pop()?) };
+        if !self.stack.is_empty() {
+            return invalid!("ret leaves {} on the stack", self.stack.len());
+        }
+        let operands = self.emit.deliver_result(&self.source.shape, result)?;
+        self.unpin_all()?;
+        self.epilogue()?;
+        self.emit.ir.terminate(Terminator::Return(operands));
+        Ok(())
+    }
+
+    fn resume(&mut self, exception: Operand) -> Result<()> {
+        self.epilogue()?;
+        self.emit.ir.terminate(Terminator::Resume(exception));
+        Ok(())
+    }
+
+    pub(super) fn starts_handler(&self, offset: u32) -> bool {
+        self.clauses().iter().any(|clause| clause.handler.start == offset)
+    }
+
+    /// The innermost clause whose `try` block holds this offset.
+    pub(super) fn protecting_clause(&self, offset: u32) -> Option<usize> {
+        self.clauses().iter().position(|clause| self.source.part == Part::Method && clause.protected.contains(&offset))
+    }
+
+    /// The clause to try when this one declines.
+    fn outer_clause(&self, inner: usize) -> Option<usize> {
+        let range = &self.clauses()[inner].protected;
+        (inner + 1..self.clauses().len()).find(|&outer| {
+            let outer = &self.clauses()[outer].protected;
+            outer.start <= range.start && range.end <= outer.end
+        })
+    }
+
+    pub(super) fn landing_for(&mut self, offset: u32) -> Result<Option<BlockId>> {
+        let Some(clause) = self.protecting_clause(offset) else { return Ok(self.handlers.outermost_landing) };
+        if self.handlers.clauses[clause].landing.is_none() {
+            let mut catches = Vec::new();
+            for enclosing in std::iter::successors(Some(clause), |&inner| self.outer_clause(inner)) {
+                catches.extend(self.catch_of(enclosing)?.map(|catch| self.emit.cx.symbol(DataItem::Catch(catch))));
+            }
+            let landing = self.new_landing(catches, |this, exception| this.offer(Some(clause), exception))?;
+            self.handlers.clauses[clause].landing = Some(landing);
+        }
+        Ok(self.handlers.clauses[clause].landing)
+    }
+
+    fn catch_of(&self, clause: usize) -> Result<Option<Catch>> {
+        Ok(match self.clauses()[clause].kind {
+            ClauseKind::Catch(token) => match self.resolve_type(token)? {
+                class if class == TypeId::OBJECT || class == self.emit.types.known().exception => {
+                    Some(Catch::Everything)
+                }
+                class => Some(Catch::Class(class)),
+            },
+            ClauseKind::Filter(_) => {
+                Some(Catch::Filter(self.emit.cx.symbol(Code::Filter(self.source.method, clause as u16))))
+            }
+            ClauseKind::Finally | ClauseKind::Fault => None,
+        })
+    }
+
+    fn new_landing(
+        &mut self,
+        catches: Vec<SymbolId>,
+        body: impl FnOnce(&mut Self, Operand) -> Result<()>,
+    ) -> Result<BlockId> {
+        let landing = self.side_block(|this| {
+            let exception = this.emit.ir.value(Op::CaughtException, Ty::Ptr);
+            body(this, exception)
+        })?;
+        self.emit.ir.function.blocks[landing].catches = Some(catches);
+        Ok(landing)
+    }
+
+    /// Builds a block away from the current path, on which nothing checked so far can be relied on.
+    fn side_block(&mut self, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<BlockId> {
+        let (current, established) = (self.emit.ir.current_block(), std::mem::take(&mut self.emit.established));
+        let block = self.emit.ir.new_block(None);
+        self.emit.ir.switch_to(block);
+        body(self)?;
+        self.emit.ir.switch_to(current);
+        self.emit.established = established;
+        Ok(block)
+    }
+
+    /// Ends the current block by handing an exception to a clause, or else to the caller.
+    fn offer(&mut self, clause: Option<usize>, exception: Operand) -> Result<()> {
+        let Some(clause) = clause else { return self.resume(exception) };
+        let dispatch = self.dispatch_of(clause)?;
+        self.emit.ir.store(dispatch.exception, exception, Access::ANY);
+        self.emit.ir.jump(dispatch.block);
+        Ok(())
+    }
+
+    fn dispatch_of(&mut self, clause: usize) -> Result<Dispatch> {
+        if let Some(dispatch) = self.handlers.clauses[clause].dispatch {
+            return Ok(dispatch);
+        }
+        let slot = Operand::Slot(self.emit.ir.scalar_slot(Ty::Ptr));
+        let declined = self.side_block(|this| {
+            let exception = this.emit.ir.load(Ty::Ptr, slot, Access::ANY);
+            this.offer(this.outer_clause(clause), exception)
+        })?;
+        let block = self.side_block(|this| match this.catch_of(clause)? {
+            Some(catch) => this.try_catch(clause, catch, slot, declined),
+            None => this.run_finally(clause, None, |_| Ok(declined)),
+        })?;
+        Ok(*self.handlers.clauses[clause].dispatch.insert(Dispatch { block, exception: slot }))
+    }
+
+    fn try_catch(&mut self, clause: usize, catch: Catch, slot: Operand, declined: BlockId) -> Result<()> {
+        let exception = Value::new(Kind::Object, self.emit.ir.load(Ty::Ptr, slot, Access::ANY)).not_null();
+        let accepts = match catch {
+            Catch::Everything => Operand::bool(true),
+            Catch::Class(class) => {
+                let tested = self.emit.is_instance(exception, class)?;
+                self.emit.truth(tested)?
+            }
+            Catch::Filter(_) => {
+                let address = self.verdict_address(clause);
+                let verdict = self.emit.ir.load(Ty::I32, address, Access::ANY);
+                self.emit.ir.is_nonzero(verdict)
+            }
+        };
+        let handler = self.fresh_edge_to(self.clauses()[clause].handler.start, vec![exception])?;
+        self.emit.ir.branch(accepts, handler, declined, None);
+        Ok(())
+    }
+
+    fn verdict_address(&mut self, clause: usize) -> Operand {
+        let record = self.variables.filter_record.expect("a method with a filter has a record");
+        self.emit.ir.field(record, verdict_offset(clause))
+    }
+
+    pub(super) fn end_filter(&mut self, result: Value) -> Result<()> {
+        let Part::Filter(clause) = self.source.part else { return invalid!("endfilter is outside a filter") };
+        let result = self.emit.coerce(result, Ty::I32)?;
+        let accepts = self.emit.ir.compare(cilc_ir::Predicate::Eq, result, Operand::i32(1));
+        let verdict = self.emit.boolean(accepts).operand;
+        let address = self.verdict_address(usize::from(clause));
+        self.emit.ir.store(address, verdict, Access::ANY);
+        self.emit.ir.terminate(Terminator::Return(vec![verdict]));
+        Ok(())
+    }
+
+    /// Ends the current block by running a `finally` or `fault` handler, and after it the block that `then` gives.
+    fn run_finally(
+        &mut self,
+        clause: usize,
+        leave_target: Option<u32>,
+        then: impl FnOnce(&mut Self) -> Result<BlockId>,
+    ) -> Result<()> {
+        let existing = self.finally_of(clause).continuations.iter().position(|&(target, _)| target == leave_target);
+        if existing.is_none() {
+            let continuation = then(self)?;
+            self.finally_of(clause).continuations.push((leave_target, continuation));
+        }
+        let finally = self.finally_of(clause);
+        let (choice, position) = (finally.choice, existing.unwrap_or(finally.continuations.len() - 1));
+        self.emit.ir.store(choice, Operand::i32(position as i32), Access::ANY);
+        let handler = self.fresh_edge_to(self.clauses()[clause].handler.start, Vec::new())?;
+        self.emit.ir.jump(handler);
+        Ok(())
+    }
+
+    fn finally_of(&mut self, clause: usize) -> &mut Finally {
+        let ir = &mut self.emit.ir;
+        self.handlers.clauses[clause].finally.get_or_insert_with(|| Finally {
+            exit: ir.new_block(None),
+            choice: Operand::Slot(ir.scalar_slot(Ty::I32)),
+            continuations: Vec::new(),
+        })
+    }
+
+    pub(super) fn leave(&mut self, target: u32) -> Result<()> {
+        self.stack.clear();
+        let at = self.emit.ir.at.0;
+        let is_left = |clause: &ExceptionClause| {
+            clause.kind == ClauseKind::Finally && clause.protected.contains(&at) && !clause.protected.contains(&target)
+        };
+        let finallys: Vec<usize> =
+            (0..self.clauses().len()).filter(|&clause| is_left(&self.clauses()[clause])).collect();
+        if finallys.is_empty() { self.go_to(target) } else { self.leave_through(&finallys, target) }
+    }
+
+    fn leave_through(&mut self, finallys: &[usize], target: u32) -> Result<()> {
+        self.run_finally(finallys[0], Some(target), |this| match &finallys[1..] {
+            [] => this.fresh_edge_to(target, Vec::new()),
+            outer => this.side_block(|this| this.leave_through(outer, target)),
+        })
+    }
+
+    /// The innermost clause of a wanted kind whose handler holds the current instruction.
+    fn handling_clause(&self, wanted: impl Fn(ClauseKind) -> bool) -> Option<usize> {
+        self.clauses().iter().position(|clause| wanted(clause.kind) && clause.handler.contains(&self.emit.ir.at.0))
+    }
+
+    pub(super) fn end_finally(&mut self) -> Result<()> {
+        let Some(clause) = self.handling_clause(|kind| matches!(kind, ClauseKind::Finally | ClauseKind::Fault)) else {
+            return invalid!("endfinally is outside a finally or fault handler");
+        };
+        let exit = self.finally_of(clause).exit;
+        self.emit.ir.jump(exit);
+        Ok(())
+    }
+
+    pub(super) fn rethrow(&mut self) -> Result<()> {
+        let clause = self.handling_clause(|kind| matches!(kind, ClauseKind::Catch(_) | ClauseKind::Filter(_)));
+        let Some(dispatch) = clause.and_then(|clause| self.handlers.clauses[clause].dispatch) else {
+            return invalid!("rethrow is outside a catch handler");
+        };
+        let exception = self.emit.ir.load(Ty::Ptr, dispatch.exception, Access::ANY);
+        self.emit.throw_with("Rethrow", &[Value::new(Kind::Object, exception)])
+    }
+
+    /// Finishes the exits of `finally` handlers, now that every way into them is known.
+    pub(super) fn connect_finally_exits(&mut self) {
+        for finally in self.handlers.clauses.iter().filter_map(|clause| clause.finally.as_ref()) {
+            let mut targets: Vec<BlockId> = finally.continuations.iter().map(|&(_, block)| block).collect();
+            let Some(default) = targets.pop() else { continue };
+            self.emit.ir.switch_to(finally.exit);
+            let index = self.emit.ir.load(Ty::I32, finally.choice, Access::ANY);
+            self.emit.ir.terminate(Terminator::Switch { index, targets, default });
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Walks a method body. The state here is what only CIL has: the evaluation stack, variables, branches and handlers.
+//!
+//! Blocks are imported on demand, in reverse postorder, so a branch that folds leaves its other side unread. Outside
+//! loop headers and handlers, a block starts with whatever all its live predecessors agree on.
+
+mod calls;
+mod flow;
+mod graph;
+mod handlers;
+mod instructions;
+mod variables;
+
+use std::rc::Rc;
+
+use cilc_ir::{Convention, IlOffset, Param, Signature, Ty};
+use cilc_metadata::{Instruction, MethodBody};
+use cilc_types::{GenericContext, MethodId, TypeId};
+
+use self::flow::Flow;
+use self::graph::Graph;
+use self::handlers::Handlers;
+use self::variables::Variables;
+use crate::context::{Context, Imported};
+use crate::convention::Shape;
+use crate::emit::{Emitter, Value};
+use crate::error::{Failure, Problem, Result, invalid};
+
+/// CoreCLR allows this deep a stack whatever the header declares.
+const MIN_MAX_STACK: u16 = 16;
+
+/// Which function to make of a body.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Method,
+    /// The filter of the clause at this position.
+    Filter(u16),
+}
+
+/// A decoded body.
+struct Source {
+    method: MethodId,
+    part: Part,
+    context: GenericContext,
+    shape: Rc<Shape>,
+    body: MethodBody,
+    code: Vec<(u32, Instruction)>,
+}
+
+struct Walker<'w> {
+    emit: Emitter<'w>,
+    source: &'w Source,
+    graph: &'w Graph,
+    stack: Vec<Value>,
+    variables: Variables,
+    flow: Flow,
+    handlers: Handlers,
+    prefixes: Prefixes,
+}
+
+/// The prefixes that apply to the instruction being imported.
+#[derive(Clone, Copy, Default)]
+struct Prefixes {
+    constrained: Option<TypeId>,
+    readonly: bool,
+    tail: bool,
+    volatile: bool,
+}
+
+pub fn import(cx: &Context, method: MethodId, body: MethodBody, part: Part) -> std::result::Result<Imported, Failure> {
+    let code = cilc_metadata::decode(body.code).map_err(|error| Problem::InvalidProgram(error.to_string()))?;
+    let source = Source { method, part, context: cx.types.context(method), shape: cx.shape(method)?, body, code };
+    let mut graph = Graph::new(&source.code, &source.body.clauses)?;
+    if let Some(imported) = walk(cx, &source, &graph)? {
+        return Ok(imported);
+    }
+    // Folding has changed which block heads a loop that has several entries. Assume the worst of every join.
+    graph.blocks.iter_mut().for_each(|block| block.is_loop_header = true);
+    Ok(walk(cx, &source, &graph)?.expect("a loop header accepts late predecessors"))
+}
+
+/// `None` if a branch reached a block that had been imported as though all its predecessors were known.
+fn walk(cx: &Context, source: &Source, graph: &Graph) -> std::result::Result<Option<Imported>, Failure> {
+    let signature = match source.part {
+        Part::Method => source.shape.signature.clone(),
+        Part::Filter(_) => filter_signature(),
+    };
+    let mut emit = Emitter::new(cx, signature);
+    // The framework's byrefs are null only where it tests them itself, or has a handler for the fault.
+    emit.checks_addresses = !cx.is_system(source.context.assembly) || source.catches_null_references(cx);
+    let mut walker = Walker {
+        emit,
+        source,
+        graph,
+        stack: Vec::new(),
+        variables: Variables::default(),
+        flow: Flow::new(graph),
+        handlers: Handlers::new(&source.body.clauses),
+        prefixes: Prefixes::default(),
+    };
+    walker.declare_variables()?;
+    walker.enter()?;
+    walker.import_blocks().map_err(|problem| Failure { problem, at: Some(walker.emit.ir.at) })?;
+    walker.connect_finally_exits();
+    Ok((!walker.flow.had_late_predecessor).then(|| walker.emit.finish()))
+}
+
+/// That of `CatchDescriptor::filter`.
+pub fn filter_signature() -> Signature {
+    let (params, results) = (vec![Param::plain(Ty::Ptr); 2], [Ty::I32].into_iter().collect());
+    Signature { convention: Convention::C, params, results, ..Signature::default() }
+}
+
+impl Source {
+    fn catches_null_references(&self, cx: &Context) -> bool {
+        self.body.clauses.iter().any(|clause| {
+            let cilc_metadata::ClauseKind::Catch(token) = clause.kind else { return false };
+            cx.types
+                .resolve_type(self.context, token)
+                .is_ok_and(|class| cx.types.type_name(class) == "NullReferenceException")
+        })
+    }
+}
+
+impl Walker<'_> {
+    fn import_blocks(&mut self) -> Result<()> {
+        while let Some(index) = self.start_next_block()? {
+            let positions = self.graph.blocks[index].instructions.clone();
+            let end = positions.end;
+            if self.import_instructions(positions)? == Next::Instruction {
+                let Some(&(offset, _)) = self.source.code.get(end) else {
+                    return invalid!("control runs past the last instruction");
+                };
+                self.go_to(offset)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn import_instructions(&mut self, positions: std::ops::Range<usize>) -> Result<Next> {
+        let max_stack = usize::from(self.source.body.max_stack.max(MIN_MAX_STACK));
+        for position in positions {
+            let (offset, instruction) = &self.source.code[position];
+            self.emit.ir.at = IlOffset(*offset);
+            if self.take_prefix(instruction)? {
+                continue;
+            }
+            let next = self.import_instruction(instruction, position)?;
+            self.prefixes = Prefixes::default();
+            if self.stack.len() > max_stack {
+                return invalid!("the stack grows past the declared maximum of {}", self.source.body.max_stack);
+            }
+            if next == Next::Block {
+                return Ok(next);
+            }
+        }
+        Ok(Next::Instruction)
+    }
+
+    fn take_prefix(&mut self, instruction: &Instruction) -> Result<bool> {
+        match *instruction {
+            Instruction::Constrained(token) => self.prefixes.constrained = Some(self.resolve_type(token)?),
+            Instruction::Readonly => self.prefixes.readonly = true,
+            Instruction::Tail => self.prefixes.tail = true,
+            Instruction::Volatile => self.prefixes.volatile = true,
+            // No access assumes alignment, and a check may always be kept.
+            Instruction::Unaligned(_) | Instruction::NoCheck(_) => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn resolve_type(&self, token: cilc_metadata::Token) -> Result<TypeId> {
+        Ok(self.emit.types.resolve_type(self.source.context, token)?)
+    }
+
+    fn pop(&mut self) -> Result<Value> {
+        self.pop_array().map(|[value]| value)
+    }
+
+    /// The top values, in the order in which they were pushed.
+    fn pop_array<const N: usize>(&mut self) -> Result<[Value; N]> {
+        let start = self.stack_start(N)?;
+        let values = std::array::from_fn(|index| self.stack[start + index]);
+        self.stack.truncate(start);
+        Ok(values)
+    }
+
+    /// The operands of an instruction that may write to memory.
+    fn pop_for_write<const N: usize>(&mut self) -> Result<[Value; N]> {
+        let values = self.pop_array()?;
+        self.detach_stack()?;
+        Ok(values)
+    }
+
+    fn pop_arguments(&mut self, count: usize) -> Result<Vec<Value>> {
+        let values = self.stack.split_off(self.stack_start(count)?);
+        self.detach_stack()?;
+        Ok(values)
+    }
+
+    fn stack_start(&self, count: usize) -> Result<usize> {
+        match self.stack.len().checked_sub(count) {
+            Some(start) => Ok(start),
+            None => invalid!("the instruction needs {count} on the stack, which holds {}", self.stack.len()),
+        }
+    }
+
+    /// Copies the structs on the stack out of the variables that they were loaded from.
+    fn detach_stack(&mut self) -> Result<()> {
+        for value in &mut self.stack {
+            *value = self.emit.detach(*value)?;
+        }
+        Ok(())
+    }
+}
+
+/// What comes after an instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Next {
+    Instruction,
+    /// The instruction ended its block.
+    Block,
+}

@@ -1,0 +1,121 @@
+//! Methods that are expanded where they are called: those that have no usable CIL, and those whose results decide
+//! which code is reachable. An expansion may decline, but only before it has emitted anything.
+
+mod atomics;
+mod hardware;
+mod math;
+mod objects;
+mod support;
+mod type_queries;
+mod unsafe_ops;
+
+use cilc_metadata::{Instruction, flags};
+use cilc_types::{AssemblyId, MethodId, TypeId};
+
+use crate::emit::{Emitter, Value};
+use crate::error::Result;
+use crate::item::{DataItem, Item};
+
+/// `None` if the call is not expanded; otherwise its result, if it has one.
+pub type Expansion = Result<Option<Option<Value>>>;
+
+/// A call that may be an intrinsic.
+pub struct Site<'a> {
+    pub method: MethodId,
+    pub owner: TypeId,
+    pub name: &'static str,
+    pub type_args: &'static [TypeId],
+    pub args: &'a [Value],
+}
+
+const DECLINED: Expansion = Ok(None);
+const DONE: Expansion = Ok(Some(None));
+
+fn gives(value: Value) -> Expansion {
+    Ok(Some(Some(value)))
+}
+
+fn gives_bool(value: bool) -> Expansion {
+    gives(Value::int32(value.into()))
+}
+
+pub fn expand(emit: &mut Emitter, method: MethodId, args: &[Value]) -> Expansion {
+    let types = emit.types;
+    let assembly = types.method_assembly(method);
+    if !emit.cx.is_system(assembly) {
+        return DECLINED;
+    }
+    let owner = types.method_owner(method);
+    let site = Site { method, owner, name: types.method_name(method), type_args: types.method_args(method), args };
+    let outermost = std::iter::successors(Some(owner), |&ty| types.declaring_type(ty)).last().unwrap_or(owner);
+    let expansion = match (types.type_namespace(outermost), types.type_name(owner)) {
+        ("System", "SR") => resource_string(emit, &site, assembly)?,
+        ("Cilc", "Intrinsics") => support::expand(emit, &site)?,
+        _ if assembly != AssemblyId::CORELIB => None,
+        ("System.Runtime.CompilerServices", "Unsafe") => unsafe_ops::expand(emit, &site)?,
+        ("System.Threading", "Interlocked" | "Volatile" | "Thread") => atomics::expand(emit, &site)?,
+        ("System", "Math" | "MathF" | "Double" | "Single") => math::floating(emit, &site)?,
+        ("System.Numerics", "BitOperations") | ("System.Buffers.Binary", "BinaryPrimitives") => {
+            math::bits(emit, &site)?
+        }
+        ("System", "Type" | "RuntimeType") => type_queries::expand(emit, &site)?,
+        (namespace, class) if hardware::declares(namespace, class) => hardware::expand(emit, &site, namespace)?,
+        (_, class) => objects::expand(emit, &site, class)?,
+    };
+    if expansion.is_some() { Ok(expansion) } else { field_getter(emit, &site) }
+}
+
+/// Expands the calls whose result depends on who makes them.
+pub fn expand_for_caller(
+    emit: &mut Emitter,
+    caller: MethodId,
+    method: MethodId,
+    args: &[Value],
+) -> Result<Option<Value>> {
+    let types = emit.types;
+    if !args.is_empty()
+        || types.method_name(method) != "GetExecutingAssembly"
+        || types.method_assembly(method) != AssemblyId::CORELIB
+    {
+        return Ok(None);
+    }
+    let assembly_of =
+        types.find_method(types.find_type(emit.cx.options.support, "Cilc.Assemblies")?, "AssemblyOf", 1)?;
+    let record = Value::native(emit.symbol(DataItem::Assembly(types.method_assembly(caller))));
+    emit.evaluate(assembly_of, &[record]).map(Some)
+}
+
+/// Messages become literals, which keeps `ResourceManager` out of the program.
+fn resource_string(emit: &mut Emitter, site: &Site, assembly: AssemblyId) -> Expansion {
+    let ("GetResourceString", [key, ..]) = (site.name, site.args) else { return DECLINED };
+    let Some(Item::Data(DataItem::Literal(key))) = emit.item_of(key.operand) else { return DECLINED };
+    emit.cx
+        .bindings
+        .resource_string(assembly, &String::from_utf16_lossy(&key))
+        .map_or(DECLINED, |text| gives(emit.text(text)))
+}
+
+/// The framework has thousands of methods that only return a field. LLVM would inline each, but at a far higher cost.
+fn field_getter(emit: &mut Emitter, site: &Site) -> Expansion {
+    /// `ldarg.0; ldfld; ret`.
+    const GETTER_BYTES: usize = 7;
+    let types = emit.types;
+    let (&[this], false) = (site.args, types.is_static(site.method)) else { return DECLINED };
+    let is_plain = types.method_impl_flags(site.method)
+        & (flags::method_impl::NO_INLINING | flags::method_impl::SYNCHRONIZED)
+        == 0
+        && (types.is_before_field_init(site.owner) || types.static_constructor(site.owner).is_none());
+    let Some(body) = types.body(site.method)?.filter(|body| is_plain && body.code.len() == GETTER_BYTES) else {
+        return DECLINED;
+    };
+    let code = cilc_metadata::decode(body.code).unwrap_or_default();
+    let [(_, Instruction::LoadArg(0)), (_, Instruction::LoadField(token)), (_, Instruction::Return)] = code[..] else {
+        return DECLINED;
+    };
+    if !matches!(emit.cx.bindings.binding(site.method)?, cilc_framework::Binding::Own) {
+        return DECLINED;
+    }
+    let field = emit.field(this, types.resolve_field(types.context(site.method), token)?)?;
+    let (value, declared) = (emit.load(field)?, types.signature(site.method)?.return_type);
+    gives(if declared == field.ty { value } else { emit.as_stored(value, declared)? })
+}

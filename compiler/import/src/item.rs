@@ -1,0 +1,135 @@
+//! Everything that compiled code can name. An [`Item`] gets a symbol when first mentioned, and a definition only if it
+//! turns out to be reachable.
+
+use std::rc::Rc;
+
+use cilc_ir::{PrimaryMap, Signature, SymbolId};
+use cilc_types::{AssemblyId, FieldId, MethodId, TypeId, TypeSystem};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Item {
+    Code(Code),
+    Data(DataItem),
+    Selector(Selector),
+    /// A function of the runtime or the C library.
+    External(Rc<str>, Signature),
+    /// A thread-local variable of the runtime.
+    ExternalThreadLocal(&'static str),
+}
+
+/// A function that the importer can build.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Code {
+    Method(MethodId),
+    /// The filter of a method's exception clause, by its position.
+    Filter(MethodId, u16),
+    /// Calls a struct's method on the value in a box.
+    Unboxing(MethodId),
+    /// What a delegate to a static method runs: drops the delegate from the arguments.
+    StaticDelegate(MethodId),
+    /// The same for a delegate of this type whose code is only known at run time.
+    OpenDelegate(TypeId),
+    /// Calls each entry of a multicast delegate of this type.
+    Multicast(TypeId),
+    /// Runs a type's static constructor, unless that has been done.
+    Initializer(TypeId),
+    /// Makes an instance with the parameterless constructor.
+    DefaultConstructor(TypeId),
+    /// Where native code enters an `UnmanagedCallersOnly` method.
+    NativeEntry(MethodId),
+    /// The handler that stops exceptions at a `NativeEntry`.
+    NativeEntryFilter,
+    /// Where the runtime enters a method of its own C#.
+    RuntimeEntry(MethodId),
+    /// Leaves managed code to call the address in the first argument, with this C signature.
+    NativeCall(Signature),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum DataItem {
+    /// A `MethodTable` or a `TypeDesc`.
+    Type(TypeId),
+    /// The `RuntimeType` object.
+    TypeObject(TypeId),
+    Literal(Rc<[u16]>),
+    Static(FieldId),
+    /// Whether a type's static constructor has run.
+    InitializationState(TypeId),
+    Catch(Catch),
+    /// The resolved address of a P/Invoke.
+    ImportCell(MethodId),
+    Assembly(AssemblyId),
+    Program,
+    /// The table of all literals, within the program record.
+    Literals,
+    /// What an array type made at run time starts as.
+    ArrayTemplate {
+        vector: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Catch {
+    Class(TypeId),
+    /// The symbol of the filter's function.
+    Filter(SymbolId),
+    Everything,
+}
+
+/// A question that each constructed type answers with code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Selector {
+    /// An interface method, or the first declaration of a virtual one; instantiated, if generic.
+    Method(MethodId),
+    MulticastInvoker,
+}
+
+#[derive(Default)]
+pub struct Items {
+    items: PrimaryMap<SymbolId, Item>,
+    symbols: FxHashMap<Item, SymbolId>,
+}
+
+impl Items {
+    pub fn intern(&mut self, item: Item) -> SymbolId {
+        *self.symbols.entry(item).or_insert_with_key(|item| self.items.push(item.clone()))
+    }
+
+    pub fn find(&self, item: &Item) -> Option<SymbolId> {
+        self.symbols.get(item).copied()
+    }
+
+    pub fn get(&self, symbol: SymbolId) -> &Item {
+        &self.items[symbol]
+    }
+
+    pub fn count(&self) -> usize {
+        self.items.len()
+    }
+}
+
+impl From<Code> for Item {
+    fn from(code: Code) -> Item {
+        Item::Code(code)
+    }
+}
+
+impl From<DataItem> for Item {
+    fn from(data: DataItem) -> Item {
+        Item::Data(data)
+    }
+}
+
+impl From<Selector> for Item {
+    fn from(selector: Selector) -> Item {
+        Item::Selector(selector)
+    }
+}
+
+impl Code {
+    /// The code that runs an instance method given an object, which for a struct is a box.
+    pub fn for_object(types: &TypeSystem, method: MethodId) -> Code {
+        if types.is_value_type(types.method_owner(method)) { Code::Unboxing(method) } else { Code::Method(method) }
+    }
+}

@@ -1,0 +1,198 @@
+//! The System V x86-64 calling convention, for values whose managed bytes are their native bytes.
+
+use cilc_ir::{Access, Convention, Operand, Param, ParamRole, Signature, Terminator, Ty};
+use cilc_types::TypeId;
+
+use crate::context::Context;
+use crate::emit::{Emitter, Kind, Place, Storage, Value};
+use crate::error::{Result, invalid};
+use crate::repr::{Repr, Scalar};
+
+const INTEGER_REGISTERS: usize = 6;
+const FLOAT_REGISTERS: usize = 8;
+const MAX_REGISTER_STRUCT: u32 = 16;
+
+pub struct NativeShape {
+    params: Vec<(TypeId, Class)>,
+    result: (TypeId, Class),
+    pub signature: Signature,
+}
+
+enum Class {
+    Nothing,
+    Scalar(Scalar),
+    /// A register for each eight bytes of a struct.
+    Registers(Vec<Ty>),
+    Memory(u32),
+}
+
+impl NativeShape {
+    pub fn new(cx: &Context, params: &[TypeId], result: TypeId) -> Result<NativeShape> {
+        let mut signature = Signature { convention: Convention::C, ..Signature::default() };
+        let result = (result, classify(cx, result)?);
+        if let Class::Memory(_) = result.1 {
+            signature.params.push(Param::plain(Ty::Ptr));
+            signature.results.push(Ty::Ptr);
+        }
+        signature.results.extend(result.1.registers());
+
+        let mut classes = Vec::new();
+        for &ty in params {
+            let mut class = classify(cx, ty)?;
+            let in_registers =
+                signature.params.iter().filter(|param| param.role == ParamRole::Plain).map(|param| param.ty);
+            let (floats, integers): (Vec<Ty>, Vec<Ty>) =
+                in_registers.chain(class.registers()).partition(|ty| ty.is_float());
+            // A struct goes in registers whole or not at all.
+            if let Class::Registers(words) = &class
+                && words.iter().any(|word| {
+                    if word.is_float() { floats.len() > FLOAT_REGISTERS } else { integers.len() > INTEGER_REGISTERS }
+                })
+            {
+                class = Class::Memory(cx.repr(ty)?.size());
+            }
+            match class {
+                Class::Memory(size) => signature.params.push(Param { ty: Ty::Ptr, role: ParamRole::ByValue(size) }),
+                _ => signature.params.extend(class.registers().into_iter().map(Param::plain)),
+            }
+            classes.push((ty, class));
+        }
+        Ok(NativeShape { params: classes, result, signature })
+    }
+
+    /// Calls native code through `call`, which is given the operands and gives those of the result.
+    pub fn call(
+        &self,
+        emit: &mut Emitter,
+        args: &[Value],
+        call: impl FnOnce(&mut Emitter, Vec<Operand>) -> cilc_ir::Operands,
+    ) -> Result<Option<Value>> {
+        let (result_type, result_class) = &self.result;
+        let mut operands = Vec::new();
+        if let Class::Memory(_) = result_class {
+            operands.push(emit.temporary(*result_type)?.address);
+        }
+        for (&arg, (ty, class)) in args.iter().zip(&self.params) {
+            operands.extend(class.send(emit, arg, *ty)?);
+        }
+        let buffer = operands.first().copied();
+        let results = call(emit, operands);
+        match result_class {
+            Class::Nothing => Ok(None),
+            Class::Memory(_) => result_class.receive(emit, *result_type, &mut buffer.into_iter()).map(Some),
+            _ => result_class.receive(emit, *result_type, &mut results.into_iter()).map(Some),
+        }
+    }
+
+    /// The arguments of the current function, which native code has called.
+    pub fn receive_arguments(&self, emit: &mut Emitter) -> Result<Vec<Value>> {
+        let mut operands = emit.ir.params().into_iter().skip(usize::from(matches!(self.result.1, Class::Memory(_))));
+        self.params.iter().map(|(ty, class)| class.receive(emit, *ty, &mut operands)).collect()
+    }
+
+    pub fn return_result(&self, emit: &mut Emitter, result: Option<Value>) -> Result<()> {
+        let (ty, class) = &self.result;
+        let operands = match (result, class) {
+            (None, _) => Vec::new(),
+            (Some(value), Class::Memory(_)) => {
+                let buffer = emit.ir.params()[0];
+                emit.store(Place::new(buffer, *ty, Storage::Stack), value)?;
+                vec![buffer]
+            }
+            (Some(value), _) => class.send(emit, value, *ty)?,
+        };
+        emit.ir.terminate(Terminator::Return(operands));
+        Ok(())
+    }
+}
+
+impl Class {
+    fn registers(&self) -> Vec<Ty> {
+        match self {
+            Class::Nothing | Class::Memory(_) => Vec::new(),
+            Class::Scalar(scalar) => vec![if scalar.kind == Kind::Int32 { Ty::I32 } else { scalar.ty }],
+            Class::Registers(words) => words.clone(),
+        }
+    }
+
+    fn send(&self, emit: &mut Emitter, value: Value, ty: TypeId) -> Result<Vec<Operand>> {
+        match self {
+            Class::Nothing => Ok(Vec::new()),
+            Class::Scalar(_) => Ok(vec![emit.as_stored(value, ty)?.operand]),
+            Class::Memory(_) => Ok(vec![emit.struct_place(value, ty)?.address]),
+            Class::Registers(words) => {
+                let padded = padded_temporary(emit, ty);
+                emit.ir.zero(padded.address, MAX_REGISTER_STRUCT);
+                emit.store(padded, value)?;
+                let load = |(offset, &word): (u32, &Ty)| {
+                    let address = emit.ir.field(padded.address, offset);
+                    emit.ir.load(word, address, Access::ANY)
+                };
+                Ok((0..).step_by(8).zip(words).map(load).collect())
+            }
+        }
+    }
+
+    fn receive(&self, emit: &mut Emitter, ty: TypeId, operands: &mut impl Iterator<Item = Operand>) -> Result<Value> {
+        let mut next = || operands.next().expect("the signature was made from the same classes");
+        match self {
+            Class::Nothing => invalid!("void is not a value"),
+            Class::Scalar(scalar) => {
+                let stored = emit.ir.resize(next(), scalar.ty, false);
+                Ok(emit.widen(stored, *scalar, ty))
+            }
+            Class::Memory(_) => Ok(Value::new(Kind::Struct(ty), next())),
+            Class::Registers(words) => {
+                let padded = padded_temporary(emit, ty);
+                for offset in (0..).step_by(8).take(words.len()) {
+                    let address = emit.ir.field(padded.address, offset);
+                    emit.ir.store(address, next(), Access::ANY);
+                }
+                emit.take(padded)
+            }
+        }
+    }
+}
+
+/// Room for a struct and for the rest of its last register.
+fn padded_temporary(emit: &mut Emitter, ty: TypeId) -> Place {
+    Place::new(Operand::Slot(emit.ir.memory_slot(MAX_REGISTER_STRUCT, 8)), ty, Storage::Stack)
+}
+
+fn classify(cx: &Context, ty: TypeId) -> Result<Class> {
+    let size = match cx.repr(ty)? {
+        Repr::Void => return Ok(Class::Nothing),
+        Repr::Scalar(scalar) => return Ok(Class::Scalar(scalar)),
+        Repr::Struct(repr) => repr.layout.size,
+    };
+    let mut scalars = Vec::new();
+    if size <= MAX_REGISTER_STRUCT {
+        collect_scalars(cx, ty, 0, &mut scalars)?;
+    }
+    if size > MAX_REGISTER_STRUCT || scalars.iter().any(|(offset, ty)| offset % ty.size() != 0) {
+        return Ok(Class::Memory(size));
+    }
+    let word = |index: u32| {
+        let mut inside = scalars.iter().filter(|(offset, _)| offset / 8 == index).peekable();
+        if inside.peek().is_some() && inside.all(|(_, ty)| ty.is_float()) { Ty::F64 } else { Ty::I64 }
+    };
+    Ok(Class::Registers((0..size.div_ceil(8)).map(word).collect()))
+}
+
+fn collect_scalars(cx: &Context, ty: TypeId, start: u32, scalars: &mut Vec<(u32, Ty)>) -> Result<()> {
+    let repr = cx.repr(ty)?;
+    if let Repr::Scalar(scalar) = repr {
+        scalars.push((start, scalar.ty));
+        return Ok(());
+    }
+    let types = cx.types;
+    let fields: Vec<_> = types.instance_fields(ty).collect();
+    for &field in &fields {
+        let (field_type, offset) = (types.field_type(field)?, types.field_offset(field)?);
+        // An inline array or fixed buffer declares one element, which fills it.
+        let size = cx.repr(field_type)?.size();
+        let copies = if fields.len() == 1 && offset == 0 { repr.size() / size } else { 1 };
+        (0..copies).try_for_each(|copy| collect_scalars(cx, field_type, start + offset + copy * size, scalars))?;
+    }
+    Ok(())
+}
