@@ -42,6 +42,7 @@ unsafe extern "C" {
 /// Call it once, on the main thread, with the arguments of C's `main`.
 pub unsafe fn run(argument_count: c_int, arguments: *const *const c_char) -> ! {
     cpu::check();
+    os::process::prepare();
     gc::initialize();
     thread::install_fault_handler();
     // The kernel put the arguments above every frame.

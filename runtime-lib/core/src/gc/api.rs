@@ -49,6 +49,18 @@ extern "C" fn cilc_heap_report(report: &mut Report) {
     *report = Report { statistics, committed, pending_finalizers, paused_nanoseconds: world.paused };
 }
 
+/// Lets `size` more bytes than usual be allocated before the next collection.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_postpone_collection(size: usize) {
+    lock().heap.postpone_collection(size);
+}
+
+/// Makes every thread's earlier stores visible: each either takes a signal or has passed an atomic transition.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_fence_all_threads() {
+    drop(lock().threads.stop(0));
+}
+
 /// The heap's limit, or else the machine's memory.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_available_memory() -> usize {

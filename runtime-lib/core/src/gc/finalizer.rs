@@ -30,9 +30,10 @@ pub(super) extern "C" fn cilc_register_finalizer(object: usize, run_finalizers: 
     without_stopping(|| SPACE.get().register_finalizer(object));
 }
 
+/// Unregisters the object, and says whether its finalizer was still to run.
 #[unsafe(no_mangle)]
-extern "C" fn cilc_suppress_finalizer(object: usize) {
-    without_stopping(|| SPACE.get().unregister_finalizer(object));
+extern "C" fn cilc_claim_finalizer(object: usize) -> bool {
+    without_stopping(|| SPACE.get().unregister_finalizer(object))
 }
 
 /// Null if there is none.

@@ -60,18 +60,9 @@ extern "C" fn cilc_allocate_object(method_table: usize, size: usize) -> usize {
 
 #[unsafe(no_mangle)]
 extern "C" fn cilc_allocate_array(method_table: usize, size: usize, length: u32) -> usize {
-    match cilc_try_allocate(method_table, size, length) {
-        0 => cilc_throw_out_of_memory(),
-        object => object,
-    }
-}
-
-/// Gives null if there is no room even after a full collection.
-#[unsafe(no_mangle)]
-extern "C" fn cilc_try_allocate(method_table: usize, size: usize, length: u32) -> usize {
     let header = Header { method_table, length };
     let at_hand = SizeClass::of(size).and_then(|class| without_stopping(|| allocate_at_hand(class, header)));
-    at_hand.or_else(|| allocate_from_heap(header, size)).unwrap_or(0)
+    at_hand.or_else(|| allocate_from_heap(header, size)).unwrap_or_else(|| cilc_throw_out_of_memory())
 }
 
 /// No collection may be able to start.
@@ -81,6 +72,7 @@ fn allocate_at_hand(class: SizeClass, header: Header) -> Option<usize> {
     unsafe { Mutator::current().with_allocator(|allocator| allocator.allocate(SPACE.get(), class, header)) }
 }
 
+/// `None` if there is no room even after a full collection.
 #[inline(never)]
 fn allocate_from_heap(header: Header, size: usize) -> Option<usize> {
     let mut world = lock();

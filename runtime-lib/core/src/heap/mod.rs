@@ -100,6 +100,10 @@ impl Heap {
         self.policy.due(&self.statistics, size, threads)
     }
 
+    pub fn postpone_collection(&mut self, size: usize) {
+        self.policy.postpone(size);
+    }
+
     /// Takes the allocator's exhausted block of this class, and counts what it has allocated.
     pub fn take_back_block(&mut self, allocator: &mut Allocator, class: SizeClass) {
         if let Some(id) = allocator.give_up(class) {

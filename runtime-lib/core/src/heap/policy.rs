@@ -16,28 +16,35 @@ pub struct Policy {
     budget: usize,
     /// The size of the old generation that calls for a full collection.
     full_threshold: usize,
+    /// Added to the budget until the next collection.
+    postponement: usize,
     limit: usize,
 }
 
 impl Policy {
     pub fn new() -> Policy {
-        Policy { budget: MIN_BUDGET, full_threshold: MIN_OLD_GROWTH, limit: usize::MAX }
+        Policy { budget: MIN_BUDGET, full_threshold: MIN_OLD_GROWTH, postponement: 0, limit: usize::MAX }
     }
 
     pub fn set_limit(&mut self, limit: usize) {
         self.limit = limit;
     }
 
+    pub fn postpone(&mut self, size: usize) {
+        self.postponement = size;
+    }
+
     pub fn due(&self, statistics: &Statistics, size: usize, threads: usize) -> Option<Collection> {
         let budget = self.budget + (threads.saturating_sub(1) * BUDGET_PER_THREAD).min(MAX_BUDGET);
         let allocated = statistics.allocated_since_collection;
         // Collecting before a huge object is pointless if there is next to nothing to free.
-        let is_due = allocated + size.min(allocated) > budget.min(self.limit / 4);
+        let is_due = allocated + size.min(allocated) > budget.min(self.limit / 4) + self.postponement;
         is_due.then_some(if statistics.live > self.full_threshold { Collection::Full } else { Collection::Minor })
     }
 
     /// Learns from a collection that left `live`. The statistics are still those from before it.
     pub fn adapt(&mut self, collection: Collection, before: &Statistics, live: usize) {
+        self.postponement = 0;
         match collection {
             Collection::Full => self.full_threshold = live + (live / 2).max(MIN_OLD_GROWTH),
             Collection::Minor => {

@@ -1,8 +1,10 @@
-//! Thin layers over Linux. None of them calls `malloc`, so the collector and signal handlers may use them.
+//! Thin layers over Linux. Except for starting threads and loading libraries, none calls `malloc`, so the collector and
+//! signal handlers may use them.
 
 pub mod futex;
 pub mod limits;
 pub mod memory;
+pub mod process;
 
 use core::ffi::{CStr, c_int, c_void};
 
@@ -75,7 +77,7 @@ pub fn handle_signal(signal: c_int, handler: SignalHandler, flags: c_int, blocke
     }
 }
 
-/// Starts a detached thread, with the default stack if `stack_size` is zero. Unlike the rest, this does call `malloc`.
+/// Starts a detached thread, with the default stack if `stack_size` is zero.
 pub fn spawn(stack_size: usize, body: extern "C" fn(*mut c_void) -> *mut c_void, argument: *mut c_void) -> bool {
     // SAFETY: the attributes are initialised before use and destroyed after.
     unsafe {

@@ -21,6 +21,8 @@ const BUCKET_BITS: u32 = 9;
 static WORDS: [AtomicUsize; 1 << BUCKET_BITS] = [const { AtomicUsize::new(0) }; _];
 static LISTS: [Mutex<Option<Box<Lists>>>; 1 << BUCKET_BITS] = [const { Mutex::new(None) }; _];
 
+static CONTENTIONS: AtomicUsize = AtomicUsize::new(0);
+
 /// A thin lock is `owner << OWNER_SHIFT | object | depth - 1`.
 const OWNER_SHIFT: u32 = 47;
 const DEPTH_MASK: usize = 7;
@@ -33,6 +35,9 @@ const SPIN_ROUNDS: u32 = 7;
 /// Results for the managed code, besides those of [`WaitEnd`].
 pub const DONE: i32 = 0;
 pub const NOT_OWNER: i32 = -3;
+
+/// An infinite timeout, as -1 is, that an interrupt does not end either. For the support assembly's own locks.
+pub const UNINTERRUPTIBLE: i32 = -2;
 
 #[derive(Default)]
 struct Lists {
@@ -84,7 +89,7 @@ fn enter_contended(object: usize, timeout: i32) -> i32 {
     if spin_for_thin_lock(object, if timeout == 0 { 1 } else { SPIN_ROUNDS }) {
         return DONE;
     }
-    let entered = enter_inflated(object, 1, Deadline::after_milliseconds(timeout), timeout != 0);
+    let entered = enter_inflated(object, 1, Deadline::after_milliseconds(timeout), timeout != UNINTERRUPTIBLE);
     entered.map_or_else(|end| end as i32, |()| DONE)
 }
 
@@ -119,6 +124,7 @@ fn enter_inflated(object: usize, depth: usize, deadline: Deadline, interruptible
         woken.map_err(|end| thread.give_up(end))?;
         bucket.lists().sleepers.push(Sleeper { object, thread: thread.share(), awaits_pulse: false });
         drop(bucket);
+        CONTENTIONS.fetch_add(1, Relaxed);
         woken = thread.park(deadline, interruptible);
     }
 }
@@ -161,7 +167,7 @@ pub extern "C" fn cilc_monitor_wait(object: usize, timeout: i32) -> i32 {
     bucket.lists().sleepers.push(Sleeper { object, thread: thread.share(), awaits_pulse: true });
     bucket.release(object);
     let result = loop {
-        let woken = thread.park(deadline, true);
+        let woken = thread.park(deadline, timeout != UNINTERRUPTIBLE);
         let mut bucket = Inflated::new(object);
         let lists = bucket.lists();
         if !lists.sleepers.iter().any(|sleeper| sleeper.is(thread) && sleeper.awaits_pulse) {
@@ -190,6 +196,12 @@ pub extern "C" fn cilc_monitor_pulse(object: usize, all: bool) -> i32 {
     let waiting = bucket.lists().sleepers.iter_mut().filter(|sleeper| sleeper.object == object && sleeper.awaits_pulse);
     waiting.take(if all { usize::MAX } else { 1 }).for_each(|sleeper| sleeper.awaits_pulse = false);
     DONE
+}
+
+/// How often a thread has gone to sleep for a lock.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_monitor_contentions() -> usize {
+    CONTENTIONS.load(Relaxed)
 }
 
 /// A bucket that is inflated and locked.

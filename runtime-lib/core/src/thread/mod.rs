@@ -120,6 +120,11 @@ extern "C" fn cilc_current_thread_id() -> u32 {
     Mutator::current().id()
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn cilc_spin(iterations: i32) {
+    (0..iterations).for_each(|_| core::hint::spin_loop());
+}
+
 /// How many more bytes the stack can grow by.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_stack_room() -> usize {

@@ -19,8 +19,9 @@ pub use frame::Frame;
 use crate::{os, thread};
 
 unsafe extern "C" {
-    /// Appends return addresses to the exception's stack trace.
-    fn cilc_record_frames(exception: usize, addresses: *const usize, count: usize);
+    /// Appends return addresses to the exception's stack trace. The first of a throw come with its `reason`, and the
+    /// rest with zero.
+    fn cilc_record_frames(exception: usize, reason: u32, addresses: *const usize, count: usize);
 }
 
 /// Defines a function that calls `$body` with its own first two arguments and the [`Frame`] of its caller.
@@ -51,7 +52,7 @@ macro_rules! with_callers_frame {
 
 with_callers_frame! {
     /// Finds the exception's handler, adding the frames up to it to the trace, and unwinds to it.
-    fn cilc_throw(exception: usize) -> ! = throw
+    fn cilc_throw(exception: usize, reason: u32) -> ! = throw
 }
 with_callers_frame! {
     /// See [`cilc_abi::exception::RESUME`].
@@ -69,17 +70,18 @@ extern "C" fn cilc_personality() -> i32 {
     URC_CONTINUE_UNWIND
 }
 
-unsafe extern "C" fn throw(exception: usize, _: usize, thrower: &Frame) -> ! {
+unsafe extern "C" fn throw(exception: usize, reason: u32, thrower: &Frame) -> ! {
     // SAFETY: the exception is an object, and the frame is live.
     unsafe {
-        search(exception, *thrower);
+        search(exception, reason, *thrower);
         resume(exception, 0, thrower)
     }
 }
 
 /// The first pass.
-unsafe fn search(exception: usize, mut frame: Frame) {
-    let mut trace = PendingTrace { exception, addresses: [const { core::mem::MaybeUninit::uninit() }; _], count: 0 };
+unsafe fn search(exception: usize, reason: u32, mut frame: Frame) {
+    let mut trace =
+        PendingTrace { exception, reason, addresses: [const { core::mem::MaybeUninit::uninit() }; _], count: 0 };
     loop {
         let site = cache::call_site(frame.return_address).unwrap_or_else(|| no_handler());
         trace.add(frame.return_address);
@@ -151,6 +153,7 @@ fn no_handler() -> ! {
 /// Return addresses that are not yet in the exception.
 struct PendingTrace {
     exception: usize,
+    reason: u32,
     addresses: [core::mem::MaybeUninit<usize>; 64],
     count: usize,
 }
@@ -167,8 +170,8 @@ impl PendingTrace {
     fn flush(&mut self) {
         if self.count != 0 {
             // SAFETY: that many addresses have been written.
-            unsafe { cilc_record_frames(self.exception, self.addresses.as_ptr().cast(), self.count) };
-            self.count = 0;
+            unsafe { cilc_record_frames(self.exception, self.reason, self.addresses.as_ptr().cast(), self.count) };
+            (self.reason, self.count) = (0, 0);
         }
     }
 }

@@ -1,0 +1,187 @@
+using System;
+using System.Reflection;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+
+namespace Cilc;
+
+internal static unsafe partial class Helpers
+{
+    /// <summary>Binds a P/Invoke at its first call. Linux has no suffixed entry points, so their spelling is always exact.</summary>
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void* ResolvePInvoke(void** cell, string library, string entryPoint, bool exactSpelling, void* assemblyRecord)
+    {
+        // The caller may have cleared errno for the call that is to follow.
+        int errno = Libc.Errno;
+        nint address = Libc.dlsym(NativeLibraries.ForImport(library, (AssemblyRecord*)assemblyRecord), in Libc.Encode(entryPoint));
+        if (address == 0)
+            throw new EntryPointNotFoundException("Unable to find an entry point named '" + entryPoint + ("' in shared library '" + library + "'."));
+        Libc.Errno = errno;
+        return *cell = (void*)address;
+    }
+}
+
+/// <summary>Finds and loads native libraries: those embedded in the executable first, then by the probing rules of <c>dotnet</c>.</summary>
+internal static unsafe class NativeLibraries
+{
+    private const string NativeLibraryClass = "System.Runtime.InteropServices.NativeLibrary";
+
+    private sealed class Loaded(string name, nint handle, Loaded? next)
+    {
+        public readonly string Name = name;
+        public readonly nint Handle = handle;
+        public readonly Loaded? Next = next;
+    }
+
+    private sealed class Resolver(RuntimeAssembly assembly, DllImportResolver resolve, Resolver? next)
+    {
+        public readonly RuntimeAssembly Assembly = assembly;
+        public readonly DllImportResolver Resolve = resolve;
+        public readonly Resolver? Next = next;
+    }
+
+    /// <summary>The libraries that P/Invokes use, which are never unloaded.</summary>
+    private static Loaded? loaded;
+    private static Resolver? resolvers;
+    private static StaticLock gate;
+
+    public static nint ForImport(string name, AssemblyRecord* importer)
+    {
+        if (ResolverOf(importer) is { } resolver && resolver.Resolve(name, resolver.Assembly, null) is not 0 and nint resolved)
+            return resolved;
+        string errors = "";
+        nint handle = Find(name) is not 0 and nint known ? known : OpenEmbedded(name);
+        if (handle == 0 && (handle = Probe(name, besideExecutable: true, ref errors)) != 0)
+        {
+            using (gate.Enter())
+                loaded = new Loaded(name, handle, loaded);
+        }
+        return handle != 0 ? handle : throw NotFound(name, errors);
+    }
+
+    private static nint Find(string name)
+    {
+        Loaded? library = loaded;
+        while (library != null && library.Name != name)
+            library = library.Next;
+        return library?.Handle ?? 0;
+    }
+
+    /// <summary>Under the lock, since a second copy of a library would have state of its own.</summary>
+    private static nint OpenEmbedded(string name)
+    {
+        Table table = ProgramRecord.Current->Libraries;
+        for (var library = (EmbeddedLibrary*)table.Entries; library < (EmbeddedLibrary*)table.Entries + table.Count; library++)
+        {
+            if (Text.Decode(library->Name) != name)
+                continue;
+            using (gate.Enter())
+            {
+                nint handle = Find(name);
+                if (handle == 0 && (handle = cilc_open_embedded(library)) != 0)
+                    loaded = new Loaded(name, handle, loaded);
+                return handle;
+            }
+        }
+        return 0;
+    }
+
+    /// <summary>Tries the name with and without <c>lib</c> and <c>.so</c>, each beside the executable and then by the system's search.</summary>
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static nint Probe(string name, bool besideExecutable, ref string errors)
+    {
+        bool hasDirectory = false, hasSuffix = false;
+        for (int i = 0; i < name.Length; i++)
+        {
+            hasDirectory |= name[i] == '/';
+            hasSuffix |= name.AsSpan(i) is ['.', 's', 'o'] or ['.', 's', 'o', '.', ..];
+        }
+        if (name.StartsWith('/'))
+            return Open(name, ref errors);
+        string directory = besideExecutable ? Lifetime.BaseDirectory() : "";
+        for (int variant = 0; variant < 4; variant += hasDirectory ? 2 : 1)
+        {
+            string file = (variant % 2 == 0 ? "" : "lib") + name + (hasSuffix == variant < 2 ? "" : ".so");
+            nint handle = directory.Length == 0 ? 0 : Open(directory + file, ref errors);
+            if (handle != 0 || (handle = Open(file, ref errors)) != 0)
+                return handle;
+        }
+        return 0;
+    }
+
+    private static nint Open(string path, ref string errors)
+    {
+        // There is no file of this name, and libc.so is a linker script.
+        nint handle = Libc.dlopen(in Libc.Encode(path == "libc" ? "libc.so.6" : path), Libc.RTLD_LAZY);
+        if (handle == 0)
+            errors += Text.Decode(Libc.dlerror()) + "\n";
+        return handle;
+    }
+
+    private static Exception NotFound(string name, string errors) => new DllNotFoundException(
+        "Unable to load shared library '" + name + "' or one of its dependencies. In order to help diagnose loading problems, "
+        + "consider using a tool like strace. If you're using glibc, consider setting the LD_DEBUG environment variable: \n" + errors);
+
+    private static Resolver? ResolverOf(AssemblyRecord* assembly)
+    {
+        Resolver? resolver = resolvers;
+        while (resolver != null && resolver.Assembly.m_assembly != (nint)assembly)
+            resolver = resolver.Next;
+        return resolver;
+    }
+
+    [Replace(NativeLibraryClass)]
+    private static void SetDllImportResolver(Assembly assembly, DllImportResolver resolver)
+    {
+        ArgumentNullException.ThrowIfNull(assembly);
+        ArgumentNullException.ThrowIfNull(resolver);
+        RuntimeAssembly importer = assembly as RuntimeAssembly ?? throw new ArgumentException(SR.Argument_MustBeRuntimeAssembly);
+        using (gate.Enter())
+        {
+            if (ResolverOf((AssemblyRecord*)importer.m_assembly) != null)
+                throw new InvalidOperationException(SR.InvalidOperation_CannotRegisterSecondResolver);
+            resolvers = new Resolver(importer, resolver, resolvers);
+        }
+    }
+
+    [Replace(NativeLibraryClass)]
+    private static nint LoadFromPath(string path, bool throwOnError)
+    {
+        string errors = "";
+        nint handle = Open(path, ref errors);
+        return handle != 0 || !throwOnError ? handle : throw NotFound(path, errors);
+    }
+
+    [Replace(NativeLibraryClass)]
+    private static nint LoadLibraryByName(string name, Assembly assembly, DllImportSearchPath? searchPath, bool throwOnError)
+    {
+        string errors = "";
+        bool besideExecutable = searchPath is not { } path || (path & DllImportSearchPath.AssemblyDirectory) != 0;
+        nint handle = OpenEmbedded(name) is not 0 and nint embedded ? embedded : Probe(name, besideExecutable, ref errors);
+        return handle != 0 || !throwOnError ? handle : throw NotFound(name, errors);
+    }
+
+    [Replace(NativeLibraryClass)]
+    private static nint GetSymbol(nint library, string name, bool throwOnError)
+    {
+        nint address = Libc.dlsym(library, in Libc.Encode(name));
+        return address != 0 || !throwOnError
+            ? address
+            : throw new EntryPointNotFoundException("Unable to find an entry point named '" + name + "' in shared library.");
+    }
+
+    [QCall]
+    private static void NativeLibrary_FreeLib(nint handle)
+    {
+        for (Loaded? library = loaded; library != null; library = library.Next)
+        {
+            if (library.Handle == handle)
+                return;
+        }
+        if (Libc.dlclose(handle) != 0)
+            throw new InvalidOperationException();
+    }
+
+    [RuntimeImport("cilc_open_embedded")]
+    private static extern nint cilc_open_embedded(EmbeddedLibrary* library);
+}

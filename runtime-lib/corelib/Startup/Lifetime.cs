@@ -1,0 +1,111 @@
+using System;
+using System.Runtime.CompilerServices;
+using System.Threading;
+
+namespace Cilc;
+
+/// <summary>The start and the orderly end of the process.</summary>
+internal static unsafe class Lifetime
+{
+    private static int argumentCount;
+    private static byte** arguments;
+    private static int exitCode;
+    private static int exitingThread;
+
+    [RuntimeExport("cilc_start")]
+    private static void Start(int count, byte** texts)
+    {
+        argumentCount = count;
+        arguments = texts;
+        OutOfMemory.Prepare();
+        try
+        {
+            if (Intrinsics.RunMain(Arguments(first: 1), out int returned))
+                exitCode = returned;
+        }
+        catch (Exception exception) when (Crashes.ReportUnhandled(exception))
+        {
+            Crashes.Abort();
+        }
+        cilc_wait_for_foreground_threads();
+        Shutdown();
+    }
+
+    private static string[] Arguments(int first)
+    {
+        var result = new string[Math.Max(argumentCount - first, 0)];
+        for (int i = 0; i < result.Length; i++)
+            result[i] = Text.Decode(arguments[first + i]);
+        return result;
+    }
+
+    /// <summary>Raises <c>ProcessExit</c> and exits. A handler may exit in turn, but a second thread only waits.</summary>
+    private static void Shutdown()
+    {
+        int thread = Threads.CurrentId;
+        int earlier = Interlocked.CompareExchange(ref exitingThread, thread, 0);
+        while (earlier != 0 && earlier != thread)
+            Threads.SleepUntilInterrupted();
+        try
+        {
+            if (earlier == 0)
+                AppDomain.OnProcessExit();
+        }
+        catch (Exception exception) when (Crashes.ReportUnhandled(exception))
+        {
+            Crashes.Abort();
+        }
+        cilc_exit(exitCode);
+    }
+
+    [Replace("System.Environment")]
+    private static void Exit(int code)
+    {
+        exitCode = code;
+        Shutdown();
+    }
+
+    [Replace("System.Environment", "get_ExitCode")]
+    private static int GetExitCode() => exitCode;
+
+    [Replace("System.Environment", "set_ExitCode")]
+    private static void SetExitCode(int value) => exitCode = value;
+
+    [Replace("System.Environment")]
+    private static string[] GetCommandLineArgs()
+    {
+        string[] result = Arguments(first: 0);
+        if (result.Length > 0 && ExecutablePath() is { } path)
+            result[0] = path;
+        return result;
+    }
+
+    /// <summary>The directory of the executable, with a slash at its end; empty if that cannot be found.</summary>
+    [Replace("System.AppContext", "GetBaseDirectoryCore")]
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static string BaseDirectory()
+    {
+        string path = ExecutablePath() ?? "";
+        int length = path.Length;
+        while (length > 0 && path[length - 1] != '/')
+            length--;
+        return path.Substring(0, length);
+    }
+
+    private static string? ExecutablePath()
+    {
+        const int PathMax = 4096;
+        byte* path = stackalloc byte[PathMax + 1];
+        nint length = Libc.readlink(in Libc.Encode("/proc/self/exe"), path, PathMax);
+        if (length < 0)
+            return null;
+        path[length] = 0;
+        return Text.Decode(path);
+    }
+
+    [RuntimeImport("cilc_wait_for_foreground_threads")]
+    private static extern void cilc_wait_for_foreground_threads();
+
+    [RuntimeImport("cilc_exit")]
+    private static extern void cilc_exit(int code);
+}
