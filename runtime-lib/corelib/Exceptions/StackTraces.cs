@@ -6,7 +6,10 @@ using System.Text;
 
 namespace Cilc;
 
-/// <summary>The framework's ways of showing a stack, answered from <see cref="TraceLine"/>s. Frames have text, but no <see cref="MethodBase"/>.</summary>
+/// <summary>
+/// The framework's ways of showing a stack, answered from <see cref="TraceLine"/>s. Frames have text, but no
+/// <see cref="MethodBase"/>.
+/// </summary>
 internal static class StackTraces
 {
     private const string ExceptionClass = "System.Exception";

@@ -9,7 +9,8 @@ internal static partial class Helpers
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Throw(object? thrown)
     {
-        Exception exception = thrown as Exception ?? (thrown == null ? new NullReferenceException() : new RuntimeWrappedException(thrown));
+        Exception exception = thrown as Exception
+            ?? (thrown == null ? new NullReferenceException() : new RuntimeWrappedException(thrown));
         if (Throwing.IsDispatching)
         {
             Throwing.IsDispatching = false;
@@ -20,7 +21,8 @@ internal static partial class Helpers
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    public static void Rethrow(object exception) => Throwing.Raise(Unsafe.As<Exception>(exception), ThrowReason.Rethrown);
+    public static void Rethrow(object exception) =>
+        Throwing.Raise(Unsafe.As<Exception>(exception), ThrowReason.Rethrown);
 }
 
 /// <summary>How some frames follow the earlier ones in a trace.</summary>

@@ -4,7 +4,10 @@ using System.Text;
 
 namespace Cilc;
 
-/// <summary>A line of a stack trace, and through <see cref="Next"/> the rest. They come from the compiler's table, with no reflection.</summary>
+/// <summary>
+/// A line of a stack trace, and through <see cref="Next"/> the rest. They come from the compiler's table, with no
+/// reflection.
+/// </summary>
 internal sealed unsafe class TraceLine
 {
     /// <summary>The runtime's <c>TraceFrame</c>.</summary>

@@ -18,12 +18,18 @@ internal static unsafe partial class Helpers
         return instance;
     }
 
-    /// <summary>A vector, a string, or another array with its dimensions left zero. The length must not be negative.</summary>
-    public static object AllocateArray(MethodTable* type, int length) =>
-        cilc_allocate_array(type, type->BaseSize - BaseSizeExcess + ArraySpareBytes + (nuint)length * type->ComponentSize, length);
+    /// <summary>
+    /// A vector, a string, or another array with its dimensions left zero. The length must not be negative.
+    /// </summary>
+    public static object AllocateArray(MethodTable* type, int length)
+    {
+        nuint fixedSize = type->BaseSize - BaseSizeExcess + ArraySpareBytes;
+        return cilc_allocate_array(type, fixedSize + (nuint)length * type->ComponentSize, length);
+    }
 
     [Replace("System.Buffer")]
-    public static void BulkMoveWithWriteBarrier(ref byte to, ref byte from, nuint size) => cilc_move_references(ref to, ref from, size);
+    public static void BulkMoveWithWriteBarrier(ref byte to, ref byte from, nuint size) =>
+        cilc_move_references(ref to, ref from, size);
 
     [RuntimeImport("cilc_allocate_object")]
     private static extern object cilc_allocate_object(MethodTable* type, nuint size);
@@ -38,7 +44,9 @@ internal static unsafe partial class Helpers
 /// <summary>What follows from objects never moving.</summary>
 internal static unsafe class Addresses
 {
-    /// <summary>Positive and of 26 bits, as on <c>dotnet</c>. To the framework, zero would mean that there is none yet.</summary>
+    /// <summary>
+    /// Positive and of 26 bits, as on <c>dotnet</c>. To the framework, zero would mean that there is none yet.
+    /// </summary>
     [Replace("System.Runtime.CompilerServices.RuntimeHelpers", "GetHashCode")]
     [Replace("System.Runtime.CompilerServices.RuntimeHelpers", "TryGetHashCode")]
     private static int IdentityHash(object? instance) =>

@@ -69,12 +69,15 @@ internal static unsafe class Collector
 
     private static long greatestTotalAllocated;
 
-    /// <summary>Other threads count a block at a time, and take back what they leave unused; the total must not fall.</summary>
+    /// <summary>
+    /// Other threads count a block at a time, and take back what they leave unused; the total must not fall.
+    /// </summary>
     [Replace(GCClass)]
     private static long GetTotalAllocatedBytes(bool precise)
     {
         Report heap = Heap;
-        return greatestTotalAllocated = Math.Max(greatestTotalAllocated, heap.AllocatedBeforeCollection + heap.AllocatedSinceCollection);
+        long total = heap.AllocatedBeforeCollection + heap.AllocatedSinceCollection;
+        return greatestTotalAllocated = Math.Max(greatestTotalAllocated, total);
     }
 
     [Replace(GCClass, "_GetTotalPauseDuration")]
@@ -175,7 +178,8 @@ internal static unsafe class Collector
 
     [Replace(SettingsClass)]
     private static GCLatencyMode GetGCLatencyMode() =>
-        regionStart != 0 && regionStart == Heap.Collections ? GCLatencyMode.NoGCRegion : latencyMode ?? GCLatencyMode.Interactive;
+        regionStart != 0 && regionStart == Heap.Collections ? GCLatencyMode.NoGCRegion
+        : latencyMode ?? GCLatencyMode.Interactive;
 
     [Replace(SettingsClass)]
     private static GCSettings.SetLatencyModeStatus SetGCLatencyMode(GCLatencyMode mode)
@@ -187,7 +191,8 @@ internal static unsafe class Collector
     }
 
     [Replace(SettingsClass)]
-    private static GCLargeObjectHeapCompactionMode GetLOHCompactionMode() => compactionMode ?? GCLargeObjectHeapCompactionMode.Default;
+    private static GCLargeObjectHeapCompactionMode GetLOHCompactionMode() =>
+        compactionMode ?? GCLargeObjectHeapCompactionMode.Default;
 
     [Replace(SettingsClass)]
     private static void SetLOHCompactionMode(GCLargeObjectHeapCompactionMode mode) => compactionMode = mode;

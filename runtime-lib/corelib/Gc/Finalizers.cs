@@ -22,7 +22,9 @@ internal static unsafe class Finalizers
     public static void Register(object instance) =>
         cilc_register_finalizer(instance, Intrinsics.RuntimeCallback((delegate*<void>)&RunPending));
 
-    /// <summary>Critical finalizers come last, so that an ordinary one can still use the handles that it owns.</summary>
+    /// <summary>
+    /// Critical finalizers come last, so that an ordinary one can still use the handles that it owns.
+    /// </summary>
     private static void RunPending()
     {
         Postponed? critical = null;
@@ -73,7 +75,8 @@ internal static unsafe class Finalizers
     private static void SuppressFinalizeInternal(object instance) => cilc_claim_finalizer(instance);
 
     [QCall]
-    private static void GCInterface_ReRegisterForFinalize(ObjectHandleOnStack instance) => Register(*(object*)instance._ptr);
+    private static void GCInterface_ReRegisterForFinalize(ObjectHandleOnStack instance) =>
+        Register(*(object*)instance._ptr);
 
     [QCall]
     private static void GCInterface_WaitForPendingFinalizers() => cilc_wait_for_finalizers();

@@ -15,7 +15,8 @@ internal static class Handles
 
     [Replace(DependentHandleClass, "InternalAlloc")]
     [Replace(DependentHandleClass, "InternalAllocWithGCTransition")]
-    private static nint NewDependent(object? target, object? dependent) => OrThrow(cilc_handle_new(Dependent, target, dependent));
+    private static nint NewDependent(object? target, object? dependent) =>
+        OrThrow(cilc_handle_new(Dependent, target, dependent));
 
     private static nint OrThrow(nint handle) => handle != 0 ? handle : throw new OutOfMemoryException();
 
@@ -51,7 +52,8 @@ internal static class Handles
     }
 
     [Replace(DependentHandleClass)]
-    private static void InternalSetDependent(nint handle, object? dependent) => cilc_handle_set_dependent(handle, dependent);
+    private static void InternalSetDependent(nint handle, object? dependent) =>
+        cilc_handle_set_dependent(handle, dependent);
 
     [Replace(DependentHandleClass)]
     private static void InternalSetTargetToNull(nint handle) => cilc_handle_set(handle, null);
@@ -72,10 +74,12 @@ internal static class Handles
 
     // The framework calls these two only for COM objects.
     [Replace("System.ComAwareWeakReference")]
-    private static void SetComInfoInConstructor(ref nint handle, ComAwareWeakReference.ComInfo info) => throw new PlatformNotSupportedException();
+    private static void SetComInfoInConstructor(ref nint handle, ComAwareWeakReference.ComInfo info) =>
+        throw new PlatformNotSupportedException();
 
     [Replace("System.ComAwareWeakReference")]
-    private static void SetTarget(ref nint handle, object? target, ComAwareWeakReference.ComInfo? info) => throw new PlatformNotSupportedException();
+    private static void SetTarget(ref nint handle, object? target, ComAwareWeakReference.ComInfo? info) =>
+        throw new PlatformNotSupportedException();
 
     [RuntimeImport("cilc_handle_new")]
     private static extern nint cilc_handle_new(GCHandleType kind, object? target, object? dependent);

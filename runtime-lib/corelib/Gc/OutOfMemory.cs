@@ -11,7 +11,9 @@ internal static class OutOfMemory
     /// <summary>Shared by all threads, so it never gets a stack trace.</summary>
     private static Exception? lastResort;
 
-    /// <summary>Set while throwing itself allocates. If that fails, trying to allocate an exception for it could go on for ever.</summary>
+    /// <summary>
+    /// Set while throwing itself allocates. If that fails, trying to allocate an exception for it could go on for ever.
+    /// </summary>
     [ThreadStatic]
     public static bool UseLastResort;
 

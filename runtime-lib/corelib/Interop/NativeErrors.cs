@@ -31,7 +31,9 @@ internal static class NativeErrors
     [Replace(MarshalClass)]
     private static int GetExceptionCode() => 0;
 
-    /// <summary>The codes that are documented to map to an exception, and that native code has reason to return.</summary>
+    /// <summary>
+    /// The codes that are documented to map to an exception, and that native code has reason to return.
+    /// </summary>
     [Replace(MarshalClass)]
     private static Exception GetExceptionForHRInternal(int code, nint errorInfo)
     {

@@ -7,7 +7,9 @@ namespace Cilc;
 
 internal static unsafe partial class Helpers
 {
-    /// <summary>Binds a P/Invoke at its first call. Linux has no suffixed entry points, so their spelling is always exact.</summary>
+    /// <summary>
+    /// Binds a P/Invoke at its first call. Linux has no suffixed entry points, so their spelling is always exact.
+    /// </summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void* ResolvePInvoke(void** cell, string library, string entryPoint, bool exactSpelling, void* assemblyRecord)
     {
@@ -15,13 +17,16 @@ internal static unsafe partial class Helpers
         int errno = Libc.Errno;
         nint address = Libc.dlsym(NativeLibraries.ForImport(library, (AssemblyRecord*)assemblyRecord), in Libc.Encode(entryPoint));
         if (address == 0)
-            throw new EntryPointNotFoundException("Unable to find an entry point named '" + entryPoint + ("' in shared library '" + library + "'."));
+            throw NativeLibraries.NoEntryPoint(entryPoint, " '" + library + "'");
         Libc.Errno = errno;
         return *cell = (void*)address;
     }
 }
 
-/// <summary>Finds and loads native libraries: those embedded in the executable first, then by the probing rules of <c>dotnet</c>.</summary>
+/// <summary>
+/// Finds and loads native libraries: those embedded in the executable first, then by the probing rules of
+/// <c>dotnet</c>.
+/// </summary>
 internal static unsafe class NativeLibraries
 {
     private const string NativeLibraryClass = "System.Runtime.InteropServices.NativeLibrary";
@@ -86,7 +91,10 @@ internal static unsafe class NativeLibraries
         return 0;
     }
 
-    /// <summary>Tries the name with and without <c>lib</c> and <c>.so</c>, each beside the executable and then by the system's search.</summary>
+    /// <summary>
+    /// Tries the name with and without <c>lib</c> and <c>.so</c>, each beside the executable and then by the system's
+    /// search.
+    /// </summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static nint Probe(string name, bool besideExecutable, ref string errors)
     {
@@ -121,6 +129,9 @@ internal static unsafe class NativeLibraries
     private static Exception NotFound(string name, string errors) => new DllNotFoundException(
         "Unable to load shared library '" + name + "' or one of its dependencies. In order to help diagnose loading problems, "
         + "consider using a tool like strace. If you're using glibc, consider setting the LD_DEBUG environment variable: \n" + errors);
+
+    public static Exception NoEntryPoint(string name, string library) =>
+        new EntryPointNotFoundException("Unable to find an entry point named '" + name + "' in shared library" + library + ".");
 
     private static Resolver? ResolverOf(AssemblyRecord* assembly)
     {
@@ -165,9 +176,7 @@ internal static unsafe class NativeLibraries
     private static nint GetSymbol(nint library, string name, bool throwOnError)
     {
         nint address = Libc.dlsym(library, in Libc.Encode(name));
-        return address != 0 || !throwOnError
-            ? address
-            : throw new EntryPointNotFoundException("Unable to find an entry point named '" + name + "' in shared library.");
+        return address != 0 || !throwOnError ? address : throw NoEntryPoint(name, "");
     }
 
     [QCall]

@@ -4,14 +4,21 @@ using System.Collections.Generic;
 
 namespace Cilc;
 
-/// <summary>What a program learns of its surroundings. All of it is read on demand, so that start-up does nothing.</summary>
+/// <summary>
+/// What a program learns of its surroundings. All of it is read on demand, so that start-up does nothing.
+/// </summary>
 internal static unsafe class Configuration
 {
-    /// <summary>The variables that the program has set or, with null, removed. As on <c>dotnet</c>, native code does not see them.</summary>
+    /// <summary>
+    /// The variables that the program has set or, with null, removed. As on <c>dotnet</c>, native code does not see
+    /// them.
+    /// </summary>
     private static Dictionary<string, string?>? changedVariables;
     private static StaticLock variablesLock;
 
-    /// <summary>The framework's own store holds only what the program has set; the rest is in the program's record.</summary>
+    /// <summary>
+    /// The framework's own store holds only what the program has set; the rest is in the program's record.
+    /// </summary>
     [Replace("System.AppContext")]
     private static object? GetData(string name)
     {
@@ -53,7 +60,8 @@ internal static unsafe class Configuration
             (changedVariables ??= [])[UpToZero(name)] = value == null ? null : UpToZero(value);
     }
 
-    private static string UpToZero(string text) => text.IndexOf('\0') is >= 0 and int end ? text.Substring(0, end) : text;
+    private static string UpToZero(string text) =>
+        text.IndexOf('\0') is >= 0 and int end ? text.Substring(0, end) : text;
 
     [Replace("System.Environment")]
     private static IDictionary GetEnvironmentVariables()

@@ -1,6 +1,8 @@
 namespace Cilc;
 
-/// <summary>No managed debugger can attach to a compiled program, so these act as they do on <c>dotnet</c> without one.</summary>
+/// <summary>
+/// No managed debugger can attach to a compiled program, so these act as they do on <c>dotnet</c> without one.
+/// </summary>
 internal static class Debugging
 {
     private const string DebuggerType = "System.Diagnostics.Debugger";

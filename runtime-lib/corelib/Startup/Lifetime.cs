@@ -39,7 +39,9 @@ internal static unsafe class Lifetime
         return result;
     }
 
-    /// <summary>Raises <c>ProcessExit</c> and exits. A handler may exit in turn, but a second thread only waits.</summary>
+    /// <summary>
+    /// Raises <c>ProcessExit</c> and exits. A handler may exit in turn, but a second thread only waits.
+    /// </summary>
     private static void Shutdown()
     {
         int thread = Threads.CurrentId;

@@ -86,7 +86,9 @@ internal static unsafe class StaticConstructors
         }
     }
 
-    /// <summary>Whether the constructor's owner is the thread, or is waiting for it through any chain of others.</summary>
+    /// <summary>
+    /// Whether the constructor's owner is the thread, or is waiting for it through any chain of others.
+    /// </summary>
     private static bool LeadsTo(int thread, StaticState* state)
     {
         while (state->Owner != thread)

@@ -76,13 +76,16 @@ internal static class Monitors
     private static bool IsEnteredNative(object obj) => cilc_monitor_is_entered(obj);
 
     [QCall]
-    private static int Monitor_Wait(ObjectHandleOnStack obj, int timeout) => WaitResult.Check(cilc_monitor_wait(Target(obj), timeout)) ? 1 : 0;
+    private static int Monitor_Wait(ObjectHandleOnStack obj, int timeout) =>
+        WaitResult.Check(cilc_monitor_wait(Target(obj), timeout)) ? 1 : 0;
 
     [QCall]
-    private static void Monitor_Pulse(ObjectHandleOnStack obj) => WaitResult.Check(cilc_monitor_pulse(Target(obj), all: false));
+    private static void Monitor_Pulse(ObjectHandleOnStack obj) =>
+        WaitResult.Check(cilc_monitor_pulse(Target(obj), all: false));
 
     [QCall]
-    private static void Monitor_PulseAll(ObjectHandleOnStack obj) => WaitResult.Check(cilc_monitor_pulse(Target(obj), all: true));
+    private static void Monitor_PulseAll(ObjectHandleOnStack obj) =>
+        WaitResult.Check(cilc_monitor_pulse(Target(obj), all: true));
 
     [QCall]
     private static long Monitor_GetLockContentionCount() => cilc_monitor_contentions();
@@ -108,7 +111,9 @@ internal static class Monitors
     private static extern long cilc_monitor_contentions();
 }
 
-/// <summary>A monitor that needs no initialising and cannot be interrupted. It must be a static field: its address names it.</summary>
+/// <summary>
+/// A monitor that needs no initialising and cannot be interrupted. It must be a static field: its address names it.
+/// </summary>
 internal unsafe struct StaticLock
 {
     private const int Uninterruptible = -2;

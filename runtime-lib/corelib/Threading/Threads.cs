@@ -5,7 +5,9 @@ using System.Threading;
 
 namespace Cilc;
 
-/// <summary>The <see cref="Thread"/> class. Its native handle is a count of the runtime's <c>ThreadControl</c>.</summary>
+/// <summary>
+/// The <see cref="Thread"/> class. Its native handle is a count of the runtime's <c>ThreadControl</c>.
+/// </summary>
 internal static unsafe class Threads
 {
     private const string ThreadClass = "System.Threading.Thread";
@@ -130,12 +132,15 @@ internal static unsafe class Threads
     public static void SleepUntilInterrupted() => cilc_sleep(Timeout.Infinite);
 
     [QCall]
-    private static Interop.BOOL ThreadNative_YieldThread() => Libc.sched_yield() == 0 ? Interop.BOOL.TRUE : Interop.BOOL.FALSE;
+    private static Interop.BOOL ThreadNative_YieldThread() =>
+        Libc.sched_yield() == 0 ? Interop.BOOL.TRUE : Interop.BOOL.FALSE;
 
     [Replace(ThreadClass)]
     private static void SpinWait(int iterations) => cilc_spin(iterations);
 
-    /// <summary>An iteration is one <c>pause</c>, of about 35 ns, and the framework wants at most about 270 ns at a time.</summary>
+    /// <summary>
+    /// An iteration is one <c>pause</c>, of about 35 ns, and the framework wants at most about 270 ns at a time.
+    /// </summary>
     [Replace(ThreadClass, "get_OptimalMaxSpinWaitsPerSpinIteration")]
     private static int OptimalSpins() => 8;
 

@@ -2,7 +2,9 @@ using System;
 
 namespace Cilc;
 
-/// <summary>The part of Windows that the framework's wait handles call even on Linux. A handle is the runtime's <c>Waitable</c>.</summary>
+/// <summary>
+/// The part of Windows that the framework's wait handles call even on Linux. A handle is the runtime's <c>Waitable</c>.
+/// </summary>
 internal static unsafe class WaitHandles
 {
     [Flags]
@@ -31,7 +33,8 @@ internal static unsafe class WaitHandles
         name == null || *name == 0 ? cilc_mutex_new(owned != 0) : throw NamedMutex();
 
     [QCall]
-    private static nint PAL_OpenMutexW(ushort* name, int currentUserOnly, byte* errors, uint errorsSize) => throw NamedMutex();
+    private static nint PAL_OpenMutexW(ushort* name, int currentUserOnly, byte* errors, uint errorsSize) =>
+        throw NamedMutex();
 
     private static Exception NamedMutex() =>
         new PlatformNotSupportedException("Named mutexes are not supported yet in programs compiled by cilc.");
@@ -55,18 +58,21 @@ internal static unsafe class WaitHandles
     }
 
     [QCall]
-    private static int ReleaseSemaphore(nint handle, int count, int* previous) => (*previous = cilc_signal(handle, count)) >= 0 ? 1 : 0;
+    private static int ReleaseSemaphore(nint handle, int count, int* previous) =>
+        (*previous = cilc_signal(handle, count)) >= 0 ? 1 : 0;
 
     /// <summary>No Windows error has a text here, so the framework prints its number.</summary>
     [QCall]
-    private static int FormatMessageW(int flags, nint source, uint message, int language, void* buffer, int size, nint arguments) => 0;
+    private static int FormatMessageW(int flags, nint source, uint message, int language, void* buffer, int size, nint arguments) =>
+        0;
 
     [QCall]
     private static int WaitHandle_WaitOneCore(nint handle, int timeout, int trivial) =>
         Wait(&handle, 1, trivial != 0 ? Flags.Uninterruptible : Flags.None, timeout);
 
     [QCall]
-    private static int WaitHandle_WaitOnePrioritized(nint handle, int timeout) => Wait(&handle, 1, Flags.First | Flags.Uninterruptible, timeout);
+    private static int WaitHandle_WaitOnePrioritized(nint handle, int timeout) =>
+        Wait(&handle, 1, Flags.First | Flags.Uninterruptible, timeout);
 
     [QCall]
     private static int WaitHandle_WaitMultipleIgnoringSyncContext(nint* handles, int count, int all, int timeout)
@@ -80,7 +86,8 @@ internal static unsafe class WaitHandles
     }
 
     [QCall]
-    private static int WaitHandle_SignalAndWait(nint toSignal, nint toAwait, int timeout) => cilc_signal(toSignal, 1) switch
+    private static int WaitHandle_SignalAndWait(nint toSignal, nint toAwait, int timeout) =>
+        cilc_signal(toSignal, 1) switch
     {
         SemaphoreFull => ErrorTooManyPosts,
         MutexNotOwned => throw new ApplicationException("Attempt to release mutex not owned by caller.")

@@ -1,4 +1,4 @@
-//! Real threads on the process's heap, always under the stress mode, so that they are stopped at arbitrary instructions.
+//! Real threads on the process's heap, under the stress mode, so that they are stopped at arbitrary instructions.
 
 use std::sync::Once;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};

@@ -7,6 +7,7 @@ use crate::os::memory;
 
 /// Address space is made accessible this many blocks at a time.
 const COMMIT_STEP: usize = 256;
+const SMALL_HEAP: usize = 2 << 20;
 
 /// All counts are in blocks.
 pub struct BlockPool {
@@ -124,9 +125,11 @@ impl BlockPool {
             let accessible = end.next_multiple_of(COMMIT_STEP).min(self.space.size / BLOCK_SIZE);
             let pages = self.space.base + self.accessible * BLOCK_SIZE..self.space.base + accessible * BLOCK_SIZE;
             // SAFETY: the pages lie within the reservation.
-            if end > accessible || !unsafe { memory::commit(pages) } {
+            if end > accessible || !unsafe { memory::commit(pages.clone()) } {
                 return None;
             }
+            // A small program should not pay for zeroing a huge page; a large one saves most of its page faults.
+            memory::prefer_huge_pages(pages.start.max(self.space.base + SMALL_HEAP).min(pages.end)..pages.end);
             self.accessible = accessible;
         }
         self.frontier = self.frontier.max(end);

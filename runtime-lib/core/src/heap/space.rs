@@ -9,6 +9,8 @@ use super::{Cards, SizeClass};
 use crate::os::memory;
 
 pub const BLOCK_SIZE: usize = 32 * 1024;
+/// The heap's address and size are multiples of this: a huge page, and a whole word of `blocks_in_use`.
+const UNIT: usize = 64 * BLOCK_SIZE;
 
 #[derive(Clone, Copy)]
 pub struct Space {
@@ -68,7 +70,6 @@ pub struct Flag(AtomicBool);
 impl Space {
     /// Reserves about `size` bytes, or fewer if the system refuses.
     pub fn reserve(mut size: usize, cards: &'static Cards) -> Option<Space> {
-        const UNIT: usize = 64 * BLOCK_SIZE;
         while size >= UNIT {
             if let Some(space) = Space::reserve_exactly(size / UNIT * UNIT, cards) {
                 return Some(space);
@@ -81,7 +82,7 @@ impl Space {
     fn reserve_exactly(size: usize, cards: &'static Cards) -> Option<Space> {
         let (blocks, words) = (size / BLOCK_SIZE, size / WORD_SPAN);
         let tables_size = 8 * (2 * words + blocks / 64) + blocks * size_of::<Block>();
-        let total = tables_size + BLOCK_SIZE + size;
+        let total = tables_size + UNIT + size;
         let start = memory::reserve(total)?;
         // SAFETY: the mapping is new and lasts for good, the tables lie end to end in it, and zero is valid in each.
         unsafe {
@@ -91,7 +92,7 @@ impl Space {
             }
             let bits = core::slice::from_raw_parts(start as *const AtomicU64, 2 * words + blocks / 64);
             Some(Space {
-                base: (start + tables_size).next_multiple_of(BLOCK_SIZE),
+                base: (start + tables_size).next_multiple_of(UNIT),
                 size,
                 blocks: core::slice::from_raw_parts(bits.as_ptr_range().end.cast(), blocks),
                 marks: Bitmap(&bits[..words]),

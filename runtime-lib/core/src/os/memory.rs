@@ -28,6 +28,12 @@ pub unsafe fn commit(pages: Range<usize>) -> bool {
     unsafe { libc::mprotect(pages.start as _, pages.len(), libc::PROT_READ | libc::PROT_WRITE) == 0 }
 }
 
+/// Asks for huge pages, which the system may or may not grant.
+pub fn prefer_huge_pages(pages: Range<usize>) {
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(pages.start as _, pages.len(), libc::MADV_HUGEPAGE) };
+}
+
 /// Gives the memory back to the system. It stays usable, and reads as zero if this succeeds.
 ///
 /// # Safety

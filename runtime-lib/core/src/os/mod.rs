@@ -39,8 +39,7 @@ pub extern "C" fn cilc_abort() -> ! {
 }
 
 /// Nanoseconds on the monotonic clock.
-#[unsafe(export_name = "cilc_now")]
-pub extern "C" fn now() -> u64 {
+pub fn now() -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };

@@ -2,7 +2,7 @@
 
 use alloc::boxed::Box;
 use alloc::sync::Arc;
-use core::ffi::{CStr, c_char, c_void};
+use core::ffi::{c_char, c_void};
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -107,7 +107,7 @@ fn own_stack() -> Range<usize> {
         libc::pthread_attr_getstack(&attributes, &mut lowest, &mut size);
         libc::pthread_attr_destroy(&mut attributes);
     }
-    // The C library keeps the thread's descriptor and thread-local blocks at the top, where they are no part of the stack.
+    // The C library keeps the thread's descriptor and thread-local blocks at the top, above the frames.
     let stack = lowest as usize..lowest as usize + size;
     let thread_locals = Mutator::current() as *const Mutator as usize;
     stack.start..if stack.contains(&thread_locals) { thread_locals } else { stack.end }
@@ -150,7 +150,7 @@ extern "C" fn cilc_thread_start(
 unsafe extern "C" fn cilc_thread_set_name(name: *const c_char) {
     if Mutator::current().id() != 1 {
         // SAFETY: the caller passes text that ends with a zero byte.
-        unsafe { libc::prctl(libc::PR_SET_NAME, CStr::from_ptr(name).as_ptr()) };
+        unsafe { libc::prctl(libc::PR_SET_NAME, name) };
     }
 }
 
