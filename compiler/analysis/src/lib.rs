@@ -1,1 +1,86 @@
 //! Reachability, and the whole program that follows from it.
+//!
+//! `reach` runs a rapid type analysis from the runtime's entry points, importing each function as it is found and
+//! noting why. `dispatch` then turns virtual calls into direct ones or table loads, `data` lays out the type
+//! descriptors, statics and literals, and `assemble` names everything.
+
+mod assemble;
+mod coloring;
+mod data;
+mod dispatch;
+mod endings;
+mod explain;
+mod reach;
+
+use cilc_framework::Bindings;
+use cilc_import::{Context, Options};
+use cilc_ir::Program;
+use cilc_types::{AssemblyId, TypeSystem};
+
+use crate::explain::Reasons;
+pub use crate::explain::{Step, Warning, WarningKind};
+
+pub struct Request<'a> {
+    pub input: AssemblyId,
+    /// The runtime's C#.
+    pub support: AssemblyId,
+    /// From the runtimeconfig.
+    pub properties: Vec<(String, String)>,
+    pub cpu_name: String,
+    pub cpu_features: Vec<String>,
+    pub optimize: bool,
+    /// The bytes of one of the framework's native libraries, by the name that P/Invokes use.
+    pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
+}
+
+pub struct Analysis {
+    pub program: Program,
+    pub warnings: Vec<Warning>,
+    reasons: Reasons,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the assembly has no entry point")]
+    NoEntryPoint,
+    #[error(transparent)]
+    Load(#[from] cilc_types::Error),
+    /// The runtime's C# does not fit the framework.
+    #[error("{0}")]
+    Support(String),
+}
+
+type Result<T> = std::result::Result<T, Error>;
+
+pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
+    types.entry_point(request.input).ok_or(Error::NoEntryPoint)?;
+    let bindings = Bindings::new(types, request.support, &request.properties)?;
+    let options =
+        Options { input: request.input, support: request.support, cpu_features: request.cpu_features.clone() };
+    let cx = Context::new(types, &bindings, options);
+
+    let mut reached = tracing::info_span!("reach").in_scope(|| reach::run(&cx))?;
+    let tables = tracing::info_span!("dispatch").in_scope(|| dispatch::resolve(&cx, &mut reached, request.optimize));
+    let reasons = Reasons::new(&cx, &reached);
+    let warnings = reasons.warnings(&reached);
+    let program = tracing::info_span!("data").in_scope(|| assemble::program(&cx, request, reached, &tables))?;
+    Ok(Analysis { program, warnings, reasons })
+}
+
+impl Analysis {
+    /// For each reachable method or type with this name, the chain that makes it reachable, root first.
+    pub fn why(&self, name: &str) -> Vec<Vec<Step>> {
+        self.reasons.chains_to(name)
+    }
+
+    /// The names of all reachable methods and constructed types.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.reasons.names()
+    }
+}
+
+impl From<cilc_import::Problem> for Error {
+    fn from(problem: cilc_import::Problem) -> Error {
+        Error::Support(problem.to_string())
+    }
+}

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use cilc_framework::Bindings;
-use cilc_ir::{Function, Operand, SymbolId, Terminator};
+use cilc_ir::{Builder, Function, Operand, Signature, SymbolId, Terminator};
 use cilc_metadata::flags;
 use cilc_types::{AssemblyId, MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
@@ -70,6 +70,18 @@ impl<'t> Context<'t> {
     /// Builds a function. Fails only if the runtime's C# lacks what is needed even to report a failure.
     pub fn import(&self, code: &Code) -> std::result::Result<Imported, Failure> {
         stubs::build(self, code).or_else(|failure| stubs::build_failure(self, code, failure))
+    }
+
+    /// What stands in for an instance method of a class that has no instances, and so can only be called on null.
+    pub fn call_on_null(&self, method: MethodId, throw_null_reference: SymbolId) -> Function {
+        let mut ir = Builder::new(self.shape(method).map(|shape| shape.signature.clone()).unwrap_or_default());
+        ir.call(
+            Operand::Symbol(throw_null_reference),
+            Signature { never_returns: true, ..Signature::default() },
+            Vec::new(),
+        );
+        (ir.function.cold, ir.function.signature.never_returns) = (true, true);
+        ir.function
     }
 
     pub fn symbol(&self, item: impl Into<Item>) -> SymbolId {

@@ -13,7 +13,7 @@ pub enum Item {
     Data(DataItem),
     Selector(Selector),
     /// A function of the runtime or the C library.
-    External(Rc<str>, Signature),
+    External(Rc<str>),
     /// A thread-local variable of the runtime.
     ExternalThreadLocal(&'static str),
 }

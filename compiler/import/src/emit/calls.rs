@@ -49,7 +49,7 @@ impl Emitter<'_> {
             never_returns: false,
             never_throws: true,
         };
-        let callee = self.symbol(Item::External(name.into(), signature.clone()));
+        let callee = self.symbol(Item::External(name.into()));
         self.ir.call(callee, signature, args).first().copied()
     }
 

@@ -18,7 +18,7 @@ const SAVED_TRANSITION_SIZE: u32 = 128;
 /// The body of a `[RuntimeImport]` method.
 pub fn call_runtime(emit: &mut Emitter, method: MethodId, symbol: &str, args: &[Value]) -> Result<Option<Value>> {
     let shape = native_shape(emit.cx, method)?;
-    let callee = emit.symbol(Item::External(symbol.into(), shape.signature.clone()));
+    let callee = emit.symbol(Item::External(symbol.into()));
     shape.call(emit, args, |emit, operands| emit.ir.call(callee, shape.signature.clone(), operands))
 }
 

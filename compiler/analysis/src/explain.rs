@@ -1,0 +1,159 @@
+//! Says why something is in the program, in the names that its source has.
+
+use cilc_import::{Code, Context, DataItem, Item, Problem, Selector};
+use cilc_types::Error as LoadError;
+use rustc_hash::FxHashMap;
+
+use crate::reach::{Node, Reached};
+
+/// One link of a chain.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub name: String,
+    /// What the step before does to this one.
+    pub reason: &'static str,
+}
+
+/// A reachable method that could not be compiled, and throws if it is called.
+#[derive(Clone, Debug)]
+pub struct Warning {
+    pub kind: WarningKind,
+    pub method: String,
+    pub problem: String,
+    /// What makes it reachable, root first.
+    pub chain: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WarningKind {
+    InvalidProgram,
+    MissingAssembly,
+    MissingMember,
+    Unsupported,
+}
+
+/// The methods and types of the reachability graph. Thunks and data are skipped over.
+pub struct Reasons {
+    entries: Vec<Entry>,
+    /// The entry of each node, or of the nearest one before it that has one.
+    nearest: FxHashMap<Node, Option<usize>>,
+}
+
+struct Entry {
+    step: Step,
+    from: Option<usize>,
+    /// Whether it is a method or a type, and not just a call on the way to one.
+    is_subject: bool,
+}
+
+impl Reasons {
+    pub fn new(cx: &Context, reached: &Reached) -> Reasons {
+        let mut reasons = Reasons { entries: Vec::new(), nearest: FxHashMap::default() };
+        // The edge that led into a run of unnamed nodes says more than the one that leads out.
+        let mut pending_edges: FxHashMap<Node, &'static str> = FxHashMap::default();
+        for &node in &reached.nodes {
+            let reason = reached.reasons[&node];
+            let from = reason.from.and_then(|from| reasons.nearest[&from]);
+            let edge = reason
+                .from
+                .and_then(|from| pending_edges.get(&from).copied())
+                .filter(|_| reason.edge == "uses")
+                .unwrap_or(reason.edge);
+            let Some((name, is_subject)) = describe(cx, node) else {
+                pending_edges.insert(node, edge);
+                reasons.nearest.insert(node, from);
+                continue;
+            };
+            reasons.nearest.insert(node, Some(reasons.entries.len()));
+            reasons.entries.push(Entry { step: Step { name, reason: edge }, from, is_subject });
+        }
+        reasons
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().filter(|entry| entry.is_subject).map(|entry| entry.step.name.as_str())
+    }
+
+    pub fn chains_to(&self, name: &str) -> Vec<Vec<Step>> {
+        let matching = (0..self.entries.len())
+            .filter(|&index| self.entries[index].is_subject && is_called(&self.entries[index].step.name, name));
+        matching.map(|index| self.chain(index)).collect()
+    }
+
+    fn chain(&self, last: usize) -> Vec<Step> {
+        let backwards = std::iter::successors(Some(last), |&index| self.entries[index].from);
+        let mut steps: Vec<Step> = backwards.map(|index| self.entries[index].step.clone()).collect();
+        steps.reverse();
+        steps
+    }
+
+    pub fn warnings(&self, reached: &Reached) -> Vec<Warning> {
+        let warning = |(symbol, failure): &(_, cilc_import::Failure)| {
+            let kind = match failure.problem {
+                Problem::InvalidProgram(_) | Problem::Load(LoadError::BadImage { .. }) => WarningKind::InvalidProgram,
+                Problem::Load(LoadError::MissingAssembly { .. }) => WarningKind::MissingAssembly,
+                Problem::Load(_) => WarningKind::MissingMember,
+                Problem::Unsupported(_) => WarningKind::Unsupported,
+                Problem::TooDeep(_) => return None,
+            };
+            let mut chain: Vec<String> =
+                self.chain(self.nearest[&Node::Symbol(*symbol)]?).into_iter().map(|step| step.name).collect();
+            Some(Warning { kind, method: chain.pop()?, problem: failure.to_string(), chain })
+        };
+        reached.failures.iter().filter_map(warning).collect()
+    }
+}
+
+fn describe(cx: &Context, node: Node) -> Option<(String, bool)> {
+    let types = cx.types;
+    Some(match node {
+        Node::Constructed(ty) => (types.type_display(ty), true),
+        Node::Symbol(symbol) => match cx.item(symbol) {
+            Item::Code(Code::Method(method)) => (types.method_display(method), true),
+            Item::Data(DataItem::TypeObject(ty)) => (format!("typeof({})", types.type_display(ty)), true),
+            Item::Selector(Selector::Method(method)) => {
+                (format!("a virtual call of {}", types.method_display(method)), false)
+            }
+            _ => return None,
+        },
+    })
+}
+
+/// Whether `query` is the end of `name`, from a dot on. It may leave out the parameters, and all type arguments.
+fn is_called(name: &str, query: &str) -> bool {
+    let name = name.strip_prefix("typeof(").and_then(|rest| rest.strip_suffix(')')).unwrap_or(name);
+    let name = if query.contains('(') { name } else { name.split_once('(').map_or(name, |(before, _)| before) };
+    let ends_with_query =
+        |name: &str| name.strip_suffix(query).is_some_and(|before| before.is_empty() || before.ends_with(['.', '+']));
+    ends_with_query(name) || ends_with_query(&without_type_arguments(name))
+}
+
+fn without_type_arguments(name: &str) -> String {
+    let mut depth = 0_u32;
+    let outside = |&character: &char| {
+        let was_outside = depth == 0;
+        match character {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        was_outside && depth == 0
+    };
+    name.chars().filter(outside).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_called;
+
+    #[test]
+    fn a_query_may_leave_out_the_namespace_the_type_arguments_and_the_parameters() {
+        let name = "System.Collections.Generic.List<int>.Add(int)";
+        for query in ["Add", "List.Add", "List<int>.Add", "List<int>.Add(int)", name] {
+            assert!(is_called(name, query), "{query}");
+        }
+        for query in ["dd", "List<long>.Add", "Add(long)", "List"] {
+            assert!(!is_called(name, query), "{query}");
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! The worklist: which symbols a program needs, and why.
+//!
+//! Three kinds of edge are conditional. An override waits until its selector is called and its type constructed
+//! (`virtuals`). An instance method of a framework class waits until there can be an instance. And costly type facts
+//! wait until code that reads them is reached (`type_facts`).
+
+mod type_facts;
+mod virtuals;
+
+use std::collections::VecDeque;
+
+use cilc_import::{Catch, Code, Context, DataItem, Failure, Imported, Item};
+use cilc_ir::{Function, Op, Operand, SecondaryMap, SymbolId};
+use cilc_types::{MethodId, TypeId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::type_facts::{Demands, compared_fields, listed_interfaces};
+pub use self::virtuals::{Answers, Receiver};
+use crate::{Error, Result, endings};
+
+/// CIL's `ret`, with which nearly every method that returns ends.
+const RET: u8 = 0x2A;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Node {
+    Symbol(SymbolId),
+    /// Instances of the type can exist.
+    Constructed(TypeId),
+}
+
+#[derive(Clone, Copy)]
+pub struct Reason {
+    pub from: Option<Node>,
+    /// What `from` does to the node.
+    pub edge: &'static str,
+}
+
+#[derive(Default)]
+pub struct Reached {
+    /// In the order found, which depends on nothing but the inputs.
+    pub nodes: Vec<Node>,
+    pub reasons: FxHashMap<Node, Reason>,
+    pub functions: SecondaryMap<SymbolId, Option<Box<Function>>>,
+    pub failures: Vec<(SymbolId, Failure)>,
+    /// Every type that has a descriptor.
+    pub types: Vec<TypeId>,
+    pub answers: Answers,
+    pub demands: Demands,
+    /// The generic definitions of the variant interfaces that have a descriptor.
+    pub variant_interfaces: FxHashSet<TypeId>,
+}
+
+struct Search<'s> {
+    cx: &'s Context<'s>,
+    reached: Reached,
+    queue: VecDeque<Node>,
+    /// Functions imported early, to learn whether they return.
+    previews: FxHashMap<SymbolId, Imported>,
+    never_returns: FxHashMap<SymbolId, bool>,
+    /// The classes that some object is, or is used as, an instance of.
+    inhabited: FxHashSet<TypeId>,
+    waiting_for_instance: FxHashMap<TypeId, Vec<SymbolId>>,
+    virtuals: virtuals::Index,
+}
+
+pub fn run(cx: &Context) -> Result<Reached> {
+    let mut search = Search {
+        cx,
+        reached: Reached::default(),
+        queue: VecDeque::new(),
+        previews: FxHashMap::default(),
+        never_returns: FxHashMap::default(),
+        inhabited: FxHashSet::default(),
+        waiting_for_instance: FxHashMap::default(),
+        virtuals: virtuals::Index::default(),
+    };
+    let root = Reason { from: None, edge: "the runtime needs" };
+    for export in cx.bindings.exports() {
+        search.need(Code::RuntimeEntry(export.method), root);
+    }
+    search.need(DataItem::Program, root);
+    search.need(DataItem::Assembly(cx.options.input), root);
+    let null_reference = search.need(Code::Method(cx.helper("ThrowNullReference")?), root);
+    for ty in [TypeId::STRING, cx.types.known().runtime_type] {
+        search.reach(Node::Constructed(ty), root);
+    }
+    while !search.queue.is_empty() {
+        while let Some(node) = search.queue.pop_front() {
+            search.visit(node)?;
+        }
+        search.add_type_facts()?;
+    }
+    for symbol in std::mem::take(&mut search.waiting_for_instance).into_values().flatten() {
+        let Item::Code(Code::Method(method)) = cx.item(symbol) else { unreachable!("only methods wait") };
+        search.reached.functions[symbol] = Some(Box::new(cx.call_on_null(method, null_reference)));
+    }
+    tracing::info!(nodes = search.reached.nodes.len(), types = search.reached.types.len(), "reached");
+    Ok(search.reached)
+}
+
+impl Reached {
+    /// The symbol of an item that the program needs.
+    pub fn symbol(&self, cx: &Context, item: impl Into<Item>) -> Option<SymbolId> {
+        cx.existing_symbol(item).filter(|&symbol| self.reasons.contains_key(&Node::Symbol(symbol)))
+    }
+
+    pub fn symbols(&self) -> impl Iterator<Item = SymbolId> {
+        self.nodes.iter().filter_map(|node| if let Node::Symbol(symbol) = *node { Some(symbol) } else { None })
+    }
+
+    pub fn is_constructed(&self, ty: TypeId) -> bool {
+        self.reasons.contains_key(&Node::Constructed(ty))
+    }
+}
+
+impl Reason {
+    fn new(from: Node, edge: &'static str) -> Reason {
+        Reason { from: Some(from), edge }
+    }
+}
+
+impl Search<'_> {
+    fn reach(&mut self, node: Node, reason: Reason) {
+        self.reached.reasons.entry(node).or_insert_with(|| {
+            self.reached.nodes.push(node);
+            self.queue.push_back(node);
+            reason
+        });
+    }
+
+    fn need(&mut self, item: impl Into<Item>, reason: Reason) -> SymbolId {
+        let symbol = self.cx.symbol(item);
+        self.reach(Node::Symbol(symbol), reason);
+        symbol
+    }
+
+    fn visit(&mut self, node: Node) -> Result<()> {
+        let symbol = match node {
+            Node::Symbol(symbol) => symbol,
+            Node::Constructed(ty) => {
+                self.need(DataItem::Type(ty), Reason::new(node, "is described by"));
+                self.inhabit(ty);
+                return self.add_receiver(Receiver::Type(ty));
+            }
+        };
+        let uses = Reason::new(node, "uses");
+        match self.cx.item(symbol) {
+            Item::Code(Code::Method(method)) if self.lacks_instance(method) => {
+                self.waiting_for_instance.entry(self.cx.types.method_owner(method)).or_default().push(symbol);
+            }
+            Item::Code(code) => self.visit_function(symbol, &code)?,
+            Item::Selector(selector) => self.add_selector(symbol, selector)?,
+            Item::Data(DataItem::Type(ty)) => self.visit_descriptor(node, ty),
+            Item::Data(DataItem::TypeObject(ty) | DataItem::Catch(Catch::Class(ty))) => {
+                drop(self.need(DataItem::Type(ty), uses))
+            }
+            Item::Data(DataItem::Catch(Catch::Filter(filter))) => self.reach(Node::Symbol(filter), uses),
+            Item::Data(DataItem::ArrayTemplate { vector }) => {
+                self.need(DataItem::Type(self.cx.types.known().array), uses);
+                self.inhabit(self.cx.types.known().array);
+                self.add_receiver(Receiver::ArrayTemplate { vector })?;
+            }
+            Item::Data(_) | Item::External(_) | Item::ExternalThreadLocal(_) => {}
+        }
+        Ok(())
+    }
+
+    fn lacks_instance(&self, method: MethodId) -> bool {
+        let types = self.cx.types;
+        let owner = types.method_owner(method);
+        // Arrays stand in for SZArrayHelper, and arrays and delegates for their own kind by variance.
+        let is_plain_class = types.is_reference_type(owner)
+            && !(types.is_interface(owner)
+                || types.is_delegate(owner)
+                || types.is_array(owner)
+                || owner == types.known().sz_array_helper);
+        is_plain_class
+            && !types.is_static(method)
+            && self.cx.is_system(types.method_assembly(method))
+            && !self.inhabited.contains(&owner)
+    }
+
+    fn inhabit(&mut self, ty: TypeId) {
+        for class in self.cx.types.ancestors(ty) {
+            if !self.inhabited.insert(class) {
+                break;
+            }
+            self.queue.extend(self.waiting_for_instance.remove(&class).into_iter().flatten().map(Node::Symbol));
+        }
+    }
+
+    fn import(&self, code: &Code) -> Result<Imported> {
+        self.cx.import(code).map_err(|failure| Error::Support(failure.to_string()))
+    }
+
+    fn visit_function(&mut self, symbol: SymbolId, code: &Code) -> Result<()> {
+        let imported = self.previews.remove(&symbol).map_or_else(|| self.import(code), Ok)?;
+        let Imported { mut function, constructs, views, failure } = imported;
+        endings::cut_after_last_calls(&mut function, |callee| callee != symbol && self.never_returns(callee));
+        function.signature.never_returns = endings::never_returns(&function);
+        function.cold |= function.signature.never_returns && endings::only_throws(&function);
+
+        let node = Node::Symbol(symbol);
+        let allocated = function.blocks.values().flat_map(|block| &block.insts).filter_map(|inst| match inst.op {
+            Op::NewObject { method_table: Operand::Symbol(table), .. }
+            | Op::NewArray { method_table: Operand::Symbol(table), .. } => {
+                if let Item::Data(DataItem::Type(ty)) = self.cx.item(table) { Some(ty) } else { None }
+            }
+            _ => None,
+        });
+        for ty in allocated.chain(constructs).collect::<Vec<_>>() {
+            self.reach(Node::Constructed(ty), Reason::new(node, "constructs"));
+        }
+        function.for_each_symbol(&mut |used| self.reach(Node::Symbol(used), Reason::new(node, "uses")));
+        views.into_iter().for_each(|class| self.inhabit(class));
+        self.reached.failures.extend(failure.map(|failure| (symbol, failure)));
+        self.reached.functions[symbol] = Some(Box::new(function));
+        Ok(())
+    }
+
+    /// Whether a function is known to end only by throwing. Only likely ones are imported to find out.
+    fn never_returns(&mut self, symbol: SymbolId) -> bool {
+        if let Some(&known) = self.never_returns.get(&symbol) {
+            return known;
+        }
+        let answer = match self.cx.item(symbol) {
+            _ if let Some(function) = &self.reached.functions[symbol] => function.signature.never_returns,
+            Item::Code(code @ Code::Method(method)) => {
+                let may_only_throw = self
+                    .cx
+                    .types
+                    .body(method)
+                    .is_ok_and(|body| body.is_some_and(|body| body.code.last() != Some(&RET)));
+                let preview = may_only_throw.then(|| self.import(&code).ok()).flatten();
+                preview.is_some_and(|preview| {
+                    endings::never_returns(&self.previews.entry(symbol).or_insert(preview).function)
+                })
+            }
+            _ => false,
+        };
+        self.never_returns.insert(symbol, answer);
+        answer
+    }
+}

@@ -1,0 +1,172 @@
+//! What type descriptors refer to, and which types the runtime's own code may box or instantiate.
+
+use cilc_import::{Code, Context, DataItem};
+use cilc_metadata::flags;
+use cilc_types::{TypeId, TypeKind, TypeSystem};
+
+use super::{Node, Reached, Reason, Search};
+use crate::Result;
+
+/// Descriptors of types nested deeper than this do not list their interfaces, which may nest without end.
+const MAX_LISTING_DEPTH: u32 = 20;
+
+/// Which of the costly facts some reachable code reads, each with the node that does. See `Demands.cs`.
+#[derive(Clone, Copy, Default)]
+pub struct Demands {
+    pub all_interfaces: Option<Node>,
+    pub boxed_elements: Option<Node>,
+    pub activation: Option<Node>,
+    pub new_array_types: Option<Node>,
+}
+
+impl Search<'_> {
+    pub(super) fn visit_descriptor(&mut self, node: Node, ty: TypeId) {
+        let types = self.cx.types;
+        let uses = Reason::new(node, "refers to");
+        self.reached.types.push(ty);
+        let definition = types.definition(ty).map(|_| types.generic_definition(ty));
+        let related =
+            [types.base(ty), types.element_type(ty), definition, definition.and_then(|_| types.declaring_type(ty))];
+        for other in related.into_iter().flatten().chain(types.type_args(ty).iter().copied()) {
+            self.need(DataItem::Type(other), uses);
+        }
+        self.need(DataItem::Assembly(types.type_assembly(ty)), uses);
+        if types.is_interface(ty) && types.has_variance(ty) && !types.is_open(ty) {
+            self.reached.variant_interfaces.insert(types.generic_definition(ty));
+        }
+        if types.is_enum(ty) && !types.is_open(ty) {
+            self.reach(Node::Constructed(ty), Reason::new(node, "lets the framework box"));
+        }
+    }
+
+    /// Applies the rules that depend on the program as a whole. Runs whenever the queue is empty.
+    pub(super) fn add_type_facts(&mut self) -> Result<()> {
+        let cx = self.cx;
+        let marker = |name| -> Result<Option<Node>> {
+            let method = cx.types.find_method(cx.types.find_type(cx.options.support, "Cilc.Demands")?, name, 0)?;
+            Ok(self.reached.symbol(cx, Code::Method(method)).map(Node::Symbol))
+        };
+        self.reached.demands = Demands {
+            all_interfaces: marker("AllInterfaces")?,
+            boxed_elements: marker("BoxedElements")?,
+            activation: marker("Activation")?,
+            new_array_types: self.reached.symbol(cx, DataItem::ArrayTemplate { vector: true }).map(Node::Symbol),
+        };
+        for ty in self.reached.types.clone() {
+            let describes = Reason::new(Node::Symbol(cx.symbol(DataItem::Type(ty))), "refers to");
+            for interface in listed_interfaces(cx, &self.reached, ty) {
+                self.need(DataItem::Type(interface), describes);
+            }
+            if !cx.types.is_open(ty) {
+                self.add_facts_of_closed_type(ty, describes);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_facts_of_closed_type(&mut self, ty: TypeId, describes: Reason) {
+        let (cx, types, demands) = (self.cx, self.cx.types, self.reached.demands);
+        let has_typeof = self.reached.symbol(cx, DataItem::TypeObject(ty)).is_some();
+        if has_typeof && cx.needs_initializer(ty) && !cx.is_system(types.type_assembly(ty)) {
+            self.need(Code::Initializer(ty), describes);
+        }
+        if let Some(demand) =
+            demands.new_array_types.filter(|_| types.is_array(ty) || (has_typeof && types.is_value_type(ty)))
+        {
+            self.construct_at_run_time(ty, demand);
+        }
+        if let Some(demand) = demands.activation.filter(|_| has_typeof) {
+            self.construct_at_run_time(ty, demand);
+        }
+        if !self.reached.is_constructed(ty) {
+            return;
+        }
+        if let (Some(demand), Some(constructor)) = (demands.activation, types.default_constructor(ty))
+            && (has_typeof || !cx.is_system(types.type_assembly(ty)))
+        {
+            self.need(Code::Method(constructor), Reason::new(demand, "may call"));
+        }
+        let element =
+            types.element_type(ty).filter(|&element| types.is_value_type(element) && !is_internal(cx, element));
+        if let (Some(element), Some(_)) = (element, demands.boxed_elements) {
+            self.construct_at_run_time(element, Node::Constructed(ty));
+        }
+        for (_, field_type) in compared_fields(types, ty) {
+            self.need(DataItem::Type(field_type), describes);
+            let is_struct = types.is_value_type(field_type) && types.scalar(field_type).is_none();
+            if is_struct
+                && !is_internal(cx, ty)
+                && (!cx.is_system(types.type_assembly(ty)) || !overrides_equality(types, ty))
+            {
+                self.construct_at_run_time(field_type, Node::Constructed(ty));
+            }
+        }
+    }
+
+    fn construct_at_run_time(&mut self, ty: TypeId, from: Node) {
+        let types = self.cx.types;
+        let ty = types.nullable_inner(ty).unwrap_or(ty);
+        let is_object = types.is_value_type(ty) || types.is_reference_type(ty);
+        if is_object
+            && ty != TypeId::VOID
+            && !types.is_abstract(ty)
+            && !types.is_byref_like(ty)
+            && types.object_layout(ty).is_ok()
+        {
+            self.reach(Node::Constructed(ty), Reason::new(from, "lets the framework construct"));
+        }
+    }
+}
+
+/// Whether this is a type of the framework that programs cannot name.
+fn is_internal(cx: &Context, ty: TypeId) -> bool {
+    use flags::type_def::{NESTED_PUBLIC, PUBLIC, VISIBILITY_MASK};
+    let is_hidden = |ty| !matches!(cx.types.type_flags(ty) & VISIBILITY_MASK, PUBLIC | NESTED_PUBLIC);
+    cx.is_system(cx.types.type_assembly(ty))
+        && std::iter::successors(Some(ty), |&ty| cx.types.declaring_type(ty)).any(is_hidden)
+}
+
+fn overrides_equality(types: &TypeSystem, ty: TypeId) -> bool {
+    ["Equals", "GetHashCode"]
+        .into_iter()
+        .all(|name| types.methods_named(ty, name).any(|method| types.is_virtual(method)))
+}
+
+/// The interfaces in a type's method table: those that a cast can ask about.
+pub fn listed_interfaces(cx: &Context, reached: &Reached, ty: TypeId) -> Vec<TypeId> {
+    let types = cx.types;
+    if types.nullable_inner(ty).is_some() || types.nesting_depth(ty) > MAX_LISTING_DEPTH {
+        return Vec::new();
+    }
+    let all = reached.demands.all_interfaces.is_some();
+    // Casts of vectors to their generic interfaces go by the element type.
+    let source = if types.is_array(ty) && !all { types.known().array } else { ty };
+    let may_vary = |interface| {
+        types.type_args(interface).iter().any(|&argument| types.is_reference_type(argument))
+            && reached.variant_interfaces.contains(&types.generic_definition(interface))
+    };
+    let is_asked =
+        |&interface: &TypeId| all || may_vary(interface) || reached.symbol(cx, DataItem::Type(interface)).is_some();
+    types.interfaces(source).iter().copied().filter(is_asked).collect()
+}
+
+/// The offset and type of each field that `ValueType.Equals` may have to compare in a box of this type.
+pub fn compared_fields(types: &TypeSystem, ty: TypeId) -> Vec<(u32, TypeId)> {
+    let is_struct = matches!(types.kind(ty), TypeKind::Named(..)) && types.is_value_type(ty) && !types.is_enum(ty);
+    // A program's own struct may override both and still call the base methods.
+    if !is_struct || (types.is_framework(types.type_assembly(ty)) && overrides_equality(types, ty)) {
+        return Vec::new();
+    }
+    let record = |field| {
+        let declared = types.field_type(field).ok()?;
+        let compared = if types.is_value_type(declared) {
+            declared
+        } else if types.is_reference_type(declared) {
+            TypeId::OBJECT
+        } else {
+            TypeId::USIZE
+        };
+        Some((types.field_offset(field).ok()?, compared))
+    };
+    types.instance_fields(ty).filter_map(record).collect()
+}

@@ -1,0 +1,114 @@
+//! Matches the selectors that are called with the types that are constructed.
+
+use cilc_import::{Code, DataItem, Selector};
+use cilc_ir::SymbolId;
+use cilc_types::{Dispatch, MethodId, TypeId, TypeSystem};
+use rustc_hash::FxHashMap;
+
+use super::{Node, Reason, Search};
+use crate::Result;
+
+/// Something that has a dispatch table.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Receiver {
+    Type(TypeId),
+    /// Stands for every array type that is made at run time.
+    ArrayTemplate {
+        vector: bool,
+    },
+}
+
+/// For each selector, in the order found, the code that each receiver runs.
+pub type Answers = Vec<(SymbolId, Vec<(Receiver, SymbolId)>)>;
+
+/// Selectors and receivers, by the class or interface through which they may meet.
+#[derive(Default)]
+pub struct Index {
+    /// With their position in [`Answers`].
+    selectors: FxHashMap<TypeId, Vec<(usize, Selector)>>,
+    receivers: FxHashMap<TypeId, Vec<Receiver>>,
+}
+
+/// Types that are not equal may still be cast to a variant interface, or to one of a vector's.
+fn meeting_point(types: &TypeSystem, ty: TypeId) -> TypeId {
+    if types.has_variance(ty) || types.is_vector_interface(ty) { types.generic_definition(ty) } else { ty }
+}
+
+impl Receiver {
+    /// For a template, an array type that answers as it does.
+    fn example(self, types: &TypeSystem, element: TypeId) -> TypeId {
+        match self {
+            Receiver::Type(ty) => ty,
+            Receiver::ArrayTemplate { vector: true } => types.vector_of(element),
+            Receiver::ArrayTemplate { vector: false } => types.array_of(element, 2),
+        }
+    }
+}
+
+impl Search<'_> {
+    pub(super) fn add_selector(&mut self, symbol: SymbolId, selector: Selector) -> Result<()> {
+        let types = self.cx.types;
+        let owner = match selector {
+            Selector::Method(method) => meeting_point(types, types.method_owner(method)),
+            Selector::MulticastInvoker => types.known().multicast_delegate,
+        };
+        let position = self.reached.answers.len();
+        self.reached.answers.push((symbol, Vec::new()));
+        self.virtuals.selectors.entry(owner).or_default().push((position, selector));
+        let receivers = self.virtuals.receivers.get(&owner).cloned().unwrap_or_default();
+        receivers.into_iter().try_for_each(|receiver| self.answer(position, selector, receiver, true))
+    }
+
+    pub(super) fn add_receiver(&mut self, receiver: Receiver) -> Result<()> {
+        let types = self.cx.types;
+        let ty = receiver.example(types, TypeId::OBJECT);
+        for supertype in types.ancestors(ty).chain(types.interfaces(ty).iter().copied()) {
+            let owner = meeting_point(types, supertype);
+            let receivers = self.virtuals.receivers.entry(owner).or_default();
+            if receivers.last() != Some(&receiver) {
+                receivers.push(receiver);
+                for (position, selector) in self.virtuals.selectors.get(&owner).cloned().unwrap_or_default() {
+                    self.answer(position, selector, receiver, false)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The reason recorded is whichever of the two came last.
+    fn answer(&mut self, position: usize, selector: Selector, receiver: Receiver, selector_is_new: bool) -> Result<()> {
+        let code = match (selector, receiver) {
+            (Selector::Method(method), _) => self.implementation(receiver, method)?,
+            (Selector::MulticastInvoker, Receiver::Type(delegate)) => Some(Code::Multicast(delegate)),
+            (Selector::MulticastInvoker, Receiver::ArrayTemplate { .. }) => None,
+        };
+        let Some(code) = code else { return Ok(()) };
+        let reason = match receiver {
+            _ if selector_is_new => Reason::new(Node::Symbol(self.reached.answers[position].0), "may run"),
+            Receiver::Type(ty) => Reason::new(Node::Constructed(ty), "answers a virtual call with"),
+            Receiver::ArrayTemplate { vector } => Reason::new(
+                Node::Symbol(self.cx.symbol(DataItem::ArrayTemplate { vector })),
+                "answers a virtual call with",
+            ),
+        };
+        let target = self.need(code, reason);
+        self.reached.answers[position].1.push((receiver, target));
+        Ok(())
+    }
+
+    fn implementation(&self, receiver: Receiver, method: MethodId) -> Result<Option<Code>> {
+        let types = self.cx.types;
+        let owner = types.method_owner(method);
+        let element = if types.is_vector_interface(owner) { types.type_args(owner)[0] } else { TypeId::OBJECT };
+        let ty = receiver.example(types, element);
+        if !types.can_cast(ty, owner) || types.is_byref_like(ty) {
+            return Ok(None);
+        }
+        let thrower = match types.resolve_virtual(ty, method) {
+            Ok(Dispatch::Resolved(target)) => return Ok(Some(Code::for_object(types, target))),
+            Ok(Dispatch::Ambiguous) => "ThrowAmbiguousImplementation",
+            Ok(Dispatch::Abstract | Dispatch::NotFound) | Err(_) => "ThrowEntryPointNotFound",
+        };
+        Ok(Some(Code::Method(self.cx.helper(thrower)?)))
+    }
+}
