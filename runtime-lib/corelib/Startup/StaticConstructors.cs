@@ -1,17 +1,19 @@
 using System;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Cilc;
 
 /// <summary>How far a type's static constructor has got. The compiler emits one per type, as a root.</summary>
+[StructLayout(LayoutKind.Explicit)]
 internal struct StaticState
 {
     /// <summary>Zero once the constructor has returned. Compiled code tests this inline.</summary>
-    public int Pending;
+    [FieldOffset(0)] public int Pending;
     /// <summary>The id of the thread that is running it, or zero.</summary>
-    public int Owner;
-    public Exception? Failure;
+    [FieldOffset(4)] public int Owner;
+    [FieldOffset(8)] public Exception? Failure;
 }
 
 internal static unsafe partial class Helpers

@@ -152,7 +152,7 @@ impl Search<'_> {
             Item::Selector(selector) => self.add_selector(symbol, selector)?,
             Item::Data(DataItem::Type(ty)) => self.visit_descriptor(node, ty),
             Item::Data(DataItem::TypeObject(ty) | DataItem::Catch(Catch::Class(ty))) => {
-                drop(self.need(DataItem::Type(ty), uses))
+                self.need(DataItem::Type(ty), uses);
             }
             Item::Data(DataItem::Catch(Catch::Filter(filter))) => self.reach(Node::Symbol(filter), uses),
             Item::Data(DataItem::ArrayTemplate { vector }) => {
