@@ -1,1 +1,53 @@
-//! Compiles IR to x86-64 objects with LLVM.
+//! Compiles a [`cilc_ir::Program`] to x86-64 objects with LLVM.
+//!
+//! | Step | Module |
+//! |---|---|
+//! | Split the program into [`Unit`]s, and choose what each copies from the others | `plan` |
+//! | Translate a unit to an LLVM module | `lower` |
+//! | Optimise it, with LLVM's passes and ours, then add what the collector needs | `pipeline`, `passes` |
+//! | Generate code, and add the table behind stack traces | `compile`, `trace` |
+//!
+//! A unit's object depends only on what its [key](Unit::key) covers, so objects can be cached, and built on any thread.
+
+#![deny(unsafe_code)]
+
+mod compile;
+mod key;
+mod lower;
+mod names;
+mod options;
+mod passes;
+mod pipeline;
+mod plan;
+#[allow(unsafe_code)]
+mod raw;
+mod trace;
+
+pub use compile::{Format, emit};
+pub use options::{Cpu, OptLevel, Options};
+pub use plan::{Unit, plan};
+
+/// A failure of the backend. Valid IR causes none.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot compile {function}: {problem}")]
+    Function { function: String, problem: Box<Error> },
+    #[error("{0}")]
+    InvalidIr(String),
+    #[error("LLVM: {0}")]
+    Llvm(String),
+    #[error("LLVM: {0}")]
+    Builder(#[from] inkwell::builder::BuilderError),
+    #[error("cannot read the object that LLVM wrote: {0}")]
+    Object(#[from] object::Error),
+    #[error("cannot read the debug information that LLVM wrote: {0}")]
+    Dwarf(#[from] gimli::Error),
+}
+
+impl From<inkwell::support::LLVMString> for Error {
+    fn from(message: inkwell::support::LLVMString) -> Error {
+        Error::Llvm(message.to_string())
+    }
+}
+
+type Result<T = (), E = Error> = std::result::Result<T, E>;

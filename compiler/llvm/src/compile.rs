@@ -1,0 +1,87 @@
+//! Takes a unit through lowering, the pipeline and code generation.
+
+use std::sync::Once;
+
+use cilc_ir::Program;
+use inkwell::OptimizationLevel;
+use inkwell::context::Context;
+use inkwell::module::FlagBehavior;
+use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
+
+use crate::lower::{self, Workspace};
+use crate::names::Spelling;
+use crate::plan::{self, Tier};
+use crate::{Error, OptLevel, Options, Result, Unit, pipeline, raw, trace};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Object,
+    /// AT&T syntax, for GNU `as`.
+    Assembly,
+    /// As it is just before code generation.
+    LlvmIr,
+}
+
+/// Compiles the whole program to one file. Only an object has the table that names frames in stack traces.
+pub fn emit(program: &Program, options: &Options, format: Format) -> Result<Vec<u8>> {
+    compile(&plan::single_unit(program, options), format)
+}
+
+impl Unit<'_> {
+    /// The unit as an ELF object. LLVM recurses deeply, so the thread needs a large stack.
+    pub fn compile(&self) -> Result<Vec<u8>> {
+        compile(self, Format::Object)
+    }
+}
+
+fn compile(unit: &Unit, format: Format) -> Result<Vec<u8>> {
+    let _span = tracing::debug_span!("unit", name = unit.name(), members = unit.members.len()).entered();
+    let machine = target_machine(unit)?;
+    let context = Context::create();
+    let workspace = Workspace::new(&context);
+    let module = &workspace.module;
+    module.set_triple(&machine.get_triple());
+    module.set_data_layout(&machine.get_target_data().get_data_layout());
+    for flag in ["PIC Level", "PIE Level"] {
+        module.add_basic_value_flag(flag, FlagBehavior::Warning, context.i32_type().const_int(2, false));
+    }
+
+    let spelling = if format == Format::Assembly { Spelling::Assembly } else { Spelling::Object };
+    let traces_inlining = format == Format::Object && unit.options.opt_level != OptLevel::O0;
+    lower::lower(&workspace, unit, spelling, traces_inlining || unit.options.keep_dwarf)?;
+    if cfg!(debug_assertions) {
+        module.verify()?;
+    }
+    pipeline::run(&workspace, unit, &machine)?;
+    if cfg!(debug_assertions) {
+        module.verify()?;
+    }
+
+    let generate = |file_type| -> Result<Vec<u8>> {
+        let buffer = machine.write_to_memory_buffer(module, file_type)?;
+        Ok(raw::bytes_of(&buffer).to_vec())
+    };
+    match format {
+        Format::Object => trace::add_table(generate(FileType::Object)?, unit),
+        Format::Assembly => generate(FileType::Assembly),
+        Format::LlvmIr => Ok(module.print_to_string().to_bytes().to_vec()),
+    }
+}
+
+fn target_machine(unit: &Unit) -> Result<TargetMachine> {
+    static SET_UP: Once = Once::new();
+    SET_UP.call_once(|| {
+        Target::initialize_x86(&InitializationConfig::default());
+        raw::set_global_options(pipeline::GLOBAL_OPTIONS);
+    });
+    let level = match (unit.options.opt_level, unit.tier) {
+        (OptLevel::O0, _) => OptimizationLevel::None,
+        (_, Tier::Cold) => OptimizationLevel::Less,
+        _ => OptimizationLevel::Default,
+    };
+    let triple = TargetTriple::create("x86_64-unknown-linux-gnu");
+    let (cpu, features) = unit.options.cpu.llvm_target();
+    Target::from_triple(&triple)?
+        .create_target_machine(&triple, &cpu, &features, level, RelocMode::PIC, CodeModel::Small)
+        .ok_or_else(|| Error::Llvm(format!("cannot generate code for {cpu}")))
+}

@@ -1,0 +1,123 @@
+//! The attributes and metadata that tell LLVM what .NET guarantees.
+//!
+//! Regions become a TBAA tree. `Any` is the parent of those that can be written; the fixed ones stand apart, so no
+//! store disturbs them. Their loads are also `!invariant.group`, so no call does. They cannot be `!invariant.load`,
+//! which would let LLVM fold them to the zero that an object holds before its header is stored.
+
+use std::cell::RefCell;
+
+use cilc_ir::Region;
+use inkwell::attributes::Attribute;
+use inkwell::context::Context;
+use inkwell::values::MetadataValue;
+use rustc_hash::FxHashMap;
+
+use crate::raw::Node;
+
+/// The attribute on a call to a type's initializer. Its value is the name of the type's state.
+pub const INITIALIZES: &str = "cilc-initializes";
+
+/// What a load or store touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Region(Region),
+    /// The word that `EnsureInitialized` tests.
+    InitializationState,
+}
+
+pub struct Annotations<'ctx> {
+    context: &'ctx Context,
+    tags: RefCell<FxHashMap<Place, Node<'ctx>>>,
+    places: RefCell<FxHashMap<Node<'ctx>, Place>>,
+    tbaa: u32,
+    invariant_group: (u32, Node<'ctx>),
+    length_range: (u32, Node<'ctx>),
+    non_null: (u32, Node<'ctx>),
+    prof: u32,
+    /// The weights of a branch that is likely false, and likely true.
+    weights: [Node<'ctx>; 2],
+}
+
+impl<'ctx> Annotations<'ctx> {
+    pub fn new(context: &'ctx Context) -> Self {
+        let int = |value: u64| context.i32_type().const_int(value, false).into();
+        let weights =
+            |a, b| Node::of(context.metadata_node(&[context.metadata_string("branch_weights").into(), int(a), int(b)]));
+        let empty = Node::of(context.metadata_node(&[]));
+        Annotations {
+            context,
+            tags: RefCell::default(),
+            places: RefCell::default(),
+            tbaa: context.get_kind_id("tbaa"),
+            invariant_group: (context.get_kind_id("invariant.group"), empty),
+            length_range: (context.get_kind_id("range"), Node::of(context.metadata_node(&[int(0), int(1 << 31)]))),
+            non_null: (context.get_kind_id("nonnull"), empty),
+            prof: context.get_kind_id("prof"),
+            weights: [weights(1, 1 << 20), weights(1 << 20, 1)],
+        }
+    }
+
+    /// An attribute that LLVM knows, with its number if it takes one.
+    pub fn attribute(&self, name: &str, value: u64) -> Attribute {
+        self.context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), value)
+    }
+
+    pub fn flag(&self, name: &str) -> Attribute {
+        self.attribute(name, 0)
+    }
+
+    pub fn mark_likely(&self, branch: Node<'ctx>, outcome: bool) {
+        branch.set_metadata(self.prof, self.weights[usize::from(outcome)]);
+    }
+
+    pub fn mark_place(&self, access: Node<'ctx>, place: Place) {
+        let tag = *self.tags.borrow_mut().entry(place).or_insert_with(|| self.new_tag(place));
+        access.set_metadata(self.tbaa, tag);
+    }
+
+    /// What an access touches, unless the optimiser has lost track of that.
+    pub fn place_of(&self, access: Node<'ctx>) -> Option<Place> {
+        self.places.borrow().get(&access.metadata(self.tbaa)?).copied()
+    }
+
+    /// Says that all accesses so marked see one value at this address.
+    pub fn mark_fixed(&self, access: Node<'ctx>) {
+        access.set_metadata(self.invariant_group.0, self.invariant_group.1);
+    }
+
+    pub fn mark_loaded_value(&self, load: Node<'ctx>, region: Region) {
+        match region {
+            Region::Length if load.int_width() == Some(32) => {
+                load.set_metadata(self.length_range.0, self.length_range.1)
+            }
+            Region::TypeWord if load.is_pointer() => load.set_metadata(self.non_null.0, self.non_null.1),
+            _ => {}
+        }
+    }
+
+    fn new_tag(&self, place: Place) -> Node<'ctx> {
+        let ty = self.alias_type(place).into();
+        let tag = Node::of(self.context.metadata_node(&[ty, ty, self.context.i64_type().const_zero().into()]));
+        self.places.borrow_mut().insert(tag, place);
+        tag
+    }
+
+    fn alias_type(&self, place: Place) -> MetadataValue<'ctx> {
+        let context = self.context;
+        let (name, parent) = match place {
+            Place::Region(region) if region != Region::Any && !is_fixed(region) => {
+                (format!("{region:?}"), self.alias_type(Place::Region(Region::Any)))
+            }
+            _ => {
+                let name = if let Place::Region(region) = place { format!("{region:?}") } else { format!("{place:?}") };
+                (name, context.metadata_node(&[context.metadata_string("cilc").into()]))
+            }
+        };
+        let zero = context.i64_type().const_zero();
+        context.metadata_node(&[context.metadata_string(&name).into(), parent.into(), zero.into()])
+    }
+}
+
+pub fn is_fixed(region: Region) -> bool {
+    matches!(region, Region::TypeWord | Region::Length | Region::Constant)
+}

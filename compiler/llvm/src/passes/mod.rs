@@ -1,0 +1,10 @@
+//! Our own passes over LLVM IR. `pipeline` says when each runs.
+
+pub mod allocation;
+pub mod barrier;
+pub mod cfg;
+pub mod derived;
+mod edit;
+pub mod initialization;
+pub mod unwinding;
+pub mod versioning;

@@ -1,0 +1,241 @@
+//! Decides which checks of a loop one test can replace, and what that test must load and compare.
+//!
+//! The walk follows the first iteration. As long as every exit so far is one that the guard rules out, the iteration
+//! is certain to get here, and so the guard may do any load that the loop does here. After that it may do only loads
+//! that cannot fault.
+
+use cilc_ir::Region;
+use inkwell::IntPredicate;
+use rustc_hash::FxHashSet;
+
+use super::affine::{Affine, Comparison, Domain, Reader};
+use super::shape::{Shape, is_plain, region_of};
+use crate::lower::Workspace;
+use crate::passes::cfg::{base_of, is_throw_path};
+use crate::passes::initialization::is_state_load;
+use crate::raw::{Node, Opcode};
+
+/// An `i1`, and a value that it has.
+pub type Fact<'ctx> = (Node<'ctx>, bool);
+
+#[derive(Default)]
+pub struct Plan<'ctx> {
+    /// What the guard does for the first iteration, in order.
+    pub steps: Vec<Step<'ctx>>,
+    pub counter: Option<Counter<'ctx>>,
+    /// The extensions of affine indexes, which the copy computes in 64 bits.
+    pub indexes: Vec<(Node<'ctx>, Affine<'ctx>)>,
+}
+
+pub enum Step<'ctx> {
+    /// Does a load of the loop ahead of it.
+    Hoist(Node<'ctx>),
+    NotNull(Node<'ctx>),
+    /// Requires the state that this load reads to be zero, which it then stays.
+    Initialized(Node<'ctx>),
+    Invariant(Fact<'ctx>),
+    /// Requires the comparison in the first and in the last iteration.
+    InRange(Fact<'ctx>, Comparison<'ctx>),
+}
+
+/// The exit that bounds the number of iterations.
+pub struct Counter<'ctx> {
+    pub block: usize,
+    /// What holds while the loop goes on, as an instruction and as a comparison.
+    pub fact: Fact<'ctx>,
+    pub comparison: Comparison<'ctx>,
+    /// How much nearer the sides get in each iteration.
+    pub pace: i64,
+    /// The loop ends only when the sides are equal, so they must start in order.
+    pub must_meet: bool,
+}
+
+pub fn plan<'ctx>(workspace: &Workspace<'ctx>, shape: &Shape<'_, 'ctx>) -> Option<Plan<'ctx>> {
+    let walk = Walk::run(workspace, shape, true);
+    let plan = match walk.counter() {
+        Some(counter) => Plan { indexes: walk.indexes(), steps: walk.steps, counter: Some(counter) },
+        None => Plan { steps: Walk::run(workspace, shape, false).steps, ..Plan::default() },
+    };
+    let removes_check = |step: &Step| !matches!(step, Step::Hoist(_) | Step::NotNull(_));
+    plan.steps.iter().any(removes_check).then_some(plan)
+}
+
+struct Walk<'a, 'ctx> {
+    workspace: &'a Workspace<'ctx>,
+    shape: &'a Shape<'a, 'ctx>,
+    reader: Reader<'a, 'ctx>,
+    counted: bool,
+    steps: Vec<Step<'ctx>>,
+    /// The guard rules out every exit so far.
+    certain: bool,
+    /// Nothing so far can be what makes an invariant object have the fields that the loop reads.
+    types_settled: bool,
+    /// A branch so far depends on the iteration number or on nothing, and may be what keeps an index in range.
+    steered: bool,
+}
+
+impl<'a, 'ctx> Walk<'a, 'ctx> {
+    fn run(workspace: &'a Workspace<'ctx>, shape: &'a Shape<'a, 'ctx>, counted: bool) -> Self {
+        let reader = Reader { shape, invariants: FxHashSet::default() };
+        let mut walk = Walk {
+            workspace,
+            shape,
+            reader,
+            counted,
+            steps: Vec::new(),
+            certain: true,
+            types_settled: true,
+            steered: false,
+        };
+        for &block in &shape.live_blocks {
+            let always = shape.runs_every_iteration(block);
+            Node::all_in(shape.cfg.blocks[block]).for_each(|node| walk.visit(node, always));
+            walk.visit_terminator(block, always);
+        }
+        walk
+    }
+
+    fn visit(&mut self, node: Node<'ctx>, always: bool) {
+        if is_state_load(self.workspace, node) {
+            self.steps.push(Step::Initialized(node));
+        } else if (node.is(Opcode::LLVMLoad) || is_speculatable(node))
+            && node.operands().all(|operand| self.reader.is_invariant(operand))
+            && (!node.is(Opcode::LLVMLoad) || self.hoist(node, always))
+        {
+            self.reader.invariants.insert(node);
+        }
+    }
+
+    fn hoist(&mut self, load: Node<'ctx>, always: bool) -> bool {
+        let (address, region) = (load.operand(0), region_of(self.workspace, load));
+        self.types_settled &= region != Region::TypeWord;
+        if !is_plain(load) || self.shape.may_write(region) {
+            return false;
+        }
+        if !(self.certain && always) {
+            match region {
+                Region::Static if address.is_constant() => {}
+                // Without the offset in sight, there is no object to test.
+                Region::Length | Region::Field(_) if base_of(address) == address => return false,
+                Region::Length | Region::TypeWord => self.steps.push(Step::NotNull(base_of(address))),
+                Region::Field(_) if always && self.types_settled => self.steps.push(Step::NotNull(base_of(address))),
+                _ => return false,
+            }
+        }
+        self.steps.push(Step::Hoist(load));
+        true
+    }
+
+    fn visit_terminator(&mut self, block: usize, always: bool) {
+        let shape = self.shape;
+        match shape.exit_test(block) {
+            Some((condition, stays, exit)) if is_throw_path(shape.cfg.blocks[exit]) => {
+                let mut removed = always || !self.steered;
+                if removed {
+                    conjuncts(condition, stays).into_iter().for_each(|fact| removed &= self.require(fact));
+                }
+                self.certain &= removed;
+                self.types_settled &= removed || !self.reader.is_invariant(condition);
+            }
+            _ if shape.cfg.successors[block].iter().any(|next| !shape.natural.blocks.contains(next)) => {
+                (self.certain, self.types_settled) = (false, false);
+            }
+            _ => {
+                let Some(condition) = Node::terminator(shape.cfg.blocks[block]).condition() else { return };
+                let tests = [true, false].into_iter().flat_map(|outcome| conjuncts(condition, outcome));
+                self.steered |= tests.into_iter().any(|(test, _)| self.is_predictable(test));
+            }
+        }
+    }
+
+    fn is_predictable(&self, test: Node<'ctx>) -> bool {
+        self.reader.is_invariant(test)
+            || test.predicate().is_some() && test.operands().all(|operand| self.reader.side(operand).is_some())
+    }
+
+    fn require(&mut self, fact: Fact<'ctx>) -> bool {
+        let step = match self.reader.is_invariant(fact.0) {
+            true => Some(Step::Invariant(fact)),
+            false if self.counted => self.reader.comparison(fact.0, fact.1).map(|range| Step::InRange(fact, range)),
+            false => None,
+        };
+        step.map(|step| self.steps.push(step)).is_some()
+    }
+
+    fn counter(&self) -> Option<Counter<'ctx>> {
+        let shape = self.shape;
+        shape.live_blocks.iter().rev().filter(|&&block| shape.runs_every_iteration(block)).find_map(|&block| {
+            let (condition, stays, _) =
+                shape.exit_test(block).filter(|test| !is_throw_path(shape.cfg.blocks[test.2]))?;
+            conjuncts(condition, stays).into_iter().find_map(|fact| self.as_counter(block, fact))
+        })
+    }
+
+    fn as_counter(&self, block: usize, fact @ (test, outcome): Fact<'ctx>) -> Option<Counter<'ctx>> {
+        let pace_of =
+            |lesser: &Affine<'ctx>, greater: &Affine<'ctx>| lesser.step.clone().plus(&greater.step, -1)?.as_constant();
+        let must_meet = test.predicate()? == if outcome { IntPredicate::NE } else { IntPredicate::EQ };
+        let comparison = if must_meet {
+            let (a, b) = (self.reader.side(test.operand(0))?, self.reader.side(test.operand(1))?);
+            let (lesser, greater) = if pace_of(&a, &b)? > 0 { (a, b) } else { (b, a) };
+            Comparison {
+                lesser,
+                greater,
+                strict: true,
+                domain: Domain { signed: true, width: test.operand(0).int_width()? },
+            }
+        } else {
+            self.reader.comparison(test, outcome)?
+        };
+        let pace = pace_of(&comparison.lesser, &comparison.greater)?;
+        (pace == 1 || pace > 1 && !must_meet).then_some(Counter { block, fact, comparison, pace, must_meet })
+    }
+
+    fn indexes(&self) -> Vec<(Node<'ctx>, Affine<'ctx>)> {
+        let shape = self.shape;
+        let blocks = shape.live_blocks.iter().filter(|&&block| !self.steered || shape.runs_every_iteration(block));
+        let extensions = blocks.flat_map(|&block| Node::all_in(shape.cfg.blocks[block])).filter(|&node| {
+            (node.is(Opcode::LLVMZExt) || node.is(Opcode::LLVMSExt))
+                && !self.reader.is_invariant(node)
+                && node.users().iter().any(|user| user.is(Opcode::LLVMGetElementPtr))
+        });
+        extensions.filter_map(|node| Some((node, self.reader.side(node)?))).collect()
+    }
+}
+
+fn is_speculatable(node: Node) -> bool {
+    use Opcode::*;
+    matches!(
+        node.opcode(),
+        Some(
+            LLVMAdd
+                | LLVMSub
+                | LLVMMul
+                | LLVMShl
+                | LLVMLShr
+                | LLVMAShr
+                | LLVMAnd
+                | LLVMOr
+                | LLVMXor
+                | LLVMICmp
+                | LLVMSelect
+                | LLVMTrunc
+                | LLVMZExt
+                | LLVMSExt
+                | LLVMGetElementPtr
+        )
+    )
+}
+
+/// Facts that together make `condition` have the value `outcome`, and that all hold when it does.
+fn conjuncts(condition: Node<'_>, outcome: bool) -> Vec<Fact<'_>> {
+    let is = |index, value: bool| condition.operand(index).as_signed() == Some(-i64::from(value));
+    let parts = match (condition.opcode(), outcome) {
+        (Some(Opcode::LLVMAnd), true) | (Some(Opcode::LLVMOr), false) => [0, 1],
+        (Some(Opcode::LLVMSelect), true) if is(2, false) => [0, 1],
+        (Some(Opcode::LLVMSelect), false) if is(1, true) => [0, 2],
+        (Some(Opcode::LLVMXor), _) if is(1, true) => return conjuncts(condition.operand(0), !outcome),
+        _ => return vec![(condition, outcome)],
+    };
+    parts.into_iter().flat_map(|index| conjuncts(condition.operand(index), outcome)).collect()
+}

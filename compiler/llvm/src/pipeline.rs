@@ -1,0 +1,129 @@
+//! Which passes run, and in what order.
+//!
+//! LLVM's own `O2` runs every pass on every function each time it is inlined into another. Most of our functions exist
+//! only to be inlined, so the inliner here cleans up lightly, and the costly passes see only what is left after it.
+
+use std::ffi::CStr;
+
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::TargetMachine;
+use inkwell::values::FunctionValue;
+
+use crate::lower::Workspace;
+use crate::passes::cfg::Cfg;
+use crate::passes::{allocation, barrier, derived, initialization, unwinding, versioning};
+use crate::plan::{TailCalls, Tier};
+use crate::{OptLevel, Result, Unit};
+
+pub const GLOBAL_OPTIONS: &[&CStr] = &[
+    // A loop of reference stores would become a bulk copy, which has no write barrier.
+    c"-disable-loop-idiom-memcpy",
+    // Pushing arguments moves the stack pointer between calls, which a landing pad would have to undo.
+    c"-no-x86-call-frame-opt",
+    c"-inlinehint-threshold=1000",
+];
+
+const INSTCOMBINE: &str = "instcombine<no-verify-fixpoint>";
+
+/// Gets rid of the tiny functions, before any other effort is spent on them.
+const FLATTEN: &str = "function(sroa),always-inline,globaldce";
+
+const COLD: &str = "elim-avail-extern,function(sroa,early-cse,simplifycfg,INSTCOMBINE,simplifycfg),globaldce";
+
+const INLINE: &str = "\
+    cgscc(devirt<2>(inline,function<eager-inv>(\
+        sroa,early-cse<memssa>,simplifycfg,INSTCOMBINE,jump-threading,simplifycfg\
+    ),function-attrs)),\
+    elim-avail-extern,globaldce,deadargelim";
+
+/// Leaves loops rotated and their induction variables as the program wrote them, which is what versioning reads.
+const SIMPLIFY: &str = "\
+    correlated-propagation,reassociate,constraint-elimination,\
+    loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm,simple-loop-unswitch),\
+    gvn,memcpyopt,dse,adce,INSTCOMBINE,simplifycfg<switch-range-to-icmp;hoist-common-insts>";
+
+const CANONICAL_LOOPS: &str = "loop-simplify,lcssa";
+
+const LOOPS: &str = "\
+    simplifycfg,early-cse<memssa>,INSTCOMBINE,correlated-propagation,simplifycfg,\
+    loop-mssa(loop-rotate,licm,simple-loop-unswitch),loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),\
+    sroa,gvn,INSTCOMBINE,dse,simplifycfg,loop(loop-rotate),\
+    loop-vectorize,infer-alignment,loop-load-elim,INSTCOMBINE,simplifycfg<no-keep-loops>,\
+    slp-vectorizer,vector-combine,loop-unroll<O2>,INSTCOMBINE,loop-mssa(licm),loop-sink";
+
+const STRAIGHT_LINE: &str = "slp-vectorizer,vector-combine";
+
+const FINISH: &str = "\
+    function(div-rem-pairs,simplifycfg<switch-to-lookup;no-keep-loops;sink-common-insts>),globaldce";
+
+pub fn run(workspace: &Workspace, unit: &Unit, machine: &TargetMachine) -> Result {
+    let passes = Passes { workspace, machine };
+    let optimizes = unit.options.opt_level != OptLevel::O0;
+    if optimizes {
+        passes.on_module(FLATTEN)?;
+        match unit.tier {
+            Tier::Cold => passes.on_module(COLD)?,
+            tier => passes.optimize(tier)?,
+        }
+    }
+    for function in passes.defined_functions() {
+        unwinding::lower_resumes(workspace, function)?;
+        if unit.tail_calls == TailCalls::Resizing {
+            unwinding::tolerate_moved_stack(workspace, function)?;
+        }
+        let cfg = optimizes.then(|| Cfg::of(function));
+        barrier::insert(workspace, function, cfg.as_ref())?;
+        if let Some(cfg) = cfg {
+            derived::keep_bases_alive(workspace, &cfg)?;
+            allocation::expand(workspace, function, !is_for_size(function))?;
+        }
+    }
+    Ok(())
+}
+
+struct Passes<'a, 'ctx> {
+    workspace: &'a Workspace<'ctx>,
+    machine: &'a TargetMachine,
+}
+
+impl<'ctx> Passes<'_, 'ctx> {
+    fn optimize(&self, tier: Tier) -> Result {
+        let max_versioned = if tier == Tier::Application { 800 } else { 150 };
+        self.on_module(INLINE)?;
+        self.defined_functions().for_each(|function| initialization::remove_repeats(self.workspace, function));
+        self.on_module(&format!("function<eager-inv>({SIMPLIFY})"))?;
+        for function in self.defined_functions().filter(|&function| !is_for_size(function)) {
+            if Cfg::of(function).has_loop() {
+                self.on_function(function, CANONICAL_LOOPS)?;
+                versioning::run(self.workspace, function, max_versioned)?;
+                self.on_function(function, LOOPS)?;
+            } else if tier == Tier::Application {
+                self.on_function(function, STRAIGHT_LINE)?;
+            }
+        }
+        self.on_module(FINISH)
+    }
+
+    fn defined_functions(&self) -> impl Iterator<Item = FunctionValue<'ctx>> + use<'ctx> {
+        let defined =
+            self.workspace.module.get_functions().filter(|function| function.get_first_basic_block().is_some());
+        defined.collect::<Vec<_>>().into_iter()
+    }
+
+    fn on_module(&self, passes: &str) -> Result {
+        Ok(self.workspace.module.run_passes(&expand(passes), self.machine, PassBuilderOptions::create())?)
+    }
+
+    fn on_function(&self, function: FunctionValue, passes: &str) -> Result {
+        Ok(function.run_passes(&expand(passes), self.machine, PassBuilderOptions::create())?)
+    }
+}
+
+fn expand(passes: &str) -> String {
+    passes.replace("INSTCOMBINE", INSTCOMBINE)
+}
+
+fn is_for_size(function: FunctionValue) -> bool {
+    function.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("optsize")).is_some()
+}

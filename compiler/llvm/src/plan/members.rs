@@ -1,0 +1,124 @@
+//! Decides which definitions each unit holds, and with what linkage.
+//!
+//! Demand starts at the data and the exported functions. A unit that wants to inline a callee takes a copy; any other
+//! mention from outside makes the callee *public*, so that its home must emit it. A function that is inlined
+//! everywhere never becomes public, and is never emitted.
+
+use cilc_ir::{Definition, Inlining, SecondaryMap, Storage, SymbolId};
+use rustc_hash::FxHashSet;
+
+use super::heat::Heat;
+use super::partition::Partition;
+use super::survey::{Mention, SMALL, Survey};
+use super::{Inline, Linkage, Member, Tier};
+use crate::OptLevel;
+
+/// Constant data up to this size is copied to the units that mention it, so that loads from it fold.
+const MAX_COPIED_BYTES: u32 = 512;
+
+/// The members of each unit of the partition, in name order.
+pub fn choose(survey: &Survey, partition: &Partition) -> Vec<Vec<Member>> {
+    let mut demand = Demand {
+        survey,
+        partition,
+        public: SecondaryMap::new(),
+        holders: SecondaryMap::new(),
+        held: FxHashSet::default(),
+        pending: Vec::new(),
+    };
+    for &id in &survey.defined {
+        if survey.program.symbols[id].exported || survey.function(id).is_none() {
+            demand.publish(id);
+        }
+    }
+    while let Some((unit, id)) = demand.pending.pop() {
+        demand.follow_mentions(unit, id);
+    }
+    let mut members = vec![Vec::new(); partition.units.len()];
+    for &id in &survey.defined {
+        demand.holders[id].iter().for_each(|&unit| members[unit].push(demand.member(unit, id)));
+    }
+    members
+}
+
+struct Demand<'a> {
+    survey: &'a Survey<'a>,
+    partition: &'a Partition,
+    public: SecondaryMap<SymbolId, bool>,
+    /// The units that hold each definition.
+    holders: SecondaryMap<SymbolId, Vec<usize>>,
+    held: FxHashSet<(usize, SymbolId)>,
+    pending: Vec<(usize, SymbolId)>,
+}
+
+impl Demand<'_> {
+    fn publish(&mut self, id: SymbolId) {
+        if !std::mem::replace(&mut self.public[id], true) {
+            self.hold(self.partition.home_of[id], id);
+        }
+    }
+
+    fn hold(&mut self, unit: usize, id: SymbolId) {
+        if self.held.insert((unit, id)) {
+            self.holders[id].push(unit);
+            self.pending.push((unit, id));
+            // LLVM may decline to inline it, and then one shared body is better than one per unit.
+            if self.holders[id].len() > 1 && self.survey.inlined_size(id, Tier::Library) > SMALL && !self.is_forced(id)
+            {
+                self.publish(id);
+            }
+        }
+    }
+
+    fn follow_mentions(&mut self, unit: usize, id: SymbolId) {
+        let survey = self.survey;
+        let tier = self.partition.units[unit].tier;
+        let from_code = survey.function(id).is_some();
+        for &(target, mention) in &survey.summaries[id].mentions {
+            match (&survey.program.symbols[target].definition, mention) {
+                (Definition::Data(data), _) => {
+                    let foldable = data.storage == Storage::Constant && data.size <= MAX_COPIED_BYTES;
+                    if foldable && from_code && tier != Tier::Cold {
+                        self.hold(unit, target);
+                    }
+                }
+                (Definition::Function(_), Mention::Address) => {
+                    self.publish(target);
+                    // Constant propagation may turn a virtual or delegate call into a direct one.
+                    let user_code = tier == Tier::Application && survey.summaries[target].tier == Tier::Application;
+                    if user_code && survey.is_worth_inlining(target, Heat::Normal, tier) {
+                        self.hold(unit, target);
+                    }
+                }
+                (Definition::Function(_), _) if self.partition.home_of[target] == unit => self.hold(unit, target),
+                (_, Mention::Call(heat)) if survey.is_worth_inlining(target, heat, tier) => self.hold(unit, target),
+                (Definition::Function(_), _) => self.publish(target),
+                _ => {}
+            }
+        }
+    }
+
+    fn is_forced(&self, id: SymbolId) -> bool {
+        self.survey.function(id).is_some_and(|function| function.inlining == Inlining::Aggressive)
+            && self.survey.is_worth_inlining(id, Heat::Normal, Tier::Library)
+    }
+
+    fn member(&self, unit: usize, symbol: SymbolId) -> Member {
+        let survey = self.survey;
+        let unit_tier = self.partition.units[unit].tier;
+        let linkage = match self.public[symbol] {
+            true if self.partition.home_of[symbol] == unit => Linkage::Public,
+            true => Linkage::Copy,
+            false => Linkage::Private,
+        };
+        let inline = match unit_tier {
+            _ if survey.is_tiny(symbol) => Inline::Always,
+            Tier::Cold => Inline::Default,
+            _ if self.is_forced(symbol) => Inline::AtWarmSites,
+            Tier::Application if survey.is_worth_inlining(symbol, Heat::Normal, unit_tier) => Inline::Generously,
+            _ => Inline::Default,
+        };
+        let for_size = survey.opt_level == OptLevel::Os || survey.summaries[symbol].tier == Tier::Cold;
+        Member { symbol, linkage, inline, for_size }
+    }
+}

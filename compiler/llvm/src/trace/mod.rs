@@ -1,0 +1,50 @@
+//! Adds to an object the table that stack traces are made from, in the format of [`cilc_abi::trace`].
+
+mod chunk;
+mod elf;
+mod inlining;
+
+use cilc_ir::Definition;
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSymbol, SymbolKind};
+use rustc_hash::FxHashMap;
+
+use self::chunk::{Chunk, NONE};
+use crate::names::Spelling;
+use crate::{Result, Unit};
+
+type ObjectFile<'a> = ElfFile64<'a, LittleEndian>;
+
+pub fn add_table(object: Vec<u8>, unit: &Unit) -> Result<Vec<u8>> {
+    let file = ObjectFile::parse(&*object)?;
+    let symbols = unit.members.iter().map(|member| &unit.program.symbols[member.symbol]);
+    let trace_names: FxHashMap<_, _> = symbols
+        .filter_map(|symbol| match &symbol.definition {
+            Definition::Function(function) => Some((Spelling::Object.of(symbol), function.trace_name.as_deref()?)),
+            _ => None,
+        })
+        .collect();
+    let mut functions: Vec<_> = file.symbols().filter(|s| s.kind() == SymbolKind::Text && s.size() > 0).collect();
+    functions.sort_by_key(|function| function.address());
+    let mut inlined = inlining::read(&file)?;
+
+    let mut chunk = Chunk::new(functions.len());
+    for (index, function) in functions.iter().enumerate() {
+        let mut frame = |symbol: &str, caller| trace_names.get(symbol).map_or(caller, |name| chunk.frame(name, caller));
+        // The innermost frame of each byte. A call is listed after the one it is inside, and so paints over it.
+        let mut frames = vec![frame(function.name()?, NONE); function.size() as usize];
+        let mut callers = vec![frames[0]];
+        for call in inlined.remove(&function.address()).unwrap_or_default() {
+            callers.truncate(call.depth);
+            let own = frame(&call.callee, callers[callers.len() - 1]);
+            callers.push(own);
+            for range in call.ranges {
+                frames.iter_mut().take(range.end).skip(range.start).for_each(|byte| *byte = own);
+            }
+        }
+        chunk.set_rows(index, frames.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0])).collect());
+    }
+    let starts: Vec<_> =
+        functions.iter().enumerate().map(|(i, function)| (Chunk::start_field(i), function.index())).collect();
+    elf::with_table(&file, &chunk.finish(), &starts, unit.options.keep_dwarf)
+}

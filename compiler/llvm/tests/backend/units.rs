@@ -1,0 +1,129 @@
+//! Planning, keys, data, and the single-file formats.
+
+use cilc_ir::Ty::*;
+use cilc_ir::*;
+use cilc_llvm::{Format, OptLevel};
+
+use crate::harness::*;
+
+/// `run` calls a library method, which is inlined, and which calls one that is not.
+fn layered(padding: usize, factor: i32) -> Test {
+    let mut test = Test::new();
+    (0..padding).for_each(|index| _ = test.add(&format!("Unused::{index}"), Definition::Unused));
+    let outlined = test.function("System.Text::Show(int) \"é\", @<>c", &[I32], &[], |test, b, args| {
+        b.function.inlining = Inlining::Never;
+        test.print(b, args[0]);
+        finish(b, &[]);
+    });
+    let inlined = test.function("System.Math::Twice(int)", &[I32], &[], |test, b, args| {
+        let doubled = b.binary(BinaryOp::Add, args[0], args[0]);
+        test.call(b, outlined, &[doubled]);
+        finish(b, &[]);
+    });
+    test.function("run", &[I32], &[], |test, b, args| {
+        let scaled = b.binary(BinaryOp::Mul, args[0], Operand::i32(factor));
+        test.call(b, inlined, &[scaled]);
+        finish(b, &[]);
+    });
+    test
+}
+
+const MAIN: &str = "void run(int); int main() { run(7); }";
+
+fn keys(test: &Test) -> Vec<[u8; 32]> {
+    cilc_llvm::plan(&test.program, &options(OptLevel::O2)).iter().map(|unit| unit.key()).collect()
+}
+
+fn objects(test: &Test) -> Vec<Vec<u8>> {
+    cilc_llvm::plan(&test.program, &options(OptLevel::O2)).iter().map(|unit| unit.compile().unwrap()).collect()
+}
+
+#[test]
+fn keys_and_objects_do_not_depend_on_ids() {
+    assert_eq!(keys(&layered(0, 3)), keys(&layered(5, 3)));
+    assert!(objects(&layered(0, 3)) == objects(&layered(5, 3)));
+}
+
+#[test]
+fn an_edit_changes_only_the_key_of_its_unit() {
+    let (before, after) = (keys(&layered(0, 3)), keys(&layered(0, 4)));
+    assert!(before.len() > 1);
+    assert_eq!(after.iter().filter(|key| !before.contains(key)).count(), 1);
+}
+
+#[test]
+fn a_function_that_is_inlined_everywhere_is_not_emitted() {
+    use object::{Object, ObjectSymbol};
+    for bytes in objects(&layered(0, 3)) {
+        let file = object::File::parse(&*bytes).unwrap();
+        assert!(file.symbols().all(|symbol| !symbol.name().unwrap().contains("Twice")));
+    }
+}
+
+#[test]
+fn each_single_file_format_holds_the_whole_program() {
+    let test = layered(0, 3);
+    test.assert_prints(MAIN, "42");
+    for level in LEVELS {
+        for (format, extension) in [(Format::Object, "o"), (Format::Assembly, "s")] {
+            let file = cilc_llvm::emit(&test.program, &options(level), format).unwrap();
+            assert_eq!(link_and_run([file], extension, MAIN), "42 ");
+        }
+    }
+}
+
+#[test]
+fn the_trace_table_names_inlined_frames() {
+    // Replaces `printf` in `mock_print`, and prints the frames of its caller's caller and of the one above.
+    let main = r#"
+        #include <execinfo.h>
+        extern unsigned char __start_cilc_trace[], __stop_cilc_trace[];
+        static size_t number(unsigned char **at) {
+            size_t value = 0;
+            for (int shift = 0;; shift += 7) { value |= (size_t)(**at & 127) << shift; if (*(*at)++ < 128) return value; }
+        }
+        static void show(unsigned char *call) {
+            for (unsigned char *chunk = __start_cilc_trace; chunk < __stop_cilc_trace; chunk += *(uint32_t *)chunk)
+                for (int32_t *entry = (int32_t *)chunk + 2, left = entry[-1]; left--; entry += 2) {
+                    unsigned char *start = (unsigned char *)entry + entry[0], *rows = chunk + entry[1];
+                    for (size_t count = number(&rows); count--;) {
+                        size_t length = number(&rows), frame = number(&rows);
+                        while (frame && start <= call && call < start + length) {
+                            unsigned char *record = chunk + frame, *method = chunk + number(&record);
+                            frame = number(&record), number(&method), number(&method);
+                            for (size_t text; (text = number(&method));) fputs((char *)chunk + text, stdout);
+                            putchar(';');
+                        }
+                        start += length;
+                    }
+                }
+        }
+        int printf(const char *format, ...) {
+            void *returns[4];
+            backtrace(returns, 4);
+            show((unsigned char *)returns[2] - 1), show((unsigned char *)returns[3] - 1);
+            return 0;
+        }"#;
+    let expected = "System.Text.Show(int) \"é\", @<>c;System.Math.Twice(int);run;";
+    assert_eq!(layered(0, 3).run(OptLevel::O2, &[main, MAIN].concat()), expected);
+}
+
+#[test]
+fn data_keeps_its_bytes_pointers_and_sections() {
+    let mut test = Test::new();
+    let text = test.data("A::text", Storage::Constant, 8, b"hello");
+    let counter = test.data("A::counter", Storage::ThreadLocal, 8, &[]);
+    let pointers = vec![Pointer { offset: 8, target: text, addend: 1 }];
+    test.add("root", Definition::Data(Data { storage: Storage::Root, align: 8, size: 24, bytes: vec![5], pointers }));
+    test.function("bump", &[], &[I64], |_, b, _| {
+        let old =
+            b.value(Op::Atomic { op: AtomicOp::Add, address: Operand::Symbol(counter), value: Operand::i64(2) }, I64);
+        finish(b, &[old]);
+    });
+    let main = r#"extern struct { long first; char *text; long last; } root, __start_cilc_roots; long bump(void);
+        int main() {
+            bump();
+            printf("%ld %s %ld %d %ld", root.first, root.text, root.last, (char *)&root - (char *)&__start_cilc_roots == 0, bump());
+        }"#;
+    test.assert_prints(main, "5 ello 0 1 2");
+}
