@@ -2,6 +2,8 @@
 //!
 //! LLVM's own `O2` runs every pass on every function each time it is inlined into another. Most of our functions exist
 //! only to be inlined, so the inliner here cleans up lightly, and the costly passes see only what is left after it.
+//!
+//! `tailcallelim` must never run: a call that became a jump would drop a frame from stack traces.
 
 use std::ffi::CStr;
 
@@ -12,7 +14,7 @@ use inkwell::values::FunctionValue;
 
 use crate::lower::Workspace;
 use crate::passes::cfg::Cfg;
-use crate::passes::{allocation, barrier, derived, initialization, unwinding, versioning};
+use crate::passes::{allocation, barrier, derived, initialization, tail_calls, unwinding, versioning};
 use crate::plan::{TailCalls, Tier};
 use crate::{OptLevel, Result, Unit};
 
@@ -69,8 +71,11 @@ pub fn run(workspace: &Workspace, unit: &Unit, machine: &TargetMachine) -> Resul
     }
     for function in passes.defined_functions() {
         unwinding::lower_resumes(workspace, function)?;
+        if unit.tail_calls != TailCalls::Uniform {
+            tail_calls::relax(function);
+        }
         if unit.tail_calls == TailCalls::Resizing {
-            unwinding::tolerate_moved_stack(workspace, function)?;
+            tail_calls::tolerate_moved_stack(workspace, function)?;
         }
         let cfg = optimizes.then(|| Cfg::of(function));
         barrier::insert(workspace, function, cfg.as_ref())?;

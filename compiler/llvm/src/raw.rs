@@ -308,6 +308,14 @@ impl<'ctx> Node<'ctx> {
         (!found.is_null()).then(|| unsafe { Attribute::new(found) }.get_string_value().to_bytes().to_vec())
     }
 
+    /// Makes a `musttail` call a `tail` call, and leaves any other node alone.
+    pub fn relax_must_tail(self) {
+        use inkwell::llvm_sys::LLVMTailCallKind::{LLVMTailCallKindMustTail, LLVMTailCallKindTail};
+        if self.is(Opcode::LLVMCall) && unsafe { LLVMGetTailCallKind(self.0) } == LLVMTailCallKindMustTail {
+            unsafe { LLVMSetTailCallKind(self.0, LLVMTailCallKindTail) }
+        }
+    }
+
     fn access(self) -> LLVMValueRef {
         assert!(matches!(self.opcode(), Some(Opcode::LLVMLoad | Opcode::LLVMStore)));
         self.0

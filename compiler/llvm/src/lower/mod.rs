@@ -191,8 +191,6 @@ impl<'ctx> Lowering<'_, 'ctx> {
             ("target-cpu", cpu.as_str()),
             ("target-features", &features),
             ("probe-stack", "inline-asm"),
-            // A call that LLVM made a jump would drop a frame from stack traces. `musttail` overrides this.
-            ("disable-tail-calls", "true"),
             ("frame-pointer", frame_pointer),
         ];
         let strings = strings.map(|(key, value)| self.workspace.context.create_string_attribute(key, value));

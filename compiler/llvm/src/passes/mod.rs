@@ -6,5 +6,6 @@ pub mod cfg;
 pub mod derived;
 mod edit;
 pub mod initialization;
+pub mod tail_calls;
 pub mod unwinding;
 pub mod versioning;

@@ -37,9 +37,9 @@ pub(crate) enum Tier {
 /// The most demanding tail call in the program, which decides how all managed functions are called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum TailCalls {
-    /// None, or only between equal signatures. The C convention can do those, and saves an instruction per call.
+    /// None, or only between equal signatures that fit in registers. The C convention can do those, and is cheaper.
     Uniform,
-    /// Between different signatures, which takes LLVM's `tailcc`.
+    /// Between other signatures, which takes LLVM's `tailcc`.
     Mixed,
     /// Also changes the size of the arguments on the stack.
     Resizing,

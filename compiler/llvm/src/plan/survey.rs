@@ -207,7 +207,7 @@ impl Summary {
 }
 
 fn is_application(symbol: &Symbol) -> bool {
-    !LIBRARY_PREFIXES.iter().any(|prefix| symbol.group.starts_with(prefix))
+    !symbol.group.is_empty() && !LIBRARY_PREFIXES.iter().any(|prefix| symbol.group.starts_with(prefix))
 }
 
 fn classify_tail_call(caller: &Signature, callee: &Signature) -> TailCalls {
@@ -217,7 +217,7 @@ fn classify_tail_call(caller: &Signature, callee: &Signature) -> TailCalls {
     };
     if stack_words(caller) != stack_words(callee) {
         TailCalls::Resizing
-    } else if caller.params.iter().map(|param| param.ty).eq(callee.params.iter().map(|param| param.ty)) {
+    } else if stack_words(caller) == 0 && caller.params.iter().map(|p| p.ty).eq(callee.params.iter().map(|p| p.ty)) {
         TailCalls::Uniform
     } else {
         TailCalls::Mixed

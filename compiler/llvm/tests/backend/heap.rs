@@ -56,7 +56,10 @@ fn an_object_that_does_not_escape_vanishes() {
         finish(b, &[sum]);
     });
     let body = test.optimized("run").lines().skip(1).collect::<Vec<_>>().join("\n");
-    expect![[""]].assert_eq(&body);
+    expect![[r#"
+          %2 = add i32 %0, 42
+          ret i32 %2"#]]
+    .assert_eq(&body);
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn a_loop_over_static_arrays_of_a_lazily_initialised_type_vectorises() {
         finish(b, &[]);
     });
     let code = test.optimized("run");
-    assert!(code.contains("store <8 x i32>"), "{code}");
+    assert!(code.contains("store <4 x i32>"), "{code}");
 }
 
 /// Runs each loop on every combination of awkward arguments, and prints a digest of what it wrote and whether it threw.

@@ -4,7 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <unwind.h>
+
+// A miscompiled loop must fail its test instead of hanging it.
+__attribute__((constructor)) static void limit_time(void) { alarm(20); }
 
 struct run { char *cursor, *limit; };
 struct array { void *type; int32_t length, padding, items[]; };
