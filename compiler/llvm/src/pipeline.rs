@@ -15,7 +15,7 @@ use inkwell::values::FunctionValue;
 use crate::lower::Workspace;
 use crate::passes::cfg::Cfg;
 use crate::passes::{allocation, barrier, derived, initialization, tail_calls, unwinding, versioning};
-use crate::plan::{TailCalls, Tier};
+use crate::plan::Tier;
 use crate::{OptLevel, Result, Unit};
 
 pub const GLOBAL_OPTIONS: &[&CStr] = &[
@@ -52,7 +52,7 @@ const LOOPS: &str = "\
     loop-mssa(loop-rotate,licm,simple-loop-unswitch),loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),\
     sroa,gvn,INSTCOMBINE,dse,simplifycfg,loop(loop-rotate),\
     loop-vectorize,infer-alignment,loop-load-elim,INSTCOMBINE,simplifycfg<no-keep-loops>,\
-    slp-vectorizer,vector-combine,loop-unroll<O2>,INSTCOMBINE,loop-mssa(licm),loop-sink";
+    slp-vectorizer,vector-combine,loop-unroll<O2;no-runtime>,INSTCOMBINE,loop-mssa(licm),loop-sink";
 
 const STRAIGHT_LINE: &str = "slp-vectorizer,vector-combine";
 
@@ -69,14 +69,9 @@ pub fn run(workspace: &Workspace, unit: &Unit, machine: &TargetMachine) -> Resul
             tier => passes.optimize(tier)?,
         }
     }
+    tail_calls::settle_convention(workspace, unit.tail_calls)?;
     for function in passes.defined_functions() {
         unwinding::lower_resumes(workspace, function)?;
-        if unit.tail_calls != TailCalls::Uniform {
-            tail_calls::relax(function);
-        }
-        if unit.tail_calls == TailCalls::Resizing {
-            tail_calls::tolerate_moved_stack(workspace, function)?;
-        }
         let cfg = optimizes.then(|| Cfg::of(function));
         barrier::insert(workspace, function, cfg.as_ref())?;
         if let Some(cfg) = cfg {

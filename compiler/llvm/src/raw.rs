@@ -316,6 +316,13 @@ impl<'ctx> Node<'ctx> {
         }
     }
 
+    /// Changes the calling convention of a call or invoke that has the old one.
+    pub fn replace_convention(self, old: u32, new: u32) {
+        if self.callee().is_some() && unsafe { LLVMGetInstructionCallConv(self.0) } == old {
+            unsafe { LLVMSetInstructionCallConv(self.0, new) }
+        }
+    }
+
     fn access(self) -> LLVMValueRef {
         assert!(matches!(self.opcode(), Some(Opcode::LLVMLoad | Opcode::LLVMStore)));
         self.0

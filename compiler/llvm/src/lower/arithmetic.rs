@@ -1,6 +1,7 @@
 //! Operations on scalars. No flag is set that would make an overflow undefined or a rounding loose.
 
 use cilc_ir::{BinaryOp, Conversion, Operand, OverflowOp, Predicate, Ty, UnaryOp};
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::values::{BasicValueEnum, InstructionOpcode as Opcode, IntValue};
 use inkwell::{FloatPredicate, IntPredicate};
 
@@ -126,6 +127,10 @@ impl<'ctx> Body<'_, '_, 'ctx> {
     ) -> Result<BasicValueEnum<'ctx>> {
         let overloads: Vec<_> = overloads.iter().map(|&ty| self.workspace.ty(ty)).collect();
         let function = self.workspace.intrinsic(name, &overloads)?;
+        if name == "llvm.sqrt" {
+            // LLVM thinks it cheap, and would run it even where a test of its argument nearly always skips it.
+            function.remove_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("speculatable"));
+        }
         let mismatch =
             || Error::InvalidIr(format!("{name} is used with the wrong types: it is {}", function.get_type()));
         if !function.get_param_iter().map(|param| param.get_type()).eq(args.iter().map(|arg| arg.get_type())) {

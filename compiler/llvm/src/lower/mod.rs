@@ -23,6 +23,10 @@ use crate::names::Spelling;
 use crate::plan::{Inline, Linkage, Member, TailCalls};
 use crate::{Error, OptLevel, Result, Unit};
 
+/// LLVM's numbers for calling conventions.
+pub const CCC: u32 = 0;
+pub const TAILCC: u32 = 18;
+
 /// All code is in one section, so that the addresses in an object's DWARF are unambiguous.
 const CODE_SECTION: &str = ".text";
 
@@ -148,12 +152,8 @@ impl<'ctx> Lowering<'_, 'ctx> {
         self.workspace.function_type(signature.params.iter().map(|param| param.ty), &signature.results)
     }
 
-    /// LLVM's number for the calling convention.
     fn convention(&self, signature: &Signature) -> u32 {
-        const CCC: u32 = 0;
-        const TAILCC: u32 = 18;
-        let needs_tailcc = signature.convention == Convention::Managed && self.unit.tail_calls != TailCalls::Uniform;
-        if needs_tailcc { TAILCC } else { CCC }
+        if signature.convention == Convention::Managed { TAILCC } else { CCC }
     }
 
     /// The attributes that a function and the calls to it have in common.
@@ -186,7 +186,7 @@ impl<'ctx> Lowering<'_, 'ctx> {
     fn shared_attributes(&self) -> Vec<Attribute> {
         const ASYNCHRONOUS: u64 = 2;
         let (cpu, features) = self.unit.options.cpu.llvm_target();
-        let frame_pointer = if self.unit.tail_calls == TailCalls::Resizing { "all" } else { "none" };
+        let frame_pointer = if self.unit.tail_calls == TailCalls::OnStack { "all" } else { "none" };
         let strings = [
             ("target-cpu", cpu.as_str()),
             ("target-features", &features),

@@ -34,15 +34,11 @@ pub(crate) enum Tier {
     Application,
 }
 
-/// The most demanding tail call in the program, which decides how all managed functions are called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// Where the program's tail calls pass their arguments, which decides how all managed functions are called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum TailCalls {
-    /// None, or only between equal signatures that fit in registers. The C convention can do those, and is cheaper.
-    Uniform,
-    /// Between other signatures, which takes LLVM's `tailcc`.
-    Mixed,
-    /// Also changes the size of the arguments on the stack.
-    Resizing,
+    InRegisters,
+    OnStack,
 }
 
 /// A definition that a unit holds.

@@ -1,7 +1,8 @@
 //! Whole-program facts that planning needs: who mentions whom, how big each function gets, and which ones are cold.
 
 use cilc_ir::{
-    Call, Definition, Function, Inlining, Op, Operand, Program, SecondaryMap, Signature, Symbol, SymbolId, Terminator,
+    Call, Definition, Function, IlOffset, Inlining, Op, Operand, Program, SecondaryMap, Signature, Symbol, SymbolId,
+    Terminator,
 };
 
 use super::heat::{BlockHeat, Heat};
@@ -51,7 +52,8 @@ pub struct Survey<'p> {
 impl<'p> Survey<'p> {
     pub fn new(program: &'p Program, opt_level: OptLevel) -> Survey<'p> {
         let summaries = SecondaryMap::with_capacity(program.symbols.len());
-        let mut survey = Survey { program, opt_level, defined: Vec::new(), summaries, tail_calls: TailCalls::Uniform };
+        let mut survey =
+            Survey { program, opt_level, defined: Vec::new(), summaries, tail_calls: TailCalls::InRegisters };
         for (id, symbol) in program.symbols.iter() {
             match &symbol.definition {
                 Definition::Function(function) => survey.summaries[id] = survey.summarize(function),
@@ -134,7 +136,10 @@ impl<'p> Survey<'p> {
                 Terminator::TailCall(call) => size_of_call(call),
             };
             if let Terminator::TailCall(call) = &block.terminator {
-                self.tail_calls = self.tail_calls.max(classify_tail_call(&function.signature, &call.signature));
+                // A thunk passes on its arguments, so it matters only if a tail call in the IL passes as many.
+                if block.terminator_at != IlOffset::default() && has_stack_arguments(&call.signature) {
+                    self.tail_calls = TailCalls::OnStack;
+                }
                 summary.mention_call(call, heat);
             } else {
                 block.terminator.for_each_operand(&mut |operand| summary.mention_address(operand));
@@ -210,18 +215,9 @@ fn is_application(symbol: &Symbol) -> bool {
     !symbol.group.is_empty() && !LIBRARY_PREFIXES.iter().any(|prefix| symbol.group.starts_with(prefix))
 }
 
-fn classify_tail_call(caller: &Signature, callee: &Signature) -> TailCalls {
-    let stack_words = |signature: &Signature| {
-        let floats = signature.params.iter().filter(|param| param.ty.is_float()).count();
-        floats.saturating_sub(8) + (signature.params.len() - floats).saturating_sub(6)
-    };
-    if stack_words(caller) != stack_words(callee) {
-        TailCalls::Resizing
-    } else if stack_words(caller) == 0 && caller.params.iter().map(|p| p.ty).eq(callee.params.iter().map(|p| p.ty)) {
-        TailCalls::Uniform
-    } else {
-        TailCalls::Mixed
-    }
+fn has_stack_arguments(signature: &Signature) -> bool {
+    let floats = signature.params.iter().filter(|param| param.ty.is_float()).count();
+    floats > 8 || signature.params.len() - floats > 6
 }
 
 const CALL: u32 = 3;

@@ -55,10 +55,10 @@ fn an_object_that_does_not_escape_vanishes() {
         let sum = b.binary(BinaryOp::Add, length, flags);
         finish(b, &[sum]);
     });
-    let body = test.optimized("run").lines().skip(1).collect::<Vec<_>>().join("\n");
+    let body = test.optimized("run").lines().skip(1).map(str::trim).collect::<Vec<_>>().join("\n");
     expect![[r#"
-          %2 = add i32 %0, 42
-          ret i32 %2"#]]
+        %2 = add i32 %0, 42
+        ret i32 %2"#]]
     .assert_eq(&body);
 }
 

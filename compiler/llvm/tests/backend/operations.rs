@@ -57,6 +57,7 @@ fn tail_calling_pair(width: usize) -> Test {
     let pong_id = SymbolId::new(test.program.symbols.len() + 1);
     let tail_call = |b: &mut Builder, callee, width, value| {
         b.function.inlining = Inlining::Never;
+        b.at = IlOffset(20);
         let signature = signature(Convention::Managed, &vec![I64; width], &[I64]);
         let call = Call { callee: Operand::Symbol(callee), signature, args: vec![value; width] };
         b.terminate(Terminator::TailCall(Box::new(call)));
@@ -84,15 +85,15 @@ fn tail_calling_pair(width: usize) -> Test {
 
 #[test]
 fn tail_calls_take_no_stack_and_can_be_unwound() {
-    for width in [1, 3, 12] {
+    for width in [1, 6, 7, 12] {
         tail_calling_pair(width).assert_prints("long run(long); int main() { mock_print(run(5000000)); }", "5000000");
     }
 }
 
 #[test]
 fn tailcc_is_used_only_when_a_tail_call_needs_it() {
-    assert!(!tail_calling_pair(1).text(OptLevel::O2, Format::LlvmIr).contains("tailcc"));
-    assert!(tail_calling_pair(3).text(OptLevel::O2, Format::LlvmIr).contains("tailcc"));
+    assert!(!tail_calling_pair(6).text(OptLevel::O2, Format::LlvmIr).contains("tailcc"));
+    assert!(tail_calling_pair(7).text(OptLevel::O2, Format::LlvmIr).contains("tailcc"));
 }
 
 #[test]

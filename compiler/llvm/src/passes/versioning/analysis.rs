@@ -25,6 +25,8 @@ pub struct Plan<'ctx> {
     pub counter: Option<Counter<'ctx>>,
     /// The extensions of affine indexes, which the copy computes in 64 bits.
     pub indexes: Vec<(Node<'ctx>, Affine<'ctx>)>,
+    /// The first iteration is sure to compute all that the guard does, so none of it can be poison.
+    pub certain: bool,
 }
 
 pub enum Step<'ctx> {
@@ -53,7 +55,12 @@ pub struct Counter<'ctx> {
 pub fn plan<'ctx>(workspace: &Workspace<'ctx>, shape: &Shape<'_, 'ctx>) -> Option<Plan<'ctx>> {
     let walk = Walk::run(workspace, shape, true);
     let plan = match walk.counter() {
-        Some(counter) => Plan { indexes: walk.indexes(), steps: walk.steps, counter: Some(counter) },
+        Some(counter) => {
+            let straight = shape.live_blocks.iter().all(|&block| shape.runs_every_iteration(block));
+            let only_exit = shape.exit_test(shape.latch).is_some_and(|test| test.0 == counter.fact.0);
+            let certain = straight && only_exit && walk.certain_at_latch;
+            Plan { indexes: walk.indexes(), steps: walk.steps, counter: Some(counter), certain }
+        }
         None => Plan { steps: Walk::run(workspace, shape, false).steps, ..Plan::default() },
     };
     let removes_check = |step: &Step| !matches!(step, Step::Hoist(_) | Step::NotNull(_));
@@ -68,6 +75,7 @@ struct Walk<'a, 'ctx> {
     steps: Vec<Step<'ctx>>,
     /// The guard rules out every exit so far.
     certain: bool,
+    certain_at_latch: bool,
     /// Nothing so far can be what makes an invariant object have the fields that the loop reads.
     types_settled: bool,
     /// A branch so far depends on the iteration number or on nothing, and may be what keeps an index in range.
@@ -84,12 +92,14 @@ impl<'a, 'ctx> Walk<'a, 'ctx> {
             counted,
             steps: Vec::new(),
             certain: true,
+            certain_at_latch: false,
             types_settled: true,
             steered: false,
         };
         for &block in &shape.live_blocks {
             let always = shape.runs_every_iteration(block);
             Node::all_in(shape.cfg.blocks[block]).for_each(|node| walk.visit(node, always));
+            walk.certain_at_latch |= block == shape.latch && walk.certain;
             walk.visit_terminator(block, always);
         }
         walk
@@ -188,7 +198,15 @@ impl<'a, 'ctx> Walk<'a, 'ctx> {
             self.reader.comparison(test, outcome)?
         };
         let pace = pace_of(&comparison.lesser, &comparison.greater)?;
-        (pace == 1 || pace > 1 && !must_meet).then_some(Counter { block, fact, comparison, pace, must_meet })
+        // Two ends that close in on each other make a loop that is mostly short, and that does not vectorise.
+        let has_bound = comparison.lesser.is_invariant() || comparison.greater.is_invariant();
+        (has_bound && (pace == 1 || pace > 1 && !must_meet)).then_some(Counter {
+            block,
+            fact,
+            comparison,
+            pace,
+            must_meet,
+        })
     }
 
     fn indexes(&self) -> Vec<(Node<'ctx>, Affine<'ctx>)> {

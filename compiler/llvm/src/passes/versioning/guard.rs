@@ -13,6 +13,8 @@ use crate::lower::Workspace;
 use crate::passes::edit;
 use crate::raw::{self, Node};
 
+const MAX_STEP: i64 = 1 << 29;
+
 /// What the guard has established. The builder is left in the block that it reaches when all is well.
 pub struct Guard<'ctx> {
     /// Values that the copy need not compute.
@@ -27,7 +29,14 @@ pub fn emit<'ctx>(workspace: &Workspace<'ctx>, shape: &Shape<'_, 'ctx>, plan: &P
     let fallback = shape.cfg.blocks[shape.preheader];
     Node::terminator(fallback).position_before(&workspace.builder);
     edit::reopen(workspace, edit::split_before(workspace, Node::terminator(fallback))?);
-    let mut emitter = Emitter { workspace, shape, fallback, hoisted: FxHashMap::default(), pending: Vec::new() };
+    let mut emitter = Emitter {
+        workspace,
+        shape,
+        fallback,
+        hoisted: FxHashMap::default(),
+        pending: Vec::new(),
+        certain: plan.certain,
+    };
     let mut guard = Guard { known: FxHashMap::default(), last_iteration: None, indexes: Vec::new() };
     for step in &plan.steps {
         guard.known.extend(emitter.first_iteration(step)?);
@@ -40,14 +49,19 @@ pub fn emit<'ctx>(workspace: &Workspace<'ctx>, shape: &Shape<'_, 'ctx>, plan: &P
             Some(block) if block != counter.block && shape.cfg.dominates(counter.block, block) => before_last,
             _ => last,
         };
+        let mut checked = Vec::new();
         for step in &plan.steps {
             if let Step::InRange((test, _), comparison) = step {
                 emitter.require_comparison(comparison, last_for(*test))?;
+                checked.push((&comparison.lesser, comparison.domain, last_for(*test)));
             }
         }
         for (node, index) in &plan.indexes {
-            emitter.value_at(index, workspace.i64(0))?;
-            emitter.value_at(index, last_for(*node))?;
+            if !matches!(&index.extended[..], [(narrow, domain)] if checked.contains(&(narrow, *domain, last_for(*node))))
+            {
+                emitter.value_at(index, workspace.i64(0))?;
+                emitter.value_at(index, last_for(*node))?;
+            }
             guard.indexes.push((emitter.linear(&index.start)?, emitter.linear(&index.step)?));
         }
         guard.last_iteration = Some(last);
@@ -63,6 +77,7 @@ struct Emitter<'a, 'ctx> {
     hoisted: FxHashMap<Node<'ctx>, Node<'ctx>>,
     /// Conditions not yet branched on.
     pending: Vec<IntValue<'ctx>>,
+    certain: bool,
 }
 
 impl<'ctx> Emitter<'_, 'ctx> {
@@ -112,10 +127,14 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let positive = builder.build_int_compare(IntPredicate::SGT, rounded_up, zero, "")?;
         let distance = builder.build_select(positive, rounded_up, zero, "")?.into_int_value();
         let last = builder.build_int_unsigned_div(distance, workspace.i64(counter.pace), "")?;
-        self.require(IntPredicate::ULE, last, workspace.i64(i32::MAX.into()))?;
+        if comparison.domain.width == 64 {
+            self.require(IntPredicate::ULE, last, workspace.i64(u32::MAX.into()))?;
+        }
         for side in [&comparison.lesser, &comparison.greater] {
-            for iteration in [zero, last] {
-                self.value_within(side, iteration, comparison.domain)?;
+            self.value_within(side, zero, comparison.domain)?;
+            // A counter that stops right at its bound cannot have wrapped.
+            if counter.pace != 1 || !comparison.strict || !side.extended.is_empty() {
+                self.value_within(side, last, comparison.domain)?;
             }
         }
         Ok(last)
@@ -143,7 +162,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
         domain: Domain,
     ) -> Result<IntValue<'ctx>> {
         let value = self.value_at(affine, iteration)?;
-        let narrow = affine.is_invariant() && affine.start.is_narrow();
+        let at_start = affine.is_invariant() || iteration.get_zero_extended_constant() == Some(0);
+        let narrow = at_start && affine.start.is_narrow();
         match (domain.signed, domain.width == 32 && !narrow) {
             (true, true) => self.require_narrow(value)?,
             (true, false) => {}
@@ -158,8 +178,10 @@ impl<'ctx> Emitter<'_, 'ctx> {
             self.value_within(narrow, iteration, *domain)?;
         }
         let (start, step) = (self.linear(&affine.start)?, self.linear(&affine.step)?);
-        if !affine.step.is_narrow() {
-            self.require_narrow(step)?;
+        // There are at most 2^32 iterations, so this keeps the product from overflowing.
+        if affine.step.as_constant().is_none_or(|step| step.abs() > MAX_STEP) {
+            let shifted = self.workspace.builder.build_int_add(step, self.workspace.i64(MAX_STEP), "")?;
+            self.require(IntPredicate::ULE, shifted, self.workspace.i64(2 * MAX_STEP))?;
         }
         let builder = &self.workspace.builder;
         Ok(builder.build_int_add(start, builder.build_int_mul(step, iteration, "")?, "")?)
@@ -223,7 +245,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
         for condition in std::mem::take(&mut self.pending) {
             if condition.get_zero_extended_constant() != Some(1) {
                 let next = context.prepend_basic_block(self.fallback, "");
-                self.workspace.branch_likely(raw::freeze(builder, condition), true, next, self.fallback)?;
+                let condition = if self.certain { condition } else { raw::freeze(builder, condition) };
+                self.workspace.branch_likely(condition, true, next, self.fallback)?;
                 builder.position_at_end(next);
             }
         }
