@@ -16,6 +16,7 @@ use crate::lower::Workspace;
 use crate::passes::cfg::Cfg;
 use crate::passes::{allocation, barrier, derived, initialization, tail_calls, unwinding, versioning};
 use crate::plan::Tier;
+use crate::raw::Node;
 use crate::{OptLevel, Result, Unit};
 
 pub const GLOBAL_OPTIONS: &[&CStr] = &[
@@ -25,6 +26,11 @@ pub const GLOBAL_OPTIONS: &[&CStr] = &[
     c"-no-x86-call-frame-opt",
     c"-inlinehint-threshold=1000",
 ];
+
+// In LLVM instructions.
+const MAX_VERSIONED_IN_APPLICATION: usize = 800;
+const MAX_VERSIONED_IN_LIBRARY: usize = 100;
+const MAX_KERNEL_SIZE: usize = 250;
 
 const INSTCOMBINE: &str = "instcombine<no-verify-fixpoint>";
 
@@ -89,16 +95,18 @@ struct Passes<'a, 'ctx> {
 
 impl<'ctx> Passes<'_, 'ctx> {
     fn optimize(&self, tier: Tier) -> Result {
-        let max_versioned = if tier == Tier::Application { 800 } else { 150 };
         self.on_module(INLINE)?;
         self.defined_functions().for_each(|function| initialization::remove_repeats(self.workspace, function));
         self.on_module(&format!("function<eager-inv>({SIMPLIFY})"))?;
         for function in self.defined_functions().filter(|&function| !is_for_size(function)) {
-            if Cfg::of(function).has_loop() {
+            let cfg = Cfg::of(function);
+            let application = tier == Tier::Application;
+            if cfg.has_loop() && (application || is_kernel(&cfg)) {
+                let max_size = if application { MAX_VERSIONED_IN_APPLICATION } else { MAX_VERSIONED_IN_LIBRARY };
                 self.on_function(function, CANONICAL_LOOPS)?;
-                versioning::run(self.workspace, function, max_versioned)?;
+                versioning::run(self.workspace, function, max_size)?;
                 self.on_function(function, LOOPS)?;
-            } else if tier == Tier::Application {
+            } else if application {
                 self.on_function(function, STRAIGHT_LINE)?;
             }
         }
@@ -118,6 +126,14 @@ impl<'ctx> Passes<'_, 'ctx> {
     fn on_function(&self, function: FunctionValue, passes: &str) -> Result {
         Ok(function.run_passes(&expand(passes), self.machine, PassBuilderOptions::create())?)
     }
+}
+
+/// Whether a library function is mostly a tight loop. The loop passes would cost the rest much time for little gain.
+fn is_kernel(cfg: &Cfg) -> bool {
+    let nodes = |block: &usize| Node::all_in(cfg.blocks[*block]);
+    let is_call = |node: Node| node.callee().is_some() && !node.is_intrinsic_call();
+    cfg.dominators.reverse_postorder().iter().flat_map(nodes).count() <= MAX_KERNEL_SIZE
+        && cfg.loops().iter().any(|each| !each.blocks.iter().flat_map(nodes).any(is_call))
 }
 
 fn expand(passes: &str) -> String {

@@ -20,7 +20,7 @@ const LIMIT_IN_APPLICATION: u32 = 250;
 const LIMIT_AGGRESSIVE: u32 = 1000;
 
 /// The namespaces of the framework and of our support library. This only steers effort, never behaviour.
-const LIBRARY_PREFIXES: [&str; 5] = ["System.", "Microsoft.", "Internal.", "Interop", "Cilc."];
+const LIBRARY_PREFIXES: [&str; 6] = ["System.", "Microsoft.", "Internal.", "Interop", "Cilc.", "<Private"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mention {

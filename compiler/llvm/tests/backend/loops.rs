@@ -161,6 +161,25 @@ fn versioned_loops_do_what_unoptimised_ones_do() {
 }
 
 #[test]
+fn a_masked_index_is_checked_against_its_maximum() {
+    let mut test = Test::new();
+    test.function("run", &[Ptr, Ptr, I32], &[], |test, b, args| {
+        count(b, Operand::i32(0), Predicate::Lt, args[2], 1, |b, index| {
+            let masked = b.binary(BinaryOp::And, index, Operand::i32(7));
+            add_element(test, b, (args[0], index), (args[1], masked));
+        });
+        finish(b, &[]);
+    });
+    let main = "void run(void *, void *, int);
+        int main() {
+            for (volatile int length = 7; length <= 8; length++)
+                if (setjmp(uncaught)) mock_print(-length);
+                else run(cilc_allocate_array(0, 99, 9), cilc_allocate_array(0, 99, length), 9), mock_print(length);
+        }";
+    test.assert_prints(main, "-7 8");
+}
+
+#[test]
 fn a_field_that_the_loop_changes_is_read_again() {
     let mut test = Test::new();
     test.function("run", &[Ptr, Ptr, Ptr, I32], &[], |test, b, args| {

@@ -108,6 +108,15 @@ impl<'ctx> Affine<'ctx> {
     }
 }
 
+/// The most that a byte or a masked value can be. A table indexed by one nearly always covers it.
+fn maximum_of(value: Node) -> Option<i64> {
+    match value.opcode()? {
+        Opcode::LLVMZExt if value.operand(0).int_width() == Some(8) => Some(u8::MAX.into()),
+        Opcode::LLVMAnd => value.operand(1).as_signed().filter(|mask| (0..1 << 12).contains(mask)),
+        _ => None,
+    }
+}
+
 /// Reads the values of one loop.
 pub struct Reader<'a, 'ctx> {
     pub shape: &'a Shape<'a, 'ctx>,
@@ -120,8 +129,9 @@ impl<'ctx> Reader<'_, 'ctx> {
         !self.shape.contains(node) || self.invariants.contains(&node)
     }
 
-    /// What must hold for the `icmp` to give `outcome`.
-    pub fn comparison(&self, test: Node<'ctx>, outcome: bool) -> Option<Comparison<'ctx>> {
+    /// What must hold for the `icmp` to give `outcome`. With `may_round_up`, it may be more than that: a lesser
+    /// side that comes from data stands as its maximum.
+    pub fn comparison(&self, test: Node<'ctx>, outcome: bool, may_round_up: bool) -> Option<Comparison<'ctx>> {
         use IntPredicate::{SGE, SGT, SLE, SLT, UGE, UGT, ULE, ULT};
         let (signed, less, strict) = match test.predicate()? {
             predicate @ (SLT | SLE) => (true, true, predicate == SLT),
@@ -130,8 +140,12 @@ impl<'ctx> Reader<'_, 'ctx> {
             predicate @ (UGT | UGE) => (false, false, predicate == UGT),
             _ => return None,
         };
-        let (left, right) = (self.side(test.operand(0))?, self.side(test.operand(1))?);
-        let (lesser, greater) = if less == outcome { (left, right) } else { (right, left) };
+        let (lesser, greater) = if less == outcome { (0, 1) } else { (1, 0) };
+        let (lesser, greater) = (test.operand(lesser), self.side(test.operand(greater))?);
+        let lesser = self.side(lesser).or_else(|| {
+            let start = Linear { constant: maximum_of(lesser).filter(|_| !signed && may_round_up)?, terms: Vec::new() };
+            Some(Affine { start, ..Affine::default() })
+        })?;
         let domain = Domain { signed, width: test.operand(0).int_width()? };
         Some(Comparison { lesser, greater, strict: strict == outcome, domain })
     }

@@ -166,7 +166,9 @@ impl<'a, 'ctx> Walk<'a, 'ctx> {
     fn require(&mut self, fact: Fact<'ctx>) -> bool {
         let step = match self.reader.is_invariant(fact.0) {
             true => Some(Step::Invariant(fact)),
-            false if self.counted => self.reader.comparison(fact.0, fact.1).map(|range| Step::InRange(fact, range)),
+            false if self.counted => {
+                self.reader.comparison(fact.0, fact.1, true).map(|range| Step::InRange(fact, range))
+            }
             false => None,
         };
         step.map(|step| self.steps.push(step)).is_some()
@@ -195,7 +197,7 @@ impl<'a, 'ctx> Walk<'a, 'ctx> {
                 domain: Domain { signed: true, width: test.operand(0).int_width()? },
             }
         } else {
-            self.reader.comparison(test, outcome)?
+            self.reader.comparison(test, outcome, false)?
         };
         let pace = pace_of(&comparison.lesser, &comparison.greater)?;
         // Two ends that close in on each other make a loop that is mostly short, and that does not vectorise.
