@@ -18,6 +18,8 @@ pub const SMALL: u32 = 50;
 const LIMIT_IN_LOOP: u32 = 100;
 const LIMIT_IN_APPLICATION: u32 = 250;
 const LIMIT_AGGRESSIVE: u32 = 1000;
+/// A bigger function gets the cheap pipeline, since several of LLVM's passes are worse than linear.
+const HUGE: u32 = 30_000;
 
 /// The namespaces of the framework and of our support library. This only steers effort, never behaviour.
 const LIBRARY_PREFIXES: [&str; 6] = ["System.", "Microsoft.", "Internal.", "Interop", "Cilc.", "<Private"];
@@ -171,6 +173,9 @@ impl<'p> Survey<'p> {
                     summary.mentions.iter().filter(|(_, how)| matches!(*how, Mention::Call(h) if h >= Heat::Rare));
                 pending.extend(calls.map(|&(callee, _)| callee));
             }
+        }
+        for summary in self.summaries.values_mut().filter(|summary| summary.own_size > HUGE) {
+            summary.tier = Tier::Cold;
         }
     }
 

@@ -78,7 +78,8 @@ fn a_new_header_can_be_read_as_a_field() {
 #[test]
 fn every_way_to_store_a_reference_marks_its_card() {
     let mut test = Test::new();
-    let ways: [(&str, fn(Operand, Operand) -> Op); 4] = [
+    type Way = fn(Operand, Operand) -> Op;
+    let ways: [(&str, Way); 4] = [
         ("plain", |address, value| Op::Store { address, value, access: FIELD }),
         ("ordered", |address, value| Op::Store { address, value, access: Access { volatile: true, ..FIELD } }),
         ("exchange", |address, value| Op::Atomic { op: AtomicOp::Exchange, address, value }),
