@@ -6,15 +6,20 @@
 
 mod builder;
 pub mod fold;
+mod dominators;
 mod function;
 mod op;
+mod print;
 mod program;
 mod simplify;
 mod value;
+mod verify;
 
 pub use builder::*;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use dominators::Dominators;
 pub use function::*;
 pub use op::*;
 pub use program::*;
 pub use value::*;
+pub use verify::{VerifyError, verify, verify_program};
