@@ -5,8 +5,8 @@
 //! are memory, or several scalars. No operation has undefined behaviour unless its documentation says what it requires.
 
 mod builder;
-pub mod fold;
 mod dominators;
+pub mod fold;
 mod function;
 mod op;
 mod print;
