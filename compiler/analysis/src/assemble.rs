@@ -94,6 +94,7 @@ fn name(cx: &Context, item: &Item) -> String {
             format!("string({})~{}", preview(&String::from_utf16_lossy(text)), digest(text))
         }
         Item::Data(DataItem::Static(field)) => types.field_symbol(field),
+        Item::Data(DataItem::Frozen(holder, index)) => of_type(holder, &format!("frozen{index}")),
         Item::Data(DataItem::ImportCell(method)) => of_method(method, "import"),
         Item::Data(DataItem::Assembly(assembly)) => {
             format!("{}~{}.assembly", preview(types.assembly_name(assembly)), digest(types.assembly_name(assembly)))
@@ -138,6 +139,7 @@ fn group(cx: &Context, item: &Item) -> String {
         )
         | Item::Data(DataItem::Type(ty) | DataItem::TypeObject(ty) | DataItem::InitializationState(ty)) => ty,
         Item::Data(DataItem::Static(field)) => field.owner,
+        Item::Data(DataItem::Frozen(holder, _)) => holder,
         _ => return String::new(),
     };
     types.type_display(owner)

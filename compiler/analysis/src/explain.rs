@@ -111,6 +111,9 @@ fn describe(cx: &Context, node: Node) -> Option<(String, bool)> {
         Node::Symbol(symbol) => match cx.item(symbol) {
             Item::Code(Code::Method(method)) => (types.method_display(method), true),
             Item::Data(DataItem::TypeObject(ty)) => (format!("typeof({})", types.type_display(ty)), true),
+            Item::Data(DataItem::Frozen(holder, _)) => {
+                (format!("an object in the statics of {}", types.type_display(holder)), false)
+            }
             Item::Selector(Selector::Method(method)) => {
                 (format!("a virtual call of {}", types.method_display(method)), false)
             }

@@ -2,7 +2,8 @@
 //!
 //! `reach` runs a rapid type analysis from the runtime's entry points, importing each function as it is found and
 //! noting why. `dispatch` then turns virtual calls into direct ones or table loads, `data` lays out the type
-//! descriptors, statics and literals, and `assemble` names everything.
+//! descriptors, statics and literals, and `assemble` names everything. Whenever the importer meets a type with a static
+//! constructor, `preinit` tries to run that at once.
 
 mod assemble;
 mod coloring;
@@ -10,6 +11,7 @@ mod data;
 mod dispatch;
 mod endings;
 mod explain;
+mod preinit;
 mod reach;
 
 use cilc_framework::Bindings;
@@ -57,7 +59,8 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     let bindings = Bindings::new(types, request.support, &request.properties)?;
     let options =
         Options { input: request.input, support: request.support, cpu_features: request.cpu_features.clone() };
-    let cx = Context::new(types, &bindings, options);
+    let mut cx = Context::new(types, &bindings, options);
+    cx.preinitializer = Some(Box::new(preinit::Constructors::default()));
 
     let mut reached = tracing::info_span!("reach").in_scope(|| reach::run(&cx))?;
     let tables = tracing::info_span!("dispatch").in_scope(|| dispatch::resolve(&cx, &mut reached, request.optimize));

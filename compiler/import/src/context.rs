@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use crate::convention::Shape;
 use crate::error::{Failure, Result, invalid};
-use crate::item::{Code, Item, Items};
+use crate::frozen::{Frozen, Preinitializer};
+use crate::item::{Code, DataItem, Item, Items};
 use crate::repr::Repr;
 use crate::stubs;
 
@@ -33,6 +34,8 @@ pub struct Context<'t> {
     pub types: &'t TypeSystem,
     pub bindings: &'t Bindings<'t>,
     pub options: Options,
+    /// Without one, every static constructor runs with the program.
+    pub preinitializer: Option<Box<dyn Preinitializer>>,
     items: RefCell<Items>,
     reprs: RefCell<FxHashMap<TypeId, Repr>>,
     shapes: RefCell<FxHashMap<MethodId, Rc<Shape>>>,
@@ -58,6 +61,7 @@ impl<'t> Context<'t> {
             types,
             bindings,
             options,
+            preinitializer: None,
             items: RefCell::default(),
             reprs: RefCell::default(),
             shapes: RefCell::default(),
@@ -116,7 +120,27 @@ impl<'t> Context<'t> {
 
     /// Whether the type has a static constructor that must run when the program does.
     pub fn needs_initializer(&self, ty: TypeId) -> bool {
-        self.types.static_constructor(ty).is_some()
+        self.types.static_constructor(ty).is_some() && self.frozen(ty).is_none()
+    }
+
+    /// The state of a type whose static constructor has been run at compile time.
+    pub fn frozen(&self, ty: TypeId) -> Option<Rc<Frozen>> {
+        self.preinitializer.as_ref()?.frozen(self, ty)
+    }
+
+    /// The same, for the type in a [`DataItem::Frozen`].
+    pub fn frozen_objects(&self, holder: TypeId) -> Rc<Frozen> {
+        self.frozen(holder).expect("only a type that is frozen has frozen objects")
+    }
+
+    /// The exact type of data that is an object.
+    pub fn class_of(&self, item: &DataItem) -> Option<TypeId> {
+        match *item {
+            DataItem::Frozen(holder, index) => Some(self.frozen_objects(holder).objects[index as usize].ty),
+            DataItem::Literal(_) => Some(TypeId::STRING),
+            DataItem::TypeObject(_) => Some(self.types.known().runtime_type),
+            _ => None,
+        }
     }
 
     pub(crate) fn invoke_method(&self, delegate: TypeId) -> Result<MethodId> {
@@ -140,15 +164,19 @@ impl<'t> Context<'t> {
         Ok(Rc::new(Shape::new(params.map(param).collect::<Result<_>>()?, (result, self.repr(result)?))))
     }
 
-    /// The number that a static method without parameters returns, if it does nothing else. Such getters guard most
+    /// The number or object that a static method without parameters returns, if it does nothing else. Such getters guard most
     /// of the framework's alternative code paths.
     pub(crate) fn constant_result(&self, method: MethodId) -> Option<Operand> {
         if let Some(&known) = self.constant_results.borrow().get(&method) {
             return known;
         }
+        if self.preinitializer.as_ref().is_some_and(|preinitializer| preinitializer.is_running()) {
+            return None;
+        }
         let types = self.types;
+        let is_word = |ty| types.scalar(ty).is_some() || types.is_reference_type(ty);
         let candidate = types.method_impl_flags(method) & flags::method_impl::NO_INLINING == 0
-            && types.signature(method).is_ok_and(|signature| types.scalar(signature.return_type).is_some())
+            && types.signature(method).is_ok_and(|signature| is_word(signature.return_type))
             && types
                 .body(method)
                 .is_ok_and(|body| body.is_none_or(|body| body.code.len() <= MAX_CONSTANT_METHOD_BYTES));
@@ -165,8 +193,10 @@ impl<'t> Context<'t> {
         self.constant_depth.update(|depth| depth - 1);
         let entry = &imported.ok()?.function.blocks[Function::ENTRY];
         let Terminator::Return(results) = &entry.terminator else { return None };
-        let result =
-            results.first().copied().filter(|result| entry.insts.is_empty() && matches!(result, Operand::Const(..)));
+        let result = results
+            .first()
+            .copied()
+            .filter(|result| entry.insts.is_empty() && matches!(result, Operand::Const(..) | Operand::Symbol(_)));
         self.constant_results.borrow_mut().insert(method, result);
         result
     }

@@ -54,6 +54,8 @@ pub enum DataItem {
     TypeObject(TypeId),
     Literal(Rc<[u16]>),
     Static(FieldId),
+    /// An object that the static constructor of this type made at compile time.
+    Frozen(TypeId, u32),
     /// Whether a type's static constructor has run.
     InitializationState(TypeId),
     Catch(Catch),

@@ -12,6 +12,7 @@ mod context;
 mod convention;
 mod emit;
 mod error;
+mod frozen;
 mod il;
 mod intrinsics;
 mod item;
@@ -21,4 +22,5 @@ mod trace_name;
 
 pub use context::{Context, Imported, Options};
 pub use error::{Failure, Problem};
+pub use frozen::{Frozen, FrozenObject, Preinitializer};
 pub use item::{Catch, Code, DataItem, Item, Selector};

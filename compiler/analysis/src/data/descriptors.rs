@@ -6,7 +6,7 @@ use cilc_abi::object::{ARRAY_DATA_OFFSET, BASE_SIZE_EXCESS, FIELDS_OFFSET, MIN_B
 use cilc_abi::types::{AuxiliaryData, MethodTable, TypeDesc, auxiliary_flags, flags};
 use cilc_import::DataItem;
 use cilc_ir::{Storage, SymbolId};
-use cilc_types::{Dispatch, Primitive, TypeId, TypeKind};
+use cilc_types::{Dispatch, Primitive, TypeId, TypeKind, TypeSystem};
 
 use super::DataWriter;
 use super::records::element_type;
@@ -19,19 +19,19 @@ const BITMAP_WORDS: u32 = 63;
 
 /// The sizes and references of a type. An open type, or one whose fields do not load, has none.
 #[derive(Default)]
-struct Shape {
-    base_size: u32,
+pub struct Shape {
+    pub base_size: u32,
     component_size: Option<u32>,
     /// From the first field or element.
-    references: Vec<u32>,
+    pub references: Vec<u32>,
 }
 
 impl DataWriter<'_> {
     pub(super) fn method_table(&mut self, own: SymbolId, ty: TypeId, receiver: Receiver) -> Result<Writer> {
         let types = self.types;
-        let shape = self.shape(ty).unwrap_or_default();
+        let shape = Shape::of(types, ty).unwrap_or_default();
         let mut table = self.dispatch_table(receiver);
-        table.u32(offset_of!(MethodTable, flags), self.flags(ty, &shape));
+        table.u32(offset_of!(MethodTable, flags), type_flags(types, ty, &shape, self.reached.is_constructed(ty)));
         table.u32(offset_of!(MethodTable, base_size), shape.base_size);
         table.optional_pointer(offset_of!(MethodTable, parent), types.base(ty).map(|base| self.handle(base)));
         write_reference_map(&mut table, own, &shape.references);
@@ -80,63 +80,6 @@ impl DataWriter<'_> {
             listed_interfaces(self.cx, self.reached, ty).into_iter().map(|interface| self.handle(interface)).collect();
         table.u16(offset_of!(MethodTable, interface_count), interfaces.len() as u16);
         table.pointers(own, offset_of!(MethodTable, interfaces), &interfaces);
-    }
-
-    fn shape(&self, ty: TypeId) -> Option<Shape> {
-        let types = self.types;
-        let array = |element, rank: u32| {
-            let layout = types.layout(element).ok().filter(|_| !types.is_open(element));
-            let (size, references) = layout.map_or((0, Vec::new()), |layout| (layout.size, layout.references.to_vec()));
-            Shape { base_size: BASE_SIZE_EXCESS + ARRAY_DATA_OFFSET + rank * 8, component_size: Some(size), references }
-        };
-        match types.kind(ty) {
-            TypeKind::Vector(element) => Some(array(element, 0)),
-            TypeKind::Array(element, rank) => Some(array(element, rank)),
-            TypeKind::Primitive(Primitive::String) => Some(Shape {
-                base_size: BASE_SIZE_EXCESS + STRING_DATA_OFFSET + 2,
-                component_size: Some(2),
-                references: Vec::new(),
-            }),
-            _ if types.is_open(ty) || types.is_interface(ty) => None,
-            _ => {
-                let layout = types.object_layout(ty).ok()?;
-                let references = layout.references.iter().map(|offset| offset - FIELDS_OFFSET).collect();
-                Some(Shape {
-                    base_size: (BASE_SIZE_EXCESS + layout.size.next_multiple_of(8)).max(MIN_BASE_SIZE),
-                    component_size: None,
-                    references,
-                })
-            }
-        }
-    }
-
-    fn flags(&self, ty: TypeId, shape: &Shape) -> u32 {
-        let types = self.types;
-        let when = |condition: bool, flag: u32| if condition { flag } else { 0 };
-        let category = match types.kind(ty) {
-            TypeKind::Vector(_) => flags::VECTOR,
-            TypeKind::Array(..) => flags::MULTI_DIMENSIONAL_ARRAY,
-            _ if types.is_interface(ty) => flags::INTERFACE,
-            _ if types.is_enum(ty) => flags::ENUM,
-            _ if types.scalar(ty).is_some() || ty == TypeId::VOID => flags::PRIMITIVE,
-            _ if types.nullable_inner(ty).is_some() && !types.is_open(ty) => flags::NULLABLE,
-            _ => when(types.is_value_type(ty), flags::STRUCT),
-        };
-        let is_definition = types.is_generic_definition(ty);
-        let low = match shape.component_size {
-            Some(size) => flags::HAS_COMPONENT_SIZE | (size & u32::from(u16::MAX)),
-            None => {
-                when(types.is_byref_like(ty), flags::BYREF_LIKE)
-                    | when(types.default_constructor(ty).is_some(), flags::HAS_DEFAULT_CONSTRUCTOR)
-                    | when(!types.type_args(ty).is_empty(), flags::GENERIC_INSTANTIATION)
-                    | when(is_definition, flags::GENERIC_DEFINITION)
-            }
-        };
-        category
-            | low
-            | when(!shape.references.is_empty(), flags::CONTAINS_REFERENCES)
-            | when(types.is_open(ty), flags::CONTAINS_GENERIC_VARIABLES)
-            | when(self.reached.is_constructed(ty) && types.has_finalizer(ty), flags::HAS_FINALIZER)
     }
 
     fn auxiliary_data(&mut self, ty: TypeId) -> Address {
@@ -200,6 +143,64 @@ impl DataWriter<'_> {
         }
         Ok(desc)
     }
+}
+
+impl Shape {
+    pub fn of(types: &TypeSystem, ty: TypeId) -> Option<Shape> {
+        let array = |element, rank: u32| {
+            let layout = types.layout(element).ok().filter(|_| !types.is_open(element));
+            let (size, references) = layout.map_or((0, Vec::new()), |layout| (layout.size, layout.references.to_vec()));
+            Shape { base_size: BASE_SIZE_EXCESS + ARRAY_DATA_OFFSET + rank * 8, component_size: Some(size), references }
+        };
+        match types.kind(ty) {
+            TypeKind::Vector(element) => Some(array(element, 0)),
+            TypeKind::Array(element, rank) => Some(array(element, rank)),
+            TypeKind::Primitive(Primitive::String) => Some(Shape {
+                base_size: BASE_SIZE_EXCESS + STRING_DATA_OFFSET + 2,
+                component_size: Some(2),
+                references: Vec::new(),
+            }),
+            _ if types.is_open(ty) || types.is_interface(ty) => None,
+            _ => {
+                let layout = types.object_layout(ty).ok()?;
+                let references = layout.references.iter().map(|offset| offset - FIELDS_OFFSET).collect();
+                Some(Shape {
+                    base_size: (BASE_SIZE_EXCESS + layout.size.next_multiple_of(8)).max(MIN_BASE_SIZE),
+                    component_size: None,
+                    references,
+                })
+            }
+        }
+    }
+}
+
+/// The flags of a method table.
+pub fn type_flags(types: &TypeSystem, ty: TypeId, shape: &Shape, is_constructed: bool) -> u32 {
+    let when = |condition: bool, flag: u32| if condition { flag } else { 0 };
+    let category = match types.kind(ty) {
+        TypeKind::Vector(_) => flags::VECTOR,
+        TypeKind::Array(..) => flags::MULTI_DIMENSIONAL_ARRAY,
+        _ if types.is_interface(ty) => flags::INTERFACE,
+        _ if types.is_enum(ty) => flags::ENUM,
+        _ if types.scalar(ty).is_some() || ty == TypeId::VOID => flags::PRIMITIVE,
+        _ if types.nullable_inner(ty).is_some() && !types.is_open(ty) => flags::NULLABLE,
+        _ => when(types.is_value_type(ty), flags::STRUCT),
+    };
+    let is_definition = types.is_generic_definition(ty);
+    let low = match shape.component_size {
+        Some(size) => flags::HAS_COMPONENT_SIZE | (size & u32::from(u16::MAX)),
+        None => {
+            when(types.is_byref_like(ty), flags::BYREF_LIKE)
+                | when(types.default_constructor(ty).is_some(), flags::HAS_DEFAULT_CONSTRUCTOR)
+                | when(!types.type_args(ty).is_empty(), flags::GENERIC_INSTANTIATION)
+                | when(is_definition, flags::GENERIC_DEFINITION)
+        }
+    };
+    category
+        | low
+        | when(!shape.references.is_empty(), flags::CONTAINS_REFERENCES)
+        | when(types.is_open(ty), flags::CONTAINS_GENERIC_VARIABLES)
+        | when(is_constructed && types.has_finalizer(ty), flags::HAS_FINALIZER)
 }
 
 fn write_reference_map(table: &mut Writer, own: SymbolId, references: &[u32]) {

@@ -15,9 +15,12 @@ use cilc_ir::{Data, Definition, EntityRef, Storage, Symbol, SymbolId};
 use cilc_types::{AssemblyId, FieldId, TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;
 
+pub use self::descriptors::{Shape, type_flags};
+pub use self::records::element_type;
 use self::writer::{Address, Writer};
 use crate::assemble::{digest, preview};
 use crate::dispatch::Tables;
+use crate::preinit::frozen_field;
 use crate::reach::{Reached, Receiver};
 use crate::{Request, Result};
 
@@ -68,6 +71,9 @@ impl<'w> DataWriter<'w> {
             DataItem::TypeObject(ty) => self.type_object(ty)?,
             DataItem::Literal(ref text) => self.literal(text),
             DataItem::Static(field) => return self.static_field(field),
+            DataItem::Frozen(holder, index) => {
+                return Ok(self.cx.frozen_objects(holder).objects[index as usize].data.clone());
+            }
             DataItem::InitializationState(_) => {
                 let mut state = Writer::new(Storage::Root, INITIALIZATION_STATE_SIZE);
                 state.u32(0, 1);
@@ -137,6 +143,9 @@ impl<'w> DataWriter<'w> {
 
     fn static_field(&self, field: FieldId) -> Result<Data> {
         let types = self.types;
+        if let Some(data) = frozen_field(self.cx, field) {
+            return Ok(data);
+        }
         let layout = types.layout(types.field_type(field)?)?;
         let bytes = types.field_data(field)?.unwrap_or_default().to_vec();
         let storage = if types.is_thread_static(field) {
@@ -171,6 +180,6 @@ impl<'w> DataWriter<'w> {
     }
 }
 
-fn has_method_table(types: &TypeSystem, ty: TypeId) -> bool {
+pub fn has_method_table(types: &TypeSystem, ty: TypeId) -> bool {
     matches!(types.kind(ty), TypeKind::Primitive(_) | TypeKind::Named(..) | TypeKind::Vector(_) | TypeKind::Array(..))
 }

@@ -4,6 +4,7 @@
 //! (`virtuals`). An instance method of a framework class waits until there can be an instance. And costly type facts
 //! wait until code that reads them is reached (`type_facts`).
 
+mod frozen;
 mod type_facts;
 mod virtuals;
 
@@ -154,6 +155,8 @@ impl Search<'_> {
             Item::Data(DataItem::TypeObject(ty) | DataItem::Catch(Catch::Class(ty))) => {
                 self.need(DataItem::Type(ty), uses);
             }
+            Item::Data(DataItem::Static(field)) => self.visit_static(node, field),
+            Item::Data(DataItem::Frozen(holder, index)) => self.visit_frozen_object(node, holder, index),
             Item::Data(DataItem::Catch(Catch::Filter(filter))) => self.reach(Node::Symbol(filter), uses),
             Item::Data(DataItem::ArrayTemplate { vector }) => {
                 self.need(DataItem::Type(self.cx.types.known().array), uses);

@@ -119,7 +119,8 @@ impl Emitter<'_> {
             return Ok(None);
         };
         let (ty, passing) = &self.cx.shape(method)?.result;
-        Ok(Some(Some(self.receive(*ty, passing, &mut [constant].into_iter())?)))
+        let result = self.receive(*ty, passing, &mut [constant].into_iter())?;
+        Ok(Some(Some(self.with_exact_class(result))))
     }
 
     fn code_and_shape(&mut self, callee: Callee) -> Result<(Operand, Rc<Shape>)> {

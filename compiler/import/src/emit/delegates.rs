@@ -73,9 +73,10 @@ impl Emitter<'_> {
 
     /// One of a delegate's code addresses. It is read as a pointer, so that LLVM can follow it to the function.
     pub fn delegate_code(&mut self, delegate: Value, name: &str) -> Result<Operand> {
-        let mut place = self.named_field(delegate, self.types.known().delegate, name)?;
+        let field = self.types.find_field(self.types.known().delegate, name)?;
+        let mut place = self.field(delegate, field)?;
         place.ty = self.types.pointer_to(TypeId::VOID);
-        Ok(self.load(place)?.operand)
+        Ok(self.load_field(delegate, field, place)?.operand)
     }
 
     pub(super) fn delegate_callee(&mut self, invoke: MethodId, args: &mut [Value]) -> Result<Callee> {

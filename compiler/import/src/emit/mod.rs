@@ -6,6 +6,7 @@ mod calls;
 mod casts;
 mod delegates;
 mod frame;
+mod frozen;
 mod memory;
 mod objects;
 mod statics;

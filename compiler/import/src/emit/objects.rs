@@ -80,6 +80,9 @@ impl Emitter<'_> {
 
     /// The length of an array or string that is not null.
     pub fn length(&mut self, object: Operand) -> Operand {
+        if let Some(length) = self.frozen_length(object) {
+            return length;
+        }
         let address = self.ir.field(object, LENGTH_OFFSET);
         self.ir.load(Ty::I32, address, Access::of(Region::Length))
     }
@@ -127,8 +130,14 @@ impl Emitter<'_> {
     }
 
     pub fn read_field(&mut self, owner: Value, ty: TypeId, name: &str) -> Result<Value> {
-        let place = self.named_field(owner, ty, name)?;
-        self.load(place)
+        let field = self.types.find_field(ty, name)?;
+        let place = self.field(owner, field)?;
+        self.load_field(owner, field, place)
+    }
+
+    /// Loads from `place`, which is that `field` of `owner`.
+    pub fn load_field(&mut self, owner: Value, field: FieldId, place: Place) -> Result<Value> {
+        self.frozen_field(owner, field, place.ty)?.map_or_else(|| self.load(place), Ok)
     }
 
     /// `ldtoken` of a type.

@@ -33,6 +33,9 @@ impl Emitter<'_> {
             return Ok(value);
         }
         let place = self.static_field(field)?;
+        if let Some(value) = self.frozen_static(field)? {
+            return Ok(value);
+        }
         self.load(place.volatile(volatile))
     }
 

@@ -221,7 +221,7 @@ impl Walker<'_> {
     fn load_field(&mut self, field: FieldId) -> Result<Value> {
         let owner = self.pop()?;
         let place = self.any_field(owner, field)?;
-        self.emit.load(place)
+        self.emit.load_field(owner, field, place)
     }
 
     fn field_address(&mut self, field: FieldId) -> Result<Value> {

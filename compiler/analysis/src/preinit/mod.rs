@@ -1,0 +1,115 @@
+//! Runs static constructors at compile time, where the program cannot tell.
+//!
+//! A constructor is interpreted in a sandbox that holds only its own type's statics and the objects that it allocates.
+//! Of everything else it may read what never changes. If it returns without having asked for more, then it gives the
+//! same result whenever it runs and affects nothing else, so that result can be in the executable from the start.
+//! Otherwise the sandbox is dropped, and the constructor is compiled as usual.
+//!
+//! - `sandbox` is the machine for the interpreter: calls, allocation and the budgets.
+//! - `memory` decides what may be read and written, and `descriptors` answers reads of method tables.
+//! - `freeze` turns the final state into data.
+
+mod descriptors;
+mod freeze;
+mod memory;
+mod reassigned;
+mod sandbox;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use cilc_eval::Fault;
+use cilc_import::{Context, Frozen, Preinitializer};
+use cilc_ir::{Data, SymbolId};
+use cilc_types::{FieldId, TypeId};
+use rustc_hash::FxHashMap;
+
+use self::reassigned::Reassigned;
+use self::sandbox::{Routine, Sandbox};
+
+/// How many constructors may be waiting for the next one. Generic types can make such a chain endless.
+const MAX_NESTING: usize = 32;
+
+#[derive(Default)]
+pub struct Constructors {
+    /// `None` for a constructor that is left to run time. One that is still running counts as such, which refuses every
+    /// member of a cycle: what they see of each other depends on which is used first.
+    outcomes: RefCell<FxHashMap<TypeId, Option<Rc<Frozen>>>>,
+    nesting: Cell<usize>,
+    routines: RefCell<FxHashMap<SymbolId, Rc<Routine>>>,
+    reassigned: Reassigned,
+    /// The instructions spent on constructors that then ran out of budget.
+    wasted_steps: Cell<usize>,
+}
+
+/// Why a constructor is left to run time.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    #[error("{0}")]
+    Load(Box<cilc_types::Error>),
+    #[error("it needs the static constructor of {0}")]
+    Needs(String),
+    #[error("it calls {0}")]
+    Calls(String),
+    #[error("it reads {0}, which may change")]
+    Reads(String),
+    #[error("it writes to {0}")]
+    Writes(String),
+    #[error("it keeps an address that is only valid while it runs")]
+    KeepsAddress,
+    #[error("the object in {0} could never be collected")]
+    Immortal(String),
+    #[error("it runs for too long")]
+    TooLong,
+    #[error("it allocates too much")]
+    TooLarge,
+}
+
+type Result<T> = std::result::Result<T, Refusal>;
+
+impl From<cilc_types::Error> for Refusal {
+    fn from(error: cilc_types::Error) -> Refusal {
+        Refusal::Load(Box::new(error))
+    }
+}
+
+impl Preinitializer for Constructors {
+    fn frozen(&self, cx: &Context, ty: TypeId) -> Option<Rc<Frozen>> {
+        // Code that is imported for the interpreter keeps its checks, so only those that it reaches start a constructor.
+        if self.is_running() { self.outcomes.borrow().get(&ty).cloned().flatten() } else { self.outcome(cx, ty) }
+    }
+
+    fn is_running(&self) -> bool {
+        self.nesting.get() > 0
+    }
+}
+
+impl Constructors {
+    fn outcome(&self, cx: &Context, ty: TypeId) -> Option<Rc<Frozen>> {
+        if let Some(known) = self.outcomes.borrow().get(&ty) {
+            return known.clone();
+        }
+        self.outcomes.borrow_mut().insert(ty, None);
+        let constructor = cx.types.static_constructor(ty)?;
+        if cx.types.is_open(ty) || self.nesting.get() == MAX_NESTING {
+            return None;
+        }
+        self.nesting.update(|nesting| nesting + 1);
+        let result = Sandbox::new(cx, self, ty).run(constructor);
+        self.nesting.update(|nesting| nesting - 1);
+        match &result {
+            Ok(_) => tracing::debug!("{} is initialised at compile time", cx.types.type_display(ty)),
+            Err(reason) => tracing::debug!("{} is initialised at run time: {reason}", cx.types.type_display(ty)),
+        }
+        let frozen = result.ok().map(Rc::new);
+        self.outcomes.borrow_mut().insert(ty, frozen.clone());
+        frozen
+    }
+}
+
+/// What a static field holds when the program starts, if its type's constructor has already run.
+pub fn frozen_field(cx: &Context, field: FieldId) -> Option<Data> {
+    cx.frozen(field.owner)?.fields.get(&field).cloned()
+}

@@ -1,0 +1,75 @@
+//! Folds reads of what static constructors computed at compile time. As in the JIT, a `static readonly` field is
+//! trusted not to change once its type is initialised, and a `readonly` instance field is not.
+
+use cilc_abi::object::LENGTH_OFFSET;
+use cilc_ir::{Data, Operand, Ty};
+use cilc_types::{FieldId, TypeId};
+
+use super::{Emitter, Kind, Value};
+use crate::error::Result;
+use crate::frozen::read;
+use crate::item::{DataItem, Item};
+use crate::repr::Repr;
+
+impl Emitter<'_> {
+    /// The value of a `static readonly` field.
+    pub(super) fn frozen_static(&mut self, field: FieldId) -> Result<Option<Value>> {
+        self.frozen_part(field, 0, self.types.field_type(field)?)
+    }
+
+    /// An instance field that cannot change: of a struct in a `static readonly` field, or of a frozen delegate.
+    pub(super) fn frozen_field(&mut self, owner: Value, field: FieldId, ty: TypeId) -> Result<Option<Value>> {
+        let types = self.types;
+        match self.item_of(owner.operand) {
+            _ if types.is_static_field(field) => Ok(None),
+            Some(Item::Data(DataItem::Static(whole))) if types.field_type(whole)? == field.owner => {
+                self.frozen_part(whole, types.field_offset(field)?, ty)
+            }
+            Some(Item::Data(DataItem::Frozen(holder, index)))
+                if field.owner == types.known().delegate
+                    && matches!(types.field_name(field), "_target" | "_methodPtr") =>
+            {
+                let frozen = self.cx.frozen_objects(holder);
+                self.frozen_value(&frozen.objects[index as usize].data, types.field_offset(field)?, ty)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The length of a frozen array or string.
+    pub(super) fn frozen_length(&self, object: Operand) -> Option<Operand> {
+        let Item::Data(DataItem::Frozen(holder, index)) = self.item_of(object)? else { return None };
+        read(&self.cx.frozen_objects(holder).objects[index as usize].data, LENGTH_OFFSET, Ty::I32)
+    }
+
+    fn frozen_part(&mut self, field: FieldId, offset: u32, ty: TypeId) -> Result<Option<Value>> {
+        let frozen = self.types.is_init_only(field).then(|| self.cx.frozen(field.owner)).flatten();
+        match frozen.as_ref().and_then(|frozen| frozen.fields.get(&field)) {
+            Some(data) => self.frozen_value(data, offset, ty),
+            None => Ok(None),
+        }
+    }
+
+    fn frozen_value(&mut self, data: &Data, offset: u32, ty: TypeId) -> Result<Option<Value>> {
+        match self.cx.repr(ty)? {
+            Repr::Scalar(scalar) => {
+                let value = read(data, offset, scalar.ty).map(|stored| self.widen(stored, scalar, ty));
+                Ok(value.map(|value| self.with_exact_class(value)))
+            }
+            Repr::Struct(repr) if !repr.parts.is_empty() => {
+                let parts = repr.parts.iter().map(|part| read(data, offset + part.offset, part.ty));
+                let Some(parts) = parts.collect::<Option<Vec<_>>>() else { return Ok(None) };
+                let copy = self.temporary(ty)?;
+                self.store_parts(copy, &repr, &parts);
+                self.take(copy).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Adds what is known of a reference to an object that is data of the program.
+    pub(super) fn with_exact_class(&self, value: Value) -> Value {
+        let (Kind::Object, Some(Item::Data(item))) = (value.kind, self.item_of(value.operand)) else { return value };
+        self.cx.class_of(&item).map_or(value, |class| Value::instance(value.operand, class))
+    }
+}

@@ -1,0 +1,45 @@
+//! What a static constructor left behind, if it was run at compile time.
+
+use std::rc::Rc;
+
+use cilc_ir::{Data, Operand, Ty};
+use cilc_types::{FieldId, TypeId};
+use rustc_hash::FxHashMap;
+
+use crate::Context;
+
+/// Decides which static constructors need not run with the program.
+pub trait Preinitializer {
+    /// `None` leaves the constructor of `ty` to run time.
+    fn frozen(&self, cx: &Context, ty: TypeId) -> Option<Rc<Frozen>>;
+
+    /// Whether a constructor is being run. Code imported meanwhile is only interpreted, so it need not be folded.
+    fn is_running(&self) -> bool;
+}
+
+/// The state of a type after its static constructor.
+#[derive(Default)]
+pub struct Frozen {
+    /// Every static field but those of threads and those that are data of the image.
+    pub fields: FxHashMap<FieldId, Data>,
+    /// What the fields lead to. [`crate::DataItem::Frozen`] names one by its position.
+    pub objects: Vec<FrozenObject>,
+    /// As [`crate::Imported::views`], for the code that ran.
+    pub views: Vec<TypeId>,
+}
+
+pub struct FrozenObject {
+    pub ty: TypeId,
+    pub data: Data,
+}
+
+/// The scalar at `offset`, if an operand can express it.
+pub(crate) fn read(data: &Data, offset: u32, ty: Ty) -> Option<Operand> {
+    let (start, end) = (offset, offset + ty.size());
+    if let Some(pointer) = data.pointers.iter().find(|pointer| pointer.offset < end && start < pointer.offset + 8) {
+        return (ty == Ty::Ptr && pointer.offset == start && pointer.addend == 0)
+            .then_some(Operand::Symbol(pointer.target));
+    }
+    let byte = |at: u32| u64::from(data.bytes.get(at as usize).copied().unwrap_or(0));
+    (ty.size() <= 8).then(|| Operand::Const(ty, (start..end).rev().fold(0, |bits, at| bits << 8 | byte(at))))
+}
