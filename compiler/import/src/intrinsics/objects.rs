@@ -33,6 +33,8 @@ pub fn expand(emit: &mut Emitter, site: &Site, class: &str) -> Expansion {
             emit.ir.effect(Op::KeepAlive(object.operand));
             DONE
         }
+        // Event sources are always off, but the framework's stubs for that leave this test to run time.
+        ("EventSource", "IsEnabled", _) => gives_bool(false),
         ("Enum", "HasFlag", &[value, flag]) => has_flag(emit, value, flag),
         ("RuntimeHelpers", _, _) => runtime_helper(emit, site),
         ("Activator", "CreateInstance", []) if site.type_args.len() == 1 => create_instance(emit, site.type_args[0]),
