@@ -33,13 +33,16 @@ extern "C" fn cilc_environment() -> *const *const c_char {
 /// The record is one of the program's.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cilc_open_embedded(library: &EmbeddedLibrary) -> *mut c_void {
-    let mut path = [0; 32];
+    let mut path = [0; 48];
     // SAFETY: the record names its text and bytes, and the path's buffer is not overrun.
     unsafe {
         let Some(file) = memory_file(library.name as _, library.bytes, library.size) else {
             return core::ptr::null_mut();
         };
-        libc::snprintf(path.as_mut_ptr(), path.len(), c"/proc/self/fd/%d".as_ptr(), file);
+        // A debugger opens the library by the same path, and would hang reading its own `/proc/self/fd`.
+        let mut process = [0; 16];
+        libc::readlink(c"/proc/self".as_ptr(), process.as_mut_ptr(), process.len() - 1);
+        libc::snprintf(path.as_mut_ptr(), path.len(), c"/proc/%s/fd/%d".as_ptr(), process.as_ptr(), file);
         // The file stays open. Otherwise the next library would get its path, and be taken for this one.
         let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
         if handle.is_null() {
