@@ -80,6 +80,6 @@ fn fits_in_arguments(repr: &StructRepr) -> bool {
 }
 
 fn fits_in_results(repr: &StructRepr) -> bool {
-    let floats = repr.parts.iter().filter(|part| part.ty.is_float()).count();
+    let floats = repr.parts.iter().filter(|part| part.ty.uses_vector_register()).count();
     floats <= MAX_FLOAT_RESULTS && repr.parts.len() - floats <= MAX_INTEGER_RESULTS
 }

@@ -1,4 +1,6 @@
 //! How the values of a type are held: as one scalar, or as bytes that may be split into a few scalars.
+//!
+//! A SIMD vector of numbers counts as a scalar, since it lives in a register.
 
 use std::rc::Rc;
 
@@ -24,7 +26,7 @@ pub struct Scalar {
     /// In memory and between functions.
     pub ty: Ty,
     pub kind: Kind,
-    /// How a narrow integer widens.
+    /// How a narrow integer, or the lanes of a vector, widen.
     pub signed: bool,
 }
 
@@ -50,6 +52,9 @@ impl Repr {
         if let Some(primitive) = types.scalar(ty) {
             return Ok(Repr::Scalar(Scalar::of(primitive)));
         }
+        if let Some(vector) = Scalar::vector(types, ty) {
+            return Ok(Repr::Scalar(vector));
+        }
         match types.kind(ty) {
             TypeKind::Primitive(Primitive::Void) => Ok(Repr::Void),
             TypeKind::ByRef(_) => scalar(Ty::Ptr, Kind::Byref),
@@ -58,6 +63,10 @@ impl Repr {
             _ if types.is_value_type(ty) => Ok(Repr::Struct(Rc::new(StructRepr::of(types, ty)?))),
             _ => scalar(Ty::Ptr, Kind::Object),
         }
+    }
+
+    pub fn is_vector(&self) -> bool {
+        matches!(self, Repr::Scalar(Scalar { kind: Kind::Vector, .. }))
     }
 
     pub fn size(&self) -> u32 {
@@ -77,6 +86,26 @@ impl Repr {
 }
 
 impl Scalar {
+    /// A type that the SIMD vectors can hold.
+    pub fn lane(ty: TypeId) -> Option<Scalar> {
+        let primitive = ty.as_primitive().filter(|primitive| primitive.scalar_size().is_some())?;
+        (!matches!(primitive, Primitive::Bool | Primitive::Char)).then(|| Scalar::of(primitive))
+    }
+
+    /// `Vector64<T>` stays a struct, as x86 has no such registers. So do vectors of other things than numbers, whose
+    /// every operation throws.
+    fn vector(types: &TypeSystem, ty: TypeId) -> Option<Scalar> {
+        let size = match types.corelib_name(ty)? {
+            ("System.Runtime.Intrinsics", "Vector128`1") => 16,
+            ("System.Runtime.Intrinsics", "Vector256`1") => 32,
+            ("System.Runtime.Intrinsics", "Vector512`1") => 64,
+            ("System.Numerics", "Vector`1") => types.options().vector_size,
+            _ => return None,
+        };
+        let lane = Scalar::lane(*types.type_args(ty).first()?)?;
+        Some(Scalar { ty: Ty::vector(lane.ty, size / lane.ty.size()), kind: Kind::Vector, signed: lane.signed })
+    }
+
     fn of(primitive: Primitive) -> Scalar {
         use Primitive::*;
         let (ty, kind) = match primitive {
@@ -117,7 +146,7 @@ fn field_parts(types: &TypeSystem, ty: TypeId, layout: Layout) -> Result<Option<
     let (mut parts, mut end, mut widest) = (Vec::new(), 0, 1);
     for field in types.instance_fields(ty) {
         let (offset, repr) = (types.field_offset(field)?, Repr::of(types, types.field_type(field)?)?);
-        (end, widest) = (end.max(offset + repr.size()), widest.max(repr.align()));
+        (end, widest) = (end.max(offset + repr.size()), widest.max(repr.align().min(layout.align)));
         match repr {
             Repr::Scalar(scalar) => parts.push(Part { offset, ty: scalar.ty, reference: scalar.kind == Kind::Object }),
             Repr::Struct(inner) if inner.parts_are_fields => {

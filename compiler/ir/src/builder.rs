@@ -122,7 +122,7 @@ impl Builder {
                 _ => {}
             }
         }
-        self.value(Op::Compare(predicate, a, b), Ty::Bool)
+        self.value(Op::Compare(predicate, a, b), self.type_of(a).with_lane(Ty::Bool))
     }
 
     pub fn is_zero(&mut self, a: Operand) -> Operand {

@@ -84,8 +84,9 @@ pub fn compare(predicate: Predicate, a: Operand, b: Operand) -> Option<bool> {
 }
 
 pub fn convert(conversion: Conversion, a: Operand, to: Ty) -> Option<Operand> {
-    let Operand::Const(_, bits) = a else { return None };
+    let Operand::Const(from, bits) = a else { return None };
     match conversion {
+        _ if from.is_vector() || to.is_vector() => (bits == 0).then_some(Operand::Const(to, 0)),
         Conversion::SignExtend => Some(Operand::int(to, a.as_signed()?)),
         Conversion::Truncate | Conversion::ZeroExtend | Conversion::Reinterpret => Some(Operand::int(to, bits as i64)),
         _ => None,

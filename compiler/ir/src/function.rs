@@ -31,7 +31,7 @@ pub enum Inlining {
 pub struct Signature {
     pub convention: Convention,
     pub params: Vec<Param>,
-    /// At most three integers and two floats, so that all fit in registers.
+    /// At most three integers and two floats or vectors, so that all fit in registers.
     pub results: SmallVec<[Ty; 2]>,
     pub never_returns: bool,
     pub never_throws: bool,

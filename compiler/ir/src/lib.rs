@@ -13,6 +13,7 @@ mod print;
 mod program;
 mod simplify;
 mod value;
+mod vector;
 mod verify;
 
 pub use builder::*;
@@ -22,4 +23,5 @@ pub use function::*;
 pub use op::*;
 pub use program::*;
 pub use value::*;
+pub use vector::{Lane, MachineOp, VectorOp};
 pub use verify::{VerifyError, verify, verify_program};

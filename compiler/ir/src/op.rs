@@ -1,6 +1,6 @@
 //! The instructions.
 
-use crate::{BlockId, Operand, Signature, SymbolId, Ty};
+use crate::{BlockId, MachineOp, Operand, Signature, SymbolId, Ty, VectorOp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -20,6 +20,8 @@ pub enum Op {
     Overflowing(OverflowOp, Operand, Operand),
     /// A side-effect-free operation that LLVM knows by this name, without type suffixes (`llvm.sqrt`, `llvm.fshl`).
     Builtin(&'static str, Vec<Operand>),
+    Vector(VectorOp, Vec<Operand>),
+    Machine(MachineOp, Vec<Operand>),
 
     /// `base + index * scale`, with an `I64` index. `in_bounds` promises that the address stays within one object.
     Offset {
@@ -304,7 +306,8 @@ impl Op {
             Op::Load(_, access) => !access.volatile,
             Op::Binary(..) | Op::Unary(..) | Op::Compare(..) | Op::Convert(..) | Op::Select { .. } => true,
             Op::Overflowing(..) | Op::Builtin(..) | Op::Offset { .. } | Op::Dispatch { .. } => true,
-            Op::NewObject { .. } => true,
+            Op::NewObject { .. } | Op::Vector(..) => true,
+            Op::Machine(op, _) => op.is_pure(),
             _ => false,
         }
     }
@@ -334,7 +337,7 @@ macro_rules! for_each_operand {
             | Op::Copy { to: a, from: b, size: c, .. }
             | Op::Fill { to: a, byte: b, size: c }
             | Op::CompareExchange { address: a, expected: b, value: c } => [a, b, c].into_iter().for_each($visit),
-            Op::Builtin(_, args) => args.$iter().for_each($visit),
+            Op::Builtin(_, args) | Op::Vector(_, args) | Op::Machine(_, args) => args.$iter().for_each($visit),
             Op::Call(call) => {
                 $visit($($borrow)+ call.callee);
                 call.args.$iter().for_each($visit);

@@ -12,8 +12,9 @@
 use std::fmt::{self, Debug, Display, Formatter, from_fn};
 
 use crate::{
-    Access, Block, BlockId, Call, Convention, Data, Definition, EntityRef, Function, IlOffset, Inlining, Inst, Op,
-    Operand, Param, ParamRole, Program, Region, Signature, SymbolId, Terminator, Ty, ValueId, Variable,
+    Access, Block, BlockId, Call, Convention, Data, Definition, EntityRef, Function, IlOffset, Inlining, Inst,
+    MachineOp, Op, Operand, Param, ParamRole, Program, Region, Signature, SymbolId, Terminator, Ty, ValueId, Variable,
+    VectorOp,
 };
 
 impl Function {
@@ -117,6 +118,7 @@ impl Printer<'_> {
         op.for_each_operand(&mut |&operand| arguments.push(self.operand(operand)));
         match op {
             Op::Offset { scale, .. } if *scale != 1 => arguments.push(format!("scale {scale}")),
+            Op::Vector(VectorOp::Shuffle(positions), _) => arguments.push(format!("{positions:?}")),
             Op::NewObject { size, .. } => arguments.push(format!("size {size}")),
             Op::NewArray { element_size, header_size, .. } => {
                 arguments.extend([format!("element {element_size}"), format!("header {header_size}")]);
@@ -157,6 +159,9 @@ impl Printer<'_> {
             Operand::Value(value) => value.to_string(),
             Operand::Slot(slot) => slot.to_string(),
             Operand::Symbol(symbol) => format!("@{}", (self.names)(symbol)),
+            Operand::Const(ty @ Ty::Vector(..), bits) => {
+                format!("splat({})", self.operand(Operand::Const(ty.lane(), bits)))
+            }
             Operand::Const(Ty::Bool, bits) => (bits != 0).to_string(),
             Operand::Const(Ty::Ptr, 0) => "null".to_owned(),
             Operand::Const(Ty::Ptr, bits) => format!("{bits:#x}_ptr"),
@@ -176,6 +181,10 @@ fn mnemonic(op: &Op) -> String {
         Op::Select { .. } => "select".into(),
         Op::Overflowing(op, ..) => format!("overflowing.{}", keyword(op)),
         Op::Builtin(name, _) => (*name).into(),
+        Op::Vector(VectorOp::Shuffle(_), _) => "vector.shuffle".into(),
+        Op::Vector(op, _) => format!("vector.{}", keyword(op)),
+        Op::Machine(MachineOp::Compute(name) | MachineOp::Effect(name), _) => format!("x86.{name}"),
+        Op::Machine(op, _) => format!("x86.{}", keyword(op)),
         Op::Offset { in_bounds: true, .. } => "offset".into(),
         Op::Offset { in_bounds: false, .. } => "offset.wrapping".into(),
         Op::Load(_, access) => format!("load{access}"),
@@ -259,7 +268,10 @@ fn keyword(variant: impl Debug) -> String {
 
 impl Display for Ty {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        f.write_str(&keyword(self))
+        match self {
+            Ty::Vector(lane, count) => write!(f, "{}x{count}", keyword(lane)),
+            scalar => f.write_str(&keyword(scalar)),
+        }
     }
 }
 

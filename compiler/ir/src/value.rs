@@ -2,6 +2,8 @@
 
 use cranelift_entity::entity_impl;
 
+use crate::Lane;
+
 /// The result of one instruction, or a parameter.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ValueId(u32);
@@ -32,6 +34,8 @@ pub enum Ty {
     F64,
     /// An object reference, a byref or a raw pointer: stacks are scanned conservatively, so they need not differ.
     Ptr,
+    /// This many lanes.
+    Vector(Lane, u8),
 }
 
 impl Ty {
@@ -42,11 +46,12 @@ impl Ty {
             Ty::I16 => 2,
             Ty::I32 | Ty::F32 => 4,
             Ty::I64 | Ty::F64 | Ty::Ptr => 8,
+            Ty::Vector(..) => self.lane().size() * self.lane_count(),
         }
     }
 
     pub fn bits(self) -> u32 {
-        if self == Ty::Bool { 1 } else { self.size() * 8 }
+        if self.lane() == Ty::Bool { self.lane_count() } else { self.size() * 8 }
     }
 
     pub fn is_float(self) -> bool {
@@ -61,7 +66,8 @@ impl Ty {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Value(ValueId),
-    /// A constant of any type, as its bits, zero-extended. The null pointer is `Const(Ty::Ptr, 0)`.
+    /// A constant of any type, as its bits, zero-extended. The null pointer is `Const(Ty::Ptr, 0)`. A vector
+    /// has the bits in every lane.
     Const(Ty, u64),
     /// The address of a symbol; for thread-local data, of the current thread's copy.
     Symbol(SymbolId),
@@ -74,7 +80,7 @@ impl Operand {
 
     /// An integer constant, wrapped to `ty`.
     pub fn int(ty: Ty, value: i64) -> Operand {
-        Operand::Const(ty, value as u64 & (u64::MAX >> (64 - ty.bits())))
+        Operand::Const(ty, value as u64 & (u64::MAX >> (64 - ty.lane().bits())))
     }
 
     pub fn i32(value: i32) -> Operand {
@@ -91,13 +97,13 @@ impl Operand {
 
     /// A floating constant, rounded to `ty`.
     pub fn float(ty: Ty, value: f64) -> Operand {
-        Operand::Const(ty, if ty == Ty::F32 { (value as f32).to_bits().into() } else { value.to_bits() })
+        Operand::Const(ty, if ty.lane() == Ty::F32 { (value as f32).to_bits().into() } else { value.to_bits() })
     }
 
     /// The value of an integer or pointer constant, sign-extended.
     pub fn as_signed(self) -> Option<i64> {
         match self {
-            Operand::Const(ty, bits) if !ty.is_float() => {
+            Operand::Const(ty, bits) if !ty.uses_vector_register() => {
                 let unused = 64 - ty.bits();
                 Some((bits << unused) as i64 >> unused)
             }
@@ -108,7 +114,7 @@ impl Operand {
     /// The value of an integer or pointer constant, zero-extended.
     pub fn as_unsigned(self) -> Option<u64> {
         match self {
-            Operand::Const(ty, bits) if !ty.is_float() => Some(bits),
+            Operand::Const(ty, bits) if !ty.uses_vector_register() => Some(bits),
             _ => None,
         }
     }

@@ -81,7 +81,7 @@ fn check_parameters(function: &Function) -> Verdict {
 }
 
 fn check_signature(signature: &Signature) -> Verdict {
-    let floats = signature.results.iter().filter(|ty| ty.is_float()).count();
+    let floats = signature.results.iter().filter(|ty| ty.uses_vector_register()).count();
     require!(floats <= 2 && signature.results.len() - floats <= 3, "the results do not fit in registers");
     for param in &signature.params {
         require!(param.role == ParamRole::Plain || param.ty == Ty::Ptr, "a parameter with a role is not a pointer");
@@ -152,7 +152,7 @@ impl Verifier<'_> {
                 };
                 require!(available, "{value} is not defined on every path to this use");
             }
-            Operand::Const(ty, bits) => require!(ty.bits() == 64 || bits >> ty.bits() == 0, "{bits:#x} exceeds {ty}"),
+            Operand::Const(ty, bits) => require!(bits.unbounded_shr(ty.lane().bits()) == 0, "{bits:#x} exceeds {ty}"),
             Operand::Slot(slot) => require!(self.function.slots.is_valid(slot), "{slot} does not exist"),
             Operand::Symbol(_) => {}
         }
@@ -175,13 +175,17 @@ impl Verifier<'_> {
                 self.call(call)?;
                 call.signature.results[..] == *results
             }
-            (Op::Binary(op, ..), &[a, b], &[result]) => a == b && a == result && binary_applies(*op, a),
+            (Op::Binary(op, ..), &[a, b], &[result]) => a == b && a == result && binary_applies(*op, a.lane()),
             (Op::Unary(op, _), &[a], &[result]) => {
-                a == result && (a.is_int() || a.is_float() && *op == UnaryOp::Negate)
+                a == result && (a.lane().is_int() || a.lane().is_float() && *op == UnaryOp::Negate)
             }
-            (Op::Compare(..), [a, b], [Bool]) => a == b,
+            (Op::Compare(..), [a, b], &[result]) => a == b && result == a.with_lane(Bool),
             (Op::Convert(conversion, _), &[from], &[to]) => conversion_applies(*conversion, from, to),
-            (Op::Select { .. }, [Bool, a, b], [result]) => a == b && a == result,
+            (Op::Select { .. }, &[condition, a, b], &[result]) => {
+                a == b && a == result && (condition == Bool || condition == a.with_lane(Bool))
+            }
+            (Op::Vector(op, _), operands, &[result]) => op.accepts(operands, result),
+            (Op::Machine(op, _), operands, _) => op.accepts(operands, results),
             (Op::Overflowing(..), [a, b], [result, Bool]) => a == b && a == result && a.is_int(),
             (Op::Builtin(..), _, [_, ..]) | (Op::Offset { .. }, [Ptr, I64], [Ptr]) => true,
             (Op::Load(address, access), [Ptr], &[ty]) | (Op::Store { address, access, .. }, &[Ptr, ty], []) => {
@@ -203,7 +207,8 @@ impl Verifier<'_> {
     }
 
     fn access(&self, address: Operand, access: Access, ty: Ty) -> Verdict {
-        require!(ty != Ty::Bool, "a bool is in memory");
+        require!(ty.lane() != Ty::Bool, "a bool is in memory");
+        require!(!(access.volatile && ty.is_vector()), "a vector is volatile");
         require!(!access.reference || ty == Ty::Ptr, "a reference is accessed as {ty}");
         if let Operand::Slot(id) = address {
             let slot = self.function.slots[id];
@@ -259,6 +264,9 @@ fn binary_applies(op: BinaryOp, ty: Ty) -> bool {
 }
 
 fn conversion_applies(conversion: Conversion, from: Ty, to: Ty) -> bool {
+    if conversion != Conversion::Reinterpret && (from.is_vector() || to.is_vector()) {
+        return from.with_lane(to.lane()) == to && conversion_applies(conversion, from.lane(), to.lane());
+    }
     match conversion {
         Conversion::Truncate => from.is_int() && to.is_int() && from.bits() > to.bits(),
         Conversion::SignExtend | Conversion::ZeroExtend => from.is_int() && to.is_int() && from.bits() < to.bits(),

@@ -68,7 +68,7 @@ impl Emitter<'_> {
                 let [left, right] = [a, b].map(|value| self.ir.convert(Conversion::FloatToFloat, value.operand, ty));
                 return Ok((Kind::Float, left, right));
             }
-            (Kind::Float | Kind::Struct(_), _) | (_, Kind::Float | Kind::Struct(_)) => {
+            (Kind::Float | Kind::Vector | Kind::Struct(_), _) | (_, Kind::Float | Kind::Vector | Kind::Struct(_)) => {
                 return invalid!("{} and {} do not go together", a.kind.describe(), b.kind.describe());
             }
             (Kind::Int32, Kind::Int32) => (Kind::Int32, Ty::I32),
@@ -82,7 +82,9 @@ impl Emitter<'_> {
     fn integer(&mut self, value: Value) -> Result<Operand> {
         match value.kind {
             Kind::Int32 => Ok(value.operand),
-            Kind::Float | Kind::Struct(_) => invalid!("expected an integer, found {}", value.kind.describe()),
+            Kind::Float | Kind::Vector | Kind::Struct(_) => {
+                invalid!("expected an integer, found {}", value.kind.describe())
+            }
             _ => Ok(self.ir.resize(value.operand, Ty::I64, true)),
         }
     }
@@ -158,7 +160,7 @@ impl Emitter<'_> {
     /// Whether a value is neither zero nor null, as a `Bool`.
     pub fn truth(&mut self, value: Value) -> Result<Operand> {
         match value.kind {
-            Kind::Float | Kind::Struct(_) => invalid!("{} cannot be a condition", value.kind.describe()),
+            Kind::Float | Kind::Vector | Kind::Struct(_) => invalid!("{} cannot be a condition", value.kind.describe()),
             Kind::Object if self.is_known_non_null(value) => Ok(Operand::bool(true)),
             _ => Ok(self.ir.is_nonzero(value.operand)),
         }

@@ -120,7 +120,7 @@ impl Emitter<'_> {
         let repr = self.cx.repr(ty)?;
         let region = match repr {
             Repr::Scalar(scalar) if scalar.kind == Kind::NativeInt => Region::Element(Ty::I64),
-            Repr::Scalar(scalar) => Region::Element(scalar.ty),
+            Repr::Scalar(scalar) if scalar.kind != Kind::Vector => Region::Element(scalar.ty),
             _ => Region::StructElement,
         };
         let data = self.ir.field(object, data_offset);

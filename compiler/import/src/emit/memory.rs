@@ -101,6 +101,11 @@ impl Emitter<'_> {
     pub fn load(&mut self, place: Place) -> Result<Value> {
         match self.cx.repr(place.ty)? {
             Repr::Void => invalid!("void cannot be loaded"),
+            repr if place.volatile && repr.is_vector() => {
+                let vector = self.load(place.volatile(false))?;
+                self.ir.effect(Op::Fence(Fence::Acquire));
+                Ok(vector)
+            }
             Repr::Scalar(scalar) => {
                 let loaded = self.ir.load(scalar.ty, place.address, place.access(0, scalar.kind == Kind::Object));
                 Ok(self.widen(loaded, scalar, place.ty))
@@ -122,6 +127,10 @@ impl Emitter<'_> {
     pub fn store(&mut self, place: Place, value: Value) -> Result<()> {
         match self.cx.repr(place.ty)? {
             Repr::Void => invalid!("void cannot be stored"),
+            repr if place.volatile && repr.is_vector() => {
+                self.ir.effect(Op::Fence(Fence::Release));
+                self.store(place.volatile(false), value)
+            }
             Repr::Scalar(scalar) => {
                 let narrowed = self.narrow(value, scalar)?;
                 self.ir.store(place.address, narrowed, place.access(0, scalar.kind == Kind::Object));
@@ -169,6 +178,11 @@ impl Emitter<'_> {
         match value.kind {
             Kind::Struct(own) if own == ty || self.cx.repr(own)?.size() == size => {
                 Ok(Place::new(value.operand, ty, Storage::Stack))
+            }
+            Kind::Vector if self.ir.type_of(value.operand).size() == size => {
+                let place = self.temporary(ty)?;
+                self.ir.store(place.address, value.operand, Access::ANY);
+                Ok(place)
             }
             kind => invalid!("expected {}, found {}", self.types.type_display(ty), self.describe(kind)),
         }
@@ -245,7 +259,13 @@ impl Emitter<'_> {
     pub fn coerce(&mut self, value: Value, ty: Ty) -> Result<Operand> {
         match (value.kind, ty.is_float()) {
             (Kind::Float, true) => Ok(self.ir.convert(Conversion::FloatToFloat, value.operand, ty)),
-            (Kind::Float | Kind::Struct(_), _) | (_, true) => {
+            (Kind::Vector, _) if self.ir.type_of(value.operand).size() == ty.size() => {
+                Ok(self.ir.reinterpret(value.operand, ty))
+            }
+            (kind, _) if ty.is_vector() => {
+                invalid!("expected a vector of {} bytes, found {}", ty.size(), self.describe(kind))
+            }
+            (Kind::Float | Kind::Vector | Kind::Struct(_), _) | (_, true) => {
                 let expected = if ty.is_float() { "a float" } else { "an integer or address" };
                 invalid!("expected {expected}, found {}", self.describe(value.kind))
             }

@@ -92,7 +92,7 @@ impl Emitter<'_> {
         let types = self.types;
         let in_struct = types.is_value_type(field.owner);
         let whole = match owner.kind {
-            Kind::Struct(_) => self.struct_place(owner, field.owner)?,
+            Kind::Vector | Kind::Struct(_) => self.struct_place(owner, field.owner)?,
             Kind::Int32 | Kind::Int64 | Kind::Float if types.scalar(field.owner).is_some() => {
                 self.in_memory(owner, field.owner)?
             }
@@ -104,8 +104,9 @@ impl Emitter<'_> {
             _ => Place::new(self.dereference(owner)?, field.owner, Storage::Shared(Region::Field(0))),
         };
         let offset = types.field_offset(field)?;
-        let may_overlap =
-            types.type_flags(field.owner) & flags::type_def::EXPLICIT_LAYOUT != 0 || self.is_overlay(field.owner);
+        let may_overlap = types.type_flags(field.owner) & flags::type_def::EXPLICIT_LAYOUT != 0
+            || self.is_overlay(field.owner)
+            || in_struct && self.cx.repr(field.owner)?.is_vector();
         let storage = if may_overlap { whole.storage.untyped() } else { whole.storage.at(offset) };
         Ok(Place::new(self.ir.field(whole.address, offset), types.field_type(field)?, storage))
     }

@@ -24,6 +24,8 @@ pub enum Kind {
     Float,
     Object,
     Byref,
+    /// A struct that is held in a SIMD register.
+    Vector,
     Struct(TypeId),
 }
 
@@ -138,6 +140,7 @@ impl Kind {
             Kind::Float => "a float",
             Kind::Object => "an object reference",
             Kind::Byref => "a managed pointer",
+            Kind::Vector => "a vector",
             Kind::Struct(_) => "a struct",
         }
     }

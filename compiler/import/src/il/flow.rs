@@ -232,7 +232,7 @@ impl Walker<'_> {
             Kind::NativeInt | Kind::Int64 => 2,
             Kind::Byref => 3,
             Kind::Float => self.emit.ir.type_of(value.operand).size(),
-            Kind::Struct(_) => 9,
+            Kind::Vector | Kind::Struct(_) => 9,
         };
         let widest = *values.iter().max_by_key(generality).expect("there is at least one edge");
         let ty = self.emit.ir.type_of(widest.operand);

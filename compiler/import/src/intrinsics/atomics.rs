@@ -35,7 +35,7 @@ fn access(emit: &mut Emitter, site: &Site) -> Expansion {
             let place = emit.pointee(location, ty)?;
             return emit.store(place.volatile(true), value).and(DONE);
         }
-        _ if scalar.ty.is_float() => return DECLINED,
+        _ if scalar.ty.uses_vector_register() => return DECLINED,
         ("Exchange" | "ExchangeObject", [_]) => Some(AtomicOp::Exchange),
         ("ExchangeAdd" | "Add", [_]) | ("Increment" | "Decrement", []) => Some(AtomicOp::Add),
         ("And", [_]) => Some(AtomicOp::And),

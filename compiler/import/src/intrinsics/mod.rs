@@ -2,9 +2,9 @@
 //! which code is reachable. An expansion may decline, but only before it has emitted anything.
 
 mod atomics;
-mod hardware;
 mod math;
 mod objects;
+mod simd;
 mod support;
 mod type_queries;
 mod unsafe_ops;
@@ -59,7 +59,7 @@ pub fn expand(emit: &mut Emitter, method: MethodId, args: &[Value]) -> Expansion
             math::bits(emit, &site)?
         }
         ("System", "Type" | "RuntimeType") => type_queries::expand(emit, &site)?,
-        (namespace, class) if hardware::declares(namespace, class) => hardware::expand(emit, &site, namespace)?,
+        (namespace, class) if simd::declares(namespace, class) => simd::expand(emit, &site, namespace, class)?,
         (_, class) => objects::expand(emit, &site, class)?,
     };
     if expansion.is_some() { Ok(expansion) } else { field_getter(emit, &site) }

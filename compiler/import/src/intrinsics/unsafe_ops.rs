@@ -89,7 +89,7 @@ fn bit_cast(emit: &mut Emitter, value: Value, from: TypeId, to: TypeId) -> Expan
     if !same_size || !emit.types.is_value_type(from) || !emit.types.is_value_type(to) {
         return DECLINED;
     }
-    if from == to {
+    if from == to || value.kind == Kind::Vector && emit.cx.repr(to)?.is_vector() {
         return gives(emit.as_stored(value, to)?);
     }
     let place = emit.in_memory(value, from)?;

@@ -85,6 +85,11 @@ impl<'ctx> Annotations<'ctx> {
         access.set_metadata(self.invariant_group.0, self.invariant_group.1);
     }
 
+    pub fn mark_non_temporal(&self, access: Node<'ctx>) {
+        let one = self.context.metadata_node(&[self.context.i32_type().const_int(1, false).into()]);
+        access.set_metadata(self.context.get_kind_id("nontemporal"), Node::of(one));
+    }
+
     pub fn mark_loaded_value(&self, load: Node<'ctx>, region: Region) {
         match region {
             Region::Length if load.int_width() == Some(32) => {

@@ -1,8 +1,8 @@
-//! Operations on scalars. No flag is set that would make an overflow undefined or a rounding loose.
+//! Operations on scalars, and on each lane of vectors. No flag is set that would make an overflow undefined or a rounding loose.
 
 use cilc_ir::{BinaryOp, Conversion, Operand, OverflowOp, Predicate, Ty, UnaryOp};
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::values::{BasicValueEnum, InstructionOpcode as Opcode, IntValue};
+use inkwell::values::{BasicValueEnum, InstructionOpcode as Opcode};
 use inkwell::{FloatPredicate, IntPredicate};
 
 use super::function::Body;
@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 impl<'ctx> Body<'_, '_, 'ctx> {
     pub fn binary(&mut self, op: BinaryOp, a: Operand, b: Operand) -> Result<BasicValueEnum<'ctx>> {
-        let opcode = match (op, self.function.type_of(a).is_float()) {
+        let opcode = match (op, self.function.type_of(a).lane().is_float()) {
             (BinaryOp::Add, true) => Opcode::FAdd,
             (BinaryOp::Sub, true) => Opcode::FSub,
             (BinaryOp::Mul, true) => Opcode::FMul,
@@ -34,14 +34,20 @@ impl<'ctx> Body<'_, '_, 'ctx> {
     }
 
     pub fn unary(&mut self, op: UnaryOp, a: Operand) -> Result<BasicValueEnum<'ctx>> {
+        let is_float = self.function.type_of(a).lane().is_float();
         Ok(match (op, self.value(a)?) {
+            (UnaryOp::Negate, BasicValueEnum::VectorValue(a)) if is_float => {
+                self.builder.build_float_neg(a, "")?.into()
+            }
+            (UnaryOp::Negate, BasicValueEnum::VectorValue(a)) => self.builder.build_int_neg(a, "")?.into(),
+            (UnaryOp::Not, BasicValueEnum::VectorValue(a)) => self.builder.build_not(a, "")?.into(),
             (UnaryOp::Negate, BasicValueEnum::FloatValue(a)) => self.builder.build_float_neg(a, "")?.into(),
             (UnaryOp::Negate, _) => self.builder.build_int_neg(self.int(a)?, "")?.into(),
             (UnaryOp::Not, _) => self.builder.build_not(self.int(a)?, "")?.into(),
         })
     }
 
-    pub fn compare(&mut self, predicate: Predicate, a: Operand, b: Operand) -> Result<IntValue<'ctx>> {
+    pub fn compare(&mut self, predicate: Predicate, a: Operand, b: Operand) -> Result<BasicValueEnum<'ctx>> {
         use {FloatPredicate as F, IntPredicate as I};
         let (int, pointer, float) = match predicate {
             Predicate::Eq => (I::EQ, I::EQ, F::OEQ),
@@ -55,15 +61,22 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             Predicate::GtUn => (I::UGT, I::UGT, F::UGT),
             Predicate::GeUn => (I::UGE, I::UGE, F::UGE),
         };
+        let is_float = self.function.type_of(a).lane().is_float();
         Ok(match (self.value(a)?, self.value(b)?) {
+            (BasicValueEnum::VectorValue(a), BasicValueEnum::VectorValue(b)) if is_float => {
+                self.builder.build_float_compare(float, a, b, "")?.into()
+            }
+            (BasicValueEnum::VectorValue(a), BasicValueEnum::VectorValue(b)) => {
+                self.builder.build_int_compare(int, a, b, "")?.into()
+            }
             (BasicValueEnum::FloatValue(a), BasicValueEnum::FloatValue(b)) => {
-                self.builder.build_float_compare(float, a, b, "")
+                self.builder.build_float_compare(float, a, b, "")?.into()
             }
             (BasicValueEnum::PointerValue(a), BasicValueEnum::PointerValue(b)) => {
-                self.builder.build_int_compare(pointer, a, b, "")
+                self.builder.build_int_compare(pointer, a, b, "")?.into()
             }
-            _ => self.builder.build_int_compare(int, self.int(a)?, self.int(b)?, ""),
-        }?)
+            _ => self.builder.build_int_compare(int, self.int(a)?, self.int(b)?, "")?.into(),
+        })
     }
 
     pub fn convert(&mut self, conversion: Conversion, a: Operand, to: Ty) -> Result<BasicValueEnum<'ctx>> {
@@ -77,7 +90,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             Conversion::UnsignedToFloat => cast(Opcode::UIToFP, value, to)?,
             Conversion::FloatToSigned => self.intrinsic("llvm.fptosi.sat", &[to, from], &[value])?,
             Conversion::FloatToUnsigned => self.intrinsic("llvm.fptoui.sat", &[to, from], &[value])?,
-            Conversion::FloatToFloat => cast(if to == Ty::F32 { Opcode::FPTrunc } else { Opcode::FPExt }, value, to)?,
+            Conversion::FloatToFloat => {
+                cast(if to.lane() == Ty::F32 { Opcode::FPTrunc } else { Opcode::FPExt }, value, to)?
+            }
             Conversion::Reinterpret => match (from == Ty::Ptr, to == Ty::Ptr) {
                 (true, false) => cast(Opcode::BitCast, cast(Opcode::PtrToInt, value, Ty::I64)?, to)?,
                 (false, true) => cast(Opcode::IntToPtr, cast(Opcode::BitCast, value, Ty::I64)?, to)?,

@@ -7,7 +7,7 @@ use cilc_ir::{
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::debug_info::DIScope;
-use inkwell::types::{BasicTypeEnum, StructType};
+use inkwell::types::{BasicTypeEnum, StructType, VectorType};
 use inkwell::values::{BasicValueEnum, FunctionValue, IntValue, PointerValue};
 use rustc_hash::FxHashMap;
 
@@ -164,13 +164,20 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         Ok(Some(match inst.op {
             Op::Binary(op, a, b) => self.binary(op, a, b)?,
             Op::Unary(op, a) => self.unary(op, a)?,
-            Op::Compare(predicate, a, b) => self.compare(predicate, a, b)?.into(),
+            Op::Compare(predicate, a, b) => self.compare(predicate, a, b)?,
             Op::Convert(conversion, a) => self.convert(conversion, a, result())?,
+            Op::Select { condition, if_true, if_false } if function.type_of(condition).is_vector() => {
+                self.builder.build_select(self.vector(condition)?, self.value(if_true)?, self.value(if_false)?, "")?
+            }
             Op::Select { condition, if_true, if_false } => {
                 self.builder.build_select(self.int(condition)?, self.value(if_true)?, self.value(if_false)?, "")?
             }
             Op::Overflowing(op, a, b) => self.overflowing(op, a, b)?,
             Op::Builtin(name, ref args) => self.builtin(name, args, result())?,
+            Op::Vector(ref op, ref operands) => self.vector_op(op, operands, result())?,
+            Op::Machine(op, ref operands) => {
+                return self.machine_op(op, operands, inst.results.first().map(|_| result()));
+            }
             Op::Offset { base, index, scale, in_bounds } => self.offset(base, index, scale, in_bounds)?.into(),
             Op::Load(address, access) => self.load(address, result(), access)?,
             Op::Atomic { op, address, value } => self.atomic(op, address, value)?,
@@ -283,6 +290,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             // By way of the bits, which keeps the payload of a NaN.
             Ty::F32 => self.builder.build_bit_cast(int(Ty::I32), workspace.ty(ty), "")?,
             Ty::F64 => self.builder.build_bit_cast(int(Ty::I64), workspace.ty(ty), "")?,
+            Ty::Vector(..) => {
+                VectorType::const_vector(&vec![self.constant(ty.lane(), bits)?; ty.lane_count() as usize]).into()
+            }
             _ => int(ty).into(),
         })
     }

@@ -7,6 +7,7 @@ mod data;
 mod function;
 mod locations;
 mod memory;
+mod vector;
 mod workspace;
 
 use cilc_ir::{Convention, Definition, Function, Inlining, ParamRole, Signature, SymbolId};

@@ -43,6 +43,10 @@ impl<'ctx> Workspace<'ctx> {
             Ty::F32 => self.context.f32_type().into(),
             Ty::F64 => self.context.f64_type().into(),
             Ty::Ptr => self.ptr_type().into(),
+            Ty::Vector(..) => match self.ty(ty.lane()) {
+                BasicTypeEnum::FloatType(lane) => lane.vec_type(ty.lane_count()).into(),
+                lane => lane.into_int_type().vec_type(ty.lane_count()).into(),
+            },
         }
     }
 

@@ -221,8 +221,10 @@ fn is_application(symbol: &Symbol) -> bool {
 }
 
 fn has_stack_arguments(signature: &Signature) -> bool {
-    let floats = signature.params.iter().filter(|param| param.ty.is_float()).count();
-    floats > 8 || signature.params.len() - floats > 6
+    // The widest vector takes four registers on the oldest processor.
+    let registers = |ty: cilc_ir::Ty| if ty.uses_vector_register() { ty.size().div_ceil(16) } else { 0 };
+    let floats: u32 = signature.params.iter().map(|param| registers(param.ty)).sum();
+    floats > 8 || signature.params.iter().filter(|param| !param.ty.uses_vector_register()).count() > 6
 }
 
 const CALL: u32 = 3;

@@ -1,0 +1,102 @@
+//! Compares every SIMD method with `dotnet`, on seeded random and edge inputs.
+//!
+//! `Generator.cs` lists the methods of the installed core library by reflection, so a method that cilc does not lower
+//! fails here rather than going unnoticed. `Runner.cs` prints a hash of each one's results. CILC_TEST_ALL=1 adds every
+//! type of lane at every width, optimised code, and the oldest processor.
+
+use std::collections::BTreeSet;
+
+use cilc_tests::{Outcome, Sandbox, sandbox};
+
+const RUNTIME_CONFIG: &str = r#"{"runtimeOptions": {
+    "framework": {"name": "Microsoft.NETCore.App", "version": "10.0.0"},
+    "configProperties": {"System.Globalization.Invariant": true, "System.Runtime.TieredCompilation": false}
+}}"#;
+
+const V2_SETS: [&str; 8] = ["X86Base", "Sse", "Sse2", "Sse3", "Ssse3", "Sse41", "Sse42", "Popcnt"];
+const V3_SETS: [&str; 6] = ["Avx", "Avx2", "Fma", "Bmi1", "Bmi2", "Lzcnt"];
+
+fn tests_everything() -> bool {
+    std::env::var_os("CILC_TEST_ALL").is_some()
+}
+
+fn levels() -> &'static [&'static str] {
+    if tests_everything() { &["O0", "O2"] } else { &["O0"] }
+}
+
+#[test]
+fn every_method_of_a_supported_instruction_set_matches_dotnet() {
+    let sandbox = sandbox!();
+    generate(&sandbox, &["x86"]);
+    // `dotnet` may have more instruction sets, such as AVX-512.
+    let on_dotnet = run_on_dotnet(&sandbox, &[]);
+    let native = levels().iter().map(|&level| (level, "native", [&V2_SETS[..], &V3_SETS].concat()));
+    let oldest = tests_everything().then(|| ("O2", "x86-64-v2", V2_SETS.to_vec()));
+    for (level, cpu, required) in native.chain(oldest) {
+        let compiled = run_compiled(&sandbox, level, cpu);
+        let supported: BTreeSet<&str> = compiled.lines().map(class_of).collect();
+        let is_expected = |class: &str| supported.contains(class) || required.contains(&class.trim_end_matches(".X64"));
+        assert!(required.iter().all(|class| supported.contains(class)), "only {supported:?} are supported");
+        assert_same(on_dotnet.lines().filter(|line| is_expected(class_of(line))), &compiled, level, cpu);
+    }
+}
+
+#[test]
+fn every_portable_method_matches_dotnet() {
+    let sandbox = sandbox!();
+    generate(&sandbox, &["portable", if tests_everything() { "all" } else { "some" }]);
+    let oldest = tests_everything().then_some(("x86-64-v2", "DOTNET_EnableAVX"));
+    for (cpu, next_set) in [("x86-64-v3", "DOTNET_EnableAVX512")].into_iter().chain(oldest) {
+        let on_dotnet = run_on_dotnet(&sandbox, &[next_set]);
+        for level in levels() {
+            assert_same(on_dotnet.lines(), &run_compiled(&sandbox, level, cpu), level, cpu);
+        }
+    }
+}
+
+#[test]
+fn what_is_supported_follows_the_cpu_option() {
+    let sandbox = sandbox!();
+    assemble(&sandbox, "cases", include_str!("Capabilities.cs"), &[]);
+    let v2 = "Vector<byte>.Count 16\naccelerated: Vector Vector128\nsupported: Sse42 Popcnt.X64\n\
+              Avx2.Add: PlatformNotSupportedException\nAvx512F.Add: PlatformNotSupportedException\n";
+    let v3 = "Vector<byte>.Count 32\naccelerated: Vector Vector128 Vector256\n\
+              supported: Sse42 Popcnt.X64 Avx2 Fma Bmi2.X64\nAvx2.Add: 5\nAvx512F.Add: PlatformNotSupportedException\n";
+    assert_eq!(run_compiled(&sandbox, "O0", "x86-64-v2"), v2);
+    assert_eq!(run_compiled(&sandbox, "O0", "x86-64-v3"), v3);
+}
+
+/// Builds `cases.dll`.
+fn generate(sandbox: &Sandbox, arguments: &[&str]) {
+    assemble(sandbox, "generator", include_str!("Generator.cs"), &[]);
+    let cases = Outcome::of(sandbox.dotnet().arg("generator.dll").args(arguments)).succeeds().text();
+    sandbox.write("Runner.cs", include_str!("Runner.cs"));
+    assemble(sandbox, "cases", &cases, &["Runner.cs"]);
+}
+
+fn assemble(sandbox: &Sandbox, name: &str, source: &str, other_sources: &[&str]) {
+    sandbox.csharp(&format!("{name}.dll"), &[&["-unsafe", "-optimize"], other_sources].concat(), source);
+    sandbox.write(format!("{name}.runtimeconfig.json"), RUNTIME_CONFIG);
+}
+
+/// `switched_off` are the variables that hide instruction sets from it.
+fn run_on_dotnet(sandbox: &Sandbox, switched_off: &[&str]) -> String {
+    Outcome::of(sandbox.dotnet().arg("cases.dll").envs(switched_off.iter().map(|name| (name, "0")))).succeeds().text()
+}
+
+fn run_compiled(sandbox: &Sandbox, level: &str, cpu: &str) -> String {
+    Outcome::of(&mut sandbox.cilc(&format!("build cases.dll -{level} --cpu {cpu} -o native"))).succeeds_quietly();
+    Outcome::of(&mut sandbox.command(sandbox.path("native"))).succeeds().text()
+}
+
+fn class_of(line: &str) -> &str {
+    line.split("::").next().unwrap()
+}
+
+fn assert_same<'a>(expected: impl Iterator<Item = &'a str>, compiled: &str, level: &str, cpu: &str) {
+    let (expected, found): (BTreeSet<&str>, BTreeSet<&str>) = (expected.collect(), compiled.lines().collect());
+    let wrong: Vec<_> = expected.difference(&found).collect();
+    assert!(wrong.is_empty(), "at -{level} for {cpu}, {} of {} cases differ: {wrong:#?}", wrong.len(), expected.len());
+    assert_eq!(found.len(), expected.len());
+    assert!(found.len() > 500, "only {} cases were generated", found.len());
+}
