@@ -1,4 +1,6 @@
 using System;
+using System.Buffers;
+using System.Globalization;
 using System.Runtime.InteropServices;
 
 namespace Cilc;
@@ -17,5 +19,51 @@ internal static class Globalization
         if (!loaded && failOnLoadFailure)
             Environment.FailFast("Failed to load app-local ICU: " + library);
         return handle;
+    }
+
+    // The framework makes the parts of the invariant culture on first use, which stops the compiler from running the
+    // static constructors that need them. Below they are made at once.
+
+    [Replace("System.Globalization.CultureData", "get_Invariant")]
+    private static CultureData InvariantData()
+    {
+        // Loading ICU may come back here, so it must not start within the constructor of Data.
+        _ = GlobalizationMode.Invariant;
+        return Data.Invariant;
+    }
+
+    [Replace("System.Globalization.CultureInfo", ".cctor")]
+    private static void InitializeCultureInfo()
+    {
+        var culture = new CultureInfo(CultureData.Invariant, isReadOnly: true);
+        CultureInfo.s_InvariantCultureInfo = culture;
+        if (GlobalizationMode.Invariant)
+            culture._compareInfo = new CompareInfo(culture);
+    }
+
+    [Replace("System.Globalization.CompareInfo", ".cctor")]
+    private static void InitializeCompareInfo()
+    {
+        CompareInfo.Invariant = CultureInfo.InvariantCulture.CompareInfo;
+        CompareInfo.s_nonSpecialAsciiChars = PlainAscii.Characters;
+    }
+
+    private static class Data
+    {
+        public static readonly CultureData Invariant = CultureData.CreateCultureWithInvariantData();
+    }
+
+    /// <summary>The characters that collation need not ask ICU about.</summary>
+    private static class PlainAscii
+    {
+        public static readonly SearchValues<char> Characters = Create();
+
+        private static SearchValues<char> Create()
+        {
+            string characters = "\t\v\f";
+            for (char printable = ' '; printable <= '~'; printable++)
+                characters += printable;
+            return SearchValues.Create(characters);
+        }
     }
 }

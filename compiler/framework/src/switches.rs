@@ -16,6 +16,7 @@ const ALWAYS_OFF: &[&str] = &[
 
 const OFF_BY_DEFAULT: &[&str] = &[
     "System.Diagnostics.Metrics.Meter.IsSupported",
+    "System.Linq.Enumerable.IsSizeOptimized",
     "System.Resources.ResourceManager.AllowCustomResourceTypes",
     "System.Resources.UseSystemResourceKeys",
     "System.Runtime.Serialization.EnableUnsafeBinaryFormatterSerialization",

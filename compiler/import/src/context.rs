@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use cilc_framework::Bindings;
+use cilc_framework::{Binding, Bindings};
 use cilc_ir::{Builder, Function, Operand, Signature, SymbolId, Terminator};
 use cilc_metadata::flags;
 use cilc_types::{AssemblyId, MethodId, TypeId, TypeSystem};
@@ -164,8 +164,8 @@ impl<'t> Context<'t> {
         Ok(Rc::new(Shape::new(params.map(param).collect::<Result<_>>()?, (result, self.repr(result)?))))
     }
 
-    /// The number or object that a static method without parameters returns, if it does nothing else. Such getters guard most
-    /// of the framework's alternative code paths.
+    /// The number or object that a method returns, if it does nothing else. Only replaced methods and static ones
+    /// without parameters are examined: such getters guard most of the framework's alternative code paths.
     pub(crate) fn constant_result(&self, method: MethodId) -> Option<Operand> {
         if let Some(&known) = self.constant_results.borrow().get(&method) {
             return known;
@@ -177,6 +177,8 @@ impl<'t> Context<'t> {
         let is_word = |ty| types.scalar(ty).is_some() || types.is_reference_type(ty);
         let candidate = types.method_impl_flags(method) & flags::method_impl::NO_INLINING == 0
             && types.signature(method).is_ok_and(|signature| is_word(signature.return_type))
+            && (types.is_static(method) && types.param_count(method) == 0
+                || matches!(self.bindings.binding(method), Ok(Binding::Replaced(_) | Binding::Constant(_))))
             && types
                 .body(method)
                 .is_ok_and(|body| body.is_none_or(|body| body.code.len() <= MAX_CONSTANT_METHOD_BYTES));

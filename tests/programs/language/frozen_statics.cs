@@ -11,7 +11,7 @@ record Node(string Name) { public Node Next; }
 record struct Pair(int Number, string Text);
 interface IShape { double Area { get; } }
 class Square(double side) : IShape { public double Area => side * side; }
-class Finalizable { ~Finalizable() { } }
+class Finalizable { public static int Count; ~Finalizable() => Count++; }
 enum Color : byte { Red, Green = 200 }
 
 static class FrozenNumbers
@@ -43,7 +43,7 @@ static class FrozenNumbers
 
 static class FrozenObjects
 {
-    public static readonly object Gate = new(), Boxed = Color.Green;
+    public static readonly object Gate = new(), Immortal = new Finalizable(), Boxed = Color.Green;
     public static readonly Node Ring = new("a") { Next = new("b") };
     public static readonly object[] Slots = new object[3], Texts = new string[] { "x", new('y', 2) };
     public static readonly Pair[] Pairs = [new(1, "one"), new(2, "two")];
@@ -77,7 +77,7 @@ class LateSeed { public static readonly int Value = "text".GetHashCode(); }
 class LateCulture { public static readonly string Value; static LateCulture() => Value = 1.5.ToString(); }
 class LateEnvironment { public static readonly string Value; static LateEnvironment() => Value = Environment.GetEnvironmentVariable("LATE"); }
 class LateThread { [ThreadStatic] public static int Value; static LateThread() => Value = 5; }
-class LateFinalizer { public static readonly object Value = new Finalizable(); }
+class LateFinalizer { public static readonly object[] Value = [new Finalizable()]; }
 class LateLarge { public static readonly byte[] Value = new byte[1 << 20]; }
 class LateSlow { public static readonly long Value; static LateSlow() { for (int i = 0; i < 9_000_000; i++) Value += i; } }
 class LateDropped { public static List<object> Value = []; }
@@ -147,6 +147,9 @@ static class Program
     {
         var weak = new WeakReference(LateDropped.Value);
         LateDropped.Value = null;
+        LateFinalizer.Value[0] = null;
+        GC.SuppressFinalize(FrozenObjects.Immortal);
+        GC.ReRegisterForFinalize(FrozenObjects.Immortal);
         return weak;
     }
 
@@ -160,10 +163,11 @@ static class Program
         Show(LateElement.Value, LateField.Value, LateStatic.Value, LateEnvironment.Value, LateCulture.Value, LateThread.Value);
         Show(FrozenObjects.Squares.Count, LateWriter.Value, FrozenObjects.Squares.Count);
         Show(LateHash.Value == LateHash.Key.GetHashCode(), LateSeed.Value == "text".GetHashCode());
-        Show(LateFinalizer.Value, LateLarge.Value.Length, LateSlow.Value, LateSecond.Value, LateFirst.Value);
+        Show(LateLarge.Value.Length, LateSlow.Value, LateSecond.Value, LateFirst.Value);
         WeakReference dropped = Drop();
         GC.Collect();
-        Show(dropped.IsAlive);
+        GC.WaitForPendingFinalizers();
+        Show(dropped.IsAlive, Finalizable.Count);
         try { Show(LateThrower.Value); } catch (TypeInitializationException e) { Show(e.InnerException.GetType()); }
     }
 }

@@ -34,6 +34,9 @@ impl Sandbox<'_> {
                 frozen.fields.insert(field, self.freeze_field(field, &mut survivors)?);
             }
         }
+        if !self.finalizable.is_empty() {
+            return Err(Refusal::Finalizer);
+        }
         while let Some(&index) = survivors.order.get(frozen.objects.len()) {
             let object = &self.heap[index as usize];
             let data = self.freeze_block(&object.block, self.storage_for(object), 8, &mut survivors)?;
@@ -53,6 +56,11 @@ impl Sandbox<'_> {
         let (cx, types) = (self.cx, self.cx.types);
         let layout = types.layout(types.field_type(field)?)?;
         let block = self.named(cx.symbol(DataItem::Static(field)))?.block.clone();
+        if types.is_init_only(field) && types.is_reference_type(types.field_type(field)?) {
+            // The object lives for ever, so its finalizer never runs.
+            let object = block.load(0, 8)?;
+            self.finalizable.retain(|&other| other != object);
+        }
         // A program that drops an object may watch for it, or for what it holds, to be collected.
         if !types.is_init_only(field)
             && !cx.is_system(types.type_assembly(self.ty))

@@ -61,6 +61,8 @@ pub enum Refusal {
     KeepsAddress,
     #[error("the object in {0} could never be collected")]
     Immortal(String),
+    #[error("it makes an object whose finalizer may have to run")]
+    Finalizer,
     #[error("it runs for too long")]
     TooLong,
     #[error("it allocates too much")]

@@ -32,6 +32,7 @@ pub enum Routine {
     IsInstance,
     IsCompatible,
     CheckArrayStore,
+    RegisterFinalizer,
     AllocateObject,
     AllocateArray,
     MoveReferences,
@@ -48,6 +49,7 @@ pub struct Sandbox<'s> {
     /// The program's data that has been touched, this type's statics among it.
     pub named: FxHashMap<SymbolId, Named>,
     pub views: Vec<TypeId>,
+    pub finalizable: Vec<Word>,
     steps_left: usize,
     bytes_left: u64,
     call_depth: usize,
@@ -63,6 +65,7 @@ impl<'s> Sandbox<'s> {
             stack: Vec::new(),
             named: FxHashMap::default(),
             views: Vec::new(),
+            finalizable: Vec::new(),
             steps_left: if constructors.wasted_steps.get() < MAX_WASTED_STEPS {
                 MAX_STEPS
             } else {
@@ -153,6 +156,7 @@ fn choose_routine(cx: &Context, item: &Item) -> Routine {
             match (types.type_name(types.method_owner(method)), types.method_name(method)) {
                 ("Helpers", "IsInstanceOfClass" | "IsInstanceOfInterface" | "IsInstanceOfAny") => Routine::IsInstance,
                 ("Helpers", "CheckArrayStore") => Routine::CheckArrayStore,
+                ("Helpers", "RegisterFinalizer") => Routine::RegisterFinalizer,
                 ("Casts", "IsCompatible") => Routine::IsCompatible,
                 ("Helpers", name) if name.starts_with("Throw") => Routine::Refused,
                 _ => import(cx, &Code::Method(method)),
@@ -258,6 +262,10 @@ impl Machine for Sandbox<'_> {
                 if value != Word::ZERO && !self.is_instance(value, element)? {
                     return Err(Refusal::Calls(self.describe(symbol)));
                 }
+                None
+            }
+            (Routine::RegisterFinalizer, &[object]) => {
+                self.finalizable.push(object);
                 None
             }
             (Routine::AllocateObject, &[table, size]) => Some(self.allocate(table, size.as_number()?, None)?),

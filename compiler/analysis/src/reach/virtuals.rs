@@ -1,5 +1,6 @@
 //! Matches the selectors that are called with the types that are constructed.
 
+use cilc_framework::{Unfused, select_fusion};
 use cilc_import::{Code, DataItem, Selector};
 use cilc_ir::SymbolId;
 use cilc_types::{Dispatch, MethodId, TypeId, TypeSystem};
@@ -7,6 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::{Node, Reason, Search};
 use crate::Result;
+
+/// How many `Select` fusions to keep of those that a selector with side effects could miss. Small programs stay within
+/// this; for others it bounds what would grow quadratically.
+const MAX_FUSIONS: usize = 32;
 
 /// Something that has a dispatch table.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,6 +32,7 @@ pub struct Index {
     /// With their position in [`Answers`].
     selectors: FxHashMap<TypeId, Vec<(usize, Selector)>>,
     receivers: FxHashMap<TypeId, Vec<Receiver>>,
+    fusions: usize,
 }
 
 /// Types that are not equal may still be cast to a variant interface, or to one of a vector's.
@@ -96,7 +102,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn implementation(&self, receiver: Receiver, method: MethodId) -> Result<Option<Code>> {
+    fn implementation(&mut self, receiver: Receiver, method: MethodId) -> Result<Option<Code>> {
         let types = self.cx.types;
         let owner = types.method_owner(method);
         let element = if types.is_vector_interface(owner) { types.type_args(owner)[0] } else { TypeId::OBJECT };
@@ -105,10 +111,22 @@ impl Search<'_> {
             return Ok(None);
         }
         let thrower = match types.resolve_virtual(ty, method) {
+            Ok(Dispatch::Resolved(target)) if self.drops_fusion(target) => return Ok(Some(Code::Method(method))),
             Ok(Dispatch::Resolved(target)) => return Ok(Some(Code::for_object(types, target))),
             Ok(Dispatch::Ambiguous) => "ThrowAmbiguousImplementation",
             Ok(Dispatch::Abstract | Dispatch::NotFound) | Err(_) => "ThrowEntryPointNotFound",
         };
         Ok(Some(Code::Method(self.cx.helper(thrower)?)))
+    }
+
+    fn drops_fusion(&mut self, target: MethodId) -> bool {
+        match select_fusion(self.cx.types, target) {
+            None => false,
+            Some(Unfused::Same) => true,
+            Some(Unfused::SkipsSelector) => {
+                self.virtuals.fusions += 1;
+                self.virtuals.fusions > MAX_FUSIONS
+            }
+        }
     }
 }

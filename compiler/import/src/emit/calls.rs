@@ -115,9 +115,7 @@ impl Emitter<'_> {
         if let Some(result) = intrinsics::expand(self, method, args)? {
             return Ok(Some(result));
         }
-        let Some(constant) = args.is_empty().then(|| self.cx.constant_result(method)).flatten() else {
-            return Ok(None);
-        };
+        let Some(constant) = self.cx.constant_result(method) else { return Ok(None) };
         let (ty, passing) = &self.cx.shape(method)?.result;
         let result = self.receive(*ty, passing, &mut [constant].into_iter())?;
         Ok(Some(Some(self.with_exact_class(result))))
