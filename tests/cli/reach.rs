@@ -1,0 +1,85 @@
+//! What a program brings into its executable, judged by its IR.
+
+use cilc_tests::{Outcome, Sandbox, sandbox};
+
+use crate::{cilc, with_hello};
+
+fn ir_of(source: &str) -> Outcome {
+    let sandbox = sandbox!();
+    sandbox.csharp("app.dll", &["-optimize"], source);
+    emit_ir(&sandbox, "app.dll")
+}
+
+fn emit_ir(sandbox: &Sandbox, input: &str) -> Outcome {
+    cilc(sandbox, &format!("build {input} -O0 --emit ir -o - -vv")).succeeds()
+}
+
+fn function_count(ir: &str) -> usize {
+    ir.lines().filter(|&line| line == "block0:").count()
+}
+
+fn function<'i>(ir: &'i str, name: &str) -> &'i str {
+    ir.split("\n\n").find(|text| text.starts_with(&format!("@{name}("))).unwrap_or_else(|| panic!("no {name}"))
+}
+
+#[test]
+fn static_constructors_run_at_compile_time_unless_that_could_be_seen() {
+    let source = include_str!("../programs/language/frozen_statics.cs");
+    let log = ir_of(source).stderr;
+    let classes: Vec<&str> = source.lines().filter_map(|line| line.split_once("class ")?.1.split(' ').next()).collect();
+    for (prefix, time, count) in [("Frozen", "compile time", 4), ("Late", "run time", 16)] {
+        let classes: Vec<_> = classes.iter().filter(|class| class.starts_with(prefix)).collect();
+        assert_eq!(classes.len(), count);
+        for class in classes {
+            let expected = format!(" {} is initialised at {time}", class.replace("<T>", "<short>"));
+            assert!(log.contains(&expected), "no {expected:?} in:\n{log}");
+        }
+    }
+}
+
+#[test]
+fn read_only_statics_are_constants() {
+    let ir = ir_of(
+        r#"
+        using System;
+        using System.Collections.Generic;
+        class Unused { public override string ToString() => "unused"; }
+        static class App {
+            static readonly int Factor = "seven".Length;
+            static readonly int[] Table = new int[Factor * 3];
+            static readonly (int Low, int High) Limits = (1, Factor + 6);
+            static readonly Func<int, int> Twice = n => 2 * n;
+            static readonly object Never = new Unused();
+            static int Number(int unused) => Factor * Table.Length * Limits.High;
+            static bool Same(long a, long b) => EqualityComparer<long>.Default.Equals(a, b);
+            static int Call(int n) => Twice(n);
+            static int Main() => Same(Number(0), 0) ? 0 : Call(1);
+        }"#,
+    )
+    .text();
+    assert!(function(&ir, "App.Number").contains("return 825"), "{}", function(&ir, "App.Number"));
+    for name in ["App.Same", "App.Call"] {
+        let text = function(&ir, name);
+        assert!(!text.contains("load") && text.contains("call @"), "{text}");
+    }
+    assert!(!ir.contains("App..cctor") && !ir.contains("@Unused"));
+}
+
+#[test]
+fn hello_world_stays_small() {
+    let count = function_count(&emit_ir(&with_hello(), "hello.dll").text());
+    assert!((500..3800).contains(&count), "{count} functions");
+}
+
+#[test]
+fn projections_grow_linearly() {
+    let functions = |types: usize| {
+        let each = |line: fn(usize) -> String| (0..types).map(line).collect::<String>();
+        let queries = each(|n| format!("sum += numbers.Select(n => new R{n}(n)).Select(r => r.N).First();\n"));
+        let records = each(|n| format!("record R{n}(int N);\n"));
+        let start = "using System.Linq; var numbers = args.Select(a => a.Length).Where(n => n > 0); int sum = 0;";
+        function_count(&ir_of(&format!("{start}\n{queries}return sum;\n{records}")).text())
+    };
+    let [few, more, most] = [10, 20, 30].map(functions);
+    assert!(most - more <= (more - few) * 11 / 10, "{few}, {more}, {most}");
+}
