@@ -6,7 +6,6 @@
 //! constructor, `preinit` tries to run that at once.
 
 mod assemble;
-mod coloring;
 mod data;
 mod dispatch;
 mod endings;
@@ -63,7 +62,7 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     cx.preinitializer = Some(Box::new(preinit::Constructors::default()));
 
     let mut reached = tracing::info_span!("reach").in_scope(|| reach::run(&cx))?;
-    let tables = tracing::info_span!("dispatch").in_scope(|| dispatch::resolve(&cx, &mut reached, request.optimize));
+    let tables = tracing::info_span!("dispatch").in_scope(|| dispatch::resolve(&cx, &mut reached, request.optimize))?;
     let reasons = Reasons::new(&cx, &reached);
     let warnings = reasons.warnings(&reached);
     let program = tracing::info_span!("data").in_scope(|| assemble::program(&cx, request, reached, &tables))?;

@@ -51,8 +51,18 @@ pub struct Imported {
     pub constructs: Vec<TypeId>,
     /// Classes as which it treats objects that may be of another class.
     pub views: Vec<TypeId>,
+    pub delegates: DelegateUses,
     /// Set if the function only throws, because the real one could not be built.
     pub failure: Option<Failure>,
+}
+
+/// What a function does with delegates, from which the targets of their calls can be guessed.
+#[derive(Default)]
+pub struct DelegateUses {
+    /// The type of each delegate made, and the code that invoking it runs.
+    pub made: Vec<(TypeId, SymbolId)>,
+    /// The callee of each invocation, and the delegate's type.
+    pub invoked: Vec<(cilc_ir::ValueId, TypeId)>,
 }
 
 impl<'t> Context<'t> {

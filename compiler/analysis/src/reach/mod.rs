@@ -11,7 +11,7 @@ mod virtuals;
 use std::collections::VecDeque;
 
 use cilc_import::{Catch, Code, Context, DataItem, Failure, Imported, Item};
-use cilc_ir::{Function, Op, Operand, SecondaryMap, SymbolId};
+use cilc_ir::{Function, Op, Operand, SecondaryMap, SymbolId, ValueId};
 use cilc_types::{MethodId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -46,6 +46,12 @@ pub struct Reached {
     /// Every type that has a descriptor.
     pub types: Vec<TypeId>,
     pub answers: Answers,
+    /// The receivers that may be instances of each class or interface; see [`Reached::receivers_of`].
+    receivers: FxHashMap<TypeId, Vec<Receiver>>,
+    /// The code that delegates of each type are made with, as far as it is known.
+    pub delegate_targets: FxHashMap<TypeId, Vec<SymbolId>>,
+    /// In each function, the values that are the code of a delegate, with its type.
+    pub delegate_calls: SecondaryMap<SymbolId, Vec<(ValueId, TypeId)>>,
     pub demands: Demands,
     /// The generic definitions of the variant interfaces that have a descriptor.
     pub variant_interfaces: FxHashSet<TypeId>,
@@ -75,13 +81,16 @@ pub fn run(cx: &Context) -> Result<Reached> {
         waiting_for_instance: FxHashMap::default(),
         virtuals: virtuals::Index::default(),
     };
-    let root = Reason { from: None, edge: "the runtime needs" };
+    let root = Reason { from: None, edge: "needed by the runtime" };
     for export in cx.bindings.exports() {
         search.need(Code::RuntimeEntry(export.method), root);
     }
     search.need(DataItem::Program, root);
     search.need(DataItem::Assembly(cx.options.input), root);
     let null_reference = search.need(Code::Method(cx.helper("ThrowNullReference")?), root);
+    for helper in crate::dispatch::type_tests::SPECIALIZED {
+        search.need(Code::Method(cx.helper(helper)?), root);
+    }
     for ty in [TypeId::STRING, cx.types.known().runtime_type] {
         search.reach(Node::Constructed(ty), root);
     }
@@ -198,7 +207,7 @@ impl Search<'_> {
 
     fn visit_function(&mut self, symbol: SymbolId, code: &Code) -> Result<()> {
         let imported = self.previews.remove(&symbol).map_or_else(|| self.import(code), Ok)?;
-        let Imported { mut function, constructs, views, failure } = imported;
+        let Imported { mut function, constructs, views, delegates, failure } = imported;
         endings::cut_after_last_calls(&mut function, |callee| callee != symbol && self.never_returns(callee));
         function.signature.never_returns = endings::never_returns(&function);
         function.cold |= function.signature.never_returns && endings::only_throws(&function);
@@ -216,6 +225,10 @@ impl Search<'_> {
         }
         function.for_each_symbol(&mut |used| self.reach(Node::Symbol(used), Reason::new(node, "uses")));
         views.into_iter().for_each(|class| self.inhabit(class));
+        for (ty, target) in delegates.made {
+            self.reached.delegate_targets.entry(ty).or_default().push(target);
+        }
+        self.reached.delegate_calls[symbol] = delegates.invoked;
         self.reached.failures.extend(failure.map(|failure| (symbol, failure)));
         self.reached.functions[symbol] = Some(Box::new(function));
         Ok(())

@@ -6,7 +6,7 @@ use cilc_ir::SymbolId;
 use cilc_types::{Dispatch, MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
 
-use super::{Node, Reason, Search};
+use super::{Node, Reached, Reason, Search};
 use crate::Result;
 
 /// How many `Select` fusions to keep of those that a selector with side effects could miss. Small programs stay within
@@ -26,18 +26,24 @@ pub enum Receiver {
 /// For each selector, in the order found, the code that each receiver runs.
 pub type Answers = Vec<(SymbolId, Vec<(Receiver, SymbolId)>)>;
 
-/// Selectors and receivers, by the class or interface through which they may meet.
+/// Selectors, by the class or interface through which they may meet receivers.
 #[derive(Default)]
 pub struct Index {
     /// With their position in [`Answers`].
     selectors: FxHashMap<TypeId, Vec<(usize, Selector)>>,
-    receivers: FxHashMap<TypeId, Vec<Receiver>>,
     fusions: usize,
 }
 
 /// Types that are not equal may still be cast to a variant interface, or to one of a vector's.
 fn meeting_point(types: &TypeSystem, ty: TypeId) -> TypeId {
     if types.has_variance(ty) || types.is_vector_interface(ty) { types.generic_definition(ty) } else { ty }
+}
+
+impl Reached {
+    /// Every receiver that can be cast to a class or interface, among others if it is variant.
+    pub fn receivers_of(&self, types: &TypeSystem, ty: TypeId) -> &[Receiver] {
+        self.receivers.get(&meeting_point(types, ty)).map_or(&[], Vec::as_slice)
+    }
 }
 
 impl Receiver {
@@ -61,7 +67,7 @@ impl Search<'_> {
         let position = self.reached.answers.len();
         self.reached.answers.push((symbol, Vec::new()));
         self.virtuals.selectors.entry(owner).or_default().push((position, selector));
-        let receivers = self.virtuals.receivers.get(&owner).cloned().unwrap_or_default();
+        let receivers = self.reached.receivers.get(&owner).cloned().unwrap_or_default();
         receivers.into_iter().try_for_each(|receiver| self.answer(position, selector, receiver, true))
     }
 
@@ -70,7 +76,7 @@ impl Search<'_> {
         let ty = receiver.example(types, TypeId::OBJECT);
         for supertype in types.ancestors(ty).chain(types.interfaces(ty).iter().copied()) {
             let owner = meeting_point(types, supertype);
-            let receivers = self.virtuals.receivers.entry(owner).or_default();
+            let receivers = self.reached.receivers.entry(owner).or_default();
             if receivers.last() != Some(&receiver) {
                 receivers.push(receiver);
                 for (position, selector) in self.virtuals.selectors.get(&owner).cloned().unwrap_or_default() {

@@ -53,6 +53,9 @@ impl Emitter<'_> {
     }
 
     fn delegate_with(&mut self, ty: TypeId, target: Option<Value>, code: Operand, auxiliary: Operand) -> Result<Value> {
+        if let Operand::Symbol(code) = code {
+            self.delegates.made.push((ty, code));
+        }
         let delegate = self.allocate(ty)?;
         self.set_delegate_fields(delegate, target.unwrap_or(delegate), code, auxiliary)?;
         Ok(delegate)
@@ -81,6 +84,9 @@ impl Emitter<'_> {
 
     pub(super) fn delegate_callee(&mut self, invoke: MethodId, args: &mut [Value]) -> Result<Callee> {
         let code = self.delegate_code(args[0], "_methodPtr")?;
+        if let Operand::Value(code) = code {
+            self.delegates.invoked.push((code, self.types.method_owner(invoke)));
+        }
         args[0] = self.read_field(args[0], self.types.known().delegate, "_target")?;
         Ok(Callee::Code(code, self.cx.shape(invoke)?))
     }

@@ -21,7 +21,7 @@ pub use calls::Callee;
 pub use memory::Place;
 pub use value::{Fact, Kind, Storage, Value};
 
-use crate::context::{Context, Imported};
+use crate::context::{Context, DelegateUses, Imported};
 use crate::error::Result;
 use crate::item::{Code, DataItem, Item};
 
@@ -42,6 +42,7 @@ pub struct Emitter<'c> {
     pub initialized_type: Option<TypeId>,
     constructs: Vec<TypeId>,
     views: Vec<TypeId>,
+    delegates: DelegateUses,
 }
 
 impl<'c> Emitter<'c> {
@@ -55,13 +56,14 @@ impl<'c> Emitter<'c> {
             initialized_type: None,
             constructs: Vec::new(),
             views: Vec::new(),
+            delegates: DelegateUses::default(),
         }
     }
 
     pub fn finish(self) -> Imported {
         let mut function = self.ir.function;
         function.simplify();
-        Imported { function, constructs: self.constructs, views: self.views, failure: None }
+        Imported { function, constructs: self.constructs, views: self.views, delegates: self.delegates, failure: None }
     }
 
     pub fn symbol(&self, item: impl Into<Item>) -> Operand {

@@ -35,6 +35,7 @@ pub fn expand(emit: &mut Emitter, site: &Site, class: &str) -> Expansion {
         }
         // Event sources are always off, but the framework's stubs for that leave this test to run time.
         ("EventSource", "IsEnabled", _) => gives_bool(false),
+        ("NativeRuntimeEventSource", name, _) if name.starts_with("Log") && types.is_static(site.method) => DONE,
         ("Enum", "HasFlag", &[value, flag]) => has_flag(emit, value, flag),
         ("RuntimeHelpers", _, _) => runtime_helper(emit, site),
         ("Activator", "CreateInstance", []) if site.type_args.len() == 1 => create_instance(emit, site.type_args[0]),

@@ -1,0 +1,96 @@
+//! Guarded devirtualisation: where an indirect call has a few likely targets, it tests for each and calls it directly,
+//! so that LLVM can inline it. The indirect call stays as the fallback, so a guess can be wrong but the code cannot.
+
+use cilc_ir::{
+    Access, Block, BlockId, EntityRef, Function, Inst, Op, Operand, Predicate, Slot, SymbolId, Terminator, Ty, ValueId,
+};
+use rustc_hash::FxHashMap;
+
+/// The targets to test for, by the value that a call takes as its callee.
+pub type Guesses = FxHashMap<ValueId, Vec<SymbolId>>;
+
+pub fn insert(function: &mut Function, guesses: &Guesses) {
+    // The rest of a block that is split moves to the end, where this loop comes to it.
+    let mut fallbacks = Vec::new();
+    let mut index = 0;
+    while let Some(block) = function.blocks.get(BlockId::new(index)) {
+        let guessed = block.insts.iter().enumerate().find_map(|(position, inst)| match &inst.op {
+            Op::Call(call) if let Operand::Value(code) = call.callee => Some((position, guesses.get(&code)?)),
+            _ => None,
+        });
+        if let Some((position, targets)) = guessed.filter(|_| !fallbacks.contains(&index)) {
+            fallbacks.push(split(function, BlockId::new(index), position, targets).index());
+        }
+        index += 1;
+    }
+}
+
+/// Replaces the call at `position` by a chain of tests. Gives the block that holds the indirect call.
+fn split(function: &mut Function, id: BlockId, position: usize, targets: &[SymbolId]) -> BlockId {
+    let block = &mut function.blocks[id];
+    let tail = block.insts.split_off(position + 1);
+    let original = block.insts.pop().expect("the call is at this position");
+    let Op::Call(call) = &original.op else { unreachable!("only calls are guarded") };
+    let (at, unwind, terminator_at) = (original.at, block.unwind, block.terminator_at);
+    let terminator = std::mem::replace(&mut block.terminator, Terminator::Unreachable);
+    let inst = |op, results: &[ValueId]| Inst { op, results: results.into(), at };
+    let new_block = |insts, terminator| Block { insts, terminator, terminator_at: at, unwind, catches: None };
+
+    let result_slot =
+        |&ty: &Ty| function.slots.push(Slot { size: ty.size(), align: ty.size(), scalar: Some(ty), variable: None });
+    let slots: Vec<Operand> = call.signature.results.iter().map(result_slot).map(Operand::Slot).collect();
+    let reloads =
+        slots.iter().zip(&original.results).map(|(&slot, &result)| inst(Op::Load(slot, Access::ANY), &[result]));
+    let after = function.blocks.push(Block { terminator_at, ..new_block(reloads.chain(tail).collect(), terminator) });
+
+    let call_block = |function: &mut Function, callee: Operand| {
+        let results: Vec<ValueId> = call.signature.results.iter().map(|&ty| function.values.push(ty)).collect();
+        let mut insts = vec![inst(Op::Call(Box::new(cilc_ir::Call { callee, ..(**call).clone() })), &results)];
+        let store =
+            |(&address, &result)| inst(Op::Store { address, value: Operand::Value(result), access: Access::ANY }, &[]);
+        insts.extend(slots.iter().zip(&results).map(store));
+        function.blocks.push(new_block(insts, Terminator::Jump(after)))
+    };
+    let fallback = call_block(function, call.callee);
+    let mut otherwise = fallback;
+    for &target in targets.iter().rev() {
+        let (if_true, matches) = (call_block(function, Operand::Symbol(target)), function.values.push(Ty::Bool));
+        let test = inst(Op::Compare(Predicate::Eq, call.callee, Operand::Symbol(target)), &[matches]);
+        let hint = (otherwise == fallback).then_some(cilc_ir::Likely::True);
+        let branch = Terminator::Branch { condition: Operand::Value(matches), if_true, if_false: otherwise, hint };
+        otherwise = function.blocks.push(new_block(vec![test], branch));
+    }
+    function.blocks[id].terminator = Terminator::Jump(otherwise);
+    function.blocks[id].terminator_at = at;
+    fallback
+}
+
+#[cfg(test)]
+mod tests {
+    use cilc_ir::{Builder, Param, Signature};
+
+    use super::*;
+
+    #[test]
+    fn each_guessed_call_is_guarded_once_and_keeps_its_fallback() {
+        let callee = Signature { results: [Ty::I32].into_iter().collect(), ..Signature::default() };
+        let mut builder = Builder::new(Signature { params: vec![Param::plain(Ty::Ptr)], ..callee.clone() });
+        let code = builder.params()[0];
+        let [first, second] = [(); 2].map(|()| builder.call(code, callee.clone(), Vec::new())[0]);
+        let sum = builder.binary(cilc_ir::BinaryOp::Add, first, second);
+        builder.terminate(Terminator::Return(vec![sum]));
+        let mut function = builder.function;
+
+        insert(&mut function, &Guesses::from_iter([(ValueId::new(0), vec![SymbolId::new(7), SymbolId::new(8)])]));
+
+        cilc_ir::verify(&function).unwrap();
+        let calls_to = |callee| {
+            let insts = function.blocks.values().flat_map(|block| &block.insts);
+            insts.filter(|inst| matches!(&inst.op, Op::Call(call) if call.callee == callee)).count()
+        };
+        assert_eq!(
+            [code, Operand::Symbol(SymbolId::new(7)), Operand::Symbol(SymbolId::new(8))].map(calls_to),
+            [2, 2, 2]
+        );
+    }
+}

@@ -1,0 +1,127 @@
+//! Decides how each virtual call finds its code and each type test its answer, now that every type is known.
+
+mod coloring;
+mod guards;
+mod targets;
+pub mod type_tests;
+
+use std::mem::size_of;
+
+use cilc_abi::types::MethodTable;
+use cilc_import::Context;
+use cilc_ir::{Access, Function, Inst, Op, Operand, Region, SymbolId, Ty, ValueId};
+use rustc_hash::FxHashMap;
+
+use self::targets::Targets;
+use self::type_tests::TypeTests;
+use crate::Result;
+use crate::reach::{Answers, Reached, Receiver};
+
+/// The entries of each dispatch table, by position.
+pub type Tables = FxHashMap<Receiver, Vec<(u32, SymbolId)>>;
+
+#[derive(Clone, Copy)]
+enum Resolution {
+    /// Every receiver runs the same code. It is null if there is no receiver.
+    Direct(Operand),
+    /// The position in the dispatch tables.
+    Table(u32),
+}
+
+/// Replaces every [`Op::Dispatch`]; when optimising, also guards indirect calls and specialises type tests.
+pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool) -> Result<Tables> {
+    let type_tests = optimize.then(|| TypeTests::new(cx, reached)).transpose()?;
+    let mut resolutions = FxHashMap::default();
+    // What each selector or tested type puts in the table of each receiver.
+    let mut columns: Answers = Vec::new();
+    for (selector, answers) in &reached.answers {
+        match only_target(reached, answers) {
+            Some(code) => drop(resolutions.insert(*selector, Resolution::Direct(code))),
+            None => columns.push((*selector, answers.clone())),
+        }
+    }
+    for (target, passing) in type_tests.iter().flat_map(|tests| &tests.many) {
+        columns.push((*target, passing.iter().map(|&receiver| (receiver, *target)).collect()));
+    }
+    let (tables, positions) = lay_out(&columns);
+    resolutions.extend(positions.iter().map(|(&selector, &position)| (selector, Resolution::Table(position))));
+
+    let targets = optimize.then(|| Targets::new(cx, reached));
+    for symbol in reached.symbols().collect::<Vec<_>>() {
+        let Some(function) = reached.functions[symbol].as_deref() else { continue };
+        let mut guesses = targets
+            .as_ref()
+            .filter(|_| !function.cold)
+            .map(|targets| targets.guess(reached, symbol, function))
+            .unwrap_or_default();
+        targets::keep_compatible(reached, function, &mut guesses);
+        let function = reached.functions[symbol].as_deref_mut().expect("it was there a moment ago");
+        rewrite(function, &resolutions);
+        type_tests.iter().for_each(|tests| tests.rewrite(function, &positions));
+        guards::insert(function, &guesses);
+    }
+    Ok(tables)
+}
+
+fn only_target(reached: &Reached, answers: &[(Receiver, SymbolId)]) -> Option<Operand> {
+    let Some(&(_, only)) = answers.first() else { return Some(Operand::NULL) };
+    // The throwers that stand for missing methods take no arguments, so they cannot be called directly.
+    let takes_this = reached.functions[only].as_ref().is_some_and(|function| !function.signature.params.is_empty());
+    (takes_this && answers.iter().all(|&(_, target)| target == only)).then_some(Operand::Symbol(only))
+}
+
+/// The tables, and the position of each column in them.
+fn lay_out(columns: &Answers) -> (Tables, FxHashMap<SymbolId, u32>) {
+    let receivers: Vec<Vec<Receiver>> =
+        columns.iter().map(|(_, entries)| entries.iter().map(|&(receiver, _)| receiver).collect()).collect();
+    let (mut tables, mut positions) = (Tables::default(), FxHashMap::default());
+    for ((column, entries), position) in columns.iter().zip(coloring::assign_positions(&receivers)) {
+        positions.insert(*column, position);
+        entries.iter().for_each(|&(receiver, entry)| tables.entry(receiver).or_default().push((position, entry)));
+    }
+    (tables, positions)
+}
+
+fn rewrite(function: &mut Function, resolutions: &FxHashMap<SymbolId, Resolution>) {
+    let mut direct: FxHashMap<ValueId, Operand> = FxHashMap::default();
+    let is_dispatch = |inst: &Inst| matches!(inst.op, Op::Dispatch { .. });
+    for block in function.blocks.values_mut().filter(|block| block.insts.iter().any(is_dispatch)) {
+        for inst in std::mem::take(&mut block.insts) {
+            let Op::Dispatch { object, selector } = inst.op else {
+                block.insts.push(inst);
+                continue;
+            };
+            match resolutions[&selector] {
+                Resolution::Direct(code) => drop(direct.insert(inst.results[0], code)),
+                Resolution::Table(position) => {
+                    let [table, entry] = [(); 2].map(|()| function.values.push(Ty::Ptr));
+                    let index = Operand::i64((size_of::<MethodTable>() + position as usize * 8) as i64);
+                    let steps = [
+                        (table, Op::Load(object, Access::of(Region::TypeWord))),
+                        (entry, Op::Offset { base: Operand::Value(table), index, scale: 1, in_bounds: true }),
+                        (inst.results[0], Op::Load(Operand::Value(entry), Access::of(Region::Constant))),
+                    ];
+                    block.insts.extend(steps.map(|(result, op)| Inst {
+                        op,
+                        results: [result].into_iter().collect(),
+                        at: inst.at,
+                    }));
+                }
+            }
+        }
+    }
+    if direct.is_empty() {
+        return;
+    }
+    let mut substitute = |operand: &mut Operand| {
+        if let Operand::Value(value) = operand
+            && let Some(&code) = direct.get(value)
+        {
+            *operand = code;
+        }
+    };
+    for block in function.blocks.values_mut() {
+        block.insts.iter_mut().for_each(|inst| inst.op.for_each_operand_mut(&mut substitute));
+        block.terminator.for_each_operand_mut(&mut substitute);
+    }
+}
