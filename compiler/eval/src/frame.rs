@@ -1,24 +1,24 @@
 //! Runs one function: its values, its slots and its control flow.
 
+use std::collections::HashMap;
+
 use cilc_ir::{
     AtomicOp, BinaryOp, BlockId, Call, Conversion, EntityRef, Function, Inst, Op, Operand, Predicate, SlotId,
-    Terminator, Ty,
+    Terminator, Ty, ValueId,
 };
 use smallvec::SmallVec;
 
-use crate::{Fault, Machine, Word, Words, addresses, numbers};
+use crate::vectors::{Lanes, Typed};
+use crate::{Fault, Machine, Word, Words, addresses, numbers, vectors};
 
 type WordOf<M> = Word<<M as Machine>::Base>;
 type Result<T, M> = std::result::Result<T, <M as Machine>::Error>;
 
 /// Calls go through [`Machine::call`], on the native stack; tail calls do too.
 pub fn run<M: Machine>(machine: &mut M, function: &Function, args: &[WordOf<M>]) -> Result<Words<M::Base>, M> {
-    if args.len() != function.signature.params.len() {
-        return Err(Fault::Undefined.into());
-    }
-    let mut values = args.to_vec();
-    values.resize(function.values.len(), Word::ZERO);
-    let mut frame = Frame { machine, function, values, slots: vec![None; function.slots.len()] };
+    let (values, slots) = (vec![Word::ZERO; function.values.len()], vec![None; function.slots.len()]);
+    let mut frame = Frame { machine, function, values, vectors: HashMap::new(), slots };
+    frame.define(function.values.keys().take(function.signature.params.len()), args)?;
     let mut current = Function::ENTRY;
     loop {
         let block = &function.blocks[current];
@@ -36,6 +36,7 @@ struct Frame<'f, M: Machine> {
     machine: &'f mut M,
     function: &'f Function,
     values: Vec<WordOf<M>>,
+    vectors: HashMap<ValueId, Lanes>,
     /// The value of a scalar slot, or the address of any other. `None` until it is first used.
     slots: Vec<Option<WordOf<M>>>,
 }
@@ -56,6 +57,7 @@ impl<M: Machine> Frame<'_, M> {
     fn execute(&mut self, inst: &Inst) -> Result<(), M> {
         let results = match (&inst.op, &inst.results[..]) {
             (Op::Call(call), _) => self.call(call)?,
+            _ if self.involves_vectors(inst) => self.on_vectors(inst)?,
             (&Op::Overflowing(op, a, b), _) => {
                 let (result, overflowed) =
                     numbers::overflowing(op, self.type_of(a)?, self.number(a)?, self.number(b)?)?;
@@ -67,11 +69,60 @@ impl<M: Machine> Frame<'_, M> {
             }
             (op, _) => return self.perform(op),
         };
-        if results.len() != inst.results.len() {
-            return Err(Fault::Undefined.into());
+        self.define(inst.results.iter().copied(), &results)
+    }
+
+    fn define(&mut self, values: impl Iterator<Item = ValueId>, mut words: &[WordOf<M>]) -> Result<(), M> {
+        for value in values {
+            let ty = self.function.values[value];
+            let own = words.split_off(..ty.lane_count() as usize).ok_or(Fault::Undefined)?;
+            if ty.is_vector() {
+                self.vectors.insert(value, own.iter().map(|word| Ok(word.as_number()?)).collect::<Result<_, M>>()?);
+            } else {
+                self.values[value.index()] = own[0];
+            }
         }
-        inst.results.iter().zip(results).for_each(|(value, word)| self.values[value.index()] = word);
-        Ok(())
+        if words.is_empty() { Ok(()) } else { Err(Fault::Undefined.into()) }
+    }
+
+    fn involves_vectors(&self, inst: &Inst) -> bool {
+        let mut found = matches!(inst.op, Op::Machine(..));
+        inst.op.for_each_operand(&mut |&operand| found |= self.function.type_of(operand).is_vector());
+        found || inst.results.iter().any(|&result| self.function.values[result].is_vector())
+    }
+
+    fn on_vectors(&mut self, inst: &Inst) -> Result<Words<M::Base>, M> {
+        let result = inst.results.first().map(|&result| self.function.values[result]);
+        match (&inst.op, result) {
+            (&Op::Load(address, _), Some(ty)) => {
+                let (start, size) = (self.operand(address)?, ty.lane().size());
+                (0..ty.lane_count()).map(|lane| self.machine.load(start.offset((lane * size).into()), size)).collect()
+            }
+            (&Op::Store { address, value, .. }, None) => {
+                let (start, Typed { ty, lanes }) = (self.operand(address)?, self.typed(value)?);
+                let size = ty.lane().size();
+                for (lane, bits) in (0..).zip(lanes) {
+                    self.machine.store(start.offset(lane * u64::from(size)), size, Word::number(bits))?;
+                }
+                Ok(Words::new())
+            }
+            (op, Some(ty)) => {
+                let mut args = Vec::new();
+                op.for_each_operand(&mut |&operand| args.push(self.typed(operand)));
+                let args = args.into_iter().collect::<Result<Vec<_>, M>>()?;
+                Ok(vectors::compute(op, ty, &args)?.into_iter().map(Word::number).collect())
+            }
+            _ => Err(Fault::Unsupported.into()),
+        }
+    }
+
+    fn typed(&mut self, operand: Operand) -> Result<Typed, M> {
+        let ty = self.function.type_of(operand);
+        let lanes = match operand {
+            Operand::Value(value) if ty.is_vector() => self.vectors.get(&value).ok_or(Fault::Undefined)?.clone(),
+            _ => Lanes::from_elem(self.number(operand)?, ty.lane_count() as usize),
+        };
+        Ok(Typed { ty, lanes })
     }
 
     /// An operation with one result, of type `ty`.
@@ -184,7 +235,8 @@ impl<M: Machine> Frame<'_, M> {
     }
 
     fn scalar_slot(&self, address: Operand) -> Option<SlotId> {
-        if let Operand::Slot(slot) = address { self.function.slots[slot].scalar.and(Some(slot)) } else { None }
+        let Operand::Slot(slot) = address else { return None };
+        self.function.slots[slot].scalar.filter(|ty| !ty.is_vector()).and(Some(slot))
     }
 
     fn load(&mut self, address: Operand, ty: Ty) -> Result<WordOf<M>, M> {
@@ -222,7 +274,14 @@ impl<M: Machine> Frame<'_, M> {
     }
 
     fn operands(&mut self, operands: &[Operand]) -> Result<Words<M::Base>, M> {
-        operands.iter().map(|&operand| self.operand(operand)).collect()
+        let mut words = Words::new();
+        for &operand in operands {
+            match self.function.type_of(operand).is_vector() {
+                true => words.extend(self.typed(operand)?.lanes.into_iter().map(Word::number)),
+                false => words.push(self.operand(operand)?),
+            }
+        }
+        Ok(words)
     }
 
     fn number(&mut self, operand: Operand) -> Result<u64, M> {

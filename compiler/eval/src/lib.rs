@@ -7,12 +7,15 @@
 //! operation whose result would depend on that place stops with [`Fault::AddressDependent`]. [`Block`] is memory that
 //! can hold such words.
 //!
+//! A vector holds only numbers, and passes to and from a function as a word for each lane.
+//!
 //! There is no unwinding: an error from the machine ends the run, and landing blocks are never entered.
 
 mod addresses;
 mod block;
 mod frame;
 mod numbers;
+mod vectors;
 
 use cilc_ir::SymbolId;
 use smallvec::SmallVec;

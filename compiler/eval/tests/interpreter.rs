@@ -246,3 +246,19 @@ fn nothing_may_depend_on_where_memory_lies() {
         assert_eq!(ask(question), Err(Fault::AddressDependent.into()));
     }
 }
+
+#[test]
+fn vectors_are_computed_by_lane_and_stored_little_endian() {
+    let result = evaluate(&[Operand::int(Ty::I16, 300)], |builder, params| {
+        let steps = builder.build_vector((0..8).map(|lane| Operand::int(Ty::I16, lane * -100)).collect());
+        let start = builder.splat(params[0], 8);
+        let words = builder.binary(BinaryOp::Add, start, steps);
+        let pack = Op::Machine(MachineOp::Compute("sse2.packuswb.128"), vec![words, start]);
+        let bytes = builder.value(pack, Ty::vector(Ty::I8, 16));
+        let slot = Operand::Slot(builder.memory_slot(16, 16));
+        builder.store(slot, bytes, Access::ANY);
+        let loaded = builder.load(Ty::vector(Ty::I32, 4), slot, Access::ANY);
+        builder.extract_lane(loaded, Operand::i32(0))
+    });
+    assert_eq!(result, Ok(Operand::i32(i32::from_le_bytes([255, 200, 100, 0]))));
+}

@@ -53,11 +53,11 @@ impl Emitter<'_> {
     fn frozen_value(&mut self, data: &Data, offset: u32, ty: TypeId) -> Result<Option<Value>> {
         match self.cx.repr(ty)? {
             Repr::Scalar(scalar) => {
-                let value = read(data, offset, scalar.ty).map(|stored| self.widen(stored, scalar, ty));
+                let value = self.frozen_bits(data, offset, scalar.ty).map(|stored| self.widen(stored, scalar, ty));
                 Ok(value.map(|value| self.with_exact_class(value)))
             }
             Repr::Struct(repr) if !repr.parts.is_empty() => {
-                let parts = repr.parts.iter().map(|part| read(data, offset + part.offset, part.ty));
+                let parts = repr.parts.iter().map(|part| self.frozen_bits(data, offset + part.offset, part.ty));
                 let Some(parts) = parts.collect::<Option<Vec<_>>>() else { return Ok(None) };
                 let copy = self.temporary(ty)?;
                 self.store_parts(copy, &repr, &parts);
@@ -65,6 +65,15 @@ impl Emitter<'_> {
             }
             _ => Ok(None),
         }
+    }
+
+    fn frozen_bits(&mut self, data: &Data, offset: u32, ty: Ty) -> Option<Operand> {
+        if !ty.is_vector() {
+            return read(data, offset, ty);
+        }
+        let lanes = (0..ty.lane_count()).map(|lane| read(data, offset + lane * ty.lane().size(), ty.lane()));
+        let lanes = lanes.collect::<Option<Vec<_>>>()?;
+        lanes.iter().all(|lane| matches!(lane, Operand::Const(..))).then(|| self.ir.build_vector(lanes))
     }
 
     /// Adds what is known of a reference to an object that is data of the program.

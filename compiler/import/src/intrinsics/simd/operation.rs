@@ -1,6 +1,6 @@
 //! A call of a SIMD method, with its arguments as IR operands.
 
-use cilc_ir::{Builder, MachineOp, Op, Operand, Ty};
+use cilc_ir::{Builder, Likely, MachineOp, Op, Operand, Predicate, Ty};
 use cilc_types::{TypeId, TypeKind};
 
 use crate::emit::{Emitter, Kind, Value};
@@ -129,6 +129,13 @@ impl<'a, 'c> Operation<'a, 'c> {
     /// The argument at a position, which is an address, after its null check.
     pub fn address(&mut self, position: usize) -> Result<Operand> {
         self.emit.dereference(self.values[position])
+    }
+
+    /// Throws as the JIT's own check does, without the name of the argument.
+    pub fn require_below(&mut self, number: Operand, limit: u32) -> Result<()> {
+        let limit = Operand::int(self.type_of(number), limit.into());
+        let exceeds = self.ir().compare(Predicate::GeUn, number, limit);
+        self.emit.when(exceeds, Some(Likely::False), |emit| emit.throw_new("System.ArgumentOutOfRangeException", None))
     }
 
     /// Calls one of LLVM's portable intrinsics, whose result has the type of its first operand.

@@ -11,6 +11,9 @@ impl Operation<'_, '_> {
         if args.iter().any(|&arg| self.type_of(arg) == Ty::Ptr) {
             return self.portable_access(name, &args);
         }
+        if let ("GetElement" | "WithElement", &[_, index, ..]) = (name, &args[..]) {
+            self.require_below(index, self.ty.lane_count())?;
+        }
         let rules = [Self::creation, Self::part, Self::reduction, Self::conversion, Self::table_lookup, Self::lanewise];
         Ok(rules.into_iter().find_map(|rule| rule(self, name, &args)).into())
     }
@@ -67,8 +70,6 @@ impl Operation<'_, '_> {
 
     fn part(&mut self, name: &str, args: &[Operand]) -> Option<Operand> {
         let (count, result) = (self.ty.lane_count(), self.result_ty());
-        // Any other index is left to the software, which checks it.
-        let in_range = |index: Operand| index.as_unsigned().is_some_and(|index| index < count.into());
         let is_cast = name.starts_with("As") || name.starts_with("ToVector") || name == "op_Explicit";
         Some(match (name, args) {
             (_, &[vector]) if is_cast && result.is_vector() => {
@@ -76,8 +77,8 @@ impl Operation<'_, '_> {
                 self.ir().slice(lanes, 0, result.lane_count())
             }
             ("ToScalar", &[vector]) => self.first_lane(vector),
-            ("GetElement", &[vector, index]) if in_range(index) => self.ir().extract_lane(vector, index),
-            ("WithElement", &[vector, index, lane]) if in_range(index) => self.ir().insert_lane(vector, index, lane),
+            ("GetElement", &[vector, index]) => self.ir().extract_lane(vector, index),
+            ("WithElement", &[vector, index, lane]) => self.ir().insert_lane(vector, index, lane),
             ("GetLower", &[vector]) => self.ir().slice(vector, 0, count / 2),
             ("GetUpper", &[vector]) => self.ir().slice(vector, count / 2, count / 2),
             ("WithLower", &[vector, lower]) => {

@@ -2,10 +2,9 @@
 
 use std::hash::Hash;
 
-use cilc_ir::{Access, Likely, Operand, Predicate, Terminator, Ty};
+use cilc_ir::{Access, Operand, Terminator, Ty};
 use rustc_hash::FxHashMap;
 
-use crate::error::Result;
 use crate::intrinsics::simd::Operation;
 
 impl Operation<'_, '_> {
@@ -40,13 +39,5 @@ impl Operation<'_, '_> {
         ir.terminate(Terminator::Switch { index, default: targets[0], targets });
         ir.switch_to(after);
         ir.load(ty, slot, Access::ANY)
-    }
-
-    pub(super) fn require_below(&mut self, immediate: Operand, limit: u32) -> Result<()> {
-        if limit > u8::MAX.into() {
-            return Ok(());
-        }
-        let exceeds = self.ir().compare(Predicate::GeUn, immediate, Operand::int(Ty::I8, limit.into()));
-        self.emit.when(exceeds, Some(Likely::False), |emit| emit.throw_new("System.ArgumentOutOfRangeException", None))
     }
 }

@@ -129,9 +129,11 @@ impl Operation<'_, '_> {
                 self.instruction(instruction, &with_last(counts), result)
             }
             [.., immediate] if !self.is_vector(immediate) => {
-                let limit = if name == "Compare" { COMPARISON_MODES } else { 1 << u8::BITS };
-                self.require_below(immediate, limit)?;
-                let encoded = |value: u32| value % limit;
+                let is_mode = name == "Compare";
+                if is_mode {
+                    self.require_below(immediate, COMPARISON_MODES)?;
+                }
+                let encoded = |value: u32| if is_mode { value % COMPARISON_MODES } else { value };
                 self.for_immediate(immediate, encoded, |this, &value| {
                     this.instruction(instruction, &with_last(Operand::int(Ty::I8, value.into())), result)
                 })
