@@ -14,7 +14,7 @@ internal static class Unsupported
 
     public static Exception Resources() => NotYet("Reading embedded resources");
 
-    public static Exception DynamicCasts() => NotYet("IDynamicInterfaceCastable");
+    public static Exception Marshalling(Type type) => NotYet("Marshalling '" + type + "', which the program does not name,");
 
     public static Exception CallerAssembly() => NotYet("Finding the executing or calling assembly");
 

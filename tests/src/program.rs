@@ -45,6 +45,12 @@ impl Program {
             compiler.arg(format!("-r:{}", library.display()));
         }
         Outcome::of(compiler.arg(&self.source)).succeeds();
+        for source in self.directives("native").into_iter().map(|name| self.source.with_file_name(name)) {
+            let library = format!("lib{}.so", source.file_stem().unwrap().display());
+            sandbox.c_library(&library, &source);
+            // Once for the executables that will be written to the sandbox, and once for `dotnet`.
+            fs::copy(sandbox.path(&library), assembly.with_file_name(library)).unwrap();
+        }
         assembly
     }
 

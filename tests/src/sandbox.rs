@@ -95,6 +95,12 @@ impl Sandbox {
         command
     }
 
+    /// Compiles a C file into the shared library `output`.
+    pub fn c_library(&self, output: &str, source: impl AsRef<OsStr>) {
+        Outcome::of(self.command("cc").args(["-shared", "-fPIC", "-pthread", "-O1", "-o", output]).arg(source))
+            .succeeds();
+    }
+
     /// Compiles C# into the assembly `output`.
     pub fn csharp(&self, output: &str, flags: &[&str], source: &str) {
         self.write("source.cs", source);

@@ -32,7 +32,7 @@ pub struct ReferenceMap(pub usize);
 pub mod flags {
     pub const HAS_COMPONENT_SIZE: u32 = 0x8000_0000;
     pub const CONTAINS_GENERIC_VARIABLES: u32 = 0x2000_0000;
-    /// CoreCLR's bit for `IDynamicInterfaceCastable`.
+    /// CoreCLR's bit for `IDynamicInterfaceCastable`. On an interface, it marks an implementation for such objects.
     pub const DYNAMICALLY_CASTABLE: u32 = 0x1000_0000;
     pub const CONTAINS_REFERENCES: u32 = 0x0100_0000;
     pub const HAS_FINALIZER: u32 = 0x0010_0000;

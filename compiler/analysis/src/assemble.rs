@@ -82,6 +82,13 @@ fn name(cx: &Context, item: &Item) -> String {
         Item::Code(Code::Multicast(ty)) => of_type(ty, "multicast_invoke"),
         Item::Code(Code::Initializer(ty)) => of_type(ty, "initializer"),
         Item::Code(Code::DefaultConstructor(ty)) => of_type(ty, "new"),
+        Item::Code(Code::DelegateEntry(ty)) => of_type(ty, "native_entry"),
+        Item::Code(Code::NativeDelegate(ty)) => of_type(ty, "native_invoke"),
+        Item::Code(Code::DynamicDispatch(method)) => of_method(method, "dynamic_dispatch"),
+        Item::Code(Code::UnmanagedCall(pointer, assembly)) => {
+            of_type(pointer, &format!("marshalled_call~{}", digest(types.assembly_name(assembly))))
+        }
+        Item::Data(DataItem::TypeTable(table)) => format!("marshalling.{table:?}").to_lowercase(),
         Item::Code(Code::NativeEntryFilter) => "native_entry.filter".to_owned(),
         Item::Code(Code::NativeCall(ref signature)) => format!("native_call~{}", digest(signature)),
         Item::Data(DataItem::Type(ty)) => of_type(ty, "type"),
@@ -138,6 +145,7 @@ fn group(cx: &Context, item: &Item) -> String {
             Code::OpenDelegate(ty) | Code::Multicast(ty) | Code::Initializer(ty) | Code::DefaultConstructor(ty),
         )
         | Item::Data(DataItem::Type(ty) | DataItem::TypeObject(ty) | DataItem::InitializationState(ty)) => ty,
+        Item::Code(Code::DelegateEntry(ty) | Code::NativeDelegate(ty)) => ty,
         Item::Data(DataItem::Static(field)) => field.owner,
         Item::Data(DataItem::Frozen(holder, _)) => holder,
         _ => return String::new(),

@@ -38,6 +38,14 @@ pub enum Code {
     DefaultConstructor(TypeId),
     /// Where native code enters an `UnmanagedCallersOnly` method.
     NativeEntry(MethodId),
+    /// Where native code enters a delegate of this type.
+    DelegateEntry(TypeId),
+    /// What a delegate of this type runs if it stands for a native function.
+    NativeDelegate(TypeId),
+    /// Marshals a call through a function pointer of this type, which comes first, as this assembly would.
+    UnmanagedCall(TypeId, AssemblyId),
+    /// Asks an `IDynamicInterfaceCastable` who implements this interface method, and calls that.
+    DynamicDispatch(MethodId),
     /// The handler that stops exceptions at a `NativeEntry`.
     NativeEntryFilter,
     /// Where the runtime enters a method of its own C#.
@@ -61,6 +69,7 @@ pub enum DataItem {
     Catch(Catch),
     /// The resolved address of a P/Invoke.
     ImportCell(MethodId),
+    TypeTable(TypeTable),
     Assembly(AssemblyId),
     Program,
     /// The table of all literals, within the program record.
@@ -69,6 +78,13 @@ pub enum DataItem {
     ArrayTemplate {
         vector: bool,
     },
+}
+
+/// The marshalling code of the types that a program may name to `Marshal` at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TypeTable {
+    Structures,
+    Callbacks,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

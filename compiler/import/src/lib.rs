@@ -6,7 +6,7 @@
 //! - `repr` and `convention` say how values of a type lie in memory and pass between functions.
 //! - `emit` holds the semantics of each operation on typed values, and knows nothing of instructions.
 //! - `il` walks a method body: the evaluation stack, variables, branches and exception handlers.
-//! - `intrinsics` and `stubs` build the code that has no CIL.
+//! - `intrinsics` and `stubs` build the code that has no CIL, and `marshal` the conversions round native calls.
 
 mod context;
 mod convention;
@@ -16,6 +16,7 @@ mod frozen;
 mod il;
 mod intrinsics;
 mod item;
+mod marshal;
 mod repr;
 mod stubs;
 mod trace_name;
@@ -23,4 +24,4 @@ mod trace_name;
 pub use context::{Context, Imported, Options};
 pub use error::{Failure, Problem};
 pub use frozen::{Frozen, FrozenObject, Preinitializer};
-pub use item::{Catch, Code, DataItem, Item, Selector};
+pub use item::{Catch, Code, DataItem, Item, Selector, TypeTable};

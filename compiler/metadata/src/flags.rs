@@ -16,6 +16,7 @@ pub mod type_def {
 
 pub mod field {
     pub const ACCESS_MASK: u16 = 0x7;
+    pub const PRIVATE: u16 = 0x1;
     pub const PUBLIC: u16 = 0x6;
     pub const STATIC: u16 = 0x10;
     pub const INIT_ONLY: u16 = 0x20;

@@ -19,6 +19,7 @@ impl NativeType {
     pub const U8: Self = Self(10);
     pub const R4: Self = Self(11);
     pub const R8: Self = Self(12);
+    pub const CURRENCY: Self = Self(15);
     pub const BSTR: Self = Self(19);
     pub const LP_STR: Self = Self(20);
     pub const LP_WSTR: Self = Self(21);
@@ -28,11 +29,15 @@ impl NativeType {
     pub const BY_VAL_ARRAY: Self = Self(30);
     pub const SYS_INT: Self = Self(31);
     pub const SYS_UINT: Self = Self(32);
+    pub const ANSI_BSTR: Self = Self(35);
+    pub const TBSTR: Self = Self(36);
     pub const VARIANT_BOOL: Self = Self(37);
     pub const FUNCTION_PTR: Self = Self(38);
+    pub const AS_ANY: Self = Self(40);
     pub const LP_ARRAY: Self = Self(42);
     pub const LP_STRUCT: Self = Self(43);
     pub const CUSTOM_MARSHALER: Self = Self(44);
+    pub const ERROR: Self = Self(45);
     pub const LP_UTF8_STR: Self = Self(48);
 }
 
@@ -47,12 +52,23 @@ pub struct MarshalInfo {
     pub size: Option<u32>,
     /// `SizeParamIndex`.
     pub size_param: Option<u32>,
+    /// The type name of a custom marshaler, and its cookie.
+    pub custom: Option<(&'static str, &'static str)>,
 }
 
 impl MarshalInfo {
-    pub(crate) fn decode(blob: &[u8]) -> Result<Self> {
+    pub fn of(native_type: NativeType) -> Self {
+        Self { native_type, element: None, size: None, size_param: None, custom: None }
+    }
+
+    pub(crate) fn decode(blob: &'static [u8]) -> Result<Self> {
         let mut reader = Reader::new(blob, "marshalling descriptor");
         let native_type = NativeType(reader.u8()?);
+        if native_type == NativeType::CUSTOM_MARSHALER {
+            let mut text = || reader.nullable_string().map(Option::unwrap_or_default);
+            let (_guid, _native_name, class, cookie) = (text()?, text()?, text()?, text()?);
+            return Ok(Self { custom: Some((class, cookie)), ..Self::of(native_type) });
+        }
         let mut next = || (!reader.is_empty()).then(|| reader.compressed()).transpose();
         let (mut element, mut size, mut size_param) = (None, None, None);
         match native_type {
@@ -68,6 +84,6 @@ impl MarshalInfo {
             _ => {}
         }
         let element = element.filter(|&code| code != UNSPECIFIED_ELEMENT);
-        Ok(Self { native_type, element: element.map(|code| NativeType(code as u8)), size, size_param })
+        Ok(Self { native_type, element: element.map(|code| NativeType(code as u8)), size, size_param, custom: None })
     }
 }

@@ -9,13 +9,15 @@ internal static unsafe partial class Helpers
 {
     /// <summary>
     /// Binds a P/Invoke at its first call. Linux has no suffixed entry points, so their spelling is always exact.
+    /// The search path is negative if no attribute gives one.
     /// </summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
-    public static void* ResolvePInvoke(void** cell, string library, string entryPoint, bool exactSpelling, void* assemblyRecord)
+    public static void* ResolvePInvoke(void** cell, string library, string entryPoint, int searchPath, void* assemblyRecord)
     {
         // The caller may have cleared errno for the call that is to follow.
         int errno = Libc.Errno;
-        nint address = Libc.dlsym(NativeLibraries.ForImport(library, (AssemblyRecord*)assemblyRecord), in Libc.Encode(entryPoint));
+        nint handle = NativeLibraries.ForImport(library, (AssemblyRecord*)assemblyRecord, searchPath < 0 ? null : (DllImportSearchPath)searchPath);
+        nint address = Libc.dlsym(handle, in Libc.Encode(entryPoint));
         if (address == 0)
             throw NativeLibraries.NoEntryPoint(entryPoint, " '" + library + "'");
         Libc.Errno = errno;
@@ -50,13 +52,13 @@ internal static unsafe class NativeLibraries
     private static Resolver? resolvers;
     private static StaticLock gate;
 
-    public static nint ForImport(string name, AssemblyRecord* importer)
+    public static nint ForImport(string name, AssemblyRecord* importer, DllImportSearchPath? searchPath)
     {
-        if (ResolverOf(importer) is { } resolver && resolver.Resolve(name, resolver.Assembly, null) is not 0 and nint resolved)
+        if (ResolverOf(importer) is { } resolver && resolver.Resolve(name, resolver.Assembly, searchPath) is not 0 and nint resolved)
             return resolved;
         string errors = "";
         nint handle = Find(name) is not 0 and nint known ? known : OpenEmbedded(name);
-        if (handle == 0 && (handle = Probe(name, besideExecutable: true, ref errors)) != 0)
+        if (handle == 0 && (handle = Probe(name, searchPath, ref errors)) != 0)
         {
             using (gate.Enter())
                 loaded = new Loaded(name, handle, loaded);
@@ -93,10 +95,10 @@ internal static unsafe class NativeLibraries
 
     /// <summary>
     /// Tries the name with and without <c>lib</c> and <c>.so</c>, each beside the executable and then by the system's
-    /// search.
+    /// search. A search path can rule out either place.
     /// </summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
-    private static nint Probe(string name, bool besideExecutable, ref string errors)
+    private static nint Probe(string name, DllImportSearchPath? searchPath, ref string errors)
     {
         bool hasDirectory = false, hasSuffix = false;
         for (int i = 0; i < name.Length; i++)
@@ -106,12 +108,14 @@ internal static unsafe class NativeLibraries
         }
         if (name.StartsWith('/'))
             return Open(name, ref errors);
+        bool besideExecutable = searchPath is not { } path || (path & DllImportSearchPath.AssemblyDirectory) != 0;
+        bool bySystem = searchPath != DllImportSearchPath.AssemblyDirectory;
         string directory = besideExecutable ? Lifetime.BaseDirectory() : "";
         for (int variant = 0; variant < 4; variant += hasDirectory ? 2 : 1)
         {
             string file = (variant % 2 == 0 ? "" : "lib") + name + (hasSuffix == variant < 2 ? "" : ".so");
             nint handle = directory.Length == 0 ? 0 : Open(directory + file, ref errors);
-            if (handle != 0 || (handle = Open(file, ref errors)) != 0)
+            if (handle != 0 || (bySystem && (handle = Open(file, ref errors)) != 0))
                 return handle;
         }
         return 0;
@@ -167,8 +171,7 @@ internal static unsafe class NativeLibraries
     private static nint LoadLibraryByName(string name, Assembly assembly, DllImportSearchPath? searchPath, bool throwOnError)
     {
         string errors = "";
-        bool besideExecutable = searchPath is not { } path || (path & DllImportSearchPath.AssemblyDirectory) != 0;
-        nint handle = OpenEmbedded(name) is not 0 and nint embedded ? embedded : Probe(name, besideExecutable, ref errors);
+        nint handle = OpenEmbedded(name) is not 0 and nint embedded ? embedded : Probe(name, searchPath, ref errors);
         return handle != 0 || !throwOnError ? handle : throw NotFound(name, errors);
     }
 

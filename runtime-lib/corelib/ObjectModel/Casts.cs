@@ -1,6 +1,5 @@
 using System;
 using System.Runtime.CompilerServices;
-using System.Runtime.InteropServices;
 using System.Threading;
 using static System.Runtime.CompilerServices.MethodImplOptions;
 
@@ -35,8 +34,7 @@ internal static unsafe partial class Helpers
             if (actual->InterfaceMap[i] == type)
                 return value;
         }
-        Casts.RejectDynamicCast(value, type);
-        return null;
+        return DynamicCasts.Claims(value, type) ? value : null;
     }
 
     public static object? IsInstanceOfAny(MethodTable* type, object? value) =>
@@ -93,28 +91,8 @@ internal static unsafe class Casts
     private static Cache s_cache;
 
     [MethodImpl(NoInlining)]
-    public static bool IsInstance(object value, void* type)
-    {
-        if (IsCompatible(RuntimeHelpers.GetMethodTable(value), type))
-            return true;
-        RejectDynamicCast(value, type);
-        return false;
-    }
-
-    /// <summary>An object that claims an interface at run time has no dispatch entries for it, so the claim is an error.</summary>
-    [MethodImpl(AggressiveInlining)]
-    public static void RejectDynamicCast(object value, void* type)
-    {
-        if ((RuntimeHelpers.GetMethodTable(value)->Flags & TypeFlags.DynamicallyCastable) != 0)
-            RejectClaim(Unsafe.As<IDynamicInterfaceCastable>(value), new(type));
-    }
-
-    [MethodImpl(NoInlining)]
-    private static void RejectClaim(IDynamicInterfaceCastable value, NativeType type)
-    {
-        if (type.IsReferenceType && type.Table->IsInterface && value.IsInterfaceImplemented(new(type.Exposed), false))
-            throw Unsupported.DynamicCasts();
-    }
+    public static bool IsInstance(object value, void* type) =>
+        IsCompatible(RuntimeHelpers.GetMethodTable(value), type) || DynamicCasts.Claims(value, type);
 
     /// <summary>As <see cref="CastRules"/>, except that a <c>T</c> is also a <c>T?</c>.</summary>
     [MethodImpl(AggressiveInlining)]

@@ -12,7 +12,7 @@ use super::DataWriter;
 use super::records::element_type;
 use super::writer::{Address, Writer};
 use crate::Result;
-use crate::reach::{Receiver, listed_interfaces};
+use crate::reach::{Receiver, is_dynamically_castable, listed_interfaces};
 
 /// The words that the bitmap form of a reference map can describe.
 const BITMAP_WORDS: u32 = 63;
@@ -200,6 +200,7 @@ pub fn type_flags(types: &TypeSystem, ty: TypeId, shape: &Shape, is_constructed:
         | low
         | when(!shape.references.is_empty(), flags::CONTAINS_REFERENCES)
         | when(types.is_open(ty), flags::CONTAINS_GENERIC_VARIABLES)
+        | when(is_dynamically_castable(types, ty), flags::DYNAMICALLY_CASTABLE)
         | when(is_constructed && types.has_finalizer(ty), flags::HAS_FINALIZER)
 }
 

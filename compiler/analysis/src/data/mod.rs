@@ -10,7 +10,7 @@ use std::mem::{offset_of, size_of};
 use cilc_abi::exception::CatchDescriptor;
 use cilc_abi::object::{LENGTH_OFFSET, STRING_DATA_OFFSET};
 use cilc_abi::types::{AssemblyRecord, TYPE_DESC_TAG};
-use cilc_import::{Catch, Context, DataItem, Item};
+use cilc_import::{Catch, Context, DataItem, Item, TypeTable};
 use cilc_ir::{Data, Definition, EntityRef, Storage, Symbol, SymbolId};
 use cilc_types::{AssemblyId, FieldId, TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;
@@ -81,6 +81,7 @@ impl<'w> DataWriter<'w> {
             }
             DataItem::Catch(catch) => self.catch_descriptor(catch),
             DataItem::ImportCell(_) => Writer::new(Storage::Writable, size_of::<usize>()),
+            DataItem::TypeTable(table) => self.type_table(table)?,
             DataItem::Assembly(assembly) => self.assembly_record(own, assembly),
             DataItem::Program => self.program_record(own),
             DataItem::Literals => self.literal_table(),
@@ -160,6 +161,20 @@ impl<'w> DataWriter<'w> {
         // Data of the image is declared as bytes, and read as wider elements.
         let align = if bytes.is_empty() { layout.align } else { layout.align.max(8) };
         Ok(Data { storage, align, size: layout.size, bytes, pointers: Vec::new() })
+    }
+
+    /// Pairs of a type's handle and its function, and then a zero.
+    fn type_table(&self, kind: TypeTable) -> Result<Writer> {
+        let mut table = Writer::new(Storage::Constant, 0);
+        for &ty in &self.reached.types {
+            if let Some(function) = kind.entry(self.cx, ty)?.and_then(|code| self.address(code)) {
+                let offset = table.append(16);
+                table.pointer(offset, self.handle(ty));
+                table.pointer(offset + 8, function);
+            }
+        }
+        table.append(8);
+        Ok(table)
     }
 
     fn catch_descriptor(&self, catch: Catch) -> Writer {

@@ -5,6 +5,7 @@
 //! wait until code that reads them is reached (`type_facts`).
 
 mod frozen;
+mod interop;
 mod type_facts;
 mod virtuals;
 
@@ -15,6 +16,7 @@ use cilc_ir::{Function, Op, Operand, SecondaryMap, SymbolId, ValueId};
 use cilc_types::{MethodId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::interop::is_dynamically_castable;
 pub use self::type_facts::{Demands, compared_fields, listed_interfaces};
 pub use self::virtuals::{Answers, Receiver};
 use crate::{Error, Result, endings};
@@ -68,6 +70,8 @@ struct Search<'s> {
     inhabited: FxHashSet<TypeId>,
     waiting_for_instance: FxHashMap<TypeId, Vec<SymbolId>>,
     virtuals: virtuals::Index,
+    /// How many of the types that have a descriptor have been examined for being dynamic implementations.
+    examined_types: usize,
 }
 
 pub fn run(cx: &Context) -> Result<Reached> {
@@ -80,6 +84,7 @@ pub fn run(cx: &Context) -> Result<Reached> {
         inhabited: FxHashSet::default(),
         waiting_for_instance: FxHashMap::default(),
         virtuals: virtuals::Index::default(),
+        examined_types: 0,
     };
     let root = Reason { from: None, edge: "needed by the runtime" };
     for export in cx.bindings.exports() {
@@ -99,6 +104,7 @@ pub fn run(cx: &Context) -> Result<Reached> {
             search.visit(node)?;
         }
         search.add_type_facts()?;
+        search.add_interop_facts()?;
     }
     for symbol in std::mem::take(&mut search.waiting_for_instance).into_values().flatten() {
         let Item::Code(Code::Method(method)) = cx.item(symbol) else { unreachable!("only methods wait") };

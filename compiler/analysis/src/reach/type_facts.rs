@@ -119,7 +119,7 @@ impl Search<'_> {
 }
 
 /// Whether this is a type of the framework that programs cannot name.
-fn is_internal(cx: &Context, ty: TypeId) -> bool {
+pub(super) fn is_internal(cx: &Context, ty: TypeId) -> bool {
     use flags::type_def::{NESTED_PUBLIC, PUBLIC, VISIBILITY_MASK};
     let is_hidden = |ty| !matches!(cx.types.type_flags(ty) & VISIBILITY_MASK, PUBLIC | NESTED_PUBLIC);
     cx.is_system(cx.types.type_assembly(ty))

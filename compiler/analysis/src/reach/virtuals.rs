@@ -1,12 +1,12 @@
 //! Matches the selectors that are called with the types that are constructed.
 
 use cilc_framework::{Unfused, select_fusion};
-use cilc_import::{Code, DataItem, Selector};
+use cilc_import::{Code, DataItem, Item, Selector};
 use cilc_ir::SymbolId;
 use cilc_types::{Dispatch, MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
 
-use super::{Node, Reached, Reason, Search};
+use super::{Node, Reached, Reason, Search, is_dynamically_castable};
 use crate::Result;
 
 /// How many `Select` fusions to keep of those that a selector with side effects could miss. Small programs stay within
@@ -32,6 +32,8 @@ pub struct Index {
     /// With their position in [`Answers`].
     selectors: FxHashMap<TypeId, Vec<(usize, Selector)>>,
     fusions: usize,
+    /// The classes whose objects may claim any interface at run time.
+    dynamic_classes: Vec<TypeId>,
 }
 
 /// Types that are not equal may still be cast to a variant interface, or to one of a vector's.
@@ -68,12 +70,17 @@ impl Search<'_> {
         self.reached.answers.push((symbol, Vec::new()));
         self.virtuals.selectors.entry(owner).or_default().push((position, selector));
         let receivers = self.reached.receivers.get(&owner).cloned().unwrap_or_default();
+        self.virtuals.dynamic_classes.clone().into_iter().for_each(|class| self.answer_dynamically(position, class));
         receivers.into_iter().try_for_each(|receiver| self.answer(position, selector, receiver, true))
     }
 
     pub(super) fn add_receiver(&mut self, receiver: Receiver) -> Result<()> {
         let types = self.cx.types;
         let ty = receiver.example(types, TypeId::OBJECT);
+        if !types.is_interface(ty) && is_dynamically_castable(types, ty) {
+            self.virtuals.dynamic_classes.push(ty);
+            (0..self.reached.answers.len()).for_each(|position| self.answer_dynamically(position, ty));
+        }
         for supertype in types.ancestors(ty).chain(types.interfaces(ty).iter().copied()) {
             let owner = meeting_point(types, supertype);
             let receivers = self.reached.receivers.entry(owner).or_default();
@@ -87,6 +94,18 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// Answers for a method of an interface that the class does not have of its own.
+    fn answer_dynamically(&mut self, position: usize, class: TypeId) {
+        let types = self.cx.types;
+        let Item::Selector(Selector::Method(method)) = self.cx.item(self.reached.answers[position].0) else { return };
+        let owner = types.method_owner(method);
+        if types.is_interface(owner) && !types.can_cast(class, owner) {
+            let reason = Reason::new(Node::Constructed(class), "answers a virtual call with");
+            let target = self.need(Code::DynamicDispatch(method), reason);
+            self.reached.answers[position].1.push((Receiver::Type(class), target));
+        }
+    }
+
     /// The reason recorded is whichever of the two came last.
     fn answer(&mut self, position: usize, selector: Selector, receiver: Receiver, selector_is_new: bool) -> Result<()> {
         let code = match (selector, receiver) {
@@ -97,6 +116,9 @@ impl Search<'_> {
         let Some(code) = code else { return Ok(()) };
         let reason = match receiver {
             _ if selector_is_new => Reason::new(Node::Symbol(self.reached.answers[position].0), "may run"),
+            Receiver::Type(ty) if self.cx.types.is_interface(ty) => {
+                Reason::new(Node::Symbol(self.cx.symbol(DataItem::Type(ty))), "answers a virtual call with")
+            }
             Receiver::Type(ty) => Reason::new(Node::Constructed(ty), "answers a virtual call with"),
             Receiver::ArrayTemplate { vector } => Reason::new(
                 Node::Symbol(self.cx.symbol(DataItem::ArrayTemplate { vector })),
@@ -113,7 +135,11 @@ impl Search<'_> {
         let owner = types.method_owner(method);
         let element = if types.is_vector_interface(owner) { types.type_args(owner)[0] } else { TypeId::OBJECT };
         let ty = receiver.example(types, element);
-        if !types.can_cast(ty, owner) || types.is_byref_like(ty) {
+        // An interface is a receiver only for interface calls on the dynamically castable objects that it serves.
+        if !types.can_cast(ty, owner)
+            || types.is_byref_like(ty)
+            || (types.is_interface(ty) && !types.is_interface(owner))
+        {
             return Ok(None);
         }
         let thrower = match types.resolve_virtual(ty, method) {

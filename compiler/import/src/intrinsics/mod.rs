@@ -50,6 +50,7 @@ pub fn expand(emit: &mut Emitter, method: MethodId, args: &[Value]) -> Expansion
     let outermost = std::iter::successors(Some(owner), |&ty| types.declaring_type(ty)).last().unwrap_or(owner);
     let expansion = match (types.type_namespace(outermost), types.type_name(owner)) {
         ("System", "SR") => resource_string(emit, &site, assembly)?,
+        ("Cilc.Marshalling", "Generated") => crate::marshal::expand(emit, &site)?,
         ("Cilc", "Intrinsics") => support::expand(emit, &site)?,
         _ if assembly != AssemblyId::CORELIB => None,
         ("System.Runtime.CompilerServices", "Unsafe") => unsafe_ops::expand(emit, &site)?,

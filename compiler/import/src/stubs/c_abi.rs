@@ -1,35 +1,35 @@
-//! The System V x86-64 calling convention, for values whose managed bytes are their native bytes.
+//! The System V x86-64 calling convention.
 
 use cilc_ir::{Access, Convention, Operand, Param, ParamRole, Signature, Terminator, Ty};
 use cilc_types::TypeId;
 
+use super::c_type::{CType, MAX_REGISTER_STRUCT};
 use crate::context::Context;
-use crate::emit::{Emitter, Kind, Place, Storage, Value};
+use crate::emit::{Emitter, Kind, Value};
 use crate::error::{Result, invalid};
 use crate::repr::{Repr, Scalar};
 
 const INTEGER_REGISTERS: usize = 6;
 const FLOAT_REGISTERS: usize = 8;
-const MAX_REGISTER_STRUCT: u32 = 16;
 
 pub struct NativeShape {
-    params: Vec<(TypeId, Class)>,
-    result: (TypeId, Class),
+    params: Vec<(CType, Class)>,
+    result: (CType, Class),
     pub signature: Signature,
 }
 
 enum Class {
     Nothing,
-    Scalar(Scalar),
+    Scalar(Scalar, TypeId),
     /// A register for each eight bytes of a struct.
     Registers(Vec<Ty>),
     Memory(u32),
 }
 
 impl NativeShape {
-    pub fn new(cx: &Context, params: &[TypeId], result: TypeId) -> Result<NativeShape> {
+    pub fn new(cx: &Context, params: Vec<CType>, result: CType) -> Result<NativeShape> {
         let mut signature = Signature { convention: Convention::C, ..Signature::default() };
-        let result = (result, classify(cx, result)?);
+        let result = classify(cx, &result).map(|class| (result, class))?;
         if let Class::Memory(_) = result.1 {
             signature.params.push(Param::plain(Ty::Ptr));
             signature.results.push(Ty::Ptr);
@@ -37,8 +37,8 @@ impl NativeShape {
         signature.results.extend(result.1.registers());
 
         let mut classes = Vec::new();
-        for &ty in params {
-            let mut class = classify(cx, ty)?;
+        for ty in params {
+            let mut class = classify(cx, &ty)?;
             let in_registers =
                 signature.params.iter().filter(|param| param.role == ParamRole::Plain).map(|param| param.ty);
             let (floats, integers): (Vec<Ty>, Vec<Ty>) =
@@ -49,7 +49,7 @@ impl NativeShape {
                     if word.is_float() { floats.len() > FLOAT_REGISTERS } else { integers.len() > INTEGER_REGISTERS }
                 })
             {
-                class = Class::Memory(cx.repr(ty)?.size());
+                class = Class::Memory(ty.size(cx)?);
             }
             match class {
                 Class::Memory(size) => signature.params.push(Param { ty: Ty::Ptr, role: ParamRole::ByValue(size) }),
@@ -70,24 +70,24 @@ impl NativeShape {
         let (result_type, result_class) = &self.result;
         let mut operands = Vec::new();
         if let Class::Memory(_) = result_class {
-            operands.push(emit.temporary(*result_type)?.address);
+            operands.push(result_type.zeroed(emit)?);
         }
         for (&arg, (ty, class)) in args.iter().zip(&self.params) {
-            operands.extend(class.send(emit, arg, *ty)?);
+            operands.extend(class.send(emit, arg, ty)?);
         }
         let buffer = operands.first().copied();
         let results = call(emit, operands);
         match result_class {
             Class::Nothing => Ok(None),
-            Class::Memory(_) => result_class.receive(emit, *result_type, &mut buffer.into_iter()).map(Some),
-            _ => result_class.receive(emit, *result_type, &mut results.into_iter()).map(Some),
+            Class::Memory(_) => result_class.receive(emit, result_type, &mut buffer.into_iter()).map(Some),
+            _ => result_class.receive(emit, result_type, &mut results.into_iter()).map(Some),
         }
     }
 
     /// The arguments of the current function, which native code has called.
     pub fn receive_arguments(&self, emit: &mut Emitter) -> Result<Vec<Value>> {
         let mut operands = emit.ir.params().into_iter().skip(usize::from(matches!(self.result.1, Class::Memory(_))));
-        self.params.iter().map(|(ty, class)| class.receive(emit, *ty, &mut operands)).collect()
+        self.params.iter().map(|(ty, class)| class.receive(emit, ty, &mut operands)).collect()
     }
 
     pub fn return_result(&self, emit: &mut Emitter, result: Option<Value>) -> Result<()> {
@@ -96,10 +96,10 @@ impl NativeShape {
             (None, _) => Vec::new(),
             (Some(value), Class::Memory(_)) => {
                 let buffer = emit.ir.params()[0];
-                emit.store(Place::new(buffer, *ty, Storage::Stack), value)?;
+                ty.store(emit, buffer, value)?;
                 vec![buffer]
             }
-            (Some(value), _) => class.send(emit, value, *ty)?,
+            (Some(value), _) => class.send(emit, value, ty)?,
         };
         emit.ir.terminate(Terminator::Return(operands));
         Ok(())
@@ -110,66 +110,59 @@ impl Class {
     fn registers(&self) -> Vec<Ty> {
         match self {
             Class::Nothing | Class::Memory(_) => Vec::new(),
-            Class::Scalar(scalar) => vec![if scalar.kind == Kind::Int32 { Ty::I32 } else { scalar.ty }],
+            Class::Scalar(scalar, _) => vec![if scalar.kind == Kind::Int32 { Ty::I32 } else { scalar.ty }],
             Class::Registers(words) => words.clone(),
         }
     }
 
-    fn send(&self, emit: &mut Emitter, value: Value, ty: TypeId) -> Result<Vec<Operand>> {
-        match self {
-            Class::Nothing => Ok(Vec::new()),
-            Class::Scalar(_) => Ok(vec![emit.as_stored(value, ty)?.operand]),
-            Class::Memory(_) => Ok(vec![emit.struct_place(value, ty)?.address]),
-            Class::Registers(words) => {
-                let padded = padded_temporary(emit, ty);
-                emit.ir.zero(padded.address, MAX_REGISTER_STRUCT);
-                emit.store(padded, value)?;
-                let load = |(offset, &word): (u32, &Ty)| {
-                    let address = emit.ir.field(padded.address, offset);
-                    emit.ir.load(word, address, Access::ANY)
-                };
-                Ok((0..).step_by(8).zip(words).map(load).collect())
-            }
-        }
+    fn send(&self, emit: &mut Emitter, value: Value, ty: &CType) -> Result<Vec<Operand>> {
+        let words = match *self {
+            Class::Nothing => return Ok(Vec::new()),
+            Class::Scalar(_, ty) => return Ok(vec![emit.as_stored(value, ty)?.operand]),
+            Class::Registers(ref words) => Some(words),
+            Class::Memory(_) => None,
+        };
+        let copy = ty.zeroed(emit)?;
+        ty.store(emit, copy, value)?;
+        let Some(words) = words else { return Ok(vec![copy]) };
+        let load = |(offset, &word): (u32, &Ty)| {
+            let address = emit.ir.field(copy, offset);
+            emit.ir.load(word, address, Access::ANY)
+        };
+        Ok((0..).step_by(8).zip(words).map(load).collect())
     }
 
-    fn receive(&self, emit: &mut Emitter, ty: TypeId, operands: &mut impl Iterator<Item = Operand>) -> Result<Value> {
+    fn receive(&self, emit: &mut Emitter, ty: &CType, operands: &mut impl Iterator<Item = Operand>) -> Result<Value> {
         let mut next = || operands.next().expect("the signature was made from the same classes");
-        match self {
+        match *self {
             Class::Nothing => invalid!("void is not a value"),
-            Class::Scalar(scalar) => {
+            Class::Scalar(scalar, ty) => {
                 let stored = emit.ir.resize(next(), scalar.ty, false);
-                Ok(emit.widen(stored, *scalar, ty))
+                Ok(emit.widen(stored, scalar, ty))
             }
-            Class::Memory(_) => Ok(Value::new(Kind::Struct(ty), next())),
-            Class::Registers(words) => {
-                let padded = padded_temporary(emit, ty);
+            Class::Memory(_) => ty.load(emit, next()),
+            Class::Registers(ref words) => {
+                let whole = ty.zeroed(emit)?;
                 for offset in (0..).step_by(8).take(words.len()) {
-                    let address = emit.ir.field(padded.address, offset);
+                    let address = emit.ir.field(whole, offset);
                     emit.ir.store(address, next(), Access::ANY);
                 }
-                emit.take(padded)
+                ty.load(emit, whole)
             }
         }
     }
 }
 
-/// Room for a struct and for the rest of its last register.
-fn padded_temporary(emit: &mut Emitter, ty: TypeId) -> Place {
-    Place::new(Operand::Slot(emit.ir.memory_slot(MAX_REGISTER_STRUCT, 8)), ty, Storage::Stack)
-}
-
-fn classify(cx: &Context, ty: TypeId) -> Result<Class> {
-    let size = match cx.repr(ty)? {
-        Repr::Void => return Ok(Class::Nothing),
-        Repr::Scalar(scalar) => return Ok(Class::Scalar(scalar)),
-        Repr::Struct(repr) => repr.layout.size,
-    };
-    let mut scalars = Vec::new();
-    if size <= MAX_REGISTER_STRUCT {
-        collect_scalars(cx, ty, 0, &mut scalars)?;
+fn classify(cx: &Context, ty: &CType) -> Result<Class> {
+    if let CType::Managed(managed) = *ty {
+        match cx.repr(managed)? {
+            Repr::Void => return Ok(Class::Nothing),
+            Repr::Scalar(scalar) => return Ok(Class::Scalar(scalar, managed)),
+            Repr::Struct(_) => {}
+        }
     }
-    if size > MAX_REGISTER_STRUCT || scalars.iter().any(|(offset, ty)| offset % ty.size() != 0) {
+    let (size, scalars) = (ty.size(cx)?, ty.scalars(cx)?);
+    if size > MAX_REGISTER_STRUCT || scalars.iter().any(|(offset, ty)| offset % ty.size() != 0 || ty.size() > 8) {
         return Ok(Class::Memory(size));
     }
     let word = |index: u32| {
@@ -177,22 +170,4 @@ fn classify(cx: &Context, ty: TypeId) -> Result<Class> {
         if inside.peek().is_some() && inside.all(|(_, ty)| ty.is_float()) { Ty::F64 } else { Ty::I64 }
     };
     Ok(Class::Registers((0..size.div_ceil(8)).map(word).collect()))
-}
-
-fn collect_scalars(cx: &Context, ty: TypeId, start: u32, scalars: &mut Vec<(u32, Ty)>) -> Result<()> {
-    let repr = cx.repr(ty)?;
-    if let Repr::Scalar(scalar) = repr {
-        scalars.push((start, scalar.ty));
-        return Ok(());
-    }
-    let types = cx.types;
-    let fields: Vec<_> = types.instance_fields(ty).collect();
-    for &field in &fields {
-        let (field_type, offset) = (types.field_type(field)?, types.field_offset(field)?);
-        // An inline array or fixed buffer declares one element, which fills it.
-        let size = cx.repr(field_type)?.size();
-        let copies = if fields.len() == 1 && offset == 0 { repr.size() / size } else { 1 };
-        (0..copies).try_for_each(|copy| collect_scalars(cx, field_type, start + offset + copy * size, scalars))?;
-    }
-    Ok(())
 }

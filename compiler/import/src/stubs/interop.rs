@@ -2,16 +2,18 @@
 
 use cilc_abi::exception::FILTER_FRAMES;
 use cilc_ir::{Access, Convention, Inlining, Likely, Op, Operand, Param, Signature, Terminator, Ty};
-use cilc_metadata::flags;
-use cilc_types::{AssemblyId, MethodId, PInvokeImport, TypeId, TypeKind};
+use cilc_types::{AssemblyId, AttributeTarget, MethodId, PInvokeImport, TypeId, TypeKind};
 
 use super::c_abi::NativeShape;
+use super::c_type::CType;
 use crate::context::{Context, Imported};
-use crate::emit::{Emitter, Kind, Value};
-use crate::error::{Result, unsupported};
+use crate::convention::Shape;
+use crate::emit::{Callee, Emitter, Kind, Value};
+use crate::error::Result;
 use crate::item::{Catch, Code, DataItem, Item};
+use crate::marshal::{self, Declaration, Refusal};
 
-const INTEROP: &str = "System.Runtime.InteropServices";
+pub const INTEROP: &str = "System.Runtime.InteropServices";
 /// What `cilc_enter_managed` may save in its caller's frame.
 const SAVED_TRANSITION_SIZE: u32 = 128;
 
@@ -33,7 +35,11 @@ pub fn runtime_entry(cx: &Context, method: MethodId) -> Result<Imported> {
 
 fn native_shape(cx: &Context, method: MethodId) -> Result<NativeShape> {
     let signature = cx.types.signature(method)?;
-    NativeShape::new(cx, signature.params, signature.return_type)
+    NativeShape::new(
+        cx,
+        signature.params.iter().copied().map(CType::Managed).collect(),
+        CType::Managed(signature.return_type),
+    )
 }
 
 /// The body of a P/Invoke.
@@ -43,35 +49,43 @@ pub fn call_import(
     import: &PInvokeImport,
     args: &[Value],
 ) -> Result<Option<Value>> {
-    let types = emit.types;
-    let assembly = types.method_assembly(method);
+    let plan = match Declaration::of_import(emit.cx, method, import)?.outgoing(emit.cx) {
+        Ok(plan) => plan,
+        Err(refusal) => return refuse(emit, refusal, emit.types.signature(method)?.return_type),
+    };
     let cell = emit.symbol(DataItem::ImportCell(method));
     let known = emit.ir.load(Ty::Ptr, cell, Access::ANY);
     let unresolved = emit.ir.is_zero(known);
     emit.when(unresolved, Some(Likely::False), |emit| {
-        let exact_spelling = Value::int32((import.flags & flags::pinvoke::EXACT_SPELLING != 0).into());
-        let record = Value::native(emit.symbol(DataItem::Assembly(assembly)));
+        let search_path = Value::int32(search_path(emit.cx, method)?.unwrap_or(-1));
+        let record = Value::native(emit.symbol(DataItem::Assembly(emit.types.method_assembly(method))));
         emit.call_helper(
             "ResolvePInvoke",
-            &[Value::native(cell), emit.text(import.library), emit.text(import.entry_point), exact_spelling, record],
+            &[Value::native(cell), emit.text(import.library), emit.text(import.entry_point), search_path, record],
         )
     })?;
     let code = emit.ir.load(Ty::Ptr, cell, Access::ANY);
-
-    let mut signature = types.signature(method)?;
-    signature.suppresses_gc_transition = types.has_attribute(method, INTEROP, "SuppressGCTransitionAttribute");
-    if import.flags & flags::pinvoke::SET_LAST_ERROR == 0 {
-        return call_unmanaged(emit, assembly, code, signature, args);
-    }
-    let marshal = types.corelib_type("System.Runtime.InteropServices.Marshal")?;
-    emit.call(types.find_method(marshal, "SetLastSystemError", 1)?, &[Value::int32(0)])?;
-    let result = call_unmanaged(emit, assembly, code, signature, args)?;
-    let error = emit.evaluate(types.find_method(marshal, "GetLastSystemError", 0)?, &[])?;
-    emit.call(types.find_method(marshal, "SetLastPInvokeError", 1)?, &[error])?;
-    Ok(result)
+    marshal::call_native(emit, &plan, code, args)
 }
 
-/// Calls native code on behalf of `assembly`, whose attributes say whether the arguments are marshalled.
+/// The `DllImportSearchPath` of a P/Invoke. The framework's libraries are found in the default places.
+fn search_path(cx: &Context, method: MethodId) -> Result<Option<i32>> {
+    let assembly = cx.types.method_assembly(method);
+    if cx.is_system(assembly) {
+        return Ok(None);
+    }
+    let on = |target: AttributeTarget| cx.types.attribute(target, INTEROP, "DefaultDllImportSearchPathsAttribute");
+    let attribute = on(method.into())?.or(on(assembly.into())?);
+    Ok(attribute.and_then(|arguments| arguments.fixed.first()?.as_integer()).map(|paths| paths as i32))
+}
+
+/// Throws in the place of a call, and gives a result that is never used.
+fn refuse(emit: &mut Emitter, refusal: Refusal, result: TypeId) -> Result<Option<Value>> {
+    refusal.throw(emit)?;
+    (result != TypeId::VOID).then(|| emit.default_value(result)).transpose()
+}
+
+/// An unmanaged `calli` in `assembly`, whose attributes say whether the arguments are marshalled.
 pub fn call_unmanaged(
     emit: &mut Emitter,
     assembly: AssemblyId,
@@ -79,38 +93,67 @@ pub fn call_unmanaged(
     signature: cilc_types::Signature,
     args: &[Value],
 ) -> Result<Option<Value>> {
-    let cx = emit.cx;
-    let is_marshalled = !cx.is_system(assembly)
-        && !cx.types.has_attribute(assembly, "System.Runtime.CompilerServices", "DisableRuntimeMarshallingAttribute");
-    for &ty in signature.params.iter().chain([&signature.return_type]).filter(|_| is_marshalled) {
-        if !is_blittable(cx, ty)? {
-            return unsupported!(
-                "marshalling {} is not supported; pass blittable types, or use LibraryImport",
-                cx.types.type_display(ty)
-            );
+    match Declaration::of_call(assembly, signature).outgoing(emit.cx) {
+        Ok(plan) if plan.is_direct() => marshal::call_native(emit, &plan, code, args),
+        Ok(_) => {
+            let pointer = emit.types.function_pointer(signature);
+            let shape = emit.cx.shape_of([pointer].iter().chain(signature.params).copied(), signature.return_type)?;
+            let stub = Callee::Code(emit.symbol(Code::UnmanagedCall(pointer, assembly)), shape);
+            emit.invoke(stub, &[&[Value::native(code)], args].concat())
         }
+        Err(refusal) => refuse(emit, refusal, signature.return_type),
     }
-    let shape = NativeShape::new(cx, signature.params, signature.return_type)?;
+}
+
+pub fn unmanaged_call(cx: &Context, pointer: TypeId, assembly: AssemblyId) -> Result<Imported> {
+    let TypeKind::FunctionPointer(&signature) = cx.types.kind(pointer) else {
+        unreachable!("the type was made from the signature of a call")
+    };
+    let shape = cx.shape_of([pointer].iter().chain(signature.params).copied(), signature.return_type)?;
+    outgoing_stub(cx, &shape, &Declaration::of_call(assembly, signature), |_, pointer| Ok(pointer.operand))
+}
+
+pub fn native_delegate(cx: &Context, ty: TypeId) -> Result<Imported> {
+    let shape = cx.shape(cx.invoke_method(ty)?)?;
+    outgoing_stub(cx, &shape, &Declaration::of_delegate(cx, ty)?, |emit, delegate| {
+        emit.delegate_code(delegate.not_null(), "_methodPtrAux")
+    })
+}
+
+/// A function that finds native code through its first argument, and passes it the others.
+fn outgoing_stub(
+    cx: &Context,
+    shape: &Shape,
+    declaration: &Declaration,
+    find_code: impl FnOnce(&mut Emitter, Value) -> Result<Operand>,
+) -> Result<Imported> {
+    let mut emit = Emitter::new(cx, shape.signature.clone());
+    let args = emit.receive_arguments(shape)?;
+    let code = find_code(&mut emit, args[0])?;
+    let result = match declaration.outgoing(cx) {
+        Ok(plan) => marshal::call_native(&mut emit, &plan, code, &args[1..])?,
+        Err(refusal) => refuse(&mut emit, refusal, shape.result.0)?,
+    };
+    emit.return_result(shape, result)?;
+    Ok(emit.finish())
+}
+
+/// Calls native code with arguments that are in their native form.
+pub fn call_with_transition(
+    emit: &mut Emitter,
+    shape: &NativeShape,
+    code: Operand,
+    args: &[Value],
+    leaves_managed_code: bool,
+) -> Result<Option<Value>> {
     let native = Signature { never_throws: true, ..shape.signature.clone() };
     shape.call(emit, args, |emit, mut operands| {
-        if signature.suppresses_gc_transition {
+        if !leaves_managed_code {
             return emit.ir.call(code, native, operands);
         }
         operands.insert(0, code);
         let stub = emit.symbol(Code::NativeCall(native.clone()));
         emit.ir.call(stub, native_call_signature(&native), operands)
-    })
-}
-
-fn is_blittable(cx: &Context, ty: TypeId) -> Result<bool> {
-    let types = cx.types;
-    Ok(match types.kind(ty) {
-        TypeKind::ByRef(target) => is_blittable(cx, target)?,
-        _ if [TypeId::BOOL, TypeId::CHAR].contains(&ty) || types.is_reference_type(ty) => false,
-        TypeKind::Named(..) if !types.is_enum(ty) => types
-            .instance_fields(ty)
-            .try_fold(true, |all, field| Result::Ok(all && is_blittable(cx, types.field_type(field)?)?))?,
-        _ => true,
     })
 }
 
@@ -135,9 +178,32 @@ pub fn native_call(cx: &Context, native: &Signature) -> Imported {
     emit.finish()
 }
 
-/// Where native code calls an `[UnmanagedCallersOnly]` method. An exception that gets this far ends the process.
+/// Where native code calls an `[UnmanagedCallersOnly]` method.
 pub fn native_entry(cx: &Context, method: MethodId) -> Result<Imported> {
-    let shape = native_shape(cx, method)?;
+    entry(cx, &native_shape(cx, method)?, |emit, args| emit.call(method, args))
+}
+
+/// Where a thunk sends native code that calls a delegate.
+pub fn delegate_entry(cx: &Context, ty: TypeId) -> Result<Imported> {
+    match Declaration::of_delegate(cx, ty)?.incoming(cx) {
+        Ok(plan) => entry(cx, &plan.shape, |emit, args| {
+            let called = cx.types.find_method(marshal::support_type(cx, "Thunks", &[])?, "Called", 0)?;
+            let delegate = emit.evaluate(called, &[])?.not_null();
+            marshal::answer_call(emit, &plan, (cx.invoke_method(ty)?, delegate), args)
+        }),
+        Err(refusal) => {
+            let shape = NativeShape::new(cx, Vec::new(), CType::Managed(TypeId::VOID))?;
+            entry(cx, &shape, |emit, _| refuse(emit, refusal, TypeId::VOID))
+        }
+    }
+}
+
+/// Runs `run` as managed code, on any thread. An exception that gets this far ends the process.
+fn entry(
+    cx: &Context,
+    shape: &NativeShape,
+    run: impl FnOnce(&mut Emitter, &[Value]) -> Result<Option<Value>>,
+) -> Result<Imported> {
     let mut emit = Emitter::new(cx, shape.signature.clone());
     emit.ir.function.inlining = Inlining::Never;
     let saved = Operand::Slot(emit.ir.memory_slot(SAVED_TRANSITION_SIZE, 16));
@@ -159,7 +225,7 @@ pub fn native_entry(cx: &Context, method: MethodId) -> Result<Imported> {
 
     emit.ir.switch_to(body);
     let args = shape.receive_arguments(&mut emit)?;
-    let result = emit.call(method, &args)?;
+    let result = run(&mut emit, &args)?;
     emit.ir.store(head, outer, Access::ANY);
     emit.call_external("cilc_leave_managed", vec![saved], None);
     shape.return_result(&mut emit, result)?;

@@ -1,6 +1,8 @@
 //! Builds every kind of function: decides where a method's body comes from, and makes the code that has no CIL.
 
 mod c_abi;
+mod c_type;
+mod dynamic_dispatch;
 mod interop;
 mod thunks;
 
@@ -9,7 +11,9 @@ use cilc_ir::{Inlining, Operand};
 use cilc_metadata::flags;
 use cilc_types::{MethodId, TypeId};
 
-pub use interop::call_unmanaged;
+pub use c_abi::NativeShape;
+pub use c_type::{CType, Record};
+pub use interop::{INTEROP, call_unmanaged, call_with_transition};
 
 use crate::context::{Context, Imported};
 use crate::emit::{Callee, Emitter, Value};
@@ -45,6 +49,10 @@ pub fn build(cx: &Context, code: &Code) -> Built {
             emit.finish()
         }
         Code::NativeEntry(method) => interop::native_entry(cx, method)?,
+        Code::DelegateEntry(ty) => interop::delegate_entry(cx, ty)?,
+        Code::NativeDelegate(ty) => interop::native_delegate(cx, ty)?,
+        Code::UnmanagedCall(pointer, assembly) => interop::unmanaged_call(cx, pointer, assembly)?,
+        Code::DynamicDispatch(method) => dynamic_dispatch::forward(cx, method)?,
         Code::NativeEntryFilter => interop::native_entry_filter(cx)?,
         Code::RuntimeEntry(method) => interop::runtime_entry(cx, method)?,
         Code::NativeCall(ref signature) => interop::native_call(cx, signature),
