@@ -8,13 +8,14 @@
 use std::ffi::CStr;
 
 use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::module::Linkage;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::TargetMachine;
 use inkwell::values::FunctionValue;
 
 use crate::lower::Workspace;
 use crate::passes::cfg::Cfg;
-use crate::passes::{allocation, barrier, derived, initialization, tail_calls, unwinding, versioning};
+use crate::passes::{allocation, barrier, derived, escape, initialization, tail_calls, unwinding, versioning};
 use crate::plan::Tier;
 use crate::raw::Node;
 use crate::{OptLevel, Result, Unit};
@@ -42,8 +43,14 @@ const COLD: &str = "elim-avail-extern,function(sroa,early-cse,simplifycfg,INSTCO
 const INLINE: &str = "\
     cgscc(devirt<2>(inline,function<eager-inv>(\
         sroa,early-cse<memssa>,simplifycfg,INSTCOMBINE,jump-threading,simplifycfg\
-    ),function-attrs)),\
-    elim-avail-extern,globaldce,deadargelim";
+    ),function-attrs))";
+
+/// Takes apart the objects that have moved to the stack. What they referred to may then not escape either.
+const DISSOLVE: &str = "sroa,INSTCOMBINE,simplifycfg";
+/// Enough for an enumerator over a delegate over a closure.
+const ESCAPE_ROUNDS: usize = 3;
+
+const DROP_COPIES: &str = "elim-avail-extern,globaldce,deadargelim";
 
 /// Leaves loops rotated and their induction variables as the program wrote them, which is what versioning reads.
 const SIMPLIFY: &str = "\
@@ -96,6 +103,12 @@ struct Passes<'a, 'ctx> {
 impl<'ctx> Passes<'_, 'ctx> {
     fn optimize(&self, tier: Tier) -> Result {
         self.on_module(INLINE)?;
+        // With an object gone, the calls through it have known targets.
+        if self.dissolve_objects()? && tier == Tier::Application {
+            self.on_module(INLINE)?;
+            self.dissolve_objects()?;
+        }
+        self.on_module(DROP_COPIES)?;
         self.defined_functions().for_each(|function| initialization::remove_repeats(self.workspace, function));
         self.on_module(&format!("function<eager-inv>({SIMPLIFY})"))?;
         for function in self.defined_functions().filter(|&function| !is_for_size(function)) {
@@ -111,6 +124,23 @@ impl<'ctx> Passes<'_, 'ctx> {
             }
         }
         self.on_module(FINISH)
+    }
+
+    /// Says whether any allocation went.
+    fn dissolve_objects(&self) -> Result<bool> {
+        let mut changed = false;
+        for function in
+            self.defined_functions().filter(|function| function.get_linkage() != Linkage::AvailableExternally)
+        {
+            for _ in 0..ESCAPE_ROUNDS {
+                if !escape::move_to_stack(self.workspace, function)? {
+                    break;
+                }
+                self.on_function(function, DISSOLVE)?;
+                changed = true;
+            }
+        }
+        Ok(changed)
     }
 
     fn defined_functions(&self) -> impl Iterator<Item = FunctionValue<'ctx>> + use<'ctx> {

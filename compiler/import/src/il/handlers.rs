@@ -80,6 +80,9 @@ impl<'w> Walker<'w> {
             let outer = self.emit.ir.load(Ty::Ptr, head, Access::ANY);
             self.emit.ir.store(record, outer, Access::ANY);
             self.emit.ir.store(head, record, Access::ANY);
+        }
+        // A stack trace ends at the frame that catches, and filters find their record by that frame.
+        if self.clauses().iter().any(|clause| matches!(clause.kind, ClauseKind::Catch(_) | ClauseKind::Filter(_))) {
             self.emit.ir.function.inlining = Inlining::Never;
         }
         if self.has_epilogue() {

@@ -5,6 +5,7 @@ pub mod barrier;
 pub mod cfg;
 pub mod derived;
 mod edit;
+pub mod escape;
 pub mod initialization;
 pub mod tail_calls;
 pub mod unwinding;
