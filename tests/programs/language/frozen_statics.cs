@@ -1,10 +1,13 @@
 // Static constructors that run at compile time (Frozen*), and ones that must not (Late*), behave as on dotnet.
 // also: stress
 using System;
+using System.Buffers;
 using System.Collections.Generic;
 using System.Linq;
+using System.Numerics;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Runtime.Intrinsics;
 using System.Threading;
 
 record Node(string Name) { public Node Next; }
@@ -59,6 +62,18 @@ static class FrozenObjects
     public static void Tick() => Ticks++;
 }
 
+static class FrozenVectors
+{
+    const string Text = "The quick brown fox jumps over the lazy dog, twice over; then it rests.";
+    public static readonly Vector128<short> Lanes = Vector128.Max(Vector128<short>.Indices * -3, Vector128.Create((short)-10)) >> 1;
+    public static readonly Vector2 Plane = new Vector2(3, 4) / 2;
+    public static readonly Vector3 Space = Vector3.Cross(new(1, 2, 3), new(4, 5, 7));
+    public static readonly SearchValues<char> Vowels = SearchValues.Create("aeiouyAEIOUY");
+    public static readonly (int, int, int) Found = (Text.IndexOf(';'), Text.AsSpan(50).IndexOfAny(Vowels), Text.AsSpan().Count('e'));
+    public static readonly string Changed = Text.Replace(' ', '_');
+    public static readonly UInt128 Wide = (UInt128)ulong.MaxValue * 12345 / 77;
+}
+
 static class FrozenFromOthers
 {
     public static readonly int Length = FrozenNumbers.Crc.Length + FrozenNumbers.Small;
@@ -106,6 +121,8 @@ static class Program
         (FrozenObjects.Both - FrozenObjects.Tick)();
         Show(FrozenObjects.Negate(3), FrozenObjects.Absolute(-4), FrozenObjects.Absolute == Math.Abs, FrozenObjects.Ticks);
         Show(FrozenFromOthers.Length, ReferenceEquals(FrozenFromOthers.Same, FrozenObjects.Ring), ReferenceEquals(FrozenObjects.Texts[0], "x"));
+        Show(FrozenVectors.Lanes, FrozenVectors.Plane, FrozenVectors.Space, FrozenVectors.Found, FrozenVectors.Changed, FrozenVectors.Wide);
+        Show("rhythm".AsSpan().IndexOfAny(FrozenVectors.Vowels));
         Show(FrozenGeneric<short>.Items.Length, FrozenGeneric<Pair>.Items.Length, FrozenGeneric<string>.Items.GetType());
         try { Show(FrozenNumbers.Crc[256]); } catch (IndexOutOfRangeException) { Show("out of range"); }
     }
