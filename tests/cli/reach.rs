@@ -27,7 +27,7 @@ fn static_constructors_run_at_compile_time_unless_that_could_be_seen() {
     let source = include_str!("../programs/language/frozen_statics.cs");
     let log = ir_of(source).stderr;
     let classes: Vec<&str> = source.lines().filter_map(|line| line.split_once("class ")?.1.split(' ').next()).collect();
-    for (prefix, time, count) in [("Frozen", "compile time", 5), ("Late", "run time", 16)] {
+    for (prefix, time, count) in [("Frozen", "compile time", 5), ("Late", "run time", 17)] {
         let classes: Vec<_> = classes.iter().filter(|class| class.starts_with(prefix)).collect();
         assert_eq!(classes.len(), count);
         for class in classes {
@@ -44,7 +44,13 @@ fn read_only_statics_are_constants() {
         using System;
         using System.Collections.Generic;
         class Unused { public override string ToString() => "unused"; }
+        static class Partly {
+            public static readonly int Size = "four".Length;
+            public static readonly byte[] Huge = new byte[Size << 24];
+            public static readonly long Start = Environment.TickCount64;
+        }
         static class App {
+            static int Sizes(int unused) => Partly.Huge.Length / Partly.Size;
             static readonly int Factor = "seven".Length;
             static readonly int[] Table = new int[Factor * 3];
             static readonly (int Low, int High) Limits = (1, Factor + 6);
@@ -53,11 +59,12 @@ fn read_only_statics_are_constants() {
             static int Number(int unused) => Factor * Table.Length * Limits.High;
             static bool Same(long a, long b) => EqualityComparer<long>.Default.Equals(a, b);
             static int Call(int n) => Twice(n);
-            static int Main() => Same(Number(0), 0) ? 0 : Call(1);
+            static int Main() => Same(Number(0), Sizes(0)) ? 0 : Call(1);
         }"#,
     )
     .text();
     assert!(function(&ir, "App.Number").contains("return 825"), "{}", function(&ir, "App.Number"));
+    assert!(function(&ir, "App.Sizes").contains("return 16777216"), "{}", function(&ir, "App.Sizes"));
     for name in ["App.Same", "App.Call"] {
         let text = function(&ir, name);
         assert!(!text.contains("load") && text.contains("call @"), "{text}");

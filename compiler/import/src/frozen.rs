@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use cilc_ir::{Data, Operand, Ty};
+use cilc_ir::{Data, Operand, SymbolId, Ty};
 use cilc_types::{FieldId, TypeId};
 use rustc_hash::FxHashMap;
 
@@ -12,6 +12,9 @@ use crate::Context;
 pub trait Preinitializer {
     /// `None` leaves the constructor of `ty` to run time.
     fn frozen(&self, cx: &Context, ty: TypeId) -> Option<Rc<Frozen>>;
+
+    /// What a `static readonly` field holds once its type has been initialised at run time.
+    fn settled(&self, cx: &Context, field: FieldId) -> Option<Settled>;
 
     /// Whether a constructor is being run. Code imported meanwhile is only interpreted, so it need not be folded.
     fn is_running(&self) -> bool;
@@ -26,6 +29,18 @@ pub struct Frozen {
     pub objects: Vec<FrozenObject>,
     /// As [`crate::Imported::views`], for the code that ran.
     pub views: Vec<TypeId>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Settled {
+    Bits(u64),
+    /// An object that is data of the program.
+    Symbol(SymbolId),
+    /// An object that the constructor allocates.
+    Object {
+        class: TypeId,
+        length: Option<i32>,
+    },
 }
 
 pub struct FrozenObject {

@@ -23,5 +23,5 @@ mod trace_name;
 
 pub use context::{Context, Imported, Options};
 pub use error::{Failure, Problem};
-pub use frozen::{Frozen, FrozenObject, Preinitializer};
+pub use frozen::{Frozen, FrozenObject, Preinitializer, Settled};
 pub use item::{Catch, Code, DataItem, Item, Selector, TypeTable};

@@ -100,6 +100,28 @@ class LateThrower { public static readonly int Value = FrozenNumbers.Crc.Length 
 class LateFirst { public static readonly int Value; static LateFirst() => Value = LateSecond.Value + 1; }
 class LateSecond { public static readonly int Value; static LateSecond() => Value = LateFirst.Value + 10; }
 
+// Fields assigned before the part that needs run time are still constants, unless they are seen early or change.
+class LatePartly
+{
+    public static readonly int Fixed, SeenEarly, Reassigned, Looped, Referenced;
+    public static readonly long[] Huge;
+    public static readonly IShape Shape;
+    public static int Peek() => SeenEarly;
+
+    static LatePartly()
+    {
+        Fixed = Peek() + 1;
+        (SeenEarly, Reassigned, Referenced, Huge, Shape) = (2, 3, 4, new long[1 << 20], new Square(2));
+        for (int i = 0; i < 2; i++)
+        {
+            Looped = i;
+            Console.WriteLine(Fixed);
+        }
+        Reassigned = 5;
+        Interlocked.Increment(ref Referenced);
+    }
+}
+
 static class Program
 {
     static void Show(params object[] values) => Console.WriteLine(string.Join(" ", values));
@@ -181,6 +203,7 @@ static class Program
         Show(FrozenObjects.Squares.Count, LateWriter.Value, FrozenObjects.Squares.Count);
         Show(LateHash.Value == LateHash.Key.GetHashCode(), LateSeed.Value == "text".GetHashCode());
         Show(LateLarge.Value.Length, LateSlow.Value, LateSecond.Value, LateFirst.Value);
+        Show(LatePartly.Fixed, LatePartly.Peek(), LatePartly.Reassigned, LatePartly.Looped, LatePartly.Referenced, LatePartly.Huge.Length, LatePartly.Shape.Area);
         WeakReference dropped = Drop();
         GC.Collect();
         GC.WaitForPendingFinalizers();

@@ -34,6 +34,8 @@ pub struct Object {
 pub struct Named {
     pub block: Block<Base>,
     rights: Rights,
+    /// Whether it was written before it was ever read.
+    pub written_first: bool,
 }
 
 enum Rights {
@@ -60,10 +62,15 @@ impl Sandbox<'_> {
         match address.base {
             Some(Base::Heap(index)) => Ok(&mut self.heap[index as usize].block),
             Some(Base::Stack(index)) => Ok(self.stack.get_mut(index as usize).ok_or(Fault::OutOfBounds)?),
-            Some(Base::Symbol(symbol)) => match self.named(symbol).map(|named| &named.rights) {
-                Ok(Rights::ReadWrite) => Ok(&mut self.named(symbol)?.block),
-                _ => Err(Refusal::Writes(self.describe(symbol))),
-            },
+            Some(Base::Symbol(symbol)) => {
+                let is_untouched = !self.named.contains_key(&symbol);
+                if !matches!(self.named(symbol).map(|named| &named.rights), Ok(Rights::ReadWrite)) {
+                    return Err(Refusal::Writes(self.describe(symbol)));
+                }
+                let named = self.named(symbol)?;
+                named.written_first |= is_untouched;
+                Ok(&mut named.block)
+            }
             _ => Err(Fault::OutOfBounds.into()),
         }
     }
@@ -87,7 +94,7 @@ impl Sandbox<'_> {
             }
             _ => return Ok(None),
         };
-        Ok(Some(Named { block, rights }))
+        Ok(Some(Named { block, rights, written_first: false }))
     }
 
     fn open_static(&self, field: FieldId) -> Result<Option<Named>> {
@@ -106,7 +113,7 @@ impl Sandbox<'_> {
             }
             _ => return Ok(None),
         };
-        Ok(Some(Named { block, rights }))
+        Ok(Some(Named { block, rights, written_first: false }))
     }
 
     fn literal(&self, text: &[u16]) -> Result<Block<Base>> {

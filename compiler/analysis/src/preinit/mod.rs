@@ -7,25 +7,27 @@
 //!
 //! - `sandbox` is the machine for the interpreter: calls, allocation and the budgets.
 //! - `memory` decides what may be read and written, and `descriptors` answers reads of method tables.
-//! - `freeze` turns the final state into data.
+//! - `freeze` turns the final state into data, and `settled` saves what it can from a constructor that was refused.
 
 mod descriptors;
 mod freeze;
 mod memory;
 mod reassigned;
 mod sandbox;
+mod settled;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use cilc_eval::Fault;
-use cilc_import::{Context, Frozen, Preinitializer};
+use cilc_import::{Context, Frozen, Preinitializer, Settled};
 use cilc_ir::{Data, SymbolId};
 use cilc_types::{FieldId, TypeId};
 use rustc_hash::FxHashMap;
 
 use self::reassigned::Reassigned;
 use self::sandbox::{Routine, Sandbox};
+use self::settled::SettledFields;
 
 /// How many constructors may be waiting for the next one. Generic types can make such a chain endless.
 const MAX_NESTING: usize = 32;
@@ -35,10 +37,11 @@ pub struct Constructors {
     /// `None` for a constructor that is left to run time. One that is still running counts as such, which refuses every
     /// member of a cycle: what they see of each other depends on which is used first.
     outcomes: RefCell<FxHashMap<TypeId, Option<Rc<Frozen>>>>,
+    settled: RefCell<SettledFields>,
     nesting: Cell<usize>,
     routines: RefCell<FxHashMap<SymbolId, Rc<Routine>>>,
     reassigned: Reassigned,
-    /// The instructions spent on constructors that then ran out of budget.
+    /// The instructions spent on constructors that were then refused.
     wasted_steps: Cell<usize>,
 }
 
@@ -81,6 +84,10 @@ impl Preinitializer for Constructors {
     fn frozen(&self, cx: &Context, ty: TypeId) -> Option<Rc<Frozen>> {
         // Code that is imported for the interpreter keeps its checks, so only those that it reaches start a constructor.
         if self.is_running() { self.outcomes.borrow().get(&ty).cloned().flatten() } else { self.outcome(cx, ty) }
+    }
+
+    fn settled(&self, cx: &Context, field: FieldId) -> Option<Settled> {
+        self.frozen(cx, field.owner).is_none().then(|| self.settled.borrow().get(&field).copied()).flatten()
     }
 
     fn is_running(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use cilc_abi::object::LENGTH_OFFSET;
+use cilc_abi::object::{ARRAY_DATA_OFFSET, LENGTH_OFFSET};
 use cilc_eval::{Block, Fault, Machine, Words};
 use cilc_import::{Code, Context, DataItem, Frozen, Imported, Item, Selector};
 use cilc_ir::SymbolId;
@@ -50,6 +50,7 @@ pub struct Sandbox<'s> {
     pub named: FxHashMap<SymbolId, Named>,
     pub views: Vec<TypeId>,
     pub finalizable: Vec<Word>,
+    has_hollow_arrays: bool,
     steps_left: usize,
     bytes_left: u64,
     call_depth: usize,
@@ -71,6 +72,7 @@ impl<'s> Sandbox<'s> {
             } else {
                 MAX_STEPS_AFTER_WASTE
             },
+            has_hollow_arrays: false,
             bytes_left: MAX_ALLOCATED_BYTES,
             call_depth: 0,
         }
@@ -78,8 +80,13 @@ impl<'s> Sandbox<'s> {
 
     pub fn run(mut self, constructor: MethodId) -> Result<Frozen> {
         let budget = self.steps_left;
-        let result = self.call(self.address_of(Code::Method(constructor)), &[]).and_then(|_| self.freeze());
-        if result.is_err() {
+        let code = self.cx.symbol(Code::Method(constructor));
+        let result = match self.call(Word::address(Base::Symbol(code)), &[]) {
+            _ if self.has_hollow_arrays => Err(Refusal::TooLarge),
+            returned => returned.and_then(|_| self.freeze()),
+        };
+        if let (Err(_), Routine::Interpreted(imported)) = (&result, &*self.routine(code)) {
+            self.constructors.settled.borrow_mut().extend(self.settled_fields(&imported.function));
             self.constructors.wasted_steps.update(|wasted| wasted + budget - self.steps_left);
         }
         result
@@ -236,6 +243,10 @@ impl Machine for Sandbox<'_> {
     }
 
     fn allocate(&mut self, method_table: Word, size: u64, length: Option<u32>) -> Result<Word> {
+        // A huge array gets only its header. That rules out freezing, but later fields may still be settled.
+        let is_hollow = length.is_some() && size > self.bytes_left;
+        self.has_hollow_arrays |= is_hollow;
+        let size = if is_hollow { ARRAY_DATA_OFFSET.into() } else { size };
         self.bytes_left = self.bytes_left.checked_sub(size).ok_or(Refusal::TooLarge)?;
         let ty = self.type_of_handle(method_table)?;
         let mut block = Block::new(size as usize, &[]);

@@ -5,16 +5,31 @@ use cilc_abi::object::LENGTH_OFFSET;
 use cilc_ir::{Data, Operand, Ty};
 use cilc_types::{FieldId, TypeId};
 
-use super::{Emitter, Kind, Value};
+use super::{Emitter, Kind, Place, Value};
 use crate::error::Result;
-use crate::frozen::read;
+use crate::frozen::{Settled, read};
 use crate::item::{DataItem, Item};
 use crate::repr::Repr;
 
 impl Emitter<'_> {
-    /// The value of a `static readonly` field.
-    pub(super) fn frozen_static(&mut self, field: FieldId) -> Result<Option<Value>> {
-        self.frozen_part(field, 0, self.types.field_type(field)?)
+    /// The value of a `static readonly` field, which is at `place`, if anything is known of it.
+    pub(super) fn known_static(&mut self, field: FieldId, place: Place) -> Result<Option<Value>> {
+        let settled = self.cx.preinitializer.as_ref().and_then(|constructors| constructors.settled(self.cx, field));
+        let (Some(settled), Repr::Scalar(scalar)) = (settled, self.cx.repr(place.ty)?) else {
+            return self.frozen_part(field, 0, place.ty);
+        };
+        let stored = match settled {
+            Settled::Bits(_) if scalar.ty.is_vector() => return Ok(None),
+            Settled::Bits(bits) => Operand::Const(scalar.ty, bits),
+            Settled::Symbol(object) => Operand::Symbol(object),
+            Settled::Object { class, length } => {
+                let object = self.load(place)?.operand;
+                self.known_lengths.extend(length.map(|length| (object, length)));
+                return Ok(Some(Value::instance(object, class)));
+            }
+        };
+        let value = self.widen(stored, scalar, place.ty);
+        Ok(Some(self.with_exact_class(value)))
     }
 
     /// An instance field that cannot change: of a struct in a `static readonly` field, or of a frozen delegate.
@@ -36,8 +51,11 @@ impl Emitter<'_> {
         }
     }
 
-    /// The length of a frozen array or string.
+    /// The length of an array or string that a static constructor made.
     pub(super) fn frozen_length(&self, object: Operand) -> Option<Operand> {
+        if let Some(&length) = self.known_lengths.get(&object) {
+            return Some(Operand::i32(length));
+        }
         let Item::Data(DataItem::Frozen(holder, index)) = self.item_of(object)? else { return None };
         read(&self.cx.frozen_objects(holder).objects[index as usize].data, LENGTH_OFFSET, Ty::I32)
     }

@@ -15,6 +15,7 @@ mod value;
 use cilc_abi::types::TYPE_DESC_TAG;
 use cilc_ir::{Access, Builder, CheckKind, Likely, Op, Operand, Signature, Terminator, Ty};
 use cilc_types::{TypeId, TypeKind, TypeSystem};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use calls::Callee;
@@ -42,6 +43,8 @@ pub struct Emitter<'c> {
     pub initialized_type: Option<TypeId>,
     constructs: Vec<TypeId>,
     views: Vec<TypeId>,
+    /// Of arrays and strings loaded from `static readonly` fields.
+    known_lengths: FxHashMap<Operand, i32>,
     delegates: DelegateUses,
 }
 
@@ -56,6 +59,7 @@ impl<'c> Emitter<'c> {
             initialized_type: None,
             constructs: Vec::new(),
             views: Vec::new(),
+            known_lengths: FxHashMap::default(),
             delegates: DelegateUses::default(),
         }
     }

@@ -33,7 +33,7 @@ impl Emitter<'_> {
             return Ok(value);
         }
         let place = self.static_field(field)?;
-        if let Some(value) = self.frozen_static(field)? {
+        if let Some(value) = self.known_static(field, place)? {
             return Ok(value);
         }
         self.load(place.volatile(volatile))
