@@ -63,6 +63,8 @@ pub enum Fault {
     Undefined,
     #[error("it uses an operation that is not interpreted")]
     Unsupported,
+    #[error("it uses {0}, which is not interpreted")]
+    UnknownInstruction(&'static str),
 }
 
 /// What the code runs on.

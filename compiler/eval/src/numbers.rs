@@ -97,7 +97,7 @@ pub fn convert(conversion: Conversion, from: Ty, to: Ty, a: u64) -> Result<u64> 
 }
 
 /// The builtins whose results are exact, and so the same on every machine.
-pub fn builtin(name: &str, ty: Ty, args: &[u64]) -> Result<u64> {
+pub fn builtin(name: &'static str, ty: Ty, args: &[u64]) -> Result<u64> {
     let (width, unused) = (u64::from(ty.bits()), 64 - ty.bits());
     let joined = |high: u64, low: u64| u128::from(high) << width | u128::from(low);
     Ok(match (name, args) {
@@ -115,6 +115,6 @@ pub fn builtin(name: &str, ty: Ty, args: &[u64]) -> Result<u64> {
         ("llvm.bswap", &[a]) => a.swap_bytes() >> unused,
         ("llvm.fshl", &[a, b, count]) => (joined(a, b) << (count % width) >> width) as u64 & all_bits(ty),
         ("llvm.fshr", &[a, b, count]) => (joined(a, b) >> (count % width)) as u64 & all_bits(ty),
-        _ => return Err(Fault::Unsupported),
+        _ => return Err(Fault::UnknownInstruction(name)),
     })
 }

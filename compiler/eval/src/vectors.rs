@@ -114,6 +114,7 @@ fn machine(op: MachineOp, ty: Ty, args: &[Typed]) -> Result<Lanes> {
         (MachineOp::Compute("sse2.packsswb.128" | "avx2.packsswb"), [a, b]) => {
             pack(a, b, i8::MIN.into(), i8::MAX.into())
         }
+        (MachineOp::Compute(name) | MachineOp::Effect(name), _) => return Err(Fault::UnknownInstruction(name)),
         _ => return Err(Fault::Unsupported),
     };
     Ok(Typed { ty: Ty::vector(Ty::I8, ty.size()), lanes: bytes }.relaned(ty.lane()))

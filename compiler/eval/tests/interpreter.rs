@@ -199,7 +199,7 @@ fn builtins_respect_the_width() {
         }
     }
     assert_eq!(builtin("llvm.roundeven", &[double(2.5)]), Ok(double(2.0)));
-    assert_eq!(builtin("llvm.sin", &[double(1.0)]), Err(Fault::Unsupported.into()));
+    assert_eq!(builtin("llvm.sin", &[double(1.0)]), Err(Fault::UnknownInstruction("llvm.sin").into()));
 }
 
 #[test]
