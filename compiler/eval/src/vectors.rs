@@ -108,6 +108,12 @@ fn machine(op: MachineOp, ty: Ty, args: &[Typed]) -> Result<Lanes> {
             };
             indices.relaned(Ty::I8).into_iter().enumerate().map(look_up).collect()
         }
+        (MachineOp::Compute("avx.vpermilvar.ps" | "avx.vpermilvar.ps.256"), [table, indices]) => {
+            let (table, per_block) = (table.relaned(Ty::I32), BLOCK_BYTES / 4);
+            let look_up = |(lane, index): (usize, u64)| table[lane - lane % per_block + index as usize % per_block];
+            let lanes = indices.relaned(Ty::I32).into_iter().enumerate().map(look_up).collect();
+            Typed { ty: Ty::vector(Ty::I32, ty.size() / 4), lanes }.relaned(Ty::I8)
+        }
         (MachineOp::Compute("sse2.packuswb.128" | "avx2.packuswb"), [a, b]) => {
             pack(a, b, u8::MIN.into(), u8::MAX.into())
         }
