@@ -89,6 +89,7 @@ fn name(cx: &Context, item: &Item) -> String {
             of_type(pointer, &format!("marshalled_call~{}", digest(types.assembly_name(assembly))))
         }
         Item::Data(DataItem::TypeTable(table)) => format!("marshalling.{table:?}").to_lowercase(),
+        Item::Code(Code::UnwrappedTest(ty)) => of_type(ty, "was_thrown"),
         Item::Code(Code::NativeEntryFilter) => "native_entry.filter".to_owned(),
         Item::Code(Code::NativeCall(ref signature)) => format!("native_call~{}", digest(signature)),
         Item::Data(DataItem::Type(ty)) => of_type(ty, "type"),

@@ -13,6 +13,7 @@ use crate::convention::Shape;
 use crate::error::{Failure, Result, invalid};
 use crate::frozen::{Frozen, Preinitializer};
 use crate::item::{Code, DataItem, Item, Items};
+use crate::nesting::Nesting;
 use crate::repr::Repr;
 use crate::stubs;
 
@@ -36,6 +37,7 @@ pub struct Context<'t> {
     pub options: Options,
     /// Without one, every static constructor runs with the program.
     pub preinitializer: Option<Box<dyn Preinitializer>>,
+    pub(crate) nesting: Nesting,
     items: RefCell<Items>,
     reprs: RefCell<FxHashMap<TypeId, Repr>>,
     shapes: RefCell<FxHashMap<MethodId, Rc<Shape>>>,
@@ -72,6 +74,7 @@ impl<'t> Context<'t> {
             bindings,
             options,
             preinitializer: None,
+            nesting: Nesting::default(),
             items: RefCell::default(),
             reprs: RefCell::default(),
             shapes: RefCell::default(),

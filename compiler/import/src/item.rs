@@ -24,6 +24,8 @@ pub enum Code {
     Method(MethodId),
     /// The filter of a method's exception clause, by its position.
     Filter(MethodId, u16),
+    /// A filter that needs no record: whether the object that was thrown, without its wrapper, is of this class.
+    UnwrappedTest(TypeId),
     /// Calls a struct's method on the value in a box.
     Unboxing(MethodId),
     /// What a delegate to a static method runs: drops the delegate from the arguments.

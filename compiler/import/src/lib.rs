@@ -17,6 +17,7 @@ mod il;
 mod intrinsics;
 mod item;
 mod marshal;
+mod nesting;
 mod repr;
 mod stubs;
 mod trace_name;

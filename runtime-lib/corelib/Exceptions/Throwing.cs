@@ -23,6 +23,10 @@ internal static partial class Helpers
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Rethrow(object exception) =>
         Throwing.Raise(Unsafe.As<Exception>(exception), ThrowReason.Rethrown);
+
+    /// <summary>The object that was thrown, for assemblies whose handlers do not ask for the wrapper.</summary>
+    public static object Unwrap(object exception) =>
+        exception is RuntimeWrappedException wrapper ? wrapper.WrappedException : exception;
 }
 
 /// <summary>How some frames follow the earlier ones in a trace.</summary>

@@ -4,6 +4,7 @@ mod arithmetic;
 mod arrays;
 mod calls;
 mod casts;
+mod catching;
 mod delegates;
 mod frame;
 mod frozen;

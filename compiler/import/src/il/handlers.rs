@@ -97,7 +97,8 @@ impl<'w> Walker<'w> {
         let everything = self.emit.cx.symbol(DataItem::Catch(Catch::Everything));
         let landing = self.new_landing(vec![everything], |this, _| this.end_filter(Value::int32(0)))?;
         self.handlers.outermost_landing = Some(landing);
-        self.stack.push(Value::new(Kind::Object, self.emit.ir.params()[0]).not_null());
+        let exception = self.emit.as_caught(self.emit.ir.params()[0], self.source.context.assembly)?;
+        self.stack.push(exception);
         self.go_to(start)
     }
 
@@ -181,12 +182,9 @@ impl<'w> Walker<'w> {
 
     fn catch_of(&self, clause: usize) -> Result<Option<Catch>> {
         Ok(match self.clauses()[clause].kind {
-            ClauseKind::Catch(token) => match self.resolve_type(token)? {
-                class if class == TypeId::OBJECT || class == self.emit.types.known().exception => {
-                    Some(Catch::Everything)
-                }
-                class => Some(Catch::Class(class)),
-            },
+            ClauseKind::Catch(token) => {
+                Some(self.emit.catch_for(self.resolve_type(token)?, self.source.context.assembly))
+            }
             ClauseKind::Filter(_) => {
                 Some(Catch::Filter(self.emit.cx.symbol(Code::Filter(self.source.method, clause as u16))))
             }
@@ -244,14 +242,15 @@ impl<'w> Walker<'w> {
     }
 
     fn try_catch(&mut self, clause: usize, catch: Catch, slot: Operand, declined: BlockId) -> Result<()> {
-        let exception = Value::new(Kind::Object, self.emit.ir.load(Ty::Ptr, slot, Access::ANY)).not_null();
-        let accepts = match catch {
-            Catch::Everything => Operand::bool(true),
-            Catch::Class(class) => {
-                let tested = self.emit.is_instance(exception, class)?;
+        let exception = self.emit.ir.load(Ty::Ptr, slot, Access::ANY);
+        let exception = self.emit.as_caught(exception, self.source.context.assembly)?;
+        let accepts = match self.clauses()[clause].kind {
+            _ if catch == Catch::Everything => Operand::bool(true),
+            ClauseKind::Catch(token) => {
+                let tested = self.emit.is_instance(exception, self.resolve_type(token)?)?;
                 self.emit.truth(tested)?
             }
-            Catch::Filter(_) => {
+            _ => {
                 let address = self.verdict_address(clause);
                 let verdict = self.emit.ir.load(Ty::I32, address, Access::ANY);
                 self.emit.ir.is_nonzero(verdict)

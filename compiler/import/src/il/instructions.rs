@@ -200,7 +200,10 @@ impl Walker<'_> {
             Some(size @ 1..=MAX_SLOT_LOCALLOC) if !self.flow.may_be_in_loop => {
                 Operand::Slot(ir.memory_slot(size as u32, 16))
             }
-            _ => ir.value(Op::StackAlloc(size), Ty::Ptr),
+            _ => {
+                let (block, is_empty) = (ir.value(Op::StackAlloc(size), Ty::Ptr), ir.is_zero(size));
+                ir.select(is_empty, Operand::NULL, block)
+            }
         };
         if self.source.body.init_locals {
             ir.effect(Op::Fill { to: address, byte: Operand::int(Ty::I8, 0), size });

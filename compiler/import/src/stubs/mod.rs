@@ -22,9 +22,6 @@ use crate::il::{self, Part};
 use crate::item::{Code, DataItem};
 use crate::{intrinsics, trace_name};
 
-/// Generic recursion is cut off at this nesting of type arguments.
-const MAX_NESTING: u32 = 12;
-
 type Built = std::result::Result<Imported, Failure>;
 
 pub fn build(cx: &Context, code: &Code) -> Built {
@@ -35,6 +32,12 @@ pub fn build(cx: &Context, code: &Code) -> Built {
             let mut filter = il::import(cx, method, body, Part::Filter(clause))?;
             filter.function.cold = true;
             filter
+        }
+        Code::UnwrappedTest(class) => {
+            let mut emit = Emitter::new(cx, il::filter_signature());
+            let verdict = emit.test_unwrapped(emit.ir.params()[0], class)?;
+            emit.ir.terminate(cilc_ir::Terminator::Return(vec![verdict]));
+            emit.finish()
         }
         Code::Unboxing(method) => thunks::unboxing(cx, method)?,
         Code::StaticDelegate(method) => thunks::static_delegate(cx, method)?,
@@ -87,9 +90,7 @@ pub fn build_failure(cx: &Context, code: &Code, failure: Failure) -> Built {
 
 fn build_method(cx: &Context, method: MethodId) -> Built {
     let types = cx.types;
-    if types.method_nesting_depth(method) > MAX_NESTING {
-        return Err(Problem::TooDeep(MAX_NESTING).into());
-    }
+    cx.nesting.admit(types, method)?;
     let shape = cx.shape(method)?;
     let mut emit = Emitter::new(cx, shape.signature.clone());
     emit.checks_addresses = false;
