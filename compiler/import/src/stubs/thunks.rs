@@ -77,7 +77,7 @@ pub fn adapter(cx: &Context, method: MethodId, replacement: MethodId) -> Result<
     let (own, theirs) = (cx.shape(method)?.signature.clone(), cx.shape(replacement)?.signature.clone());
     let floats = |signature: &Signature| {
         let types = signature.params.iter().map(|param| param.ty).chain(signature.results.iter().copied());
-        (signature.params.len(), types.map(|ty| ty.is_float().then_some(ty)).collect::<Vec<_>>())
+        (signature.params.len(), types.map(|ty| ty.uses_vector_register().then_some(ty)).collect::<Vec<_>>())
     };
     if floats(&own) != floats(&theirs) {
         return invalid!("its replacement {} does not pass its arguments alike", cx.types.method_display(replacement));
