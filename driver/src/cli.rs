@@ -98,6 +98,10 @@ pub struct ProgramArguments {
     #[arg(long, default_value = "x86-64-v3", value_parser = cpu_parser())]
     cpu: Cpu,
 
+    /// Where to put the framework's native libraries that the program uses
+    #[arg(long, value_name = "PLACE", default_value = "embedded")]
+    pub native_libraries: LibraryPlace,
+
     /// Report how long each phase took
     #[arg(long)]
     pub timings: bool,
@@ -141,6 +145,14 @@ pub enum Emit {
     /// The compiler's own IR
     #[value(hide = true)]
     Ir,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum LibraryPlace {
+    /// Inside the executable, which stays one file
+    Embedded,
+    /// In files beside it, for systems that forbid executable memory files or have no /proc
+    Beside,
 }
 
 impl Emit {

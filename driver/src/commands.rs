@@ -25,7 +25,7 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
     let default_name = [input.name(), arguments.emit.file_suffix().as_ref()].join(OsStr::new(""));
     let output = Output::prepare(arguments.output.as_deref().unwrap_or(default_name.as_ref()), input.path())?;
 
-    let Analysis { program, .. } = frontend::analyze(&input, &arguments.program, &mut timings)?;
+    let Analysis { program, separate_libraries, .. } = frontend::analyze(&input, &arguments.program, &mut timings)?;
     let mut one_file = |format| timings.phase("codegen", || codegen::single_file(&program, &options, format));
     let (bytes, mode) = match arguments.emit {
         Emit::Obj => (one_file(Format::Object)?, Mode::Plain),
@@ -34,6 +34,7 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
         Emit::Ir => (program.display().to_string().into_bytes(), Mode::Plain),
         Emit::Exe => (executable(&program, &options, &arguments.codegen, &mut timings)?, Mode::Executable),
     };
+    output.write_libraries(&separate_libraries)?;
     output.write(&bytes, mode)?;
     timings.report();
     Ok(())
@@ -47,6 +48,7 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
     let analysis = frontend::analyze(&input, &arguments.program, &mut timings)?;
     let bytes = executable(&analysis.program, &arguments.program.options(), &arguments.codegen, &mut timings)?;
     let path = Cache::locate()?.keep_file(input.name(), &bytes, Mode::Executable)?;
+    Output::File(path.clone()).write_libraries(&analysis.separate_libraries)?;
     timings.report();
 
     let cause = Command::new(&path).args(&arguments.arguments).exec();

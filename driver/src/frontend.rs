@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use cilc_analysis::{Analysis, Request};
-use cilc_llvm::{OptLevel, Options};
+use cilc_llvm::OptLevel;
 use cilc_metadata::Image;
 use cilc_types::{LoadedAssembly, TypeSystem};
 
-use crate::cli::ProgramArguments;
+use crate::cli::{LibraryPlace, ProgramArguments};
 use crate::diagnostics::{Code, Error, Result, describe_warning};
 use crate::dotnet::{Framework, sdk};
 use crate::input::{Assembly, Input, Resolver, RuntimeConfig};
@@ -29,7 +29,7 @@ pub fn analyze(input: &Input, arguments: &ProgramArguments, timings: &mut Timing
     };
 
     let application = timings.phase("load", || Application::load(&path, input, &arguments.references, framework))?;
-    let analysis = timings.phase("analyse", || application.analyze(&arguments.options()))?;
+    let analysis = timings.phase("analyse", || application.analyze(arguments))?;
     timings.detail(format_args!("{} methods and types", analysis.names().count()));
     for warning in &analysis.warnings {
         eprintln!("{}", describe_warning(warning));
@@ -60,7 +60,8 @@ impl<'a> Application<'a> {
         Ok(Self { origin, image: assembly.image, config, framework, resolver })
     }
 
-    fn analyze(self, options: &Options) -> Result<Analysis> {
+    fn analyze(self, arguments: &ProgramArguments) -> Result<Analysis> {
+        let options = arguments.options();
         let Self { origin, image, config, framework, resolver } = self;
         let unloadable = |cause| Error::about(Code::Unloadable, origin, format!("cannot be loaded: {cause}"));
         let support = Assembly::parse(Path::new("Cilc.Runtime.dll"), cilc_runtime_bundle::SUPPORT_ASSEMBLY)?.image;
@@ -78,6 +79,7 @@ impl<'a> Application<'a> {
                 cpu_features,
                 optimize: !matches!(options.opt_level, OptLevel::O0),
                 native_library: &|name| framework.native_library(name),
+                embeds_libraries: arguments.native_libraries == LibraryPlace::Embedded,
             };
             Ok(cilc_analysis::analyze(&types, &request))
         })();

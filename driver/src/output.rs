@@ -59,6 +59,19 @@ impl Output {
             result => result.map_err(|cause| Error::unwritable(path, cause)),
         }
     }
+
+    /// Writes native libraries beside the output, given their names without `.so`.
+    pub fn write_libraries(&self, libraries: &[(&str, Vec<u8>)]) -> Result<()> {
+        for (name, bytes) in libraries {
+            let file_name = format!("{name}.so");
+            let Self::File(output) = self else {
+                return Err(Error::unwritable(Path::new(&file_name), "the output has no directory to put it in")
+                    .help("name a file with -o, or leave out --native-libraries beside"));
+            };
+            Self::File(output.with_file_name(file_name)).write(bytes, Mode::Executable)?;
+        }
+        Ok(())
+    }
 }
 
 /// Makes `path` hold `bytes` in one step. A program running from the old file is not disturbed.

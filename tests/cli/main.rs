@@ -4,6 +4,7 @@ mod cache;
 mod emit;
 mod errors;
 mod executable;
+mod native_libraries;
 mod reach;
 mod references;
 mod sources;

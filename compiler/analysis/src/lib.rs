@@ -32,11 +32,14 @@ pub struct Request<'a> {
     pub optimize: bool,
     /// The bytes of one of the framework's native libraries, by the name that P/Invokes use.
     pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
+    pub embeds_libraries: bool,
 }
 
 pub struct Analysis {
     pub program: Program,
     pub warnings: Vec<Warning>,
+    /// The names and bytes of the framework's native libraries that the program needs but does not embed.
+    pub separate_libraries: Vec<(&'static str, Vec<u8>)>,
     reasons: Reasons,
 }
 
@@ -65,8 +68,10 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     let tables = tracing::info_span!("dispatch").in_scope(|| dispatch::resolve(&cx, &mut reached, request.optimize))?;
     let reasons = Reasons::new(&cx, &reached);
     let warnings = reasons.warnings(&reached);
+    let separate_libraries =
+        if request.embeds_libraries { Vec::new() } else { data::native_libraries(&cx, request, &reached) };
     let program = tracing::info_span!("data").in_scope(|| assemble::program(&cx, request, reached, &tables))?;
-    Ok(Analysis { program, warnings, reasons })
+    Ok(Analysis { program, warnings, separate_libraries, reasons })
 }
 
 impl Analysis {

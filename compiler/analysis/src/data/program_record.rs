@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::mem::{offset_of, size_of};
 
 use cilc_abi::program::{EmbeddedLibrary, ProgramRecord, Property, Table};
-use cilc_import::{DataItem, Item};
+use cilc_import::{Context, DataItem, Item};
 use cilc_ir::{Storage, SymbolId};
 
 use super::DataWriter;
 use super::writer::{Address, Writer};
+use crate::Request;
+use crate::reach::Reached;
 
 impl DataWriter<'_> {
     pub(super) fn program_record(&mut self, own: SymbolId) -> Writer {
@@ -28,7 +30,8 @@ impl DataWriter<'_> {
             record.text(own, at + offset_of!(Property, key), &key);
             record.text(own, at + offset_of!(Property, value), &value);
         }
-        let libraries = self.native_libraries();
+        let libraries =
+            if request.embeds_libraries { native_libraries(self.cx, request, self.reached) } else { Vec::new() };
         for (at, (name, bytes)) in
             table::<EmbeddedLibrary>(&mut record, own, offset_of!(ProgramRecord, libraries), libraries.len())
                 .zip(libraries)
@@ -72,16 +75,16 @@ impl DataWriter<'_> {
     fn literals(&self) -> impl Iterator<Item = SymbolId> {
         self.reached.symbols().filter(|&symbol| matches!(self.cx.item(symbol), Item::Data(DataItem::Literal(_))))
     }
+}
 
-    /// The framework's native libraries that some reachable P/Invoke names.
-    fn native_libraries(&self) -> Vec<(&'static str, Vec<u8>)> {
-        let library = |symbol| match self.cx.item(symbol) {
-            Item::Data(DataItem::ImportCell(method)) => self.types.pinvoke_import(method).map(|import| import.library),
-            _ => None,
-        };
-        let names: BTreeSet<&str> = self.reached.symbols().filter_map(library).collect();
-        names.into_iter().filter_map(|name| Some((name, (self.request.native_library)(name)?))).collect()
-    }
+/// The framework's native libraries that some reachable P/Invoke names.
+pub fn native_libraries(cx: &Context, request: &Request, reached: &Reached) -> Vec<(&'static str, Vec<u8>)> {
+    let library = |symbol| match cx.item(symbol) {
+        Item::Data(DataItem::ImportCell(method)) => cx.types.pinvoke_import(method).map(|import| import.library),
+        _ => None,
+    };
+    let names: BTreeSet<&str> = reached.symbols().filter_map(library).collect();
+    names.into_iter().filter_map(|name| Some((name, (request.native_library)(name)?))).collect()
 }
 
 /// Adds the entries of the [`Table`] at `offset`, and gives the offset of each.

@@ -1,0 +1,68 @@
+//! Where the framework's native libraries go, and what happens without the system libraries that they load.
+
+use cilc_tests::{Outcome, sandbox};
+
+use crate::{GREETING, cilc, execute, properties, with_hello};
+
+#[test]
+fn they_can_be_put_beside_the_executable() {
+    let sandbox = with_hello();
+    sandbox.write("out/earlier", "");
+    cilc(&sandbox, "build hello.dll -O0 -o embedded").succeeds_quietly();
+    cilc(&sandbox, "build hello.dll -O0 -o out/hello --native-libraries beside").succeeds_quietly();
+    assert_eq!(
+        sandbox.files("out"),
+        ["out/earlier", "out/hello", "out/libSystem.Native.so"].map(|name| sandbox.path(name))
+    );
+    assert!(
+        sandbox.read("out/hello").len() + sandbox.read("out/libSystem.Native.so").len() / 2
+            < sandbox.read("embedded").len()
+    );
+    execute(&sandbox, "out/hello").prints(GREETING);
+    cilc(&sandbox, "run hello.dll -O0 --native-libraries beside").prints(GREETING);
+
+    sandbox.rename("out/hello", "alone");
+    let alone = execute(&sandbox, "alone").mentions(&["DllNotFoundException", "libSystem.Native"]);
+    assert!(!alone.status.success());
+
+    let piped = cilc(&sandbox, "build hello.dll -O0 -o - --native-libraries beside").mentions(&["name a file with -o"]);
+    assert_eq!((piped.status.code(), piped.stdout.len()), (Some(1), 0));
+}
+
+/// Preloaded, it makes the system look as if it had no library whose name holds `$HIDDEN`.
+const HIDING_LOADER: &str = r#"
+    #define _GNU_SOURCE
+    #include <dlfcn.h>
+    #include <stdlib.h>
+    #include <string.h>
+    void *dlopen(const char *name, int flags) {
+        void *(*real)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
+        return real(name && strstr(name, getenv("HIDDEN")) ? "/absent.so" : name, flags);
+    }"#;
+
+#[test]
+fn a_missing_icu_or_openssl_is_reported_as_dotnet_does() {
+    let sandbox = sandbox!();
+    let source = r#"
+        System.Console.WriteLine(args[0] == "libicu"
+            ? 1.5.ToString(new System.Globalization.CultureInfo("fr-FR"))
+            : System.Security.Cryptography.SHA256.HashData([1]).Length);"#;
+    sandbox.csharp("app.dll", &[], source);
+    let framework = r#""framework": { "name": "Microsoft.NETCore.App", "version": "10.0.0" }, "configProperties""#;
+    sandbox.write("app.runtimeconfig.json", properties("").replace(r#""configProperties""#, framework));
+    sandbox.write("hide.c", HIDING_LOADER);
+    sandbox.c_library("hide.so", "hide.c");
+    cilc(&sandbox, "build app.dll -O0").succeeds_quietly();
+
+    for (hidden, message) in
+        [("libicu", "Couldn't find a valid ICU package"), ("libssl", "No usable version of libssl")]
+    {
+        let [expected, actual] =
+            [sandbox.dotnet().arg("app.dll"), &mut sandbox.command(sandbox.path("app"))].map(|command| {
+                Outcome::of(command.arg(hidden).env("HIDDEN", hidden).env("LD_PRELOAD", "./hide.so"))
+            });
+        let report = |outcome: &Outcome| outcome.stderr.split("   at ").next().map(str::to_owned);
+        assert_eq!((report(&actual), actual.status), (report(&expected), expected.status));
+        actual.mentions(&[message]);
+    }
+}
