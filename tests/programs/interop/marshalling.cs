@@ -228,6 +228,8 @@ static unsafe class Copies
     [InlineArray(3)] struct Flags { bool flag; }
     struct Nested { public Flags Flags; [MarshalAs(As.ByValArray, SizeConst = 2)] public Flagged[] Items; public fixed char Text[3]; }
     struct Empty;
+    [StructLayout(LayoutKind.Sequential)] class Node { public Node Next; }
+    [StructLayout(LayoutKind.Sequential)] record Positional(int X);
 
     public static void Run()
     {
@@ -252,6 +254,8 @@ static unsafe class Copies
         Marshal.DestroyStructure<Nested>(memory);
         Show("nested", $"{nested.Flags[1]} {nested.Flags[2]} {List(nested.Items)}");
         Fails("no layout", () => Marshal.SizeOf(typeof(StringBuilder)));
+        Fails("recursive", () => Marshal.SizeOf<Node>());
+        Fails("no constructor", () => Marshal.PtrToStructure<Positional>(memory));
         Fails("enum", () => Marshal.SizeOf<DayOfWeek>());
         Fails("generic type", () => Marshal.SizeOf<Pair<int>>());
         Fails("no field", () => Marshal.OffsetOf<Person>("Age"));

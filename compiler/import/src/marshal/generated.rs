@@ -43,9 +43,9 @@ fn layout_of(emit: &Emitter, ty: TypeId) -> Verdict<NativeLayout> {
     if has_layout(emit.types, ty) { layout::of(emit.cx, ty, 0) } else { Refusal::because(super::rules::AUTO_LAYOUT) }
 }
 
-fn measurable_layout(emit: &Emitter, ty: TypeId) -> Result<Option<NativeLayout>> {
+fn measurable_layout(emit: &mut Emitter, ty: TypeId) -> Result<Option<NativeLayout>> {
     match layout_of(emit, ty) {
-        Err(Refusal::Problem(problem)) => Err(problem),
+        Err(refusal @ (Refusal::Problem(_) | Refusal::Recursion(_))) => refusal.throw(emit).and(Ok(None)),
         verdict => Ok(verdict.ok()),
     }
 }
@@ -69,11 +69,15 @@ fn offset(emit: &mut Emitter, ty: TypeId, name: Value) -> Result<Value> {
 
 fn construct(emit: &mut Emitter, ty: TypeId) -> Result<Value> {
     let types = emit.types;
-    match types.default_constructor(ty) {
-        Some(_) if !types.is_abstract(ty) => return emit.new_default(ty),
-        None if types.is_value_type(ty) => {}
-        _ => emit.throw_with("ThrowNoDefaultConstructor", &[emit.type_object(ty)])?,
-    }
+    let reason = match types.default_constructor(ty) {
+        _ if types.is_abstract(ty) => "Cannot create an abstract class",
+        Some(_) => return emit.new_default(ty),
+        None if types.is_value_type(ty) => return emit.default_value(ty),
+        None => "No parameterless constructor defined",
+    };
+    let message =
+        format!("Cannot dynamically create an instance of type '{}'. Reason: {reason}.", types.type_to_string(ty));
+    emit.throw_new("System.MissingMethodException", Some(&message))?;
     emit.default_value(ty)
 }
 

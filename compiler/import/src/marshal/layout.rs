@@ -4,11 +4,10 @@ use cilc_metadata::flags::type_def::{AUTO_CLASS, EXPLICIT_LAYOUT, SEQUENTIAL_LAY
 use cilc_types::{FieldId, OBJECT_HEADER_SIZE, TypeId, TypeSystem};
 
 use super::rules::{Position, Rules};
-use super::{Form, Refusal, Verdict};
+use super::{Form, Refusal, TYPE_LOAD_EXCEPTION, Verdict, unnested_name};
 use crate::context::Context;
 use crate::stubs::{CType, Record};
 
-const TYPE_LOAD_EXCEPTION: &str = "System.TypeLoadException";
 /// Structures nested deeper are taken to contain themselves, which a class or an inline array can do.
 const MAX_DEPTH: u32 = 64;
 
@@ -36,9 +35,7 @@ pub fn has_layout(types: &TypeSystem, ty: TypeId) -> bool {
 pub fn of(cx: &Context, ty: TypeId, depth: u32) -> Verdict<NativeLayout> {
     let types = cx.types;
     let Some(definition) = types.definition(ty).filter(|_| depth < MAX_DEPTH) else {
-        let name = types.type_to_string(ty);
-        let message = format!("Type '{name}' cannot be marshaled: its native layout contains itself.");
-        return Err(Refusal::Exception(TYPE_LOAD_EXCEPTION, message));
+        return Err(Refusal::Recursion(ty));
     };
     let metadata = types.metadata(definition.assembly);
     let declared = metadata.layout_of(definition.row);
@@ -94,9 +91,6 @@ fn field_form(cx: &Context, field: FieldId, depth: u32) -> Verdict<Form> {
         is_from_native: false,
         depth: depth + 1,
     };
-    let subject = || {
-        let owner = [types.type_namespace(field.owner), types.type_name(field.owner)].join(".");
-        format!("field '{}' of type '{}'", types.field_name(field), owner.trim_start_matches('.'))
-    };
+    let subject = || format!("field '{}' of type '{}'", types.field_name(field), unnested_name(types, field.owner));
     rules.choose(types.field_type(field)?).map_err(|refusal| refusal.about(TYPE_LOAD_EXCEPTION, subject))
 }

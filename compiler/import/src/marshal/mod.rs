@@ -16,7 +16,7 @@ mod plan;
 mod rules;
 mod transfer;
 
-use cilc_types::TypeId;
+use cilc_types::{TypeId, TypeSystem};
 
 pub use self::generated::expand;
 pub use self::incoming::answer_call;
@@ -63,11 +63,14 @@ pub enum Refusal {
     Reason(String),
     /// The class and message of what `dotnet` throws.
     Exception(&'static str, String),
+    /// The native layout of this type contains itself.
+    Recursion(TypeId),
     Problem(Problem),
 }
 
 pub type Verdict<T> = std::result::Result<T, Refusal>;
 
+const TYPE_LOAD_EXCEPTION: &str = "System.TypeLoadException";
 const DIRECTIVE_EXCEPTION: &str = "System.Runtime.InteropServices.MarshalDirectiveException";
 
 impl Refusal {
@@ -93,6 +96,14 @@ impl Refusal {
         match self {
             Refusal::Reason(message) => emit.throw_new(DIRECTIVE_EXCEPTION, Some(&message)),
             Refusal::Exception(class, message) => emit.throw_new(class, Some(&message)),
+            Refusal::Recursion(ty) => {
+                let message = format!(
+                    "Type '{}' cannot be marshaled as an unmanaged structure; its native layout contains a recursive \
+                     definition so no meaningful size can be computed.",
+                    unnested_name(emit.types, ty)
+                );
+                emit.throw_new(TYPE_LOAD_EXCEPTION, Some(&message))
+            }
             Refusal::Problem(problem) => Err(problem),
         }
     }
@@ -111,6 +122,11 @@ impl Form {
             Form::Converted(marshaller) => marshaller.native.clone(),
         }
     }
+}
+
+/// How `dotnet` names a type in messages about its layout.
+fn unnested_name(types: &TypeSystem, ty: TypeId) -> String {
+    [types.type_namespace(ty), types.type_name(ty)].join(".").trim_start_matches('.').to_owned()
 }
 
 /// A type of `Cilc.Marshalling`.
