@@ -15,7 +15,9 @@ use inkwell::values::FunctionValue;
 
 use crate::lower::Workspace;
 use crate::passes::cfg::Cfg;
-use crate::passes::{allocation, barrier, derived, escape, initialization, tail_calls, unwinding, versioning};
+use crate::passes::{
+    allocation, barrier, derived, escape, fixed_loads, initialization, tail_calls, unwinding, versioning,
+};
 use crate::plan::Tier;
 use crate::raw::Node;
 use crate::{OptLevel, Result, Unit};
@@ -109,8 +111,11 @@ impl<'ctx> Passes<'_, 'ctx> {
             self.dissolve_objects()?;
         }
         self.on_module(DROP_COPIES)?;
-        self.defined_functions().for_each(|function| initialization::remove_repeats(self.workspace, function));
-        self.on_module(&format!("function<eager-inv>({SIMPLIFY})"))?;
+        for function in self.defined_functions() {
+            initialization::remove_repeats(self.workspace, function);
+            fixed_loads::settle(self.workspace, function);
+        }
+        self.defined_functions().try_for_each(|function| self.on_function(function, SIMPLIFY))?;
         for function in self.defined_functions().filter(|&function| !is_for_size(function)) {
             let cfg = Cfg::of(function);
             let application = tier == Tier::Application;
@@ -153,8 +158,11 @@ impl<'ctx> Passes<'_, 'ctx> {
         Ok(self.workspace.module.run_passes(&expand(passes), self.machine, PassBuilderOptions::create())?)
     }
 
-    fn on_function(&self, function: FunctionValue, passes: &str) -> Result {
-        Ok(function.run_passes(&expand(passes), self.machine, PassBuilderOptions::create())?)
+    /// The only way to run `gvn`: see [`fixed_loads`].
+    fn on_function(&self, function: FunctionValue<'ctx>, passes: &str) -> Result {
+        function.run_passes(&expand(passes), self.machine, PassBuilderOptions::create())?;
+        fixed_loads::settle(self.workspace, function);
+        Ok(())
     }
 }
 

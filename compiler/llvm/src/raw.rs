@@ -357,6 +357,10 @@ impl<'ctx> Node<'ctx> {
         Node::nullable(unsafe { LLVMGetMetadata(self.instruction(), kind) })
     }
 
+    pub fn remove_metadata(self, kind: u32) {
+        unsafe { LLVMSetMetadata(self.instruction(), kind, std::ptr::null_mut()) }
+    }
+
     /// Attaches a metadata node to an instruction.
     pub fn set_metadata(self, kind: u32, node: Self) {
         assert!(unsafe { !LLVMIsAMDNode(node.0).is_null() });

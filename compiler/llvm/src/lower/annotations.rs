@@ -85,6 +85,15 @@ impl<'ctx> Annotations<'ctx> {
         access.set_metadata(self.invariant_group.0, self.invariant_group.1);
     }
 
+    /// Restates [`Annotations::mark_fixed`] for a load from static data, whose header is there from the start.
+    pub fn mark_static_if_fixed(&self, load: Node<'ctx>) {
+        let (kind, empty) = self.invariant_group;
+        if load.metadata(kind).is_some() {
+            load.remove_metadata(kind);
+            load.set_metadata(self.context.get_kind_id("invariant.load"), empty);
+        }
+    }
+
     pub fn mark_non_temporal(&self, access: Node<'ctx>) {
         let one = self.context.metadata_node(&[self.context.i32_type().const_int(1, false).into()]);
         access.set_metadata(self.context.get_kind_id("nontemporal"), Node::of(one));

@@ -6,6 +6,7 @@ pub mod cfg;
 pub mod derived;
 mod edit;
 pub mod escape;
+pub mod fixed_loads;
 pub mod initialization;
 pub mod tail_calls;
 pub mod unwinding;

@@ -146,3 +146,25 @@ fn an_indexed_array_is_kept_alive() {
     });
     assert!(test.optimized("run").contains("@llvm.fake.use(ptr %0)"));
 }
+
+#[test]
+fn functions_that_read_the_length_of_one_static_array_stay_apart() {
+    let mut test = Test::new();
+    let array = Operand::Symbol(test.data("array", Storage::Writable, 32, &[0, 0, 0, 0, 0, 0, 0, 0, 3]));
+    test.function("first", &[], &[I32], |test, b, _| {
+        let length = test.length(b, array);
+        finish(b, &[length]);
+    });
+    test.function("second", &[I32], &[], |test, b, args| {
+        let (inside, after, wanted) = (b.new_block(None), b.new_block(None), b.is_nonzero(args[0]));
+        b.branch(wanted, inside, after, None);
+        b.switch_to(inside);
+        test.print(b, args[0]);
+        let length = test.length(b, array);
+        test.print(b, length);
+        b.jump(after);
+        b.switch_to(after);
+        finish(b, &[]);
+    });
+    test.assert_prints("int first(void); void second(int); int main() { second(first() + 4); }", "7 3 ");
+}
