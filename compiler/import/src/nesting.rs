@@ -1,4 +1,7 @@
 //! Bounds generic recursion, which would otherwise give a program endless instantiations.
+//!
+//! Depth alone does not show recursion, since a program may spell out a deeply nested type. A method that turns up at
+//! one depth after another does.
 
 use std::cell::RefCell;
 
@@ -7,15 +10,24 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Problem, Result};
 
-/// No method is compiled with its type arguments nested deeper.
-const MAX_DEPTH: u32 = 12;
-/// A method that recurses in several ways multiplies at each level, so from this depth its instantiations are counted.
+/// Instantiations nested this deep or more are counted, per method.
 const COUNTED_DEPTH: u32 = 5;
+/// A recursive method stops here.
+const MAX_RECURSIVE_DEPTH: u32 = 12;
+/// A method counts as recursive once it has been compiled at this many of the counted depths.
+const RECURSIVE_DEPTHS: usize = 6;
+/// A method that recurses in several ways multiplies at each level.
 const MAX_DEEP_INSTANTIATIONS: usize = 1000;
 
 #[derive(Default)]
 pub struct Nesting {
-    deep: RefCell<FxHashMap<MethodDefId, FxHashSet<MethodId>>>,
+    deep: RefCell<FxHashMap<MethodDefId, Admitted>>,
+}
+
+#[derive(Default)]
+struct Admitted {
+    methods: FxHashSet<MethodId>,
+    depths: FxHashSet<u32>,
 }
 
 impl Nesting {
@@ -25,11 +37,13 @@ impl Nesting {
             return Ok(());
         };
         let mut deep = self.deep.borrow_mut();
-        let admitted = deep.entry(definition).or_default();
-        if depth > MAX_DEPTH || (admitted.len() == MAX_DEEP_INSTANTIATIONS && !admitted.contains(&method)) {
+        let Admitted { methods, depths } = deep.entry(definition).or_default();
+        let goes_deeper = depth > MAX_RECURSIVE_DEPTH && depths.len() >= RECURSIVE_DEPTHS && !depths.contains(&depth);
+        if (goes_deeper || methods.len() == MAX_DEEP_INSTANTIATIONS) && !methods.contains(&method) {
             return Err(Problem::TooDeep(depth));
         }
-        admitted.insert(method);
+        methods.insert(method);
+        depths.insert(depth);
         Ok(())
     }
 }

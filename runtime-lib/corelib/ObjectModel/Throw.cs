@@ -1,10 +1,8 @@
 using System;
 using System.Diagnostics.CodeAnalysis;
-using System.IO;
 using System.Reflection;
 using System.Runtime;
 using System.Runtime.CompilerServices;
-using System.Runtime.InteropServices;
 using static System.Runtime.CompilerServices.MethodImplOptions;
 
 namespace Cilc;
@@ -41,40 +39,10 @@ internal static unsafe partial class Helpers
     public static void ThrowAmbiguousImplementation() => throw new AmbiguousImplementationException();
 
     [DoesNotReturn, MethodImpl(NoInlining)]
+    public static void ThrowMemberReflection() => throw Unsupported.MemberReflection();
+
+    [DoesNotReturn, MethodImpl(NoInlining)]
     public static void ThrowEntryPointNotFound() => throw new EntryPointNotFoundException();
-
-    [DoesNotReturn, MethodImpl(NoInlining)]
-    public static void ThrowInvalidProgram(string? message) =>
-        throw new InvalidProgramException(message ?? SR.InvalidProgram_Default);
-
-    [DoesNotReturn, MethodImpl(NoInlining)]
-    public static void ThrowTypeLoad(string message) => throw new TypeLoadException(message);
-
-    [DoesNotReturn, MethodImpl(NoInlining)]
-    public static void ThrowMissingMethod(string message) => throw new MissingMethodException(message);
-
-    [DoesNotReturn, MethodImpl(NoInlining)]
-    public static void ThrowMissingField(string message) => throw new MissingFieldException(message);
-
-    [DoesNotReturn, MethodImpl(NoInlining)]
-    public static void ThrowFileNotFound(string message, string assemblyName) =>
-        throw new FileNotFoundException(message, assemblyName);
-
-    [DoesNotReturn, MethodImpl(NoInlining)]
-    public static void ThrowBadImageFormat(string message) => throw new BadImageFormatException(message);
-
-    [DoesNotReturn, MethodImpl(NoInlining)]
-    public static void ThrowPlatformNotSupported(string? message) =>
-        throw new PlatformNotSupportedException(message ?? SR.Arg_PlatformNotSupported);
-
-    [DoesNotReturn, MethodImpl(NoInlining)]
-    public static void ThrowNotSupported(string message) => throw new NotSupportedException(message);
-
-    [DoesNotReturn, MethodImpl(NoInlining)]
-    public static void ThrowMarshalDirective(string message) => throw new MarshalDirectiveException(message);
-
-    [DoesNotReturn, MethodImpl(NoInlining)]
-    public static void ThrowTargetInvocation(Exception inner) => throw new TargetInvocationException(inner);
 
     [DoesNotReturn, MethodImpl(NoInlining)]
     public static void ThrowNoDefaultConstructor(Type type) =>

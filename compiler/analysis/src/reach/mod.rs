@@ -23,6 +23,9 @@ use crate::{Error, Result, endings};
 
 /// CIL's `ret`, with which nearly every method that returns ends.
 const RET: u8 = 0x2A;
+/// A method this short may be a guard that a feature switch has left with nothing but its call to a thrower.
+const MAX_GUARD_BYTES: usize = 16;
+const MAX_GUARD_DEPTH: u32 = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Node {
@@ -214,7 +217,7 @@ impl Search<'_> {
     fn visit_function(&mut self, symbol: SymbolId, code: &Code) -> Result<()> {
         let imported = self.previews.remove(&symbol).map_or_else(|| self.import(code), Ok)?;
         let Imported { mut function, constructs, views, delegates, failure } = imported;
-        endings::cut_after_last_calls(&mut function, |callee| callee != symbol && self.never_returns(callee));
+        endings::cut_after_last_calls(&mut function, |callee| callee != symbol && self.never_returns(callee, 0));
         function.signature.never_returns = endings::never_returns(&function);
         function.cold |= function.signature.never_returns && endings::only_throws(&function);
 
@@ -241,25 +244,23 @@ impl Search<'_> {
     }
 
     /// Whether a function is known to end only by throwing. Only likely ones are imported to find out.
-    fn never_returns(&mut self, symbol: SymbolId) -> bool {
+    fn never_returns(&mut self, symbol: SymbolId, depth: u32) -> bool {
+        if let Some(function) = &self.reached.functions[symbol] {
+            return function.signature.never_returns;
+        }
         if let Some(&known) = self.never_returns.get(&symbol) {
             return known;
         }
-        let answer = match self.cx.item(symbol) {
-            _ if let Some(function) = &self.reached.functions[symbol] => function.signature.never_returns,
-            Item::Code(code @ Code::Method(method)) => {
-                let may_only_throw = self
-                    .cx
-                    .types
-                    .body(method)
-                    .is_ok_and(|body| body.is_some_and(|body| body.code.last() != Some(&RET)));
-                let preview = may_only_throw.then(|| self.import(&code).ok()).flatten();
-                preview.is_some_and(|preview| {
-                    endings::never_returns(&self.previews.entry(symbol).or_insert(preview).function)
-                })
-            }
-            _ => false,
-        };
+        let Item::Code(code @ Code::Method(method)) = self.cx.item(symbol) else { return false };
+        // Until the answer is in, a recursive call returns.
+        self.never_returns.insert(symbol, false);
+        let may_only_throw =
+            |il: &[u8]| il.last() != Some(&RET) || (il.len() <= MAX_GUARD_BYTES && depth < MAX_GUARD_DEPTH);
+        let is_likely = self.cx.types.body(method).is_ok_and(|body| body.is_some_and(|body| may_only_throw(body.code)));
+        let Some(mut preview) = is_likely.then(|| self.import(&code).ok()).flatten() else { return false };
+        endings::cut_after_last_calls(&mut preview.function, |callee| self.never_returns(callee, depth + 1));
+        let answer = endings::never_returns(&preview.function);
+        self.previews.insert(symbol, preview);
         self.never_returns.insert(symbol, answer);
         answer
     }

@@ -208,7 +208,7 @@ impl Walker<'_> {
         if self.source.body.init_locals {
             ir.effect(Op::Fill { to: address, byte: Operand::int(Ty::I8, 0), size });
         }
-        Ok(Value::native(address).not_null())
+        Ok(Value::native(address))
     }
 
     /// The instance forms of the field instructions also accept a static field, and ignore the object.

@@ -9,7 +9,7 @@ mod thunks;
 use cilc_framework::{Accessor, AccessorTarget, Binding, Unbound};
 use cilc_ir::{Inlining, Operand};
 use cilc_metadata::flags;
-use cilc_types::{MethodId, TypeId};
+use cilc_types::{MethodId, TypeId, TypeSystem};
 
 pub use c_abi::NativeShape;
 pub use c_type::{CType, Record};
@@ -136,6 +136,7 @@ fn synthesize(emit: &mut Emitter, method: MethodId, binding: Binding, mut args: 
             return (result_type != TypeId::VOID).then(|| emit.constant(result_type, value.unwrap_or(0))).transpose();
         }
         Binding::Throw { exception, message } => emit.throw_new(exception, Some(&message))?,
+        Binding::Unbound(_) if serves_reflection(types, method) => emit.throw_with("ThrowMemberReflection", &[])?,
         Binding::Unbound(Unbound::FCall) => {
             return unsupported!("it is a call into CoreCLR that cilc does not provide");
         }
@@ -155,6 +156,18 @@ fn synthesize(emit: &mut Emitter, method: MethodId, binding: Binding, mut args: 
         },
     }
     (result_type != TypeId::VOID).then(|| emit.default_value(result_type)).transpose()
+}
+
+/// Much of the framework can reach member reflection and never does, so these calls into the VM are worth no warning.
+fn serves_reflection(types: &TypeSystem, method: MethodId) -> bool {
+    let owner = types.method_owner(method);
+    let outermost = std::iter::successors(Some(owner), |&ty| types.declaring_type(ty)).last().unwrap_or(owner);
+    let (namespace, name) = (types.type_namespace(outermost), types.type_name(outermost));
+    let handles =
+        ["RuntimeTypeHandle", "RuntimeMethodHandle", "RuntimeFieldHandle", "ModuleHandle", "Signature", "Delegate"];
+    namespace.starts_with("System.Reflection")
+        || namespace == "System.Runtime.Loader"
+        || (namespace == "System" && handles.contains(&name))
 }
 
 /// The body of an `[UnsafeAccessor]` method.
