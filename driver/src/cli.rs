@@ -8,6 +8,8 @@ use cilc_llvm::{Cpu, OptLevel};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
+use crate::asm::AsmArguments;
+
 /// Compiles .NET 10 programs into native x86-64 Linux executables that need no .NET
 #[derive(Parser)]
 #[command(name = "cilc", version, args_override_self = true)]
@@ -26,6 +28,8 @@ pub enum Command {
     Build(BuildArguments),
     /// Compile a program and run it
     Run(RunArguments),
+    /// Show what methods compile to: their source, IL and machine code, with notes
+    Asm(AsmArguments),
     /// Show the chain that makes a method or type reachable
     Why(WhyArguments),
     /// Print the arguments that `cc` needs to link the output of `build --emit`
@@ -45,6 +49,14 @@ pub struct BuildArguments {
     #[arg(long, value_name = "KIND", default_value = "exe")]
     pub emit: Emit,
 
+    /// Add source lines from the PDBs, for debuggers and stack traces; at -O0, variables too
+    #[arg(short = 'g')]
+    pub debug: bool,
+
+    /// Move the symbols and debug information to a second file, FILE.dbg
+    #[arg(long, conflicts_with = "emit")]
+    pub strip: bool,
+
     #[command(flatten)]
     pub codegen: CodegenArguments,
 }
@@ -56,6 +68,10 @@ pub struct RunArguments {
 
     #[command(flatten)]
     pub codegen: CodegenArguments,
+
+    /// Add source lines from the PDBs to stack traces
+    #[arg(short = 'g')]
+    pub debug: bool,
 
     /// The program's own arguments
     #[arg(last = true, value_name = "ARGS")]

@@ -26,11 +26,7 @@ pub struct Units {
 pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments) -> Result<Units> {
     let plan = cilc_llvm::plan(program, options);
     let cache = if arguments.no_cache { None } else { Cache::locate().ok().and_then(Cache::for_units) };
-    let workers = rayon::ThreadPoolBuilder::new()
-        .num_threads(arguments.jobs.map_or(0, NonZeroUsize::get).min(plan.len()))
-        .stack_size(WORKER_STACK_SIZE)
-        .build()
-        .map_err(|cause| Error::new(Code::System, format!("cannot start threads: {cause}")).help("lower -j"))?;
+    let workers = workers(arguments.jobs, plan.len())?;
     let progress = progress_bar(plan.iter().map(Unit::cost).sum());
     let cached = AtomicUsize::new(0);
 
@@ -60,6 +56,15 @@ pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments)
         cache.trim();
     }
     Ok(Units { objects: objects.into_iter().map(|(_, object)| object).collect(), cached })
+}
+
+/// Threads that LLVM can run on, no more than there are units.
+pub fn workers(jobs: Option<NonZeroUsize>, units: usize) -> Result<rayon::ThreadPool> {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs.map_or(0, NonZeroUsize::get).min(units))
+        .stack_size(WORKER_STACK_SIZE)
+        .build()
+        .map_err(|cause| Error::new(Code::System, format!("cannot start threads: {cause}")).help("lower -j"))
 }
 
 pub fn single_file(program: &Program, options: &Options, format: Format) -> Result<Vec<u8>> {

@@ -15,6 +15,7 @@ use crate::diagnostics::{Code, Error, Result};
 use crate::input::Input;
 use crate::link::{self, Linker};
 use crate::output::{Mode, Output};
+use crate::strip::Stripper;
 use crate::timings::Timings;
 use crate::{codegen, frontend};
 
@@ -24,8 +25,10 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
     let input = Input::classify(&arguments.program.input)?;
     let default_name = [input.name(), arguments.emit.file_suffix().as_ref()].join(OsStr::new(""));
     let output = Output::prepare(arguments.output.as_deref().unwrap_or(default_name.as_ref()), input.path())?;
+    let stripper = arguments.strip.then(|| Stripper::prepare(&output, input.path())).transpose()?;
 
-    let Analysis { program, separate_libraries, .. } = frontend::analyze(&input, &arguments.program, &mut timings)?;
+    let Analysis { program, separate_libraries, .. } =
+        frontend::analyze(&input, &arguments.program, arguments.debug, &mut timings)?;
     let mut one_file = |format| timings.phase("codegen", || codegen::single_file(&program, &options, format));
     let (bytes, mode) = match arguments.emit {
         Emit::Obj => (one_file(Format::Object)?, Mode::Plain),
@@ -33,6 +36,10 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
         Emit::LlvmIr => (one_file(Format::LlvmIr)?, Mode::Plain),
         Emit::Ir => (program.display().to_string().into_bytes(), Mode::Plain),
         Emit::Exe => (executable(&program, &options, &arguments.codegen, &mut timings)?, Mode::Executable),
+    };
+    let bytes = match stripper {
+        Some(stripper) => timings.phase("strip", || stripper.strip(&bytes))?,
+        None => bytes,
     };
     output.write_libraries(&separate_libraries)?;
     output.write(&bytes, mode)?;
@@ -45,7 +52,7 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
     let mut timings = Timings::new(arguments.program.timings);
     let input = Input::classify(&arguments.program.input)?;
 
-    let analysis = frontend::analyze(&input, &arguments.program, &mut timings)?;
+    let analysis = frontend::analyze(&input, &arguments.program, arguments.debug, &mut timings)?;
     let bytes = executable(&analysis.program, &arguments.program.options(), &arguments.codegen, &mut timings)?;
     let path = Cache::locate()?.keep_file(input.name(), &bytes, Mode::Executable)?;
     Output::File(path.clone()).write_libraries(&analysis.separate_libraries)?;
@@ -60,7 +67,7 @@ pub fn why(arguments: &WhyArguments) -> Result<()> {
     let mut timings = Timings::new(arguments.program.timings);
     let input = Input::classify(&arguments.program.input)?;
 
-    let analysis = frontend::analyze(&input, &arguments.program, &mut timings)?;
+    let analysis = frontend::analyze(&input, &arguments.program, false, &mut timings)?;
     let chains = analysis.why(&arguments.name);
     timings.report();
     if chains.is_empty() {
@@ -112,7 +119,7 @@ fn not_reachable<'a>(name: &str, reachable: impl Iterator<Item = &'a str>) -> Er
 }
 
 /// The few names whose end is nearest to `wanted`, which may lack its namespace and parameters.
-fn similar_names<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+pub fn similar_names<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let without_parameters = |name: &'a str| name.split_once('(').map_or(name, |(name, _)| name);
     let wanted = wanted.to_lowercase();
     let parts = wanted.split('.').count();

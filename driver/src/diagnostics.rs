@@ -32,11 +32,16 @@ pub enum Code {
     Unwritable = 1203,
     System = 1204,
     NotReachable = 1301,
+    NoMethod = 1302,
+    Ambiguous = 1303,
+    Denied = 1304,
     Internal = 1901,
     InvalidProgram = 2001,
     MissingAssembly = 2002,
     MissingMember = 2003,
     Unsupported = 2004,
+    NoSymbols = 2201,
+    StaleSource = 2202,
 }
 
 impl fmt::Display for Code {
@@ -86,6 +91,11 @@ impl fmt::Display for Error {
         write!(f, "cilc: error {}: {}", self.code, self.message)?;
         self.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
     }
+}
+
+/// Prints a warning about a file.
+pub fn warn(code: Code, path: &Path, predicate: &str, help: &str) {
+    eprintln!("cilc: warning {code}: '{}' {predicate}\n  help: {help}", path.display());
 }
 
 /// The text for a reachable method that could not be compiled.

@@ -1,99 +1,148 @@
 //! The phases that lead from the user's input to the IR of the whole program.
 
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
-use cilc_analysis::{Analysis, Request};
+use cilc_analysis::{Analysis, Request, Roots};
 use cilc_llvm::OptLevel;
-use cilc_metadata::Image;
-use cilc_types::{LoadedAssembly, TypeSystem};
+use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
+use tempfile::TempDir;
 
 use crate::cli::{LibraryPlace, ProgramArguments};
 use crate::diagnostics::{Code, Error, Result, describe_warning};
 use crate::dotnet::{Framework, sdk};
-use crate::input::{Assembly, Input, Resolver, RuntimeConfig};
+use crate::input::{Assembly, Input, Pdbs, Resolver, RuntimeConfig};
 use crate::output::scratch_directory;
 use crate::timings::Timings;
 
 /// Finds all that is reachable from the input's entry point, and prints the warnings about it.
-pub fn analyze(input: &Input, arguments: &ProgramArguments, timings: &mut Timings) -> Result<Analysis> {
-    let framework = Framework::find(arguments.framework.as_deref())?;
-
-    // References are opened as the analysis needs them, so the SDK's output must outlive it.
-    let scratch;
-    let path = match input {
-        Input::Assembly(path) => path.clone(),
-        Input::Source(source) => {
-            scratch = scratch_directory()?;
-            timings.phase("sdk", || sdk::build(source, &arguments.references, &framework, scratch.path()))?
-        }
-    };
-
-    let application = timings.phase("load", || Application::load(&path, input, &arguments.references, framework))?;
-    let analysis = timings.phase("analyse", || application.analyze(arguments))?;
-    timings.detail(format_args!("{} methods and types", analysis.names().count()));
-    for warning in &analysis.warnings {
-        eprintln!("{}", describe_warning(warning));
+/// With `debug`, the program also says where its source is.
+pub fn analyze(input: &Input, arguments: &ProgramArguments, debug: bool, timings: &mut Timings) -> Result<Analysis> {
+    let application = Application::open(input, arguments, timings)?;
+    let with_variables = debug && !application.is_optimized();
+    let mut analysis = application.analyze(Roots::EntryPoint, with_variables, timings)?;
+    if debug {
+        let Application { types, pdbs, input, .. } = &application;
+        pdbs.require(types, *input, application.origin);
+        let bodies = analysis.catalog.bodies.iter().copied();
+        analysis.program.debug =
+            timings.phase("symbols", || cilc_debuginfo::describe(types, pdbs, bodies, with_variables));
     }
     Ok(analysis)
 }
 
-/// An assembly with an entry point, and all that `dotnet` would gather round it before starting it.
-struct Application<'a> {
+/// An assembly, and all that `dotnet` would gather round it before starting it.
+pub struct Application<'a> {
     /// What the user named, which is not the assembly if the SDK built that.
-    origin: &'a Path,
-    image: Image,
+    pub origin: &'a Path,
+    pub types: TypeSystem,
+    pub input: AssemblyId,
+    pub pdbs: Pdbs,
+    /// The names of all the assemblies that could be loaded.
+    pub available: Vec<String>,
+    arguments: &'a ProgramArguments,
+    support: AssemblyId,
     config: RuntimeConfig,
     framework: Framework,
-    resolver: Resolver,
+    first_failure: Arc<OnceLock<Error>>,
+    /// References are opened as they are needed, so the SDK's output must stay.
+    _scratch: Option<TempDir>,
 }
 
 impl<'a> Application<'a> {
-    fn load(path: &Path, input: &'a Input, references: &[impl AsRef<Path>], framework: Framework) -> Result<Self> {
-        let origin = input.path();
-        let assembly = Assembly::open(path)?.require_code()?;
-        if assembly.image.entry_point().is_none() {
-            return Err(no_entry_point(origin));
-        }
-        let config = RuntimeConfig::beside(path)?;
-        let resolver = Resolver::new(path, references, &framework.directories_for(&config.frameworks, origin)?)?;
-        resolver.require_references_of(&assembly, origin)?;
-        Ok(Self { origin, image: assembly.image, config, framework, resolver })
+    pub fn open(input: &'a Input, arguments: &'a ProgramArguments, timings: &mut Timings) -> Result<Self> {
+        let framework = Framework::find(arguments.framework.as_deref())?;
+        let (path, scratch) = match input {
+            Input::Assembly(path) => (path.clone(), None),
+            Input::Source(source) => {
+                let scratch = scratch_directory()?;
+                let build = || sdk::build(source, &arguments.references, &framework, scratch.path());
+                (timings.phase("sdk", build)?, Some(scratch))
+            }
+        };
+        timings.phase("load", || Self::load(&path, input.path(), arguments, framework, scratch))
     }
 
-    fn analyze(self, arguments: &ProgramArguments) -> Result<Analysis> {
-        let options = arguments.options();
-        let Self { origin, image, config, framework, resolver } = self;
-        let unloadable = |cause| Error::about(Code::Unloadable, origin, format!("cannot be loaded: {cause}"));
+    fn load(
+        path: &Path,
+        origin: &'a Path,
+        arguments: &'a ProgramArguments,
+        framework: Framework,
+        scratch: Option<TempDir>,
+    ) -> Result<Self> {
+        let assembly = Assembly::open(path)?.require_code()?;
+        let config = RuntimeConfig::beside(path)?;
+        let frameworks = framework.directories_for(&config.frameworks, origin)?;
+        let resolver = Resolver::new(path, &arguments.references, &frameworks)?;
+        resolver.require_references_of(&assembly, origin)?;
         let support = Assembly::parse(Path::new("Cilc.Runtime.dll"), cilc_runtime_bundle::SUPPORT_ASSEMBLY)?.image;
-        let cpu_features = options.cpu.features();
-        let vector_size = if cpu_features.iter().any(|feature| feature == "avx2") { 32 } else { 16 };
 
-        let failure = resolver.first_failure();
-        let analysis = (|| {
-            let types = TypeSystem::new(Box::new(resolver), cilc_types::Options { vector_size })?;
-            let request = Request {
-                input: types.add_assembly(LoadedAssembly { image, is_framework: false })?,
-                support: types.add_assembly(LoadedAssembly { image: support, is_framework: true })?,
-                properties: config.properties,
-                cpu_name: options.cpu.name().to_owned(),
-                cpu_features,
-                optimize: !matches!(options.opt_level, OptLevel::O0),
-                native_library: &|name| framework.native_library(name),
-                embeds_libraries: arguments.native_libraries == LibraryPlace::Embedded,
-            };
-            Ok(cilc_analysis::analyze(&types, &request))
-        })();
-
-        // A damaged reference is the cause of whatever else went wrong.
-        if let Some(error) = failure.get() {
-            return Err(error.clone());
-        }
-        analysis.map_err(unloadable)?.map_err(|error| match error {
-            cilc_analysis::Error::NoEntryPoint => no_entry_point(origin),
-            cilc_analysis::Error::Load(cause) => unloadable(cause),
-            cilc_analysis::Error::Support(cause) => framework.mismatch(&cause),
+        let pdbs = Pdbs::new(&assembly, resolver.application_files());
+        let (first_failure, available) = (resolver.first_failure(), resolver.names());
+        let has_avx2 = arguments.options().cpu.features().iter().any(|feature| feature == "avx2");
+        let options = cilc_types::Options { vector_size: if has_avx2 { 32 } else { 16 } };
+        let loaded = TypeSystem::new(Box::new(resolver), options).and_then(|types| {
+            let input = types.add_assembly(LoadedAssembly { image: assembly.image, is_framework: false })?;
+            let support = types.add_assembly(LoadedAssembly { image: support, is_framework: true })?;
+            Ok((types, input, support))
+        });
+        let (types, input, support) =
+            loaded.map_err(|cause| first_failure.get().cloned().unwrap_or_else(|| unloadable(origin, cause)))?;
+        Ok(Self {
+            origin,
+            types,
+            input,
+            pdbs,
+            available,
+            arguments,
+            support,
+            config,
+            framework,
+            first_failure,
+            _scratch: scratch,
         })
     }
+
+    pub fn is_optimized(&self) -> bool {
+        self.arguments.options().opt_level != OptLevel::O0
+    }
+
+    /// Also prints the warnings.
+    pub fn analyze(&self, roots: Roots, keep_variables: bool, timings: &mut Timings) -> Result<Analysis> {
+        let cpu = self.arguments.options().cpu;
+        let request = Request {
+            input: self.input,
+            support: self.support,
+            roots,
+            properties: self.config.properties.clone(),
+            cpu_name: cpu.name().to_owned(),
+            cpu_features: cpu.features(),
+            optimize: self.is_optimized(),
+            keep_variables,
+            native_library: &|name| self.framework.native_library(name),
+            embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
+        };
+        let analysis = timings.phase("analyse", || cilc_analysis::analyze(&self.types, &request));
+
+        // A damaged reference is the cause of whatever else went wrong.
+        if let Some(error) = self.first_failure.get() {
+            return Err(error.clone());
+        }
+        let analysis = analysis.map_err(|error| match error {
+            cilc_analysis::Error::NoEntryPoint => no_entry_point(self.origin),
+            cilc_analysis::Error::Load(cause) => unloadable(self.origin, cause),
+            cilc_analysis::Error::Support(cause) => self.framework.mismatch(&cause),
+        })?;
+        timings.detail(format_args!("{} methods and types", analysis.names().count()));
+        for warning in &analysis.warnings {
+            eprintln!("{}", describe_warning(warning));
+        }
+        Ok(analysis)
+    }
+}
+
+fn unloadable(origin: &Path, cause: cilc_types::Error) -> Error {
+    Error::about(Code::Unloadable, origin, format!("cannot be loaded: {cause}"))
 }
 
 fn no_entry_point(origin: &Path) -> Error {

@@ -3,6 +3,7 @@
 //! The driver is the only part of the compiler that touches files or starts programs, and it knows nothing of what IL
 //! means. `commands` lists the phases of each command; every other module does one of them.
 
+mod asm;
 mod cache;
 mod cli;
 mod codegen;
@@ -13,6 +14,7 @@ mod frontend;
 mod input;
 mod link;
 mod output;
+mod strip;
 mod timings;
 
 use std::process::ExitCode;
@@ -43,6 +45,7 @@ fn execute(command: Command) -> Result<()> {
     match command {
         Command::Build(arguments) => commands::build(&arguments),
         Command::Run(arguments) => commands::run(&arguments),
+        Command::Asm(arguments) => asm::run(&arguments),
         Command::Why(arguments) => commands::why(&arguments),
         Command::LinkFlags => commands::link_flags(),
     }

@@ -1,6 +1,8 @@
 //! The `cilc` command, used as a user would. Builds are at `-O0` unless the level is what is tested.
 
+mod asm;
 mod cache;
+mod debugging;
 mod emit;
 mod errors;
 mod executable;
@@ -8,6 +10,7 @@ mod native_libraries;
 mod reach;
 mod references;
 mod sources;
+mod tutorial;
 mod why;
 
 use std::sync::LazyLock;

@@ -38,7 +38,7 @@ pub fn program(cx: &Context, request: &Request, mut reached: Reached, tables: &T
         exported: false,
         definition: Definition::Unused,
     };
-    let mut program = Program { symbols: (0..cx.symbol_count()).map(unused).collect() };
+    let mut program = Program { symbols: (0..cx.symbol_count()).map(unused).collect(), ..Program::default() };
     let mut writer = DataWriter::new(cx, request, &reached, tables, SymbolId::new(program.symbols.len()));
     for id in reached.symbols() {
         let item = cx.item(id);

@@ -6,6 +6,7 @@
 //! constructor, `preinit` tries to run that at once.
 
 mod assemble;
+mod catalog;
 mod data;
 mod dispatch;
 mod endings;
@@ -16,8 +17,9 @@ mod reach;
 use cilc_framework::Bindings;
 use cilc_import::{Context, Options};
 use cilc_ir::Program;
-use cilc_types::{AssemblyId, TypeSystem};
+use cilc_types::{AssemblyId, MethodId, TypeSystem};
 
+pub use crate::catalog::Catalog;
 use crate::explain::Reasons;
 pub use crate::explain::{Step, Warning, WarningKind};
 
@@ -25,14 +27,25 @@ pub struct Request<'a> {
     pub input: AssemblyId,
     /// The runtime's C#.
     pub support: AssemblyId,
+    pub roots: Roots<'a>,
     /// From the runtimeconfig.
     pub properties: Vec<(String, String)>,
     pub cpu_name: String,
     pub cpu_features: Vec<String>,
     pub optimize: bool,
+    /// Keeps the user's variables where a debugger can read them.
+    pub keep_variables: bool,
     /// The bytes of one of the framework's native libraries, by the name that P/Invokes use.
     pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     pub embeds_libraries: bool,
+}
+
+/// Where the search starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Roots<'a> {
+    EntryPoint,
+    /// Unknown code may call these, with objects of any class. The result is for listings, and cannot be linked.
+    Methods(&'a [MethodId]),
 }
 
 pub struct Analysis {
@@ -40,6 +53,7 @@ pub struct Analysis {
     pub warnings: Vec<Warning>,
     /// The names and bytes of the framework's native libraries that the program needs but does not embed.
     pub separate_libraries: Vec<(&'static str, Vec<u8>)>,
+    pub catalog: Catalog,
     reasons: Reasons,
 }
 
@@ -57,21 +71,28 @@ pub enum Error {
 type Result<T> = std::result::Result<T, Error>;
 
 pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
-    types.entry_point(request.input).ok_or(Error::NoEntryPoint)?;
+    if request.roots == Roots::EntryPoint {
+        types.entry_point(request.input).ok_or(Error::NoEntryPoint)?;
+    }
     let bindings = Bindings::new(types, request.support, &request.properties)?;
-    let options =
-        Options { input: request.input, support: request.support, cpu_features: request.cpu_features.clone() };
+    let options = Options {
+        input: request.input,
+        support: request.support,
+        cpu_features: request.cpu_features.clone(),
+        keep_variables: request.keep_variables,
+    };
     let mut cx = Context::new(types, &bindings, options);
     cx.preinitializer = Some(Box::new(preinit::Constructors::default()));
 
-    let mut reached = tracing::info_span!("reach").in_scope(|| reach::run(&cx))?;
+    let mut reached = tracing::info_span!("reach").in_scope(|| reach::run(&cx, request.roots))?;
     let tables = tracing::info_span!("dispatch").in_scope(|| dispatch::resolve(&cx, &mut reached, request.optimize))?;
     let reasons = Reasons::new(&cx, &reached);
     let warnings = reasons.warnings(&reached);
+    let catalog = Catalog::new(&cx, &reached);
     let separate_libraries =
         if request.embeds_libraries { Vec::new() } else { data::native_libraries(&cx, request, &reached) };
     let program = tracing::info_span!("data").in_scope(|| assemble::program(&cx, request, reached, &tables))?;
-    Ok(Analysis { program, warnings, separate_libraries, reasons })
+    Ok(Analysis { program, warnings, separate_libraries, catalog, reasons })
 }
 
 impl Analysis {

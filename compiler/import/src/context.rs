@@ -29,6 +29,8 @@ pub struct Options {
     pub support: AssemblyId,
     /// LLVM's names for the instruction sets that the program may use.
     pub cpu_features: Vec<String>,
+    /// Gives the user's variables slots that always hold their values, for a debugger.
+    pub keep_variables: bool,
 }
 
 pub struct Context<'t> {

@@ -5,9 +5,11 @@
 //! are memory, or several scalars. No operation has undefined behaviour unless its documentation says what it requires.
 
 mod builder;
+pub mod debug;
 mod dominators;
 pub mod fold;
 mod function;
+pub mod inspection;
 mod op;
 mod print;
 mod program;

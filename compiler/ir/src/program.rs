@@ -2,11 +2,13 @@
 
 use cranelift_entity::PrimaryMap;
 
+use crate::debug::DebugInfo;
 use crate::{Function, Signature, SymbolId};
 
 #[derive(Debug, Default)]
 pub struct Program {
     pub symbols: PrimaryMap<SymbolId, Symbol>,
+    pub debug: DebugInfo,
 }
 
 #[derive(Debug)]

@@ -36,10 +36,20 @@ impl Unit<'_> {
 
 fn compile(unit: &Unit, format: Format) -> Result<Vec<u8>> {
     let _span = tracing::debug_span!("unit", name = unit.name(), members = unit.members.len()).entered();
-    let machine = target_machine(unit)?;
     let context = Context::create();
     let workspace = Workspace::new(&context);
-    let module = &workspace.module;
+    let machine = optimize(&workspace, unit, format)?;
+    match format {
+        Format::Object => trace::add_table(generate(&workspace, &machine, FileType::Object)?, unit),
+        Format::Assembly => generate(&workspace, &machine, FileType::Assembly),
+        Format::LlvmIr => Ok(workspace.module.print_to_string().to_bytes().to_vec()),
+    }
+}
+
+/// Fills the module and takes it through the pipeline. Gives the machine to generate its code with.
+pub(crate) fn optimize(workspace: &Workspace, unit: &Unit, format: Format) -> Result<TargetMachine> {
+    let machine = target_machine(unit)?;
+    let Workspace { module, context, .. } = workspace;
     module.set_triple(&machine.get_triple());
     module.set_data_layout(&machine.get_target_data().get_data_layout());
     for flag in ["PIC Level", "PIE Level"] {
@@ -48,32 +58,31 @@ fn compile(unit: &Unit, format: Format) -> Result<Vec<u8>> {
 
     let spelling = if format == Format::Assembly { Spelling::Assembly } else { Spelling::Object };
     let traces_inlining = format == Format::Object && unit.options.opt_level != OptLevel::O0;
-    lower::lower(&workspace, unit, spelling, traces_inlining || unit.options.keep_dwarf)?;
+    lower::lower(workspace, unit, spelling, traces_inlining || unit.options.keep_dwarf || unit.has_source())?;
     if cfg!(debug_assertions) {
         module.verify()?;
     }
-    pipeline::run(&workspace, unit, &machine)?;
+    pipeline::run(workspace, unit, &machine)?;
     if cfg!(debug_assertions) {
         module.verify()?;
     }
-
-    let generate = |file_type| -> Result<Vec<u8>> {
-        let buffer = machine.write_to_memory_buffer(module, file_type)?;
-        Ok(raw::bytes_of(&buffer).to_vec())
-    };
-    match format {
-        Format::Object => trace::add_table(generate(FileType::Object)?, unit),
-        Format::Assembly => generate(FileType::Assembly),
-        Format::LlvmIr => Ok(module.print_to_string().to_bytes().to_vec()),
-    }
+    Ok(machine)
 }
 
-fn target_machine(unit: &Unit) -> Result<TargetMachine> {
+pub(crate) fn generate(workspace: &Workspace, machine: &TargetMachine, file_type: FileType) -> Result<Vec<u8>> {
+    Ok(raw::bytes_of(&machine.write_to_memory_buffer(&workspace.module, file_type)?).to_vec())
+}
+
+pub(crate) fn set_up() {
     static SET_UP: Once = Once::new();
     SET_UP.call_once(|| {
         Target::initialize_x86(&InitializationConfig::default());
         raw::set_global_options(pipeline::GLOBAL_OPTIONS);
     });
+}
+
+fn target_machine(unit: &Unit) -> Result<TargetMachine> {
+    set_up();
     let level = match (unit.options.opt_level, unit.tier) {
         (OptLevel::O0, _) => OptimizationLevel::None,
         (_, Tier::Cold) => OptimizationLevel::Less,

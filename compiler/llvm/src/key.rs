@@ -16,6 +16,7 @@ impl Unit<'_> {
         (self.options, target, self.tier, self.tail_calls, self.members.len()).hash(&mut digest);
         for member in &self.members {
             (numbering.local(member.symbol), member.linkage, member.inline, member.for_size).hash(&mut digest);
+            self.program.debug.functions[member.symbol].hash(&mut digest);
             match &self.program.symbols[member.symbol].definition {
                 Definition::Function(function) => numbering.renumbered(function).hash(&mut digest),
                 Definition::Data(data) => {
@@ -26,6 +27,9 @@ impl Unit<'_> {
                 }
                 _ => {}
             }
+        }
+        if self.has_source() {
+            self.program.debug.types.hash(&mut digest);
         }
         for &id in &numbering.order {
             let symbol = &self.program.symbols[id];

@@ -6,12 +6,14 @@
 //! | Translate a unit to an LLVM module | `lower` |
 //! | Optimise it, with LLVM's passes and ours, then add what the collector needs | `pipeline`, `passes` |
 //! | Generate code, and add the table behind stack traces | `compile`, `trace` |
+//! | For a listing, do the same and report where the code came from | `inspect` |
 //!
 //! A unit's object depends only on what its [key](Unit::key) covers, so objects can be cached, and built on any thread.
 
 #![deny(unsafe_code)]
 
 mod compile;
+mod inspect;
 mod key;
 mod lower;
 mod names;
@@ -21,6 +23,8 @@ mod pipeline;
 mod plan;
 #[allow(unsafe_code)]
 mod raw;
+#[allow(unsafe_code)]
+mod raw_debug;
 mod trace;
 
 pub use compile::{Format, emit};

@@ -9,7 +9,7 @@ use inkwell::targets::TargetMachine;
 pub struct Options {
     pub opt_level: OptLevel,
     pub cpu: Cpu,
-    /// Leaves DWARF line tables in the objects. A line is an IL offset plus one.
+    /// Gives every instruction a location, and leaves the DWARF in the objects. Listings need this; `-g` does not.
     pub keep_dwarf: bool,
 }
 

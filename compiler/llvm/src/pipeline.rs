@@ -13,6 +13,7 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::TargetMachine;
 use inkwell::values::FunctionValue;
 
+use crate::inspect::remarks;
 use crate::lower::Workspace;
 use crate::passes::cfg::Cfg;
 use crate::passes::{
@@ -160,7 +161,7 @@ impl<'ctx> Passes<'_, 'ctx> {
 
     /// The only way to run `gvn`: see [`fixed_loads`].
     fn on_function(&self, function: FunctionValue<'ctx>, passes: &str) -> Result {
-        function.run_passes(&expand(passes), self.machine, PassBuilderOptions::create())?;
+        remarks::about(function, || function.run_passes(&expand(passes), self.machine, PassBuilderOptions::create()))?;
         fixed_loads::settle(self.workspace, function);
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The part of LLVM's C interface that inkwell lacks. All of the crate's `unsafe` is here.
+//! The part of LLVM's C interface that inkwell lacks. All of the crate's `unsafe` is here and in `raw_debug`.
 //!
 //! Our passes inspect whatever the optimiser left, which inkwell's typed values cannot describe, so they use [`Node`].
 //!

@@ -20,6 +20,8 @@ const SECTION_MORE: u32 = 0x80;
 pub struct MethodBody {
     pub code: &'static [u8],
     pub max_stack: u16,
+    /// A tiny header declares nothing, and implies a `max_stack` of 8.
+    pub is_tiny: bool,
     pub init_locals: bool,
     /// The StandAloneSig that lists the locals.
     pub locals: Option<Token>,
@@ -52,7 +54,7 @@ impl MethodBody {
         match first & FORMAT_MASK {
             TINY_FORMAT => {
                 let code = reader.bytes(usize::from(first >> 2))?;
-                Ok(Self { code, max_stack: 8, init_locals: false, locals: None, clauses: Vec::new() })
+                Ok(Self { code, max_stack: 8, is_tiny: true, init_locals: false, locals: None, clauses: Vec::new() })
             }
             FAT_FORMAT => Self::decode_fat(reader.at(0), rva as usize),
             _ => malformed!("invalid method header {first:#04x}"),
@@ -83,7 +85,7 @@ impl MethodBody {
             more = header & SECTION_MORE != 0;
         }
         let locals = (locals.row() != 0).then_some(locals);
-        Ok(Self { code, max_stack, init_locals: flags & INIT_LOCALS != 0, locals, clauses })
+        Ok(Self { code, max_stack, is_tiny: false, init_locals: flags & INIT_LOCALS != 0, locals, clauses })
     }
 }
 

@@ -1,10 +1,16 @@
 //! Source positions and local names from a portable PDB.
 
+use std::ops::Range;
+
 use crate::error::malformed;
 use crate::reader::Reader;
 use crate::{
-    DocumentRow, LocalScopeRow, LocalVariable, LocalVariableRow, Metadata, MethodDefRow, Result, Row, Table, Token,
+    CustomDebugInformationRow, DocumentRow, LocalScopeRow, LocalVariable, LocalVariableRow, Metadata, MethodDefRow,
+    Result, Row, Table, Token,
 };
+
+/// The GUID 0E8A571B-6926-466E-B4AD-8AB04611F5FE.
+const EMBEDDED_SOURCE: &[u8] = b"\x1b\x57\x8a\x0e\x26\x69\x6e\x46\xb4\xad\x8a\xb0\x46\x11\xf5\xfe";
 
 /// The source range of the IL from `offset` up to the next point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +94,21 @@ impl Metadata {
         self.rows_for::<LocalScopeRow>(method.token())
             .flat_map(|scope| self.list::<_, LocalVariableRow>(scope))
             .map(|row| self.local_variable(row))
+    }
+
+    /// The IL range and the named locals of each scope of a method. A scope comes before those inside it.
+    pub fn local_scopes(&self, method: MethodDefRow) -> impl Iterator<Item = (Range<u32>, Vec<LocalVariable>)> {
+        self.rows_for::<LocalScopeRow>(method.token()).map(|row| {
+            let scope = self.local_scope(row);
+            let variables = self.list::<_, LocalVariableRow>(row).map(|variable| self.local_variable(variable));
+            (scope.start_offset..scope.start_offset.saturating_add(scope.length), variables.collect())
+        })
+    }
+
+    /// The copy of a source file that the PDB holds: a 32-bit size, and then the bytes, deflated unless that is zero.
+    pub fn embedded_source(&self, document: DocumentRow) -> Option<&'static [u8]> {
+        let rows = self.rows_for::<CustomDebugInformationRow>(document.token());
+        rows.map(|row| self.custom_debug_information(row)).find(|row| row.kind == EMBEDDED_SOURCE).map(|row| row.value)
     }
 
     fn read_document(&self, reader: &mut Reader) -> Result<DocumentRow> {

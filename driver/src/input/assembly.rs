@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use cilc_metadata::{AssemblyIdentity, AssemblyRefRow, AssemblyRow, Image, Row, Section};
 use goblin::pe::header::{Header, SIZEOF_COFF_HEADER, SIZEOF_PE_MAGIC};
+use goblin::pe::section_table::SectionTable;
 
 use crate::diagnostics::{Code, Error, Result};
 
@@ -71,12 +72,16 @@ impl Assembly {
     }
 }
 
-fn sections_of(header: &Header, bytes: &[u8]) -> goblin::error::Result<Vec<Section>> {
+pub(super) fn section_table(header: &Header, bytes: &[u8]) -> goblin::error::Result<Vec<SectionTable>> {
     let mut offset = header.dos_header.pe_pointer as usize
         + SIZEOF_PE_MAGIC
         + SIZEOF_COFF_HEADER
         + usize::from(header.coff_header.size_of_optional_header);
-    let sections = header.coff_header.sections(bytes, &mut offset)?.into_iter().map(|section| Section {
+    header.coff_header.sections(bytes, &mut offset)
+}
+
+fn sections_of(header: &Header, bytes: &[u8]) -> goblin::error::Result<Vec<Section>> {
+    let sections = section_table(header, bytes)?.into_iter().map(|section| Section {
         virtual_address: section.virtual_address,
         virtual_size: section.virtual_size,
         file_offset: section.pointer_to_raw_data,

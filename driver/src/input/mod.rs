@@ -2,6 +2,7 @@
 
 mod assembly;
 mod deps;
+mod pdbs;
 mod resolver;
 mod runtime_config;
 
@@ -12,6 +13,7 @@ use std::{fs, io};
 use serde::de::DeserializeOwned;
 
 pub use self::assembly::Assembly;
+pub use self::pdbs::Pdbs;
 pub use self::resolver::Resolver;
 pub use self::runtime_config::{FrameworkReference, RuntimeConfig};
 use crate::diagnostics::{Code, Error, Result};

@@ -3,7 +3,7 @@
 //! The application's own assemblies come from `-r`, then from `deps.json`, then from beside the input. Where the
 //! framework has one of the same name the higher version wins, and the framework wins a tie, as under `dotnet`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -59,6 +59,17 @@ impl Resolver {
     /// Where the error will be, with its code, if an assembly that the type system asks for cannot be opened.
     pub fn first_failure(&self) -> Arc<OnceLock<Error>> {
         Arc::clone(&self.first_failure)
+    }
+
+    /// The files of the application's own assemblies, by their names in lower case.
+    pub fn application_files(&self) -> HashMap<String, PathBuf> {
+        self.application.0.clone()
+    }
+
+    /// The names of all the assemblies that may be there, sorted.
+    pub fn names(&self) -> Vec<String> {
+        let names: BTreeSet<_> = self.application.0.keys().chain(self.framework.0.keys()).cloned().collect();
+        Vec::from_iter(names)
     }
 
     fn resolve(&self, name: &str) -> Result<Option<LoadedAssembly>> {

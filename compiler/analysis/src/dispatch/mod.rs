@@ -30,12 +30,13 @@ enum Resolution {
 
 /// Replaces every [`Op::Dispatch`]; when optimising, also guards indirect calls and specialises type tests.
 pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool) -> Result<Tables> {
+    let optimize = optimize && !reached.has_unknown_classes;
     let type_tests = optimize.then(|| TypeTests::new(cx, reached)).transpose()?;
     let mut resolutions = FxHashMap::default();
     // What each selector or tested type puts in the table of each receiver.
     let mut columns: Answers = Vec::new();
     for (selector, answers) in &reached.answers {
-        match only_target(reached, answers) {
+        match only_target(reached, answers).filter(|_| !reached.has_unknown_classes) {
             Some(code) => drop(resolutions.insert(*selector, Resolution::Direct(code))),
             None => columns.push((*selector, answers.clone())),
         }

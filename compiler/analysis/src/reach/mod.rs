@@ -19,7 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::interop::is_dynamically_castable;
 pub use self::type_facts::{Demands, compared_fields, listed_interfaces};
 pub use self::virtuals::{Answers, Receiver};
-use crate::{Error, Result, endings};
+use crate::{Error, Result, Roots, endings};
 
 /// CIL's `ret`, with which nearly every method that returns ends.
 const RET: u8 = 0x2A;
@@ -57,6 +57,8 @@ pub struct Reached {
     pub delegate_targets: FxHashMap<TypeId, Vec<SymbolId>>,
     /// In each function, the values that are the code of a delegate, with its type.
     pub delegate_calls: SecondaryMap<SymbolId, Vec<(ValueId, TypeId)>>,
+    /// Whether code outside the program may bring objects of classes that it never constructs.
+    pub has_unknown_classes: bool,
     pub demands: Demands,
     /// The generic definitions of the variant interfaces that have a descriptor.
     pub variant_interfaces: FxHashSet<TypeId>,
@@ -77,7 +79,7 @@ struct Search<'s> {
     examined_types: usize,
 }
 
-pub fn run(cx: &Context) -> Result<Reached> {
+pub fn run(cx: &Context, roots: Roots) -> Result<Reached> {
     let mut search = Search {
         cx,
         reached: Reached::default(),
@@ -90,10 +92,17 @@ pub fn run(cx: &Context) -> Result<Reached> {
         examined_types: 0,
     };
     let root = Reason { from: None, edge: "needed by the runtime" };
-    for export in cx.bindings.exports() {
-        search.need(Code::RuntimeEntry(export.method), root);
+    if let Roots::Methods(methods) = roots {
+        search.reached.has_unknown_classes = true;
+        for &method in methods {
+            search.need(Code::Method(method), Reason { from: None, edge: "asked for" });
+        }
+    } else {
+        for export in cx.bindings.exports() {
+            search.need(Code::RuntimeEntry(export.method), root);
+        }
+        search.need(DataItem::Program, root);
     }
-    search.need(DataItem::Program, root);
     search.need(DataItem::Assembly(cx.options.input), root);
     let null_reference = search.need(Code::Method(cx.helper("ThrowNullReference")?), root);
     for helper in crate::dispatch::type_tests::SPECIALIZED {
@@ -196,6 +205,7 @@ impl Search<'_> {
                 || types.is_array(owner)
                 || owner == types.known().sz_array_helper);
         is_plain_class
+            && !self.reached.has_unknown_classes
             && !types.is_static(method)
             && self.cx.is_system(types.method_assembly(method))
             && !self.inhabited.contains(&owner)

@@ -63,6 +63,7 @@ impl Walker<'_> {
         let shared_homes = self.lay_out_filter_record(&types, &usages)?;
         let arguments =
             if source.part == Part::Method { self.emit.receive_arguments(&source.shape)? } else { Vec::new() };
+        let is_kept = self.emit.cx.options.keep_variables && !self.emit.cx.is_system(source.context.assembly);
 
         for (index, (&ty, usage)) in types.iter().zip(usages).enumerate() {
             let repr = self.emit.cx.repr(ty)?;
@@ -70,7 +71,7 @@ impl Walker<'_> {
             let argument = arguments.get(index).map(|&value| self.trust_this(index, value));
             let home = match (shared_homes[index], argument, &repr) {
                 (Some(home), ..) => home,
-                (None, Some(value), Repr::Struct(_)) => self.struct_argument_home(index, value),
+                (None, Some(value), Repr::Struct(_)) if !is_kept => self.struct_argument_home(index, value),
                 (None, _, Repr::Scalar(scalar)) if is_private_scalar => {
                     Place::new(Operand::Slot(self.emit.ir.scalar_slot(scalar.ty)), ty, Storage::Stack)
                 }
@@ -85,6 +86,9 @@ impl Walker<'_> {
                 Some(value) if value.operand != home.address => self.emit.store(home, value)?,
                 None if source.part == Part::Method && self.starts_zeroed(&repr) => self.emit.clear(home)?,
                 _ => {}
+            }
+            if is_kept && matches!(home.address, Operand::Slot(_)) {
+                self.emit.ir.effect(Op::KeepAlive(home.address));
             }
             let fixed = argument.filter(|_| is_private_scalar && !usage.stored);
             let pinned = local.is_some_and(|local| locals[local].pinned);

@@ -64,8 +64,16 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.builder.build_indirect_call(ty, callee, &args, "")?
             }
         };
+        if self.line().is_some() && self.lowering.optimizes() && self.heat.heat[self.current] == Heat::Exceptional {
+            self.keep_line(site);
+        }
         self.locate(false);
         Ok(site)
+    }
+
+    /// Stops LLVM from merging a call that throws with one from another line, which a stack trace could not name.
+    fn keep_line(&self, site: CallSiteValue<'ctx>) {
+        site.add_attribute(AttributeLoc::Function, self.workspace.annotations.flag("nomerge"));
     }
 
     pub fn check(&mut self, fails: Operand, thrower: SymbolId) -> Result {
@@ -76,14 +84,17 @@ impl<'ctx> Body<'_, '_, 'ctx> {
     }
 
     fn throw_block(&mut self, thrower: SymbolId) -> Result<BasicBlock<'ctx>> {
-        let key = (thrower, self.function.blocks[self.current].unwind);
+        let key = (thrower, self.function.blocks[self.current].unwind, self.line());
         if let Some(&block) = self.throw_blocks.get(&key) {
             return Ok(block);
         }
         let resume_at = self.builder.get_insert_block().expect("the builder is in a block");
         let block = self.workspace.context.append_basic_block(self.llvm, "");
         self.builder.position_at_end(block);
-        self.slow_call(thrower, true)?;
+        let site = self.slow_call(thrower, true)?;
+        if self.line().is_some() {
+            self.keep_line(site);
+        }
         self.builder.build_unreachable()?;
         self.builder.position_at_end(resume_at);
         self.throw_blocks.insert(key, block);

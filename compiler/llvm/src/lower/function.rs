@@ -6,12 +6,13 @@ use cilc_ir::{
 };
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
-use inkwell::debug_info::DIScope;
 use inkwell::types::{BasicTypeEnum, StructType, VectorType};
 use inkwell::values::{BasicValueEnum, FunctionValue, IntValue, PointerValue};
 use rustc_hash::FxHashMap;
 
+use super::locations::Scopes;
 use super::{Lowering, Workspace};
+use crate::plan::Member;
 use crate::plan::heat::BlockHeat;
 use crate::raw::Node;
 use crate::{Error, Result};
@@ -32,9 +33,9 @@ pub(super) struct Body<'a, 'unit, 'ctx> {
     pub current: BlockId,
     pub at: IlOffset,
     pub blocks: SecondaryMap<BlockId, Option<BasicBlock<'ctx>>>,
-    /// The block that calls a thrower, for each landing block.
-    pub throw_blocks: FxHashMap<(SymbolId, Option<BlockId>), BasicBlock<'ctx>>,
-    scope: Option<DIScope<'ctx>>,
+    /// The block that calls a thrower, for each landing block and source line.
+    pub throw_blocks: FxHashMap<(SymbolId, Option<BlockId>, Option<u32>), BasicBlock<'ctx>>,
+    scopes: Option<Scopes<'unit, 'ctx>>,
     values: SecondaryMap<ValueId, Option<BasicValueEnum<'ctx>>>,
     slots: SecondaryMap<SlotId, Option<PointerValue<'ctx>>>,
     /// The landing pad that starts the current block.
@@ -43,20 +44,20 @@ pub(super) struct Body<'a, 'unit, 'ctx> {
 
 pub(super) fn lower<'ctx>(
     lowering: &mut Lowering<'_, 'ctx>,
+    member: &Member,
     function: &Function,
     llvm: FunctionValue<'ctx>,
-    for_size: bool,
 ) -> Result {
     let workspace = lowering.workspace;
     let heat = BlockHeat::of(function);
     let mut body = Body {
-        scope: lowering.locations.as_ref().map(|locations| locations.describe(llvm)),
+        scopes: lowering.locations.as_ref().and_then(|locations| locations.describe(member.symbol, llvm)),
         lowering,
         workspace,
         builder: &workspace.builder,
         function,
         llvm,
-        for_size,
+        for_size: member.for_size,
         heat: &heat,
         current: Function::ENTRY,
         at: IlOffset::default(),
@@ -75,6 +76,7 @@ pub(super) fn lower<'ctx>(
     body.builder.unset_current_debug_location();
     body.builder.position_at_end(body.block(Function::ENTRY));
     body.allocate_slots()?;
+    body.declare_variables()?;
     heat.order.iter().try_for_each(|&id| body.lower_block(id, &function.blocks[id]))
 }
 
@@ -91,12 +93,35 @@ impl<'ctx> Body<'_, '_, 'ctx> {
 
     /// Sets the location of what is built next. Calls always have one; the rest only on request.
     pub fn locate(&self, is_call: bool) {
-        match self.lowering.locations.as_ref().zip(self.scope) {
-            Some((locations, scope)) if is_call || locations.everywhere => {
-                locations.set(self.workspace, scope, self.at)
-            }
+        match self.lowering.locations.as_ref().zip(self.scopes.as_ref()) {
+            Some((locations, scopes)) if is_call || scopes.everywhere => locations.set(scopes, self.at),
             _ => self.builder.unset_current_debug_location(),
         }
+    }
+
+    /// The source line of what is being lowered, under `-g`.
+    pub fn line(&self) -> Option<u32> {
+        Some(self.scopes.as_ref()?.source?.point_at(self.at).line)
+    }
+
+    fn declare_variables(&mut self) -> Result {
+        let Some((locations, scopes)) = self.lowering.locations.as_mut().zip(self.scopes.as_ref()) else {
+            return Ok(());
+        };
+        locations.declare_variables(scopes, |variable| {
+            self.slots[self.function.slots.iter().find(|(_, slot)| slot.variable == Some(variable))?.0]
+        })
+    }
+
+    /// How many instructions of a block only give the variables their first values. They get no line, so that a
+    /// breakpoint on the function comes after them. The importer marks each kept variable with a `KeepAlive`.
+    fn prologue_length(&self, id: BlockId, block: &Block) -> usize {
+        let has_prologue = id == Function::ENTRY && self.line().is_some() && !self.lowering.optimizes();
+        let keeps_variable = |inst: &Inst| match inst.op {
+            Op::KeepAlive(Operand::Slot(slot)) => self.function.slots[slot].variable.is_some(),
+            _ => false,
+        };
+        has_prologue.then(|| block.insts.iter().rposition(keeps_variable)).flatten().map_or(0, |last| last + 1)
     }
 
     fn allocate_slots(&mut self) -> Result {
@@ -129,9 +154,13 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         self.current = id;
         self.builder.position_at_end(self.block(id));
         self.pad = block.catches.as_deref().map(|catches| self.landing_pad(catches)).transpose()?;
-        for inst in &block.insts {
+        let prologue_length = self.prologue_length(id, block);
+        for (position, inst) in block.insts.iter().enumerate() {
             self.at = inst.at;
-            self.locate(false);
+            match position < prologue_length {
+                true => self.builder.unset_current_debug_location(),
+                false => self.locate(false),
+            }
             if let Some(value) = self.lower_op(inst)? {
                 self.define(&inst.results, value)?;
             }

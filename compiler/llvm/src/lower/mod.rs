@@ -4,6 +4,7 @@ pub mod annotations;
 mod arithmetic;
 mod calls;
 mod data;
+mod debug_types;
 mod function;
 mod locations;
 mod memory;
@@ -39,7 +40,7 @@ pub fn lower(workspace: &Workspace, unit: &Unit, spelling: Spelling, locations: 
         spelling,
         members: unit.members.iter().map(|member| (member.symbol, member)).collect(),
         globals: FxHashMap::default(),
-        locations: locations.then(|| Locations::new(workspace, unit.options.keep_dwarf)),
+        locations: locations.then(|| Locations::new(workspace, unit)),
     };
     let shared_attributes = lowering.shared_attributes();
     for member in &unit.members {
@@ -67,7 +68,7 @@ struct Lowering<'a, 'ctx> {
     spelling: Spelling,
     members: FxHashMap<SymbolId, &'a Member>,
     globals: FxHashMap<SymbolId, Global<'ctx>>,
-    locations: Option<Locations<'ctx>>,
+    locations: Option<Locations<'a, 'ctx>>,
 }
 
 #[derive(Clone, Copy)]
@@ -210,6 +211,6 @@ impl<'ctx> Lowering<'_, 'ctx> {
         let flags = inlining.iter().chain(size).map(|name| self.workspace.annotations.flag(name));
         shared.iter().copied().chain(flags).for_each(|attribute| llvm.add_attribute(AttributeLoc::Function, attribute));
         llvm.set_section(Some(CODE_SECTION));
-        function::lower(self, function, llvm, member.for_size)
+        function::lower(self, member, function, llvm)
     }
 }

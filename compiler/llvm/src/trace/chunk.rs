@@ -35,7 +35,8 @@ impl Chunk {
         self.set_word(Chunk::entry(function) + offset_of!(FunctionEntry, rows), record);
     }
 
-    pub fn frame(&mut self, trace_name: &str, caller: usize) -> usize {
+    /// `place` is a file and a line that is not 0.
+    pub fn frame(&mut self, trace_name: &str, caller: usize, place: Option<(&str, u32)>) -> usize {
         const NO_FLAGS: usize = 0;
         const NO_LINE: usize = 0;
         // The type, the method and the parameters are separate texts, since each recurs.
@@ -44,7 +45,9 @@ impl Chunk {
         let parts = [ty, method, parameters].into_iter().filter(|part| !part.is_empty());
         let texts: Vec<_> = parts.map(|part| self.record([part.as_bytes(), &[0]].concat())).collect();
         let method = self.numbers([NO_FLAGS, NONE].into_iter().chain(texts).chain([NONE]));
-        self.numbers([method, caller, NO_LINE])
+        let Some((file, line)) = place else { return self.numbers([method, caller, NO_LINE]) };
+        let file = self.record([file.as_bytes(), &[0]].concat());
+        self.numbers([method, caller, line as usize, file])
     }
 
     pub fn finish(mut self) -> Vec<u8> {

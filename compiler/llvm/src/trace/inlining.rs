@@ -21,20 +21,29 @@ pub struct InlinedCall {
 
 /// The inlined calls of each function, by its address. A call is followed by the calls inside it.
 pub fn read(file: &ObjectFile) -> Result<FxHashMap<u64, Vec<InlinedCall>>> {
-    let sections = gimli::DwarfSections::load(|id| -> Result<_> {
-        Ok(match file.section_by_name(id.name()) {
-            Some(section) => (section.data()?, Relocations(section.relocation_map()?)),
-            None => (&[][..], Relocations(RelocationMap::default())),
-        })
-    })?;
-    let dwarf =
-        sections.borrow(|(data, relocations)| RelocateReader::new(EndianSlice::new(data, LittleEndian), relocations));
+    let sections = load_sections(file)?;
+    let dwarf = borrow_sections(&sections);
     let mut functions = FxHashMap::default();
     let mut headers = dwarf.units();
     while let Some(header) = headers.next()? {
         read_unit(dwarf.unit(header)?.unit_ref(&dwarf), &mut functions)?;
     }
     Ok(functions)
+}
+
+type Sections<'a> = gimli::DwarfSections<(&'a [u8], Relocations)>;
+
+pub fn load_sections<'a>(file: &ObjectFile<'a>) -> Result<Sections<'a>> {
+    gimli::DwarfSections::load(|id| {
+        Ok(match file.section_by_name(id.name()) {
+            Some(section) => (section.data()?, Relocations(section.relocation_map()?)),
+            None => (&[][..], Relocations(RelocationMap::default())),
+        })
+    })
+}
+
+pub fn borrow_sections<'a>(sections: &'a Sections) -> gimli::Dwarf<impl Reader + 'a> {
+    sections.borrow(|(data, relocations)| RelocateReader::new(EndianSlice::new(data, LittleEndian), relocations))
 }
 
 fn read_unit<R: Reader>(unit: gimli::UnitRef<R>, functions: &mut FxHashMap<u64, Vec<InlinedCall>>) -> Result {
@@ -60,7 +69,7 @@ fn read_unit<R: Reader>(unit: gimli::UnitRef<R>, functions: &mut FxHashMap<u64, 
 }
 
 #[derive(Debug)]
-struct Relocations(RelocationMap);
+pub struct Relocations(RelocationMap);
 
 impl gimli::Relocate for &Relocations {
     fn relocate_address(&self, offset: usize, value: u64) -> gimli::Result<u64> {

@@ -3,9 +3,10 @@
 mod chunk;
 mod elf;
 mod inlining;
+pub mod lines;
 
 use cilc_ir::Definition;
-use object::read::elf::ElfFile64;
+use object::read::elf::{ElfFile64, ElfSymbol64};
 use object::{LittleEndian, Object, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
 
@@ -13,10 +14,24 @@ use self::chunk::{Chunk, NONE};
 use crate::names::Spelling;
 use crate::{Result, Unit};
 
-type ObjectFile<'a> = ElfFile64<'a, LittleEndian>;
+pub type ObjectFile<'a> = ElfFile64<'a, LittleEndian>;
 
 pub fn add_table(object: Vec<u8>, unit: &Unit) -> Result<Vec<u8>> {
     let file = ObjectFile::parse(&*object)?;
+    let mut functions: Vec<_> = file.symbols().filter(|s| s.kind() == SymbolKind::Text && s.size() > 0).collect();
+    functions.sort_by_key(|function| function.address());
+    let mut chunk = Chunk::new(functions.len());
+    if unit.has_source() {
+        add_rows_with_lines(&mut chunk, &file, unit, &functions)?;
+    } else {
+        add_rows(&mut chunk, &file, unit, &functions)?;
+    }
+    let starts: Vec<_> =
+        functions.iter().enumerate().map(|(i, function)| (Chunk::start_field(i), function.index())).collect();
+    elf::with_table(&file, &chunk.finish(), &starts, unit.options.keep_dwarf || unit.has_source())
+}
+
+fn add_rows(chunk: &mut Chunk, file: &ObjectFile, unit: &Unit, functions: &[ElfSymbol64<LittleEndian>]) -> Result {
     let symbols = unit.members.iter().map(|member| &unit.program.symbols[member.symbol]);
     let trace_names: FxHashMap<_, _> = symbols
         .filter_map(|symbol| match &symbol.definition {
@@ -24,13 +39,11 @@ pub fn add_table(object: Vec<u8>, unit: &Unit) -> Result<Vec<u8>> {
             _ => None,
         })
         .collect();
-    let mut functions: Vec<_> = file.symbols().filter(|s| s.kind() == SymbolKind::Text && s.size() > 0).collect();
-    functions.sort_by_key(|function| function.address());
-    let mut inlined = inlining::read(&file)?;
+    let mut inlined = inlining::read(file)?;
 
-    let mut chunk = Chunk::new(functions.len());
     for (index, function) in functions.iter().enumerate() {
-        let mut frame = |symbol: &str, caller| trace_names.get(symbol).map_or(caller, |name| chunk.frame(name, caller));
+        let mut frame =
+            |symbol: &str, caller| trace_names.get(symbol).map_or(caller, |name| chunk.frame(name, caller, None));
         // The innermost frame of each byte. A call is listed after the one it is inside, and so paints over it.
         let mut frames = vec![frame(function.name()?, NONE); function.size() as usize];
         let mut callers = vec![frames[0]];
@@ -44,7 +57,25 @@ pub fn add_table(object: Vec<u8>, unit: &Unit) -> Result<Vec<u8>> {
         }
         chunk.set_rows(index, frames.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0])).collect());
     }
-    let starts: Vec<_> =
-        functions.iter().enumerate().map(|(i, function)| (Chunk::start_field(i), function.index())).collect();
-    elf::with_table(&file, &chunk.finish(), &starts, unit.options.keep_dwarf)
+    Ok(())
+}
+
+fn add_rows_with_lines(
+    chunk: &mut Chunk,
+    file: &ObjectFile,
+    unit: &Unit,
+    functions: &[ElfSymbol64<LittleEndian>],
+) -> Result {
+    for (index, runs) in lines::read(file, unit, functions)?.into_iter().enumerate() {
+        let mut frame = |caller, frame: &lines::Frame| {
+            let Definition::Function(function) = &unit.program.symbols[frame.function].definition else {
+                return caller;
+            };
+            let place = (frame.line != 0).then_some((frame.file.as_str(), frame.line));
+            function.trace_name.as_ref().map_or(caller, |name| chunk.frame(name, caller, place))
+        };
+        let rows = runs.iter().map(|(length, frames)| (*length, frames.iter().fold(NONE, &mut frame))).collect();
+        chunk.set_rows(index, rows);
+    }
+    Ok(())
 }

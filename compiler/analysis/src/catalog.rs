@@ -1,0 +1,49 @@
+//! What the program's symbols stand for, for listings and debug information.
+
+use std::rc::Rc;
+
+use cilc_import::{Code, Context, DataItem, Item, Selector};
+use cilc_ir::SymbolId;
+use cilc_types::MethodId;
+use rustc_hash::FxHashMap;
+
+use crate::reach::Reached;
+
+#[derive(Default)]
+pub struct Catalog {
+    pub methods: FxHashMap<SymbolId, MethodId>,
+    /// The functions made from a method's IL, which are the method and its filters, in the order found.
+    pub bodies: Vec<(SymbolId, MethodId)>,
+    pub literals: FxHashMap<SymbolId, Rc<[u16]>>,
+    /// What a call of each first declaration of a virtual method can run.
+    pub overrides: FxHashMap<MethodId, Vec<MethodId>>,
+}
+
+impl Catalog {
+    pub(crate) fn new(cx: &Context, reached: &Reached) -> Catalog {
+        let mut catalog = Catalog::default();
+        for symbol in reached.symbols() {
+            match cx.item(symbol) {
+                Item::Code(Code::Method(method)) => {
+                    catalog.methods.insert(symbol, method);
+                    catalog.bodies.push((symbol, method));
+                }
+                Item::Code(Code::Filter(method, _)) => catalog.bodies.push((symbol, method)),
+                Item::Data(DataItem::Literal(text)) => drop(catalog.literals.insert(symbol, text)),
+                _ => {}
+            }
+        }
+        for (selector, answers) in &reached.answers {
+            let Item::Selector(Selector::Method(declared)) = cx.item(*selector) else { continue };
+            let targets = answers.iter().filter_map(|&(_, target)| match cx.item(target) {
+                Item::Code(Code::Method(method) | Code::Unboxing(method)) => Some(method),
+                _ => None,
+            });
+            let mut targets: Vec<_> = targets.collect();
+            targets.sort_unstable();
+            targets.dedup();
+            catalog.overrides.insert(declared, targets);
+        }
+        catalog
+    }
+}

@@ -1,0 +1,120 @@
+//! Gets the code of the selected methods, compiling only the units that hold them.
+//!
+//! A method is first looked for where `build` would put it. One that has no code there is compiled on its own: within
+//! the same program if that reaches it, and otherwise as a root that any code might call.
+
+use std::collections::HashMap;
+
+use cilc_analysis::{Analysis, Roots};
+use cilc_ir::{Definition, SymbolId};
+use cilc_listing::model::{Method, Placement};
+use cilc_listing::{Compiled, Lister, Subject};
+use cilc_llvm::Options;
+use cilc_types::MethodId;
+use rayon::iter::{IntoParallelIterator, ParallelIterator};
+
+use super::AsmArguments;
+use crate::codegen;
+use crate::diagnostics::{Error, Result};
+use crate::frontend::Application;
+use crate::timings::Timings;
+
+struct Session<'a> {
+    application: &'a Application<'a>,
+    arguments: &'a AsmArguments,
+    lister: Lister<'a>,
+    listed: HashMap<MethodId, Method>,
+    /// The methods that have no code yet.
+    pending: Vec<MethodId>,
+}
+
+/// One for each of `selected`, in which a method may occur twice.
+pub fn list(
+    application: &Application,
+    program: Option<Analysis>,
+    selected: &[MethodId],
+    arguments: &AsmArguments,
+    timings: &mut Timings,
+) -> Result<Vec<Method>> {
+    let types = &application.types;
+    let lister = Lister { types, sources: &application.pdbs, syntax: arguments.syntax() };
+    let compilable = selected.iter().copied().filter(|&method| arguments.needs_code() && !types.is_open_method(method));
+    let mut session = Session { application, arguments, lister, listed: HashMap::new(), pending: compilable.collect() };
+
+    let unreached = if program.is_some() { Placement::NeverCalled } else { Placement::InLibrary };
+    if let Some(mut program) = program {
+        session.compile(&mut program, Placement::InProgram, timings)?;
+        session.compile(&mut program, Placement::InlinedEverywhere, timings)?;
+    }
+    if !session.pending.is_empty() {
+        let mut alone = application.analyze(Roots::Methods(&session.pending), false, timings)?;
+        session.compile(&mut alone, unreached, timings)?;
+    }
+    if let Some(&method) = session.pending.first() {
+        return Err(Error::internal(format!("no code came of {}", types.method_display(method))));
+    }
+
+    let method = |&method: &MethodId| {
+        let placement = if types.is_open_method(method) { Placement::Uninstantiated } else { Placement::NotCompiled };
+        session.listed.get(&method).cloned().unwrap_or_else(|| session.lister.without_code(method, placement))
+    };
+    Ok(selected.iter().map(method).collect())
+}
+
+impl Session<'_> {
+    /// Lists those of the pending methods that get code in this program.
+    fn compile(&mut self, analysis: &mut Analysis, placement: Placement, timings: &mut Timings) -> Result<()> {
+        let Analysis { program, catalog, .. } = analysis;
+        let symbols: HashMap<MethodId, SymbolId> = catalog.methods.iter().map(|(&id, &method)| (method, id)).collect();
+        let mut wanted: Vec<_> = self.pending.iter().filter_map(|method| symbols.get(method).copied()).collect();
+        wanted.retain(|&id| matches!(program.symbols[id].definition, Definition::Function(_)));
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let is_alone = placement != Placement::InProgram;
+        wanted.iter().for_each(|&id| program.symbols[id].exported |= is_alone);
+
+        let (options, jobs) = (Options { keep_dwarf: true, ..self.arguments.program.options() }, self.arguments.jobs);
+        let inspections = timings.phase("codegen", || {
+            let mut unclaimed = wanted;
+            let units = cilc_llvm::plan(program, &options).into_iter().filter_map(|mut unit| {
+                let held: Vec<_> = unclaimed.extract_if(.., |&mut id| unit.may_emit(id)).collect();
+                if is_alone {
+                    unit.narrow_to(&held);
+                }
+                (!held.is_empty()).then_some((unit, held))
+            });
+            let units: Vec<_> = units.collect();
+            codegen::workers(jobs, units.len())?.install(|| {
+                let inspections =
+                    units.into_par_iter().map(|(unit, held)| unit.inspect(&held).map_err(Error::internal));
+                inspections.collect::<Result<Vec<_>>>()
+            })
+        })?;
+        timings.detail(format_args!("{} units", inspections.len()));
+
+        let types = &self.application.types;
+        let is_whole_program = matches!(placement, Placement::InProgram | Placement::InlinedEverywhere);
+        let compiled = Compiled {
+            program,
+            subject: &|symbol| match (catalog.methods.get(&symbol), catalog.literals.get(&symbol)) {
+                (Some(&method), _) => Subject::Method(method),
+                (_, Some(text)) => Subject::Literal(text.to_vec()),
+                _ => Subject::Other,
+            },
+            overrides: &|method| {
+                catalog.overrides.get(&types.slot_declaration(method).ok()?).filter(|_| is_whole_program).cloned()
+            },
+            optimized: self.application.is_optimized(),
+        };
+        for inspection in &inspections {
+            for report in &inspection.functions {
+                let method = catalog.methods[&report.symbol];
+                let listed = self.lister.with_code(method, placement, compiled, inspection, report);
+                self.listed.insert(method, listed.map_err(Error::internal)?);
+            }
+        }
+        self.pending.retain(|method| !self.listed.contains_key(method));
+        Ok(())
+    }
+}

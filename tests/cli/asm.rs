@@ -1,0 +1,162 @@
+//! `cilc asm`.
+
+use cilc_tests::{Sandbox, sandbox};
+use object::{Object, ObjectSection, ObjectSymbol};
+use serde_json::Value;
+
+use crate::cilc;
+
+const LIBRARY: &str = r#"
+public interface IShape { double Area(); }
+public class Square : IShape { public double Area() => 4; }
+public class Node { public Node Next; }
+public static class Kit {
+    public static double Measure(IShape shape) => shape.Area();
+    public static double Local() => ((IShape)new Square()).Area();
+    public static object Wrap(int n) => n;
+    public static void Link(Node a, Node b) => a.Next = b;
+    public static int At(System.Span<int> items, int i) => items[i];
+    public static int Ratio(int a, int b) => a / b;
+    public static int Twice(int n) => n * 2;
+    public static int Twice(long n) => (int)n * 2;
+    public static int Doubled(int n) => n + n;
+    public static int Positive(int n) => n > 0 ? n : throw new System.ArgumentException("</script>");
+    public static T Same<T>(T value) => value;
+    public static void Scale(int[] items, int n) { for (int i = 0; i < n; i++) items[i] *= 3; }
+    public static float Sum(float[] items) { float sum = 0; foreach (float item in items) sum += item; return sum; }
+}"#;
+
+fn with_library(debug: &str) -> Sandbox {
+    let sandbox = sandbox!();
+    sandbox.csharp("kit.dll", &["-target:library", "-optimize", "-embed", debug], LIBRARY);
+    sandbox
+}
+
+fn methods(sandbox: &Sandbox, arguments: &str) -> Vec<Value> {
+    let listing = cilc(sandbox, &format!("asm {arguments} --format json")).succeeds_quietly();
+    serde_json::from_slice::<Value>(&listing.stdout).unwrap()["methods"].as_array().unwrap().clone()
+}
+
+fn instructions(method: &Value) -> impl Iterator<Item = &Value> {
+    method["code"]["blocks"].as_array().unwrap().iter().flat_map(|block| block["instructions"].as_array().unwrap())
+}
+
+#[test]
+fn notes_say_what_became_of_a_librarys_methods() {
+    let methods = methods(&with_library("-debug:embedded"), "kit.dll -m 'Kit.*' -m 'Same<long>'");
+    let method = |name: &str| methods.iter().find(|method| method["name"] == format!("Kit.{name}")).expect(name);
+    let expected = [
+        ("Measure(IShape)", "virtual-call", "IShape.Area(), not devirtualised"),
+        ("Measure(IShape)", "null-check", "before a call"),
+        ("Local()", "devirtualized", "to Square.Area()"),
+        ("Local()", "removed", "the new Square"),
+        ("Local()", "return", "the constant 4.0"),
+        ("Wrap(int)", "box", "int"),
+        ("Link(Node, Node)", "write-barrier", "reference"),
+        ("At(System.Span<int>, int)", "bounds-check", "bounds check"),
+        ("Ratio(int, int)", "division", "integer"),
+        ("Same<long>(long)", "return", "rax"),
+        ("Scale(int[], int)", "vectorized", "vectors of 8"),
+        ("Sum(float[])", "not-vectorized", "another order"),
+    ];
+    for (name, kind, words) in expected {
+        let notes = method(name)["notes"].as_array().unwrap();
+        let fits = |note: &Value| note["kind"] == kind && note["text"].as_str().unwrap().contains(words);
+        assert!(notes.iter().any(fits), "{name} has no {kind} note with {words:?}: {notes:#?}");
+        assert_eq!(method(name)["placement"], "in-library");
+    }
+    assert_eq!(method("Same<T>(T)")["placement"], "uninstantiated");
+    assert!(
+        instructions(method("Positive(int)")).any(|each| each["operands"].as_str().unwrap().contains("\"</script>\""))
+    );
+
+    // The source file is gone, so this comes from the PDB within the assembly.
+    let source = &method("Wrap(int)")["statements"][0]["source"];
+    assert_eq!(source["line"], 8);
+    assert!(source["text"][0].as_str().unwrap().ends_with("Wrap(int n) => n;"));
+}
+
+#[test]
+fn deny_fails_on_hot_code_only() {
+    let sandbox = with_library("-debug:portable");
+    let deny = "--deny alloc,bounds-check,virtual-call,division";
+    cilc(&sandbox, &format!("asm kit.dll -m Twice -m Local -m Positive {deny}")).succeeds_quietly();
+    let offenders = ["Kit.Measure(IShape), line 6", "Kit.Wrap", "Kit.At", "Kit.Ratio"];
+    cilc(&sandbox, &format!("asm kit.dll {deny}")).fails_with("CILC1304", &offenders);
+    cilc(&sandbox, "asm kit.dll -m Same --deny alloc").fails_with("CILC1302", &["generic"]);
+}
+
+#[test]
+fn patterns_diffs_and_formats() {
+    let sandbox = with_library("-debug-");
+    assert!(cilc(&sandbox, "asm kit.dll").succeeds_quietly().text().contains("\nKit.Twice(int)\nKit.Twice(long)\n"));
+    cilc(&sandbox, "asm kit.dll -m Kit.Twise").fails_with("CILC1302", &["Kit.Twice"]);
+    cilc(&sandbox, "asm kit.dll -m Twice --diff Doubled").fails_with("CILC1303", &["Kit.Twice(long)"]);
+    cilc(&sandbox, "asm kit.dll -m 'Twice(int)' --diff Doubled")
+        .prints("Kit.Twice(int) and Kit.Doubled(int) have identical code.\n");
+
+    let text =
+        cilc(&sandbox, "asm kit.dll -m 'Math.BigMul(int, int)' --syntax att --show asm").succeeds_quietly().text();
+    assert!(text.contains("imulq   %r") && !text.contains("IL_") && !text.contains('\x1b'), "{text}");
+    assert!(cilc(&sandbox, "asm kit.dll -m Doubled --show il --color always").text().contains("\x1b["));
+
+    let page = cilc(&sandbox, "asm kit.dll -m Positive --format html").succeeds_quietly().text();
+    assert_eq!(page.matches("</script>").count(), 2);
+    assert!(page.contains("Kit.Positive(int)") && !page.contains("://"));
+}
+
+#[test]
+fn a_pdb_or_source_from_another_build_is_not_believed() {
+    let sandbox = sandbox!();
+    let build = |source| sandbox.csharp("a.dll", &["-target:library", "-debug:portable"], source);
+    build("class A { int F() => 1; }");
+    sandbox.write("source.cs", "class Edited {}");
+    let stale = cilc(&sandbox, "asm a.dll -m F --show source").succeeds().mentions(&["CILC2202"]).text();
+    assert!(stale.contains("source.cs:1") && !stale.contains("Edited"), "{stale}");
+
+    let old = sandbox.read("a.pdb");
+    build("class A { int F() => 2; }");
+    for (pdb, problem) in [(&old[..], "another build"), (&old[..old.len() / 2], "damaged")] {
+        sandbox.write("a.pdb", pdb);
+        assert!(
+            cilc(&sandbox, "asm a.dll -m F --show il")
+                .succeeds()
+                .mentions(&["CILC2201", problem])
+                .text()
+                .contains("ldc")
+        );
+    }
+}
+
+#[test]
+fn the_listing_has_the_bytes_of_the_executable() {
+    let sandbox = sandbox!();
+    let source = "
+        using System.Runtime.CompilerServices;
+        class App {
+            [MethodImpl(MethodImplOptions.NoInlining)]
+            static int Mix(int[] items, int n) { int sum = 0; for (int i = 0; i < n; i++) sum += Step(items[i]); return sum; }
+            static int Step(int n) => n ^ n >> 3;
+            static int Unused(int n) => n;
+            static int Main(string[] args) => Mix(new int[args.Length + 9], args.Length);
+        }";
+    sandbox.csharp("app.dll", &["-optimize"], source);
+    let listed = methods(&sandbox, "app.dll -m Mix -m Step -m Unused");
+    let placements: Vec<_> = listed.iter().map(|method| &method["placement"]).collect();
+    assert_eq!(placements, ["in-program", "inlined-everywhere", "never-called"]);
+    assert!(instructions(&listed[0]).any(|each| each["inlined"][0] == "App.Step(int)"));
+
+    cilc(&sandbox, "build app.dll").succeeds_quietly();
+    let executable = sandbox.read("app");
+    let file = object::File::parse(&*executable).unwrap();
+    let symbol = file.symbols().find(|symbol| symbol.name().unwrap().starts_with("App.Mix(")).unwrap();
+    let section = file.section_by_index(symbol.section_index().unwrap()).unwrap();
+    let code = section.data_range(symbol.address(), symbol.size()).unwrap().unwrap();
+    assert_eq!(listed[0]["code"]["size"], code.len());
+    // The linker fills in the addresses, which are zeros in the listing.
+    for instruction in instructions(&listed[0]) {
+        let (offset, hex) = (instruction["offset"].as_u64().unwrap() as usize, instruction["bytes"].as_str().unwrap());
+        let bytes = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
+        assert!(bytes.zip(&code[offset..]).all(|(listed, &built)| listed == built || listed == 0), "{instruction}");
+    }
+}
