@@ -21,6 +21,28 @@ internal static unsafe partial class Helpers
         argumentCount == type->MultiDimensionalArrayRank
             ? Arrays.NewWithBounds(new(type), arguments, null, stride: 1)
             : Arrays.NewWithBounds(new(type), arguments + 1, arguments, stride: 2);
+
+    /// <summary>An element of a <c>T[*]</c>, which may really be a vector.</summary>
+    public static ref byte RankOneElement(Array array, int index, int elementSize)
+    {
+        uint position = (uint)(index - array.GetLowerBound(0));
+        if (position >= (uint)array.Length)
+            ThrowIndexOutOfRange();
+        return ref Unsafe.Add(ref MemoryMarshal.GetArrayDataReference(array), (nuint)position * (nuint)elementSize);
+    }
+
+    /// <summary><c>RuntimeHelpers.InitializeArray</c>, for an array whose type the compiler does not know.</summary>
+    public static void InitializeArrayFrom(Array array, byte* data, int size)
+    {
+        ArgumentNullException.ThrowIfNull(array);
+        NativeType element = NativeType.OfInstance(array).Element;
+        if (!element.IsPrimitive)
+            throw new ArgumentException(SR.Argument_BadArrayForInitializeArray);
+        nuint needed = array.NativeLength * element.SlotSize;
+        if (needed > (nuint)size)
+            throw new ArgumentException(SR.Argument_BadFieldForInitializeArray);
+        SpanHelpers.Memmove(ref MemoryMarshal.GetArrayDataReference(array), ref *data, needed);
+    }
 }
 
 /// <summary>Creates arrays whose type or shape is only known at run time.</summary>

@@ -1,5 +1,5 @@
 // Corners that C# never reaches: thrown objects that are no exceptions, loops with two entries, structs on the stack at
-// joins, large structs in tail calls, and synchronized methods.
+// joins, large structs in tail calls, synchronized methods, and arrays of rank one.
 // also: optimized
 .assembly extern mscorlib {}
 .assembly il_corners {}
@@ -81,6 +81,22 @@
     ret
   }
 
+  .class nested private explicit sealed Eight extends [mscorlib]System.ValueType { .pack 1 .size 8 }
+  .data Numbers = bytearray (05 00 00 00 09 00 00 00)
+  .field static valuetype Program/Eight numbers at Numbers
+
+  // An array of rank one that starts at 10, filled through a reference that hides its type.
+  .method static object FromTen(int32 index) noinlining
+  {
+    .locals init (int32[0...] items, class [mscorlib]System.Array hidden, object result)
+    ldc.i4.s 10 ldc.i4.2 newobj instance void int32[0...]::.ctor(int32, int32) dup stloc.0 stloc.1
+    ldloca.s hidden ldind.ref ldtoken field valuetype Program/Eight Program::numbers
+    call void [mscorlib]System.Runtime.CompilerServices.RuntimeHelpers::InitializeArray(class [mscorlib]System.Array, valuetype [mscorlib]System.RuntimeFieldHandle)
+    .try { ldloc.0 ldarg.0 call instance int32 int32[0...]::Get(int32) box [mscorlib]System.Int32 stloc.2 leave Done }
+    catch [mscorlib]System.IndexOutOfRangeException { pop ldstr "outside" stloc.2 leave Done }
+    Done: ldloc.2 ret
+  }
+
   .method static bool HoldsLock()
   {
     ldtoken Program call class [mscorlib]System.Type [mscorlib]System.Type::GetTypeFromHandle(valuetype [mscorlib]System.RuntimeTypeHandle)
@@ -105,6 +121,8 @@
     ldstr "large tail calls" ldc.i8 0 call valuetype Big Program::Make(int64) ldc.i4 1000000 call string Program::Ping(valuetype Big, int32) call void Program::Show(string, object)
     .try { call void Program::Locked() leave Unlocked } catch [mscorlib]System.Object { pop leave Unlocked }
     Unlocked: ldstr "locked after" call bool Program::HoldsLock() box [mscorlib]System.Boolean call void Program::Show(string, object)
+    ldstr "rank one" ldc.i4.s 11 call object Program::FromTen(int32) call void Program::Show(string, object)
+    ldstr "below its bound" ldc.i4.1 call object Program::FromTen(int32) call void Program::Show(string, object)
     ldstr "empty block is null" ldc.i4.0 call int32 Program::Hide(int32) call bool Program::IsNullBlock(int32) box [mscorlib]System.Boolean call void Program::Show(string, object)
     ret
   }

@@ -137,19 +137,25 @@ fn has_flag(emit: &mut Emitter, value: Value, flag: Value) -> Expansion {
 
 fn initialize_array(emit: &mut Emitter, array: Value, field: FieldId) -> Expansion {
     let types = emit.types;
-    let (element, data_offset) = match array.class().map(|class| types.kind(class)) {
-        Some(TypeKind::Vector(element)) => (element, ARRAY_DATA_OFFSET),
-        Some(TypeKind::Array(element, rank)) if rank > 1 => (element, ARRAY_DATA_OFFSET + rank * 8),
-        _ => return DECLINED,
+    let Some(data) = types.field_data(field)? else { return DECLINED };
+    let from = emit.symbol(DataItem::Static(field));
+    let in_general = |emit: &mut Emitter| {
+        emit.call_helper("InitializeArrayFrom", &[array, Value::native(from), Value::int32(data.len() as i32)])
     };
-    let (Some(data), Some(_)) = (types.field_data(field)?, types.scalar(element)) else { return DECLINED };
+    let (element, data_offset) = match array.class().map(|class| types.kind(class)) {
+        Some(TypeKind::Vector(element)) if types.scalar(element).is_some() => (element, ARRAY_DATA_OFFSET),
+        Some(TypeKind::Array(element, rank @ 2..)) if types.scalar(element).is_some() => {
+            (element, ARRAY_DATA_OFFSET + rank * 8)
+        }
+        _ => return in_general(emit).and(DONE),
+    };
     let object = emit.dereference(array)?;
     let length = emit.length(object);
     let length = emit.ir.resize(length, Ty::I64, false);
     let size = emit.ir.binary(BinaryOp::Mul, length, Operand::i64(emit.cx.repr(element)?.size().into()));
     let too_long = emit.ir.compare(Predicate::GtUn, size, Operand::i64(data.len() as i64));
-    emit.when(too_long, Some(cilc_ir::Likely::False), |emit| emit.throw_new("System.ArgumentException", None))?;
-    let (to, from) = (emit.ir.field(object, data_offset), emit.symbol(DataItem::Static(field)));
+    emit.when(too_long, Some(cilc_ir::Likely::False), |emit| in_general(emit).map(|()| emit.end_path()))?;
+    let to = emit.ir.field(object, data_offset);
     emit.ir.effect(Op::Copy { to, from, size, overlapping: false });
     DONE
 }
