@@ -57,10 +57,8 @@ fn a_missing_icu_or_openssl_is_reported_as_dotnet_does() {
     for (hidden, message) in
         [("libicu", "Couldn't find a valid ICU package"), ("libssl", "No usable version of libssl")]
     {
-        let [expected, actual] =
-            [sandbox.dotnet().arg("app.dll"), &mut sandbox.command(sandbox.path("app"))].map(|command| {
-                Outcome::of(command.arg(hidden).env("HIDDEN", hidden).env("LD_PRELOAD", "./hide.so"))
-            });
+        let [expected, actual] = [sandbox.dotnet().arg("app.dll"), &mut sandbox.command(sandbox.path("app"))]
+            .map(|command| Outcome::of(command.arg(hidden).env("HIDDEN", hidden).env("LD_PRELOAD", "./hide.so")));
         let report = |outcome: &Outcome| outcome.stderr.split("   at ").next().map(str::to_owned);
         assert_eq!((report(&actual), actual.status), (report(&expected), expected.status));
         actual.mentions(&[message]);

@@ -166,5 +166,5 @@ fn functions_that_read_the_length_of_one_static_array_stay_apart() {
         b.switch_to(after);
         finish(b, &[]);
     });
-    test.assert_prints("int first(void); void second(int); int main() { second(first() + 4); }", "7 3 ");
+    test.assert_prints("int first(void); void second(int); int main() { second(first() + 4); }", "7 3");
 }
