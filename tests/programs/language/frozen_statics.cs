@@ -53,12 +53,14 @@ static class FrozenObjects
     public static readonly Pair Single = new(3, "three");
     public static readonly IShape Shape = new Square(3);
     public static readonly Type Kind = Shape.GetType();
-    public static readonly List<int> Squares = new List<int> { 3, 1, 2, 5, 4 }.ConvertAll(n => n * n);
+    public static readonly List<int> Squares = Enumerable.Range(1, 9).Select(n => n * n).ToList();
+    public static readonly IEnumerable<int> Lazy = Count(Count(4).Sum());
     public static readonly Dictionary<int, string> Names = new() { [1] = "one", [2] = "two" };
     public static readonly Func<int, int> Negate = n => -n, Absolute = Math.Abs;
     public static readonly Action Both = (Action)Tick + Tick;
     public static int Ticks;
     static FrozenObjects() => Ring.Next.Next = Ring;
+    static IEnumerable<int> Count(int limit) { for (int i = 0; i < limit; i++) yield return i; }
     public static void Tick() => Ticks++;
 }
 
@@ -92,6 +94,7 @@ class LateSeed { public static readonly int Value = "text".GetHashCode(); }
 class LateCulture { public static readonly string Value; static LateCulture() => Value = 1.5.ToString(); }
 class LateEnvironment { public static readonly string Value; static LateEnvironment() => Value = Environment.GetEnvironmentVariable("LATE"); }
 class LateThread { [ThreadStatic] public static int Value; static LateThread() => Value = 5; }
+class LateThreadId { public static readonly int Value = Environment.CurrentManagedThreadId; }
 class LateFinalizer { public static readonly object[] Value = [new Finalizable()]; }
 class LateLarge { public static readonly byte[] Value = new byte[1 << 20]; }
 class LateSlow { public static readonly long Value; static LateSlow() { for (int i = 0; i < 9_000_000; i++) Value += i; } }
@@ -139,6 +142,7 @@ static class Program
         Show(FrozenNumbers.Delay, FrozenNumbers.Shade, FrozenNumbers.Maybe, FrozenNumbers.Crc[255], FrozenNumbers.Grid[1, 2]);
         Show(FrozenObjects.Boxed, FrozenObjects.Ring.Next.Next.Name, FrozenObjects.Pairs[1], FrozenObjects.Single.Text, FrozenObjects.Texts[1]);
         Show(FrozenObjects.Shape.Area, FrozenObjects.Kind == typeof(Square), FrozenObjects.Squares.Sum(), FrozenObjects.Names[2]);
+        Show(FrozenObjects.Lazy.Sum(), FrozenObjects.Lazy.Zip(FrozenObjects.Lazy).Last(), LateThreadId.Value == Environment.CurrentManagedThreadId);
         FrozenObjects.Both();
         (FrozenObjects.Both - FrozenObjects.Tick)();
         Show(FrozenObjects.Negate(3), FrozenObjects.Absolute(-4), FrozenObjects.Absolute == Math.Abs, FrozenObjects.Ticks);

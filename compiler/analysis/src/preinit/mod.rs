@@ -5,7 +5,7 @@
 //! same result whenever it runs and affects nothing else, so that result can be in the executable from the start.
 //! Otherwise the sandbox is dropped, and the constructor is compiled as usual.
 //!
-//! - `sandbox` is the machine for the interpreter: calls, allocation and the budgets.
+//! - `sandbox` is the machine for the interpreter: allocation, the budgets, and the calls that `routine` allows.
 //! - `memory` decides what may be read and written, and `descriptors` answers reads of method tables.
 //! - `freeze` turns the final state into data, and `settled` saves what it can from a constructor that was refused.
 
@@ -13,6 +13,7 @@ mod descriptors;
 mod freeze;
 mod memory;
 mod reassigned;
+mod routine;
 mod sandbox;
 mod settled;
 
@@ -26,7 +27,8 @@ use cilc_types::{FieldId, TypeId};
 use rustc_hash::FxHashMap;
 
 use self::reassigned::Reassigned;
-use self::sandbox::{Routine, Sandbox};
+use self::routine::Routine;
+use self::sandbox::Sandbox;
 use self::settled::SettledFields;
 
 /// How many constructors may be waiting for the next one. Generic types can make such a chain endless.

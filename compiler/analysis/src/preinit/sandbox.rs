@@ -10,6 +10,7 @@ use cilc_types::{Dispatch, MethodId, TypeId};
 use rustc_hash::FxHashMap;
 
 use super::memory::{Base, Named, Object, Word};
+use super::routine::{Routine, choose_routine, is_iterator_plumbing};
 use super::{Constructors, Refusal, Result};
 
 /// Instructions, for one constructor.
@@ -24,20 +25,8 @@ const MAX_CALL_DEPTH: usize = 200;
 const MAX_ALLOCATED_BYTES: u64 = 4 << 20;
 const MAX_STACK_BLOCK_BYTES: u64 = 64 << 10;
 
-/// How a call is carried out.
-pub enum Routine {
-    Interpreted(Imported),
-    /// The type tests are answered from the type system: their own code reads interface lists, which depend on the
-    /// whole program, and writes a cache.
-    IsInstance,
-    IsCompatible,
-    CheckArrayStore,
-    RegisterFinalizer,
-    AllocateObject,
-    AllocateArray,
-    MoveReferences,
-    Refused,
-}
+/// An id that no thread of the program has.
+const NO_THREAD: u32 = u32::MAX;
 
 pub struct Sandbox<'s> {
     pub cx: &'s Context<'s>,
@@ -53,7 +42,8 @@ pub struct Sandbox<'s> {
     has_hollow_arrays: bool,
     steps_left: usize,
     bytes_left: u64,
-    call_depth: usize,
+    /// The functions that are running, outermost first.
+    calls: Vec<SymbolId>,
 }
 
 impl<'s> Sandbox<'s> {
@@ -74,7 +64,7 @@ impl<'s> Sandbox<'s> {
             },
             has_hollow_arrays: false,
             bytes_left: MAX_ALLOCATED_BYTES,
-            call_depth: 0,
+            calls: Vec::new(),
         }
     }
 
@@ -105,8 +95,8 @@ impl<'s> Sandbox<'s> {
         routine
     }
 
-    fn interpret(&mut self, imported: &Imported, args: &[Word]) -> Result<Words<Base>> {
-        if self.call_depth == MAX_CALL_DEPTH {
+    fn interpret(&mut self, symbol: SymbolId, imported: &Imported, args: &[Word]) -> Result<Words<Base>> {
+        if self.calls.len() == MAX_CALL_DEPTH {
             return Err(Refusal::TooLong);
         }
         for class in &imported.views {
@@ -115,11 +105,16 @@ impl<'s> Sandbox<'s> {
             }
         }
         let stack_height = self.stack.len();
-        self.call_depth += 1;
+        self.calls.push(symbol);
         let results = cilc_eval::run(self, &imported.function, args);
-        self.call_depth -= 1;
+        self.calls.pop();
         self.stack.truncate(stack_height);
         results
+    }
+
+    fn is_in_iterator_plumbing(&self) -> bool {
+        let caller = self.calls.last().map(|&symbol| self.cx.item(symbol));
+        matches!(caller, Some(Item::Code(Code::Method(method))) if is_iterator_plumbing(self.cx, method))
     }
 
     /// Null is an instance of nothing.
@@ -147,40 +142,6 @@ impl<'s> Sandbox<'s> {
     fn spend_on_bytes(&mut self, size: u64) -> Result<()> {
         self.spend((size / BYTES_PER_STEP) as usize)
     }
-}
-
-fn choose_routine(cx: &Context, item: &Item) -> Routine {
-    let types = cx.types;
-    match item {
-        Item::External(name) => match &**name {
-            "cilc_allocate_object" => Routine::AllocateObject,
-            "cilc_allocate_array" => Routine::AllocateArray,
-            "cilc_move_references" => Routine::MoveReferences,
-            _ => Routine::Refused,
-        },
-        Item::Code(Code::NativeCall(_) | Code::NativeEntry(_) | Code::RuntimeEntry(_)) => Routine::Refused,
-        &Item::Code(Code::Method(method)) if types.method_assembly(method) == cx.options.support => {
-            match (types.type_name(types.method_owner(method)), types.method_name(method)) {
-                ("Helpers", "IsInstanceOfClass" | "IsInstanceOfInterface" | "IsInstanceOfAny") => Routine::IsInstance,
-                ("Helpers", "CheckArrayStore") => Routine::CheckArrayStore,
-                ("Helpers", "RegisterFinalizer") => Routine::RegisterFinalizer,
-                ("Casts", "IsCompatible") => Routine::IsCompatible,
-                ("Helpers", name) if name.starts_with("Throw") => Routine::Refused,
-                _ => import(cx, &Code::Method(method)),
-            }
-        }
-        &Item::Code(Code::Method(method))
-            if types.pinvoke_import(method).is_some_and(|import| import.library != "QCall") =>
-        {
-            Routine::Refused
-        }
-        Item::Code(code) => import(cx, code),
-        _ => Routine::Refused,
-    }
-}
-
-fn import(cx: &Context, code: &Code) -> Routine {
-    cx.import(code).ok().filter(|imported| imported.failure.is_none()).map_or(Routine::Refused, Routine::Interpreted)
 }
 
 impl Machine for Sandbox<'_> {
@@ -261,7 +222,7 @@ impl Machine for Sandbox<'_> {
     fn call(&mut self, code: Word, args: &[Word]) -> Result<Words<Base>> {
         let Word { base: Some(Base::Symbol(symbol)), bits: 0 } = code else { return Err(Fault::Undefined.into()) };
         let result = match (&*self.routine(symbol), args) {
-            (Routine::Interpreted(imported), _) => return self.interpret(imported, args),
+            (Routine::Interpreted(imported), _) => return self.interpret(symbol, imported, args),
             (Routine::IsInstance, &[target, object]) => {
                 Some(if self.is_instance(object, self.type_of_handle(target)?)? { object } else { Word::ZERO })
             }
@@ -275,6 +236,7 @@ impl Machine for Sandbox<'_> {
                 }
                 None
             }
+            (Routine::ThreadId, _) if self.is_in_iterator_plumbing() => Some(Word::number(NO_THREAD.into())),
             (Routine::RegisterFinalizer, &[object]) => {
                 self.finalizable.push(object);
                 None
