@@ -26,9 +26,9 @@ public static class Kit {
     public static float Sum(float[] items) { float sum = 0; foreach (float item in items) sum += item; return sum; }
 }"#;
 
-fn with_library(debug: &str) -> Sandbox {
+fn with_library(debug: &[&str]) -> Sandbox {
     let sandbox = sandbox!();
-    sandbox.csharp("kit.dll", &["-target:library", "-optimize", "-embed", debug], LIBRARY);
+    sandbox.csharp("kit.dll", &[&["-target:library", "-optimize"], debug].concat(), LIBRARY);
     sandbox
 }
 
@@ -43,7 +43,7 @@ fn instructions(method: &Value) -> impl Iterator<Item = &Value> {
 
 #[test]
 fn notes_say_what_became_of_a_librarys_methods() {
-    let methods = methods(&with_library("-debug:embedded"), "kit.dll -m 'Kit.*' -m 'Same<long>'");
+    let methods = methods(&with_library(&["-debug:embedded", "-embed"]), "kit.dll -m 'Kit.*' -m 'Same<long>'");
     let method = |name: &str| methods.iter().find(|method| method["name"] == format!("Kit.{name}")).expect(name);
     let expected = [
         ("Measure(IShape)", "virtual-call", "IShape.Area(), not devirtualised"),
@@ -78,7 +78,7 @@ fn notes_say_what_became_of_a_librarys_methods() {
 
 #[test]
 fn deny_fails_on_hot_code_only() {
-    let sandbox = with_library("-debug:portable");
+    let sandbox = with_library(&["-debug:portable"]);
     let deny = "--deny alloc,bounds-check,virtual-call,division";
     cilc(&sandbox, &format!("asm kit.dll -m Twice -m Local -m Positive {deny}")).succeeds_quietly();
     let offenders = ["Kit.Measure(IShape), line 6", "Kit.Wrap", "Kit.At", "Kit.Ratio"];
@@ -88,7 +88,7 @@ fn deny_fails_on_hot_code_only() {
 
 #[test]
 fn patterns_diffs_and_formats() {
-    let sandbox = with_library("-debug-");
+    let sandbox = with_library(&[]);
     assert!(cilc(&sandbox, "asm kit.dll").succeeds_quietly().text().contains("\nKit.Twice(int)\nKit.Twice(long)\n"));
     cilc(&sandbox, "asm kit.dll -m Kit.Twise").fails_with("CILC1302", &["Kit.Twice"]);
     cilc(&sandbox, "asm kit.dll -m Twice --diff Doubled").fails_with("CILC1303", &["Kit.Twice(long)"]);

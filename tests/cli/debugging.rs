@@ -57,7 +57,7 @@ fn gdb_reads_a_stripped_program_through_its_dbg_file() {
     assert!(file.symbols().next().is_none() && file.section_by_name(".debug_info").is_none());
 
     let script = [
-        ("break App.Walk", "source.cs, line 9"),
+        ("break App.Walk", "source.cs, line 10"),
         ("run", "App.Walk (count=3, big=..., node=0x"),
         ("break source.cs:12 if i == 1", "line 12"),
         ("continue", "big.A += i;"),
@@ -67,8 +67,8 @@ fn gdb_reads_a_stripped_program_through_its_dbg_file() {
         ("print *node->Name", "u\"root\""),
         ("print items->Items[1]", "= 8"),
         ("advance 14", "return Pick(items, count);"),
-        ("step", "App.Pick (items=0x"),
-        ("next", "int first = items[0];"),
+        ("step", ", i=3) at "),
+        ("next", "return first + items[i];"),
         ("backtrace", " in App.Main (args=0x"),
     ];
     let mut gdb = sandbox.command("gdb");

@@ -53,7 +53,8 @@ impl<'t> TypeTable<'t> {
 
     fn describe_value(&mut self, ty: TypeId) -> DebugType {
         let types = self.types;
-        let name = types.type_display(ty);
+        // A debugger takes a type called `char` for C's, whatever its size.
+        let name = if ty == TypeId::CHAR { "char16_t".to_owned() } else { types.type_display(ty) };
         let Ok(layout) = types.layout(ty) else { return opaque(name) };
         let shape = match (types.scalar(ty), types.kind(ty)) {
             (Some(underlying), _) if types.is_enum(ty) => {

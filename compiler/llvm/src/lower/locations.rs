@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use cilc_ir::debug::{FunctionSource, SourcePoint};
 use cilc_ir::{IlOffset, SymbolId, Variable};
+use inkwell::attributes::AttributeLoc;
 use inkwell::debug_info::{
     AsDIScope, DIFile, DIFlags, DIFlagsConstants, DILocation, DIScope, DWARFEmissionKind, DWARFSourceLanguage,
     DebugInfoBuilder, debug_metadata_version,
@@ -70,6 +71,11 @@ impl<'a, 'ctx> Locations<'a, 'ctx> {
     }
 
     fn describe_source(&self, source: &'a FunctionSource, function: FunctionValue<'ctx>) -> Scopes<'a, 'ctx> {
+        if self.unit.options.opt_level == OptLevel::O0 {
+            // gdb's `step` recognises a prologue by this, and would otherwise stop before the arguments are stored.
+            let attribute = self.workspace.context.create_string_attribute("frame-pointer", "all");
+            function.add_attribute(AttributeLoc::Function, attribute);
+        }
         let files: Vec<_> = source.files.iter().map(|path| self.builder.create_file(path, "")).collect();
         let mut scopes = Scopes { source: Some(source), everywhere: true, nested: Vec::new() };
         for scope in &source.scopes {
