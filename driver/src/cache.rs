@@ -54,6 +54,14 @@ impl Cache {
         Ok(path)
     }
 
+    /// Gives the directory, if it can be written to.
+    pub fn try_out(self) -> Result<PathBuf> {
+        let written = fs::create_dir_all(&self.entries).and_then(|()| tempfile::tempfile_in(&self.entries));
+        let help = "set CILC_CACHE_DIR to a writable directory";
+        written.map_err(|cause| Error::unwritable(&self.entries, cause).help(help))?;
+        Ok(self.entries)
+    }
+
     fn path(&self, hash: blake3::Hash, name: &OsStr) -> PathBuf {
         self.entries.join(&hash.to_hex()[..32]).join(name)
     }

@@ -6,13 +6,19 @@ use std::path::PathBuf;
 
 use cilc_llvm::{Cpu, OptLevel};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use clap::error::ErrorKind;
+use clap::{ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::asm::AsmArguments;
+use crate::doctor::DoctorArguments;
+use crate::init::InitArguments;
+use crate::link::LinkArguments;
+use crate::report::ReportArguments;
 
 /// Compiles .NET 10 programs into native x86-64 Linux executables that need no .NET
 #[derive(Parser)]
 #[command(name = "cilc", version, args_override_self = true)]
+#[command(after_help = "An argument @FILE stands for the words in that file.")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -20,11 +26,14 @@ pub struct Cli {
     /// Log what the compiler does; repeat for more detail
     #[arg(short, long, global = true, action = ArgAction::Count, display_order = 100)]
     pub verbose: u8,
+
+    #[command(flatten)]
+    pub report: ReportArguments,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Compile a program into an executable
+    /// Compile a program into an executable or a library
     Build(BuildArguments),
     /// Compile a program and run it
     Run(RunArguments),
@@ -34,6 +43,19 @@ pub enum Command {
     Why(WhyArguments),
     /// Print the arguments that `cc` needs to link the output of `build --emit`
     LinkFlags,
+    /// Make `dotnet publish` compile a project with cilc
+    Init(InitArguments),
+    /// Report the framework, LLVM and linker that were found, and how to get what is missing
+    Doctor(DoctorArguments),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell that it is for
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page
+    Man,
+    /// Print CilcConfig.cmake, for CMake's find_package
+    CmakeModule,
 }
 
 #[derive(Args)]
@@ -54,8 +76,19 @@ pub struct BuildArguments {
     pub debug: bool,
 
     /// Move the symbols and debug information to a second file, FILE.dbg
-    #[arg(long, conflicts_with = "emit")]
+    #[arg(long)]
     pub strip: bool,
+
+    /// Where to write a library's C header [default: NAME.h, beside libNAME.so or libNAME.a]
+    #[arg(long, value_name = "FILE")]
+    pub header: Option<PathBuf>,
+
+    /// Also write a Make rule that lists the files read
+    #[arg(long, value_name = "FILE")]
+    pub depfile: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub link: LinkArguments,
 
     #[command(flatten)]
     pub codegen: CodegenArguments,
@@ -72,6 +105,9 @@ pub struct RunArguments {
     /// Add source lines from the PDBs to stack traces
     #[arg(short = 'g')]
     pub debug: bool,
+
+    #[command(flatten)]
+    pub link: LinkArguments,
 
     /// The program's own arguments
     #[arg(last = true, value_name = "ARGS")]
@@ -105,6 +141,10 @@ pub struct ProgramArguments {
     /// A .NET installation, or one version of its Microsoft.NETCore.App [default: $DOTNET_ROOT, then dotnet on PATH]
     #[arg(long, value_name = "DIR")]
     pub framework: Option<PathBuf>,
+
+    /// Have the linker bind the P/Invokes of this library, or just one of them; repeatable
+    #[arg(long = "direct-pinvoke", value_name = "LIBRARY[!FUNCTION]")]
+    pub direct_imports: Vec<String>,
 
     /// What to optimise for
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2")]
@@ -152,6 +192,10 @@ enum Level {
 pub enum Emit {
     /// An executable
     Exe,
+    /// A shared library, and its C header
+    Shared,
+    /// A static library, and its C header
+    Static,
     /// One object file
     Obj,
     /// One file of assembly language
@@ -171,10 +215,33 @@ pub enum LibraryPlace {
     Beside,
 }
 
+impl BuildArguments {
+    /// Exits as for any wrong command line, if a flag does not apply to what is emitted.
+    pub fn check(&self) {
+        let is_linked = matches!(self.emit, Emit::Exe | Emit::Shared);
+        let problem = if self.strip && !is_linked {
+            "--strip needs --emit exe or shared"
+        } else if self.header.is_some() && !self.emit.is_library() {
+            "--header needs --emit shared or static"
+        } else if !self.link.is_empty() && !is_linked && self.emit != Emit::Static {
+            "--link and --link-arg need --emit exe, shared or static"
+        } else {
+            return;
+        };
+        Cli::command().error(ErrorKind::ArgumentConflict, problem).exit()
+    }
+}
+
 impl Emit {
+    pub fn is_library(self) -> bool {
+        matches!(self, Emit::Shared | Emit::Static)
+    }
+
     pub fn file_suffix(self) -> &'static str {
         match self {
             Emit::Exe => "",
+            Emit::Shared => ".so",
+            Emit::Static => ".a",
             Emit::Obj => ".o",
             Emit::Asm => ".s",
             Emit::LlvmIr => ".ll",
@@ -207,6 +274,11 @@ mod tests {
             Command::Run(arguments) => arguments,
             _ => unreachable!(),
         }
+    }
+
+    #[test]
+    fn the_definition_is_consistent() {
+        Cli::command().debug_assert();
     }
 
     #[test]

@@ -13,38 +13,58 @@ use crate::cache::Cache;
 use crate::cli::{BuildArguments, CodegenArguments, Emit, RunArguments, WhyArguments};
 use crate::diagnostics::{Code, Error, Result};
 use crate::input::Input;
-use crate::link::{self, Linker};
+use crate::link::{self, LinkArguments, Linker, Product};
 use crate::output::{Mode, Output};
 use crate::strip::Stripper;
 use crate::timings::Timings;
-use crate::{codegen, frontend};
+use crate::{codegen, depfile, frontend, library, report};
 
 pub fn build(arguments: &BuildArguments) -> Result<()> {
+    arguments.check();
     let mut timings = Timings::new(arguments.program.timings);
-    let options = arguments.program.options();
-    let input = Input::classify(&arguments.program.input)?;
-    let default_name = [input.name(), arguments.emit.file_suffix().as_ref()].join(OsStr::new(""));
-    let output = Output::prepare(arguments.output.as_deref().unwrap_or(default_name.as_ref()), input.path())?;
+    let input = Input::classify(&arguments.program.input)?.with_library_target(arguments.emit.is_library());
+    let prefix = if arguments.emit.is_library() { "lib" } else { "" };
+    let default_name = [prefix.as_ref(), input.name(), arguments.emit.file_suffix().as_ref()].join(OsStr::new(""));
+    let path = arguments.output.as_deref().unwrap_or(default_name.as_ref());
+    let output = Output::prepare(path, input.path())?;
+    let rule = arguments.depfile.as_deref().map(|path| Output::prepare(path, input.path())).transpose()?;
     let stripper = arguments.strip.then(|| Stripper::prepare(&output, input.path())).transpose()?;
 
-    let Analysis { program, separate_libraries, .. } =
-        frontend::analyze(&input, &arguments.program, arguments.debug, &mut timings)?;
-    let mut one_file = |format| timings.phase("codegen", || codegen::single_file(&program, &options, format));
-    let (bytes, mode) = match arguments.emit {
-        Emit::Obj => (one_file(Format::Object)?, Mode::Plain),
-        Emit::Asm => (one_file(Format::Assembly)?, Mode::Plain),
-        Emit::LlvmIr => (one_file(Format::LlvmIr)?, Mode::Plain),
-        Emit::Ir => (program.display().to_string().into_bytes(), Mode::Plain),
-        Emit::Exe => (executable(&program, &options, &arguments.codegen, &mut timings)?, Mode::Executable),
+    let bytes = if arguments.emit.is_library() {
+        library::build(&input, path, &output, arguments, &mut timings)?
+    } else {
+        program(&input, &output, arguments, &mut timings)?
     };
     let bytes = match stripper {
         Some(stripper) => timings.phase("strip", || stripper.strip(&bytes))?,
         None => bytes,
     };
-    output.write_libraries(&separate_libraries)?;
-    output.write(&bytes, mode)?;
+    // The output comes last, so that a build system never finds it newer than its companions.
+    if let Some(rule) = rule {
+        rule.write(&depfile::rule(path), Mode::Plain)?;
+    }
+    let is_executable = matches!(arguments.emit, Emit::Exe | Emit::Shared);
+    output.write(&bytes, if is_executable { Mode::Executable } else { Mode::Plain })?;
     timings.report();
     Ok(())
+}
+
+/// All that has an entry point.
+fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: &mut Timings) -> Result<Vec<u8>> {
+    let options = arguments.program.options();
+    let Analysis { program, separate_libraries, .. } =
+        frontend::analyze(input, &arguments.program, arguments.debug, timings)?;
+    output.write_libraries(&separate_libraries)?;
+    let format = match arguments.emit {
+        Emit::Obj => Format::Object,
+        Emit::Asm => Format::Assembly,
+        Emit::LlvmIr => Format::LlvmIr,
+        Emit::Ir => return Ok(program.display().to_string().into_bytes()),
+        Emit::Exe | Emit::Shared | Emit::Static => {
+            return linked(&program, &options, &arguments.codegen, &arguments.link, Product::Executable, timings);
+        }
+    };
+    timings.phase("codegen", || codegen::single_file(&program, &options, format))
 }
 
 /// Returns only on failure: the program replaces this process, so that its signals, streams and status are its own.
@@ -53,7 +73,9 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
     let input = Input::classify(&arguments.program.input)?;
 
     let analysis = frontend::analyze(&input, &arguments.program, arguments.debug, &mut timings)?;
-    let bytes = executable(&analysis.program, &arguments.program.options(), &arguments.codegen, &mut timings)?;
+    let RunArguments { codegen, link, .. } = arguments;
+    let options = arguments.program.options();
+    let bytes = linked(&analysis.program, &options, codegen, link, Product::Executable, &mut timings)?;
     let path = Cache::locate()?.keep_file(input.name(), &bytes, Mode::Executable)?;
     Output::File(path.clone()).write_libraries(&analysis.separate_libraries)?;
     timings.report();
@@ -81,16 +103,19 @@ pub fn link_flags() -> Result<()> {
     Output::Standard.write(&link::flags(&runtime), Mode::Plain)
 }
 
-fn executable(
+pub fn linked(
     program: &Program,
     options: &Options,
     arguments: &CodegenArguments,
+    link: &LinkArguments,
+    product: Product,
     timings: &mut Timings,
 ) -> Result<Vec<u8>> {
-    let linker = Linker::find()?;
+    let linker = Linker::find()?.with(link)?;
     let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;
     timings.detail(format_args!("{} units, {} from the cache", units.objects.len(), units.cached));
-    let bytes = timings.phase("link", || linker.link(&units.objects))?;
+    let bytes = timings.phase("link", || linker.link(&units.objects, product))?;
+    report::check_warnings()?;
     timings.detail(format_args!("{} bytes", bytes.len()));
     Ok(bytes)
 }

@@ -1,10 +1,12 @@
-//! Errors and warnings as the user sees them. The form, `cilc: error CODE: text`, is the one MSBuild and editors parse.
+//! Errors and warnings, with their codes. `report` prints them.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::io;
 use std::path::Path;
 
 use cilc_analysis::{Warning, WarningKind};
+
+use crate::report::{Location, Message, Severity};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -22,19 +24,24 @@ pub enum Code {
     MissingReference = 1008,
     BadJson = 1009,
     Unloadable = 1010,
+    BadResponseFile = 1011,
+    BadExport = 1012,
     NoFramework = 1101,
     UnsupportedFramework = 1102,
     NoSdk = 1103,
     SdkFailed = 1104,
     NoSingleProject = 1105,
+    BadProject = 1106,
     NoLinker = 1201,
     LinkFailed = 1202,
     Unwritable = 1203,
     System = 1204,
+    NotReady = 1205,
     NotReachable = 1301,
     NoMethod = 1302,
     Ambiguous = 1303,
     Denied = 1304,
+    WarningsAsErrors = 1305,
     Internal = 1901,
     InvalidProgram = 2001,
     MissingAssembly = 2002,
@@ -42,6 +49,7 @@ pub enum Code {
     Unsupported = 2004,
     NoSymbols = 2201,
     StaleSource = 2202,
+    LinkerWarning = 2301,
 }
 
 impl fmt::Display for Code {
@@ -55,7 +63,7 @@ impl fmt::Display for Code {
 pub struct Error {
     pub code: Code,
     pub message: String,
-    help: Option<String>,
+    pub help: Option<String>,
 }
 
 impl Error {
@@ -81,37 +89,31 @@ impl Error {
             .help("this is a fault in cilc; please report it, with the input and the command line")
     }
 
+    pub fn print(self) {
+        Message { help: self.help, ..Message::new(Severity::Error, self.code, self.message) }.print();
+    }
+
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "cilc: error {}: {}", self.code, self.message)?;
-        self.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
-    }
-}
-
 /// Prints a warning about a file.
 pub fn warn(code: Code, path: &Path, predicate: &str, help: &str) {
-    eprintln!("cilc: warning {code}: '{}' {predicate}\n  help: {help}", path.display());
+    let message = Message::new(Severity::Warning, code, format!("'{}' {predicate}", path.display()));
+    Message { help: Some(help.to_owned()), ..message }.print();
 }
 
-/// The text for a reachable method that could not be compiled.
-pub fn describe_warning(warning: &Warning) -> String {
+/// Prints the warning about a reachable method that could not be compiled.
+pub fn warn_of_method(warning: &Warning, location: Option<Location>) {
     let code = match warning.kind {
         WarningKind::InvalidProgram => Code::InvalidProgram,
         WarningKind::MissingAssembly => Code::MissingAssembly,
         WarningKind::MissingMember => Code::MissingMember,
         WarningKind::Unsupported => Code::Unsupported,
     };
-    let mut text = format!("cilc: warning {code}: {} will throw when called: {}", warning.method, warning.problem);
-    for (index, step) in warning.chain.iter().enumerate() {
-        let label = if index == 0 { "reachable from" } else { "->" };
-        write!(text, "\n  {label:>14} {step}").expect("a string accepts any text");
-    }
-    text
+    let text = format!("{} will throw when called: {}", warning.method, warning.problem);
+    Message { location, chain: warning.chain.clone(), ..Message::new(Severity::Warning, code, text) }.print();
 }
 
 #[cfg(test)]

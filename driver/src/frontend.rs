@@ -3,31 +3,37 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use cilc_analysis::{Analysis, Request, Roots};
+use cilc_analysis::{Analysis, Request, Roots, Warning};
+use cilc_debuginfo::MethodSymbols;
 use cilc_llvm::OptLevel;
 use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
 use tempfile::TempDir;
 
 use crate::cli::{LibraryPlace, ProgramArguments};
-use crate::diagnostics::{Code, Error, Result, describe_warning};
+use crate::diagnostics::{Code, Error, Result, warn_of_method};
 use crate::dotnet::{Framework, sdk};
 use crate::input::{Assembly, Input, Pdbs, Resolver, RuntimeConfig};
 use crate::output::scratch_directory;
+use crate::report::{self, Location};
 use crate::timings::Timings;
 
 /// Finds all that is reachable from the input's entry point, and prints the warnings about it.
 /// With `debug`, the program also says where its source is.
 pub fn analyze(input: &Input, arguments: &ProgramArguments, debug: bool, timings: &mut Timings) -> Result<Analysis> {
-    let application = Application::open(input, arguments, timings)?;
+    analyze_from(&Application::open(input, arguments, timings)?, Roots::EntryPoint, debug, timings)
+}
+
+pub fn analyze_from(application: &Application, roots: Roots, debug: bool, timings: &mut Timings) -> Result<Analysis> {
     let with_variables = debug && !application.is_optimized();
-    let mut analysis = application.analyze(Roots::EntryPoint, with_variables, timings)?;
+    let mut analysis = application.analyze(roots, with_variables, timings)?;
     if debug {
-        let Application { types, pdbs, input, .. } = &application;
+        let Application { types, pdbs, input, .. } = application;
         pdbs.require(types, *input, application.origin);
         let bodies = analysis.catalog.bodies.iter().copied();
         analysis.program.debug =
             timings.phase("symbols", || cilc_debuginfo::describe(types, pdbs, bodies, with_variables));
     }
+    report::check_warnings()?;
     Ok(analysis)
 }
 
@@ -119,6 +125,7 @@ impl<'a> Application<'a> {
             cpu_features: cpu.features(),
             optimize: self.is_optimized(),
             keep_variables,
+            direct_imports: &self.arguments.direct_imports,
             native_library: &|name| self.framework.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
         };
@@ -135,9 +142,20 @@ impl<'a> Application<'a> {
         })?;
         timings.detail(format_args!("{} methods and types", analysis.names().count()));
         for warning in &analysis.warnings {
-            eprintln!("{}", describe_warning(warning));
+            warn_of_method(warning, self.locate(warning));
         }
         Ok(analysis)
+    }
+
+    /// The statement at fault if its source is known, else the start of the nearest method on the way to it.
+    fn locate(&self, warning: &Warning) -> Option<Location> {
+        warning.methods.iter().enumerate().find_map(|(index, &method)| {
+            let MethodSymbols { pdb, points, .. } = MethodSymbols::find(&self.types, &self.pdbs, method)?;
+            let offset = warning.at.filter(|_| index == 0).map_or(0, |at| at.0);
+            let visible = || points.iter().filter(|point| point.line != 0);
+            let point = visible().rfind(|point| point.offset <= offset).or_else(|| visible().next())?;
+            Some(Location { file: pdb.document_name(point.document).ok()?, line: point.line, column: point.column })
+        })
     }
 }
 

@@ -1,18 +1,23 @@
 //! Links object files with the runtime, through the system's C compiler, which knows where the C library is.
 
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use clap::Args;
+
+use crate::depfile;
 use crate::diagnostics::{Code, Error, Result};
 use crate::output::{scratch_directory, write_scratch_file};
+use crate::report::{Message, Severity};
 
 pub const RUNTIME: &[u8] = cilc_runtime_bundle::RUNTIME_ARCHIVE;
 pub const RUNTIME_NAME: &str = "libcilc_runtime.a";
 
+/// For executables and shared libraries alike.
 const FLAGS: &[&str] = &[
-    "-pie",
     "-Wl,-z,relro,-z,now",
     "-Wl,-z,noexecstack",
     "-Wl,--gc-sections",
@@ -26,60 +31,160 @@ const FLAGS: &[&str] = &[
     "-lpthread",
 ];
 
+/// The runtime's threads and signal handler outlive any `dlclose`.
+const SHARED_FLAGS: &[&str] = &["-shared", "-Wl,-z,nodelete", "-Wl,-z,defs", "-Wl,-Bsymbolic"];
+
+/// One object, whose sections are its own: a group would be dropped in favour of another library's.
+const STATIC_FLAGS: &[&str] = &["-r", "-nostdlib", "-Wl,--gc-sections", "-Wl,--force-group-allocation"];
+
 const INSTALL_HELP: &str = "on Debian or Ubuntu, run `apt install gcc libc6-dev`";
+
+#[derive(Args)]
+pub struct LinkArguments {
+    /// A static library, shared library or object file to link with; repeatable
+    #[arg(long = "link", value_name = "FILE")]
+    link_files: Vec<PathBuf>,
+
+    /// An argument for `cc` when it links, such as -lz; repeatable
+    #[arg(long = "link-arg", value_name = "ARG", allow_hyphen_values = true)]
+    link_words: Vec<OsString>,
+}
+
+impl LinkArguments {
+    pub fn is_empty(&self) -> bool {
+        self.link_files.is_empty() && self.link_words.is_empty()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Product<'a> {
+    Executable,
+    Shared { soname: &'a OsStr, exports: &'a [&'a str] },
+    Static { exports: &'a [&'a str] },
+}
 
 pub struct Linker {
     path: PathBuf,
+    /// The user's files and arguments.
+    extra: Vec<OsString>,
 }
 
 impl Linker {
     pub fn find() -> Result<Self> {
         let missing = |_| Error::new(Code::NoLinker, "cannot find the linker: `cc` is not on PATH").help(INSTALL_HELP);
-        Ok(Self { path: which::which("cc").map_err(missing)? })
+        Ok(Self { path: which::which("cc").map_err(missing)?, extra: Vec::new() })
     }
 
-    /// The bytes of the executable. The linker sees only relative names, so they are the same wherever it runs.
-    pub fn link(&self, objects: &[Vec<u8>]) -> Result<Vec<u8>> {
-        let scratch = scratch_directory()?;
-        let write = |name: &str, bytes: &[u8]| write_scratch_file(&scratch.path().join(name), bytes);
-        let mut arguments = Vec::new();
-        for (index, object) in objects.iter().enumerate() {
-            let name = format!("unit{index}.o");
-            write(&name, object)?;
-            arguments.extend(name.bytes().chain([b'\n']));
+    pub fn with(mut self, arguments: &LinkArguments) -> Result<Self> {
+        for file in &arguments.link_files {
+            fs::metadata(file).map_err(|cause| Error::unreadable(file, cause))?;
+            depfile::note(file);
+            self.extra.push(Path::new(".").join(file).into());
         }
-        arguments.extend(flags(Path::new(RUNTIME_NAME)));
-        write(RUNTIME_NAME, RUNTIME)?;
-        write("arguments", &arguments)?;
+        self.extra.extend(arguments.link_words.iter().cloned());
+        Ok(self)
+    }
+
+    /// Links a C program, which fails if the C library's development files are missing. Gives the linker's path.
+    pub fn try_out(self) -> Result<PathBuf> {
+        let scratch = scratch_directory()?;
+        write_scratch_file(&scratch.path().join("main.c"), "int main(void) { return 0; }\n")?;
+        let mut command = Command::new(&self.path);
+        run(command.arg("main.c").args(FLAGS).current_dir(scratch.path())).map_err(|error| error.help(INSTALL_HELP))?;
+        Ok(self.path)
+    }
+
+    /// The bytes of the product. The linker sees only relative names, so they are the same wherever it runs; but the
+    /// user's arguments may name files too, and then it must run in our own directory.
+    pub fn link(&self, objects: &[Vec<u8>], product: Product) -> Result<Vec<u8>> {
+        let scratch = scratch_directory()?;
+        let prefix = if self.extra.is_empty() { Path::new("") } else { scratch.path() };
+        let write = |name: &str, bytes: &[u8]| {
+            write_scratch_file(&scratch.path().join(name), bytes).map(|()| prefix.join(name).into_os_string())
+        };
+        let mut words = Vec::new();
+        for (index, object) in objects.iter().enumerate() {
+            words.push(write(&format!("unit{index}.o"), object)?);
+        }
+        words.push(write(RUNTIME_NAME, RUNTIME)?);
+        words.extend(self.extra.iter().cloned());
+        match product {
+            Product::Executable => words.extend(["-pie"].iter().chain(FLAGS).map(OsString::from)),
+            Product::Shared { soname, exports } => {
+                let script = write("exports", format!("{{ global: {}; local: *; }};", exports.join("; ")).as_bytes())?;
+                let named = ["--version-script".as_ref(), script.as_os_str(), "-soname".as_ref(), soname];
+                words.extend(named.into_iter().flat_map(|word| ["-Xlinker".into(), word.to_owned()]));
+                words.extend(SHARED_FLAGS.iter().chain(FLAGS).map(OsString::from));
+            }
+            Product::Static { exports } => {
+                words.extend(exports.iter().map(|name| format!("-Wl,--undefined={name}").into()));
+                words.extend(STATIC_FLAGS.iter().map(OsString::from));
+            }
+        }
+        let lines: Vec<_> = words.iter().map(|word| escape(word)).collect();
+        let response = ["@".as_ref(), write("arguments", &lines.join(&b'\n'))?.as_os_str()].join(OsStr::new(""));
 
         let mut command = Command::new(&self.path);
-        command.args(["@arguments", "-o", "program"]).current_dir(scratch.path());
-        tracing::debug!("running {command:?}");
-        let result = command.output().map_err(|cause| {
-            Error::about(Code::NoLinker, &self.path, format!("cannot be run as the linker: {cause}")).help(INSTALL_HELP)
-        })?;
-        let complaint = String::from_utf8_lossy(&result.stderr);
-        if !result.status.success() {
-            let message = format!("the linker '{}' failed ({})\n{complaint}", self.path.display(), result.status);
-            return Err(Error::new(Code::LinkFailed, message.trim_end()));
+        if self.extra.is_empty() {
+            command.current_dir(scratch.path());
         }
-        eprint!("{complaint}");
-        fs::read(scratch.path().join("program"))
+        run(command.arg(response).arg("-o").arg(prefix.join("program")))?;
+        let name =
+            if let Product::Static { exports } = product { archive(scratch.path(), exports)? } else { "program" };
+        fs::read(scratch.path().join(name))
             .map_err(|cause| Error::about(Code::LinkFailed, &self.path, format!("wrote no executable: {cause}")))
     }
 }
 
-/// What follows the program's objects on `cc`'s command line, escaped for both a shell and a response file.
-pub fn flags(runtime: &Path) -> Vec<u8> {
-    let mut line = Vec::new();
-    for &byte in runtime.as_os_str().as_bytes() {
-        if byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"/._-+,:=@".contains(&byte) {
-            line.push(b'\\');
-        }
-        line.push(byte);
+/// Makes every other symbol of the object `program` local, and puts it in an archive, whose name it gives.
+fn archive(directory: &Path, exports: &[&str]) -> Result<&'static str> {
+    write_scratch_file(&directory.join("exports"), exports.join("\n") + "\n")?;
+    let tool =
+        |name, arguments: [&str; 3]| run(Command::new(find_binutil(name)?).args(arguments).current_dir(directory));
+    tool("objcopy", ["--keep-global-symbols=exports", "program", "managed.o"])?;
+    tool("ar", ["rcsD", "library.a", "managed.o"])?;
+    Ok("library.a")
+}
+
+pub fn find_binutil(name: &str) -> Result<PathBuf> {
+    which::which(name).map_err(|_| {
+        Error::new(Code::NoLinker, format!("`{name}` is not on PATH"))
+            .help("on Debian or Ubuntu, run `apt install binutils`")
+    })
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    tracing::debug!("running {command:?}");
+    let tool = PathBuf::from(command.get_program());
+    let result = command.output().map_err(|cause| {
+        Error::about(Code::NoLinker, &tool, format!("cannot be run as the linker: {cause}")).help(INSTALL_HELP)
+    })?;
+    let complaint = String::from_utf8_lossy(&result.stderr);
+    if !result.status.success() {
+        let message = format!("the linker '{}' failed ({})\n{complaint}", tool.display(), result.status);
+        return Err(Error::new(Code::LinkFailed, message.trim_end()));
     }
-    line.extend(format!(" {}\n", FLAGS.join(" ")).bytes());
-    line
+    if !complaint.is_empty() {
+        Message::new(Severity::Warning, Code::LinkerWarning, complaint.trim_end().to_owned()).print();
+    }
+    Ok(())
+}
+
+/// What follows the program's objects on `cc`'s command line.
+pub fn flags(runtime: &Path) -> Vec<u8> {
+    [escape(runtime.as_os_str()), format!(" -pie {}\n", FLAGS.join(" ")).into_bytes()].concat()
+}
+
+/// For both a shell and a response file.
+fn escape(word: &OsStr) -> Vec<u8> {
+    let mut escaped = Vec::new();
+    for &byte in word.as_bytes() {
+        if byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"/._-+,:=@".contains(&byte) {
+            escaped.push(b'\\');
+        }
+        escaped.push(byte);
+    }
+    escaped
 }
 
 #[cfg(test)]

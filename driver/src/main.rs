@@ -8,12 +8,19 @@ mod cache;
 mod cli;
 mod codegen;
 mod commands;
+mod depfile;
 mod diagnostics;
+mod doctor;
 mod dotnet;
 mod frontend;
+mod init;
 mod input;
+mod library;
 mod link;
 mod output;
+mod report;
+mod resources;
+mod response;
 mod strip;
 mod timings;
 
@@ -30,12 +37,15 @@ use crate::diagnostics::{Code, Error, Result};
 const STACK_SIZE: usize = 1 << 30;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    start_tracing(cli.verbose);
-    match on_large_stack(move || execute(cli.command)) {
+    let result = response::expand(std::env::args_os()).map(Cli::parse_from).and_then(|cli| {
+        start_tracing(cli.verbose);
+        report::configure(&cli.report);
+        on_large_stack(move || execute(cli.command))
+    });
+    match result.and_then(|()| report::check_warnings()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("{error}");
+            error.print();
             ExitCode::FAILURE
         }
     }
@@ -48,6 +58,11 @@ fn execute(command: Command) -> Result<()> {
         Command::Asm(arguments) => asm::run(&arguments),
         Command::Why(arguments) => commands::why(&arguments),
         Command::LinkFlags => commands::link_flags(),
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Completions { shell } => resources::completions(shell),
+        Command::Man => resources::man_page(),
+        Command::CmakeModule => resources::cmake_module(),
     }
 }
 

@@ -26,10 +26,7 @@ impl Stripper {
             )
             .help("name a regular file with -o"));
         };
-        let objcopy = which::which("objcopy").map_err(|_| {
-            Error::new(Code::NoLinker, "cannot strip: `objcopy` is not on PATH")
-                .help("on Debian or Ubuntu, run `apt install binutils`")
-        })?;
+        let objcopy = crate::link::find_binutil("objcopy")?;
         let symbols_path = executable.with_added_extension(SUFFIX);
         Ok(Self { objcopy, symbols: Output::prepare(&symbols_path, input)?, symbols_path })
     }

@@ -12,6 +12,9 @@ internal static unsafe class Intrinsics
     /// <summary>Runs the module initialisers, then the entry point. Gives false if that returns no exit code.</summary>
     public static extern bool RunMain(string[] args, out int exitCode);
 
+    /// <summary>Runs the module initialisers of the input.</summary>
+    public static extern void InitializeModule();
+
     /// <summary>The type handle of <typeparamref name="T"/>. It does not make the type constructed.</summary>
     public static extern MethodTable* MethodTableOf<T>() where T : allows ref struct;
 

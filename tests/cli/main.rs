@@ -1,11 +1,15 @@
 //! The `cilc` command, used as a user would. Builds are at `-O0` unless the level is what is tested.
 
 mod asm;
+mod build_systems;
 mod cache;
 mod debugging;
 mod emit;
 mod errors;
 mod executable;
+mod installation;
+mod libraries;
+mod msbuild;
 mod native_libraries;
 mod reach;
 mod references;
@@ -14,6 +18,7 @@ mod tutorial;
 mod why;
 
 use std::sync::LazyLock;
+use std::time::SystemTime;
 
 use cilc_tests::{Outcome, Sandbox, sandbox};
 
@@ -42,4 +47,16 @@ fn cilc(sandbox: &Sandbox, arguments: &str) -> Outcome {
 
 fn execute(sandbox: &Sandbox, name: &str) -> Outcome {
     Outcome::of(&mut sandbox.command(sandbox.path(name)))
+}
+
+fn tool(sandbox: &Sandbox, command_line: &str) -> Outcome {
+    Outcome::of(&mut sandbox.tool(command_line))
+}
+
+fn modified(sandbox: &Sandbox, name: &str) -> SystemTime {
+    sandbox.path(name).metadata().unwrap().modified().unwrap()
+}
+
+fn replace_text(sandbox: &Sandbox, name: &str, from: &str, to: &str) {
+    sandbox.write(name, String::from_utf8(sandbox.read(name)).unwrap().replace(from, to));
 }

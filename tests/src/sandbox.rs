@@ -80,6 +80,31 @@ impl Sandbox {
         command
     }
 
+    /// Another tool, such as `make`, which finds this `cilc` and `dotnet` first on its `PATH`.
+    pub fn tool(&self, command_line: &str) -> Command {
+        let words = shlex::split(command_line).unwrap();
+        let ours = [Path::new(self.cilc).parent().unwrap().to_owned(), dotnet::ROOT.clone()];
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let path = std::env::join_paths(ours.into_iter().chain(std::env::split_paths(&inherited))).unwrap();
+        let mut command = self.command(&words[0]);
+        command
+            .args(&words[1..])
+            .env("PATH", path)
+            .env("CILC_CACHE_DIR", self.cache)
+            .env("DOTNET_ROOT", &*dotnet::ROOT);
+        command.env("NUGET_PACKAGES", self.path("packages")).env_remove("MAKEFLAGS");
+        command.env("DOTNET_CLI_TELEMETRY_OPTOUT", "1").env("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1");
+        command
+    }
+
+    /// Copies the contents of a directory of `examples/`.
+    pub fn copy_example(&self, name: &str) {
+        let example = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("examples").join(name);
+        for file in dotnet::matches(&example, "**/*").into_iter().filter(|path| path.is_file()) {
+            self.write(file.strip_prefix(&example).unwrap(), fs::read(&file).unwrap());
+        }
+    }
+
     pub fn dotnet(&self) -> Command {
         let mut command = self.command(dotnet::host());
         command.env("DOTNET_CLI_TELEMETRY_OPTOUT", "1").env("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1");

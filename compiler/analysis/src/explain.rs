@@ -1,7 +1,8 @@
 //! Says why something is in the program, in the names that its source has.
 
 use cilc_import::{Code, Context, DataItem, Item, Problem, Selector};
-use cilc_types::Error as LoadError;
+use cilc_ir::IlOffset;
+use cilc_types::{Error as LoadError, MethodId};
 use rustc_hash::FxHashMap;
 
 use crate::reach::{Node, Reached};
@@ -22,6 +23,10 @@ pub struct Warning {
     pub problem: String,
     /// What makes it reachable, root first.
     pub chain: Vec<String>,
+    /// Where in its method the problem is.
+    pub at: Option<IlOffset>,
+    /// The method itself, then those of the chain, backwards.
+    pub methods: Vec<MethodId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +47,7 @@ pub struct Reasons {
 struct Entry {
     step: Step,
     from: Option<usize>,
+    method: Option<MethodId>,
     /// Whether it is a method or a type, and not just a call on the way to one.
     is_subject: bool,
 }
@@ -65,7 +71,8 @@ impl Reasons {
                 continue;
             };
             reasons.nearest.insert(node, Some(reasons.entries.len()));
-            reasons.entries.push(Entry { step: Step { name, reason: edge }, from, is_subject });
+            let method = method_of(cx, node);
+            reasons.entries.push(Entry { step: Step { name, reason: edge }, from, method, is_subject });
         }
         reasons
     }
@@ -96,12 +103,19 @@ impl Reasons {
                 Problem::Unsupported(_) => WarningKind::Unsupported,
                 Problem::TooDeep(_) => return None,
             };
-            let mut chain: Vec<String> =
-                self.chain(self.nearest[&Node::Symbol(*symbol)]?).into_iter().map(|step| step.name).collect();
-            Some(Warning { kind, method: chain.pop()?, problem: failure.to_string(), chain })
+            let last = self.nearest[&Node::Symbol(*symbol)]?;
+            let mut chain: Vec<String> = self.chain(last).into_iter().map(|step| step.name).collect();
+            let backwards = std::iter::successors(Some(last), |&index| self.entries[index].from);
+            let methods = backwards.filter_map(|index| self.entries[index].method).collect();
+            Some(Warning { kind, method: chain.pop()?, problem: failure.to_string(), chain, at: failure.at, methods })
         };
         reached.failures.iter().filter_map(warning).collect()
     }
+}
+
+fn method_of(cx: &Context, node: Node) -> Option<MethodId> {
+    let Node::Symbol(symbol) = node else { return None };
+    if let Item::Code(Code::Method(method)) = cx.item(symbol) { Some(method) } else { None }
 }
 
 fn describe(cx: &Context, node: Node) -> Option<(String, bool)> {

@@ -11,6 +11,7 @@ mod data;
 mod dispatch;
 mod endings;
 mod explain;
+mod linkage;
 mod preinit;
 mod reach;
 
@@ -35,6 +36,8 @@ pub struct Request<'a> {
     pub optimize: bool,
     /// Keeps the user's variables where a debugger can read them.
     pub keep_variables: bool,
+    /// The P/Invokes that the linker binds, each as `LIBRARY` or `LIBRARY!FUNCTION`.
+    pub direct_imports: &'a [String],
     /// The bytes of one of the framework's native libraries, by the name that P/Invokes use.
     pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     pub embeds_libraries: bool,
@@ -44,6 +47,8 @@ pub struct Request<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Roots<'a> {
     EntryPoint,
+    /// The `UnmanagedCallersOnly` methods of a library, each with the name that its host calls it by.
+    Exports(&'a [(MethodId, &'static str)]),
     /// Unknown code may call these, with objects of any class. The result is for listings, and cannot be linked.
     Methods(&'a [MethodId]),
 }
@@ -84,14 +89,15 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     let mut cx = Context::new(types, &bindings, options);
     cx.preinitializer = Some(Box::new(preinit::Constructors::default()));
 
-    let mut reached = tracing::info_span!("reach").in_scope(|| reach::run(&cx, request.roots))?;
+    let mut reached = tracing::info_span!("reach").in_scope(|| reach::run(&cx, request))?;
     let tables = tracing::info_span!("dispatch").in_scope(|| dispatch::resolve(&cx, &mut reached, request.optimize))?;
     let reasons = Reasons::new(&cx, &reached);
     let warnings = reasons.warnings(&reached);
     let catalog = Catalog::new(&cx, &reached);
     let separate_libraries =
         if request.embeds_libraries { Vec::new() } else { data::native_libraries(&cx, request, &reached) };
-    let program = tracing::info_span!("data").in_scope(|| assemble::program(&cx, request, reached, &tables))?;
+    let mut program = tracing::info_span!("data").in_scope(|| assemble::program(&cx, request, reached, &tables))?;
+    linkage::complete(&cx, request, &mut program);
     Ok(Analysis { program, warnings, separate_libraries, catalog, reasons })
 }
 

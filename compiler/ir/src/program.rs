@@ -9,6 +9,8 @@ use crate::{Function, Signature, SymbolId};
 pub struct Program {
     pub symbols: PrimaryMap<SymbolId, Symbol>,
     pub debug: DebugInfo,
+    /// The functions that a library offers its host. An executable has none.
+    pub interface: Vec<SymbolId>,
 }
 
 #[derive(Debug)]

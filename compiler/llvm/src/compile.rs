@@ -52,7 +52,9 @@ pub(crate) fn optimize(workspace: &Workspace, unit: &Unit, format: Format) -> Re
     let Workspace { module, context, .. } = workspace;
     module.set_triple(&machine.get_triple());
     module.set_data_layout(&machine.get_target_data().get_data_layout());
-    for flag in ["PIC Level", "PIE Level"] {
+    // The second flag would make every thread-local variable the executable's own.
+    let is_library = !unit.program.interface.is_empty();
+    for flag in ["PIC Level"].into_iter().chain((!is_library).then_some("PIE Level")) {
         module.add_basic_value_flag(flag, FlagBehavior::Warning, context.i32_type().const_int(2, false));
     }
 
@@ -63,6 +65,9 @@ pub(crate) fn optimize(workspace: &Workspace, unit: &Unit, format: Format) -> Re
         module.verify()?;
     }
     pipeline::run(workspace, unit, &machine)?;
+    if is_library {
+        crate::passes::library::run(module, unit.program);
+    }
     if cfg!(debug_assertions) {
         module.verify()?;
     }

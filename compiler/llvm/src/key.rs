@@ -14,6 +14,7 @@ impl Unit<'_> {
         let mut numbering = Numbering::default();
         let target = (inkwell::support::get_llvm_version(), self.options.cpu.llvm_target());
         (self.options, target, self.tier, self.tail_calls, self.members.len()).hash(&mut digest);
+        self.program.interface.is_empty().hash(&mut digest);
         for member in &self.members {
             (numbering.local(member.symbol), member.linkage, member.inline, member.for_size).hash(&mut digest);
             self.program.debug.functions[member.symbol].hash(&mut digest);

@@ -31,6 +31,12 @@ pub use compile::{Format, emit};
 pub use options::{Cpu, OptLevel, Options};
 pub use plan::{Unit, plan};
 
+/// That of the LLVM library which is loaded.
+pub fn version() -> String {
+    let (major, minor, patch) = inkwell::support::get_llvm_version();
+    format!("{major}.{minor}.{patch}")
+}
+
 /// A failure of the backend. Valid IR causes none.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

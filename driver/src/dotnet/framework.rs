@@ -63,6 +63,10 @@ impl Framework {
         Ok(Some(Self { directory }))
     }
 
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
     /// The installation that this framework is part of, if it is part of one.
     pub fn installation(&self) -> Option<&Path> {
         self.directory.ancestors().nth(3)
@@ -90,7 +94,9 @@ impl Framework {
 
     /// The contents of one of the framework's own shared libraries, by the name that its P/Invokes use.
     pub fn native_library(&self, name: &str) -> Option<Vec<u8>> {
-        fs::read(self.directory.join(format!("{name}.so"))).ok()
+        let path = self.directory.join(format!("{name}.so"));
+        crate::depfile::note(&path);
+        fs::read(path).ok()
     }
 
     /// The error for a framework that lacks something the runtime was written against.

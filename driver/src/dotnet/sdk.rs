@@ -12,7 +12,7 @@ use std::process::{Command, Output, Stdio};
 
 use super::{Framework, INSTALL_HELP, installations, newest_supported};
 use crate::diagnostics::{Code, Error, Result};
-use crate::input::{Language, Source, SourceKind, assemblies_in, read_text};
+use crate::input::{Language, Source, SourceKind, assemblies_in, list, read_text};
 use crate::output::{directory_of, write_scratch_file};
 
 const CSHARP_USINGS: [&str; 7] = [
@@ -47,7 +47,10 @@ const SYMBOLS: [&str; 11] = [
 pub fn build(source: &Source, references: &[PathBuf], framework: &Framework, scratch: &Path) -> Result<PathBuf> {
     let unreadable = |cause| Error::unreadable(&source.path, cause);
     let path = std::path::absolute(&source.path).map_err(unreadable)?;
-    let build = Build { sdk: Sdk::find(framework, &source.path)?, origin: &source.path, path, scratch };
+    let sdk = Sdk::find(Some(framework)).ok_or_else(|| {
+        Error::about(Code::NoSdk, &source.path, "needs the .NET 10 SDK, which cannot be found").help(INSTALL_HELP)
+    })?;
+    let build = Build { sdk, origin: &source.path, path, scratch, is_library: source.is_library };
     let SourceKind::File(language) = source.kind else { return build.with_msbuild() };
 
     let text = read_text(&source.path).map_err(unreadable)?;
@@ -56,6 +59,12 @@ pub fn build(source: &Source, references: &[PathBuf], framework: &Framework, scr
         return build.with_msbuild();
     }
     build.with_compiler(language, &text, references)
+}
+
+/// The directory of the SDK that would be used.
+pub fn directory(framework: Option<&Framework>) -> Result<PathBuf> {
+    let missing = || Error::new(Code::NoSdk, "cannot find the .NET 10 SDK").help(INSTALL_HELP);
+    Ok(Sdk::find(framework).ok_or_else(missing)?.tools)
 }
 
 struct Sdk {
@@ -67,7 +76,7 @@ struct Sdk {
 }
 
 impl Sdk {
-    fn find(framework: &Framework, source: &Path) -> Result<Self> {
+    fn find(framework: Option<&Framework>) -> Option<Self> {
         let at = |root: PathBuf| {
             Some(Self {
                 dotnet: root.join("dotnet").canonicalize().ok()?,
@@ -75,9 +84,7 @@ impl Sdk {
                 reference_pack: newest_supported(&root.join("packs/Microsoft.NETCore.App.Ref"))?,
             })
         };
-        framework.installation().map(Path::to_owned).into_iter().chain(installations()).find_map(at).ok_or_else(|| {
-            Error::about(Code::NoSdk, source, "needs the .NET 10 SDK, which cannot be found").help(INSTALL_HELP)
-        })
+        framework.and_then(Framework::installation).map(Path::to_owned).into_iter().chain(installations()).find_map(at)
     }
 }
 
@@ -88,16 +95,20 @@ struct Build<'a> {
     /// The same, in a form that no tool can take for an option.
     path: PathBuf,
     scratch: &'a Path,
+    is_library: bool,
 }
 
 impl Build<'_> {
     fn with_msbuild(&self) -> Result<PathBuf> {
+        let targets = self.scratch.join("inputs.targets");
+        write_scratch_file(&targets, include_str!("inputs.targets"))?;
         let target_path = |extra: &[&str]| {
             let mut command = Command::new(&self.sdk.dotnet);
             command.arg("build").arg(&self.path).arg("--artifacts-path").arg(self.scratch);
             command.args(["-c", "Release", "--disable-build-servers", "-t:Build", "-getProperty:TargetPath"]);
             // Each of these would fetch something that only publishing or auditing uses.
             command.args(["-p:UseAppHost=false", "-p:PublishAot=false", "-p:NuGetAudit=false"]);
+            command.env("CustomAfterMicrosoftCommonTargets", &targets);
             // `dotnet` looks for global.json from its working directory upwards.
             let output = self.run(command.args(extra).current_dir(directory_of(&self.path)))?;
             self.require_success(&output)?;
@@ -106,7 +117,12 @@ impl Build<'_> {
         };
         let assembly = target_path(&[])?;
         // A project with several target frameworks has no one assembly until we choose.
-        if assembly.as_os_str().is_empty() { target_path(&["-f", "net10.0"]) } else { Ok(assembly) }
+        let assembly = if assembly.as_os_str().is_empty() { target_path(&["-f", "net10.0"])? } else { assembly };
+        for inputs in list(self.scratch)?.iter().filter(|path| path.extension() == Some("inputs".as_ref())) {
+            let text = read_text(inputs).map_err(|cause| Error::unreadable(inputs, cause))?;
+            text.lines().for_each(|line| crate::depfile::note(line.as_ref()));
+        }
+        Ok(assembly)
     }
 
     fn with_compiler(&self, language: Language, text: &str, references: &[PathBuf]) -> Result<PathBuf> {
@@ -121,6 +137,9 @@ impl Build<'_> {
             Language::CSharp => self.csharp(&mut command, text)?,
             Language::VisualBasic => self.visual_basic(&mut command),
             Language::FSharp => libraries.push(self.fsharp(&mut command)?),
+        }
+        if self.is_library {
+            command.arg(if language == Language::FSharp { "--target:library" } else { "-target:library" });
         }
         // Roslyn splits an unquoted path at commas; the F# compiler takes quotes for part of the name.
         let (out, quote) = if language == Language::FSharp { ("--out:", "") } else { ("-out:", "\"") };

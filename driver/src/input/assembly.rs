@@ -23,6 +23,7 @@ impl Assembly {
         if !fs::metadata(path).map_err(unreadable)?.is_file() {
             return Err(Error::about(Code::NotAnAssembly, path, "is not a regular file"));
         }
+        crate::depfile::note(path);
         tracing::debug!("opening {}", path.display());
         Self::parse(path, fs::read(path).map_err(unreadable)?.leak())
     }

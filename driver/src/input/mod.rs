@@ -27,6 +27,8 @@ pub enum Input {
 pub struct Source {
     pub path: PathBuf,
     pub kind: SourceKind,
+    /// Whether a lone file is compiled without a `Main`.
+    pub is_library: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,9 +49,16 @@ impl Input {
         let is_directory = fs::metadata(path).map_err(|cause| Error::unreadable(path, cause))?.is_dir();
         let path = if is_directory { only_project_in(path)? } else { path.to_owned() };
         Ok(match source_kind(&path) {
-            Some(kind) => Self::Source(Source { path, kind }),
+            Some(kind) => Self::Source(Source { path, kind, is_library: false }),
             None => Self::Assembly(path),
         })
+    }
+
+    pub fn with_library_target(self, is_library: bool) -> Self {
+        match self {
+            Self::Source(source) => Self::Source(Source { is_library, ..source }),
+            assembly => assembly,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -107,6 +116,7 @@ pub fn assemblies_in(directory: &Path) -> Result<Vec<PathBuf>> {
 
 /// UTF-8, or whatever a byte order mark says.
 pub fn read_text(path: &Path) -> io::Result<String> {
+    crate::depfile::note(path);
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
 }
 

@@ -75,6 +75,7 @@ impl Sources for Pdbs {
 /// The PDB stays in memory for the life of the process, as assemblies do.
 fn open(path: &Path, image: &[u8]) -> Result<Option<&'static Metadata>, String> {
     let Some(directory) = debug_directory(image) else { return Ok(None) };
+    crate::depfile::note(&path.with_extension("pdb"));
     let bytes = match directory.find_type(IMAGE_DEBUG_TYPE_EMBEDDEDPORTABLEPDB) {
         Some(entry) => {
             let data = image

@@ -72,6 +72,6 @@ mod tests {
     fn a_mistake_is_reported_with_its_line() {
         let error = read("{\n\"runtimeOptions\": {\n\"configProperties\": }}").err().unwrap();
         assert_eq!(error.code, Code::BadJson);
-        assert!(error.message.contains("line 3"), "{error}");
+        assert!(error.message.contains("line 3"), "{error:?}");
     }
 }

@@ -7,6 +7,7 @@
 //! | `thread` | Each thread's state, stopping the world, transitions to native code, and faults |
 //! | `sync` | Monitors and wait handles |
 //! | `unwind`, `trace` | Throwing exceptions, and naming the frames of a stack |
+//! | `library` | Starting inside a process that has another `main` |
 //! | `program`, `cpu`, `os` | The executable, the processor and the system |
 //!
 //! Functions named `cilc_*` are the interface; the linker drops those that a program does not use. Object references
@@ -22,6 +23,7 @@ mod cpu;
 mod freestanding;
 mod gc;
 mod heap;
+mod library;
 mod os;
 mod program;
 mod sync;
@@ -44,6 +46,7 @@ pub unsafe fn run(argument_count: c_int, arguments: *const *const c_char) -> ! {
     cpu::check();
     os::process::prepare();
     gc::initialize();
+    library::note_started();
     thread::install_fault_handler();
     // The kernel put the arguments above every frame.
     thread::attach_main(arguments as usize);

@@ -1,4 +1,4 @@
-//! The executable that the runtime is part of: its record, sections and segments.
+//! The executable or shared library that the runtime is part of: its record, sections and segments.
 
 use core::ffi::{CStr, c_char};
 use core::ops::Range;
@@ -62,8 +62,14 @@ pub fn trace_table() -> &'static [u8] {
     if section.is_empty() { &[] } else { unsafe { bytes(section) } }
 }
 
-/// The size of the executable's thread-local block, which ends at each thread's thread pointer.
+/// The size of each thread's block of thread-local variables.
 pub fn thread_local_size() -> usize {
+    let segment = segments().iter().find(|segment| segment.p_type == libc::PT_TLS);
+    segment.map_or(0, |segment| segment.p_memsz as usize)
+}
+
+/// The same with the padding that follows it in an executable, where the block ends at the thread pointer.
+pub fn padded_thread_local_size() -> usize {
     let segment = segments().iter().find(|segment| segment.p_type == libc::PT_TLS);
     segment.map_or(0, |segment| segment.p_memsz.next_multiple_of(segment.p_align.max(1)) as usize)
 }

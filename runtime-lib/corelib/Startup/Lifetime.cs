@@ -31,6 +31,21 @@ internal static unsafe class Lifetime
         Shutdown();
     }
 
+    /// <summary>A library has no arguments, and its host decides when the process ends.</summary>
+    [RuntimeExport("cilc_start_library")]
+    private static void StartLibrary()
+    {
+        OutOfMemory.Prepare();
+        try
+        {
+            Intrinsics.InitializeModule();
+        }
+        catch (Exception exception) when (Crashes.ReportUnhandled(exception))
+        {
+            Crashes.Abort();
+        }
+    }
+
     private static string[] Arguments(int first)
     {
         var result = new string[Math.Max(argumentCount - first, 0)];

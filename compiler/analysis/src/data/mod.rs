@@ -81,7 +81,12 @@ impl<'w> DataWriter<'w> {
                 state
             }
             DataItem::Catch(catch) => self.catch_descriptor(catch),
-            DataItem::ImportCell(_) => Writer::new(Storage::Writable, size_of::<usize>()),
+            DataItem::ImportCell(method) => {
+                let target = crate::linkage::direct_target(self.cx, self.request.direct_imports, method);
+                let mut cell = Writer::new(Storage::Writable, size_of::<usize>());
+                cell.optional_pointer(0, target.map(|target| Address(self.cx.symbol(target), 0)));
+                cell
+            }
             DataItem::TypeTable(table) => self.type_table(table)?,
             DataItem::Assembly(assembly) => self.assembly_record(own, assembly),
             DataItem::Program => self.program_record(own),

@@ -19,7 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::interop::is_dynamically_castable;
 pub use self::type_facts::{Demands, compared_fields, listed_interfaces};
 pub use self::virtuals::{Answers, Receiver};
-use crate::{Error, Result, Roots, endings};
+use crate::{Error, Request, Result, Roots, endings, linkage};
 
 /// CIL's `ret`, with which nearly every method that returns ends.
 const RET: u8 = 0x2A;
@@ -66,6 +66,7 @@ pub struct Reached {
 
 struct Search<'s> {
     cx: &'s Context<'s>,
+    direct_imports: &'s [String],
     reached: Reached,
     queue: VecDeque<Node>,
     /// Functions imported early, to learn whether they return.
@@ -79,9 +80,11 @@ struct Search<'s> {
     examined_types: usize,
 }
 
-pub fn run(cx: &Context, roots: Roots) -> Result<Reached> {
+pub fn run(cx: &Context, request: &Request) -> Result<Reached> {
+    let roots = request.roots;
     let mut search = Search {
         cx,
+        direct_imports: request.direct_imports,
         reached: Reached::default(),
         queue: VecDeque::new(),
         previews: FxHashMap::default(),
@@ -98,10 +101,15 @@ pub fn run(cx: &Context, roots: Roots) -> Result<Reached> {
             search.need(Code::Method(method), Reason { from: None, edge: "asked for" });
         }
     } else {
-        for export in cx.bindings.exports() {
+        for export in cx.bindings.exports().iter().filter(|export| roots.needs_runtime_entry(export.symbol)) {
             search.need(Code::RuntimeEntry(export.method), root);
         }
         search.need(DataItem::Program, root);
+    }
+    if let Roots::Exports(exports) = roots {
+        for &(method, _) in exports {
+            search.need(Code::NativeEntry(method), Reason { from: None, edge: "exported" });
+        }
     }
     search.need(DataItem::Assembly(cx.options.input), root);
     let null_reference = search.need(Code::Method(cx.helper("ThrowNullReference")?), root);
@@ -189,6 +197,11 @@ impl Search<'_> {
                 self.need(DataItem::Type(self.cx.types.known().array), uses);
                 self.inhabit(self.cx.types.known().array);
                 self.add_receiver(Receiver::ArrayTemplate { vector })?;
+            }
+            Item::Data(DataItem::ImportCell(method)) => {
+                if let Some(target) = linkage::direct_target(self.cx, self.direct_imports, method) {
+                    self.need(target, uses);
+                }
             }
             Item::Data(_) | Item::External(_) | Item::ExternalThreadLocal(_) => {}
         }

@@ -38,6 +38,10 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
             let callee = emit.virtual_callee(emit.types.find_method(TypeId::OBJECT, "Finalize", 0)?, &mut args)?;
             return emit.invoke(callee, &args).map(Some);
         }
+        ("InitializeModule", ..) => {
+            emit.initialize_module(emit.cx.options.input);
+            return Ok(Some(None));
+        }
         ("RunMain", _, &[args, exit_code]) => return run_main(emit, args, exit_code),
         _ => return DECLINED,
     };

@@ -8,6 +8,7 @@ mod edit;
 pub mod escape;
 pub mod fixed_loads;
 pub mod initialization;
+pub mod library;
 pub mod tail_calls;
 pub mod unwinding;
 pub mod versioning;

@@ -24,6 +24,7 @@ pub fn managed<T>(work: impl FnOnce() -> T) -> T {
     static START: Once = Once::new();
     START.call_once(|| {
         initialize();
+        crate::library::note_started();
         stress::start_stress();
     });
     run_attached(None, work)

@@ -4,11 +4,12 @@ use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::ffi::{c_char, c_void};
 use core::ops::Range;
+use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
 use super::stop::{STOP_SIGNAL, state};
 use super::transition::{Anchor, become_native, cilc_leave_native};
-use super::{Mutator, ThreadControl};
+use super::{Mutator, ThreadControl, storage};
 use crate::gc;
 use crate::os::futex::Mutex;
 use crate::os::{self, limits};
@@ -36,29 +37,45 @@ pub fn run_attached<T>(control: Option<Arc<ThreadControl>>, work: impl FnOnce() 
 }
 
 /// Attaches a thread that native code started, until it ends. It is left in native code, with no roots.
-#[cold]
-pub(super) fn attach_foreign() {
-    static KEY: Mutex<Option<libc::pthread_key_t>> = Mutex::new(None);
-    extern "C" fn at_thread_exit(_: *mut c_void) {
-        cilc_leave_native();
-        detach();
-    }
-
+pub fn attach_foreign() {
     let thread = Mutator::current();
-    // SAFETY: the key is created before it is used, and its value is only a marker.
-    unsafe {
-        let key = *KEY.lock().get_or_insert_with(|| {
-            let mut key = 0;
-            if libc::pthread_key_create(&mut key, Some(at_thread_exit)) != 0 {
-                os::fatal("Fatal error. No thread-specific key is left for attaching a native thread.");
-            }
-            key
-        });
-        libc::pthread_setspecific(key, (thread as *const Mutator).cast());
-    }
+    mark_attached(thread);
     attach(ThreadControl::running_in_background(), own_stack());
     thread.anchor.set(Anchor { registers: [0; 6], stack_pointer: thread.stack_top.get() });
     become_native(thread);
+}
+
+/// Set in foreign threads, to detach them as they end; and in all threads of a shared library, for [`is_known`].
+static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
+const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
+
+fn mark_attached(thread: &Mutator) {
+    static CREATING: Mutex<()> = Mutex::new(());
+    extern "C" fn at_thread_exit(_: *mut c_void) {
+        if Mutator::current().state.load(Relaxed) != state::DETACHED {
+            // The C library has cleared the mark, and a collection may yet signal this thread.
+            mark_attached(Mutator::current());
+            cilc_leave_native();
+            detach();
+        }
+    }
+
+    let _guard = CREATING.lock();
+    let mut key = KEY.load(Relaxed);
+    // SAFETY: the key is created before it is used, and its value is only a marker.
+    unsafe {
+        if key == NO_KEY && libc::pthread_key_create(&mut key, Some(at_thread_exit)) != 0 {
+            os::fatal("Fatal error. No thread-specific key is left for attaching a native thread.");
+        }
+        KEY.store(key, Relaxed);
+        libc::pthread_setspecific(key, (thread as *const Mutator).cast());
+    }
+}
+
+/// Whether a signal handler may use the calling thread's mutator.
+pub(super) fn is_known() -> bool {
+    // SAFETY: the C library only reads the thread's own table, and gives null for a key that does not exist.
+    !storage::is_allocated_lazily() || !unsafe { libc::pthread_getspecific(KEY.load(Relaxed)) }.is_null()
 }
 
 fn attach(control: Arc<ThreadControl>, stack: Range<usize>) {
@@ -67,15 +84,15 @@ fn attach(control: Arc<ThreadControl>, stack: Range<usize>) {
     thread.control.set(Arc::into_raw(control));
     thread.stack_limit.set(stack.start);
     thread.stack_top.set(stack.end);
-    // SAFETY: the signal set is initialised by zeroing, and the word at the thread pointer is its own address.
+    // SAFETY: the signal set is initialised by zeroing.
     unsafe {
         let mut signals = core::mem::zeroed();
         libc::sigaddset(&mut signals, STOP_SIGNAL);
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, core::ptr::null_mut());
-        let thread_pointer;
-        core::arch::asm!("mov {}, qword ptr fs:[0]", out(reg) thread_pointer, options(nostack, readonly));
-        thread.thread_pointer.set(thread_pointer);
         thread.pthread.set(libc::pthread_self());
+    }
+    if storage::is_allocated_lazily() {
+        mark_attached(thread);
     }
     thread.install_signal_stack();
     thread.state.store(state::MANAGED, Relaxed);

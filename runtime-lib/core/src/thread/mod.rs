@@ -7,6 +7,7 @@ mod control;
 mod fault;
 mod life;
 mod stop;
+mod storage;
 mod transition;
 
 use core::cell::{Cell, UnsafeCell};
@@ -17,9 +18,10 @@ use core::sync::atomic::{AtomicBool, AtomicU32};
 pub use control::cilc_thread_interrupt;
 pub use control::{ThreadControl, WaitEnd};
 pub use fault::install_fault_handler;
-pub use life::{attach_main, run_attached};
+pub use life::{attach_foreign, attach_main, run_attached};
 pub use stop::{Threads, with_registers_on_stack, without_stopping};
-pub use transition::blocking;
+pub use storage::filter_frames;
+pub use transition::{as_managed, blocking};
 
 use crate::heap::Allocator;
 
@@ -39,7 +41,6 @@ pub struct Mutator {
     stack_limit: Cell<usize>,
     stack_top: Cell<usize>,
     signal_stack: Cell<usize>,
-    thread_pointer: Cell<usize>,
     pthread: Cell<libc::pthread_t>,
     next: Cell<Option<&'static Mutator>>,
     /// Owns one count of an `Arc`.
@@ -47,48 +48,12 @@ pub struct Mutator {
     id: Cell<u32>,
 }
 
-// Stable Rust has no thread-locals without `std`.
-core::arch::global_asm!(
-    ".pushsection .tbss,\"awT\",@nobits",
-    ".globl cilc_allocation_context, cilc_filter_frames",
-    ".type cilc_allocation_context, @tls_object",
-    ".type cilc_filter_frames, @tls_object",
-    ".balign 16",
-    "cilc_allocation_context: .zero {size}",
-    "cilc_filter_frames: .zero 8",
-    ".popsection",
-    size = const size_of::<Mutator>(),
-);
-
-/// The address of the calling thread's copy of a thread-local symbol.
-macro_rules! thread_local_address {
-    ($symbol:literal) => {{
-        let address: usize;
-        // SAFETY: this reads only the thread pointer and the global offset table, which never change.
-        unsafe {
-            core::arch::asm!(
-                "mov {0}, qword ptr fs:[0]",
-                concat!("add {0}, qword ptr [rip + ", $symbol, "@GOTTPOFF]"),
-                out(reg) address,
-                options(pure, nomem, nostack),
-            );
-        }
-        address
-    }};
-}
-
-/// See [`cilc_abi::exception::FILTER_FRAMES`].
-pub fn filter_frames() -> *mut usize {
-    thread_local_address!("cilc_filter_frames") as *mut usize
-}
-
 impl Mutator {
     /// It is not `Sync`, so the reference cannot outlive the thread.
     #[inline]
     pub fn current() -> &'static Mutator {
-        let address = thread_local_address!("cilc_allocation_context");
         // SAFETY: the symbol has a mutator's size and alignment, and starts as zeroes.
-        unsafe { &*(address as *const Mutator) }
+        unsafe { &*storage::mutator() }
     }
 
     /// # Safety

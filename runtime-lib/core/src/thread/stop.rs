@@ -15,10 +15,11 @@ use super::Mutator;
 use crate::heap::{Heap, Roots};
 use crate::os::futex::{self, Deadline};
 use crate::os::{self, StartupCell};
-use crate::program;
 
 /// Debuggers pass this one on silently, and its default action is nothing.
 pub const STOP_SIGNAL: c_int = libc::SIGURG;
+
+const RESEND_MILLISECONDS: i32 = 100;
 
 pub mod state {
     pub const DETACHED: u32 = 0;
@@ -100,7 +101,6 @@ impl StoppedWorld<'_> {
 
     /// Adds every thread's registers, stack and thread statics.
     pub fn add_roots(&self, roots: &mut Roots) {
-        let thread_local_size = program::thread_local_size();
         for thread in self.0.all() {
             let mut stack_pointer = thread.stopped_at.get();
             if matches!(thread.state.load(Relaxed), HELD | HELD_WAITING) {
@@ -108,13 +108,13 @@ impl StoppedWorld<'_> {
                 anchor.registers.into_iter().for_each(|word| roots.add_word(word));
                 stack_pointer = anchor.stack_pointer;
             }
-            let (own, end) = (thread as *const Mutator as usize, thread.thread_pointer.get());
+            let (own, block) = (thread as *const Mutator as usize, thread.thread_local_block());
             // SAFETY: the thread is attached, so its stack and thread-local block exist.
             unsafe {
                 roots.add_range(stack_pointer..thread.stack_top.get());
                 // The mutator itself is left out, since the limit of a run points at the object after it.
-                roots.add_range(end - thread_local_size..own);
-                roots.add_range(own + size_of::<Mutator>()..end);
+                roots.add_range(block.start..own);
+                roots.add_range(own + size_of::<Mutator>()..block.end);
             }
         }
     }
@@ -150,6 +150,13 @@ impl Mutator {
     fn await_stop(&self) {
         loop {
             match self.state.load(Acquire) {
+                // Another runtime in the process may swallow the signal while it installs its own handler.
+                SIGNALLED if crate::library::is_guest() => {
+                    if !futex::wait(&self.state, SIGNALLED, Deadline::after_milliseconds(RESEND_MILLISECONDS)) {
+                        // SAFETY: the thread is attached, so it has not ended.
+                        unsafe { libc::pthread_kill(self.pthread.get(), STOP_SIGNAL) };
+                    }
+                }
                 state @ (SIGNALLED | DEFERRED) => _ = futex::wait(&self.state, state, Deadline::NEVER),
                 MANAGED | NATIVE => self.request_stop(),
                 _ => return,
@@ -159,11 +166,11 @@ impl Mutator {
 }
 
 unsafe extern "C" fn on_stop_signal(signal: c_int, information: *mut libc::siginfo_t, context: *mut c_void) {
-    let thread = Mutator::current();
-    if thread.state.load(Acquire) != SIGNALLED {
+    if !super::life::is_known() || Mutator::current().state.load(Acquire) != SIGNALLED {
         // SAFETY: the arguments are the kernel's.
         return unsafe { pass_on(signal, information, context) };
     }
+    let thread = Mutator::current();
     // SAFETY: the kernel passes a context.
     let signal_stack = super::fault::signal_stack(unsafe { &*context.cast() });
     if thread.defers_stop.load(Relaxed) {

@@ -30,8 +30,11 @@ const _: () = assert!(size_of::<Outer>() <= 128, "compiled stubs reserve this mu
 extern "C" fn cilc_enter_native() {
     core::arch::naked_asm!(
         ".cfi_startproc",
-        "mov rdi, qword ptr fs:[0]",
-        "add rdi, qword ptr [rip + cilc_allocation_context@GOTTPOFF]",
+        // The thread is attached, so the descriptor's function takes its short path, which needs no aligned stack.
+        "lea rax, [rip + cilc_allocation_context@TLSDESC]",
+        "call qword ptr [rax + cilc_allocation_context@TLSCALL]",
+        "add rax, qword ptr fs:[0]",
+        "mov rdi, rax",
         "mov [rdi + {anchor}], rbx",
         "mov [rdi + {anchor} + 8], rbp",
         "mov [rdi + {anchor} + 16], r12",
@@ -73,12 +76,21 @@ pub fn blocking<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Runs managed code on an attached thread that is in native code.
+pub fn as_managed(work: impl FnOnce()) {
+    let thread = Mutator::current();
+    let outer = Outer { anchor: thread.anchor.get(), was_native: true };
+    cilc_leave_native();
+    work();
+    cilc_leave_managed(&outer);
+}
+
 /// Starts a call from native code, on a thread that may never have run managed code.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_enter_managed(outer: &mut MaybeUninit<Outer>) {
     let thread = Mutator::current();
     if thread.state.load(Relaxed) == DETACHED {
-        super::life::attach_foreign();
+        crate::library::admit_thread();
     }
     let was_native = matches!(thread.state.load(Relaxed), NATIVE | HELD);
     outer.write(Outer { anchor: thread.anchor.get(), was_native });
