@@ -158,6 +158,14 @@ pub struct ProgramArguments {
     #[arg(long, value_name = "PLACE", default_value = "embedded")]
     pub native_libraries: LibraryPlace,
 
+    /// Make the program record a profile of its run, in $CILC_PROFILE or else cilc.profile
+    #[arg(long, conflicts_with = "profile_use")]
+    pub profile_generate: bool,
+
+    /// Optimise for the run that this profile recorded
+    #[arg(long, value_name = "FILE")]
+    pub profile_use: Option<PathBuf>,
+
     /// Report how long each phase took
     #[arg(long)]
     pub timings: bool,

@@ -47,6 +47,8 @@ pub enum Code {
     MissingAssembly = 2002,
     MissingMember = 2003,
     Unsupported = 2004,
+    DamagedProfile = 2101,
+    StaleProfile = 2102,
     NoSymbols = 2201,
     StaleSource = 2202,
     LinkerWarning = 2301,

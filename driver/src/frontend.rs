@@ -14,6 +14,7 @@ use crate::diagnostics::{Code, Error, Result, warn_of_method};
 use crate::dotnet::{Framework, sdk};
 use crate::input::{Assembly, Input, Pdbs, Resolver, RuntimeConfig};
 use crate::output::scratch_directory;
+use crate::profile;
 use crate::report::{self, Location};
 use crate::timings::Timings;
 
@@ -116,6 +117,7 @@ impl<'a> Application<'a> {
     /// Also prints the warnings.
     pub fn analyze(&self, roots: Roots, keep_variables: bool, timings: &mut Timings) -> Result<Analysis> {
         let cpu = self.arguments.options().cpu;
+        let profile = self.arguments.profile_use.as_deref().map(profile::open).transpose()?.flatten();
         let request = Request {
             input: self.input,
             support: self.support,
@@ -126,6 +128,7 @@ impl<'a> Application<'a> {
             optimize: self.is_optimized(),
             keep_variables,
             direct_imports: &self.arguments.direct_imports,
+            profiling: profile::mode(self.arguments, profile.as_ref()),
             native_library: &|name| self.framework.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
         };
@@ -141,6 +144,7 @@ impl<'a> Application<'a> {
             cilc_analysis::Error::Support(cause) => self.framework.mismatch(&cause),
         })?;
         timings.detail(format_args!("{} methods and types", analysis.names().count()));
+        profile::warn_if_stale(self.arguments, &analysis);
         for warning in &analysis.warnings {
             warn_of_method(warning, self.locate(warning));
         }

@@ -18,6 +18,7 @@ mod input;
 mod library;
 mod link;
 mod output;
+mod profile;
 mod report;
 mod resources;
 mod response;

@@ -11,6 +11,7 @@ mod installation;
 mod libraries;
 mod msbuild;
 mod native_libraries;
+mod profile;
 mod reach;
 mod references;
 mod sources;

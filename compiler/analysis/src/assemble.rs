@@ -67,7 +67,7 @@ fn exported_name(cx: &Context, item: &Item) -> Option<&'static str> {
     }
 }
 
-fn name(cx: &Context, item: &Item) -> String {
+pub fn name(cx: &Context, item: &Item) -> String {
     let types = cx.types;
     let of_method = |method: MethodId, role: &str| format!("{}.{role}", types.method_symbol(method));
     let of_type = |ty: TypeId, role: &str| format!("{}.{role}", types.type_symbol(ty));

@@ -13,6 +13,7 @@ mod endings;
 mod explain;
 mod linkage;
 mod preinit;
+mod profile;
 mod reach;
 
 use cilc_framework::Bindings;
@@ -23,6 +24,8 @@ use cilc_types::{AssemblyId, MethodId, TypeSystem};
 pub use crate::catalog::Catalog;
 use crate::explain::Reasons;
 pub use crate::explain::{Step, Warning, WarningKind};
+pub use crate::profile::{Damage, Profile, Profiling, Staleness};
+use crate::profile::{Guidance, Instrumentation};
 
 pub struct Request<'a> {
     pub input: AssemblyId,
@@ -38,6 +41,7 @@ pub struct Request<'a> {
     pub keep_variables: bool,
     /// The P/Invokes that the linker binds, each as `LIBRARY` or `LIBRARY!FUNCTION`.
     pub direct_imports: &'a [String],
+    pub profiling: Profiling<'a>,
     /// The bytes of one of the framework's native libraries, by the name that P/Invokes use.
     pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     pub embeds_libraries: bool,
@@ -59,6 +63,8 @@ pub struct Analysis {
     /// The names and bytes of the framework's native libraries that the program needs but does not embed.
     pub separate_libraries: Vec<(&'static str, Vec<u8>)>,
     pub catalog: Catalog,
+    /// Set if the profile that was used does not match the program.
+    pub stale_profile: Option<Staleness>,
     reasons: Reasons,
 }
 
@@ -90,15 +96,22 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     cx.preinitializer = Some(Box::new(preinit::Constructors::default()));
 
     let mut reached = tracing::info_span!("reach").in_scope(|| reach::run(&cx, request))?;
-    let tables = tracing::info_span!("dispatch").in_scope(|| dispatch::resolve(&cx, &mut reached, request.optimize))?;
+    let (instrumentation, guidance) = match request.profiling {
+        Profiling::Off => (None, Guidance::default()),
+        Profiling::Generate => (Some(Instrumentation::insert(&cx, &mut reached)), Guidance::default()),
+        Profiling::Use(profile) => (None, profile::apply(&cx, &mut reached, profile)),
+    };
+    let tables = tracing::info_span!("dispatch")
+        .in_scope(|| dispatch::resolve(&cx, &mut reached, request.optimize, &guidance))?;
     let reasons = Reasons::new(&cx, &reached);
     let warnings = reasons.warnings(&reached);
     let catalog = Catalog::new(&cx, &reached);
     let separate_libraries =
         if request.embeds_libraries { Vec::new() } else { data::native_libraries(&cx, request, &reached) };
     let mut program = tracing::info_span!("data").in_scope(|| assemble::program(&cx, request, reached, &tables))?;
+    instrumentation.inspect(|counting| counting.define_symbols(&mut program));
     linkage::complete(&cx, request, &mut program);
-    Ok(Analysis { program, warnings, separate_libraries, catalog, reasons })
+    Ok(Analysis { program, warnings, separate_libraries, catalog, stale_profile: guidance.staleness, reasons })
 }
 
 impl Analysis {

@@ -47,7 +47,7 @@ impl<M: Machine> Frame<'_, M> {
             Terminator::Jump(target) => target,
             Terminator::Branch { condition, if_true, .. } if self.number(condition)? != 0 => if_true,
             Terminator::Branch { if_false, .. } => if_false,
-            Terminator::Switch { index, ref targets, default } => {
+            Terminator::Switch { index, ref targets, default, .. } => {
                 targets.get(self.number(index)? as usize).copied().unwrap_or(default)
             }
             _ => return Err(Fault::Undefined.into()),

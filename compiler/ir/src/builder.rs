@@ -23,6 +23,7 @@ impl Builder {
             signature,
             inlining: Inlining::Default,
             cold: false,
+            hot: false,
             trace_name: None,
             values,
             slots: PrimaryMap::new(),

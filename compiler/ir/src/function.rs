@@ -11,6 +11,8 @@ pub struct Function {
     pub inlining: Inlining,
     /// Runs once or only to report an error, so that size and compile time matter more than speed.
     pub cold: bool,
+    /// A profile found that the program spends its time here.
+    pub hot: bool,
     /// The line that stands for this function in stack traces, without "at"; `None` hides it.
     pub trace_name: Option<String>,
     /// The type of every value. The first values are the parameters.

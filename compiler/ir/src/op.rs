@@ -126,6 +126,8 @@ pub enum Terminator {
         index: Operand,
         targets: Vec<BlockId>,
         default: BlockId,
+        /// How often a profile saw each target taken, and then the default. Empty if that is not known.
+        counts: Vec<u64>,
     },
     Return(Vec<Operand>),
     /// Calls and returns in constant stack. Both functions are managed, with the same results.
@@ -135,11 +137,13 @@ pub enum Terminator {
     Unreachable,
 }
 
-/// Which way a branch nearly always goes.
+/// Which way a branch goes: nearly always one, or as a profile saw it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Likely {
     True,
     False,
+    /// The times that it was true, and false.
+    Counted([u64; 2]),
 }
 
 /// Integer operations wrap. Division requires a divisor that is not zero and a quotient that fits; a shift requires a

@@ -60,7 +60,17 @@ impl Printer<'_> {
         if function.inlining != Inlining::Default {
             write!(f, " inline({})", keyword(function.inlining))?;
         }
-        writeln!(f, "{}", if function.cold { " cold" } else { "" })?;
+        writeln!(
+            f,
+            "{}",
+            if function.cold {
+                " cold"
+            } else if function.hot {
+                " hot"
+            } else {
+                ""
+            }
+        )?;
         for (id, slot) in function.slots.iter() {
             match slot.scalar {
                 Some(ty) => write!(f, "    {id}: {ty}")?,
@@ -137,8 +147,9 @@ impl Printer<'_> {
                 write!(f, "branch {}, {if_true}, {if_false}", self.operand(*condition))?;
                 hint.map_or(Ok(()), |likely| write!(f, ", likely {}", keyword(likely)))
             }
-            Terminator::Switch { index, targets, default } => {
-                write!(f, "switch {}, [{}], {default}", self.operand(*index), list(targets))
+            Terminator::Switch { index, targets, default, counts } => {
+                write!(f, "switch {}, [{}], {default}", self.operand(*index), list(targets))?;
+                if counts.is_empty() { Ok(()) } else { write!(f, ", counted({counts:?})") }
             }
             Terminator::Return(values) if values.is_empty() => write!(f, "return"),
             Terminator::Return(values) => write!(f, "return {}", list(values.iter().map(|&v| self.operand(v)))),

@@ -8,6 +8,7 @@
 //! | `sync` | Monitors and wait handles |
 //! | `unwind`, `trace` | Throwing exceptions, and naming the frames of a stack |
 //! | `library` | Starting inside a process that has another `main` |
+//! | `profile` | Writing the counts of a `--profile-generate` build |
 //! | `program`, `cpu`, `os` | The executable, the processor and the system |
 //!
 //! Functions named `cilc_*` are the interface; the linker drops those that a program does not use. Object references
@@ -25,6 +26,7 @@ mod gc;
 mod heap;
 mod library;
 mod os;
+mod profile;
 mod program;
 mod sync;
 mod thread;

@@ -16,9 +16,9 @@ use cilc_types::{AssemblyId, FieldId, TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;
 
 pub use self::descriptors::{Shape, type_flags};
-pub use self::program_record::native_libraries;
+pub use self::program_record::{native_libraries, table};
 pub use self::records::element_type;
-use self::writer::{Address, Writer};
+pub use self::writer::{Address, Writer};
 use crate::assemble::{digest, preview};
 use crate::dispatch::Tables;
 use crate::preinit::frozen_field;

@@ -88,7 +88,12 @@ pub fn native_libraries(cx: &Context, request: &Request, reached: &Reached) -> V
 }
 
 /// Adds the entries of the [`Table`] at `offset`, and gives the offset of each.
-fn table<T>(record: &mut Writer, own: SymbolId, offset: usize, count: usize) -> impl Iterator<Item = usize> + use<T> {
+pub fn table<T>(
+    record: &mut Writer,
+    own: SymbolId,
+    offset: usize,
+    count: usize,
+) -> impl Iterator<Item = usize> + use<T> {
     record.u64(offset + offset_of!(Table, count), count as u64);
     let start = record.array(own, offset + offset_of!(Table, entries), count * size_of::<T>());
     (0..count).map(move |index| start + index * size_of::<T>())

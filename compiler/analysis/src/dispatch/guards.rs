@@ -2,31 +2,50 @@
 //! so that LLVM can inline it. The indirect call stays as the fallback, so a guess can be wrong but the code cannot.
 
 use cilc_ir::{
-    Access, Block, BlockId, EntityRef, Function, Inst, Op, Operand, Predicate, Slot, SymbolId, Terminator, Ty, ValueId,
+    Access, Block, BlockId, EntityRef, Function, Inst, Likely, Op, Operand, Predicate, Slot, SymbolId, Terminator, Ty,
+    ValueId,
 };
 use rustc_hash::FxHashMap;
+
+use crate::profile::Observed;
 
 /// The targets to test for, by the value that a call takes as its callee.
 pub type Guesses = FxHashMap<ValueId, Vec<SymbolId>>;
 
-pub fn insert(function: &mut Function, guesses: &Guesses) {
+/// `observed` tells where a call went in a profile, by the same key.
+pub fn insert<'a>(function: &mut Function, guesses: &Guesses, observed: impl Fn(ValueId) -> Option<&'a Observed>) {
     // The rest of a block that is split moves to the end, where this loop comes to it.
     let mut fallbacks = Vec::new();
     let mut index = 0;
     while let Some(block) = function.blocks.get(BlockId::new(index)) {
         let guessed = block.insts.iter().enumerate().find_map(|(position, inst)| match &inst.op {
-            Op::Call(call) if let Operand::Value(code) = call.callee => Some((position, guesses.get(&code)?)),
+            Op::Call(call) if let Operand::Value(code) = call.callee => Some((position, code, guesses.get(&code)?)),
             _ => None,
         });
-        if let Some((position, targets)) = guessed.filter(|_| !fallbacks.contains(&index)) {
-            fallbacks.push(split(function, BlockId::new(index), position, targets).index());
+        if let Some((position, code, targets)) = guessed.filter(|_| !fallbacks.contains(&index)) {
+            let guards = with_hints(targets, observed(code));
+            fallbacks.push(split(function, BlockId::new(index), position, &guards).index());
         }
         index += 1;
     }
 }
 
+/// Each target, with how likely its test is to pass once those before it have failed.
+fn with_hints(targets: &[SymbolId], observed: Option<&Observed>) -> Vec<(SymbolId, Option<Likely>)> {
+    let mut remaining = observed.map_or(0, |call| call.total);
+    let mut hint = |target: SymbolId| match observed.and_then(|call| call.targets.iter().find(|(to, _)| *to == target))
+    {
+        Some(&(_, count)) => {
+            remaining = remaining.saturating_sub(count);
+            Some(Likely::Counted([count, remaining]))
+        }
+        None => (targets.last() == Some(&target)).then_some(Likely::True),
+    };
+    targets.iter().map(|&target| (target, hint(target))).collect()
+}
+
 /// Replaces the call at `position` by a chain of tests. Gives the block that holds the indirect call.
-fn split(function: &mut Function, id: BlockId, position: usize, targets: &[SymbolId]) -> BlockId {
+fn split(function: &mut Function, id: BlockId, position: usize, guards: &[(SymbolId, Option<Likely>)]) -> BlockId {
     let block = &mut function.blocks[id];
     let tail = block.insts.split_off(position + 1);
     let original = block.insts.pop().expect("the call is at this position");
@@ -53,10 +72,9 @@ fn split(function: &mut Function, id: BlockId, position: usize, targets: &[Symbo
     };
     let fallback = call_block(function, call.callee);
     let mut otherwise = fallback;
-    for &target in targets.iter().rev() {
+    for &(target, hint) in guards.iter().rev() {
         let (if_true, matches) = (call_block(function, Operand::Symbol(target)), function.values.push(Ty::Bool));
         let test = inst(Op::Compare(Predicate::Eq, call.callee, Operand::Symbol(target)), &[matches]);
-        let hint = (otherwise == fallback).then_some(cilc_ir::Likely::True);
         let branch = Terminator::Branch { condition: Operand::Value(matches), if_true, if_false: otherwise, hint };
         otherwise = function.blocks.push(new_block(vec![test], branch));
     }
@@ -81,7 +99,11 @@ mod tests {
         builder.terminate(Terminator::Return(vec![sum]));
         let mut function = builder.function;
 
-        insert(&mut function, &Guesses::from_iter([(ValueId::new(0), vec![SymbolId::new(7), SymbolId::new(8)])]));
+        insert(
+            &mut function,
+            &Guesses::from_iter([(ValueId::new(0), vec![SymbolId::new(7), SymbolId::new(8)])]),
+            |_| None,
+        );
 
         cilc_ir::verify(&function).unwrap();
         let calls_to = |callee| {

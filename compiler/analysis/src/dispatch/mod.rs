@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use self::targets::Targets;
 use self::type_tests::TypeTests;
 use crate::Result;
+use crate::profile::Guidance;
 use crate::reach::{Answers, Reached, Receiver};
 
 /// The entries of each dispatch table, by position.
@@ -29,7 +30,7 @@ enum Resolution {
 }
 
 /// Replaces every [`Op::Dispatch`]; when optimising, also guards indirect calls and specialises type tests.
-pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool) -> Result<Tables> {
+pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool, guidance: &Guidance) -> Result<Tables> {
     let optimize = optimize && !reached.has_unknown_classes;
     let type_tests = optimize.then(|| TypeTests::new(cx, reached)).transpose()?;
     let mut resolutions = FxHashMap::default();
@@ -55,11 +56,15 @@ pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool) -> Result<Ta
             .filter(|_| !function.cold)
             .map(|targets| targets.guess(reached, symbol, function))
             .unwrap_or_default();
+        let observed = guidance.calls.get(&symbol).filter(|_| optimize);
+        for (&callee, call) in observed.into_iter().flatten() {
+            guesses.insert(callee, call.targets.iter().map(|&(target, _)| target).collect());
+        }
         targets::keep_compatible(reached, function, &mut guesses);
         let function = reached.functions[symbol].as_deref_mut().expect("it was there a moment ago");
         rewrite(function, &resolutions);
         type_tests.iter().for_each(|tests| tests.rewrite(function, &positions));
-        guards::insert(function, &guesses);
+        guards::insert(function, &guesses, |callee| observed?.get(&callee));
     }
     Ok(tables)
 }

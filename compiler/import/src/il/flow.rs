@@ -103,7 +103,7 @@ impl Walker<'_> {
             }
         }
         let targets = targets.iter().map(|target| edges[target]).collect();
-        self.emit.ir.terminate(Terminator::Switch { index, targets, default: edges[&next] });
+        self.emit.ir.terminate(Terminator::Switch { index, targets, default: edges[&next], counts: Vec::new() });
         Ok(())
     }
 

@@ -354,7 +354,7 @@ impl<'w> Walker<'w> {
             let Some(default) = targets.pop() else { continue };
             self.emit.ir.switch_to(finally.exit);
             let index = self.emit.ir.load(Ty::I32, finally.choice, Access::ANY);
-            self.emit.ir.terminate(Terminator::Switch { index, targets, default });
+            self.emit.ir.terminate(Terminator::Switch { index, targets, default, counts: Vec::new() });
         }
     }
 }

@@ -70,6 +70,16 @@ impl<'ctx> Annotations<'ctx> {
         branch.set_metadata(self.prof, self.weights[usize::from(outcome)]);
     }
 
+    /// Gives a branch or switch the counts of its successors, in LLVM's order.
+    pub fn mark_counted(&self, terminator: Node<'ctx>, counts: &[u64]) {
+        // Weights have 32 bits, and to LLVM a zero would mean impossible instead of not seen.
+        let scale = counts.iter().max().map_or(1, |most| most / (1 << 30) + 1);
+        let weights = counts.iter().map(|count| self.context.i32_type().const_int(count / scale + 1, false).into());
+        let name = self.context.metadata_string("branch_weights").into();
+        let fields: Vec<_> = [name].into_iter().chain(weights).collect();
+        terminator.set_metadata(self.prof, Node::of(self.context.metadata_node(&fields)));
+    }
+
     pub fn mark_place(&self, access: Node<'ctx>, place: Place) {
         let tag = *self.tags.borrow_mut().entry(place).or_insert_with(|| self.new_tag(place));
         access.set_metadata(self.tbaa, tag);

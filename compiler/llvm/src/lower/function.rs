@@ -246,6 +246,21 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         Ok(())
     }
 
+    fn switch(&mut self, index: Operand, targets: &[BlockId], default: BlockId, counts: &[u64]) -> Result {
+        let int = self.workspace.context.i32_type();
+        let is_case = |position: &usize| targets.get(*position).is_some_and(|&target| target != default);
+        let (positions, defaults): (Vec<_>, Vec<_>) = (0..=targets.len()).partition(is_case);
+        let cases: Vec<_> =
+            positions.iter().map(|&at| (int.const_int(at as u64, false), self.block(targets[at]))).collect();
+        let switch = self.builder.build_switch(self.int(index)?, self.block(default), &cases)?;
+        if !counts.is_empty() {
+            let of_default = defaults.iter().map(|&at| counts[at]).fold(0, u64::saturating_add);
+            let counts: Vec<_> = [of_default].into_iter().chain(positions.iter().map(|&at| counts[at])).collect();
+            self.workspace.annotations.mark_counted(Node::of(switch), &counts);
+        }
+        Ok(())
+    }
+
     fn lower_terminator(&mut self, terminator: &Terminator) -> Result {
         let builder = self.builder;
         match *terminator {
@@ -256,17 +271,15 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                     self.block(if_true),
                     self.block(if_false),
                 )?;
-                if let Some(likely) = hint {
-                    self.workspace.annotations.mark_likely(Node::of(branch), likely == Likely::True);
+                match hint {
+                    Some(Likely::Counted(counts)) => self.workspace.annotations.mark_counted(Node::of(branch), &counts),
+                    Some(likely) => self.workspace.annotations.mark_likely(Node::of(branch), likely == Likely::True),
+                    None => {}
                 }
                 branch
             }
-            Terminator::Switch { index, ref targets, default } => {
-                let int = self.workspace.context.i32_type();
-                let cases = (0..).zip(targets).filter(|&(_, &target)| target != default);
-                let cases: Vec<_> =
-                    cases.map(|(case, &target)| (int.const_int(case, false), self.block(target))).collect();
-                builder.build_switch(self.int(index)?, self.block(default), &cases)?
+            Terminator::Switch { index, ref targets, default, ref counts } => {
+                return self.switch(index, targets, default, counts);
             }
             Terminator::Return(ref results) => match self.values_of(results)?[..] {
                 [] => builder.build_return(None)?,

@@ -7,7 +7,7 @@ pub enum Heat {
     /// Certain to throw, or reached only by an exception.
     #[default]
     Exceptional,
-    /// Behind a branch that is marked unlikely.
+    /// Behind a branch that is marked unlikely, or that a profile never saw taken.
     Rare,
     Normal,
     InLoop,
@@ -31,8 +31,12 @@ impl BlockHeat {
         for &id in &order {
             let terminator = &function.blocks[id].terminator;
             let unlikely = match *terminator {
-                Terminator::Branch { if_false, hint: Some(Likely::True), .. } => Some(if_false),
-                Terminator::Branch { if_true, hint: Some(Likely::False), .. } => Some(if_true),
+                Terminator::Branch { if_false, hint: Some(Likely::True | Likely::Counted([_, 0])), .. } => {
+                    Some(if_false)
+                }
+                Terminator::Branch { if_true, hint: Some(Likely::False | Likely::Counted([0, _])), .. } => {
+                    Some(if_true)
+                }
                 _ => None,
             };
             // A function that never returns may be the program's main work, so only the step into doom counts.

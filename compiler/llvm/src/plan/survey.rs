@@ -216,8 +216,10 @@ impl Summary {
     }
 }
 
+/// Library code that a profile found hot deserves as much effort as the user's own.
 fn is_application(symbol: &Symbol) -> bool {
-    !symbol.group.is_empty() && !LIBRARY_PREFIXES.iter().any(|prefix| symbol.group.starts_with(prefix))
+    matches!(&symbol.definition, Definition::Function(function) if function.hot)
+        || !symbol.group.is_empty() && !LIBRARY_PREFIXES.iter().any(|prefix| symbol.group.starts_with(prefix))
 }
 
 fn has_stack_arguments(signature: &Signature) -> bool {

@@ -1,6 +1,7 @@
-//! Thin layers over Linux. Except for starting threads and loading libraries, none calls `malloc`, so the collector and
-//! signal handlers may use them.
+//! Thin layers over Linux. Except for starting threads, loading libraries and writing files, none calls `malloc`, so
+//! the collector and signal handlers may use them.
 
+pub mod file;
 pub mod futex;
 pub mod limits;
 pub mod memory;

@@ -36,7 +36,7 @@ impl Operation<'_, '_> {
         let ir = self.ir();
         ir.switch_to(start);
         let index = ir.resize(immediate, Ty::I32, false);
-        ir.terminate(Terminator::Switch { index, default: targets[0], targets });
+        ir.terminate(Terminator::Switch { index, default: targets[0], targets, counts: Vec::new() });
         ir.switch_to(after);
         ir.load(ty, slot, Access::ANY)
     }
