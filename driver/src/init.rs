@@ -13,7 +13,7 @@ use crate::input::{Input, Source, SourceKind};
 use crate::output::{Mode, Output};
 
 const TARGETS_NAME: &str = "Cilc.targets";
-const TARGETS: &[u8] = include_bytes!("../../packaging/msbuild/Cilc.targets");
+const TARGETS: &[u8] = include_bytes!("../packaging/msbuild/Cilc.targets");
 
 #[derive(Args)]
 pub struct InitArguments {

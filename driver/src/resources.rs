@@ -8,7 +8,7 @@ use crate::cli::Cli;
 use crate::diagnostics::{Error, Result};
 use crate::output::{Mode, Output};
 
-const CMAKE_MODULE: &[u8] = include_bytes!("../../packaging/cmake/CilcConfig.cmake");
+const CMAKE_MODULE: &[u8] = include_bytes!("../packaging/cmake/CilcConfig.cmake");
 
 pub fn completions(shell: Shell) -> Result<()> {
     let mut script = Vec::new();

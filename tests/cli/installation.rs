@@ -11,7 +11,11 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 fn each_package_compiles_hello_world() {
     let sandbox = with_hello();
     let mut package = sandbox.tool("bash");
-    package.args([concat!(env!("CARGO_MANIFEST_DIR"), "/../packaging/package"), env!("CARGO_BIN_EXE_cilc"), "dist"]);
+    package.args([
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../driver/packaging/package"),
+        env!("CARGO_BIN_EXE_cilc"),
+        "dist",
+    ]);
     Outcome::of(&mut package).succeeds();
 
     let prefix = format!("cilc-{VERSION}-x86_64-linux");

@@ -97,9 +97,9 @@ impl Sandbox {
         command
     }
 
-    /// Copies the contents of a directory of `examples/`.
+    /// Copies the contents of a directory of `docs/examples/`.
     pub fn copy_example(&self, name: &str) {
-        let example = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("examples").join(name);
+        let example = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("docs").join("examples").join(name);
         for file in dotnet::matches(&example, "**/*").into_iter().filter(|path| path.is_file()) {
             self.write(file.strip_prefix(&example).unwrap(), fs::read(&file).unwrap());
         }

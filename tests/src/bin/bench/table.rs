@@ -20,7 +20,8 @@ const COLUMNS: [(&str, Ratio); 4] = [
 pub fn of_suite(rows: &[Row]) -> String {
     let mut header: Vec<String> = ["Benchmark", "JIT, ms", "cilc, ms"].map(String::from).into();
     let times = |row: &Row| [row.jit, row.cilc].map(|score| format!("{:.1}", score.milliseconds));
-    let mut body: Vec<Vec<String>> = rows.iter().map(|row| [&[row.name.clone()], &times(row)[..]].concat()).collect();
+    let mut body: Vec<Vec<String>> =
+        rows.iter().map(|row| [std::slice::from_ref(&row.name), &times(row)[..]].concat()).collect();
     let mut means: Vec<String> = ["Geometric mean", "", ""].map(String::from).into();
     for (title, ratio) in COLUMNS {
         let Some(mean) = geometric_mean(rows.iter().filter_map(ratio)) else { continue };
