@@ -17,7 +17,7 @@ use crate::inspect::remarks;
 use crate::lower::Workspace;
 use crate::passes::cfg::Cfg;
 use crate::passes::{
-    allocation, barrier, derived, escape, fixed_loads, initialization, tail_calls, unwinding, versioning,
+    allocation, atomics, barrier, derived, escape, fixed_loads, initialization, tail_calls, unwinding, versioning,
 };
 use crate::plan::Tier;
 use crate::raw::Node;
@@ -91,6 +91,7 @@ pub fn run(workspace: &Workspace, unit: &Unit, machine: &TargetMachine) -> Resul
         let cfg = optimizes.then(|| Cfg::of(function));
         barrier::insert(workspace, function, cfg.as_ref())?;
         if let Some(cfg) = cfg {
+            atomics::ignore_misalignment(function);
             derived::keep_bases_alive(workspace, &cfg)?;
             allocation::expand(workspace, function, !is_for_size(function))?;
         }

@@ -345,7 +345,8 @@ impl<'ctx> Node<'ctx> {
     }
 
     pub fn set_alignment(self, bytes: u32) {
-        unsafe { LLVMSetAlignment(self.access(), bytes) }
+        let is_update = matches!(self.opcode(), Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg));
+        unsafe { LLVMSetAlignment(if is_update { self.0 } else { self.access() }, bytes) }
     }
 
     pub fn set_alloca_alignment(self, bytes: u32) {

@@ -1,4 +1,5 @@
 // Data handling that C# never emits: block operations, ckfinite, typed references and mixed stack types.
+// also: optimized
 // also: stress
 .assembly extern mscorlib {}
 .assembly il_data {}

@@ -42,7 +42,10 @@ impl<'ctx> Body<'_, '_, 'ctx> {
     fn describe(&self, inst: Node<'ctx>, address: Operand, ty: Ty, access: Access, if_volatile: AtomicOrdering) {
         let slot_alignment =
             if let Operand::Slot(slot) = address { Some(self.function.slots[slot].align) } else { None };
-        if access.volatile {
+        if access.volatile && ty.is_vector() {
+            inst.set_alignment(1);
+            inst.set_volatile();
+        } else if access.volatile {
             inst.set_alignment(ty.size());
             inst.set_ordering(if_volatile);
             inst.set_volatile();

@@ -1,6 +1,7 @@
 //! Our own passes over LLVM IR. `pipeline` says when each runs.
 
 pub mod allocation;
+pub mod atomics;
 pub mod barrier;
 pub mod cfg;
 pub mod derived;
