@@ -24,6 +24,8 @@ const FLAGS: &[&str] = &[
     // The runtime's unwinder finds a function's frame description in this index.
     "-Wl,--eh-frame-hdr",
     "-Wl,--build-id",
+    // Rust's `alloc` mentions the unwinder in code that is then dropped, which would still make libgcc_s needed.
+    "-static-libgcc",
     "-Wl,--as-needed",
     "-lm",
     // Both are part of libc from glibc 2.34 on, and are then dropped as unneeded.
