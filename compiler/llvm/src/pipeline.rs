@@ -28,6 +28,8 @@ pub const GLOBAL_OPTIONS: &[&CStr] = &[
     c"-disable-loop-idiom-memcpy",
     // Pushing arguments moves the stack pointer between calls, which a landing pad would have to undo.
     c"-no-x86-call-frame-opt",
+    // A square root or a division under a guard would be done on every path, to save one branch.
+    c"-speculate-one-expensive-inst=false",
     c"-inlinehint-threshold=1000",
 ];
 
