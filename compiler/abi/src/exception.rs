@@ -8,6 +8,9 @@
 pub const RESUME: &str = "cilc_resume";
 /// The thread-local pointer to the innermost [`FilterFrame`].
 pub const FILTER_FRAMES: &str = "cilc_filter_frames";
+/// The one address that the calls of interpreted code return to. Only an open program defines it. A frame that waits
+/// there has in `rbx` the address of a pointer to its [`InterpretedCall`].
+pub const INTERPRETER_RETURN: &str = "cilc_interpreter_return";
 
 /// An entry in the type table of a function's exception table.
 #[repr(C)]
@@ -26,4 +29,16 @@ pub struct CatchDescriptor {
 #[repr(C)]
 pub struct FilterFrame {
     pub outer: usize,
+}
+
+/// What the tables would say of a call, were its function compiled.
+#[repr(C)]
+pub struct InterpretedCall {
+    /// What stands for the return address in a trace: see [`crate::trace::INTERPRETED`].
+    pub trace_address: usize,
+    /// Zero for none.
+    pub landing_pad: usize,
+    /// Innermost first.
+    pub catches: *const CatchDescriptor,
+    pub catch_count: usize,
 }

@@ -18,6 +18,10 @@
 /// Read-only. The runtime finds it by its `__start_` and `__stop_` symbols, so it needs `SHF_GNU_RETAIN`. It may be absent.
 pub const SECTION: &str = "cilc_trace";
 
+/// Marks what stands for the return address of an interpreted method. The other bits are zero for a hidden method.
+/// Otherwise they are the address of a chunk with no functions, whose first record is the method's *frame*.
+pub const INTERPRETED: usize = 1 << 63;
+
 #[repr(C)]
 pub struct ChunkHeader {
     /// Of the whole chunk, a multiple of 4.

@@ -14,8 +14,8 @@
 mod addresses;
 mod block;
 mod frame;
-mod numbers;
-mod vectors;
+pub mod numbers;
+pub mod vectors;
 
 use cilc_ir::SymbolId;
 use smallvec::SmallVec;

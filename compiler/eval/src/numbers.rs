@@ -39,8 +39,15 @@ fn all_bits(ty: Ty) -> u64 {
 }
 
 pub fn binary(op: BinaryOp, ty: Ty, a: u64, b: u64) -> Result<u64> {
+    match ty.is_float() {
+        true => float_binary(op, ty, a, b),
+        false => bits(fold::binary(op, Operand::Const(ty, a), Operand::Const(ty, b))),
+    }
+}
+
+#[inline(always)]
+pub fn float_binary(op: BinaryOp, ty: Ty, a: u64, b: u64) -> Result<u64> {
     Ok(match op {
-        _ if !ty.is_float() => bits(fold::binary(op, Operand::Const(ty, a), Operand::Const(ty, b)))?,
         BinaryOp::Add => on_floats!(ty, |a, b| a + b),
         BinaryOp::Sub => on_floats!(ty, |a, b| a - b),
         BinaryOp::Mul => on_floats!(ty, |a, b| a * b),
@@ -100,15 +107,23 @@ pub fn convert(conversion: Conversion, from: Ty, to: Ty, a: u64) -> Result<u64> 
 pub fn builtin(name: &'static str, ty: Ty, args: &[u64]) -> Result<u64> {
     let (width, unused) = (u64::from(ty.bits()), 64 - ty.bits());
     let joined = |high: u64, low: u64| u128::from(high) << width | u128::from(low);
+    let signed = |a: u64| (a << unused) as i64 >> unused;
+    let largest = (sign_bit(ty) - 1) as i64;
+    let saturated = |exact: i64| exact.clamp(!largest, largest) as u64 & all_bits(ty);
     Ok(match (name, args) {
         ("llvm.sqrt", &[a]) => on_floats!(ty, |a| a.sqrt()),
         ("llvm.floor", &[a]) => on_floats!(ty, |a| a.floor()),
         ("llvm.ceil", &[a]) => on_floats!(ty, |a| a.ceil()),
         ("llvm.trunc", &[a]) => on_floats!(ty, |a| a.trunc()),
-        ("llvm.roundeven", &[a]) => on_floats!(ty, |a| a.round_ties_even()),
+        ("llvm.roundeven" | "llvm.rint", &[a]) => on_floats!(ty, |a| a.round_ties_even()),
         ("llvm.fma", &[a, b, c]) => on_floats!(ty, |a, b, c| a.mul_add(b, c)),
         ("llvm.fabs", &[a]) => a & !sign_bit(ty),
         ("llvm.copysign", &[a, b]) => a & !sign_bit(ty) | b & sign_bit(ty),
+        ("llvm.minimum", &[a, b]) => extreme(Ordering::Less, ty, a, b),
+        ("llvm.maximum", &[a, b]) => extreme(Ordering::Greater, ty, a, b),
+        ("llvm.abs", &[a, _]) => signed(a).unsigned_abs(),
+        ("llvm.sadd.sat", &[a, b]) => saturated(signed(a).saturating_add(signed(b))),
+        ("llvm.ssub.sat", &[a, b]) => saturated(signed(a).saturating_sub(signed(b))),
         ("llvm.ctpop", &[a]) => a.count_ones().into(),
         ("llvm.ctlz", &[a, _]) => (a.leading_zeros() - unused).into(),
         ("llvm.cttz", &[a, _]) => a.trailing_zeros().min(ty.bits()).into(),
@@ -117,4 +132,10 @@ pub fn builtin(name: &'static str, ty: Ty, args: &[u64]) -> Result<u64> {
         ("llvm.fshr", &[a, b, count]) => (joined(a, b) >> (count % width)) as u64 & all_bits(ty),
         _ => return Err(Fault::UnknownInstruction(name)),
     })
+}
+
+/// The float that lies furthest in a direction, where NaN wins and -0 is below +0.
+fn extreme(direction: Ordering, ty: Ty, a: u64, b: u64) -> u64 {
+    let (left, right) = (widened(ty, a), widened(ty, b));
+    if left.is_nan() || !right.is_nan() && left.total_cmp(&right) == direction { a } else { b }
 }

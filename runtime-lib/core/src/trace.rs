@@ -2,7 +2,7 @@
 
 use core::ffi::CStr;
 
-use cilc_abi::trace::{ChunkHeader, FunctionEntry};
+use cilc_abi::trace::{ChunkHeader, FunctionEntry, INTERPRETED};
 use gimli::{EndianSlice, LittleEndian, Reader};
 
 use crate::{os, program};
@@ -93,6 +93,11 @@ fn chunks(mut table: &'static [u8]) -> impl Iterator<Item = Chunk> {
 impl TraceFrame {
     /// The innermost frame at a return address. The search is linear, which spares the linker a sort.
     fn find(table: &'static [u8], return_address: usize) -> Option<TraceFrame> {
+        if return_address & INTERPRETED != 0 {
+            let start = Some(return_address & !INTERPRETED).filter(|&start| start != 0)?;
+            // SAFETY: the interpreter has made a chunk there.
+            return unsafe { Chunk::at(start as *const u8) }.frame(start, size_of::<ChunkHeader>() as u32);
+        }
         let call = return_address.wrapping_sub(1);
         let (mut nearest, mut distance) = (None, usize::MAX);
         for chunk in chunks(table) {
