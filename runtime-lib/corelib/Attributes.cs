@@ -46,3 +46,11 @@ internal sealed class RuntimeExportAttribute(string symbol) : Attribute
 {
     public string Symbol => symbol;
 }
+
+/// <summary>The replacements and QCalls of this method or class count only in a closed program.</summary>
+[AttributeUsage(AttributeTargets.Method | AttributeTargets.Class)]
+internal sealed class ClosedOnlyAttribute : Attribute;
+
+/// <summary>The replacements and QCalls of this method or class count only in an open program.</summary>
+[AttributeUsage(AttributeTargets.Method | AttributeTargets.Class)]
+internal sealed class OpenOnlyAttribute : Attribute;

@@ -14,4 +14,13 @@ internal static class Demands
 
     /// <summary>Types with a <c>typeof</c> are constructed, and constructed types record their default constructor.</summary>
     public static void Activation() { }
+
+    /// <summary>The program has to be open: the compiler starts again, unless it was told <c>--closed</c>.</summary>
+    public static void Metadata() { }
+
+    /// <summary>The program may get hold of a generic parameter, such as the <c>T</c> of <c>List&lt;&gt;</c>.</summary>
+    public static void GenericParameters() { }
+
+    /// <summary>With <see cref="GenericParameters"/>, this counts as <see cref="Metadata"/>.</summary>
+    public static void Constraints() { }
 }

@@ -5,7 +5,7 @@
 use std::error::Error;
 use std::process::ExitCode;
 
-use cilc_framework::Bindings;
+use cilc_framework::{Bindings, ProgramKind};
 use cilc_test_support::{Project, framework_assembly_names, open_image, read_file};
 use cilc_types::LoadedAssembly;
 
@@ -17,7 +17,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let framework: Vec<_> =
         framework_assembly_names().iter().map(|name| types.load_assembly(name)).collect::<Result<_, _>>()?;
 
-    let problems = Bindings::new(&types, support, &[])?.unmatched(&framework)?;
+    let unmatched = |kind| Bindings::new(&types, support, &[], kind)?.unmatched(&framework);
+    let problems = [unmatched(ProgramKind::Closed)?, unmatched(ProgramKind::Open)?].concat();
     for problem in &problems {
         println!("{problem}");
     }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::folding::Folded;
 use crate::resources::StringTable;
-use crate::support::{Export, QCALL_LIBRARY, Support};
+use crate::support::{Export, ProgramKind, QCALL_LIBRARY, Support};
 use crate::switches::Switches;
 use crate::{Accessor, accessor, replacement, resources};
 
@@ -50,10 +50,15 @@ pub struct Bindings<'a> {
 
 impl<'a> Bindings<'a> {
     /// `properties` are the `configProperties` of the program's runtimeconfig, as text.
-    pub fn new(types: &'a TypeSystem, support: AssemblyId, properties: &[(String, String)]) -> Result<Self> {
+    pub fn new(
+        types: &'a TypeSystem,
+        support: AssemblyId,
+        properties: &[(String, String)],
+        kind: ProgramKind,
+    ) -> Result<Self> {
         Ok(Self {
             types,
-            support: Support::read(types, support)?,
+            support: Support::read(types, support, kind)?,
             switches: Switches::new(properties),
             folded: PerAssembly::new(),
             strings: PerAssembly::new(),
@@ -97,6 +102,13 @@ impl<'a> Bindings<'a> {
     /// The methods that the runtime calls, in declaration order.
     pub fn exports(&self) -> &[Export] {
         &self.support.exports
+    }
+
+    /// The `[RuntimeImport]` methods, in declaration order.
+    pub fn runtime_imports(&self) -> Vec<MethodDefId> {
+        let mut imports = Vec::from_iter(self.support.imports.keys().copied());
+        imports.sort_unstable();
+        imports
     }
 
     /// What `AppContext` must be told: the program's properties and the switches that were folded.

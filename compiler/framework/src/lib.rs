@@ -19,4 +19,4 @@ pub use accessor::{Accessor, AccessorTarget};
 pub use bindings::{Binding, Bindings, Unbound};
 pub use comparers::{array_sort_helper, default_comparer, default_equality_comparer};
 pub use linq::{Unfused, select_fusion};
-pub use support::Export;
+pub use support::{Export, ProgramKind};

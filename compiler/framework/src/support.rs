@@ -3,12 +3,19 @@
 
 use std::collections::BTreeMap;
 
-use cilc_metadata::AttributeValue;
+use cilc_metadata::{AttributeValue, MethodDefRow, Row, Token};
 use cilc_types::{AssemblyId, MethodDefId, MethodId, Result, TypeSystem};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The library name under which the core library imports functions of the VM.
 pub(crate) const QCALL_LIBRARY: &str = "QCall";
+
+/// Which of the `[ClosedOnly]` and `[OpenOnly]` methods count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProgramKind {
+    Closed,
+    Open,
+}
 
 /// A `[RuntimeExport]` method.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +42,7 @@ pub(crate) struct Support {
 }
 
 impl Support {
-    pub fn read(types: &TypeSystem, assembly: AssemblyId) -> Result<Self> {
+    pub fn read(types: &TypeSystem, assembly: AssemblyId, kind: ProgramKind) -> Result<Self> {
         let mut support = Self {
             assembly,
             replacements: BTreeMap::new(),
@@ -44,9 +51,20 @@ impl Support {
             exports: Vec::new(),
         };
         let metadata = types.metadata(assembly);
-        for attribute in metadata.rows().map(|row| metadata.custom_attribute(row)) {
+        let attributes = || metadata.rows().map(|row| metadata.custom_attribute(row));
+        let exclusion = if kind == ProgramKind::Open { "ClosedOnlyAttribute" } else { "OpenOnlyAttribute" };
+        let excluded: FxHashSet<Token> = attributes()
+            .filter(|attribute| metadata.attribute_name(attribute) == Some(("Cilc", exclusion)))
+            .filter_map(|attribute| attribute.parent)
+            .collect();
+        let is_excluded = |method: MethodDefRow| {
+            excluded.contains(&method.token())
+                || metadata.method_owner(method).is_some_and(|class| excluded.contains(&class.token()))
+        };
+        for attribute in attributes() {
             if let Some(row) = attribute.parent.and_then(|parent| metadata.row(parent))
                 && let Some(("Cilc", class)) = metadata.attribute_name(&attribute)
+                && (class == "RuntimeImportAttribute" || !is_excluded(row))
             {
                 let arguments = types.attribute_arguments(assembly, attribute)?;
                 support.add(types, MethodDefId { assembly, row }, class, &arguments.fixed)?;

@@ -9,14 +9,14 @@ const ATTRIBUTES: &str = include_str!("../../../runtime-lib/corelib/Attributes.c
 /// Bindings whose support assembly offers nothing.
 fn stock<'a>(types: &'a TypeSystem, properties: &[(&str, &str)]) -> Bindings<'a> {
     let properties: Vec<_> = properties.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-    Bindings::new(types, types.load_assembly("mscorlib").unwrap(), &properties).unwrap()
+    Bindings::new(types, types.load_assembly("mscorlib").unwrap(), &properties, ProgramKind::Closed).unwrap()
 }
 
 fn method(types: &TypeSystem, owner: &str, name: &str) -> MethodId {
     types.methods_named(types.parse_type_name(AssemblyId::CORELIB, owner).unwrap(), name).next().unwrap()
 }
 
-fn describe(types: &TypeSystem, bindings: &Bindings, method: MethodId) -> String {
+fn describe(types: &TypeSystem, bindings: &Bindings, ProgramKind, method: MethodId) -> String {
     match bindings.binding(method).unwrap() {
         Binding::Replaced(replacement) => types.method_display(replacement),
         Binding::PInvoke(import) => format!("{} {}", import.library, import.entry_point),
@@ -36,7 +36,7 @@ fn the_support_assembly_is_paired_with_the_framework() {
     let project = Project::default();
     project.compile("Support", &[ATTRIBUTES, include_str!("programs/Support.cs")], &[]);
     let types = &project.types();
-    let bindings = &Bindings::new(types, types.load_assembly("Support").unwrap(), &[]).unwrap();
+    let bindings = &Bindings::new(types, types.load_assembly("Support").unwrap(), &[], ProgramKind::Closed).unwrap();
     let bound = |owner, name| describe(types, bindings, method(types, owner, name));
 
     let abs =
