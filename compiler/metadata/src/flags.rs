@@ -38,6 +38,7 @@ pub mod method {
     pub const STRICT: u16 = 0x200;
     pub const ABSTRACT: u16 = 0x400;
     pub const SPECIAL_NAME: u16 = 0x800;
+    pub const RUNTIME_SPECIAL_NAME: u16 = 0x1000;
     pub const PINVOKE: u16 = 0x2000;
 }
 
@@ -67,6 +68,7 @@ pub mod generic_param {
     pub const REFERENCE_TYPE: u16 = 0x4;
     pub const VALUE_TYPE: u16 = 0x8;
     pub const DEFAULT_CONSTRUCTOR: u16 = 0x10;
+    pub const ALLOW_BYREF_LIKE: u16 = 0x20;
 }
 
 pub mod pinvoke {

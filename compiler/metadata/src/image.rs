@@ -1,5 +1,9 @@
 //! An assembly file: its metadata, and the data that the metadata refers to by address.
 
+mod packed;
+mod platform;
+
+pub use self::platform::Platform;
 use crate::error::malformed;
 use crate::reader::Reader;
 use crate::{Metadata, MethodBody, MethodDefRow, Result, Token, flags};
@@ -28,9 +32,12 @@ pub struct AssemblyIdentity {
 pub struct Image {
     file: &'static [u8],
     sections: Vec<Section>,
+    cli_header_rva: u32,
     metadata: Metadata,
     entry_point: Option<MethodDefRow>,
     resources_rva: u32,
+    /// Set if the PE headers, which would tell, have been dropped.
+    packed_platform: Option<Platform>,
 }
 
 impl Image {
@@ -43,7 +50,7 @@ impl Image {
         let mut metadata = Reader::new(data_from(file, &sections, metadata_rva)?, "metadata");
         let metadata = Metadata::parse(metadata.bytes(metadata_size as usize)?)?;
         let entry_point = metadata.row(Token(entry_token)).filter(|_| flags & NATIVE_ENTRY_POINT == 0);
-        Ok(Self { file, sections, metadata, entry_point, resources_rva })
+        Ok(Self { file, sections, cli_header_rva, metadata, entry_point, resources_rva, packed_platform: None })
     }
 
     /// The whole file.

@@ -19,6 +19,7 @@ const EXTRA_HEADER_WORD: u8 = 0x40;
 /// The tables and heaps of an assembly or a portable PDB.
 #[derive(Clone)]
 pub struct Metadata {
+    runtime_version: &'static str,
     strings: &'static str,
     user_strings: &'static [u8],
     blobs: &'static [u8],
@@ -58,7 +59,7 @@ impl TableData {
 
 impl Metadata {
     pub fn parse(bytes: &'static [u8]) -> Result<Self> {
-        let streams = read_streams(bytes)?;
+        let (runtime_version, streams) = read_header(bytes)?;
         let stream = |name: &[u8]| streams.iter().find(|s| s.0 == name).map(|s| s.1);
         let Some(table_stream) = stream(b"#~").or_else(|| stream(b"#-")) else {
             malformed!("the metadata has no table stream");
@@ -79,6 +80,7 @@ impl Metadata {
         }
 
         let mut metadata = Self {
+            runtime_version,
             strings,
             user_strings: stream(b"#US").unwrap_or_default(),
             blobs: stream(b"#Blob").unwrap_or_default(),
@@ -96,6 +98,11 @@ impl Metadata {
     /// The 20 bytes that tie a portable PDB to its assembly's debug directory.
     pub fn pdb_id(&self) -> Option<&'static [u8]> {
         self.pdb_id
+    }
+
+    /// The version of .NET Framework's runtime that the assembly names, such as `v4.0.30319`.
+    pub fn runtime_version(&self) -> &'static str {
+        self.runtime_version
     }
 
     pub fn row_count(&self, table: Table) -> u32 {
@@ -245,15 +252,18 @@ fn partition_point(count: u32, is_before: impl Fn(u32) -> bool) -> u32 {
     low
 }
 
-/// The name and contents of each stream.
-fn read_streams(bytes: &'static [u8]) -> Result<Vec<(Vec<u8>, &'static [u8])>> {
+/// The name and contents of a stream.
+type Stream = (Vec<u8>, &'static [u8]);
+
+/// The runtime's version, and the streams.
+fn read_header(bytes: &'static [u8]) -> Result<(&'static str, Vec<Stream>)> {
     let mut reader = Reader::new(bytes, "metadata header");
     if reader.u32()? != SIGNATURE {
         malformed!("the metadata signature is missing");
     }
     let _version_and_reserved = reader.u64()?;
     let version_length = reader.u32()?;
-    reader.bytes(version_length as usize)?;
+    let version = str::from_utf8(reader.bytes(version_length as usize)?).unwrap_or_default().trim_end_matches('\0');
     let _flags = reader.u16()?;
     let mut streams = Vec::new();
     for _ in 0..reader.u16()? {
@@ -266,7 +276,7 @@ fn read_streams(bytes: &'static [u8]) -> Result<Vec<(Vec<u8>, &'static [u8])>> {
         let contents = Reader::new(bytes, "metadata stream").at(offset as usize).bytes(size as usize);
         streams.push((name, contents?));
     }
-    Ok(streams)
+    Ok((version, streams))
 }
 
 fn read_row_counts(reader: &mut Reader, present: u64, counts: &mut [u32; TABLE_COUNT]) -> Result<()> {

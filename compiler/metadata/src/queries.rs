@@ -40,6 +40,18 @@ impl Metadata {
         self.list_owner(method)
     }
 
+    pub fn param_owner(&self, param: ParamRow) -> Option<MethodDefRow> {
+        self.list_owner(param)
+    }
+
+    pub fn property_owner(&self, property: PropertyRow) -> Option<TypeDefRow> {
+        self.list_owner(property).map(|map| self.property_map(map).parent)
+    }
+
+    pub fn event_owner(&self, event: EventRow) -> Option<TypeDefRow> {
+        self.list_owner(event).map(|map| self.event_map(map).parent)
+    }
+
     pub fn enclosing_type(&self, nested: TypeDefRow) -> Option<TypeDefRow> {
         self.row_for(nested).map(|row| self.nested_class(row).enclosing)
     }

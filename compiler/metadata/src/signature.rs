@@ -10,6 +10,7 @@ const MAX_RANK: u32 = 32;
 
 const FIELD: u8 = 0x06;
 const LOCALS: u8 = 0x07;
+const PROPERTY: u8 = 0x08;
 const INSTANTIATION: u8 = 0x0a;
 const GENERIC: u8 = 0x10;
 const HAS_THIS: u8 = 0x20;
@@ -159,6 +160,16 @@ pub struct MethodSig {
 impl MethodSig {
     pub fn decode(blob: &[u8]) -> Result<Self> {
         read_method(&mut Reader::new(blob, "method signature"), 0)
+    }
+
+    /// Decodes a property's signature, which is that of its getter in all but the first byte.
+    pub fn decode_property(blob: &[u8]) -> Result<Self> {
+        match blob.split_first() {
+            Some((&header, rest)) if header & !HAS_THIS == PROPERTY => {
+                Self::decode(&[&[header & HAS_THIS], rest].concat())
+            }
+            _ => malformed!("expected a property signature"),
+        }
     }
 
     /// The generic arity and the parameter count, without decoding any type.
