@@ -5,6 +5,7 @@
 pub mod exception;
 pub mod heap;
 pub mod object;
+pub mod open;
 pub mod profile;
 pub mod program;
 pub mod trace;

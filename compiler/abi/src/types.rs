@@ -9,7 +9,8 @@ pub struct MethodTable {
     pub base_size: u32,
     /// The number of entries in the dispatch table.
     pub dispatch_length: u32,
-    pub unused: u16,
+    /// See [`origin`].
+    pub origin: u16,
     pub interface_count: u16,
     pub parent: usize,
     /// Where the references are: in the fields of an object or box, or in each element of an array.
@@ -51,6 +52,16 @@ pub mod flags {
     pub const HAS_DEFAULT_CONSTRUCTOR: u32 = 0x0200;
     pub const GENERIC_INSTANTIATION: u32 = 0x0010;
     pub const GENERIC_DEFINITION: u32 = 0x0030;
+}
+
+/// Where a method table comes from. In a closed program all are `ANALYZED`.
+pub mod origin {
+    /// Its dispatch table answers every virtual call and type test of compiled code.
+    pub const ANALYZED: u16 = 0;
+    /// Compiled, though no compiled code makes an instance. It has no dispatch table.
+    pub const UNCONSTRUCTED: u16 = 1;
+    /// Made at run time, with no dispatch table.
+    pub const RUN_TIME: u16 = 2;
 }
 
 /// The writable part of a method table.

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use cilc_framework::{Binding, Bindings};
-use cilc_ir::{Builder, Function, Operand, Signature, SymbolId, Terminator};
+use cilc_ir::{Builder, Data, Function, Operand, Signature, SymbolId, Terminator};
 use cilc_metadata::flags;
-use cilc_types::{AssemblyId, MethodId, TypeId, TypeSystem};
+use cilc_types::{AssemblyId, Dispatch, FieldId, MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
 
 use crate::convention::Shape;
@@ -22,7 +22,25 @@ const MAX_CONSTANT_METHOD_BYTES: usize = 512;
 /// How many methods may be waiting to learn whether the next one is constant.
 const MAX_CONSTANT_METHOD_DEPTH: usize = 16;
 
+/// What the code is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum World {
+    /// A program whose every type and method is known when it is compiled.
+    Closed,
+    /// The compiled part of a program that can make more of both as it runs.
+    Open,
+    /// The interpreter of such a program.
+    RunTime,
+}
+
+impl World {
+    pub fn is_open(self) -> bool {
+        self != World::Closed
+    }
+}
+
 pub struct Options {
+    pub world: World,
     /// The assembly being compiled.
     pub input: AssemblyId,
     /// The runtime's C#.
@@ -46,6 +64,7 @@ pub struct Context<'t> {
     helpers: RefCell<FxHashMap<&'static str, MethodId>>,
     constant_results: RefCell<FxHashMap<MethodId, Option<Operand>>>,
     constant_depth: std::cell::Cell<usize>,
+    thread_static_positions: RefCell<FxHashMap<FieldId, usize>>,
 }
 
 /// A function, with what the IR alone does not say about its needs.
@@ -83,6 +102,7 @@ impl<'t> Context<'t> {
             helpers: RefCell::default(),
             constant_results: RefCell::default(),
             constant_depth: 0.into(),
+            thread_static_positions: RefCell::default(),
         }
     }
 
@@ -101,6 +121,11 @@ impl<'t> Context<'t> {
         );
         (ir.function.cold, ir.function.signature.never_returns) = (true, true);
         ir.function
+    }
+
+    /// What stands in for a method that an open program leaves to its interpreter.
+    pub fn defer(&self, method: MethodId) -> Imported {
+        stubs::deferred(self, method)
     }
 
     pub fn symbol(&self, item: impl Into<Item>) -> SymbolId {
@@ -125,12 +150,32 @@ impl<'t> Context<'t> {
         assembly == self.options.support || self.types.is_framework(assembly)
     }
 
+    /// A type of the runtime's `Cilc` namespace.
+    pub(crate) fn support_type(&self, name: &str) -> Result<TypeId> {
+        Ok(self.types.find_type(self.options.support, &format!("Cilc.{name}"))?)
+    }
+
     /// A method of the runtime's `Cilc.Helpers` class.
     pub fn helper(&self, name: &'static str) -> Result<MethodId> {
         cached(&self.helpers, name, || {
             let helpers = self.types.find_type(self.options.support, "Cilc.Helpers")?;
             Ok(self.types.find_method_where(helpers, name, |_| true)?)
         })
+    }
+
+    /// What a virtual call of `method` runs on an object of this type. A type that lacks the method's interface can only
+    /// have claimed it through `IDynamicInterfaceCastable`.
+    pub fn implementation(&self, receiver: TypeId, method: MethodId) -> Result<Code> {
+        let (types, owner) = (self.types, self.types.method_owner(method));
+        if types.is_interface(owner) && !types.can_cast(receiver, owner) {
+            return Ok(Code::DynamicDispatch(method));
+        }
+        let thrower = match types.resolve_virtual(receiver, method) {
+            Ok(Dispatch::Resolved(target)) => return Ok(Code::for_object(types, target)),
+            Ok(Dispatch::Ambiguous) => "ThrowAmbiguousImplementation",
+            Ok(Dispatch::Abstract | Dispatch::NotFound) | Err(_) => "ThrowEntryPointNotFound",
+        };
+        Ok(Code::Method(self.helper(thrower)?))
     }
 
     /// Whether the type has a static constructor that must run when the program does.
@@ -148,6 +193,11 @@ impl<'t> Context<'t> {
         self.frozen(holder).expect("only a type that is frozen has frozen objects")
     }
 
+    /// What a static field holds when the program starts, if its type's constructor has already run.
+    pub fn frozen_field(&self, field: FieldId) -> Option<Data> {
+        self.frozen(field.owner)?.fields.get(&field).cloned()
+    }
+
     /// The exact type of data that is an object.
     pub fn class_of(&self, item: &DataItem) -> Option<TypeId> {
         match *item {
@@ -156,6 +206,13 @@ impl<'t> Context<'t> {
             DataItem::TypeObject(_) => Some(self.types.known().runtime_type),
             _ => None,
         }
+    }
+
+    /// Numbers the thread statics that were not compiled.
+    pub(crate) fn thread_static_position(&self, field: FieldId) -> usize {
+        let mut positions = self.thread_static_positions.borrow_mut();
+        let next = positions.len();
+        *positions.entry(field).or_insert(next)
     }
 
     pub(crate) fn invoke_method(&self, delegate: TypeId) -> Result<MethodId> {

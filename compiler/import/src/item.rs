@@ -36,6 +36,8 @@ pub enum Code {
     Multicast(TypeId),
     /// Runs a type's static constructor, unless that has been done.
     Initializer(TypeId),
+    /// Gives the interpreter the address of the calling thread's copy of a field.
+    ThreadStatic(FieldId),
     /// Makes an instance with the parameterless constructor.
     DefaultConstructor(TypeId),
     /// Where native code enters an `UnmanagedCallersOnly` method.
@@ -52,6 +54,12 @@ pub enum Code {
     NativeEntryFilter,
     /// Where the runtime enters a method of its own C#.
     RuntimeEntry(MethodId),
+    /// Calls code of this function pointer type with the arguments that reflection has listed: see [`Code::invoker`].
+    Invoker(TypeId),
+    /// The reverse: lists the arguments that it gets. See [`Code::gatherer`].
+    Gatherer(TypeId),
+    /// Makes a `callvirt` of this method, for a delegate that takes `this` among its arguments.
+    VirtualCall(MethodId),
     /// Leaves managed code to call the address in the first argument, with this C signature.
     NativeCall(Signature),
 }
@@ -72,8 +80,16 @@ pub enum DataItem {
     /// The resolved address of a P/Invoke.
     ImportCell(MethodId),
     TypeTable(TypeTable),
+    /// What a `RuntimeMethodHandle` holds. Only its address matters.
+    MethodHandle(MethodId),
+    /// The same for a `RuntimeFieldHandle`.
+    FieldHandle(FieldId),
+    /// Where a method that is left to the interpreter keeps its entry, once it has been called.
+    Deferred(MethodId),
     Assembly(AssemblyId),
     Program,
+    /// What an open program knows of itself.
+    OpenProgram,
     /// The table of all literals, within the program record.
     Literals,
     /// What an array type made at run time starts as.

@@ -22,7 +22,8 @@ mod repr;
 mod stubs;
 mod trace_name;
 
-pub use context::{Context, Imported, Options};
+pub use context::{Context, Imported, Options, World};
 pub use error::{Failure, Problem};
 pub use frozen::{Frozen, FrozenObject, Preinitializer, Settled};
+pub use trace_name::of as trace_name_of;
 pub use item::{Catch, Code, DataItem, Item, Selector, TypeTable};

@@ -63,6 +63,15 @@ pub enum ParamRole {
     ByValue(u32),
 }
 
+impl Signature {
+    fn has_stack_arguments(&self) -> bool {
+        // The widest vector takes four registers on the oldest processor.
+        let registers = |ty: Ty| if ty.uses_vector_register() { ty.size().div_ceil(16) } else { 0 };
+        let floats: u32 = self.params.iter().map(|param| registers(param.ty)).sum();
+        floats > 8 || self.params.iter().filter(|param| !param.ty.uses_vector_register()).count() > 6
+    }
+}
+
 impl Param {
     pub const fn plain(ty: Ty) -> Param {
         Param { ty, role: ParamRole::Plain }
@@ -122,6 +131,15 @@ impl Function {
 
     pub fn inst_count(&self) -> usize {
         self.blocks.values().map(|block| block.insts.len() + 1).sum()
+    }
+
+    /// Whether its CIL makes a tail call that the C convention cannot guarantee. A thunk passes on its own arguments,
+    /// so it matters only if some tail call in CIL passes as many.
+    pub fn has_tail_call_on_stack(&self) -> bool {
+        self.blocks.values().any(|block| {
+            block.terminator_at != IlOffset::default()
+                && matches!(&block.terminator, Terminator::TailCall(call) if call.signature.has_stack_arguments())
+        })
     }
 
     /// Visits every mention of a symbol, in order.

@@ -90,7 +90,12 @@ impl TypeSystem {
             let module = metadata.rows().next().map_or("", |row| metadata.module(row).name);
             return Err(Error::BadImage { assembly: module.into(), reason: "it has no assembly manifest".into() });
         };
-        let key = identity.name.to_lowercase();
+        // The satellites of one assembly all have the same name.
+        let key = if identity.culture.is_empty() || !identity.name.ends_with(".resources") {
+            identity.name.to_lowercase()
+        } else {
+            format!("{}/{}", identity.culture, identity.name).to_lowercase()
+        };
         if let Some(&Ok(Some(existing))) = self.assembly_names.borrow().get(&key) {
             return Ok(existing);
         }
@@ -139,6 +144,13 @@ impl TypeSystem {
             let version = [reference.major, reference.minor, reference.build, reference.revision];
             Error::MissingAssembly { name: display_name(reference.name, version, reference.culture, &token) }
         })
+    }
+
+    /// Loads every assembly that defines or forwards a type which `assembly` names, if it can be had.
+    pub fn load_references(&self, assembly: AssemblyId) {
+        for row in self.metadata(assembly).rows::<TypeRefRow>() {
+            self.resolve_definition(assembly, row.token()).ok();
+        }
     }
 
     /// The assemblies loaded so far.

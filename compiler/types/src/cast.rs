@@ -43,6 +43,10 @@ impl TypeSystem {
                 self.element_casts(element, wanted, pending)
             }
             _ if to == TypeId::OBJECT => true,
+            (TypeKind::Parameter(..), _) => self
+                .bounds(from)
+                .into_iter()
+                .any(|bound| self.guarded(|| self.casts(bound, to, pending)).unwrap_or(false)),
             _ if self.is_interface(to) => {
                 let interfaces = self.interfaces(from);
                 interfaces.contains(&to)
@@ -75,8 +79,8 @@ impl TypeSystem {
             from == to
                 || match variance {
                     Variance::Invariant => false,
-                    Variance::Covariant => self.is_reference_type(from) && self.casts(from, to, pending),
-                    Variance::Contravariant => self.is_reference_type(to) && self.casts(to, from, pending),
+                    Variance::Covariant => self.is_always_reference(from) && self.casts(from, to, pending),
+                    Variance::Contravariant => self.is_always_reference(to) && self.casts(to, from, pending),
                 }
         });
         pending.pop();
@@ -84,7 +88,7 @@ impl TypeSystem {
     }
 
     fn element_casts(&self, from: TypeId, to: TypeId, pending: &mut Pending) -> bool {
-        if self.is_reference_type(from) {
+        if self.is_always_reference(from) {
             return self.casts(from, to, pending);
         }
         let stored = |ty| self.scalar(ty).map(signed_form);

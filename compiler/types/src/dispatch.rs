@@ -63,6 +63,19 @@ impl TypeSystem {
         Ok(dispatch)
     }
 
+    /// The abstract method of a class that stands for an interface method, where [`Self::resolve_virtual`] gives
+    /// [`Dispatch::Abstract`]. `None` if the class has no method for it.
+    pub fn abstract_implementation(&self, class: TypeId, declared: MethodId) -> Result<Option<MethodId>> {
+        let Some(method) = self.method_definition(declared) else { return Ok(None) };
+        let call = Call { interface: self.method_owner(declared), method, args: self.method_args(declared) };
+        for ancestor in self.ancestors(class) {
+            if let Some(mapped) = self.class_implementation(ancestor, call, Fit::Exact)? {
+                return self.slot_index(mapped)?.map_or(Ok(None), |slot| self.slot_body(class, slot));
+            }
+        }
+        Ok(None)
+    }
+
     pub(crate) fn unless_abstract(&self, method: MethodId) -> Dispatch {
         if self.is_abstract_method(method) { Dispatch::Abstract } else { Dispatch::Resolved(method) }
     }

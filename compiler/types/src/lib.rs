@@ -13,6 +13,7 @@
 mod assembly;
 mod attributes;
 mod cast;
+mod constraints;
 mod definition;
 mod dispatch;
 mod error;

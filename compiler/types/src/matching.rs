@@ -25,7 +25,7 @@ impl TypeSystem {
         })
     }
 
-    fn same_method(&self, a: &MethodSig, in_a: GenericContext, b: &MethodSig, in_b: GenericContext) -> bool {
+    pub fn same_method(&self, a: &MethodSig, in_a: GenericContext, b: &MethodSig, in_b: GenericContext) -> bool {
         (a.call_kind, a.has_this, a.generic_arity) == (b.call_kind, b.has_this, b.generic_arity)
             && self.same_types(&a.params[..a.fixed_params], in_a, &b.params[..b.fixed_params], in_b)
             && self.same_type(&a.return_type, in_a, &b.return_type, in_b)

@@ -74,15 +74,10 @@ impl TypeSystem {
 
     /// The metadata name, such as ``List`1``, or a type parameter's. Empty for arrays and pointers.
     pub fn type_name(&self, ty: TypeId) -> &'static str {
-        let TypeKind::Parameter(owner, index) = self.kind(ty) else {
-            return self.data(ty).definition.map_or("", |definition| definition.name);
-        };
-        let owner = match owner {
-            GenericOwner::Type(definition) => definition.row.token(),
-            GenericOwner::Method(method) => method.row.token(),
-        };
-        let mut parameters = self.metadata(self.type_assembly(ty)).generic_params_of(owner);
-        parameters.find(|parameter| u32::from(parameter.number) == index).map_or("", |parameter| parameter.name)
+        match self.generic_param_row(ty) {
+            Some(row) => self.metadata(self.type_assembly(ty)).generic_param(row).name,
+            None => self.data(ty).definition.map_or("", |definition| definition.name),
+        }
     }
 
     /// As in metadata, so empty for a nested type.

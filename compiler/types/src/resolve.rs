@@ -141,7 +141,7 @@ impl TypeSystem {
         signatures.iter().map(|signature| self.resolve_type_sig(context, signature)).collect()
     }
 
-    pub(crate) fn resolve_method_sig(&self, context: GenericContext, signature: &MethodSig) -> Result<Signature> {
+    pub fn resolve_method_sig(&self, context: GenericContext, signature: &MethodSig) -> Result<Signature> {
         let metadata = self.metadata(context.assembly);
         let suppression = Some(("System.Runtime.CompilerServices", "CallConvSuppressGCTransition"));
         Ok(Signature {

@@ -52,6 +52,18 @@ impl TypeSystem {
         Ok(declarations.map(|first| self.method_on(self.declaring_ancestor(ty, first.owner), first.method)).collect())
     }
 
+    /// How many virtual slots a class has, those it inherits included.
+    pub fn slot_count(&self, ty: TypeId) -> Result<usize> {
+        self.class_definition(ty).map_or(Ok(0), |definition| Ok(self.vtable(definition)?.slots.len()))
+    }
+
+    /// The method, perhaps abstract, that a class has in a slot. A generic one is left open.
+    pub fn slot_body(&self, ty: TypeId, slot: usize) -> Result<Option<MethodId>> {
+        let Some(definition) = self.class_definition(ty) else { return Ok(None) };
+        let body = self.vtable(definition)?.slots.get(slot).map(|slot| slot.body);
+        Ok(body.map(|body| self.method_on(self.declaring_ancestor(ty, body.owner), body.method)))
+    }
+
     /// What `receiver` runs for `method`, which it or one of its base classes declares.
     pub(crate) fn dispatch_on_class(&self, receiver: TypeId, method: MethodId) -> Result<Dispatch> {
         let Some((declaring, slot)) = self.home_slot(method)? else { return Ok(Dispatch::Resolved(method)) };

@@ -4,6 +4,7 @@ use cilc_ir::{Likely, Operand, Predicate};
 use cilc_types::TypeId;
 
 use super::{Emitter, Fact, Kind, Place, Value};
+use crate::context::World;
 use crate::error::{Result, invalid};
 use crate::repr::Repr;
 
@@ -57,7 +58,10 @@ impl Emitter<'_> {
                 Ok(this.ir.select(matches, value.operand, Operand::NULL))
             })?
         } else {
-            let helper = if types.is_array(target) || types.has_variance(target) || types.is_vector_interface(target) {
+            // Compiled types do not list the interfaces that are first named at run time.
+            let may_be_unlisted = self.cx.options.world == World::RunTime && types.is_interface(target);
+            let goes_by_rule = types.is_array(target) || types.has_variance(target) || types.is_vector_interface(target);
+            let helper = if goes_by_rule || may_be_unlisted {
                 "IsInstanceOfAny"
             } else if types.is_interface(target) {
                 "IsInstanceOfInterface"

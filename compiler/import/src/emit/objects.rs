@@ -7,6 +7,7 @@ use cilc_types::{FieldId, MethodId, MethodKind, TypeId};
 
 use super::{Emitter, Fact, Kind, Place, Storage, Value};
 use crate::error::{Result, invalid};
+use crate::item::DataItem;
 
 impl Emitter<'_> {
     /// `newobj`.
@@ -145,6 +146,25 @@ impl Emitter<'_> {
     pub fn runtime_type_handle(&mut self, ty: TypeId) -> Result<Value> {
         let handle = self.struct_with(self.types.known().runtime_type_handle, &[("m_type", self.type_object(ty))])?;
         Ok(handle.knowing(Fact::TypeHandle(ty)))
+    }
+
+    /// `ldtoken` of a method. In a closed program nothing can look inside, so it is empty.
+    pub fn runtime_method_handle(&mut self, method: MethodId) -> Result<Value> {
+        if !self.cx.options.world.is_open() {
+            return self.default_value(self.types.known().runtime_method_handle);
+        }
+        self.evaluate_helper("MethodHandleOf", &[Value::native(self.symbol(DataItem::MethodHandle(method)))])
+    }
+
+    /// The same for a field. Compilers name their constant tables only to the intrinsics.
+    pub fn runtime_field_handle(&mut self, field: FieldId) -> Result<Value> {
+        let is_table = self.types.type_name(field.owner).starts_with("<PrivateImplementationDetails>");
+        let handle = if self.cx.options.world.is_open() && !is_table {
+            self.evaluate_helper("FieldHandleOf", &[Value::native(self.symbol(DataItem::FieldHandle(field)))])?
+        } else {
+            self.default_value(self.types.known().runtime_field_handle)?
+        };
+        Ok(handle.knowing(Fact::FieldHandle(field)))
     }
 
     /// An instance made by the parameterless constructor.

@@ -4,6 +4,7 @@ use cilc_ir::{Op, Operand, Region};
 use cilc_types::{AssemblyId, FieldId, MethodId, TypeId};
 
 use super::{Emitter, Place, Storage, Value};
+use crate::context::World;
 use crate::error::{Result, invalid};
 use crate::item::{Code, DataItem};
 use crate::repr::Repr;
@@ -25,7 +26,13 @@ impl Emitter<'_> {
         {
             self.ensure_initialized(field.owner);
         }
-        Ok(Place::new(self.symbol(DataItem::Static(field)), ty, Storage::Shared(Region::Static)))
+        let address = if self.cx.options.world == World::RunTime && types.is_thread_static(field) {
+            let shape = self.cx.shape_of(std::iter::empty(), types.byref_to(TypeId::U8))?;
+            self.ir.call(self.symbol(Code::ThreadStatic(field)), shape.signature.clone(), Vec::new())[0]
+        } else {
+            self.symbol(DataItem::Static(field))
+        };
+        Ok(Place::new(address, ty, Storage::Shared(Region::Static)))
     }
 
     pub fn load_static(&mut self, field: FieldId, volatile: bool) -> Result<Value> {

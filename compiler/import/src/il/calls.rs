@@ -7,6 +7,7 @@ use cilc_types::{CallKind, MethodId, MethodKind, TypeId};
 use super::{Next, Walker};
 use crate::emit::{Callee, Fact, Value};
 use crate::error::{Result, invalid};
+use crate::intrinsics;
 use crate::item::Code;
 
 impl Walker<'_> {
@@ -28,7 +29,9 @@ impl Walker<'_> {
             self.stack.push(element.byref());
             return Ok(Next::Instruction);
         }
-        if let Some(result) = crate::intrinsics::expand_for_caller(&mut self.emit, self.source.method, method, &args)? {
+        if self.prefixes.constrained.is_none()
+            && let Some(result) = intrinsics::expand_for_caller(&mut self.emit, self.source.method, method, &args)?
+        {
             self.stack.push(result);
             return Ok(Next::Instruction);
         }
@@ -101,6 +104,7 @@ impl Walker<'_> {
         if let Some(ty) = self.prefixes.constrained {
             method = self.emit.static_implementation(ty, method)?;
         }
+        intrinsics::demand_metadata(&mut self.emit, self.source.method, method, &[])?;
         let for_native_code =
             self.emit.types.has_attribute(method, "System.Runtime.InteropServices", "UnmanagedCallersOnlyAttribute");
         Ok(Value::native(self.emit.symbol(if for_native_code {

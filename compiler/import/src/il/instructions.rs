@@ -156,15 +156,11 @@ impl Walker<'_> {
         self.emit.convert(value, to, checked, unsigned_source)
     }
 
-    /// Handles of members are empty: until there is member reflection, only the intrinsics can use them.
     fn load_token(&mut self, token: Token) -> Result<Value> {
-        let known = self.emit.types.known();
         match self.emit.types.resolve_token(self.source.context, token)? {
             TokenTarget::Type(ty) => self.emit.runtime_type_handle(ty),
-            TokenTarget::Field(field) => {
-                Ok(self.emit.default_value(known.runtime_field_handle)?.knowing(Fact::FieldHandle(field)))
-            }
-            TokenTarget::Method(_) => self.emit.default_value(known.runtime_method_handle),
+            TokenTarget::Field(field) => self.emit.runtime_field_handle(field),
+            TokenTarget::Method(method) => self.emit.runtime_method_handle(method),
         }
     }
 

@@ -2,6 +2,8 @@
 //! which code is reachable. An expansion may decline, but only before it has emitted anything.
 
 mod atomics;
+mod callers;
+mod lookups;
 mod math;
 mod objects;
 mod simd;
@@ -12,6 +14,8 @@ mod unsafe_ops;
 use cilc_metadata::{Instruction, flags};
 use cilc_types::{AssemblyId, MethodId, TypeId};
 
+pub use self::callers::expand_for_caller;
+pub use self::lookups::demand_metadata;
 use crate::emit::{Emitter, Value};
 use crate::error::Result;
 use crate::item::{DataItem, Item};
@@ -64,26 +68,6 @@ pub fn expand(emit: &mut Emitter, method: MethodId, args: &[Value]) -> Expansion
         (_, class) => objects::expand(emit, &site, class)?,
     };
     if expansion.is_some() { Ok(expansion) } else { field_getter(emit, &site) }
-}
-
-/// Expands the calls whose result depends on who makes them.
-pub fn expand_for_caller(
-    emit: &mut Emitter,
-    caller: MethodId,
-    method: MethodId,
-    args: &[Value],
-) -> Result<Option<Value>> {
-    let types = emit.types;
-    if !args.is_empty()
-        || types.method_name(method) != "GetExecutingAssembly"
-        || types.method_assembly(method) != AssemblyId::CORELIB
-    {
-        return Ok(None);
-    }
-    let assembly_of =
-        types.find_method(types.find_type(emit.cx.options.support, "Cilc.Assemblies")?, "AssemblyOf", 1)?;
-    let record = Value::native(emit.symbol(DataItem::Assembly(types.method_assembly(caller))));
-    emit.evaluate(assembly_of, &[record]).map(Some)
 }
 
 /// Messages become literals, which keeps `ResourceManager` out of the program.

@@ -12,6 +12,7 @@ use crate::item::{Code, DataItem, Item, Selector};
 pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
     let address = match (site.name, site.type_args, site.args) {
         ("Program", ..) => emit.symbol(DataItem::Program),
+        ("IsOpen", ..) => return gives_bool(emit.cx.options.world.is_open()),
         ("Literals", ..) => emit.symbol(DataItem::Literals),
         ("MethodTableOf", &[ty], _) => emit.type_handle(ty),
         ("ArrayTemplate", _, &[vector]) => {

@@ -4,6 +4,8 @@ mod c_abi;
 mod c_type;
 mod dynamic_dispatch;
 mod interop;
+mod open;
+mod reflection;
 mod thunks;
 
 use cilc_framework::{Accessor, AccessorTarget, Binding, Unbound};
@@ -14,8 +16,9 @@ use cilc_types::{MethodId, TypeId, TypeSystem};
 pub use c_abi::NativeShape;
 pub use c_type::{CType, Record};
 pub use interop::{INTEROP, call_unmanaged, call_with_transition};
+pub use open::deferred;
 
-use crate::context::{Context, Imported};
+use crate::context::{Context, Imported, World};
 use crate::emit::{Callee, Emitter, Value};
 use crate::error::{Failure, Problem, Result, unsupported};
 use crate::il::{self, Part};
@@ -44,6 +47,7 @@ pub fn build(cx: &Context, code: &Code) -> Built {
         Code::OpenDelegate(ty) => thunks::open_delegate(cx, ty)?,
         Code::Multicast(ty) => thunks::multicast(cx, ty)?,
         Code::Initializer(ty) => initializer(cx, ty)?,
+        Code::ThreadStatic(field) => open::thread_static(cx, field)?,
         Code::DefaultConstructor(ty) => {
             let shape = cx.shape_of(std::iter::empty(), ty)?;
             let mut emit = Emitter::new(cx, shape.signature.clone());
@@ -56,6 +60,9 @@ pub fn build(cx: &Context, code: &Code) -> Built {
         Code::NativeDelegate(ty) => interop::native_delegate(cx, ty)?,
         Code::UnmanagedCall(pointer, assembly) => interop::unmanaged_call(cx, pointer, assembly)?,
         Code::DynamicDispatch(method) => dynamic_dispatch::forward(cx, method)?,
+        Code::Invoker(pointer) => reflection::invoker(cx, pointer)?,
+        Code::Gatherer(pointer) => reflection::gatherer(cx, pointer)?,
+        Code::VirtualCall(method) => reflection::virtual_call(cx, method)?,
         Code::NativeEntryFilter => interop::native_entry_filter(cx)?,
         Code::RuntimeEntry(method) => interop::runtime_entry(cx, method)?,
         Code::NativeCall(ref signature) => interop::native_call(cx, signature),
@@ -90,7 +97,9 @@ pub fn build_failure(cx: &Context, code: &Code, failure: Failure) -> Built {
 
 fn build_method(cx: &Context, method: MethodId) -> Built {
     let types = cx.types;
-    cx.nesting.admit(types, method)?;
+    if cx.options.world != World::RunTime {
+        cx.nesting.admit(types, method)?;
+    }
     let shape = cx.shape(method)?;
     let mut emit = Emitter::new(cx, shape.signature.clone());
     emit.checks_addresses = false;

@@ -1,7 +1,7 @@
 //! Whole-program facts that planning needs: who mentions whom, how big each function gets, and which ones are cold.
 
 use cilc_ir::{
-    Call, Definition, Function, IlOffset, Inlining, Op, Operand, Program, SecondaryMap, Signature, Symbol, SymbolId,
+    Call, Definition, Function, Inlining, Op, Operand, Program, SecondaryMap, Symbol, SymbolId,
     Terminator,
 };
 
@@ -138,14 +138,13 @@ impl<'p> Survey<'p> {
                 Terminator::TailCall(call) => size_of_call(call),
             };
             if let Terminator::TailCall(call) = &block.terminator {
-                // A thunk passes on its arguments, so it matters only if a tail call in the IL passes as many.
-                if block.terminator_at != IlOffset::default() && has_stack_arguments(&call.signature) {
-                    self.tail_calls = TailCalls::OnStack;
-                }
                 summary.mention_call(call, heat);
             } else {
                 block.terminator.for_each_operand(&mut |operand| summary.mention_address(operand));
             }
+        }
+        if function.has_tail_call_on_stack() {
+            self.tail_calls = TailCalls::OnStack;
         }
         summary
     }
@@ -220,13 +219,6 @@ impl Summary {
 fn is_application(symbol: &Symbol) -> bool {
     matches!(&symbol.definition, Definition::Function(function) if function.hot)
         || !symbol.group.is_empty() && !LIBRARY_PREFIXES.iter().any(|prefix| symbol.group.starts_with(prefix))
-}
-
-fn has_stack_arguments(signature: &Signature) -> bool {
-    // The widest vector takes four registers on the oldest processor.
-    let registers = |ty: cilc_ir::Ty| if ty.uses_vector_register() { ty.size().div_ceil(16) } else { 0 };
-    let floats: u32 = signature.params.iter().map(|param| registers(param.ty)).sum();
-    floats > 8 || signature.params.iter().filter(|param| !param.ty.uses_vector_register()).count() > 6
 }
 
 const CALL: u32 = 3;

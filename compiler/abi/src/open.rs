@@ -1,0 +1,40 @@
+//! What an open program carries besides its [`ProgramRecord`](crate::program::ProgramRecord), and what its compiled
+//! code asks of `runtime-lib/dynamic`.
+
+use crate::program::Table;
+
+/// The symbol of the [`OpenProgramRecord`].
+pub const OPEN_PROGRAM: &str = "cilc_open_program";
+/// `extern "C" fn(method_table, selector) -> code`, for a method table that has no dispatch table.
+pub const DISPATCH: &str = "cilc_dispatch";
+/// `extern "C" fn(cell) -> code`: the interpreter's entry for the method that a zeroed word stands for.
+pub const ENTER_DEFERRED: &str = "cilc_enter_deferred";
+
+#[repr(C)]
+pub struct OpenProgramRecord {
+    /// [`EmbeddedAssembly`]s.
+    pub assemblies: Table,
+    /// The `u32`s of the directory, which names what was compiled.
+    pub directory: Table,
+    /// For each name in the directory, its address or zero.
+    pub addresses: Table,
+    /// The position among the assemblies of the input.
+    pub input: u32,
+    /// The same for the runtime's C#.
+    pub support: u32,
+    /// The size in bytes of `Vector<T>`.
+    pub vector_size: u32,
+    /// Not zero if managed functions pop their own stack arguments, as LLVM's `tailcc` has them do.
+    pub callee_pops: u32,
+}
+
+/// Text is UTF-8 that ends with a zero byte.
+#[repr(C)]
+pub struct EmbeddedAssembly {
+    pub name: usize,
+    /// Empty but for a satellite assembly.
+    pub culture: usize,
+    /// The bytes of a packed image.
+    pub image: Table,
+    pub is_framework: u32,
+}
