@@ -2,11 +2,12 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use cilc_data::{DataWriter, Writer};
 use cilc_import::{Catch, Code, Context, DataItem, Item, Selector};
 use cilc_ir::{Definition, EntityRef, Op, Operand, Program, SecondaryMap, Signature, Symbol, SymbolId};
 use cilc_types::{MethodId, TypeId};
 
-use crate::data::DataWriter;
+use crate::data::WholeProgram;
 use crate::dispatch::Tables;
 use crate::reach::Reached;
 use crate::{Request, Result};
@@ -39,27 +40,31 @@ pub fn program(cx: &Context, request: &Request, mut reached: Reached, tables: &T
         definition: Definition::Unused,
     };
     let mut program = Program { symbols: (0..cx.symbol_count()).map(unused).collect(), ..Program::default() };
-    let mut writer = DataWriter::new(cx, request, &reached, tables, SymbolId::new(program.symbols.len()));
+    let callee_pops = functions.values().flatten().any(|function| function.has_tail_call_on_stack());
+    let whole = WholeProgram { cx, request, reached: &reached, tables, callee_pops };
+    let mut writer = DataWriter::new(cx, &whole, SymbolId::new(program.symbols.len()));
     for id in reached.symbols() {
         let item = cx.item(id);
         let definition = match &item {
             Item::Code(_) => Definition::Function(functions[id].take().expect("every reached function has been built")),
-            Item::Data(data) => Definition::Data(writer.write(id, data)?),
+            Item::Data(data) => Definition::Data(whole.write(&mut writer, id, data)?),
             Item::External(_) => signatures[id].take().map_or(Definition::Unused, Definition::ExternalFunction),
             Item::ExternalThreadLocal(_) => Definition::ExternalData { thread_local: true },
+            Item::Selector(_) if cx.options.world.is_open() => Definition::Data(Writer::identity().finish()),
             Item::Selector(_) => Definition::Unused,
         };
         let export = exported_name(cx, &item);
         let name = export.map_or_else(|| name(cx, &item), str::to_owned);
         program.symbols[id] = Symbol { name, group: group(cx, &item), exported: export.is_some(), definition };
     }
-    program.symbols.extend(writer.into_extra_symbols());
+    program.symbols.extend(whole.extra_symbols(writer));
     Ok(program)
 }
 
 fn exported_name(cx: &Context, item: &Item) -> Option<&'static str> {
     match *item {
         Item::Data(DataItem::Program) => Some(cilc_abi::program::PROGRAM),
+        Item::Data(DataItem::OpenProgram) => Some(cilc_abi::open::OPEN_PROGRAM),
         Item::Code(Code::RuntimeEntry(method)) => {
             cx.bindings.exports().iter().find(|export| export.method == method).map(|export| export.symbol)
         }
@@ -84,6 +89,9 @@ pub fn name(cx: &Context, item: &Item) -> String {
         Item::Code(Code::DefaultConstructor(ty)) => of_type(ty, "new"),
         Item::Code(Code::DelegateEntry(ty)) => of_type(ty, "native_entry"),
         Item::Code(Code::NativeDelegate(ty)) => of_type(ty, "native_invoke"),
+        Item::Code(Code::Invoker(pointer)) => of_type(pointer, "invoker"),
+        Item::Code(Code::Gatherer(pointer)) => of_type(pointer, "gatherer"),
+        Item::Code(Code::VirtualCall(method)) => of_method(method, "virtual_call"),
         Item::Code(Code::DynamicDispatch(method)) => of_method(method, "dynamic_dispatch"),
         Item::Code(Code::UnmanagedCall(pointer, assembly)) => {
             of_type(pointer, &format!("marshalled_call~{}", digest(types.assembly_name(assembly))))
@@ -108,6 +116,11 @@ pub fn name(cx: &Context, item: &Item) -> String {
             format!("{}~{}.assembly", preview(types.assembly_name(assembly)), digest(types.assembly_name(assembly)))
         }
         Item::Data(DataItem::Program) => cilc_abi::program::PROGRAM.to_owned(),
+        Item::Data(DataItem::OpenProgram) => cilc_abi::open::OPEN_PROGRAM.to_owned(),
+        Item::Code(Code::ThreadStatic(field)) => format!("{}.address", types.field_symbol(field)),
+        Item::Data(DataItem::FieldHandle(field)) => format!("{}.handle", types.field_symbol(field)),
+        Item::Data(DataItem::MethodHandle(method)) => of_method(method, "handle"),
+        Item::Data(DataItem::Deferred(method)) => of_method(method, "deferred"),
         Item::Data(DataItem::Literals) => "program.literals".to_owned(),
         Item::Data(DataItem::ArrayTemplate { vector }) => {
             format!("{}.template", if vector { "vector" } else { "array" })
@@ -147,7 +160,7 @@ fn group(cx: &Context, item: &Item) -> String {
         )
         | Item::Data(DataItem::Type(ty) | DataItem::TypeObject(ty) | DataItem::InitializationState(ty)) => ty,
         Item::Code(Code::DelegateEntry(ty) | Code::NativeDelegate(ty)) => ty,
-        Item::Data(DataItem::Static(field)) => field.owner,
+        Item::Data(DataItem::Static(field)) | Item::Code(Code::ThreadStatic(field)) => field.owner,
         Item::Data(DataItem::Frozen(holder, _)) => holder,
         _ => return String::new(),
     };

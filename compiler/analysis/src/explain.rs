@@ -1,11 +1,12 @@
 //! Says why something is in the program, in the names that its source has.
 
 use cilc_import::{Code, Context, DataItem, Item, Problem, Selector};
-use cilc_ir::IlOffset;
+use cilc_ir::{IlOffset, SymbolId};
 use cilc_types::{Error as LoadError, MethodId};
 use rustc_hash::FxHashMap;
 
 use crate::reach::{Node, Reached};
+use crate::unavailable;
 
 /// One link of a chain.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,7 +16,7 @@ pub struct Step {
     pub reason: &'static str,
 }
 
-/// A reachable method that could not be compiled, and throws if it is called.
+/// A reachable method that throws where `dotnet` might not, as one does that could not be compiled.
 #[derive(Clone, Debug)]
 pub struct Warning {
     pub kind: WarningKind,
@@ -35,6 +36,8 @@ pub enum WarningKind {
     MissingAssembly,
     MissingMember,
     Unsupported,
+    /// The method compiles, but generates or loads code.
+    NewCode,
 }
 
 /// The methods and types of the reachability graph. Thunks and data are skipped over.
@@ -87,6 +90,12 @@ impl Reasons {
         matching.map(|index| self.chain(index)).collect()
     }
 
+    /// What leads to a method, without the method itself.
+    pub fn chain_before(&self, node: Node) -> Vec<Step> {
+        let before = self.nearest[&node].and_then(|last| self.entries[last].from);
+        before.map(|before| self.chain(before)).unwrap_or_default()
+    }
+
     fn chain(&self, last: usize) -> Vec<Step> {
         let backwards = std::iter::successors(Some(last), |&index| self.entries[index].from);
         let mut steps: Vec<Step> = backwards.map(|index| self.entries[index].step.clone()).collect();
@@ -94,8 +103,8 @@ impl Reasons {
         steps
     }
 
-    pub fn warnings(&self, reached: &Reached) -> Vec<Warning> {
-        let warning = |(symbol, failure): &(_, cilc_import::Failure)| {
+    pub fn warnings(&self, cx: &Context, reached: &Reached) -> Vec<Warning> {
+        let failed = reached.failures.iter().filter_map(|(symbol, failure)| {
             let kind = match failure.problem {
                 Problem::InvalidProgram(_) | Problem::Load(LoadError::BadImage { .. }) => WarningKind::InvalidProgram,
                 Problem::Load(LoadError::MissingAssembly { .. }) => WarningKind::MissingAssembly,
@@ -103,13 +112,19 @@ impl Reasons {
                 Problem::Unsupported(_) => WarningKind::Unsupported,
                 Problem::TooDeep(_) => return None,
             };
-            let last = self.nearest[&Node::Symbol(*symbol)]?;
-            let mut chain: Vec<String> = self.chain(last).into_iter().map(|step| step.name).collect();
-            let backwards = std::iter::successors(Some(last), |&index| self.entries[index].from);
-            let methods = backwards.filter_map(|index| self.entries[index].method).collect();
-            Some(Warning { kind, method: chain.pop()?, problem: failure.to_string(), chain, at: failure.at, methods })
-        };
-        reached.failures.iter().filter_map(warning).collect()
+            self.warning(*symbol, kind, failure.to_string(), failure.at)
+        });
+        let uses = unavailable::uses(cx, reached).into_iter();
+        let refused = uses.filter_map(|it| self.warning(it.function, WarningKind::NewCode, it.problem, Some(it.at)));
+        failed.chain(refused).collect()
+    }
+
+    fn warning(&self, symbol: SymbolId, kind: WarningKind, problem: String, at: Option<IlOffset>) -> Option<Warning> {
+        let last = self.nearest[&Node::Symbol(symbol)]?;
+        let mut chain: Vec<String> = self.chain(last).into_iter().map(|step| step.name).collect();
+        let backwards = std::iter::successors(Some(last), |&index| self.entries[index].from);
+        let methods = backwards.filter_map(|index| self.entries[index].method).collect();
+        Some(Warning { kind, method: chain.pop()?, problem, chain, at, methods })
     }
 }
 

@@ -4,6 +4,9 @@
 //! noting why. `dispatch` then turns virtual calls into direct ones or table loads, `data` lays out the type
 //! descriptors, statics and literals, and `assemble` names everything. Whenever the importer meets a type with a static
 //! constructor, `preinit` tries to run that at once.
+//!
+//! A program is first taken to be closed. If that search comes to reflection that needs metadata, it is dropped, and
+//! all starts again for an open program, in which the framework's reflection is compiled instead of being cut off.
 
 mod assemble;
 mod catalog;
@@ -12,18 +15,21 @@ mod dispatch;
 mod endings;
 mod explain;
 mod linkage;
+mod openness;
 mod preinit;
 mod profile;
 mod reach;
+mod unavailable;
 
-use cilc_framework::Bindings;
-use cilc_import::{Context, Options};
+use cilc_framework::{Bindings, ProgramKind};
+use cilc_import::{Context, Options, World};
 use cilc_ir::Program;
 use cilc_types::{AssemblyId, MethodId, TypeSystem};
 
 pub use crate::catalog::Catalog;
 use crate::explain::Reasons;
 pub use crate::explain::{Step, Warning, WarningKind};
+pub use crate::openness::{FindSatellites, Opened, Openness, Reflection};
 pub use crate::profile::{Damage, Profile, Profiling, Staleness};
 use crate::profile::{Guidance, Instrumentation};
 
@@ -42,6 +48,7 @@ pub struct Request<'a> {
     /// The P/Invokes that the linker binds, each as `LIBRARY` or `LIBRARY!FUNCTION`.
     pub direct_imports: &'a [String],
     pub profiling: Profiling<'a>,
+    pub reflection: Reflection<'a>,
     /// The bytes of one of the framework's native libraries, by the name that P/Invokes use.
     pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     pub embeds_libraries: bool,
@@ -65,6 +72,8 @@ pub struct Analysis {
     pub catalog: Catalog,
     /// Set if the profile that was used does not match the program.
     pub stale_profile: Option<Staleness>,
+    /// `None` for a closed program.
+    pub opened: Option<Opened>,
     reasons: Reasons,
 }
 
@@ -85,33 +94,56 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     if request.roots == Roots::EntryPoint {
         types.entry_point(request.input).ok_or(Error::NoEntryPoint)?;
     }
-    let bindings = Bindings::new(types, request.support, &request.properties)?;
+    let mut cause = Vec::new();
+    if request.reflection.openness != Openness::Open {
+        let bindings = Bindings::new(types, request.support, &request.properties, ProgramKind::Closed)?;
+        let (cx, reached) = search(types, &bindings, request, World::Closed)?;
+        let Some(demand) = reached.opened_by else { return complete(&cx, request, reached, None) };
+        cause = Reasons::new(&cx, &reached).chain_before(demand);
+    }
+    let bindings = Bindings::new(types, request.support, &request.properties, ProgramKind::Open)?;
+    let (cx, mut reached) = search(types, &bindings, request, World::Open)?;
+    openness::load_carried_assemblies(types, &request.reflection)?;
+    let stale_roots = std::mem::take(&mut reached.stale_roots);
+    complete(&cx, request, reached, Some(Opened { cause, stale_roots }))
+}
+
+fn search<'t>(
+    types: &'t TypeSystem,
+    bindings: &'t Bindings,
+    request: &Request,
+    world: World,
+) -> Result<(Context<'t>, reach::Reached)> {
     let options = Options {
+        world,
         input: request.input,
         support: request.support,
         cpu_features: request.cpu_features.clone(),
         keep_variables: request.keep_variables,
     };
-    let mut cx = Context::new(types, &bindings, options);
+    let mut cx = Context::new(types, bindings, options);
     cx.preinitializer = Some(Box::new(preinit::Constructors::default()));
+    let reached = tracing::info_span!("reach").in_scope(|| reach::run(&cx, request))?;
+    Ok((cx, reached))
+}
 
-    let mut reached = tracing::info_span!("reach").in_scope(|| reach::run(&cx, request))?;
+fn complete(cx: &Context, request: &Request, mut reached: reach::Reached, opened: Option<Opened>) -> Result<Analysis> {
     let (instrumentation, guidance) = match request.profiling {
         Profiling::Off => (None, Guidance::default()),
-        Profiling::Generate => (Some(Instrumentation::insert(&cx, &mut reached)), Guidance::default()),
-        Profiling::Use(profile) => (None, profile::apply(&cx, &mut reached, profile)),
+        Profiling::Generate => (Some(Instrumentation::insert(cx, &mut reached)), Guidance::default()),
+        Profiling::Use(profile) => (None, profile::apply(cx, &mut reached, profile)),
     };
     let tables = tracing::info_span!("dispatch")
-        .in_scope(|| dispatch::resolve(&cx, &mut reached, request.optimize, &guidance))?;
-    let reasons = Reasons::new(&cx, &reached);
-    let warnings = reasons.warnings(&reached);
-    let catalog = Catalog::new(&cx, &reached);
+        .in_scope(|| dispatch::resolve(cx, &mut reached, request.optimize, &guidance))?;
+    let reasons = Reasons::new(cx, &reached);
+    let warnings = reasons.warnings(cx, &reached);
+    let catalog = Catalog::new(cx, &reached);
     let separate_libraries =
-        if request.embeds_libraries { Vec::new() } else { data::native_libraries(&cx, request, &reached) };
-    let mut program = tracing::info_span!("data").in_scope(|| assemble::program(&cx, request, reached, &tables))?;
+        if request.embeds_libraries { Vec::new() } else { data::native_libraries(cx, request, &reached) };
+    let mut program = tracing::info_span!("data").in_scope(|| assemble::program(cx, request, reached, &tables))?;
     instrumentation.inspect(|counting| counting.define_symbols(&mut program));
-    linkage::complete(&cx, request, &mut program);
-    Ok(Analysis { program, warnings, separate_libraries, catalog, stale_profile: guidance.staleness, reasons })
+    linkage::complete(cx, request, &mut program);
+    Ok(Analysis { program, warnings, separate_libraries, catalog, stale_profile: guidance.staleness, opened, reasons })
 }
 
 impl Analysis {

@@ -1,206 +1,115 @@
-//! Lays out a program's data, in the formats of `cilc_abi`.
+//! Lays out a program's data: `cilc_data` does each type, static and literal, and this module the tables that list
+//! what the whole program has.
 
-mod descriptors;
+mod open_record;
 mod program_record;
-mod records;
-mod writer;
 
-use std::mem::{offset_of, size_of};
+use cilc_abi::types::origin;
+use cilc_data::{Address, DataWriter, Extra, Surroundings, Writer};
+use cilc_import::{Context, DataItem, Item, TypeTable};
+use cilc_ir::{Data, Definition, Storage, Symbol, SymbolId};
+use cilc_types::TypeId;
 
-use cilc_abi::exception::CatchDescriptor;
-use cilc_abi::object::{LENGTH_OFFSET, STRING_DATA_OFFSET};
-use cilc_abi::types::{AssemblyRecord, TYPE_DESC_TAG};
-use cilc_import::{Catch, Context, DataItem, Item, TypeTable};
-use cilc_ir::{Data, Definition, EntityRef, Storage, Symbol, SymbolId};
-use cilc_types::{AssemblyId, FieldId, TypeId, TypeKind, TypeSystem};
-use rustc_hash::FxHashMap;
-
-pub use self::descriptors::{Shape, type_flags};
-pub use self::program_record::{native_libraries, table};
-pub use self::records::element_type;
-pub use self::writer::{Address, Writer};
+pub use self::program_record::native_libraries;
 use crate::assemble::{digest, preview};
 use crate::dispatch::Tables;
-use crate::preinit::frozen_field;
-use crate::reach::{Reached, Receiver};
+use crate::reach::{Reached, Receiver, listed_interfaces};
 use crate::{Request, Result};
 
-/// The size of the runtime's `StaticState`, whose first `i32` is not zero until the constructor has run.
-const INITIALIZATION_STATE_SIZE: usize = 16;
-
-pub struct DataWriter<'w> {
-    cx: &'w Context<'w>,
-    types: &'w TypeSystem,
-    request: &'w Request<'w>,
-    reached: &'w Reached,
-    tables: &'w Tables,
-    /// Data that only other data refers to. Its ids follow those of the items.
-    extras: Vec<Symbol>,
-    first_extra: SymbolId,
-    texts: FxHashMap<String, Address>,
+/// All that the analysis found.
+pub struct WholeProgram<'w> {
+    pub cx: &'w Context<'w>,
+    pub request: &'w Request<'w>,
+    pub reached: &'w Reached,
+    pub tables: &'w Tables,
+    /// See [`cilc_abi::open::OpenProgramRecord::callee_pops`].
+    pub callee_pops: bool,
 }
 
-impl<'w> DataWriter<'w> {
-    pub fn new(
-        cx: &'w Context<'w>,
-        request: &'w Request<'w>,
-        reached: &'w Reached,
-        tables: &'w Tables,
-        first_extra: SymbolId,
-    ) -> Self {
-        DataWriter {
-            cx,
-            types: cx.types,
-            request,
-            reached,
-            tables,
-            extras: Vec::new(),
-            first_extra,
-            texts: FxHashMap::default(),
-        }
+impl Surroundings for WholeProgram<'_> {
+    fn symbol(&self, item: Item) -> Option<SymbolId> {
+        self.reached.symbol(self.cx, item)
     }
 
-    pub fn into_extra_symbols(self) -> Vec<Symbol> {
-        self.extras
+    fn origin(&self, ty: TypeId) -> u16 {
+        let is_unforeseen = self.cx.options.world.is_open() && !self.reached.is_constructed(ty);
+        if is_unforeseen { origin::UNCONSTRUCTED } else { origin::ANALYZED }
     }
 
-    pub fn write(&mut self, own: SymbolId, item: &DataItem) -> Result<Data> {
+    fn is_constructed(&self, ty: TypeId) -> bool {
+        self.cx.options.world.is_open() || self.reached.is_constructed(ty)
+    }
+
+    fn dispatch_entries(&self, ty: TypeId) -> &[(u32, SymbolId)] {
+        self.entries_of(Receiver::Type(ty))
+    }
+
+    fn listed_interfaces(&self, ty: TypeId) -> Vec<TypeId> {
+        listed_interfaces(self.cx, self.reached, ty)
+    }
+
+    fn records_constructors(&self) -> bool {
+        self.reached.demands.activation.is_some()
+    }
+}
+
+impl WholeProgram<'_> {
+    pub fn write(&self, data: &mut DataWriter, own: SymbolId, item: &DataItem) -> Result<Data> {
         let writer = match *item {
-            DataItem::Type(ty) if has_method_table(self.types, ty) => self.method_table(own, ty, Receiver::Type(ty))?,
-            DataItem::Type(ty) => self.type_desc(ty)?,
-            DataItem::ArrayTemplate { vector } => self.array_template(own, vector),
-            DataItem::TypeObject(ty) => self.type_object(ty)?,
-            DataItem::Literal(ref text) => self.literal(text),
-            DataItem::Static(field) => return self.static_field(field),
-            DataItem::Frozen(holder, index) => {
-                return Ok(self.cx.frozen_objects(holder).objects[index as usize].data.clone());
+            DataItem::ArrayTemplate { vector } => {
+                data.array_template(own, self.entries_of(Receiver::ArrayTemplate { vector }))
             }
-            DataItem::InitializationState(_) => {
-                let mut state = Writer::new(Storage::Root, INITIALIZATION_STATE_SIZE);
-                state.u32(0, 1);
-                state
-            }
-            DataItem::Catch(catch) => self.catch_descriptor(catch),
-            DataItem::ImportCell(method) => {
-                let target = crate::linkage::direct_target(self.cx, self.request.direct_imports, method);
+            DataItem::ImportCell(method)
+                if let Some(target) = crate::linkage::direct_target(self.cx, self.request.direct_imports, method) =>
+            {
                 let mut cell = Writer::new(Storage::Writable, size_of::<usize>());
-                cell.optional_pointer(0, target.map(|target| Address(self.cx.symbol(target), 0)));
+                cell.pointer(0, Address(self.cx.symbol(target), 0));
                 cell
             }
-            DataItem::TypeTable(table) => self.type_table(table)?,
-            DataItem::Assembly(assembly) => self.assembly_record(own, assembly),
-            DataItem::Program => self.program_record(own),
+            DataItem::TypeTable(table) => self.type_table(data, table)?,
+            DataItem::Program => self.program_record(data, own),
+            DataItem::OpenProgram => self.open_record(data, own)?,
             DataItem::Literals => self.literal_table(),
+            _ => return Ok(data.write(own, item)?.expect("the tables are written above")),
         };
         Ok(writer.finish())
     }
 
-    fn address(&self, item: impl Into<Item>) -> Option<Address> {
-        self.reached.symbol(self.cx, item).map(|symbol| Address(symbol, 0))
-    }
-
-    /// The handle of a type that reachability has given a descriptor.
-    fn handle(&self, ty: TypeId) -> Address {
-        let Address(symbol, _) =
-            self.address(DataItem::Type(ty)).expect("reachability follows what descriptors refer to");
-        Address(symbol, if has_method_table(self.types, ty) { 0 } else { TYPE_DESC_TAG })
-    }
-
-    /// The id that the next extra symbol will have.
-    fn next_extra(&self) -> SymbolId {
-        SymbolId::new(self.first_extra.index() + self.extras.len())
-    }
-
-    fn extra(&mut self, name: String, data: Data) -> Address {
-        let address = Address(self.next_extra(), 0);
-        self.extras.push(Symbol { name, group: String::new(), exported: false, definition: Definition::Data(data) });
-        address
-    }
-
-    /// Text that ends with a zero byte, shared by all who need it.
-    fn text(&mut self, text: &str) -> Address {
-        if let Some(&address) = self.texts.get(text) {
-            return address;
-        }
-        let mut writer = Writer::new(Storage::Constant, 0);
-        writer.append_text(text);
-        let address =
-            self.extra(format!("text({})~{}", preview(text), digest(text)), Data { align: 1, ..writer.finish() });
-        self.texts.insert(text.to_owned(), address);
-        address
-    }
-
-    fn literal(&self, text: &[u16]) -> Writer {
-        let mut string = Writer::new(Storage::Constant, STRING_DATA_OFFSET as usize + (text.len() + 1) * 2);
-        string.pointer(0, self.handle(TypeId::STRING));
-        string.u32(LENGTH_OFFSET as usize, text.len() as u32);
-        string
-            .bytes(STRING_DATA_OFFSET as usize, &text.iter().flat_map(|unit| unit.to_le_bytes()).collect::<Vec<u8>>());
-        string
-    }
-
-    fn type_object(&self, ty: TypeId) -> Result<Writer> {
-        let class = self.types.known().runtime_type;
-        // Writable for the handle of its cache. It never holds a reference.
-        let mut object = Writer::new(Storage::Writable, self.types.object_layout(class)?.size as usize);
-        object.pointer(0, self.handle(class));
-        object.pointer(self.types.field_offset(self.types.find_field(class, "m_handle")?)? as usize, self.handle(ty));
-        Ok(object)
-    }
-
-    fn static_field(&self, field: FieldId) -> Result<Data> {
-        let types = self.types;
-        if let Some(data) = frozen_field(self.cx, field) {
-            return Ok(data);
-        }
-        let layout = types.layout(types.field_type(field)?)?;
-        let bytes = types.field_data(field)?.unwrap_or_default().to_vec();
-        let storage = if types.is_thread_static(field) {
-            Storage::ThreadLocal
-        } else if !layout.references.is_empty() {
-            Storage::Root
-        } else if !bytes.is_empty() && types.is_init_only(field) {
-            Storage::Constant
-        } else {
-            Storage::Writable
+    pub fn extra_symbols(&self, data: DataWriter) -> Vec<Symbol> {
+        let types = self.cx.types;
+        let symbol = |(extra, data)| {
+            let name = match extra {
+                Extra::Text(text) => format!("text({})~{}", preview(&text), digest(text.as_str())),
+                Extra::Auxiliary(ty) => format!("{}.auxiliary", types.type_symbol(ty)),
+                Extra::Record(ty) => format!("{}.record", types.type_symbol(ty)),
+                Extra::Other(name) => name,
+            };
+            Symbol { name, group: String::new(), exported: false, definition: Definition::Data(data) }
         };
-        // Data of the image is declared as bytes, and read as wider elements.
-        let align = if bytes.is_empty() { layout.align } else { layout.align.max(8) };
-        Ok(Data { storage, align, size: layout.size, bytes, pointers: Vec::new() })
+        data.into_extras().into_iter().map(symbol).collect()
+    }
+
+    fn entries_of(&self, receiver: Receiver) -> &[(u32, SymbolId)] {
+        self.tables.get(&receiver).map_or(&[], Vec::as_slice)
     }
 
     /// Pairs of a type's handle and its function, and then a zero.
-    fn type_table(&self, kind: TypeTable) -> Result<Writer> {
+    fn type_table(&self, data: &DataWriter, kind: TypeTable) -> Result<Writer> {
         let mut table = Writer::new(Storage::Constant, 0);
         for &ty in &self.reached.types {
-            if let Some(function) = kind.entry(self.cx, ty)?.and_then(|code| self.address(code)) {
+            if let Some(function) = kind.entry(self.cx, ty)?.and_then(|code| data.address(code)) {
                 let offset = table.append(16);
-                table.pointer(offset, self.handle(ty));
+                table.pointer(offset, data.handle(ty));
                 table.pointer(offset + 8, function);
             }
         }
         table.append(8);
         Ok(table)
     }
-
-    fn catch_descriptor(&self, catch: Catch) -> Writer {
-        let mut descriptor = Writer::new(Storage::Constant, size_of::<CatchDescriptor>());
-        match catch {
-            Catch::Class(class) => descriptor.pointer(offset_of!(CatchDescriptor, class), self.handle(class)),
-            Catch::Filter(filter) => descriptor.pointer(offset_of!(CatchDescriptor, filter), Address(filter, 0)),
-            Catch::Everything => {}
-        }
-        descriptor
-    }
-
-    fn assembly_record(&self, own: SymbolId, assembly: AssemblyId) -> Writer {
-        let mut record = Writer::new(Storage::Root, size_of::<AssemblyRecord>());
-        record.text(own, offset_of!(AssemblyRecord, simple_name), self.types.assembly_name(assembly));
-        record.text(own, offset_of!(AssemblyRecord, full_name), &self.types.assembly_full_name(assembly));
-        record
-    }
 }
 
-pub fn has_method_table(types: &TypeSystem, ty: TypeId) -> bool {
-    matches!(types.kind(ty), TypeKind::Primitive(_) | TypeKind::Named(..) | TypeKind::Vector(_) | TypeKind::Array(..))
+/// Constant bytes, as a symbol of their own.
+fn file(data: &mut DataWriter, name: String, bytes: Vec<u8>) -> Address {
+    let size = bytes.len() as u32;
+    data.extra(Extra::Other(name), Data { storage: Storage::Constant, align: 8, size, bytes, pointers: Vec::new() })
 }

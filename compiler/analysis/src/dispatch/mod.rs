@@ -2,13 +2,14 @@
 
 mod coloring;
 mod guards;
+mod open;
 mod targets;
 pub mod type_tests;
 
 use std::mem::size_of;
 
 use cilc_abi::types::MethodTable;
-use cilc_import::Context;
+use cilc_import::{Context, Item};
 use cilc_ir::{Access, Function, Inst, Op, Operand, Region, SymbolId, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
@@ -62,6 +63,9 @@ pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool, guidance: &G
         }
         targets::keep_compatible(reached, function, &mut guesses);
         let function = reached.functions[symbol].as_deref_mut().expect("it was there a moment ago");
+        if cx.options.world.is_open() {
+            open::guard_dispatches(function, cx.symbol(Item::External(cilc_abi::open::DISPATCH.into())));
+        }
         rewrite(function, &resolutions);
         type_tests.iter().for_each(|tests| tests.rewrite(function, &positions));
         guards::insert(function, &guesses, |callee| observed?.get(&callee));

@@ -1,7 +1,8 @@
 //! Makes type tests take constant time, from the types that the program constructs.
 //!
 //! A test that few types pass compares with each. Any other gets a position in the dispatch tables, where the types
-//! that pass hold the method table of the target.
+//! that pass hold the method table of the target. So does every test in an open program, where the other
+//! types that may pass are those with no table.
 
 use cilc_import::{Code, Context, DataItem, Item};
 use cilc_ir::{Call, Function, Op, Operand, Param, SymbolId, Ty};
@@ -48,7 +49,7 @@ impl TypeTests {
             let Some(passing) = passing_types(cx, reached, ty) else { continue };
             let table =
                 |ty: Option<&TypeId>| ty.map_or(Operand::NULL, |&ty| Operand::Symbol(cx.symbol(DataItem::Type(ty))));
-            if passing.len() <= 2 {
+            if passing.len() <= 2 && !cx.options.world.is_open() {
                 tests.few.insert(target, [table(passing.first()), table(passing.last())]);
             } else {
                 tests.many.push((target, passing.into_iter().map(Receiver::Type).collect()));

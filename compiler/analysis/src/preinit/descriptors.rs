@@ -4,6 +4,7 @@
 use std::mem::offset_of;
 
 use cilc_abi::types::{AuxiliaryData, MethodTable, TYPE_DESC_TAG, TypeRecord};
+use cilc_data::{Shape, element_type, has_method_table, type_flags};
 use cilc_eval::Fault;
 use cilc_import::{DataItem, Item};
 use cilc_types::TypeId;
@@ -11,7 +12,6 @@ use cilc_types::TypeId;
 use super::memory::{Base, Word};
 use super::sandbox::Sandbox;
 use super::{Refusal, Result};
-use crate::data::{Shape, element_type, has_method_table, type_flags};
 
 const FLAGS: usize = offset_of!(MethodTable, flags);
 const BASE_SIZE: usize = offset_of!(MethodTable, base_size);

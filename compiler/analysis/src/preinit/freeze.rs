@@ -1,6 +1,7 @@
 //! Turns the statics of a constructor that has returned, and the objects that they lead to, into data.
 
 use cilc_abi::object::LENGTH_OFFSET;
+use cilc_data::Shape;
 use cilc_eval::Block;
 use cilc_import::{DataItem, Frozen, FrozenObject, Item};
 use cilc_ir::{Data, Pointer, Storage, SymbolId};
@@ -10,7 +11,6 @@ use rustc_hash::FxHashMap;
 use super::memory::{Base, Object, Word};
 use super::sandbox::Sandbox;
 use super::{Refusal, Result};
-use crate::data::Shape;
 
 /// How much one type may add to the executable.
 pub const MAX_BYTES: usize = 256 << 10;

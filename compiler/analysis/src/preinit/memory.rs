@@ -107,7 +107,7 @@ impl Sandbox<'_> {
                 (Block::new(size, &[]), Rights::ReadWrite)
             }
             None if types.is_init_only(field)
-                && let Some(data) = super::frozen_field(self.cx, field) =>
+                && let Some(data) = self.cx.frozen_field(field) =>
             {
                 (thaw(&data)?, Rights::Read)
             }

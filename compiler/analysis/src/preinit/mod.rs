@@ -22,7 +22,7 @@ use std::rc::Rc;
 
 use cilc_eval::Fault;
 use cilc_import::{Context, Frozen, Preinitializer, Settled};
-use cilc_ir::{Data, SymbolId};
+use cilc_ir::SymbolId;
 use cilc_types::{FieldId, TypeId};
 use rustc_hash::FxHashMap;
 
@@ -118,9 +118,4 @@ impl Constructors {
         self.outcomes.borrow_mut().insert(ty, frozen.clone());
         frozen
     }
-}
-
-/// What a static field holds when the program starts, if its type's constructor has already run.
-pub fn frozen_field(cx: &Context, field: FieldId) -> Option<Data> {
-    cx.frozen(field.owner)?.fields.get(&field).cloned()
 }

@@ -6,6 +6,7 @@ use std::mem::{offset_of, size_of};
 
 use cilc_abi::profile::{CountedFunction, Histogram, NOTE_TARGET, NamedTarget, ProfileRecord, START};
 use cilc_abi::program::Table;
+use cilc_data::{Address, Writer};
 use cilc_import::{Code, Context, Item};
 use cilc_ir::{
     Access, BinaryOp, Call, Convention, Conversion, Definition, Function, IlOffset, Inst, Op, Operand, Param,
@@ -15,7 +16,6 @@ use cilc_ir::{
 
 use super::shape::{counted_edges, indirect_callee};
 use super::{Subject, fingerprint, subjects};
-use crate::data::{Address, Writer, table};
 use crate::reach::Reached;
 
 const COUNTER_SIZE: usize = size_of::<u64>();
@@ -100,7 +100,7 @@ impl Instrumentation {
         let mut record = Writer::new(Storage::Constant, size_of::<ProfileRecord>());
         record.u64(offset_of!(ProfileRecord, fingerprint), self.fingerprint);
         let places =
-            table::<CountedFunction>(&mut record, own, offset_of!(ProfileRecord, functions), self.counted.len());
+            record.table::<CountedFunction>(own, offset_of!(ProfileRecord, functions), self.counted.len());
         let mut targets = Vec::new();
         for (at, (subject, counters)) in places.zip(&self.counted) {
             let name = Address(own, record.append_text(&subject.name) as u32);
@@ -115,7 +115,7 @@ impl Instrumentation {
             }
             targets.extend(address_taken[subject.symbol].then_some((subject.symbol, name)));
         }
-        let places = table::<NamedTarget>(&mut record, own, offset_of!(ProfileRecord, targets), targets.len());
+        let places = record.table::<NamedTarget>(own, offset_of!(ProfileRecord, targets), targets.len());
         for (at, (code, name)) in places.zip(targets) {
             record.pointer(at + offset_of!(NamedTarget, code), Address(code, 0));
             record.pointer(at + offset_of!(NamedTarget, name), name);

@@ -4,11 +4,10 @@ use cilc_ir::Data;
 use cilc_types::{FieldId, TypeId};
 
 use super::{Node, Reason, Search};
-use crate::preinit::frozen_field;
 
 impl Search<'_> {
     pub(super) fn visit_static(&mut self, node: Node, field: FieldId) {
-        if let Some(data) = frozen_field(self.cx, field) {
+        if let Some(data) = self.cx.frozen_field(field) {
             self.follow_pointers(node, &data);
         }
     }

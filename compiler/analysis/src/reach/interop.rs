@@ -1,7 +1,7 @@
 //! What interop needs of types that it only learns of at run time.
 
+use cilc_data::is_dynamic_implementation;
 use cilc_import::{DataItem, TypeTable};
-use cilc_types::{TypeId, TypeSystem};
 
 use super::type_facts::is_internal;
 use super::{Node, Reason, Receiver, Search};
@@ -38,20 +38,4 @@ impl Search<'_> {
         }
         Ok(())
     }
-}
-
-/// Whether a class implements `IDynamicInterfaceCastable`, or an interface may serve the objects of one.
-pub fn is_dynamically_castable(types: &TypeSystem, ty: TypeId) -> bool {
-    let decides = || types.interfaces(ty).iter().any(|&interface| is_castable_interface(types, interface));
-    if types.is_interface(ty) { is_dynamic_implementation(types, ty) } else { types.is_reference_type(ty) && decides() }
-}
-
-fn is_castable_interface(types: &TypeSystem, ty: TypeId) -> bool {
-    types.corelib_name(ty) == Some(("System.Runtime.InteropServices", "IDynamicInterfaceCastable"))
-}
-
-fn is_dynamic_implementation(types: &TypeSystem, ty: TypeId) -> bool {
-    types.is_interface(ty)
-        && !types.is_open(ty)
-        && types.has_attribute(ty, "System.Runtime.InteropServices", "DynamicInterfaceCastableImplementationAttribute")
 }

@@ -6,20 +6,20 @@
 
 mod frozen;
 mod interop;
+mod open;
 mod type_facts;
 mod virtuals;
 
 use std::collections::VecDeque;
 
-use cilc_import::{Catch, Code, Context, DataItem, Failure, Imported, Item};
+use cilc_import::{Catch, Code, Context, DataItem, Failure, Imported, Item, Problem};
 use cilc_ir::{Function, Op, Operand, SecondaryMap, SymbolId, ValueId};
 use cilc_types::{MethodId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::interop::is_dynamically_castable;
-pub use self::type_facts::{Demands, compared_fields, listed_interfaces};
+pub use self::type_facts::{Demands, listed_interfaces};
 pub use self::virtuals::{Answers, Receiver};
-use crate::{Error, Request, Result, Roots, endings, linkage};
+use crate::{Error, Openness, Request, Result, Roots, endings, linkage};
 
 /// CIL's `ret`, with which nearly every method that returns ends.
 const RET: u8 = 0x2A;
@@ -60,6 +60,10 @@ pub struct Reached {
     /// Whether code outside the program may bring objects of classes that it never constructs.
     pub has_unknown_classes: bool,
     pub demands: Demands,
+    /// Set if the search was given up because the program cannot be closed.
+    pub opened_by: Option<Node>,
+    /// See [`crate::Opened::stale_roots`].
+    pub stale_roots: Vec<usize>,
     /// The generic definitions of the variant interfaces that have a descriptor.
     pub variant_interfaces: FxHashSet<TypeId>,
 }
@@ -119,16 +123,35 @@ pub fn run(cx: &Context, request: &Request) -> Result<Reached> {
     for ty in [TypeId::STRING, cx.types.known().runtime_type] {
         search.reach(Node::Constructed(ty), root);
     }
+    let may_open = request.reflection.openness == Openness::AsNeeded && !matches!(roots, Roots::Methods(_));
+    let mut opening = None;
+    if cx.options.world.is_open() {
+        search.add_open_roots(&request.reflection, root)?;
+    } else if may_open {
+        opening = Some(Node::Symbol(cx.symbol(Code::Method(search.demand("Metadata")?))));
+    }
     while !search.queue.is_empty() {
         while let Some(node) = search.queue.pop_front() {
+            if Some(node) == opening {
+                return Ok(Reached { opened_by: opening, ..search.reached });
+            }
             search.visit(node)?;
         }
         search.add_type_facts()?;
         search.add_interop_facts()?;
     }
-    for symbol in std::mem::take(&mut search.waiting_for_instance).into_values().flatten() {
+    let mut waiting: Vec<SymbolId> = std::mem::take(&mut search.waiting_for_instance).into_values().flatten().collect();
+    waiting.sort_unstable();
+    for symbol in waiting {
         let Item::Code(Code::Method(method)) = cx.item(symbol) else { unreachable!("only methods wait") };
-        search.reached.functions[symbol] = Some(Box::new(cx.call_on_null(method, null_reference)));
+        if cx.options.world.is_open() {
+            search.defer(symbol, method);
+        } else {
+            search.reached.functions[symbol] = Some(Box::new(cx.call_on_null(method, null_reference)));
+        }
+    }
+    if request.reflection.interprets_app {
+        search.defer_app();
     }
     tracing::info!(nodes = search.reached.nodes.len(), types = search.reached.types.len(), "reached");
     Ok(search.reached)
@@ -179,8 +202,11 @@ impl Search<'_> {
                 return self.add_receiver(Receiver::Type(ty));
             }
         };
-        let uses = Reason::new(node, "uses");
-        match self.cx.item(symbol) {
+        let (uses, item) = (Reason::new(node, "uses"), self.cx.item(symbol));
+        if self.cx.options.world.is_open() {
+            self.share_with_interpreter(node, &item);
+        }
+        match item {
             Item::Code(Code::Method(method)) if self.lacks_instance(method) => {
                 self.waiting_for_instance.entry(self.cx.types.method_owner(method)).or_default().push(symbol);
             }
@@ -233,12 +259,22 @@ impl Search<'_> {
         }
     }
 
+    fn is_left_to_interpreter(&self, imported: &Imported) -> bool {
+        self.cx.options.world.is_open() && matches!(imported.failure, Some(Failure { problem: Problem::TooDeep(_), .. }))
+    }
+
     fn import(&self, code: &Code) -> Result<Imported> {
         self.cx.import(code).map_err(|failure| Error::Support(failure.to_string()))
     }
 
     fn visit_function(&mut self, symbol: SymbolId, code: &Code) -> Result<()> {
         let imported = self.previews.remove(&symbol).map_or_else(|| self.import(code), Ok)?;
+        if let Code::Method(method) = *code
+            && self.is_left_to_interpreter(&imported)
+        {
+            self.defer(symbol, method);
+            return Ok(());
+        }
         let Imported { mut function, constructs, views, delegates, failure } = imported;
         endings::cut_after_last_calls(&mut function, |callee| callee != symbol && self.never_returns(callee, 0));
         function.signature.never_returns = endings::never_returns(&function);
@@ -280,7 +316,8 @@ impl Search<'_> {
         let may_only_throw =
             |il: &[u8]| il.last() != Some(&RET) || (il.len() <= MAX_GUARD_BYTES && depth < MAX_GUARD_DEPTH);
         let is_likely = self.cx.types.body(method).is_ok_and(|body| body.is_some_and(|body| may_only_throw(body.code)));
-        let Some(mut preview) = is_likely.then(|| self.import(&code).ok()).flatten() else { return false };
+        let preview = is_likely.then(|| self.import(&code).ok()).flatten();
+        let Some(mut preview) = preview.filter(|preview| !self.is_left_to_interpreter(preview)) else { return false };
         endings::cut_after_last_calls(&mut preview.function, |callee| self.never_returns(callee, depth + 1));
         let answer = endings::never_returns(&preview.function);
         self.previews.insert(symbol, preview);

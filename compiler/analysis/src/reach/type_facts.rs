@@ -1,8 +1,9 @@
 //! What type descriptors refer to, and which types the runtime's own code may box or instantiate.
 
+use cilc_data::{compared_fields, overrides_equality};
 use cilc_import::{Code, Context, DataItem};
 use cilc_metadata::flags;
-use cilc_types::{TypeId, TypeKind, TypeSystem};
+use cilc_types::{MethodId, TypeId};
 
 use super::{Node, Reached, Reason, Search};
 use crate::Result;
@@ -39,19 +40,29 @@ impl Search<'_> {
         }
     }
 
+    /// A method of `Cilc.Demands`.
+    pub(super) fn demand(&self, name: &str) -> Result<MethodId> {
+        let types = self.cx.types;
+        Ok(types.find_method(types.find_type(self.cx.options.support, "Cilc.Demands")?, name, 0)?)
+    }
+
     /// Applies the rules that depend on the program as a whole. Runs whenever the queue is empty.
     pub(super) fn add_type_facts(&mut self) -> Result<()> {
         let cx = self.cx;
         let marker = |name| -> Result<Option<Node>> {
-            let method = cx.types.find_method(cx.types.find_type(cx.options.support, "Cilc.Demands")?, name, 0)?;
-            Ok(self.reached.symbol(cx, Code::Method(method)).map(Node::Symbol))
+            Ok(self.reached.symbol(cx, Code::Method(self.demand(name)?)).map(Node::Symbol))
         };
-        self.reached.demands = Demands {
+        let demands = Demands {
             all_interfaces: marker("AllInterfaces")?,
             boxed_elements: marker("BoxedElements")?,
             activation: marker("Activation")?,
             new_array_types: self.reached.symbol(cx, DataItem::ArrayTemplate { vector: true }).map(Node::Symbol),
         };
+        let constraints_reader = marker("GenericParameters")?.and(marker("Constraints")?);
+        self.reached.demands = demands;
+        if let Some(reader) = constraints_reader {
+            self.need(Code::Method(self.demand("Metadata")?), Reason::new(reader, "may need"));
+        }
         for ty in self.reached.types.clone() {
             let describes = Reason::new(Node::Symbol(cx.symbol(DataItem::Type(ty))), "refers to");
             for interface in listed_interfaces(cx, &self.reached, ty) {
@@ -78,7 +89,13 @@ impl Search<'_> {
         if let Some(demand) = demands.activation.filter(|_| has_typeof) {
             self.construct_at_run_time(ty, demand);
         }
-        if !self.reached.is_constructed(ty) {
+        // An open program can box a struct of any type.
+        let is_constructed = self.reached.is_constructed(ty);
+        let fields = if is_constructed || cx.options.world.is_open() { compared_fields(types, ty) } else { Vec::new() };
+        for &(_, field_type) in &fields {
+            self.need(DataItem::Type(field_type), describes);
+        }
+        if !is_constructed {
             return;
         }
         if let (Some(demand), Some(constructor)) = (demands.activation, types.default_constructor(ty))
@@ -91,8 +108,7 @@ impl Search<'_> {
         if let (Some(element), Some(_)) = (element, demands.boxed_elements) {
             self.construct_at_run_time(element, Node::Constructed(ty));
         }
-        for (_, field_type) in compared_fields(types, ty) {
-            self.need(DataItem::Type(field_type), describes);
+        for (_, field_type) in fields {
             let is_struct = types.is_value_type(field_type) && types.scalar(field_type).is_none();
             if is_struct
                 && !is_internal(cx, ty)
@@ -103,7 +119,7 @@ impl Search<'_> {
         }
     }
 
-    fn construct_at_run_time(&mut self, ty: TypeId, from: Node) {
+    pub(super) fn construct_at_run_time(&mut self, ty: TypeId, from: Node) {
         let types = self.cx.types;
         let ty = types.nullable_inner(ty).unwrap_or(ty);
         let is_object = types.is_value_type(ty) || types.is_reference_type(ty);
@@ -126,12 +142,6 @@ pub(super) fn is_internal(cx: &Context, ty: TypeId) -> bool {
         && std::iter::successors(Some(ty), |&ty| cx.types.declaring_type(ty)).any(is_hidden)
 }
 
-fn overrides_equality(types: &TypeSystem, ty: TypeId) -> bool {
-    ["Equals", "GetHashCode"]
-        .into_iter()
-        .all(|name| types.methods_named(ty, name).any(|method| types.is_virtual(method)))
-}
-
 /// The interfaces in a type's method table: those that a cast can ask about.
 pub fn listed_interfaces(cx: &Context, reached: &Reached, ty: TypeId) -> Vec<TypeId> {
     let types = cx.types;
@@ -148,25 +158,4 @@ pub fn listed_interfaces(cx: &Context, reached: &Reached, ty: TypeId) -> Vec<Typ
     let is_asked =
         |&interface: &TypeId| all || may_vary(interface) || reached.symbol(cx, DataItem::Type(interface)).is_some();
     types.interfaces(source).iter().copied().filter(is_asked).collect()
-}
-
-/// The offset and type of each field that `ValueType.Equals` may have to compare in a box of this type.
-pub fn compared_fields(types: &TypeSystem, ty: TypeId) -> Vec<(u32, TypeId)> {
-    let is_struct = matches!(types.kind(ty), TypeKind::Named(..)) && types.is_value_type(ty) && !types.is_enum(ty);
-    // A program's own struct may override both and still call the base methods.
-    if !is_struct || (types.is_framework(types.type_assembly(ty)) && overrides_equality(types, ty)) {
-        return Vec::new();
-    }
-    let record = |field| {
-        let declared = types.field_type(field).ok()?;
-        let compared = if types.is_value_type(declared) {
-            declared
-        } else if types.is_reference_type(declared) {
-            TypeId::OBJECT
-        } else {
-            TypeId::USIZE
-        };
-        Some((types.field_offset(field).ok()?, compared))
-    };
-    types.instance_fields(ty).filter_map(record).collect()
 }

@@ -1,12 +1,13 @@
 //! Matches the selectors that are called with the types that are constructed.
 
+use cilc_data::is_dynamically_castable;
 use cilc_framework::{Unfused, select_fusion};
 use cilc_import::{Code, DataItem, Item, Selector};
 use cilc_ir::SymbolId;
-use cilc_types::{Dispatch, MethodId, TypeId, TypeSystem};
+use cilc_types::{MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
 
-use super::{Node, Reached, Reason, Search, is_dynamically_castable};
+use super::{Node, Reached, Reason, Search};
 use crate::Result;
 
 /// How many `Select` fusions to keep of those that a selector with side effects could miss. Small programs stay within
@@ -142,13 +143,10 @@ impl Search<'_> {
         {
             return Ok(None);
         }
-        let thrower = match types.resolve_virtual(ty, method) {
-            Ok(Dispatch::Resolved(target)) if self.drops_fusion(target) => return Ok(Some(Code::Method(method))),
-            Ok(Dispatch::Resolved(target)) => return Ok(Some(Code::for_object(types, target))),
-            Ok(Dispatch::Ambiguous) => "ThrowAmbiguousImplementation",
-            Ok(Dispatch::Abstract | Dispatch::NotFound) | Err(_) => "ThrowEntryPointNotFound",
-        };
-        Ok(Some(Code::Method(self.cx.helper(thrower)?)))
+        Ok(Some(match self.cx.implementation(ty, method)? {
+            Code::Method(target) if self.drops_fusion(target) => Code::Method(method),
+            code => code,
+        }))
     }
 
     fn drops_fusion(&mut self, target: MethodId) -> bool {

@@ -6,13 +6,9 @@ use cilc_abi::object::{ARRAY_DATA_OFFSET, BASE_SIZE_EXCESS, FIELDS_OFFSET, MIN_B
 use cilc_abi::types::{AuxiliaryData, MethodTable, TypeDesc, auxiliary_flags, flags};
 use cilc_import::DataItem;
 use cilc_ir::{Storage, SymbolId};
-use cilc_types::{Dispatch, Primitive, TypeId, TypeKind, TypeSystem};
+use cilc_types::{Dispatch, Primitive, Result, TypeId, TypeKind, TypeSystem};
 
-use super::DataWriter;
-use super::records::element_type;
-use super::writer::{Address, Writer};
-use crate::Result;
-use crate::reach::{Receiver, is_dynamically_castable, listed_interfaces};
+use crate::{Address, DataWriter, Extra, Writer, element_type};
 
 /// The words that the bitmap form of a reference map can describe.
 const BITMAP_WORDS: u32 = 63;
@@ -27,11 +23,12 @@ pub struct Shape {
 }
 
 impl DataWriter<'_> {
-    pub(super) fn method_table(&mut self, own: SymbolId, ty: TypeId, receiver: Receiver) -> Result<Writer> {
+    pub(crate) fn method_table(&mut self, own: SymbolId, ty: TypeId) -> Result<Writer> {
         let types = self.types;
         let shape = Shape::of(types, ty).unwrap_or_default();
-        let mut table = self.dispatch_table(receiver);
-        table.u32(offset_of!(MethodTable, flags), type_flags(types, ty, &shape, self.reached.is_constructed(ty)));
+        let mut table = dispatch_table(self.surroundings.dispatch_entries(ty));
+        table.u16(offset_of!(MethodTable, origin), self.surroundings.origin(ty));
+        table.u32(offset_of!(MethodTable, flags), type_flags(types, ty, &shape, self.surroundings.is_constructed(ty)));
         table.u32(offset_of!(MethodTable, base_size), shape.base_size);
         table.optional_pointer(offset_of!(MethodTable, parent), types.base(ty).map(|base| self.handle(base)));
         write_reference_map(&mut table, own, &shape.references);
@@ -56,28 +53,17 @@ impl DataWriter<'_> {
     }
 
     /// The runtime fills in what depends on the element type.
-    pub(super) fn array_template(&self, own: SymbolId, vector: bool) -> Writer {
+    pub fn array_template(&self, own: SymbolId, entries: &[(u32, SymbolId)]) -> Writer {
         let array = self.types.known().array;
-        let mut table = self.dispatch_table(Receiver::ArrayTemplate { vector });
+        let mut table = dispatch_table(entries);
         table.pointer(offset_of!(MethodTable, parent), self.handle(array));
         self.write_interfaces(&mut table, own, array);
         table
     }
 
-    /// A method table with nothing but its dispatch table filled in.
-    fn dispatch_table(&self, receiver: Receiver) -> Writer {
-        let entries = self.tables.get(&receiver).map_or(&[][..], Vec::as_slice);
-        let length = entries.iter().map(|&(position, _)| position + 1).max().unwrap_or(0);
-        let offset = |position: u32| size_of::<MethodTable>() + position as usize * 8;
-        let mut table = Writer::new(Storage::Constant, offset(length));
-        table.u32(offset_of!(MethodTable, dispatch_length), length);
-        entries.iter().for_each(|&(position, code)| table.pointer(offset(position), Address(code, 0)));
-        table
-    }
-
     fn write_interfaces(&self, table: &mut Writer, own: SymbolId, ty: TypeId) {
         let interfaces: Vec<Address> =
-            listed_interfaces(self.cx, self.reached, ty).into_iter().map(|interface| self.handle(interface)).collect();
+            self.surroundings.listed_interfaces(ty).into_iter().map(|interface| self.handle(interface)).collect();
         table.u16(offset_of!(MethodTable, interface_count), interfaces.len() as u16);
         table.pointers(own, offset_of!(MethodTable, interfaces), &interfaces);
     }
@@ -93,7 +79,7 @@ impl DataWriter<'_> {
         {
             let stream =
                 self.types.ancestors(ty).find(|&class| self.types.corelib_name(class) == Some(("System.IO", "Stream")));
-            if stream.is_some_and(|stream| self.reached.is_constructed(ty) && self.overrides_any(ty, stream, &methods))
+            if stream.is_some_and(|stream| self.surroundings.is_constructed(ty) && self.overrides_any(ty, stream, &methods))
             {
                 flags |= flag;
             }
@@ -101,7 +87,7 @@ impl DataWriter<'_> {
         let mut data = Writer::new(Storage::Writable, size_of::<AuxiliaryData>());
         data.u32(offset_of!(AuxiliaryData, flags), flags);
         data.optional_pointer(offset_of!(AuxiliaryData, runtime_type), self.address(DataItem::TypeObject(ty)));
-        self.extra(format!("{}.auxiliary", self.types.type_symbol(ty)), data.finish())
+        self.extra(Extra::Auxiliary(ty), data.finish())
     }
 
     fn overrides_any(&self, ty: TypeId, base: TypeId, names: &[&str]) -> bool {
@@ -133,7 +119,7 @@ impl DataWriter<'_> {
         Ok(covered == layout.size)
     }
 
-    pub(super) fn type_desc(&mut self, ty: TypeId) -> Result<Writer> {
+    pub(crate) fn type_desc(&mut self, ty: TypeId) -> Result<Writer> {
         let mut desc = Writer::new(Storage::Writable, size_of::<TypeDesc>());
         desc.u32(offset_of!(TypeDesc, element_type), element_type(self.types, ty).into());
         desc.optional_pointer(offset_of!(TypeDesc, runtime_type), self.address(DataItem::TypeObject(ty)));
@@ -217,4 +203,30 @@ fn write_reference_map(table: &mut Writer, own: SymbolId, references: &[u32]) {
             table.bytes(start, &words.flat_map(u32::to_le_bytes).collect::<Vec<u8>>());
         }
     }
+}
+
+/// A method table with nothing but its dispatch table filled in.
+fn dispatch_table(entries: &[(u32, SymbolId)]) -> Writer {
+    let length = entries.iter().map(|&(position, _)| position + 1).max().unwrap_or(0);
+    let offset = |position: u32| size_of::<MethodTable>() + position as usize * 8;
+    let mut table = Writer::new(Storage::Constant, offset(length));
+    table.u32(offset_of!(MethodTable, dispatch_length), length);
+    entries.iter().for_each(|&(position, code)| table.pointer(offset(position), Address(code, 0)));
+    table
+}
+
+/// Whether a class implements `IDynamicInterfaceCastable`, or an interface may serve the objects of one.
+pub fn is_dynamically_castable(types: &TypeSystem, ty: TypeId) -> bool {
+    let decides = || types.interfaces(ty).iter().any(|&interface| is_castable_interface(types, interface));
+    if types.is_interface(ty) { is_dynamic_implementation(types, ty) } else { types.is_reference_type(ty) && decides() }
+}
+
+fn is_castable_interface(types: &TypeSystem, ty: TypeId) -> bool {
+    types.corelib_name(ty) == Some(("System.Runtime.InteropServices", "IDynamicInterfaceCastable"))
+}
+
+pub fn is_dynamic_implementation(types: &TypeSystem, ty: TypeId) -> bool {
+    types.is_interface(ty)
+        && !types.is_open(ty)
+        && types.has_attribute(ty, "System.Runtime.InteropServices", "DynamicInterfaceCastableImplementationAttribute")
 }

@@ -1,5 +1,8 @@
 //! Fills in one piece of data, at offsets taken from the ABI's structures.
 
+use std::mem::{offset_of, size_of};
+
+use cilc_abi::program::Table;
 use cilc_ir::{Data, Pointer, Storage, SymbolId};
 
 pub struct Writer {
@@ -14,6 +17,11 @@ impl Writer {
     /// Starts with `size` zero bytes, aligned for pointers.
     pub fn new(storage: Storage, size: usize) -> Writer {
         Writer { data: Data { storage, align: 8, size: size as u32, bytes: Vec::new(), pointers: Vec::new() } }
+    }
+
+    /// Data of which only the address matters. It is writable so that nothing merges it with the like.
+    pub fn identity() -> Writer {
+        Writer::new(Storage::Writable, 8)
     }
 
     pub fn bytes(&mut self, offset: usize, bytes: &[u8]) {
@@ -68,6 +76,19 @@ impl Writer {
             let start = self.array(own, offset, addresses.len() * 8);
             addresses.iter().enumerate().for_each(|(index, &address)| self.pointer(start + index * 8, address));
         }
+    }
+
+    /// Adds the entries of the [`Table`] at `offset`, and gives the offset of each.
+    pub fn table<T>(&mut self, own: SymbolId, offset: usize, count: usize) -> impl Iterator<Item = usize> + use<T> {
+        self.u64(offset + offset_of!(Table, count), count as u64);
+        let start = self.array(own, offset + offset_of!(Table, entries), count * size_of::<T>());
+        (0..count).map(move |index| start + index * size_of::<T>())
+    }
+
+    /// Points the [`Table`] at `offset` to entries that lie elsewhere.
+    pub fn table_at(&mut self, offset: usize, entries: Address, count: usize) {
+        self.u64(offset + offset_of!(Table, count), count as u64);
+        self.pointer(offset + offset_of!(Table, entries), entries);
     }
 
     /// Adds text at the end of `own`, this data, and points to it from `offset`.

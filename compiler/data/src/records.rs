@@ -5,15 +5,13 @@ use std::mem::{offset_of, size_of};
 use cilc_abi::types::{EnumMember, FieldRecord, TypeRecord, record_flags};
 use cilc_import::{Code, DataItem};
 use cilc_ir::Storage;
-use cilc_types::{GenericOwner, Primitive, TypeId, TypeKind, TypeSystem, Variance};
+use cilc_metadata::Row;
+use cilc_types::{GenericOwner, Primitive, Result, TypeId, TypeKind, TypeSystem, Variance};
 
-use super::DataWriter;
-use super::writer::{Address, Writer};
-use crate::Result;
-use crate::reach::compared_fields;
+use crate::{Address, DataWriter, Extra, Writer};
 
 impl DataWriter<'_> {
-    pub(super) fn type_record(&mut self, ty: TypeId) -> Result<Address> {
+    pub(crate) fn type_record(&mut self, ty: TypeId) -> Result<Address> {
         let types = self.types;
         let is_function_pointer = matches!(types.kind(ty), TypeKind::FunctionPointer(_));
         let name =
@@ -26,20 +24,25 @@ impl DataWriter<'_> {
         record.u32(offset_of!(TypeRecord, attributes), types.type_flags(ty));
         record.u8(offset_of!(TypeRecord, element_type), element_type(types, ty));
         record.u8(offset_of!(TypeRecord, flags), self.record_flags(ty));
-        record.u32(offset_of!(TypeRecord, metadata_token), types.type_token(ty).map_or(0, |token| token.0));
+        let token = types.type_token(ty).or_else(|| types.generic_param_row(ty).map(Row::token));
+        record.u32(offset_of!(TypeRecord, metadata_token), token.map_or(0, |token| token.0));
         record.pointer(offset_of!(TypeRecord, name), name);
         record.pointer(offset_of!(TypeRecord, namespace), namespace);
         record.optional_pointer(
             offset_of!(TypeRecord, assembly),
             self.address(DataItem::Assembly(types.type_assembly(ty))),
         );
-        let declaring = types.definition(ty).and_then(|_| types.declaring_type(ty));
+        let declaring = match types.kind(ty) {
+            TypeKind::Parameter(GenericOwner::Type(owner), _) => Some(types.open_type(owner)?),
+            TypeKind::Parameter(GenericOwner::Method(owner), _) => Some(types.method_owner(types.open_method(owner)?)),
+            _ => types.declaring_type(ty),
+        };
         record.optional_pointer(
             offset_of!(TypeRecord, declaring_type),
             declaring.map(|declaring| self.handle(declaring)),
         );
         record.optional_pointer(offset_of!(TypeRecord, initializer), self.address(Code::Initializer(ty)));
-        let constructor = types.default_constructor(ty).filter(|_| self.reached.demands.activation.is_some());
+        let constructor = types.default_constructor(ty).filter(|_| self.surroundings.records_constructors());
         record.optional_pointer(
             offset_of!(TypeRecord, default_constructor),
             constructor.and_then(|method| self.address(Code::Method(method))),
@@ -74,20 +77,20 @@ impl DataWriter<'_> {
                 record.u64(at + offset_of!(EnumMember, value), (value as u64) << unused_bits >> unused_bits);
                 record.text(own, at + offset_of!(EnumMember, name), name);
             }
-        } else if self.reached.is_constructed(ty) {
+        } else if self.surroundings.is_constructed(ty) && !types.is_open(ty) {
             let fields = compared_fields(types, ty);
             for (at, (offset, field_type)) in member_array::<FieldRecord>(&mut record, own, fields.len()).zip(fields) {
                 record.u64(at + offset_of!(FieldRecord, offset), offset.into());
                 record.pointer(at + offset_of!(FieldRecord, field_type), self.handle(field_type));
             }
         }
-        Ok(self.extra(format!("{}.record", types.type_symbol(ty)), record.finish()))
+        Ok(self.extra(Extra::Record(ty), record.finish()))
     }
 
     fn record_flags(&self, ty: TypeId) -> u8 {
         let types = self.types;
         let facts = [
-            (record_flags::CONSTRUCTED, self.reached.is_constructed(ty)),
+            (record_flags::CONSTRUCTED, self.surroundings.is_constructed(ty)),
             (record_flags::FLAGS_ENUM, types.is_enum(ty) && types.has_attribute(ty, "System", "FlagsAttribute")),
             (
                 record_flags::HIDDEN_DEFAULT_CONSTRUCTOR,
@@ -124,4 +127,31 @@ pub fn element_type(types: &TypeSystem, ty: TypeId) -> u8 {
         _ if types.is_value_type(ty) => 0x11,
         _ => 0x12,
     }
+}
+
+/// The offset and type of each field that `ValueType.Equals` may have to compare in a box of this type.
+pub fn compared_fields(types: &TypeSystem, ty: TypeId) -> Vec<(u32, TypeId)> {
+    let is_struct = matches!(types.kind(ty), TypeKind::Named(..)) && types.is_value_type(ty) && !types.is_enum(ty);
+    // A program's own struct may override both and still call the base methods.
+    if !is_struct || (types.is_framework(types.type_assembly(ty)) && overrides_equality(types, ty)) {
+        return Vec::new();
+    }
+    let record = |field| {
+        let declared = types.field_type(field).ok()?;
+        let compared = if types.is_value_type(declared) {
+            declared
+        } else if types.is_reference_type(declared) {
+            TypeId::OBJECT
+        } else {
+            TypeId::USIZE
+        };
+        Some((types.field_offset(field).ok()?, compared))
+    };
+    types.instance_fields(ty).filter_map(record).collect()
+}
+
+pub fn overrides_equality(types: &TypeSystem, ty: TypeId) -> bool {
+    ["Equals", "GetHashCode"]
+        .into_iter()
+        .all(|name| types.methods_named(ty, name).any(|method| types.is_virtual(method)))
 }

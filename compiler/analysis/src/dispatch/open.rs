@@ -1,0 +1,66 @@
+//! In an open program an object may be of a type that the analysis never saw constructed, which has no dispatch table.
+//! So each virtual call first tests where the method table came from, and for such a type asks the runtime.
+
+use std::mem::offset_of;
+
+use cilc_abi::types::{MethodTable, origin};
+use cilc_ir::{
+    Access, Block, BlockId, Call, Convention, EntityRef, Function, Inst, Likely, Op, Operand, Param, Predicate, Region,
+    Signature, Slot, SymbolId, Terminator, Ty, ValueId,
+};
+
+/// `ask_runtime` is [`cilc_abi::open::DISPATCH`]. Each [`Op::Dispatch`] remains, for the types that were foreseen.
+pub fn guard_dispatches(function: &mut Function, ask_runtime: SymbolId) {
+    let is_dispatch = |inst: &Inst| matches!(inst.op, Op::Dispatch { .. });
+    for index in 0..function.blocks.len() {
+        let mut rest = BlockId::new(index);
+        while let Some(position) = function.blocks[rest].insts.iter().position(is_dispatch) {
+            rest = split(function, rest, position, ask_runtime);
+        }
+    }
+}
+
+/// Gives the block that goes on after the dispatch.
+fn split(function: &mut Function, id: BlockId, position: usize, ask_runtime: SymbolId) -> BlockId {
+    let block = &mut function.blocks[id];
+    let tail = block.insts.split_off(position + 1);
+    let Inst { op: dispatch, results, at } = block.insts.pop().expect("the dispatch is at this position");
+    let Op::Dispatch { object, selector } = dispatch else { unreachable!("only dispatches are guarded") };
+    let (unwind, terminator_at) = (block.unwind, block.terminator_at);
+    let terminator = std::mem::replace(&mut block.terminator, Terminator::Unreachable);
+    let inst = |op, results: &[ValueId]| Inst { op, results: results.into(), at };
+    let new_block = |insts, terminator| Block { insts, terminator, terminator_at: at, unwind, catches: None };
+
+    let code = Operand::Slot(function.slots.push(Slot { size: 8, align: 8, scalar: Some(Ty::Ptr), variable: None }));
+    let rest = [inst(Op::Load(code, Access::ANY), &results)].into_iter().chain(tail).collect();
+    let after = function.blocks.push(Block { terminator_at, ..new_block(rest, terminator) });
+
+    let [table, field, found_origin, is_foreseen] = [Ty::Ptr, Ty::Ptr, Ty::I16, Ty::Bool].map(|ty| function.values.push(ty));
+    let signature = Signature {
+        convention: Convention::C,
+        params: vec![Param::plain(Ty::Ptr); 2],
+        results: [Ty::Ptr].into_iter().collect(),
+        never_returns: false,
+        never_throws: true,
+    };
+    let args = vec![Operand::Value(table), Operand::Symbol(selector)];
+    let ask = Op::Call(Box::new(Call { callee: Operand::Symbol(ask_runtime), signature, args }));
+    let [if_true, if_false] = [dispatch, ask].map(|find| {
+        let found = function.values.push(Ty::Ptr);
+        let store = Op::Store { address: code, value: Operand::Value(found), access: Access::ANY };
+        function.blocks.push(new_block(vec![inst(find, &[found]), inst(store, &[])], Terminator::Jump(after)))
+    });
+
+    let index = Operand::i64(offset_of!(MethodTable, origin) as i64);
+    let analyzed = Operand::Const(Ty::I16, origin::ANALYZED.into());
+    let block = &mut function.blocks[id];
+    block.insts.extend([
+        inst(Op::Load(object, Access::of(Region::TypeWord)), &[table]),
+        inst(Op::Offset { base: Operand::Value(table), index, scale: 1, in_bounds: true }, &[field]),
+        inst(Op::Load(Operand::Value(field), Access::of(Region::Constant)), &[found_origin]),
+        inst(Op::Compare(Predicate::Eq, Operand::Value(found_origin), analyzed), &[is_foreseen]),
+    ]);
+    let condition = Operand::Value(is_foreseen);
+    (block.terminator, block.terminator_at) = (Terminator::Branch { condition, if_true, if_false, hint: Some(Likely::True) }, at);
+    after
+}
