@@ -1,4 +1,4 @@
-//! Builds `runtime-lib/core` with a Cargo of its own, since stable Cargo cannot depend on a static library.
+//! Builds the runtime's static libraries with a Cargo of their own, since stable Cargo cannot depend on one.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -9,26 +9,40 @@ use anyhow::{Context, Result};
 use crate::{run, watch};
 
 const TARGET: &str = "x86_64-unknown-linux-gnu";
-const PROFILE: &str = "runtime";
 
-pub fn build(workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
+pub fn build_core(workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
     for input in ["Cargo.toml", "compiler/abi", "runtime-lib/core"] {
         watch(&workspace.join(input));
     }
+    build(workspace, out_dir, "cilc-runtime", "runtime", &["--features", "program"])
+}
 
-    // The outer Cargo holds the lock on its own target directory.
-    let target_dir = out_dir.join("target");
+/// It holds half of the compiler, so a development build does without the slow optimisations.
+pub fn build_dynamic(workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
+    for input in ["data", "eval", "framework", "import", "ir", "metadata", "types"] {
+        watch(&workspace.join("compiler").join(input).join("src"));
+    }
+    watch(&workspace.join("runtime-lib/dynamic"));
+    let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
+    build(workspace, out_dir, "cilc-dynamic", if is_release { "dynamic" } else { "dynamic-dev" }, &[])
+}
+
+fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: &[&str]) -> Result<PathBuf> {
+    // The outer Cargo holds the lock on its own target directory. This one is beside `OUT_DIR`'s parent, where runs
+    // for clippy and for the build share it.
+    let target_dir = out_dir.ancestors().nth(2).context("OUT_DIR is not in a target directory")?.join("cilc-runtime");
     let mut cargo = Command::new(env::var_os("CARGO").context("CARGO is not set")?);
     cargo
         .current_dir(workspace)
-        .args(["rustc", "--quiet", "--package", "cilc-runtime", "--lib", "--crate-type", "staticlib"])
-        .args(["--features", "program", "--profile", PROFILE, "--target", TARGET, "--target-dir"])
+        .args(["rustc", "--quiet", "--package", package, "--lib", "--crate-type", "staticlib"])
+        .args(flags)
+        .args(["--profile", profile, "--target", TARGET, "--target-dir"])
         .arg(&target_dir)
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
         // This outranks every other source of flags, so that those meant for the compiler do not reach its output.
         .env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-cpu=x86-64")
         // Clippy runs as this wrapper.
         .env_remove("RUSTC_WORKSPACE_WRAPPER");
-    run(&mut cargo, "build the runtime's static library")?;
-    Ok(target_dir.join(TARGET).join(PROFILE).join("libcilc_runtime.a"))
+    run(&mut cargo, &format!("build {package} as a static library"))?;
+    Ok(target_dir.join(TARGET).join(profile).join(format!("lib{}.a", package.replace('-', "_"))))
 }

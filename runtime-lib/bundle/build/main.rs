@@ -1,4 +1,4 @@
-//! Builds the two halves of the runtime, and tells `src/lib.rs` where they are.
+//! Builds the three parts of the runtime, and tells `src/lib.rs` where they are.
 
 mod archive;
 mod sdk;
@@ -25,8 +25,8 @@ fn build() -> Result<()> {
 
     let assembly = support_assembly::build(&sdk::Sdk::find()?, workspace, &out_dir)?;
     println!("cargo::rustc-env=CILC_SUPPORT_ASSEMBLY={}", assembly.display());
-    let archive = archive::build(workspace, &out_dir)?;
-    println!("cargo::rustc-env=CILC_RUNTIME_ARCHIVE={}", archive.display());
+    println!("cargo::rustc-env=CILC_RUNTIME_ARCHIVE={}", archive::build_core(workspace, &out_dir)?.display());
+    println!("cargo::rustc-env=CILC_DYNAMIC_ARCHIVE={}", archive::build_dynamic(workspace, &out_dir)?.display());
     Ok(())
 }
 

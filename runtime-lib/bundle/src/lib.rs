@@ -5,3 +5,6 @@ pub static SUPPORT_ASSEMBLY: &[u8] = include_bytes!(env!("CILC_SUPPORT_ASSEMBLY"
 
 /// The static library of `runtime-lib/core`, for baseline x86-64. It is linked into every executable.
 pub static RUNTIME_ARCHIVE: &[u8] = include_bytes!(env!("CILC_RUNTIME_ARCHIVE"));
+
+/// The static library of `runtime-lib/dynamic`, which only open programs are linked with.
+pub static DYNAMIC_ARCHIVE: &[u8] = include_bytes!(env!("CILC_DYNAMIC_ARCHIVE"));

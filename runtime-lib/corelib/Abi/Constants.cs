@@ -31,3 +31,9 @@ internal static class AbiLayout
     public const uint TypeDescTag = 2;
     public const uint MinBaseSize = 24;
 }
+
+internal static class Origin
+{
+    public const ushort Analyzed = 0;
+    public const ushort RunTime = 2;
+}

@@ -13,6 +13,7 @@ internal unsafe struct MethodTableRecord
     [FieldOffset(0)] public uint Flags;
     [FieldOffset(4)] public uint BaseSize;
     [FieldOffset(8)] public uint DispatchLength;
+    [FieldOffset(12)] public ushort Origin;
     [FieldOffset(14)] public ushort InterfaceCount;
     [FieldOffset(16)] public MethodTable* Parent;
     [FieldOffset(24)] public nuint References;

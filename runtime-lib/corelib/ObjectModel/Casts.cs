@@ -57,7 +57,9 @@ internal static unsafe partial class Helpers
         if (value == null)
             return null;
         var actual = (MethodTableRecord*)RuntimeHelpers.GetMethodTable(value);
-        return position < actual->DispatchLength && ((MethodTable**)(actual + 1))[position] == type ? value : null;
+        if (position < actual->DispatchLength && ((MethodTable**)(actual + 1))[position] == type)
+            return value;
+        return Intrinsics.IsOpen() && actual->Origin != Origin.Analyzed && Casts.IsInstance(value, type) ? value : null;
     }
 
     public static void CheckArrayStore(Array array, object? value)
@@ -116,7 +118,20 @@ internal static unsafe class Casts
     }
 
     [MethodImpl(NoInlining)]
-    private static bool Decide(NativeType from, NativeType to) => IsNullableOf(to, from) || CastRules.IsCompatible(from, to);
+    private static bool Decide(NativeType from, NativeType to)
+    {
+        if (IsNullableOf(to, from))
+            return true;
+        bool needsMetadata = Intrinsics.IsOpen() && !(RecordsSuffice(from) && RecordsSuffice(to));
+        return needsMetadata ? cilc_can_cast(from.Handle, to.Handle) : CastRules.IsCompatible(from, to);
+    }
+
+    /// <summary>Method tables list only the interfaces that were compiled, and no record has a parameter's constraints.</summary>
+    private static bool RecordsSuffice(NativeType type) =>
+        !type.IsTypeDesc && type.FullTable->Origin != Origin.RunTime && !type.ContainsGenericParameters;
+
+    [RuntimeImport("cilc_can_cast")]
+    private static extern bool cilc_can_cast(void* from, void* to);
 
     private static bool IsNullableOf(NativeType type, NativeType value) =>
         !type.IsTypeDesc && CastHelpers.IsNullableForType(type.Table, value.Table);

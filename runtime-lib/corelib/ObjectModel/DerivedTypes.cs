@@ -8,7 +8,8 @@ namespace Cilc;
 
 /// <summary>
 /// Finds or makes the array, pointer or byref type of an element type. Types are compared by address, so there is only
-/// ever one of each: the compiler's if it emitted one, otherwise the first to be published here.
+/// ever one of each: the compiler's if it emitted one, otherwise the first to be published here. An open program leaves
+/// that to its type system.
 /// </summary>
 internal static unsafe class DerivedTypes
 {
@@ -29,17 +30,19 @@ internal static unsafe class DerivedTypes
     public static NativeType VectorOf(NativeType element)
     {
         TypeCache cache = TypeCache.Of(element.Exposed);
-        cache.Vector ??= ArrayOf(element, ELEMENT_TYPE_SZARRAY, 1, Intrinsics.ArrayTemplate(true)).Exposed;
+        cache.Vector ??= ArrayOf(element, ELEMENT_TYPE_SZARRAY, 1, Intrinsics.IsOpen() ? null : Intrinsics.ArrayTemplate(true)).Exposed;
         return NativeType.Of(cache.Vector);
     }
 
     public static NativeType ArrayOf(NativeType element, int rank) =>
-        ArrayOf(element, ELEMENT_TYPE_ARRAY, rank, Intrinsics.ArrayTemplate(false));
+        ArrayOf(element, ELEMENT_TYPE_ARRAY, rank, Intrinsics.IsOpen() ? null : Intrinsics.ArrayTemplate(false));
 
     private static NativeType ArrayOf(NativeType element, CorElementType kind, int rank, MethodTable* template)
     {
         if (ArrayProblem(element, kind, rank) is { } problem)
             throw new TypeLoadException(problem);
+        if (Intrinsics.IsOpen())
+            return new(cilc_array_type(element.Handle, kind == ELEMENT_TYPE_SZARRAY ? 0 : rank));
         return FindOrMake(element, kind, rank, template);
     }
 
@@ -66,7 +69,7 @@ internal static unsafe class DerivedTypes
     private static NativeType IndirectionTo(NativeType element, CorElementType kind)
     {
         if (element.Kind != ELEMENT_TYPE_BYREF)
-            return FindOrMake(element, kind, 0, null);
+            return Intrinsics.IsOpen() ? new(cilc_pointer_type(element.Handle, kind == ELEMENT_TYPE_BYREF)) : FindOrMake(element, kind, 0, null);
         string problem = kind == ELEMENT_TYPE_PTR ? "Could not create a pointer to a ByRef." : "Could not create a ByRef of a ByRef.";
         throw new TypeLoadException(problem + $" Type: '{TypeNames.Display(element)}'. Assembly: '{TypeNames.AssemblyName(element)}'.");
     }
@@ -130,6 +133,12 @@ internal static unsafe class DerivedTypes
         desc->Pointee = pointee.Handle;
         return new((byte*)desc + AbiLayout.TypeDescTag);
     }
+
+    [RuntimeImport("cilc_array_type")]
+    private static extern void* cilc_array_type(void* element, int rank);
+
+    [RuntimeImport("cilc_pointer_type")]
+    private static extern void* cilc_pointer_type(void* target, bool isByRef);
 
     [Replace("System.RuntimeTypeHandle")]
     private static RuntimeType MakeSZArray(ref RuntimeTypeHandle element) => VectorOf(NativeType.Of(element.m_type!)).Exposed;

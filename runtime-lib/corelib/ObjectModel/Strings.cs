@@ -26,6 +26,8 @@ internal static unsafe class Strings
     {
         if (IsInterned(str) is { } interned)
             return interned;
+        if (Intrinsics.IsOpen())
+            return cilc_intern(str, add: true)!;
         lock (Pool.Strings)
             return Pool.Strings.TryAdd(str, str) ? str : Pool.Strings[str];
     }
@@ -34,9 +36,15 @@ internal static unsafe class Strings
     private static string? IsInterned(string str)
     {
         ArgumentNullException.ThrowIfNull(str);
+        if (Intrinsics.IsOpen())
+            return cilc_intern(str, add: false);
         lock (Pool.Strings)
             return Pool.Strings.TryGetValue(str, out string? interned) ? interned : null;
     }
+
+    /// <summary>An open program shares its pool with the interpreter, which adds literals to it.</summary>
+    [RuntimeImport("cilc_intern")]
+    private static extern string? cilc_intern(string text, bool add);
 
     /// <summary>A class of its own, so that only programs that intern fill it.</summary>
     private static class Pool

@@ -5,6 +5,7 @@
 
 mod api;
 mod finalizer;
+mod roots;
 mod settings;
 mod stress;
 #[cfg(test)]
@@ -151,8 +152,8 @@ impl World {
         let stopped = self.threads.stop(stack_pointer);
         stopped.take_back_blocks(&mut self.heap);
         self.heap.collect(collection, &HANDLES, |roots| {
-            // SAFETY: the section is part of the executable.
-            unsafe { roots.add_range(program::roots()) };
+            // SAFETY: the section is part of the executable, and the other ranges are never freed.
+            self::roots::added().chain([program::roots()]).for_each(|range| unsafe { roots.add_range(range) });
             stopped.add_roots(roots);
             sync::thinly_locked_objects().for_each(|object| roots.add_word(object));
         });

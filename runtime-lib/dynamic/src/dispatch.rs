@@ -1,0 +1,125 @@
+//! Virtual calls and casts on the types that have no dispatch table, and calls of methods that were left uncompiled.
+//! The type system answers each question once; after that no lock is taken.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+
+use cilc_abi::types::{MethodTable, origin};
+use cilc_data::root_list::Root;
+use cilc_import::{Code, DataItem, Item, Selector};
+
+use crate::{interpreter, vm};
+
+static TARGETS: Answers<usize> = Answers::new();
+static CASTS: Answers<bool> = Answers::new();
+
+/// The code that objects with this method table have for a selector.
+#[inline]
+pub fn find(method_table: usize, selector: usize) -> usize {
+    TARGETS.get(method_table, selector, || {
+        vm::with(|vm| {
+            let receiver = vm.type_of(method_table);
+            let code = match vm.item_at(selector) {
+                Some(Item::Selector(Selector::Method(method))) => vm.cx.implementation(receiver, method),
+                Some(Item::Selector(Selector::MulticastInvoker)) => Ok(Code::Multicast(receiver)),
+                _ => panic!("{selector:#x} is not a selector"),
+            };
+            // SAFETY: the caller read the method table from an object.
+            if unsafe { (*(method_table as *const MethodTable)).origin } != origin::ANALYZED {
+                vm.record(Root::Type(receiver));
+            }
+            vm.address(code.expect("the compiler found the same helpers"))
+        })
+    })
+}
+
+/// See [`cilc_abi::open::DISPATCH`].
+#[unsafe(no_mangle)]
+extern "C" fn cilc_dispatch(method_table: usize, selector: usize) -> usize {
+    find(method_table, selector)
+}
+
+/// Whether a variable of the second type can hold an object of the first.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_can_cast(from: usize, to: usize) -> bool {
+    CASTS.get(from, to, || vm::with(|vm| vm.types.can_cast(vm.type_of(from), vm.type_of(to))))
+}
+
+/// See [`cilc_abi::open::ENTER_DEFERRED`].
+#[unsafe(no_mangle)]
+extern "C" fn cilc_enter_deferred(cell: &AtomicUsize) -> usize {
+    if cell.load(Acquire) == 0 {
+        vm::with(|vm| {
+            let Some(Item::Data(DataItem::Deferred(method))) = vm.item_at(cell.as_ptr() as usize) else {
+                panic!("{cell:p} stands for no method");
+            };
+            if cell.load(Relaxed) == 0 {
+                cell.store(interpreter::new_entry(vm.cx.symbol(Code::Method(method))), Release);
+            }
+        });
+    }
+    cell.load(Acquire)
+}
+
+/// The handle of an array of this rank (zero for a vector), which must be one that can exist.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_array_type(element: usize, rank: u32) -> usize {
+    vm::with(|vm| {
+        let element = vm.type_of(element);
+        vm.handle(if rank == 0 { vm.types.vector_of(element) } else { vm.types.array_of(element, rank) })
+    })
+}
+
+/// The same for a pointer or a byref.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_pointer_type(target: usize, is_byref: bool) -> usize {
+    vm::with(|vm| {
+        let target = vm.type_of(target);
+        vm.handle(if is_byref { vm.types.byref_to(target) } else { vm.types.pointer_to(target) })
+    })
+}
+
+/// Answers by a pair of addresses. Entries are only ever added, so readers need no lock.
+struct Answers<T>([AtomicPtr<Entry<T>>; 1 << BUCKET_BITS]);
+
+const BUCKET_BITS: u32 = 12;
+
+struct Entry<T> {
+    question: (usize, usize),
+    answer: T,
+    next: *const Entry<T>,
+}
+
+impl<T: Copy> Answers<T> {
+    const fn new() -> Self {
+        Answers([const { AtomicPtr::new(std::ptr::null_mut()) }; _])
+    }
+
+    /// Two threads may both ask, and add the same answer.
+    #[inline]
+    fn get(&self, first: usize, second: usize, ask: impl FnOnce() -> T) -> T {
+        let hash = (first ^ second.rotate_left(24)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let bucket = &self.0[hash >> (usize::BITS - BUCKET_BITS)];
+        let mut next = bucket.load(Acquire).cast_const();
+        // SAFETY: entries are complete before they are linked, and never freed.
+        while let Some(entry) = unsafe { next.as_ref() } {
+            if entry.question == (first, second) {
+                return entry.answer;
+            }
+            next = entry.next;
+        }
+        Self::add(bucket, (first, second), ask)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add(bucket: &AtomicPtr<Entry<T>>, question: (usize, usize), ask: impl FnOnce() -> T) -> T {
+        let answer = ask();
+        let entry = Box::leak(Box::new(Entry { question, answer, next: std::ptr::null() }));
+        bucket.update(Release, Relaxed, |first| {
+            entry.next = first;
+            &raw mut *entry
+        });
+        answer
+    }
+}

@@ -1,0 +1,29 @@
+//! The part of the runtime that only open programs carry: the compiler's own type system and importer, run over the
+//! assemblies in the executable.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `program` | What the compiler embedded |
+//! | `vm` | The type system behind its lock, and the one address of every type, static and method |
+//! | `dispatch` | Virtual calls and casts that the compiler did not foresee |
+//! | `literals` | String literals and interning |
+//! | `interpreter` | Runs the methods that were not compiled |
+//! | `recorder` | `CILC_TRACE_INTERPRETED` |
+//! | `reflection`, `failure`, `words` | What the framework's reflection asks of its VM |
+//! | `assemblies` | The same for assemblies, their resources, and the methods of stack frames |
+//! | `marshalling` | `Marshal` on types that the program does not name |
+//!
+//! Functions named `cilc_*` are the interface. A managed exception passes through Rust frames without running their
+//! destructors, so nothing here calls managed code while it holds a lock or owns memory.
+
+mod assemblies;
+mod dispatch;
+mod literals;
+mod marshalling;
+mod program;
+mod recorder;
+mod vm;
+mod failure;
+mod interpreter;
+mod reflection;
+mod words;

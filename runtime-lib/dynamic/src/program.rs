@@ -1,0 +1,105 @@
+//! What the compiler put in the executable. Every read of its records is here.
+
+use std::ffi::{CStr, c_char};
+
+use cilc_abi::open::{EmbeddedAssembly, OpenProgramRecord};
+use cilc_abi::program::{ProgramRecord, Property, Table};
+use cilc_metadata::Image;
+use cilc_types::{AssemblyLoader, LoadedAssembly};
+
+unsafe extern "C" {
+    safe static cilc_program: ProgramRecord;
+    safe static cilc_open_program: OpenProgramRecord;
+}
+
+pub fn record() -> &'static ProgramRecord {
+    &cilc_program
+}
+
+pub fn open_record() -> &'static OpenProgramRecord {
+    &cilc_open_program
+}
+
+pub fn directory() -> &'static [u32] {
+    // SAFETY: the record says so.
+    unsafe { entries(&open_record().directory) }
+}
+
+/// By name in the directory.
+pub fn addresses() -> &'static [usize] {
+    // SAFETY: the record says so.
+    unsafe { entries(&open_record().addresses) }
+}
+
+/// The address of each string literal of compiled code.
+pub fn literals() -> &'static [usize] {
+    // SAFETY: the record says so.
+    unsafe { entries(&record().literals) }
+}
+
+pub fn properties() -> Vec<(String, String)> {
+    // SAFETY: the table holds pairs of texts.
+    unsafe {
+        let pair = |property: &Property| (text(property.key).to_owned(), text(property.value).to_owned());
+        entries(&record().properties).iter().map(pair).collect()
+    }
+}
+
+pub fn cpu_features() -> Vec<String> {
+    // SAFETY: the field is text.
+    unsafe { text(record().cpu_features) }.split(',').map(str::to_owned).collect()
+}
+
+#[derive(Clone, Copy)]
+pub struct Embedded(&'static EmbeddedAssembly);
+
+pub fn assemblies() -> impl Iterator<Item = Embedded> {
+    // SAFETY: the record says so.
+    unsafe { entries(&open_record().assemblies) }.iter().map(Embedded)
+}
+
+/// As with files beside a program, a name matches in any case. Only a satellite is told by its culture.
+pub fn find_assembly(name: &str, culture: &str) -> Option<Embedded> {
+    let (name, culture) = (name.to_lowercase(), culture.to_lowercase());
+    assemblies().find(|found| found.name().to_lowercase() == name && found.satellite_culture().to_lowercase() == culture)
+}
+
+impl Embedded {
+    pub fn name(self) -> &'static str {
+        // SAFETY: the field is text.
+        unsafe { text(self.0.name) }
+    }
+
+    pub fn satellite_culture(self) -> &'static str {
+        // SAFETY: the field is text.
+        if self.name().ends_with(".resources") { unsafe { text(self.0.culture) } } else { "" }
+    }
+
+    pub fn open(self) -> LoadedAssembly {
+        // SAFETY: the table holds bytes.
+        let image = Image::unpack(unsafe { entries(&self.0.image) }).expect("the compiler packed an image that it had read");
+        LoadedAssembly { image, is_framework: self.0.is_framework != 0 }
+    }
+}
+
+pub struct Loader;
+
+impl AssemblyLoader for Loader {
+    fn load(&self, name: &str) -> Result<Option<LoadedAssembly>, String> {
+        Ok(find_assembly(name, "").map(Embedded::open))
+    }
+}
+
+/// # Safety
+/// The table is constant, and its entries are of type `T`.
+unsafe fn entries<T>(table: &Table) -> &'static [T] {
+    // SAFETY: by the contract.
+    if table.count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(table.entries as *const T, table.count) } }
+}
+
+/// # Safety
+/// `address` is that of constant UTF-8 which ends with a zero byte.
+unsafe fn text(address: usize) -> &'static str {
+    // SAFETY: by the contract.
+    unsafe { str::from_utf8_unchecked(CStr::from_ptr(address as *const c_char).to_bytes()) }
+}

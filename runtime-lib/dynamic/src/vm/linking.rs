@@ -1,0 +1,234 @@
+//! Gives every item one address: the compiled one if the directory has it, else one that is made now. So compiled and
+//! interpreted code agree on the identity of types, statics and methods.
+
+use std::ffi::CString;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+
+use cilc_abi::types::{AuxiliaryData, MethodTable, TYPE_DESC_TAG, TypeDesc, origin};
+use cilc_data::directory::NameId;
+use cilc_data::{DataWriter, Surroundings, Writer, handle_tag, has_method_table};
+use cilc_import::{DataItem, Item};
+use cilc_ir::{Data, EntityRef, SecondaryMap, SymbolId};
+use cilc_types::TypeId;
+use rustc_hash::FxHashMap;
+
+use super::{Vm, memory};
+use crate::{interpreter, literals, program};
+
+/// The ids of the data that only other data refers to lie beyond those of any item.
+const FIRST_EXTRA: usize = 1 << 31;
+
+pub enum Resolved {
+    Address(usize),
+    /// The thread-local [`cilc_abi::exception::FILTER_FRAMES`].
+    FilterFrames,
+}
+
+#[derive(Default)]
+pub struct Links {
+    /// Zero for a symbol that has none yet.
+    addresses: SecondaryMap<SymbolId, usize>,
+    symbols: FxHashMap<usize, SymbolId>,
+    /// The directory's addresses in order, once one has been asked about.
+    compiled: Vec<(usize, NameId)>,
+    /// Data that has a place, but not yet its pointers. Types refer to each other in chains too long to recurse on.
+    unfinished: Vec<Unfinished>,
+}
+
+struct Unfinished {
+    address: usize,
+    data: Data,
+    /// The places of the extra data that was written with it.
+    extras: Vec<usize>,
+}
+
+impl Vm {
+    pub fn address(&self, item: impl Into<Item>) -> usize {
+        self.address_of(self.cx.symbol(item))
+    }
+
+    pub fn resolve(&self, symbol: SymbolId) -> Resolved {
+        match self.cx.item(symbol) {
+            Item::ExternalThreadLocal(_) => Resolved::FilterFrames,
+            _ => Resolved::Address(self.address_of(symbol)),
+        }
+    }
+
+    pub fn handle(&self, ty: TypeId) -> usize {
+        self.address(DataItem::Type(ty)) + handle_tag(self.types, ty) as usize
+    }
+
+    pub fn type_of(&self, handle: usize) -> TypeId {
+        match self.item_at(handle & !(TYPE_DESC_TAG as usize)) {
+            Some(Item::Data(DataItem::Type(ty))) => ty,
+            _ => panic!("{handle:#x} is not a type handle"),
+        }
+    }
+
+    /// What has this address, if it has a name in the directory or was made at run time.
+    pub fn item_at(&self, address: usize) -> Option<Item> {
+        if let Some(&symbol) = self.links.borrow().symbols.get(&address) {
+            return Some(self.cx.item(symbol));
+        }
+        let item = self.directory.borrow().item(self.compiled_name(address)?).ok()?;
+        self.link(self.cx.symbol(item.clone()), address);
+        Some(item)
+    }
+
+    fn compiled_name(&self, address: usize) -> Option<NameId> {
+        let compiled = &mut self.links.borrow_mut().compiled;
+        if compiled.is_empty() {
+            let named = program::addresses().iter().enumerate().filter(|&(_, &address)| address != 0);
+            compiled.extend(named.map(|(index, &address)| (address, NameId::new(index))));
+            compiled.sort_unstable_by_key(|&(address, _)| address);
+        }
+        compiled.binary_search_by_key(&address, |&(address, _)| address).ok().map(|found| compiled[found].1)
+    }
+
+    fn compiled_address(&self, item: &Item) -> Option<usize> {
+        let name = self.directory.borrow_mut().find(item)?;
+        Some(program::addresses()[name.index()]).filter(|&address| address != 0)
+    }
+
+    fn link(&self, symbol: SymbolId, address: usize) {
+        let mut links = self.links.borrow_mut();
+        links.addresses[symbol] = address;
+        links.symbols.insert(address, symbol);
+    }
+
+    fn address_of(&self, symbol: SymbolId) -> usize {
+        let address = self.place(symbol);
+        self.finish_data();
+        address
+    }
+
+    /// The address of a symbol, whose data may be unfinished.
+    fn place(&self, symbol: SymbolId) -> usize {
+        let known = self.links.borrow().addresses[symbol];
+        if known != 0 {
+            return known;
+        }
+        let item = self.cx.item(symbol);
+        let address = self.compiled_address(&item).unwrap_or_else(|| match item {
+            Item::Code(_) => interpreter::new_entry(symbol),
+            Item::Data(DataItem::Program) => std::ptr::from_ref(program::record()) as usize,
+            Item::Data(DataItem::Literals) => program::literals().as_ptr() as usize,
+            Item::Data(DataItem::Literal(ref text)) => literals::find_or_add(text, || self.finished_data(symbol)),
+            Item::Data(DataItem::TypeObject(ty)) => self.type_object(symbol, ty),
+            Item::Data(_) => self.new_data(symbol),
+            Item::Selector(_) => memory::place(&Writer::identity().finish()),
+            Item::External(ref name) => external(name),
+            Item::ExternalThreadLocal(name) => unreachable!("{name} has no one address"),
+        });
+        self.link(symbol, address);
+        address
+    }
+
+    fn new_data(&self, symbol: SymbolId) -> usize {
+        let Item::Data(item) = self.cx.item(symbol) else { unreachable!("only data is written") };
+        let mut writer = DataWriter::new(&self.cx, self, SymbolId::new(FIRST_EXTRA));
+        let written = writer.write(symbol, &item).unwrap_or_else(|error| panic!("cannot lay out {item:?}: {error}"));
+        // A table of what the whole program has is one that compiled code does not read, so it starts and stays empty.
+        let own = written.unwrap_or_else(|| Writer::identity().finish());
+        let extras: Vec<Data> = writer.into_extras().into_iter().map(|(_, data)| data).collect();
+        let (address, places) = (memory::place(&own), Vec::from_iter(extras.iter().map(memory::place)));
+        let all = [(address, own)].into_iter().chain(places.iter().copied().zip(extras));
+        let with_pointers = all.filter(|(_, data)| !data.pointers.is_empty());
+        let unfinished = with_pointers.map(|(address, data)| Unfinished { address, data, extras: places.clone() });
+        self.links.borrow_mut().unfinished.extend(unfinished);
+        address
+    }
+
+    /// For an object that other threads may see at once. It does not point to itself.
+    fn finished_data(&self, symbol: SymbolId) -> usize {
+        let address = self.new_data(symbol);
+        self.finish_data();
+        address
+    }
+
+    fn finish_data(&self) {
+        let next = || self.links.borrow_mut().unfinished.pop();
+        while let Some(Unfinished { address, data, extras }) = next() {
+            for pointer in &data.pointers {
+                let target = match pointer.target.index().checked_sub(FIRST_EXTRA) {
+                    Some(extra) => extras[extra],
+                    None => self.place(pointer.target),
+                };
+                let field = (address + pointer.offset as usize) as *mut usize;
+                // SAFETY: the data has room for its pointers, and no other thread has its address yet.
+                unsafe { field.write(target.wrapping_add_signed(pointer.addend as isize)) };
+            }
+        }
+    }
+
+    /// Managed code also makes these, with no lock, so the first that the descriptor gets is the one.
+    fn type_object(&self, symbol: SymbolId, ty: TypeId) -> usize {
+        let descriptor = self.address(DataItem::Type(ty));
+        // SAFETY: the descriptor is finished, and the field is only ever changed atomically.
+        let field = unsafe {
+            AtomicUsize::from_ptr(if has_method_table(self.types, ty) {
+                &raw mut (*((*(descriptor as *const MethodTable)).auxiliary as *mut AuxiliaryData)).runtime_type
+            } else {
+                &raw mut (*(descriptor as *mut TypeDesc)).runtime_type
+            })
+        };
+        if field.load(Acquire) == 0 {
+            field.compare_exchange(0, self.finished_data(symbol), AcqRel, Acquire).ok();
+        }
+        field.load(Acquire)
+    }
+}
+
+impl Surroundings for Vm {
+    /// Reflection asks for a type's object and constructors when it wants them.
+    fn symbol(&self, item: Item) -> Option<SymbolId> {
+        matches!(item, Item::Data(DataItem::Type(_) | DataItem::Assembly(_))).then(|| self.cx.symbol(item))
+    }
+
+    fn origin(&self, _: TypeId) -> u16 {
+        origin::RUN_TIME
+    }
+
+    fn is_constructed(&self, _: TypeId) -> bool {
+        true
+    }
+
+    fn dispatch_entries(&self, _: TypeId) -> &[(u32, SymbolId)] {
+        &[]
+    }
+
+    /// Compiled code can only test for the interfaces that it has.
+    fn listed_interfaces(&self, ty: TypeId) -> Vec<TypeId> {
+        let is_compiled = |&interface: &TypeId| self.compiled_address(&DataItem::Type(interface).into()).is_some();
+        self.types.interfaces(ty).iter().copied().filter(is_compiled).collect()
+    }
+
+    fn records_constructors(&self) -> bool {
+        false
+    }
+}
+
+/// A function that the importer calls by name: one of the runtime's transitions, or one of the C library's.
+fn external(name: &str) -> usize {
+    unsafe extern "C" {
+        fn cilc_enter_native();
+        fn cilc_leave_native();
+        fn cilc_enter_managed();
+        fn cilc_leave_managed();
+    }
+    let function: unsafe extern "C" fn() = match name {
+        "cilc_enter_native" => cilc_enter_native,
+        "cilc_leave_native" => cilc_leave_native,
+        "cilc_enter_managed" => cilc_enter_managed,
+        "cilc_leave_managed" => cilc_leave_managed,
+        _ => {
+            let symbol = CString::new(name).expect("the importer's names are plain");
+            // SAFETY: both strings end with a zero. The search takes in libc, on which libm depends.
+            let address = unsafe { libc::dlsym(libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_LAZY), symbol.as_ptr()) };
+            assert!(!address.is_null(), "the C library has no {name}");
+            return address as usize;
+        }
+    };
+    function as usize
+}
