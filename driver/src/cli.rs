@@ -13,6 +13,7 @@ use crate::asm::AsmArguments;
 use crate::doctor::DoctorArguments;
 use crate::init::InitArguments;
 use crate::link::LinkArguments;
+use crate::reflection::ReflectionArguments;
 use crate::report::ReportArguments;
 
 /// Compiles .NET 10 programs into native x86-64 Linux executables that need no .NET
@@ -39,7 +40,7 @@ pub enum Command {
     Run(RunArguments),
     /// Show what methods compile to: their source, IL and machine code, with notes
     Asm(AsmArguments),
-    /// Show the chain that makes a method or type reachable
+    /// Show the chain that makes a method or type reachable, or the program open
     Why(WhyArguments),
     /// Print the arguments that `cc` needs to link the output of `build --emit`
     LinkFlags,
@@ -119,9 +120,9 @@ pub struct WhyArguments {
     #[command(flatten)]
     pub program: ProgramArguments,
 
-    /// A method or type, such as Console.WriteLine
+    /// A method or type, such as Console.WriteLine [default: the reflection that makes the program open]
     #[arg(value_parser = NonEmptyStringValueParser::new())]
-    pub name: String,
+    pub name: Option<String>,
 
     /// Show at most this many matches
     #[arg(long, value_name = "N", default_value = "10")]
@@ -165,6 +166,9 @@ pub struct ProgramArguments {
     /// Optimise for the run that this profile recorded
     #[arg(long, value_name = "FILE")]
     pub profile_use: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub reflection: ReflectionArguments,
 
     /// Report how long each phase took
     #[arg(long)]

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use cilc_analysis::{Analysis, Step};
+use cilc_analysis::{Opened, Analysis, Step};
 use cilc_ir::Program;
 use cilc_llvm::{Format, Options};
 
@@ -90,17 +90,22 @@ pub fn why(arguments: &WhyArguments) -> Result<()> {
     let input = Input::classify(&arguments.program.input)?;
 
     let analysis = frontend::analyze(&input, &arguments.program, false, &mut timings)?;
-    let chains = analysis.why(&arguments.name);
     timings.report();
+    let Some(name) = &arguments.name else {
+        return Output::Standard.write(describe_openness(analysis.opened.as_ref()).as_bytes(), Mode::Plain);
+    };
+    let chains = analysis.why(name);
     if chains.is_empty() {
-        return Err(not_reachable(&arguments.name, analysis.names()));
+        return Err(not_reachable(name, analysis.names()));
     }
     Output::Standard.write(describe_chains(&chains, arguments.limit.get()).as_bytes(), Mode::Plain)
 }
 
 pub fn link_flags() -> Result<()> {
-    let runtime = Cache::locate()?.keep_file(link::RUNTIME_NAME.as_ref(), link::RUNTIME, Mode::Plain)?;
-    Output::Standard.write(&link::flags(&runtime), Mode::Plain)
+    let cache = Cache::locate()?;
+    let keep = |(name, bytes): &(&str, _)| cache.keep_file(name.as_ref(), *bytes, Mode::Plain);
+    let archives = link::archives(true).iter().map(keep).collect::<Result<Vec<_>>>()?;
+    Output::Standard.write(&link::flags(&archives), Mode::Plain)
 }
 
 pub fn linked(
@@ -114,10 +119,19 @@ pub fn linked(
     let linker = Linker::find()?.with(link)?;
     let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;
     timings.detail(format_args!("{} units, {} from the cache", units.objects.len(), units.cached));
-    let bytes = timings.phase("link", || linker.link(&units.objects, product))?;
+    let is_open = program.symbols.values().any(|symbol| symbol.exported && symbol.name == cilc_abi::open::OPEN_PROGRAM);
+    let bytes = timings.phase("link", || linker.link(&units.objects, link::archives(is_open), product))?;
     report::check_warnings()?;
     timings.detail(format_args!("{} bytes", bytes.len()));
     Ok(bytes)
+}
+
+fn describe_openness(opened: Option<&Opened>) -> String {
+    match opened.map(|opened| &opened.cause) {
+        None => "The program is closed: it carries no metadata and no interpreter.\n".to_owned(),
+        Some(cause) if cause.is_empty() => "The program is open because --open was given.\n".to_owned(),
+        Some(cause) => format!("The program is open because {}", describe_chains(std::slice::from_ref(cause), 1)),
+    }
 }
 
 fn describe_chains(chains: &[Vec<Step>], limit: usize) -> String {

@@ -26,6 +26,7 @@ pub enum Code {
     Unloadable = 1010,
     BadResponseFile = 1011,
     BadExport = 1012,
+    BadRootList = 1020,
     NoFramework = 1101,
     UnsupportedFramework = 1102,
     NoSdk = 1103,
@@ -47,8 +48,10 @@ pub enum Code {
     MissingAssembly = 2002,
     MissingMember = 2003,
     Unsupported = 2004,
+    NewCode = 2005,
     DamagedProfile = 2101,
     StaleProfile = 2102,
+    StaleRoots = 2103,
     NoSymbols = 2201,
     StaleSource = 2202,
     LinkerWarning = 2301,
@@ -106,15 +109,17 @@ pub fn warn(code: Code, path: &Path, predicate: &str, help: &str) {
     Message { help: Some(help.to_owned()), ..message }.print();
 }
 
-/// Prints the warning about a reachable method that could not be compiled.
+/// Prints the warning about a reachable method.
 pub fn warn_of_method(warning: &Warning, location: Option<Location>) {
     let code = match warning.kind {
         WarningKind::InvalidProgram => Code::InvalidProgram,
         WarningKind::MissingAssembly => Code::MissingAssembly,
         WarningKind::MissingMember => Code::MissingMember,
         WarningKind::Unsupported => Code::Unsupported,
+        WarningKind::NewCode => Code::NewCode,
     };
-    let text = format!("{} will throw when called: {}", warning.method, warning.problem);
+    let outcome = if code == Code::NewCode { "may throw" } else { "will throw when called" };
+    let text = format!("{} {outcome}: {}", warning.method, warning.problem);
     Message { location, chain: warning.chain.clone(), ..Message::new(Severity::Warning, code, text) }.print();
 }
 

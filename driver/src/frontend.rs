@@ -12,9 +12,10 @@ use tempfile::TempDir;
 use crate::cli::{LibraryPlace, ProgramArguments};
 use crate::diagnostics::{Code, Error, Result, warn_of_method};
 use crate::dotnet::{Framework, sdk};
-use crate::input::{Assembly, Input, Pdbs, Resolver, RuntimeConfig};
+use crate::input::{Assembly, Input, Pdbs, Resolver, RuntimeConfig, Satellites, declared_assemblies};
 use crate::output::scratch_directory;
 use crate::profile;
+use crate::reflection::ReflectionInputs;
 use crate::report::{self, Location};
 use crate::timings::Timings;
 
@@ -48,6 +49,8 @@ pub struct Application<'a> {
     /// The names of all the assemblies that could be loaded.
     pub available: Vec<String>,
     arguments: &'a ProgramArguments,
+    reflection: ReflectionInputs<'a>,
+    satellites: Satellites,
     support: AssemblyId,
     config: RuntimeConfig,
     framework: Framework,
@@ -85,6 +88,7 @@ impl<'a> Application<'a> {
         let support = Assembly::parse(Path::new("Cilc.Runtime.dll"), cilc_runtime_bundle::SUPPORT_ASSEMBLY)?.image;
 
         let pdbs = Pdbs::new(&assembly, resolver.application_files());
+        let satellites = Satellites::new(path, resolver.application_files());
         let (first_failure, available) = (resolver.first_failure(), resolver.names());
         let has_avx2 = arguments.options().cpu.features().iter().any(|feature| feature == "avx2");
         let options = cilc_types::Options { vector_size: if has_avx2 { 32 } else { 16 } };
@@ -95,6 +99,11 @@ impl<'a> Application<'a> {
         });
         let (types, input, support) =
             loaded.map_err(|cause| first_failure.get().cloned().unwrap_or_else(|| unloadable(origin, cause)))?;
+        let mut declared = declared_assemblies(path)?;
+        for file in arguments.references.iter().filter(|path| path.is_file()) {
+            declared.assemblies.push(Assembly::open(file)?.identity.name.to_owned());
+        }
+        let reflection = ReflectionInputs::read(&arguments.reflection, declared, &types)?;
         Ok(Self {
             origin,
             types,
@@ -102,6 +111,8 @@ impl<'a> Application<'a> {
             pdbs,
             available,
             arguments,
+            reflection,
+            satellites,
             support,
             config,
             framework,
@@ -118,6 +129,9 @@ impl<'a> Application<'a> {
     pub fn analyze(&self, roots: Roots, keep_variables: bool, timings: &mut Timings) -> Result<Analysis> {
         let cpu = self.arguments.options().cpu;
         let profile = self.arguments.profile_use.as_deref().map(profile::open).transpose()?.flatten();
+        let find_satellites = |name: &str| {
+            self.satellites.of(name).map_err(|error| self.first_failure.set(error)).unwrap_or_default()
+        };
         let request = Request {
             input: self.input,
             support: self.support,
@@ -129,6 +143,7 @@ impl<'a> Application<'a> {
             keep_variables,
             direct_imports: &self.arguments.direct_imports,
             profiling: profile::mode(self.arguments, profile.as_ref()),
+            reflection: self.reflection.request(&find_satellites),
             native_library: &|name| self.framework.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
         };
@@ -145,6 +160,7 @@ impl<'a> Application<'a> {
         })?;
         timings.detail(format_args!("{} methods and types", analysis.names().count()));
         profile::warn_if_stale(self.arguments, &analysis);
+        analysis.opened.iter().for_each(|opened| self.reflection.warn_of_stale_roots(opened));
         for warning in &analysis.warnings {
             warn_of_method(warning, self.locate(warning));
         }

@@ -13,8 +13,19 @@ use crate::diagnostics::{Code, Error, Result};
 use crate::output::{scratch_directory, write_scratch_file};
 use crate::report::{Message, Severity};
 
-pub const RUNTIME: &[u8] = cilc_runtime_bundle::RUNTIME_ARCHIVE;
-pub const RUNTIME_NAME: &str = "libcilc_runtime.a";
+/// A static library's name and bytes.
+pub type Archive = (&'static str, &'static [u8]);
+
+/// Each calls into those after it.
+static ARCHIVES: [Archive; 2] = [
+    ("libcilc_dynamic.a", cilc_runtime_bundle::DYNAMIC_ARCHIVE),
+    ("libcilc_runtime.a", cilc_runtime_bundle::RUNTIME_ARCHIVE),
+];
+
+/// The parts of the runtime that a program needs.
+pub fn archives(is_open: bool) -> &'static [Archive] {
+    if is_open { &ARCHIVES } else { &ARCHIVES[1..] }
+}
 
 /// For executables and shared libraries alike.
 const FLAGS: &[&str] = &[
@@ -98,7 +109,7 @@ impl Linker {
 
     /// The bytes of the product. The linker sees only relative names, so they are the same wherever it runs; but the
     /// user's arguments may name files too, and then it must run in our own directory.
-    pub fn link(&self, objects: &[Vec<u8>], product: Product) -> Result<Vec<u8>> {
+    pub fn link(&self, objects: &[Vec<u8>], runtime: &[Archive], product: Product) -> Result<Vec<u8>> {
         let scratch = scratch_directory()?;
         let prefix = if self.extra.is_empty() { Path::new("") } else { scratch.path() };
         let write = |name: &str, bytes: &[u8]| {
@@ -108,7 +119,9 @@ impl Linker {
         for (index, object) in objects.iter().enumerate() {
             words.push(write(&format!("unit{index}.o"), object)?);
         }
-        words.push(write(RUNTIME_NAME, RUNTIME)?);
+        for (name, bytes) in runtime {
+            words.push(write(name, bytes)?);
+        }
         words.extend(self.extra.iter().cloned());
         match product {
             Product::Executable => words.extend(["-pie"].iter().chain(FLAGS).map(OsString::from)),
@@ -173,8 +186,9 @@ fn run(command: &mut Command) -> Result<()> {
 }
 
 /// What follows the program's objects on `cc`'s command line.
-pub fn flags(runtime: &Path) -> Vec<u8> {
-    [escape(runtime.as_os_str()), format!(" -pie {}\n", FLAGS.join(" ")).into_bytes()].concat()
+pub fn flags(runtime: &[PathBuf]) -> Vec<u8> {
+    let paths: Vec<_> = runtime.iter().map(|path| escape(path.as_os_str())).collect();
+    [paths.join(&b' '), format!(" -pie {}\n", FLAGS.join(" ")).into_bytes()].concat()
 }
 
 /// For both a shell and a response file.
@@ -195,7 +209,7 @@ mod tests {
 
     #[test]
     fn the_path_of_the_runtime_is_escaped() {
-        let line = String::from_utf8(flags(Path::new("/Zoë's files/rt.a"))).unwrap();
+        let line = String::from_utf8(flags(&["/Zoë's files/rt.a".into()])).unwrap();
         assert!(line.starts_with(r"/Zoë\'s\ files/rt.a -pie "), "{line}");
     }
 }

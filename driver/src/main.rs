@@ -19,6 +19,7 @@ mod library;
 mod link;
 mod output;
 mod profile;
+mod reflection;
 mod report;
 mod resources;
 mod response;

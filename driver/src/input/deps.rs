@@ -29,6 +29,9 @@ struct RuntimeTarget {
 struct Library {
     /// Its directory in NuGet's cache.
     path: Option<String>,
+    /// `project` or `package`, among others.
+    #[serde(default, rename = "type")]
+    kind: String,
 }
 
 /// A library's files, by their paths within its package.
@@ -37,6 +40,7 @@ struct Library {
 struct Assets {
     runtime: BTreeMap<String, Asset>,
     runtime_targets: BTreeMap<String, Asset>,
+    resources: BTreeMap<String, Asset>,
 }
 
 #[derive(Default, Deserialize)]
@@ -44,6 +48,8 @@ struct Assets {
 struct Asset {
     rid: String,
     asset_type: String,
+    /// The culture of a satellite.
+    locale: String,
     /// Where the build put it, if not in the usual place.
     local_path: Option<String>,
 }
@@ -57,17 +63,53 @@ pub fn package_cache() -> Option<PathBuf> {
 /// The files of the assemblies listed for `application`: its own copy of each, else the one among the `packages`.
 /// An assembly in neither place is given its local path, so that no file for another platform is taken for it.
 pub fn listed_assemblies(application: &Path, packages: Option<&Path>) -> Result<Vec<PathBuf>> {
+    listed(application, packages, Assets::assemblies)
+}
+
+/// The same for satellite assemblies.
+pub fn listed_satellites(application: &Path, packages: Option<&Path>) -> Result<Vec<PathBuf>> {
+    listed(application, packages, |assets| assets.resources.iter().collect())
+}
+
+fn listed(
+    application: &Path,
+    packages: Option<&Path>,
+    choose: impl Fn(&Assets) -> Vec<(&String, &Asset)>,
+) -> Result<Vec<PathBuf>> {
     let file: File = super::read_optional_json(&application.with_extension("deps.json"))?;
     let mut found = Vec::new();
     for (name, assets) in file.targets.get(&file.runtime_target.name).into_iter().flatten() {
         let package = file.libraries.get(name).and_then(|library| Some(packages?.join(library.path.as_ref()?)));
-        for (path, asset) in assets.assemblies() {
+        for (path, asset) in choose(assets) {
             let local = directory_of(application).join(asset.local_path(path));
             let packaged = package.as_ref().map(|package| package.join(path));
             found.push(packaged.filter(|packaged| !local.is_file() && packaged.is_file()).unwrap_or(local));
         }
     }
     Ok(found)
+}
+
+/// The names of the assemblies that `application` is known to come with, whether or not its code refers to them.
+#[derive(Default)]
+pub struct Declared {
+    pub assemblies: Vec<String>,
+    /// Those that were built from its own projects.
+    pub projects: Vec<String>,
+}
+
+pub fn declared_assemblies(application: &Path) -> Result<Declared> {
+    let file: File = super::read_optional_json(&application.with_extension("deps.json"))?;
+    let mut declared = Declared::default();
+    for (library, assets) in file.targets.get(&file.runtime_target.name).into_iter().flatten() {
+        let kind = file.libraries.get(library).map_or("", |library| &library.kind);
+        let stems = assets.assemblies().into_iter().filter_map(|(path, _)| Path::new(path).file_stem()?.to_str());
+        // A self-contained application lists the whole framework.
+        for name in stems.filter(|_| kind != "runtimepack") {
+            declared.assemblies.push(name.to_owned());
+            declared.projects.extend((kind == "project").then(|| name.to_owned()));
+        }
+    }
+    Ok(declared)
 }
 
 impl Assets {
@@ -82,12 +124,13 @@ impl Assets {
 }
 
 impl Asset {
-    /// A build flattens the portable assets into the application's directory, and keeps the paths of the others.
-    fn local_path<'a>(&'a self, package_path: &'a str) -> &'a str {
+    /// A build flattens the portable assets into the application's directory, with a directory for each culture, and
+    /// keeps the paths of the others.
+    fn local_path(&self, package_path: &str) -> PathBuf {
         match (&self.local_path, package_path.rsplit_once('/')) {
-            (Some(path), _) => path,
-            (None, Some((_, file_name))) if self.rid.is_empty() => file_name,
-            (None, _) => package_path,
+            (Some(path), _) => path.into(),
+            (None, Some((_, file_name))) if self.rid.is_empty() => Path::new(&self.locale).join(file_name),
+            (None, _) => package_path.into(),
         }
     }
 }
@@ -101,7 +144,9 @@ mod tests {
     const DEPS: &str = r#"{
         "runtimeTarget": { "name": "net" },
         "targets": { "other": { "Z/1": { "runtime": { "Z.dll": {} } } }, "net": {
-            "A/1": { "runtime": { "lib/net8.0/A.dll": {} } },
+            "A/1": { "runtime": { "lib/net8.0/A.dll": {} }, "resources": {
+                "lib/net8.0/de/A.resources.dll": { "locale": "de" },
+                "lib/net8.0/fr/A.resources.dll": { "locale": "fr" } } },
             "B/1": { "runtime": { "lib/net8.0/B.dll": {} } },
             "C/1": { "runtime": { "lib/net8.0/C.dll": {} }, "runtimeTargets": {
                 "runtimes/linux-x64/native/libc.so": { "rid": "linux-x64", "assetType": "native" },
@@ -115,7 +160,9 @@ mod tests {
     fn each_library_gives_its_best_file() {
         let root = tempfile::tempdir().unwrap();
         let at = |path: &str| root.path().join(path);
-        for path in ["app/A.dll", "nuget/a/1/lib/net8.0/A.dll", "nuget/b/1/lib/net8.0/B.dll"].map(at) {
+        let assemblies = ["app/A.dll", "nuget/a/1/lib/net8.0/A.dll", "nuget/b/1/lib/net8.0/B.dll"];
+        let satellites = ["app/de/A.resources.dll", "nuget/a/1/lib/net8.0/fr/A.resources.dll"];
+        for path in assemblies.into_iter().chain(satellites).map(at) {
             fs::create_dir_all(directory_of(&path)).unwrap();
             fs::write(path, "").unwrap();
         }
@@ -125,5 +172,6 @@ mod tests {
             listed_assemblies(&at("app/App.dll"), Some(&at("nuget"))).unwrap(),
             ["app/A.dll", "nuget/b/1/lib/net8.0/B.dll", "app/runtimes/linux/lib/C.dll", "app/plugins/D.dll"].map(at)
         );
+        assert_eq!(listed_satellites(&at("app/App.dll"), Some(&at("nuget"))).unwrap(), satellites.map(at));
     }
 }

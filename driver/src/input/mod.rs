@@ -5,6 +5,7 @@ mod deps;
 mod pdbs;
 mod resolver;
 mod runtime_config;
+mod satellites;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -13,9 +14,11 @@ use std::{fs, io};
 use serde::de::DeserializeOwned;
 
 pub use self::assembly::Assembly;
+pub use self::deps::{Declared, declared_assemblies};
 pub use self::pdbs::Pdbs;
 pub use self::resolver::Resolver;
 pub use self::runtime_config::{FrameworkReference, RuntimeConfig};
+pub use self::satellites::Satellites;
 use crate::diagnostics::{Code, Error, Result};
 
 pub enum Input {

@@ -1,0 +1,94 @@
+//! The flags that say how much reflection a program gets, and the files that they name.
+
+use std::path::{Path, PathBuf};
+
+use cilc_analysis::{FindSatellites, Opened, Openness, Reflection};
+use cilc_data::root_list::{self, Line};
+use cilc_types::{AssemblyId, TypeSystem};
+use clap::Args;
+
+use crate::diagnostics::{Code, Error, Result, warn};
+use crate::input::{Declared, read_text};
+
+const RECORD_AGAIN: &str = "delete it, and run the program with CILC_TRACE_INTERPRETED=FILE to record it again";
+
+#[derive(Args)]
+pub struct ReflectionArguments {
+    /// Carry no metadata or interpreter, even if the program can reach reflection; that then throws
+    #[arg(long, conflicts_with_all = ["open", "interpret_app"])]
+    closed: bool,
+
+    /// Carry metadata and the interpreter, even if the program cannot reach reflection
+    #[arg(long)]
+    open: bool,
+
+    /// Compile what a run with CILC_TRACE_INTERPRETED=FILE had to interpret; repeatable
+    #[arg(long = "roots", value_name = "FILE")]
+    root_lists: Vec<PathBuf>,
+
+    /// In a program that uses reflection, compile all of this assembly; repeatable
+    #[arg(long = "root-assembly", value_name = "NAME")]
+    root_assemblies: Vec<String>,
+
+    /// Interpret every method that is not the framework's, to test the interpreter
+    #[arg(long, hide = true)]
+    interpret_app: bool,
+}
+
+/// What the flags and the application's files come to.
+pub struct ReflectionInputs<'a> {
+    arguments: &'a ReflectionArguments,
+    whole_assemblies: Vec<AssemblyId>,
+    carried_assemblies: Vec<String>,
+    roots: Vec<Line>,
+    /// The file of each of the roots.
+    root_files: Vec<&'a Path>,
+}
+
+impl<'a> ReflectionInputs<'a> {
+    pub fn read(arguments: &'a ReflectionArguments, declared: Declared, types: &TypeSystem) -> Result<Self> {
+        let mut whole_assemblies = Vec::new();
+        for name in &arguments.root_assemblies {
+            whole_assemblies.push(types.load_assembly(name.strip_suffix(".dll").unwrap_or(name)).map_err(|_| {
+                Error::new(Code::MissingReference, format!("cannot find the root assembly '{name}'"))
+                    .help("give its simple name, and put it beside the input or name its file with -r PATH")
+            })?);
+        }
+        let (mut roots, mut root_files) = (Vec::new(), Vec::new());
+        for path in &arguments.root_lists {
+            let text = read_text(path).map_err(|cause| Error::unreadable(path, cause))?;
+            roots.extend(root_list::parse(&text).map_err(|damage| {
+                Error::about(Code::BadRootList, path, format!("is not a root list: {damage}")).help(RECORD_AGAIN)
+            })?);
+            root_files.resize(roots.len(), path.as_path());
+        }
+        whole_assemblies.extend(declared.projects.iter().filter_map(|name| types.load_assembly(name).ok()));
+        let carried_assemblies = declared.assemblies;
+        Ok(Self { arguments, whole_assemblies, carried_assemblies, roots, root_files })
+    }
+
+    pub fn request<'r>(&'r self, satellites: FindSatellites<'r>) -> Reflection<'r> {
+        let ReflectionArguments { closed, open, interpret_app, .. } = *self.arguments;
+        let openness = match (closed, open || interpret_app) {
+            (true, _) => Openness::Closed,
+            (_, true) => Openness::Open,
+            _ => Openness::AsNeeded,
+        };
+        Reflection {
+            openness,
+            whole_assemblies: &self.whole_assemblies,
+            carried_assemblies: &self.carried_assemblies,
+            satellites: Some(satellites),
+            roots: &self.roots,
+            interprets_app: interpret_app,
+        }
+    }
+
+    pub fn warn_of_stale_roots(&self, opened: &Opened) {
+        for stale in opened.stale_roots.chunk_by(|&a, &b| self.root_files[a] == self.root_files[b]) {
+            let (count, first) = (stale.len(), self.roots[stale[0]].number);
+            let predicate = format!("names what the program does not have, in {count} of its lines from line {first} on");
+            warn(Code::StaleRoots, self.root_files[stale[0]], &predicate, RECORD_AGAIN);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Open programs: what opens them, and the flags that compile what they would interpret.
+
+use cilc_tests::{Outcome, Sandbox, sandbox};
+
+use crate::{cilc, execute, properties, with_hello};
+
+const LIBRARY: &str = r#"
+    public static class Tools {
+        public static int Reached() => 1;
+        public static string OnlyByName(int number) => "by name " + number;
+    }"#;
+const APP: &str = r#"
+    using System;
+    struct Größe { public override string ToString() => "größe"; }
+    class Holder<T> { public override string ToString() => "holds " + default(T); }
+    static class App {
+        public static string Whole() => "whole";
+        public static string Pick<T>(T[] items, ref int count) => items[count++].ToString();
+        static void Main() {
+            Console.WriteLine(Tools.Reached());
+            Console.WriteLine(typeof(App).GetMethod("Whole").Invoke(null, null));
+            Console.WriteLine(typeof(Tools).GetMethod("OnlyByName").Invoke(null, [2]));
+            Console.WriteLine(Activator.CreateInstance(typeof(Holder<>).MakeGenericType(typeof(Größe))));
+            Console.WriteLine(typeof(App).GetMethod("Pick").MakeGenericMethod(typeof(long)).Invoke(null, [new[] { 7L }, 0]));
+        }
+    }"#;
+const OUTPUT: &str = "1\nwhole\nby name 2\nholds größe\n7\n";
+/// Kept as it was first released: every later version must read it.
+const VERSION_1: &str = include_str!("data/version1.roots");
+
+fn with_app() -> Sandbox {
+    let sandbox = sandbox!();
+    sandbox.csharp("Tools.dll", &["-optimize", "-target:library"], LIBRARY);
+    sandbox.csharp("App.dll", &["-optimize", "-r:Tools.dll"], APP);
+    sandbox.write("App.runtimeconfig.json", properties(r#""System.Globalization.Invariant": true"#));
+    sandbox
+}
+
+/// Runs the program, and gives the list that it adds to.
+fn trace(sandbox: &Sandbox, list: &str) -> String {
+    Outcome::of(sandbox.command(sandbox.path("App")).env("CILC_TRACE_INTERPRETED", list)).prints(OUTPUT).succeeds_quietly();
+    String::from_utf8(sandbox.read(list)).unwrap()
+}
+
+#[test]
+fn what_was_interpreted_is_compiled_by_the_next_build() {
+    let sandbox = with_app();
+    cilc(&sandbox, "build App.dll -O0").succeeds_quietly();
+    let first = trace(&sandbox, "first roots");
+    for line in VERSION_1.lines() {
+        assert!(first.lines().any(|recorded| recorded == line), "no {line:?} in {first}");
+    }
+    assert!(!first.contains("\tWhole\t"), "{first}");
+    assert_eq!(trace(&sandbox, "first roots"), first);
+
+    cilc(&sandbox, "build App.dll -O0 --roots 'first roots'").succeeds_quietly();
+    assert_eq!(trace(&sandbox, "second.roots"), "cilc roots 1\n");
+}
+
+#[test]
+fn a_list_opens_as_users_save_it_and_a_stale_line_is_a_warning() {
+    let sandbox = with_app();
+    let edited = format!("\u{feff}# Recorded on Tuesday.\n{VERSION_1}\n{VERSION_1}").replace('\n', "\r\n");
+    sandbox.write("app.roots", edited + "type\tGone, App");
+    cilc(&sandbox, "why App.dll App.Pick --roots app.roots")
+        .succeeds()
+        .mentions(&["CILC2103", "app.roots", "in 1 of its lines"])
+        .prints("App.Pick<long>(long[], ref int) is reachable:\n     App.Pick<long>(long[], ref int)  (named in a root list)\n");
+
+    for (text, words) in [("type\tApp, App", "start with"), ("cilc roots 9", "version 9"), ("cilc roots 1\nApp", "line 2")] {
+        sandbox.write("bad.roots", text);
+        cilc(&sandbox, "why App.dll --roots bad.roots").fails_with("CILC1020", &["bad.roots", words]);
+    }
+}
+
+#[test]
+fn a_library_is_compiled_whole_only_if_asked() {
+    let sandbox = with_app();
+    cilc(&sandbox, "why App.dll Tools.OnlyByName").fails_with("CILC1301", &[]);
+    let chain = cilc(&sandbox, "why App.dll Tools.OnlyByName --root-assembly Tools").succeeds_quietly().text();
+    assert!(chain.contains("compiled whole"), "{chain}");
+    cilc(&sandbox, "why App.dll --root-assembly Absent").fails_with("CILC1008", &["'Absent'"]);
+}
+
+#[test]
+fn why_names_what_opens_a_program() {
+    let chain = cilc(&with_app(), "why App.dll").succeeds_quietly().text();
+    assert!(chain.starts_with("The program is open because") && chain.contains("App.Main()"), "{chain}");
+    let hello = with_hello();
+    assert!(cilc(&hello, "why hello.dll").succeeds_quietly().text().starts_with("The program is closed"));
+}
+
+#[test]
+fn a_closed_program_throws_where_it_needs_metadata() {
+    let sandbox = with_app();
+    cilc(&sandbox, "build App.dll -O0 --closed").succeeds_quietly();
+    let outcome = execute(&sandbox, "App").prints("1\n");
+    outcome.mentions(&["PlatformNotSupportedException", "GetMethod", "--closed"]);
+}
