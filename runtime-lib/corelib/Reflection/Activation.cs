@@ -30,6 +30,8 @@ internal static unsafe class Activation
     /// <summary>For a type that has one.</summary>
     public static void* DefaultConstructor(NativeType type)
     {
+        if (Intrinsics.IsOpen())
+            return TypeMembers.DefaultConstructor(type);
         Demands.Activation();
         void* constructor = type.Record->DefaultConstructor;
         return constructor != null ? constructor : throw Unsupported.Unconstructed(type);
@@ -79,13 +81,13 @@ internal static unsafe class Activation
     }
 
     /// <summary>Choosing a constructor by its arguments is member reflection.</summary>
-    [Replace(RuntimeTypeType)]
+    [ClosedOnly, Replace(RuntimeTypeType)]
     private static object? CreateInstanceImpl(RuntimeType type, BindingFlags flags, Binder? binder,
         object?[]? arguments, CultureInfo? culture)
     {
         const BindingFlags Usual = BindingFlags.Public | BindingFlags.Instance;
         if (arguments is { Length: > 0 } || (flags & Usual) != Usual)
-            throw Unsupported.MemberReflection();
+            throw Unsupported.Metadata(type);
         return CreateInstanceDefaultCtor(type, (flags & BindingFlags.NonPublic) == 0, (flags & BindingFlags.DoNotWrapExceptions) == 0);
     }
 
@@ -125,7 +127,9 @@ internal static unsafe class Activation
 
     private static void RunStaticConstructor(NativeType type)
     {
-        if (!type.IsTypeDesc && !type.IsArray && type.Record->Initializer != null)
+        if (Intrinsics.IsOpen())
+            TypeMembers.RunStaticConstructor(type);
+        else if (!type.IsTypeDesc && !type.IsArray && type.Record->Initializer != null)
             type.Record->Initializer();
     }
 

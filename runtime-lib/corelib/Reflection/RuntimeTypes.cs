@@ -142,7 +142,7 @@ internal static unsafe class RuntimeTypes
         return root.IsTypeDesc ? [] : Expose(root.Record->Arguments, root.Record->ArgumentCount);
     }
 
-    [Replace(RuntimeTypeType, "get_GenericParameterPosition")]
+    [ClosedOnly, Replace(RuntimeTypeType, "get_GenericParameterPosition")]
     private static int GenericParameterPosition(RuntimeType exposed)
     {
         NativeType type = NativeType.Of(exposed);
@@ -160,17 +160,17 @@ internal static unsafe class RuntimeTypes
     private static bool IsAssignableFrom(RuntimeType type, Type? other) =>
         other?.UnderlyingSystemType is RuntimeType source && RuntimeTypeHandle.CanCastTo(source, type);
 
-    [Replace(RuntimeTypeType)]
+    [ClosedOnly, Replace(RuntimeTypeType)]
     private static Type[] GetInterfaces(RuntimeType exposed)
     {
         Demands.AllInterfaces();
         NativeType type = NativeType.Of(exposed);
         if (type.IsGenericParameter)
-            throw Unsupported.MemberReflection();
+            throw Unsupported.Constraints(exposed);
         return type.IsTypeDesc ? [] : Expose((void**)type.Table->InterfaceMap, type.Table->InterfaceCount);
     }
 
-    [Replace(RuntimeTypeType)]
+    [ClosedOnly, Replace(RuntimeTypeType)]
     private static Type? GetInterface(RuntimeType type, string fullname, bool ignoreCase)
     {
         ArgumentNullException.ThrowIfNull(fullname);

@@ -6,8 +6,8 @@ using System.Threading;
 namespace Cilc;
 
 /// <summary>
-/// What has been worked out about a type. It takes the place of the framework's <c>RuntimeTypeCache</c>, which cannot be
-/// had without member reflection. Threads may race to fill a field, since they arrive at equal values.
+/// What has been worked out about a type. It takes the place of the framework's <c>RuntimeTypeCache</c>, which only an
+/// open program has. Threads may race to fill a field, since they arrive at equal values.
 /// </summary>
 internal sealed class TypeCache
 {
@@ -16,6 +16,9 @@ internal sealed class TypeCache
     public string? FullName;
     public EnumTable? Enum;
     public RuntimeType? Vector;
+
+    /// <summary>What <see cref="TypeMembers"/> keeps in an open program.</summary>
+    public object? Members;
 
     public static TypeCache Of(RuntimeType type)
     {

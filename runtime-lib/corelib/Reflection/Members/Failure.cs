@@ -1,0 +1,60 @@
+using System;
+using System.IO;
+using System.Runtime.CompilerServices;
+using System.Security;
+
+namespace Cilc;
+
+/// <summary>An exception that the Rust side wants thrown: <c>runtime-lib/dynamic/src/failure.rs</c>. Null means none.</summary>
+internal unsafe struct Failure
+{
+    private enum Class
+    {
+        Argument,
+        BadImageFormat,
+        FileNotFound,
+        InvalidOperation,
+        InvalidProgram,
+        MissingField,
+        MissingMethod,
+        NotSupported,
+        PlatformNotSupported,
+        TypeLoad,
+        Verification,
+    }
+
+    public static void Check(Failure* failure)
+    {
+        if (failure != null)
+            throw Take(failure);
+    }
+
+    /// <summary>Frees the failure.</summary>
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static Exception Take(Failure* failure)
+    {
+        Class kind = Describe(failure, out byte* messageText, out byte* subjectText);
+        string message = Text.Decode(messageText), subject = Text.Decode(subjectText);
+        Free(failure);
+        return kind switch
+        {
+            Class.Argument => new ArgumentException(message),
+            Class.BadImageFormat => new BadImageFormatException(message),
+            Class.FileNotFound => new FileNotFoundException(message, subject),
+            Class.InvalidOperation => new InvalidOperationException(message),
+            Class.InvalidProgram => new InvalidProgramException(message),
+            Class.MissingField => new MissingFieldException(message),
+            Class.MissingMethod => new MissingMethodException(message),
+            Class.NotSupported => new NotSupportedException(message),
+            Class.PlatformNotSupported => new PlatformNotSupportedException(message),
+            Class.TypeLoad => new TypeLoadException(message, subject),
+            _ => new VerificationException(message),
+        };
+    }
+
+    [RuntimeImport("cilc_failure_describe")]
+    private static extern Class Describe(Failure* failure, out byte* message, out byte* subject);
+
+    [RuntimeImport("cilc_failure_free")]
+    private static extern void Free(Failure* failure);
+}

@@ -1,0 +1,96 @@
+//! How Rust reports a .NET exception. Nothing may be thrown while the lock is held, so an entry point that can fail
+//! returns an [`Outcome`], and its caller in C# hands that to `Failure.Check`, which throws.
+
+use std::ffi::CString;
+use std::mem::MaybeUninit;
+
+use crate::vm::{self, Vm};
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// A nullable pointer: null for success.
+pub type Outcome = Option<Box<Failure>>;
+
+/// An `out` parameter.
+pub type Out<'a, T> = &'a mut MaybeUninit<T>;
+
+/// The class of an exception. `Failure.cs` has the same list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Class {
+    Argument,
+    BadImageFormat,
+    FileNotFound,
+    InvalidOperation,
+    InvalidProgram,
+    MissingField,
+    MissingMethod,
+    NotSupported,
+    PlatformNotSupported,
+    TypeLoad,
+    Verification,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    class: Class,
+    message: CString,
+    /// The `FileName` or `TypeName` of the exceptions that have one.
+    subject: CString,
+}
+
+impl Failure {
+    pub fn new(class: Class, message: impl Into<String>) -> Self {
+        Self { class, message: c_string(message.into()), subject: CString::default() }
+    }
+
+    pub fn about(self, subject: impl Into<String>) -> Self {
+        Self { subject: c_string(subject.into()), ..self }
+    }
+}
+
+impl From<cilc_types::Error> for Failure {
+    fn from(error: cilc_types::Error) -> Self {
+        use cilc_types::Error;
+        let message = error.to_string();
+        match error {
+            Error::MissingAssembly { name } => Self::new(Class::FileNotFound, message + "\n").about(name),
+            Error::TypeLoad { name, .. } => Self::new(Class::TypeLoad, message).about(name),
+            Error::MissingMethod { .. } => Self::new(Class::MissingMethod, message),
+            Error::MissingField { .. } => Self::new(Class::MissingField, message),
+            Error::BadImage { .. } => Self::new(Class::BadImageFormat, message),
+        }
+    }
+}
+
+impl From<cilc_metadata::Error> for Failure {
+    fn from(error: cilc_metadata::Error) -> Self {
+        Self::new(Class::BadImageFormat, format!("Bad image: {error}."))
+    }
+}
+
+/// Runs `query` under the lock, and stores its result in `answer`.
+pub fn answer<T>(answer: Out<T>, query: impl FnOnce(&Vm) -> Result<T>) -> Outcome {
+    vm::with(query).map(|value| answer.write(value)).err().map(Box::new)
+}
+
+/// Runs `action` under the lock.
+pub fn attempt(action: impl FnOnce(&Vm) -> Result<()>) -> Outcome {
+    vm::with(action).err().map(Box::new)
+}
+
+fn c_string(text: String) -> CString {
+    CString::new(text.replace('\0', "\\0")).expect("the zero bytes are gone")
+}
+
+/// The texts last until the failure is freed.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_failure_describe(failure: &Failure, message: &mut *const u8, subject: &mut *const u8) -> Class {
+    (*message, *subject) = (failure.message.as_ptr().cast(), failure.subject.as_ptr().cast());
+    failure.class
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_failure_free(failure: Box<Failure>) {
+    drop(failure);
+}

@@ -1,0 +1,129 @@
+//! The code that reflection calls, and that its delegates hold.
+
+use std::arch::naked_asm;
+
+use cilc_import::{Code, Item, Selector};
+use cilc_types::{MethodId, TypeId, TypeSystem};
+
+use super::{method_handle, method_of};
+use crate::dispatch;
+use crate::failure::{Out, Outcome, Result, answer};
+use crate::vm::Vm;
+
+/// How many integers and pointers a call passes in registers.
+const INTEGER_REGISTERS: usize = 6;
+
+/// The addresses that go with a method. `MethodRecord.cs` has the same list.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+enum Entry {
+    /// Its own code. For a constructor of `string`, that of the static method that does the work.
+    Direct,
+    /// The same for `this` as an object, which for a struct is a box.
+    OnObject,
+    /// Takes `this` as the first argument of a delegate, which may be null or of a class that overrides the method.
+    Open,
+    /// What `RuntimeMethodHandle.GetFunctionPointer` gives.
+    FunctionPointer,
+    /// Null unless what the method runs depends on the object.
+    Selector,
+    /// Calls `Direct` with a list of arguments.
+    Invoker,
+    /// For a delegate's `Invoke`: lists the arguments.
+    Gatherer,
+    /// For a delegate's `Invoke`: drops the delegate from the arguments, and goes on to its `_methodPtrAux`.
+    Shift,
+}
+
+fn is_overridable(types: &TypeSystem, method: MethodId) -> bool {
+    let owner = types.method_owner(method);
+    types.is_virtual(method)
+        && !types.is_static(method)
+        && (types.is_interface(owner) || !(types.is_final(method) || types.is_sealed(owner)))
+}
+
+fn address(vm: &Vm, method: MethodId, entry: Entry) -> Result<usize> {
+    let types = vm.types;
+    let owner = types.method_owner(method);
+    let method = match owner == TypeId::STRING && types.method_name(method) == ".ctor" {
+        true => types.find_method_with_params(owner, "Ctor", types.signature(method)?.params)?,
+        false => method,
+    };
+    let is_instance = !types.is_static(method);
+    // The framework's methods are compiled on the promise that `this` is not null.
+    let needs_check = is_instance && vm.cx.is_system(types.method_assembly(method)) && !types.is_value_type(owner);
+    let code = match entry {
+        Entry::Selector if !is_overridable(types, method) => return Ok(0),
+        Entry::Selector => return Ok(vm.address(Selector::Method(types.slot_declaration(method)?))),
+        Entry::Shift => return Ok(shift(vm, method)),
+        Entry::Invoker => Code::invoker(types, method)?,
+        Entry::Gatherer => Code::gatherer(types, method)?,
+        Entry::OnObject if is_instance => Code::for_object(types, method),
+        Entry::Open if needs_check || is_overridable(types, method) => Code::VirtualCall(method),
+        Entry::FunctionPointer if is_instance && types.is_virtual(method) => Code::for_object(types, method),
+        Entry::FunctionPointer
+            if types.has_attribute(method, "System.Runtime.InteropServices", "UnmanagedCallersOnlyAttribute") =>
+        {
+            Code::NativeEntry(method)
+        }
+        Entry::Direct | Entry::OnObject | Entry::Open | Entry::FunctionPointer => Code::Method(method),
+    };
+    Ok(vm.address(code))
+}
+
+/// Most signatures can share one of two thunks, which spares these delegates a trip through the interpreter.
+fn shift(vm: &Vm, invoke: MethodId) -> usize {
+    match vm.cx.integer_arguments(invoke) {
+        Some((..=INTEGER_REGISTERS, 0)) => shift_registers as *const () as usize,
+        Some((..=INTEGER_REGISTERS, _)) => shift_after_result as *const () as usize,
+        _ => vm.address(Code::OpenDelegate(vm.types.method_owner(invoke))),
+    }
+}
+
+/// Where a delegate has `_methodPtrAux`: after the method table, `_target`, `_methodBase` and `_methodPtr`.
+const AUXILIARY_OFFSET: usize = 32;
+
+// SAFETY: only managed code calls these, with a delegate as `this` and no integer on the stack. They keep the vector
+// registers and the stack as they are, and touch no register that a callee must save.
+#[unsafe(naked)]
+unsafe extern "C" fn shift_registers() {
+    naked_asm!(
+        "mov r11, [rdi + {}]", "mov rdi, rsi", "mov rsi, rdx", "mov rdx, rcx", "mov rcx, r8", "mov r8, r9", "jmp r11",
+        const AUXILIARY_OFFSET
+    )
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn shift_after_result() {
+    naked_asm!(
+        "mov r11, [rsi + {}]", "mov rsi, rdx", "mov rdx, rcx", "mov rcx, r8", "mov r8, r9", "jmp r11",
+        const AUXILIARY_OFFSET
+    )
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_method_entry(handle: usize, entry: Entry, found: Out<usize>) -> Outcome {
+    answer(found, |vm| address(vm, method_of(vm, handle)?, entry))
+}
+
+/// What an object of this type runs for a selector. It takes `this` as an object.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_method_override(method_table: usize, selector: usize) -> usize {
+    dispatch::find(method_table, selector)
+}
+
+/// The method that some code runs. Null if that is not known.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_method_at(code: usize, handle: Out<usize>) -> Outcome {
+    answer(handle, |vm| {
+        Ok(match vm.item_at(code) {
+            Some(Item::Code(
+                Code::Method(method)
+                | Code::Unboxing(method)
+                | Code::VirtualCall(method)
+                | Code::DynamicDispatch(method),
+            )) => method_handle(vm, method),
+            _ => 0,
+        })
+    })
+}

@@ -1,0 +1,80 @@
+//! The questions behind member reflection, which `runtime-lib/corelib/Reflection/Members` asks.
+//!
+//! Types, methods and fields cross as their handles. C# keeps each answer that it will need again, so these functions
+//! keep nothing. Names are pointers into an assembly's string heap, where a zero byte follows each.
+
+mod bodies;
+mod calls;
+mod fields;
+mod generics;
+mod methods;
+mod rows;
+mod signatures;
+mod types;
+
+use cilc_import::{DataItem, Item};
+use cilc_types::{AssemblyId, FieldId, MethodId, TypeId};
+
+use crate::failure::{Class, Failure, Result};
+use crate::vm::Vm;
+use crate::words::Words;
+
+/// Bytes that last as long as the process.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Blob {
+    start: *const u8,
+    length: usize,
+}
+
+impl From<&'static [u8]> for Blob {
+    fn from(bytes: &'static [u8]) -> Self {
+        Self { start: bytes.as_ptr(), length: bytes.len() }
+    }
+}
+
+/// A `ReadOnlySpan<nint>` of type handles.
+#[repr(C)]
+struct Handles {
+    start: *const usize,
+    count: u32,
+}
+
+impl Handles {
+    fn types(&self, vm: &Vm) -> &'static [TypeId] {
+        // SAFETY: C# passes only spans, by reference, and they outlive the call.
+        let handles = (0..self.count as usize).map(|index| unsafe { *self.start.add(index) });
+        vm.types.type_list(&handles.map(|handle| vm.type_of(handle)).collect::<Vec<_>>())
+    }
+}
+
+fn invalid_handle() -> Failure {
+    Failure::new(Class::Argument, "The handle is invalid.")
+}
+
+fn method_of(vm: &Vm, handle: usize) -> Result<MethodId> {
+    let Some(Item::Data(DataItem::MethodHandle(method))) = vm.item_at(handle) else { return Err(invalid_handle()) };
+    Ok(method)
+}
+
+fn field_of(vm: &Vm, handle: usize) -> Result<FieldId> {
+    let Some(Item::Data(DataItem::FieldHandle(field))) = vm.item_at(handle) else { return Err(invalid_handle()) };
+    Ok(field)
+}
+
+fn assembly_of(vm: &Vm, record: usize) -> Result<AssemblyId> {
+    let Some(Item::Data(DataItem::Assembly(assembly))) = vm.item_at(record) else { return Err(invalid_handle()) };
+    Ok(assembly)
+}
+
+fn method_handle(vm: &Vm, method: MethodId) -> usize {
+    vm.address(DataItem::MethodHandle(method))
+}
+
+fn field_handle(vm: &Vm, field: FieldId) -> usize {
+    vm.address(DataItem::FieldHandle(field))
+}
+
+fn type_handles(vm: &Vm, types: &[TypeId]) -> Words {
+    types.iter().map(|&ty| vm.handle(ty)).collect()
+}
