@@ -1,9 +1,22 @@
 //! A method's line in a stack trace, as `System.Diagnostics.StackTrace` writes it.
 
+use cilc_ir::{Function, TraceOrigin};
 use cilc_metadata::flags;
-use cilc_types::{MethodId, TypeId, TypeKind, TypeSystem};
+use cilc_types::{AssemblyId, MethodId, TypeId, TypeKind, TypeSystem};
 
 use crate::context::Context;
+
+/// Makes a function appear in traces as this method.
+pub fn give(cx: &Context, function: &mut Function, method: MethodId) {
+    let (types, assembly) = (cx.types, cx.types.method_assembly(method));
+    let is_machine = |ty| types.corelib_name(ty) == Some(("System.Runtime.CompilerServices", "IAsyncStateMachine"));
+    function.trace_name = of(cx, method);
+    function.trace_origin = TraceOrigin {
+        assembly: (assembly != AssemblyId::CORELIB).then(|| types.assembly_name(assembly)),
+        is_async: types.method_name(method) == "MoveNext"
+            && types.declared_interfaces(types.method_owner(method)).any(is_machine),
+    };
+}
 
 /// `None` for a method that traces leave out.
 pub fn of(cx: &Context, method: MethodId) -> Option<String> {

@@ -25,6 +25,7 @@ impl Builder {
             cold: false,
             hot: false,
             trace_name: None,
+            trace_origin: Default::default(),
             values,
             slots: PrimaryMap::new(),
             blocks: PrimaryMap::new(),

@@ -15,11 +15,21 @@ pub struct Function {
     pub hot: bool,
     /// The line that stands for this function in stack traces, without "at"; `None` hides it.
     pub trace_name: Option<String>,
+    pub trace_origin: TraceOrigin,
     /// The type of every value. The first values are the parameters.
     pub values: PrimaryMap<ValueId, Ty>,
     pub slots: PrimaryMap<SlotId, Slot>,
     /// The first block is the entry, and has no predecessors. The order says nothing else.
     pub blocks: PrimaryMap<BlockId, Block>,
+}
+
+/// What a stack frame knows of its method besides the name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TraceOrigin {
+    /// The simple name, or `None` for the core library, whose methods are most of a small program.
+    pub assembly: Option<&'static str>,
+    /// Whether it is a step of an `async` method.
+    pub is_async: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -30,7 +30,8 @@ internal sealed unsafe class TraceLine
 
     public TraceLine? Next;
 
-    public string? Assembly => frame.Assembly == null ? null : Text.Decode(frame.Assembly);
+    public bool IsInCoreLibrary => frame.Assembly == null;
+    public string Assembly => IsInCoreLibrary ? "System.Private.CoreLib" : Text.Decode(frame.Assembly);
     public string? File => frame.File == null ? null : Text.Decode(frame.File);
     public int Line => frame.Line;
 

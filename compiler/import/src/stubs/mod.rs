@@ -91,7 +91,7 @@ pub fn build_failure(cx: &Context, code: &Code, failure: Failure) -> Built {
     let mut emit = Emitter::new(cx, signature);
     emit.throw_new(class, message.as_deref())?;
     let mut imported = emit.finish();
-    imported.function.trace_name = method.and_then(|method| trace_name::of(cx, method));
+    method.inspect(|&method| trace_name::give(cx, &mut imported.function, method));
     Ok(Imported { failure: Some(failure), ..imported })
 }
 
@@ -129,7 +129,7 @@ fn build_method(cx: &Context, method: MethodId) -> Built {
         function.inlining = Inlining::Aggressive;
     }
     function.cold = types.method_name(method) == ".cctor" && cx.is_system(types.method_assembly(method));
-    function.trace_name = trace_name::of(cx, method);
+    trace_name::give(cx, function, method);
     Ok(imported)
 }
 

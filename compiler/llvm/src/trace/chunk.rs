@@ -2,7 +2,8 @@
 
 use std::mem::offset_of;
 
-use cilc_abi::trace::{ChunkHeader, FunctionEntry};
+use cilc_abi::trace::{ChunkHeader, FunctionEntry, method_flags};
+use cilc_ir::{Function, TraceOrigin};
 use rustc_hash::FxHashMap;
 
 /// The offset that names no record.
@@ -35,18 +36,21 @@ impl Chunk {
         self.set_word(Chunk::entry(function) + offset_of!(FunctionEntry, rows), record);
     }
 
-    /// `place` is a file and a line that is not 0.
-    pub fn frame(&mut self, trace_name: &str, caller: usize, place: Option<(&str, u32)>) -> usize {
-        const NO_FLAGS: usize = 0;
+    /// `place` is a file and a line that is not 0. A hidden function leaves its caller's frame as the innermost.
+    pub fn frame(&mut self, function: &Function, caller: usize, place: Option<(&str, u32)>) -> usize {
         const NO_LINE: usize = 0;
+        let Some(trace_name) = &function.trace_name else { return caller };
+        let TraceOrigin { assembly, is_async } = function.trace_origin;
+        let flags = if is_async { method_flags::ASYNC as usize } else { 0 };
+        let assembly = assembly.map_or(NONE, |name| self.text(name));
         // The type, the method and the parameters are separate texts, since each recurs.
         let (path, parameters) = trace_name.split_at(trace_name.find('(').unwrap_or(trace_name.len()));
         let (ty, method) = path.split_at(path.rfind('.').unwrap_or(0));
         let parts = [ty, method, parameters].into_iter().filter(|part| !part.is_empty());
-        let texts: Vec<_> = parts.map(|part| self.record([part.as_bytes(), &[0]].concat())).collect();
-        let method = self.numbers([NO_FLAGS, NONE].into_iter().chain(texts).chain([NONE]));
+        let texts: Vec<_> = parts.map(|part| self.text(part)).collect();
+        let method = self.numbers([flags, assembly].into_iter().chain(texts).chain([NONE]));
         let Some((file, line)) = place else { return self.numbers([method, caller, NO_LINE]) };
-        let file = self.record([file.as_bytes(), &[0]].concat());
+        let file = self.text(file);
         self.numbers([method, caller, line as usize, file])
     }
 
@@ -54,6 +58,10 @@ impl Chunk {
         self.bytes.resize(self.bytes.len().next_multiple_of(align_of::<ChunkHeader>()), 0);
         self.set_word(offset_of!(ChunkHeader, size), self.bytes.len());
         self.bytes
+    }
+
+    fn text(&mut self, text: &str) -> usize {
+        self.record([text.as_bytes(), &[0]].concat())
     }
 
     fn numbers(&mut self, numbers: impl IntoIterator<Item = usize>) -> usize {

@@ -33,9 +33,9 @@ pub fn add_table(object: Vec<u8>, unit: &Unit) -> Result<Vec<u8>> {
 
 fn add_rows(chunk: &mut Chunk, file: &ObjectFile, unit: &Unit, functions: &[ElfSymbol64<LittleEndian>]) -> Result {
     let symbols = unit.members.iter().map(|member| &unit.program.symbols[member.symbol]);
-    let trace_names: FxHashMap<_, _> = symbols
+    let by_symbol: FxHashMap<_, _> = symbols
         .filter_map(|symbol| match &symbol.definition {
-            Definition::Function(function) => Some((Spelling::Object.of(symbol), function.trace_name.as_deref()?)),
+            Definition::Function(function) => Some((Spelling::Object.of(symbol), &**function)),
             _ => None,
         })
         .collect();
@@ -43,7 +43,7 @@ fn add_rows(chunk: &mut Chunk, file: &ObjectFile, unit: &Unit, functions: &[ElfS
 
     for (index, function) in functions.iter().enumerate() {
         let mut frame =
-            |symbol: &str, caller| trace_names.get(symbol).map_or(caller, |name| chunk.frame(name, caller, None));
+            |symbol: &str, caller| by_symbol.get(symbol).map_or(caller, |own| chunk.frame(own, caller, None));
         // The innermost frame of each byte. A call is listed after the one it is inside, and so paints over it.
         let mut frames = vec![frame(function.name()?, NONE); function.size() as usize];
         let mut callers = vec![frames[0]];
@@ -72,7 +72,7 @@ fn add_rows_with_lines(
                 return caller;
             };
             let place = (frame.line != 0).then_some((frame.file.as_str(), frame.line));
-            function.trace_name.as_ref().map_or(caller, |name| chunk.frame(name, caller, place))
+            chunk.frame(function, caller, place)
         };
         let rows = runs.iter().map(|(length, frames)| (*length, frames.iter().fold(NONE, &mut frame))).collect();
         chunk.set_rows(index, rows);

@@ -49,7 +49,7 @@ pub fn translate(function: &Function, runtime: &'static Runtime, resolve: &dyn F
         unwind: None,
         landings: Vec::new(),
         throws: Vec::new(),
-        trace_address: trace::pseudo_address(function.trace_name.as_deref()),
+        trace_address: trace::pseudo_address(function.trace_name.as_deref(), function.trace_origin),
     };
     for (position, &block) in order.iter().enumerate() {
         translator.block(block, order.get(position + 1).copied());
