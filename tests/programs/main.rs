@@ -2,13 +2,18 @@
 //! exit code, with no warning from the compiler.
 //!
 //! Optimising is slow, so a program runs at `-O0` unless it asks for more with `also: optimized` or `also: stress`.
-//! CILC_TEST_ALL=1 gives every program both, and `-Os`, and adds the benchmarks.
+//! With `also: interpreted`, it runs again with its own methods left to the interpreter. CILC_TEST_ALL=1 gives every
+//! program all three, and `-Os`, and adds the benchmarks. With `also: closed`, it runs again built with `--closed`.
 
 use std::fs;
 use std::path::Path;
 
 use cilc_tests::{Outcome, Program, sandbox};
 use libtest_mimic::{Arguments, Trial};
+
+// These stand beside the optimisation levels.
+const CLOSED: &str = "closed";
+const INTERPRETED: &str = "interpreted";
 
 fn main() {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("tests");
@@ -26,10 +31,11 @@ fn main() {
     let root = tests.join("programs");
     for program in Program::all_in(&root) {
         let also = program.directives("also");
-        let unknown = also.iter().find(|mode| !["optimized", "stress"].contains(mode));
+        let unknown = also.iter().find(|mode| !["optimized", "stress", INTERPRETED, CLOSED].contains(mode));
         assert_eq!(unknown, None, "an unknown mode in {}", program.source.display());
         let wants = |mode| everything || also.contains(&mode);
-        for (level, wanted) in [("O0", true), ("O2", wants("optimized")), ("Os", everything)] {
+        let levels = [("O0", true), ("O2", wants("optimized")), ("Os", everything), (INTERPRETED, wants(INTERPRETED))];
+        for (level, wanted) in levels.into_iter().chain([(CLOSED, also.contains(&CLOSED))]) {
             if wanted {
                 add(&program, &root, level, wants("stress"));
             }
@@ -48,12 +54,21 @@ fn compare(program: &Program, level: &str, stress: bool) {
     let expected = program.run(sandbox.command(cilc_tests::dotnet::host()).arg(&assembly));
     assert!(!expected.stdout.is_empty(), "the program prints nothing on dotnet\n{}", expected.stderr);
 
-    Outcome::of(sandbox.cilc(&format!("build -{level} -o native")).arg(&assembly)).succeeds_quietly();
+    let flags = match level {
+        INTERPRETED => "-O0 --interpret-app".to_owned(),
+        CLOSED => "-O0 --closed".to_owned(),
+        _ => format!("-{level}"),
+    };
+    Outcome::of(sandbox.cilc(&format!("build {flags} -o native")).arg(&assembly)).succeeds_quietly();
     // The executable must stand alone.
     fs::remove_dir_all(sandbox.path("managed")).unwrap();
 
     let native = || sandbox.command(sandbox.path("native"));
-    program.run(&mut native()).matches(&expected, "compiled");
+    let interpreted = sandbox.path("interpreted.txt");
+    program.run(native().env("CILC_TRACE_INTERPRETED", &interpreted)).matches(&expected, "compiled");
+    if level == INTERPRETED {
+        assert!(fs::read_to_string(&interpreted).unwrap().contains("Main"), "the entry point was not interpreted");
+    }
     if stress {
         program.run(native().env("CILC_GC_STRESS", "1")).matches(&expected, "under CILC_GC_STRESS=1");
     }

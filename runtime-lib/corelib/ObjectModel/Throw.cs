@@ -39,7 +39,7 @@ internal static unsafe partial class Helpers
     public static void ThrowAmbiguousImplementation() => throw new AmbiguousImplementationException();
 
     [DoesNotReturn, MethodImpl(NoInlining)]
-    public static void ThrowMemberReflection() => throw Unsupported.MemberReflection();
+    public static void ThrowMemberReflection() => throw Unsupported.VmCall();
 
     [DoesNotReturn, MethodImpl(NoInlining)]
     public static void ThrowEntryPointNotFound() => throw new EntryPointNotFoundException();

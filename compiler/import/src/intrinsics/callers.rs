@@ -33,7 +33,8 @@ pub fn expand_for_caller(
         }
         ("Type", "GetType") if is_open && types.is_static(method) => {
             let params = [types.signature(method)?.params, &[types.corelib_type("System.Reflection.RuntimeAssembly")?]];
-            let find = types.find_method_with_params(emit.cx.support_type("TypeSearch")?, "GetType", &params.concat())?;
+            let find =
+                types.find_method_with_params(emit.cx.support_type("TypeSearch")?, "GetType", &params.concat())?;
             let assembly = assembly_of(emit, caller)?;
             emit.evaluate(find, &[args, &[assembly]].concat()).map(Some)
         }

@@ -127,14 +127,17 @@ pub fn demand_metadata(emit: &mut Emitter, caller: MethodId, method: MethodId, a
             "GenericParameters"
         }
         ("Activator", "CreateInstance")
-        | ("RuntimeHelpers", "GetUninitializedObject" | "RunClassConstructor" | "Box")
-        | ("Marshal", "SizeOf" | "OffsetOf" | "PtrToStructure" | "DestroyStructure" | "GetDelegateForFunctionPointer")
-            if takes_unnamed_type(emit, method, args)? =>
+        | ("RuntimeHelpers", "GetUninitializedObject" | "RunClassConstructor")
+        | (
+            "Marshal",
+            "SizeOf" | "OffsetOf" | "PtrToStructure" | "DestroyStructure" | "GetDelegateForFunctionPointer",
+        ) if takes_unnamed_type(emit, method, args)? => "Metadata",
+        // The framework does these only to enums and to the elements of other arrays.
+        ("Array", "CreateInstance") | ("RuntimeHelpers", "Box")
+            if is_by_program && takes_unnamed_type(emit, method, args)? =>
         {
             "Metadata"
         }
-        // The framework makes arrays only of the elements of other arrays, and of enums.
-        ("Array", "CreateInstance") if is_by_program && takes_unnamed_type(emit, method, args)? => "Metadata",
         _ => return Ok(()),
     };
     emit.call(types.find_method(emit.cx.support_type("Demands")?, demand, 0)?, &[]).map(drop)

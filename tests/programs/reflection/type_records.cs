@@ -1,4 +1,5 @@
 // What a Type knows without metadata, and the objects and arrays that can be made from one.
+// also: closed
 // also: stress
 using System;
 using System.Collections.Generic;
