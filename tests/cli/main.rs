@@ -3,14 +3,17 @@
 mod asm;
 mod build_systems;
 mod cache;
+mod closed;
 mod debugging;
 mod emit;
 mod errors;
 mod executable;
 mod installation;
 mod libraries;
+mod loading;
 mod msbuild;
 mod native_libraries;
+mod open;
 mod profile;
 mod reach;
 mod references;

@@ -90,10 +90,12 @@ impl Reasons {
         matching.map(|index| self.chain(index)).collect()
     }
 
-    /// What leads to a method, without the method itself.
-    pub fn chain_before(&self, node: Node) -> Vec<Step> {
-        let before = self.nearest[&node].and_then(|last| self.entries[last].from);
-        before.map(|before| self.chain(before)).unwrap_or_default()
+    /// What leads to a method of the runtime's own C#, as far as the last step outside that.
+    pub fn chain_into_runtime(&self, cx: &Context, node: Node) -> Vec<Step> {
+        let is_runtime = |method| cx.types.method_assembly(method) == cx.options.support;
+        let mut backwards = std::iter::successors(self.nearest[&node], |&index| self.entries[index].from);
+        let last = backwards.find(|&index| !self.entries[index].method.is_some_and(is_runtime));
+        last.or(self.nearest[&node]).map(|last| self.chain(last)).unwrap_or_default()
     }
 
     fn chain(&self, last: usize) -> Vec<Step> {

@@ -6,6 +6,9 @@ use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
 
 use crate::{Result, Step};
 
+/// Type names in serialised data and in settings often have these for their assemblies: `System.String, mscorlib`.
+const COMMON_FACADES: [&str; 5] = ["mscorlib", "netstandard", "System", "System.Core", "System.Runtime"];
+
 /// Whether the program may carry metadata and an interpreter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Openness {
@@ -44,7 +47,7 @@ pub struct Opened {
 /// Loads every assembly that interpreted code could come to. Facades forward to most of the framework, so they are
 /// followed only for the types that some assembly names.
 pub fn load_carried_assemblies(types: &TypeSystem, reflection: &Reflection) -> Result<()> {
-    for name in reflection.carried_assemblies {
+    for name in reflection.carried_assemblies.iter().map(String::as_str).chain(COMMON_FACADES) {
         types.load_assembly(name).ok();
     }
     for position in 0.. {

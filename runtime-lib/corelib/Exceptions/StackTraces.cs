@@ -7,8 +7,8 @@ using System.Text;
 namespace Cilc;
 
 /// <summary>
-/// The framework's ways of showing a stack, answered from <see cref="TraceLine"/>s. Frames have text, but no
-/// <see cref="MethodBase"/>.
+/// The framework's ways of showing a stack, answered from <see cref="TraceLine"/>s. Frames have a
+/// <see cref="MethodBase"/> only in an open program.
 /// </summary>
 internal static class StackTraces
 {
@@ -31,12 +31,12 @@ internal static class StackTraces
 
     [Replace(ExceptionClass)]
     private static MethodBase? GetExceptionMethodFromStackTrace(Exception self) =>
-        self.HasBeenThrown ? throw Unsupported.MemberReflection() : null;
+        Intrinsics.IsOpen() ? Callers.MethodOf(TraceLine.Of(self)) : self.HasBeenThrown ? throw Unsupported.Metadata() : null;
 
     [Replace(TraceClass)]
     private static void CaptureStackTrace(StackTrace self, int skip, bool withFiles, Exception? exception)
     {
-        TraceLine? first = Skip(exception == null ? Callers() : TraceLine.Of(exception), skip);
+        TraceLine? first = Skip(exception == null ? CapturingLine() : TraceLine.Of(exception), skip);
         for (TraceLine? line = first; line != null; line = line.Next)
             self._numOfFrames++;
         self._stackFrames = new StackFrame[self._numOfFrames];
@@ -45,7 +45,7 @@ internal static class StackTraces
             var frame = Unsafe.As<CompiledFrame>(Intrinsics.Allocate<CompiledFrame>());
             frame.InitMembers();
             frame.Line = first;
-            SetPlace(frame, first, withFiles);
+            Describe(frame, first, withFiles);
             self._stackFrames[i] = frame;
         }
     }
@@ -69,21 +69,23 @@ internal static class StackTraces
     [Replace(FrameClass)]
     private static void BuildStackFrame(StackFrame self, int skip, bool withFile)
     {
-        if (Skip(Callers(), skip) is { } line)
-            SetPlace(self, line, withFile);
+        if (Skip(CapturingLine(), skip) is { } line)
+            Describe(self, line, withFile);
     }
 
-    [Replace(FrameClass)]
-    private static MethodBase GetMethod(StackFrame self) => throw Unsupported.MemberReflection();
+    [ClosedOnly, Replace(FrameClass)]
+    private static MethodBase GetMethod(StackFrame self) => throw Unsupported.Metadata();
 
-    private static void SetPlace(StackFrame frame, TraceLine line, bool withFile)
+    private static void Describe(StackFrame frame, TraceLine line, bool withFile)
     {
+        if (Intrinsics.IsOpen())
+            frame._method = Callers.MethodOf(line);
         if (withFile)
             (frame._fileName, frame._lineNumber) = (line.File, line.Line);
     }
 
     /// <summary>The current stack, from the first method that is not part of capturing it.</summary>
-    private static TraceLine? Callers()
+    private static TraceLine? CapturingLine()
     {
         TraceLine? line = TraceLine.OfCurrentThread();
         while (line != null && line.Method.AsSpan().StartsWith("System.Diagnostics."))

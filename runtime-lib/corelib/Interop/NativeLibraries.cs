@@ -63,6 +63,8 @@ internal static unsafe class NativeLibraries
             using (gate.Enter())
                 loaded = new Loaded(name, handle, loaded);
         }
+        if (handle == 0 && Intrinsics.IsOpen())
+            handle = Binding.ResolveNativeLibrary(importer, name);
         return handle != 0 ? handle : throw NotFound(name, errors);
     }
 

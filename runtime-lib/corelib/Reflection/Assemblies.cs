@@ -5,7 +5,10 @@ using System.Threading;
 
 namespace Cilc;
 
-/// <summary>Assemblies and their one module each, which have names and nothing else. As in a single-file app, they have no file.</summary>
+/// <summary>
+/// Assemblies and their one module each, as far as they are known without metadata. As in a single-file app, they have
+/// no file.
+/// </summary>
 internal static unsafe class Assemblies
 {
     private const string AssemblyType = "System.Reflection.RuntimeAssembly";
@@ -27,7 +30,7 @@ internal static unsafe class Assemblies
         return Interlocked.CompareExchange(ref record->ExposedAssembly, assembly, null) ?? assembly;
     }
 
-    private static RuntimeModule ModuleOf(AssemblyRecord* record)
+    public static RuntimeModule ModuleOf(AssemblyRecord* record)
     {
         if (record->ExposedModule is { } existing)
             return existing;
@@ -37,7 +40,7 @@ internal static unsafe class Assemblies
         return Interlocked.CompareExchange(ref record->ExposedModule, module, null) ?? module;
     }
 
-    private static AssemblyRecord* RecordOf(RuntimeAssembly assembly) => (AssemblyRecord*)assembly.m_assembly;
+    public static AssemblyRecord* RecordOf(RuntimeAssembly assembly) => (AssemblyRecord*)assembly.m_assembly;
 
     [Replace("System.RuntimeTypeHandle")]
     private static RuntimeAssembly GetAssembly(RuntimeType type) => AssemblyOf(Defining(NativeType.Of(type)));
@@ -58,7 +61,7 @@ internal static unsafe class Assemblies
     [Replace(AssemblyType, "GetSimpleName")]
     private static string SimpleName(RuntimeAssembly assembly) => Text.Decode(RecordOf(assembly)->SimpleName);
 
-    [Replace(AssemblyType)]
+    [ClosedOnly, Replace(AssemblyType)]
     private static AssemblyName GetName(RuntimeAssembly assembly, bool copiedName) => new(FullName(assembly));
 
     [Replace(AssemblyType, "get_Location")]
@@ -71,8 +74,25 @@ internal static unsafe class Assemblies
     [Replace(AssemblyType, "get_IsCollectible")]
     private static bool IsTransient(RuntimeAssembly assembly) => false;
 
-    [Replace(AssemblyType, "get_ManifestModule")]
-    private static Module ManifestModule(RuntimeAssembly assembly) => ModuleOf(RecordOf(assembly));
+    [Replace(AssemblyType)]
+    private static RuntimeModule GetManifestModule(RuntimeAssembly assembly) => ModuleOf(RecordOf(assembly));
+
+    [Replace(AssemblyType)]
+    private static Module? GetModule(RuntimeAssembly assembly, string name)
+    {
+        if (name == null)
+            throw new ArgumentNullException(null, "File name cannot be null.");
+        if (name.Length == 0)
+            throw new ArgumentException("Empty file name is not legal.");
+        RuntimeModule module = GetManifestModule(assembly);
+        return name.Equals(ModuleName(module), StringComparison.OrdinalIgnoreCase) ? module : null;
+    }
+
+    [Replace(AssemblyType, "GetTokenInternal")]
+    private static int AssemblyToken(RuntimeAssembly assembly) => 0x2000_0001;
+
+    [QCall("ModuleHandle_GetToken")]
+    private static int ModuleToken(QCallModule module) => 1;
 
     [Replace(AssemblyType)]
     private static RuntimeModule[] GetModulesInternal(RuntimeAssembly assembly, bool loadIfNotFound, bool getResourceModules) =>

@@ -149,8 +149,19 @@ internal static unsafe class TypeTable
         nint handle = type.TypeHandle.Value;
         while (table[0] != 0 && table[0] != handle)
             table += 2;
-        return table[0] == 0 ? null : ((delegate*<T>)table[1])();
+        nint maker = table[0] != 0 ? table[1] : Intrinsics.IsOpen() ? MakeEntry(typeof(T) == typeof(Callback), handle) : 0;
+        return maker == 0 ? null : ((delegate*<T>)maker)();
     }
+
+    /// <summary>What a table would hold for a type that the program does not name, or zero.</summary>
+    private static nint MakeEntry(bool isCallback, nint type)
+    {
+        Failure.Check(cilc_marshalling_entry(isCallback, type, out nint maker));
+        return maker;
+    }
+
+    [RuntimeImport("cilc_marshalling_entry")]
+    private static extern Failure* cilc_marshalling_entry(bool isCallback, nint type, out nint maker);
 
     // The compiler fills the tables with instances of these.
     public static Structure StructureOf<T>() => Structure<T>.Instance;

@@ -1,0 +1,67 @@
+using System;
+using System.Collections.Generic;
+using System.Reflection;
+using System.Threading;
+
+namespace Cilc;
+
+/// <summary>
+/// Who is on the stack. The table of traces has only text, so a frame's method is the one of its assembly that would be
+/// shown with that text. The compiler answers most calls that ask about their own caller: see <c>intrinsics/callers.rs</c>.
+/// </summary>
+[OpenOnly]
+internal static unsafe class Callers
+{
+    private static readonly Dictionary<string, nint> methodsByLine = new(StringComparer.Ordinal);
+
+    public static MethodBase? MethodAt(nint handle) =>
+        handle == 0 ? null : RuntimeType.GetMethodBase(null, new RuntimeMethodHandleInternal(handle));
+
+    public static MethodBase? MethodOf(TraceLine? line)
+    {
+        if (line is not { Assembly: var assembly, Method: var text })
+            return null;
+        string key = assembly + "!" + text;
+        nint handle;
+        lock (methodsByLine)
+        {
+            if (!methodsByLine.TryGetValue(key, out handle))
+                methodsByLine[key] = handle = cilc_frame_method(in Libc.Encode(assembly), in Libc.Encode(text));
+        }
+        return MethodAt(handle);
+    }
+
+    [Replace("System.Reflection.MethodBase")]
+    private static MethodBase? GetCurrentMethod() => MethodOf(OutsideCoreLibrary(TraceLine.OfCurrentThread()));
+
+    [Replace("System.Reflection.Assembly")]
+    public static RuntimeAssembly GetExecutingAssembly(ref StackCrawlMark mark)
+    {
+        TraceLine? line = OutsideCoreLibrary(TraceLine.OfCurrentThread());
+        if (mark == StackCrawlMark.LookForMyCallersCaller)
+            line = BeyondReflection(line?.Next) ?? line;
+        return line == null ? (RuntimeAssembly)typeof(object).Assembly : Binding.Embedded(line.Assembly, "")!;
+    }
+
+    private static TraceLine? OutsideCoreLibrary(TraceLine? line)
+    {
+        while (line is { IsInCoreLibrary: true })
+            line = line.Next;
+        return line;
+    }
+
+    /// <summary>A method that is invoked through reflection counts as called by whoever asked for that.</summary>
+    private static TraceLine? BeyondReflection(TraceLine? line)
+    {
+        while (line is { IsInCoreLibrary: true } && IsReflection(line.Method))
+            line = line.Next;
+        return line;
+    }
+
+    private static bool IsReflection(ReadOnlySpan<char> method) =>
+        method.StartsWith("System.Reflection.") || method.StartsWith("System.RuntimeType.") || method.StartsWith("System.Activator.")
+        || method.StartsWith("System.RuntimeMethodHandle.") || method.StartsWith("System.Delegate.");
+
+    [RuntimeImport("cilc_frame_method")]
+    private static extern nint cilc_frame_method(in byte assembly, in byte line);
+}

@@ -1,0 +1,87 @@
+//! An assembly's identity, references and headers, for `Manifests.cs`.
+
+use cilc_import::DataItem;
+use cilc_metadata::{AssemblyRefRow, Table};
+
+use super::{Bytes, Record};
+use crate::failure::Out;
+use crate::vm;
+
+/// Members of `System.Reflection.PortableExecutableKinds`.
+const IL_ONLY: u32 = 0x1;
+const REQUIRED_32_BIT: u32 = 0x2;
+const PE32_PLUS: u32 = 0x4;
+const PREFERRED_32_BIT: u32 = 0x10;
+
+#[repr(C)]
+struct Identity {
+    name: Bytes,
+    culture: Bytes,
+    key_or_token: Bytes,
+    flags: u32,
+    hash_algorithm: u32,
+    version: [u16; 4],
+}
+
+#[repr(C)]
+struct Headers {
+    runtime_version: Bytes,
+    kinds: u32,
+    machine: u32,
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_assembly_identity(record: Record, identity: Out<Identity>) {
+    let metadata = vm::with(|vm| vm.types.metadata(record.assembly(vm)));
+    let row = metadata.assembly(metadata.rows().next().expect("an assembly has a manifest"));
+    identity.write(Identity {
+        name: Bytes::of(row.name),
+        culture: Bytes::of(row.culture),
+        key_or_token: Bytes::of(row.public_key),
+        flags: row.flags,
+        hash_algorithm: row.hash_algorithm,
+        version: [row.major, row.minor, row.build, row.revision],
+    });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_assembly_reference_count(record: Record) -> u32 {
+    vm::with(|vm| vm.types.metadata(record.assembly(vm)).row_count(Table::AssemblyRef))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_assembly_reference(record: Record, index: u32, identity: Out<Identity>) {
+    let metadata = vm::with(|vm| vm.types.metadata(record.assembly(vm)));
+    let row = metadata.assembly_ref(metadata.rows::<AssemblyRefRow>().nth(index as usize).expect("C# has the count"));
+    identity.write(Identity {
+        name: Bytes::of(row.name),
+        culture: Bytes::of(row.culture),
+        key_or_token: Bytes::of(row.public_key_or_token),
+        flags: row.flags,
+        hash_algorithm: 0,
+        version: [row.major, row.minor, row.build, row.revision],
+    });
+}
+
+/// A method handle, or zero for a library.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_assembly_entry_point(record: Record) -> usize {
+    vm::with(|vm| vm.types.entry_point(record.assembly(vm)).map_or(0, |main| vm.address(DataItem::MethodHandle(main))))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_assembly_headers(record: Record, headers: Out<Headers>) {
+    use cilc_metadata::Platform;
+    let image = vm::with(|vm| vm.types.image(record.assembly(vm)));
+    let (kinds, machine) = match image.platform() {
+        Platform::Any => (IL_ONLY, Platform::I386),
+        Platform::AnyPreferring32Bits => (IL_ONLY | PREFERRED_32_BIT, Platform::I386),
+        Platform::Only(Platform::I386) => (IL_ONLY | REQUIRED_32_BIT, Platform::I386),
+        Platform::Only(machine) => (IL_ONLY | PE32_PLUS, machine),
+    };
+    headers.write(Headers {
+        runtime_version: Bytes::of(image.metadata().runtime_version()),
+        kinds,
+        machine: machine.into(),
+    });
+}

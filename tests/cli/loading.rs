@@ -1,0 +1,89 @@
+//! What an open program carries besides its code, and the code that it cannot load or generate.
+
+use cilc_tests::{Sandbox, sandbox};
+
+use crate::msbuild::{PUBLISH, project};
+use crate::{cilc, execute, properties, replace_text, tool};
+
+fn write_resx(sandbox: &Sandbox, name: &str, greeting: &str) {
+    sandbox.write(name, format!(r#"<root><data name="Greeting"><value>{greeting}</value></data></root>"#));
+}
+
+#[test]
+fn publish_embeds_resources_satellites_and_projects_that_no_code_names() {
+    let sandbox = sandbox!();
+    sandbox.write("Plugin/Plugin.csproj", project("", ""));
+    sandbox
+        .write("Plugin/Greeter.cs", r#"public class Greeter { public override string ToString() => "plugged in"; }"#);
+    write_resx(&sandbox, "Plugin/Words.resx", "Bye");
+    write_resx(&sandbox, "Plugin/Words.fr.resx", "Au revoir");
+    let items = r#"<ProjectReference Include="../Plugin/Plugin.csproj" /><EmbeddedResource Include="notes.txt" />"#;
+    sandbox.write("App/App.csproj", project("<OutputType>Exe</OutputType>", items));
+    sandbox.write("App/notes.txt", "a note");
+    for (culture, greeting) in [("", "Hello"), (".de", "Hallo"), (".de-CH", "Grüezi")] {
+        write_resx(&sandbox, &format!("App/Words{culture}.resx"), greeting);
+    }
+    sandbox.write(
+        "App/App.cs",
+        r#"using System; using System.Globalization; using System.Reflection; using System.Resources;
+           Assembly app = Assembly.GetExecutingAssembly(), plugin = Assembly.Load("Plugin");
+           Console.WriteLine(new System.IO.StreamReader(app.GetManifestResourceStream("App.notes.txt")).ReadToEnd());
+           Console.WriteLine(plugin.CreateInstance("Greeter"));
+           ResourceManager hello = new("App.Words", app), bye = new("Plugin.Words", plugin);
+           foreach (var culture in Array.ConvertAll(["de-CH", "de-AT", "fr-FR"], CultureInfo.GetCultureInfo))
+               Console.WriteLine($"{hello.GetString("Greeting", culture)}, {bye.GetString("Greeting", culture)}");
+           Console.WriteLine(app.GetSatelliteAssembly(new CultureInfo("de")).GetName().CultureName);"#,
+    );
+    let expected = "a note\nplugged in\nGrüezi, Bye\nHallo, Bye\nHello, Au revoir\nde\n";
+
+    cilc(&sandbox, "init App").succeeds_quietly();
+    tool(&sandbox, &format!("{PUBLISH} App -o out")).succeeds();
+    assert_eq!(sandbox.files("out").len(), 2, "{:?}", sandbox.files("out"));
+    execute(&sandbox, "out/App").prints(expected);
+
+    replace_text(&sandbox, "App/Words.de.resx", "Hallo", "Guten Tag");
+    tool(&sandbox, &format!("{PUBLISH} App -o out --no-restore")).succeeds();
+    execute(&sandbox, "out/App").prints(&expected.replace("Hallo", "Guten Tag"));
+}
+
+#[test]
+fn generating_or_loading_code_throws_and_warns_unless_a_library_or_a_test_guards_it() {
+    let sandbox = sandbox!();
+    let library = r#"
+        public static class Library {
+            public static string Probe() {
+                try { new System.Reflection.Emit.DynamicMethod("m", null, null); return "emitted"; }
+                catch (System.PlatformNotSupportedException) { return "fell back"; }
+            }
+        }"#;
+    sandbox.csharp("library.dll", &["-target:library"], library);
+    let source = r#"
+        using System; using System.Reflection; using System.Reflection.Emit; using System.Runtime.Loader;
+        static class App {
+            static void Method() => new DynamicMethod("m", null, null);
+            static void Builder() => AssemblyBuilder.DefineDynamicAssembly(new AssemblyName("a"), AssemblyBuilderAccess.Run);
+            static void File() => Assembly.LoadFrom("library.dll");
+            static void Bytes() => Assembly.Load(new byte[1]);
+            static void Context() => AssemblyLoadContext.Default.LoadFromAssemblyPath("/library.dll");
+            static void Guarded() {
+                if (System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported) new DynamicMethod("m", null, null);
+            }
+            static void Main() {
+                foreach (Action action in new[] { Method, Builder, File, Bytes, Context, Guarded })
+                    try { action(); } catch (PlatformNotSupportedException) { Console.Write(action.Method.Name + " "); }
+                Console.WriteLine(Library.Probe());
+            }
+        }"#;
+    sandbox.csharp("app.dll", &["-r:library.dll"], source);
+    sandbox.write("app.runtimeconfig.json", properties(r#""System.Globalization.Invariant": true"#));
+
+    let built = cilc(&sandbox, "build app.dll -O0").succeeds();
+    assert_eq!(built.stderr.matches("CILC2005").count(), 5, "{}", built.stderr);
+    built.mentions(&[
+        "App.Method() may throw",
+        "Reflection.Emit",
+        "App.Bytes() may throw",
+        "from a file or from bytes",
+    ]);
+    execute(&sandbox, "app").prints("Method Builder File Bytes Context fell back\n");
+}
