@@ -98,7 +98,10 @@ internal static unsafe class Fields
         Record* record = RecordOf(field.m_fieldHandle);
         isInitialized = isInitialized || Initialize(record);
         if (isInitialized && record->Has(FieldAttributes.Static) && record->Has(FieldAttributes.InitOnly))
-            FieldAccessor.ThrowHelperFieldAccessException(field);
+        {
+            string name = owner.IsNested || owner.Namespace == null ? owner.Name : owner.Namespace + "." + owner.Name;
+            throw new FieldAccessException(SR.Format(SR.RFLCT_CannotSetInitonlyStaticField, field.Name, name));
+        }
         Variables.Write(NativeType.Of(type), ref Variable(field.m_fieldHandle, ref FieldsOf(instance)), value);
     }
 

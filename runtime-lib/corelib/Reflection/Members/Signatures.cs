@@ -34,7 +34,7 @@ internal static unsafe class Signatures
         SignatureFacts facts;
         Failure.Check(method.m_handle != 0 ? OfMethod(method.m_handle, out facts)
             : field.m_handle != 0 ? OfField(field.m_handle, out facts)
-            : OfProperty(signature._declaringType.m_handle, blob, out facts));
+            : OfBlob(signature._declaringType.m_handle, new Blob((byte*)blob, length), out facts));
         RuntimeType[] types = facts.Types.TakeTypes<RuntimeType>();
         signature._pMethod = method;
         signature._sig = facts.Blob.Start;
@@ -49,9 +49,11 @@ internal static unsafe class Signatures
     [Replace(SignatureType)]
     private static bool AreEqual(Signature left, Signature right)
     {
-        Failure.Check(PropertiesMatch(left._declaringType.m_handle, left._sig, right._declaringType.m_handle, right._sig, out bool matches));
-        return matches;
+        Failure.Check(PropertiesMatch(left._declaringType.m_handle, BlobOf(left), right._declaringType.m_handle, BlobOf(right), out bool same));
+        return same;
     }
+
+    private static Blob BlobOf(Signature signature) => new((byte*)signature._sig, signature._csig);
 
     /// <summary>Index zero is the result, or the type of a field.</summary>
     [Replace(SignatureType)]
@@ -95,7 +97,8 @@ internal static unsafe class Signatures
     {
         if (offset < 0)
             return [];
-        var rest = new Blob((byte*)signature._sig + offset, signature._csig - offset);
+        Blob rest = BlobOf(signature);
+        rest.Take(offset);
         var modifiers = new List<Type>();
         while (IsModifier(rest.Next))
         {
@@ -184,9 +187,9 @@ internal static unsafe class Signatures
     [RuntimeImport("cilc_field_signature")]
     private static extern Failure* OfField(nint field, out SignatureFacts facts);
 
-    [RuntimeImport("cilc_property_signature")]
-    private static extern Failure* OfProperty(nint owner, void* blob, out SignatureFacts facts);
+    [RuntimeImport("cilc_blob_signature")]
+    private static extern Failure* OfBlob(nint owner, in Blob blob, out SignatureFacts facts);
 
     [RuntimeImport("cilc_properties_match")]
-    private static extern Failure* PropertiesMatch(nint leftOwner, void* left, nint rightOwner, void* right, out bool matches);
+    private static extern Failure* PropertiesMatch(nint leftOwner, in Blob left, nint rightOwner, in Blob right, out bool matches);
 }

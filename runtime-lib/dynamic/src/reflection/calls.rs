@@ -2,6 +2,7 @@
 
 use std::arch::naked_asm;
 
+use cilc_data::root_list::Root;
 use cilc_import::{Code, Item, Selector};
 use cilc_types::{MethodId, TypeId, TypeSystem};
 
@@ -68,6 +69,10 @@ fn address(vm: &Vm, method: MethodId, entry: Entry) -> Result<usize> {
         }
         Entry::Direct | Entry::OnObject | Entry::Open | Entry::FunctionPointer => Code::Method(method),
     };
+    // These stubs have no names of their own in a root list, and are compiled along with a method that is in one.
+    if matches!(code, Code::Invoker(_) | Code::Gatherer(_)) && vm.compiled_address(&code.clone().into()).is_none() {
+        vm.record(Root::Method(method));
+    }
     Ok(vm.address(code))
 }
 

@@ -33,6 +33,13 @@ impl From<&'static [u8]> for Blob {
     }
 }
 
+impl Blob {
+    fn bytes(&self) -> &'static [u8] {
+        // SAFETY: C# passes back only blobs that it was given.
+        unsafe { std::slice::from_raw_parts(self.start, self.length) }
+    }
+}
+
 /// A `ReadOnlySpan<nint>` of type handles.
 #[repr(C)]
 struct Handles {

@@ -1,12 +1,10 @@
 //! The types in the signatures of members, and the members that tokens name.
 
-use cilc_metadata::{MethodSig, Token};
-use cilc_types::{CallKind, Error, GenericContext, Signature, TokenTarget, TypeId, TypeSystem};
+use cilc_metadata::{MethodSig, Token, TypeSig};
+use cilc_types::{CallKind, Error, GenericContext, Signature, TokenTarget, TypeId};
 
-use super::{
-    Blob, Handles, assembly_of, field_handle, field_of, invalid_handle, method_handle, method_of, type_handles,
-};
-use crate::failure::{Class, Failure, Out, Outcome, Result, answer};
+use super::{Blob, Handles, assembly_of, field_handle, field_of, method_handle, method_of, type_handles};
+use crate::failure::{Class, Failure, Out, Outcome, answer};
 use crate::vm::Vm;
 use crate::words::Words;
 
@@ -29,6 +27,10 @@ fn describe(vm: &Vm, blob: &'static [u8], signature: Signature) -> SignatureFact
     }
 }
 
+fn describe_field(vm: &Vm, blob: &'static [u8], ty: TypeId) -> SignatureFacts {
+    SignatureFacts { blob: blob.into(), types: type_handles(vm, &[ty]), has_this: false, is_vararg: false }
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cilc_method_signature(handle: usize, facts: Out<SignatureFacts>) -> Outcome {
     answer(facts, |vm| {
@@ -41,27 +43,20 @@ extern "C" fn cilc_method_signature(handle: usize, facts: Out<SignatureFacts>) -
 #[unsafe(no_mangle)]
 extern "C" fn cilc_field_signature(handle: usize, facts: Out<SignatureFacts>) -> Outcome {
     answer(facts, |vm| {
-        let field = field_of(vm, handle)?;
-        let blob = vm.types.metadata(field.assembly).field(field.row).signature.into();
-        let types = type_handles(vm, &[vm.types.field_type(field)?]);
-        Ok(SignatureFacts { blob, types, has_this: false, is_vararg: false })
+        let (types, field) = (vm.types, field_of(vm, handle)?);
+        Ok(describe_field(vm, types.metadata(field.assembly).field(field.row).signature, types.field_type(field)?))
     })
 }
 
-/// The framework names a property's signature only by the address of its bytes.
-fn property_blob(types: &TypeSystem, owner: TypeId, start: *const u8) -> Result<&'static [u8]> {
-    let definition = types.definition(owner).ok_or_else(invalid_handle)?;
-    let metadata = types.metadata(definition.assembly);
-    let mut blobs = metadata.properties_of(definition.row).map(|row| metadata.property(row).signature);
-    blobs.find(|blob| blob.as_ptr() == start).ok_or_else(invalid_handle)
-}
-
+/// For the members that have no handles: properties and literal fields.
 #[unsafe(no_mangle)]
-extern "C" fn cilc_property_signature(owner: usize, start: *const u8, facts: Out<SignatureFacts>) -> Outcome {
+extern "C" fn cilc_blob_signature(owner: usize, blob: &Blob, facts: Out<SignatureFacts>) -> Outcome {
     answer(facts, |vm| {
-        let (types, owner) = (vm.types, vm.type_of(owner));
-        let blob = property_blob(types, owner, start)?;
-        Ok(describe(vm, blob, types.resolve_method_sig(types.type_context(owner), &MethodSig::decode_property(blob)?)?))
+        let (types, context, blob) = (vm.types, vm.types.type_context(vm.type_of(owner)), blob.bytes());
+        Ok(match TypeSig::is_field_signature(blob) {
+            true => describe_field(vm, blob, types.resolve_type_sig(context, &TypeSig::decode_field(blob)?)?),
+            false => describe(vm, blob, types.resolve_method_sig(context, &MethodSig::decode_property(blob)?)?),
+        })
     })
 }
 
@@ -69,9 +64,9 @@ extern "C" fn cilc_property_signature(owner: usize, start: *const u8, facts: Out
 #[unsafe(no_mangle)]
 extern "C" fn cilc_properties_match(
     left_owner: usize,
-    left: *const u8,
+    left: &Blob,
     right_owner: usize,
-    right: *const u8,
+    right: &Blob,
     matches: Out<bool>,
 ) -> Outcome {
     answer(matches, |vm| {
@@ -80,8 +75,8 @@ extern "C" fn cilc_properties_match(
         let [left_args, right_args] = owners.map(|owner| types.type_args(owner));
         let type_args = std::cmp::max_by_key(left_args, right_args, |args| args.len());
         let [in_left, in_right] = owners.map(|owner| GenericContext { type_args, ..types.type_context(owner) });
-        let left = MethodSig::decode_property(property_blob(types, owners[0], left)?)?;
-        let right = MethodSig::decode_property(property_blob(types, owners[1], right)?)?;
+        let left = MethodSig::decode_property(left.bytes())?;
+        let right = MethodSig::decode_property(right.bytes())?;
         Ok(types.same_method(&left, in_left, &right, in_right))
     })
 }
