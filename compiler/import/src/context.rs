@@ -6,7 +6,7 @@ use std::rc::Rc;
 use cilc_framework::{Binding, Bindings};
 use cilc_ir::{Builder, Data, Function, Operand, Signature, SymbolId, Terminator};
 use cilc_metadata::flags;
-use cilc_types::{AssemblyId, Dispatch, FieldId, MethodId, TypeId, TypeSystem};
+use cilc_types::{AssemblyId, Dispatch, FieldId, MethodDefId, MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
 
 use crate::convention::Shape;
@@ -58,6 +58,8 @@ pub struct Context<'t> {
     /// Without one, every static constructor runs with the program.
     pub preinitializer: Option<Box<dyn Preinitializer>>,
     pub(crate) nesting: Nesting,
+    /// All instantiations of a method have the same.
+    pub(crate) trace_names: RefCell<FxHashMap<MethodDefId, Option<String>>>,
     items: RefCell<Items>,
     reprs: RefCell<FxHashMap<TypeId, Repr>>,
     shapes: RefCell<FxHashMap<MethodId, Rc<Shape>>>,
@@ -96,6 +98,7 @@ impl<'t> Context<'t> {
             options,
             preinitializer: None,
             nesting: Nesting::default(),
+            trace_names: RefCell::default(),
             items: RefCell::default(),
             reprs: RefCell::default(),
             shapes: RefCell::default(),

@@ -43,12 +43,21 @@ pub struct Image {
 impl Image {
     /// Reads the CLI header at `cli_header_rva` and the metadata it points to.
     pub fn new(file: &'static [u8], sections: Vec<Section>, cli_header_rva: u32) -> Result<Self> {
+        Self::read(file, sections, cli_header_rva, Metadata::parse)
+    }
+
+    fn read(
+        file: &'static [u8],
+        sections: Vec<Section>,
+        cli_header_rva: u32,
+        parse: fn(&'static [u8]) -> Result<Metadata>,
+    ) -> Result<Self> {
         let mut header = Reader::new(data_from(file, &sections, cli_header_rva)?, "CLI header").at(8);
         let (metadata_rva, metadata_size) = (header.u32()?, header.u32()?);
         let (flags, entry_token, resources_rva) = (header.u32()?, header.u32()?, header.u32()?);
 
         let mut metadata = Reader::new(data_from(file, &sections, metadata_rva)?, "metadata");
-        let metadata = Metadata::parse(metadata.bytes(metadata_size as usize)?)?;
+        let metadata = parse(metadata.bytes(metadata_size as usize)?)?;
         let entry_point = metadata.row(Token(entry_token)).filter(|_| flags & NATIVE_ENTRY_POINT == 0);
         Ok(Self { file, sections, cli_header_rva, metadata, entry_point, resources_rva, packed_platform: None })
     }

@@ -59,6 +59,15 @@ impl TableData {
 
 impl Metadata {
     pub fn parse(bytes: &'static [u8]) -> Result<Self> {
+        Self::read(bytes, true)
+    }
+
+    /// For bytes that [`Self::parse`] has accepted before. A running program cannot spare the time to check them again.
+    pub(crate) fn parse_again(bytes: &'static [u8]) -> Result<Self> {
+        Self::read(bytes, false)
+    }
+
+    fn read(bytes: &'static [u8], validates: bool) -> Result<Self> {
         let (runtime_version, streams) = read_header(bytes)?;
         let stream = |name: &[u8]| streams.iter().find(|s| s.0 == name).map(|s| s.1);
         let Some(table_stream) = stream(b"#~").or_else(|| stream(b"#-")) else {
@@ -89,7 +98,9 @@ impl Metadata {
             tables: place_tables(table_stream, &mut row_counts)?,
         };
         for &table in Table::ALL {
-            metadata.validate(table, &row_counts)?;
+            if validates {
+                metadata.validate(table, &row_counts)?;
+            }
             metadata.index_keys(table);
         }
         Ok(metadata)

@@ -64,7 +64,26 @@ pub(crate) struct MethodData {
     signature: OnceCell<Signature>,
 }
 
+/// What all instantiations of a method share. Rows and blobs are slow to decode, and the importer asks at every call.
+pub(crate) struct MethodDefinition {
+    row: MethodDef,
+    arity: usize,
+    param_count: usize,
+    open: OnceCell<MethodId>,
+    body: OnceCell<Option<MethodBody>>,
+}
+
 impl TypeSystem {
+    fn method_def(&self, definition: MethodDefId) -> &'static MethodDefinition {
+        self.method_definitions.borrow_mut().entry(definition).or_insert_with(|| {
+            let row = self.method_row(definition);
+            // A malformed signature is reported when it is resolved. Type parameters are numbered with 16 bits.
+            let (arity, params) = MethodSig::decode_counts(row.signature).unwrap_or_default();
+            let (arity, param_count) = (arity.min(u16::MAX.into()) as usize, params as usize);
+            leak(MethodDefinition { row, arity, param_count, open: OnceCell::new(), body: OnceCell::new() })
+        })
+    }
+
     fn method_data(&self, method: MethodId) -> &'static MethodData {
         self.methods.borrow()[method.index()]
     }
@@ -77,7 +96,7 @@ impl TypeSystem {
         *self.method_ids.borrow_mut().entry(key).or_insert_with(|| {
             let (name, flags, impl_flags) = match key.kind {
                 MethodKind::Defined(definition) => {
-                    let row = self.method_row(definition);
+                    let row = &self.method_def(definition).row;
                     (row.name, row.flags, row.impl_flags)
                 }
                 MethodKind::Array(method) => (method.name(), flags::method::PUBLIC, flags::method_impl::RUNTIME),
@@ -101,7 +120,8 @@ impl TypeSystem {
 
     /// `definition` as a member of its open declaring type.
     pub fn open_method(&self, definition: MethodDefId) -> Result<MethodId> {
-        Ok(self.method_on(self.open_type(self.declaring_definition(definition)?)?, definition))
+        let open = || Ok(self.method_on(self.open_type(self.declaring_definition(definition)?)?, definition));
+        cached(&self.method_def(definition).open, open).copied()
     }
 
     pub(crate) fn declaring_definition(&self, MethodDefId { assembly, row }: MethodDefId) -> Result<TypeDefId> {
@@ -111,11 +131,10 @@ impl TypeSystem {
         }
     }
 
-    /// The generic arity and parameter count. A malformed signature is reported when it is resolved.
+    /// The generic arity and parameter count.
     pub(crate) fn method_counts(&self, definition: MethodDefId) -> (usize, usize) {
-        let (arity, params) = MethodSig::decode_counts(self.method_row(definition).signature).unwrap_or_default();
-        // Type parameters are numbered with 16 bits.
-        (arity.min(u16::MAX.into()) as usize, params as usize)
+        let definition = self.method_def(definition);
+        (definition.arity, definition.param_count)
     }
 
     pub fn array_method(&self, array: TypeId, method: ArrayMethod) -> MethodId {
@@ -306,8 +325,9 @@ impl TypeSystem {
 
     /// `None` for a method without IL.
     pub fn body(&self, method: MethodId) -> Result<Option<MethodBody>> {
-        let Some(MethodDefId { assembly, row }) = self.method_definition(method) else { return Ok(None) };
-        self.image(assembly).method_body(row).map_err(|error| self.bad_image(assembly, error))
+        let Some(definition @ MethodDefId { assembly, row }) = self.method_definition(method) else { return Ok(None) };
+        let read = || self.image(assembly).method_body(row).map_err(|error| self.bad_image(assembly, error));
+        cached(&self.method_def(definition).body, read).cloned()
     }
 
     pub fn pinvoke_import(&self, method: MethodId) -> Option<PInvokeImport> {

@@ -134,6 +134,8 @@ impl Walker<'_> {
         match &mut self.flow.entries[index] {
             Entry::Waiting(edges) => {
                 if edges.is_empty() {
+                    // Edges are large, and most blocks have one.
+                    edges.reserve_exact(1);
                     self.flow.queue.push(Reverse((self.graph.blocks[index].rank, index)));
                 }
                 edges.push(edge);

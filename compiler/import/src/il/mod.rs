@@ -85,6 +85,9 @@ fn walk(cx: &Context, source: &Source, graph: &Graph) -> std::result::Result<Opt
         Part::Filter(_) => filter_signature(),
     };
     let mut emit = Emitter::new(cx, signature);
+    // Most blocks come with an edge for each of two successors.
+    emit.ir.function.blocks.reserve(3 * graph.blocks.len());
+    emit.ir.function.values.reserve(source.code.len());
     // The framework's byrefs are null only where it tests them itself, or has a handler for the fault.
     emit.checks_addresses = !cx.is_system(source.context.assembly) || source.catches_null_references(cx);
     let mut walker = Walker {

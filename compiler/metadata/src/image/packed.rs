@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::{Image, Platform, Section, data_from};
 use crate::reader::Reader;
-use crate::{MethodDefRow, Result};
+use crate::{Metadata, MethodDefRow, Result};
 
 const CLI_HEADER_SIZE: u32 = 72;
 /// A fat header, padding, and the header of the clauses.
@@ -40,6 +40,7 @@ impl Image {
         Ok(packed)
     }
 
+    /// The bytes must be those that packing gave: the rows in them are not checked again.
     pub fn unpack(packed: &'static [u8]) -> Result<Image> {
         let mut reader = Reader::new(packed, "packed image");
         let (cli_header_rva, platform, count) = (reader.u32()?, reader.u32()?, reader.u32()?);
@@ -51,7 +52,7 @@ impl Image {
             file_offset = file_offset.saturating_add(size);
         }
         let packed_platform = Some(Platform::from_word(platform));
-        Ok(Image { packed_platform, ..Image::new(packed, sections, cli_header_rva)? })
+        Ok(Image { packed_platform, ..Image::read(packed, sections, cli_header_rva, Metadata::parse_again)? })
     }
 
     /// The address and bytes of each run of neighbouring parts. What lies outside the file is dropped.

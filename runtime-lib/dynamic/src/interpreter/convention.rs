@@ -111,7 +111,8 @@ impl Assignment {
     fn vector(&mut self, cell: Cell, whole_size: u32, register_size: u32) {
         let size = whole_size.min(register_size);
         for offset in (0..whole_size).step_by(size as usize) {
-            let place = self.vector_register(size).unwrap_or_else(|| self.stack_slot(size, size));
+            let room = size.max(XMM_SIZE);
+            let place = self.vector_register(room).unwrap_or_else(|| self.stack_slot(room, room));
             self.transfers.blocks.push(Block { cell: cell.plus(offset), place, size, by_address: false });
         }
     }
