@@ -2,7 +2,7 @@
 
 use cilc_import::{Code, Context, DataItem, Item, Problem, Selector};
 use cilc_ir::{IlOffset, SymbolId};
-use cilc_types::{Error as LoadError, MethodId};
+use cilc_types::{AssemblyId, Error as LoadError, MethodId};
 use rustc_hash::FxHashMap;
 
 use crate::reach::{Node, Reached};
@@ -105,7 +105,7 @@ impl Reasons {
         steps
     }
 
-    pub fn warnings(&self, cx: &Context, reached: &Reached) -> Vec<Warning> {
+    pub fn warnings(&self, cx: &Context, reached: &Reached, projects: &[AssemblyId]) -> Vec<Warning> {
         let failed = reached.failures.iter().filter_map(|(symbol, failure)| {
             let kind = match failure.problem {
                 Problem::InvalidProgram(_) | Problem::Load(LoadError::BadImage { .. }) => WarningKind::InvalidProgram,
@@ -116,7 +116,7 @@ impl Reasons {
             };
             self.warning(*symbol, kind, failure.to_string(), failure.at)
         });
-        let uses = unavailable::uses(cx, reached).into_iter();
+        let uses = unavailable::uses(cx, reached, projects).into_iter();
         let refused = uses.filter_map(|it| self.warning(it.function, WarningKind::NewCode, it.problem, Some(it.at)));
         failed.chain(refused).collect()
     }

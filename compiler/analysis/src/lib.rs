@@ -99,7 +99,7 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
         let bindings = Bindings::new(types, request.support, &request.properties, ProgramKind::Closed)?;
         let (cx, reached) = search(types, &bindings, request, World::Closed)?;
         let Some(demand) = reached.opened_by else { return complete(&cx, request, reached, None) };
-        cause = Reasons::new(&cx, &reached).chain_before(demand);
+        cause = Reasons::new(&cx, &reached).chain_into_runtime(&cx, demand);
     }
     let bindings = Bindings::new(types, request.support, &request.properties, ProgramKind::Open)?;
     let (cx, mut reached) = search(types, &bindings, request, World::Open)?;
@@ -136,7 +136,7 @@ fn complete(cx: &Context, request: &Request, mut reached: reach::Reached, opened
     let tables = tracing::info_span!("dispatch")
         .in_scope(|| dispatch::resolve(cx, &mut reached, request.optimize, &guidance))?;
     let reasons = Reasons::new(cx, &reached);
-    let warnings = reasons.warnings(cx, &reached);
+    let warnings = reasons.warnings(cx, &reached, request.reflection.projects);
     let catalog = Catalog::new(cx, &reached);
     let separate_libraries =
         if request.embeds_libraries { Vec::new() } else { data::native_libraries(cx, request, &reached) };

@@ -13,7 +13,7 @@ pub enum Problem {
     #[error("{0}")]
     Unsupported(String),
     /// Generic recursion went past the limit. That is only a fault if the program gets that deep when it runs.
-    #[error("its type arguments are nested {0} deep, past the limit on generic recursion")]
+    #[error("its type arguments are nested {0} deep, past the limit on generic recursion; build with --open")]
     TooDeep(u32),
 }
 
