@@ -24,7 +24,13 @@ pub fn build_dynamic(workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
     }
     watch(&workspace.join("runtime-lib/dynamic"));
     let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
-    build(workspace, out_dir, "cilc-dynamic", if is_release { "dynamic" } else { "dynamic-dev" }, &[])
+    let built = build(workspace, out_dir, "cilc-dynamic", if is_release { "dynamic" } else { "dynamic-dev" }, &[])?;
+
+    // The precompiled `std` brings megabytes of debug information and bitcode, whatever the profile says.
+    let stripped = out_dir.join("libcilc_dynamic.a");
+    let flags = ["--strip-debug", "--enable-deterministic-archives", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"];
+    run(Command::new("objcopy").args(flags).arg(built).arg(&stripped), "strip the runtime's static library")?;
+    Ok(stripped)
 }
 
 fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: &[&str]) -> Result<PathBuf> {

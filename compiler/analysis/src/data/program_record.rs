@@ -83,7 +83,9 @@ pub fn native_libraries(cx: &Context, request: &Request, reached: &Reached) -> V
     let mut names: BTreeSet<&str> = reached.symbols().filter_map(library).collect();
     if cx.options.world.is_open() {
         for metadata in cx.types.loaded_assemblies().map(|assembly| cx.types.metadata(assembly)) {
-            names.extend(metadata.rows::<ModuleRefRow>().map(|row| metadata.module_ref(row).name));
+            // The others belong to the host, which a compiled program does not have.
+            let named = metadata.rows::<ModuleRefRow>().map(|row| metadata.module_ref(row).name);
+            names.extend(named.filter(|name| name.starts_with("libSystem.")));
         }
     }
     names.into_iter().filter_map(|name| Some((name, (request.native_library)(name)?))).collect()
