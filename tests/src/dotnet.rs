@@ -1,35 +1,29 @@
 //! The installed .NET 10 SDK.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use cilc_sdk::Sdk;
+
+static SDK: LazyLock<Sdk> = LazyLock::new(|| Sdk::find().expect("no .NET 10 SDK; ./dev test installs one"));
+
 /// The directory that holds `dotnet`.
-pub static ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
-    let on_path = which::which("dotnet").ok().and_then(|path| Some(path.canonicalize().ok()?.parent()?.to_owned()));
-    let installed_by_dev = dirs::cache_dir().map(|cache| cache.join("cilc/toolchain/dotnet/lib/dotnet"));
-    let mut roots = [env::var_os("DOTNET_ROOT").map(PathBuf::from), on_path, installed_by_dev].into_iter().flatten();
-    roots.find(|root| !matches(root, "sdk/10.0.*").is_empty()).expect("no .NET 10 SDK; ./dev test installs one")
-});
+pub static ROOT: LazyLock<PathBuf> = LazyLock::new(|| SDK.root.clone());
 
 pub fn host() -> PathBuf {
-    ROOT.join("dotnet")
+    SDK.host.clone()
 }
 
 pub fn sdk() -> PathBuf {
-    part("sdk/10.0.*")
+    SDK.tools.clone()
 }
 
 pub fn framework() -> PathBuf {
-    part("shared/Microsoft.NETCore.App/10.0.*")
+    SDK.framework.clone()
 }
 
 pub fn reference_assemblies() -> PathBuf {
-    part("packs/Microsoft.NETCore.App.Ref/10.0.*/ref/net10.0")
-}
-
-fn part(pattern: &str) -> PathBuf {
-    matches(&ROOT, pattern).pop().unwrap_or_else(|| panic!("{} has no {pattern}", ROOT.display()))
+    SDK.reference_assemblies()
 }
 
 /// The paths under `directory` that match `pattern`, sorted.

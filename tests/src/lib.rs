@@ -1,6 +1,6 @@
 //! What the end-to-end tests share. They are in `cli/` and `programs/`, and run as tests of the `cilc` package.
 //!
-//! The SDK is found and called here without the driver's help, since `dotnet` is the oracle for the driver too.
+//! The SDK is called here without the driver's help, since `dotnet` is the oracle for the driver too.
 //! Every function panics where it fails, with all that the tool said.
 
 pub mod dotnet;

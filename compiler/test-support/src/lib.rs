@@ -1,11 +1,12 @@
 //! Real assemblies for the tests of the compiler's crates: the installed framework, and C# that is
 //! compiled on the spot and can be run on `dotnet` for comparison. Every failure here is a panic.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use cilc_metadata::{Image, Section};
+use cilc_sdk::Sdk;
 use cilc_types::{AssemblyLoader, LoadedAssembly, Options, TypeSystem};
 use tempfile::TempDir;
 
@@ -13,7 +14,7 @@ const RUNTIME_CONFIG: &str = r#"{"runtimeOptions":{"framework":{"name":"Microsof
 
 /// The directory of the newest installed Microsoft.NETCore.App 10.
 pub fn framework_directory() -> PathBuf {
-    newest_version("shared/Microsoft.NETCore.App")
+    sdk().framework
 }
 
 /// The simple name of every assembly of the framework.
@@ -65,11 +66,11 @@ impl Project {
     /// It is a program if one of the sources has a `Main`.
     pub fn compile(&self, name: &str, sources: &[&str], references: &[&str]) {
         let is_program = sources.iter().any(|source| source.contains(" Main("));
-        let mut csc = Command::new(dotnet_root().join("dotnet"));
-        csc.arg(newest_version("sdk").join("Roslyn/bincore/csc.dll")).current_dir(self.0.path());
+        let mut csc = Command::new(sdk().host);
+        csc.arg(sdk().roslyn("csc")).current_dir(self.0.path());
         csc.args(["-nologo", "-unsafe", "-warn:0", "-debug:portable", "-deterministic", &format!("-out:{name}.dll")]);
         csc.arg(if is_program { "-target:exe" } else { "-target:library" });
-        let stock = assemblies_in(&newest_version("packs/Microsoft.NETCore.App.Ref").join("ref/net10.0"));
+        let stock = assemblies_in(&sdk().reference_assemblies());
         let own = references.iter().map(|name| self.path(&format!("{name}.dll")));
         csc.args(stock.into_iter().chain(own).map(|path| format!("-reference:{}", path.display())));
         for (index, source) in sources.iter().enumerate() {
@@ -83,7 +84,7 @@ impl Project {
     /// What the program `name` prints on `dotnet`.
     pub fn run(&self, name: &str) -> String {
         fs::write(self.path(&format!("{name}.runtimeconfig.json")), RUNTIME_CONFIG).unwrap();
-        let mut dotnet = Command::new(dotnet_root().join("dotnet"));
+        let mut dotnet = Command::new(sdk().host);
         // `Vector<T>` must have the size of `Options::default`.
         dotnet.env("DOTNET_MaxVectorTBitWidth", "128");
         output_of(dotnet.arg(self.path(&format!("{name}.dll"))))
@@ -110,23 +111,14 @@ impl AssemblyLoader for Loader {
     }
 }
 
-fn dotnet_root() -> PathBuf {
-    let on_path = || Some(which::which("dotnet").ok()?.canonicalize().ok()?.parent()?.to_owned());
-    let configured = env::var_os("DOTNET_ROOT").filter(|root| !root.is_empty()).map(PathBuf::from);
-    configured.or_else(on_path).expect("these tests need the .NET 10 SDK: put `dotnet` on PATH or set DOTNET_ROOT")
+fn sdk() -> Sdk {
+    Sdk::find().expect("these tests need the .NET 10 SDK: put `dotnet` on PATH or set DOTNET_ROOT")
 }
 
 fn entries_of(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries =
         fs::read_dir(directory).unwrap_or_else(|error| panic!("cannot list {}: {error}", directory.display()));
     entries.map(|entry| entry.unwrap().path())
-}
-
-fn newest_version(parent: &str) -> PathBuf {
-    let version =
-        |path: &Path| semver::Version::parse(path.file_name()?.to_str()?).ok().filter(|version| version.major == 10);
-    let versions = entries_of(&dotnet_root().join(parent)).filter_map(|path| Some((version(&path)?, path)));
-    versions.max().unwrap_or_else(|| panic!("there is no version 10 under {parent}")).1
 }
 
 fn assemblies_in(directory: &Path) -> Vec<PathBuf> {

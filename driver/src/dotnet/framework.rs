@@ -4,9 +4,9 @@ use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use semver::Version;
+use cilc_sdk::{Version, installations, is_supported, newest_supported, version_of, versions_in};
 
-use super::{INSTALL_HELP, installations, is_supported, newest_supported, version_of, versions_in};
+use super::INSTALL_HELP;
 use crate::diagnostics::{Code, Error, Result};
 use crate::input::{Assembly, FrameworkReference};
 

@@ -10,7 +10,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use super::{Framework, INSTALL_HELP, installations, newest_supported};
+use cilc_sdk::Sdk;
+
+use super::{Framework, INSTALL_HELP};
 use crate::diagnostics::{Code, Error, Result};
 use crate::input::{Language, Source, SourceKind, assemblies_in, list, read_text};
 use crate::output::{directory_of, write_scratch_file};
@@ -47,7 +49,7 @@ const SYMBOLS: [&str; 11] = [
 pub fn build(source: &Source, references: &[PathBuf], framework: &Framework, scratch: &Path) -> Result<PathBuf> {
     let unreadable = |cause| Error::unreadable(&source.path, cause);
     let path = std::path::absolute(&source.path).map_err(unreadable)?;
-    let sdk = Sdk::find(Some(framework)).ok_or_else(|| {
+    let sdk = find(Some(framework)).ok_or_else(|| {
         Error::about(Code::NoSdk, &source.path, "needs the .NET 10 SDK, which cannot be found").help(INSTALL_HELP)
     })?;
     let build = Build { sdk, origin: &source.path, path, scratch, is_library: source.is_library };
@@ -64,28 +66,12 @@ pub fn build(source: &Source, references: &[PathBuf], framework: &Framework, scr
 /// The directory of the SDK that would be used.
 pub fn directory(framework: Option<&Framework>) -> Result<PathBuf> {
     let missing = || Error::new(Code::NoSdk, "cannot find the .NET 10 SDK").help(INSTALL_HELP);
-    Ok(Sdk::find(framework).ok_or_else(missing)?.tools)
+    Ok(find(framework).ok_or_else(missing)?.tools)
 }
 
-struct Sdk {
-    dotnet: PathBuf,
-    /// Holds the compilers.
-    tools: PathBuf,
-    /// Holds the framework's reference assemblies and source generators.
-    reference_pack: PathBuf,
-}
-
-impl Sdk {
-    fn find(framework: Option<&Framework>) -> Option<Self> {
-        let at = |root: PathBuf| {
-            Some(Self {
-                dotnet: root.join("dotnet").canonicalize().ok()?,
-                tools: newest_supported(&root.join("sdk"))?,
-                reference_pack: newest_supported(&root.join("packs/Microsoft.NETCore.App.Ref"))?,
-            })
-        };
-        framework.and_then(Framework::installation).map(Path::to_owned).into_iter().chain(installations()).find_map(at)
-    }
+/// That of the framework's installation, if it has one.
+fn find(framework: Option<&Framework>) -> Option<Sdk> {
+    framework.and_then(Framework::installation).and_then(Sdk::at).or_else(Sdk::find)
 }
 
 struct Build<'a> {
@@ -103,7 +89,7 @@ impl Build<'_> {
         let targets = self.scratch.join("inputs.targets");
         write_scratch_file(&targets, include_str!("inputs.targets"))?;
         let target_path = |extra: &[&str]| {
-            let mut command = Command::new(&self.sdk.dotnet);
+            let mut command = Command::new(&self.sdk.host);
             command.arg("build").arg(&self.path).arg("--artifacts-path").arg(self.scratch);
             command.args(["-c", "Release", "--disable-build-servers", "-t:Build", "-getProperty:TargetPath"]);
             // Each of these would fetch something that only publishing or auditing uses.
@@ -127,12 +113,12 @@ impl Build<'_> {
 
     fn with_compiler(&self, language: Language, text: &str, references: &[PathBuf]) -> Result<PathBuf> {
         let assembly = self.scratch.join(self.path.file_name().unwrap_or_default()).with_extension("dll");
-        let mut libraries = assemblies_in(&self.reference_assemblies())?;
+        let mut libraries = assemblies_in(&self.sdk.reference_assemblies())?;
         for path in references {
             libraries.extend(if path.is_dir() { assemblies_in(path)? } else { vec![path.clone()] });
         }
 
-        let mut command = Command::new(&self.sdk.dotnet);
+        let mut command = Command::new(&self.sdk.host);
         match language {
             Language::CSharp => self.csharp(&mut command, text)?,
             Language::VisualBasic => self.visual_basic(&mut command),
@@ -154,7 +140,7 @@ impl Build<'_> {
     fn csharp(&self, command: &mut Command, text: &str) -> Result<()> {
         let usings = self.scratch.join("GlobalUsings.g.cs");
         write_scratch_file(&usings, CSHARP_USINGS.map(|name| format!("global using global::{name};\n")).concat())?;
-        self.roslyn(command, "csc.dll", SYMBOLS.join(","));
+        self.roslyn(command, "csc", SYMBOLS.join(","));
         command.args(["-unsafe", "-nullable:enable", "-features:FileBasedProgram", "-nowarn:1701,1702"]).arg(usings);
         // Loading the source generators doubles the compiler's time, and all of them fill in partial declarations.
         if text.contains("partial") {
@@ -165,14 +151,18 @@ impl Build<'_> {
     }
 
     fn visual_basic(&self, command: &mut Command) {
-        self.roslyn(command, "vbc.dll", SYMBOLS.map(|symbol| format!("{symbol}=-1")).join(","));
+        self.roslyn(command, "vbc", SYMBOLS.map(|symbol| format!("{symbol}=-1")).join(","));
         command.args(["-nosdkpath", "-optioninfer+", "-define:_MyType=\"Empty\""]);
         command.arg(format!("-imports:{VISUAL_BASIC_IMPORTS}"));
-        command.arg(option("-vbruntime:", &self.reference_assemblies().join("Microsoft.VisualBasic.Core.dll"), "\""));
+        command.arg(option(
+            "-vbruntime:",
+            &self.sdk.reference_assemblies().join("Microsoft.VisualBasic.Core.dll"),
+            "\"",
+        ));
     }
 
     fn roslyn(&self, command: &mut Command, compiler: &str, symbols: String) {
-        command.arg(self.sdk.tools.join("Roslyn/bincore").join(compiler)).arg(format!("-define:{symbols}"));
+        command.arg(self.sdk.roslyn(compiler)).arg(format!("-define:{symbols}"));
         command.args(["-nologo", "-noconfig", "-nostdlib", "-utf8output", "-optimize+", "-deterministic"]);
         command.arg("-debug:portable");
     }
@@ -187,10 +177,6 @@ impl Build<'_> {
         Ok(copy)
     }
 
-    fn reference_assemblies(&self) -> PathBuf {
-        self.sdk.reference_pack.join("ref/net10.0")
-    }
-
     fn run(&self, command: &mut Command) -> Result<Output> {
         command.stdin(Stdio::null()).stderr(Stdio::inherit());
         command.envs([
@@ -201,7 +187,7 @@ impl Build<'_> {
         ]);
         tracing::debug!("running {command:?}");
         command.output().map_err(|cause| {
-            Error::about(Code::NoSdk, &self.sdk.dotnet, format!("cannot be run: {cause}")).help(INSTALL_HELP)
+            Error::about(Code::NoSdk, &self.sdk.host, format!("cannot be run: {cause}")).help(INSTALL_HELP)
         })
     }
 
