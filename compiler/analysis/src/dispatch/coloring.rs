@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 pub fn assign_positions<T: Copy + Eq + Hash>(receivers: &[Vec<T>]) -> Vec<u32> {
     let mut order: Vec<usize> = (0..receivers.len()).collect();
     // Widely shared selectors go first, which keeps most tables short.
-    order.sort_by_key(|&selector| Reverse(receivers[selector].len()));
+    order.sort_by_key(|&selector| Reverse(size_class(receivers[selector].len())));
 
     let mut taken: FxHashMap<T, Vec<u64>> = FxHashMap::default();
     let mut positions = vec![0; receivers.len()];
@@ -32,13 +32,25 @@ pub fn assign_positions<T: Copy + Eq + Hash>(receivers: &[Vec<T>]) -> Vec<u32> {
     positions
 }
 
+/// Positions are compiled into code, so one that moves costs a rebuild of every unit that uses it. With coarse classes,
+/// the few types that an edit adds seldom change the order.
+fn size_class(receivers: usize) -> u32 {
+    receivers.max(1).ilog(4)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn unrelated_selectors_share_a_position() {
-        assert_eq!(assign_positions(&[vec!['a'], vec!['a', 'b'], vec!['b']]), [1, 0, 1]);
+        assert_eq!(assign_positions(&[vec!['a'], vec!['a', 'b', 'c', 'd'], vec!['b']]), [1, 0, 1]);
+    }
+
+    #[test]
+    fn a_few_more_receivers_move_no_selector() {
+        let positions = |more: u32| assign_positions(&[Vec::from_iter(0..21), Vec::from_iter(0..20 + more)]);
+        assert_eq!(positions(0), positions(5));
     }
 
     #[test]

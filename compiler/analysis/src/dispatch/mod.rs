@@ -45,6 +45,8 @@ pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool, guidance: &G
     for (target, passing) in type_tests.iter().flat_map(|tests| &tests.many) {
         columns.push((*target, passing.iter().map(|&receiver| (receiver, *target)).collect()));
     }
+    // Unlike the order of discovery, that of names survives an edit.
+    columns.sort_by_cached_key(|&(column, _)| crate::assemble::name(cx, &cx.item(column)));
     let (tables, positions) = lay_out(&columns);
     resolutions.extend(positions.iter().map(|(&selector, &position)| (selector, Resolution::Table(position))));
 
