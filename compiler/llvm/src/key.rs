@@ -47,6 +47,12 @@ impl Unit<'_> {
     }
 }
 
+pub fn digest_of(value: impl Hash) -> [u8; 32] {
+    let mut digest = Digest::default();
+    value.hash(&mut digest);
+    blake3::hash(&digest.0).into()
+}
+
 /// Numbers symbols in the order that the unit mentions them.
 #[derive(Default)]
 struct Numbering {

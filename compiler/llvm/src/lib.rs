@@ -2,6 +2,7 @@
 //!
 //! | Step | Module |
 //! |---|---|
+//! | Keep one body of each set of identical functions | `fold` |
 //! | Split the program into [`Unit`]s, and choose what each copies from the others | `plan` |
 //! | Translate a unit to an LLVM module | `lower` |
 //! | Optimise it, with LLVM's passes and ours, then add what the collector needs | `pipeline`, `passes` |
@@ -13,6 +14,7 @@
 #![deny(unsafe_code)]
 
 mod compile;
+mod fold;
 mod inspect;
 mod key;
 mod lower;
@@ -28,6 +30,8 @@ mod raw_debug;
 mod trace;
 
 pub use compile::{Format, emit};
+pub use fold::fold_identical;
+pub use names::object_name;
 pub use options::{Cpu, OptLevel, Options};
 pub use plan::{Unit, plan};
 

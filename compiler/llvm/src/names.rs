@@ -25,6 +25,11 @@ impl Spelling {
     }
 }
 
+/// What the symbol is called in an executable.
+pub fn object_name(symbol: &Symbol) -> Cow<'_, str> {
+    Spelling::Object.of(symbol)
+}
+
 fn for_object(name: &str) -> Cow<'_, str> {
     // A linker takes what follows `@` for a version. LLVM takes `.L` for a label and `llvm.` for an intrinsic.
     let reserved_start = name.starts_with(".L") || name.starts_with("llvm.");

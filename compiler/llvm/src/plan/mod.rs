@@ -11,6 +11,7 @@ use cilc_ir::{Program, SymbolId};
 
 use self::partition::Partition;
 use self::survey::Survey;
+pub(crate) use self::survey::is_application;
 use crate::Options;
 
 /// A part of the program that becomes one object file.

@@ -217,7 +217,7 @@ impl Summary {
 }
 
 /// Library code that a profile found hot deserves as much effort as the user's own.
-fn is_application(symbol: &Symbol) -> bool {
+pub fn is_application(symbol: &Symbol) -> bool {
     matches!(&symbol.definition, Definition::Function(function) if function.hot)
         || !symbol.group.is_empty() && !LIBRARY_PREFIXES.iter().any(|prefix| symbol.group.starts_with(prefix))
 }
