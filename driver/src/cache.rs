@@ -15,21 +15,17 @@ use crate::diagnostics::{Code, Error, Result};
 use crate::output::{Mode, replace_file};
 
 const CAPACITY: u64 = 2 << 30;
+const HASH_DIGITS: usize = 32;
 
 pub struct Cache {
     entries: PathBuf,
     capacity: u64,
 }
 
-/// cilc's directory among the user's caches.
-pub fn default_directory() -> Option<PathBuf> {
-    dirs::cache_dir().map(|caches| caches.join("cilc"))
-}
-
 impl Cache {
     pub fn locate() -> Result<Self> {
         let chosen = std::env::var_os("CILC_CACHE_DIR").and_then(|path| std::path::absolute(path).ok());
-        let directory = chosen.or_else(default_directory).ok_or_else(|| {
+        let directory = chosen.or_else(|| Some(dirs::cache_dir()?.join("cilc"))).ok_or_else(|| {
             Error::new(Code::Unwritable, "there is no home directory to hold the cache").help("set CILC_CACHE_DIR")
         })?;
         Ok(Self { entries: directory.join("entries"), capacity: CAPACITY })
@@ -62,14 +58,34 @@ impl Cache {
         Ok(self.entries)
     }
 
+    /// Removes every entry, and gives their directory and the bytes that they took. Builds may be using them meanwhile.
+    pub fn clear(self) -> Result<(PathBuf, u64)> {
+        let mut freed = 0;
+        for entry in self.usage() {
+            match fs::remove_dir_all(&entry.directory) {
+                Ok(()) => freed += entry.size,
+                Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::DirectoryNotEmpty) => {}
+                Err(cause) => return Err(Error::unwritable(&entry.directory, cause)),
+            }
+        }
+        Ok((self.entries, freed))
+    }
+
+    /// CILC_CACHE_DIR may name any directory, so only what is named like an entry counts as one.
+    fn usage(&self) -> Vec<Usage> {
+        let is_hash = |name: &str| name.len() == HASH_DIGITS && name.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let listing = fs::read_dir(&self.entries).into_iter().flatten().flatten();
+        let entries = listing.filter(|entry| entry.file_name().to_str().is_some_and(is_hash));
+        entries.filter_map(|entry| Usage::of(entry.path())).collect()
+    }
+
     fn path(&self, hash: blake3::Hash, name: &OsStr) -> PathBuf {
-        self.entries.join(&hash.to_hex()[..32]).join(name)
+        self.entries.join(&hash.to_hex()[..HASH_DIGITS]).join(name)
     }
 
     /// Failures are ignored: another build may be trimming too.
     fn trim(&self) {
-        let listing = fs::read_dir(&self.entries).into_iter().flatten().flatten();
-        let mut entries: Vec<_> = listing.filter_map(|entry| Usage::of(entry.path())).collect();
+        let mut entries = self.usage();
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.last_use));
         let mut total = 0;
         for entry in entries {
@@ -122,7 +138,8 @@ impl Usage {
     fn of(directory: PathBuf) -> Option<Self> {
         let listing = fs::read_dir(&directory).ok()?;
         let files: Vec<_> = listing.flatten().filter_map(|file| file.metadata().ok()).collect();
-        let last_use = files.iter().filter_map(|file| file.modified().ok()).max()?;
+        let last_use = files.iter().filter_map(|file| file.modified().ok()).max();
+        let last_use = last_use.or_else(|| directory.metadata().ok()?.modified().ok())?;
         Some(Self { directory, size: files.iter().map(fs::Metadata::len).sum(), last_use })
     }
 }

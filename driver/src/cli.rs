@@ -14,6 +14,7 @@ use crate::doctor::DoctorArguments;
 use crate::init::InitArguments;
 use crate::link::LinkArguments;
 use crate::report::ReportArguments;
+use crate::size::SizeArguments;
 
 /// Compiles .NET 10 programs into native x86-64 Linux executables that need no .NET
 #[derive(Parser)]
@@ -41,6 +42,10 @@ pub enum Command {
     Asm(AsmArguments),
     /// Show the chain that makes a method or type reachable
     Why(WhyArguments),
+    /// Show which assemblies, types and methods the bytes of the executable are for
+    Size(SizeArguments),
+    /// Empty the cache of compiled code
+    Clean,
     /// Print the arguments that `cc` needs to link the output of `build --emit`
     LinkFlags,
     /// Make `dotnet publish` compile a project with cilc

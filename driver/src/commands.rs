@@ -5,13 +5,15 @@ use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use cilc_analysis::{Analysis, Step};
+use cilc_analysis::{Analysis, Roots, Step};
 use cilc_ir::Program;
-use cilc_llvm::{Format, Options};
+use cilc_llvm::{Format, OptLevel, Options};
+use indicatif::HumanBytes;
 
 use crate::cache::Cache;
 use crate::cli::{BuildArguments, CodegenArguments, Emit, RunArguments, WhyArguments};
 use crate::diagnostics::{Code, Error, Result};
+use crate::frontend::{Application, analyze_from};
 use crate::input::Input;
 use crate::link::{self, LinkArguments, Linker, Product};
 use crate::output::{Mode, Output};
@@ -52,8 +54,9 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
 /// All that has an entry point.
 fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: &mut Timings) -> Result<Vec<u8>> {
     let options = arguments.program.options();
-    let Analysis { program, separate_libraries, .. } =
-        frontend::analyze(input, &arguments.program, arguments.debug, timings)?;
+    let application = Application::open(input, &arguments.program, timings)?;
+    let Analysis { mut program, separate_libraries, .. } =
+        analyze_from(&application, Roots::EntryPoint, arguments.debug, timings)?;
     output.write_libraries(&separate_libraries)?;
     let format = match arguments.emit {
         Emit::Obj => Format::Object,
@@ -61,7 +64,10 @@ fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: 
         Emit::LlvmIr => Format::LlvmIr,
         Emit::Ir => return Ok(program.display().to_string().into_bytes()),
         Emit::Exe | Emit::Shared | Emit::Static => {
-            return linked(&program, &options, &arguments.codegen, &arguments.link, Product::Executable, timings);
+            let bytes =
+                linked(&mut program, &options, &arguments.codegen, &arguments.link, Product::Executable, timings)?;
+            application.native_assets()?.copy_beside(output)?;
+            return Ok(bytes);
         }
     };
     timings.phase("codegen", || codegen::single_file(&program, &options, format))
@@ -72,12 +78,17 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
     let mut timings = Timings::new(arguments.program.timings);
     let input = Input::classify(&arguments.program.input)?;
 
-    let analysis = frontend::analyze(&input, &arguments.program, arguments.debug, &mut timings)?;
+    let application = Application::open(&input, &arguments.program, &mut timings)?;
+    let mut analysis = analyze_from(&application, Roots::EntryPoint, arguments.debug, &mut timings)?;
     let RunArguments { codegen, link, .. } = arguments;
     let options = arguments.program.options();
-    let bytes = linked(&analysis.program, &options, codegen, link, Product::Executable, &mut timings)?;
+    let bytes = linked(&mut analysis.program, &options, codegen, link, Product::Executable, &mut timings)?;
     let path = Cache::locate()?.keep_file(input.name(), &bytes, Mode::Executable)?;
-    Output::File(path.clone()).write_libraries(&analysis.separate_libraries)?;
+    let output = Output::File(path.clone());
+    output.write_libraries(&analysis.separate_libraries)?;
+    application.native_assets()?.copy_beside(&output)?;
+    // Nothing is dropped after `exec`, and this holds the SDK's scratch directory.
+    drop(application);
     timings.report();
 
     let cause = Command::new(&path).args(&arguments.arguments).exec();
@@ -98,13 +109,19 @@ pub fn why(arguments: &WhyArguments) -> Result<()> {
     Output::Standard.write(describe_chains(&chains, arguments.limit.get()).as_bytes(), Mode::Plain)
 }
 
+pub fn clean() -> Result<()> {
+    let (directory, freed) = Cache::locate()?.clear()?;
+    eprintln!("Removed {} from {}", HumanBytes(freed), directory.display());
+    Ok(())
+}
+
 pub fn link_flags() -> Result<()> {
     let runtime = Cache::locate()?.keep_file(link::RUNTIME_NAME.as_ref(), link::RUNTIME, Mode::Plain)?;
     Output::Standard.write(&link::flags(&runtime), Mode::Plain)
 }
 
 pub fn linked(
-    program: &Program,
+    program: &mut Program,
     options: &Options,
     arguments: &CodegenArguments,
     link: &LinkArguments,
@@ -112,6 +129,10 @@ pub fn linked(
     timings: &mut Timings,
 ) -> Result<Vec<u8>> {
     let linker = Linker::find()?.with(link)?;
+    if options.opt_level != OptLevel::O0 {
+        let folded = timings.phase("fold", || cilc_llvm::fold_identical(program));
+        timings.detail(format_args!("{folded} identical functions"));
+    }
     let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;
     timings.detail(format_args!("{} units, {} from the cache", units.objects.len(), units.cached));
     let bytes = timings.phase("link", || linker.link(&units.objects, product))?;

@@ -1,6 +1,6 @@
 //! The phases that lead from the user's input to the IR of the whole program.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cilc_analysis::{Analysis, Request, Roots, Warning};
@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::cli::{LibraryPlace, ProgramArguments};
 use crate::diagnostics::{Code, Error, Result, warn_of_method};
 use crate::dotnet::{Framework, sdk};
-use crate::input::{Assembly, Input, Pdbs, Resolver, RuntimeConfig};
+use crate::input::{Assembly, Input, NativeAssets, Pdbs, Resolver, RuntimeConfig};
 use crate::output::scratch_directory;
 use crate::profile;
 use crate::report::{self, Location};
@@ -47,6 +47,8 @@ pub struct Application<'a> {
     pub pdbs: Pdbs,
     /// The names of all the assemblies that could be loaded.
     pub available: Vec<String>,
+    /// The assembly's file.
+    path: PathBuf,
     arguments: &'a ProgramArguments,
     support: AssemblyId,
     config: RuntimeConfig,
@@ -101,6 +103,7 @@ impl<'a> Application<'a> {
             input,
             pdbs,
             available,
+            path: path.to_owned(),
             arguments,
             support,
             config,
@@ -108,6 +111,10 @@ impl<'a> Application<'a> {
             first_failure,
             _scratch: scratch,
         })
+    }
+
+    pub fn native_assets(&self) -> Result<NativeAssets> {
+        NativeAssets::of(&self.path)
     }
 
     pub fn is_optimized(&self) -> bool {

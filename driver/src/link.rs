@@ -1,6 +1,6 @@
 //! Links object files with the runtime, through the system's C compiler, which knows where the C library is.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::{CStr, OsStr, OsString, c_char};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -32,6 +32,11 @@ const FLAGS: &[&str] = &[
     "-ldl",
     "-lpthread",
 ];
+
+/// Makes a relocation of a pointer in data take about a bit, and not 24 bytes.
+const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
+/// The first glibc whose loader reads those.
+const GLIBC_WITH_PACKED_RELOCATIONS: [u32; 2] = [2, 36];
 
 /// The runtime's threads and signal handler outlive any `dlclose`.
 const SHARED_FLAGS: &[&str] = &["-shared", "-Wl,-z,nodelete", "-Wl,-z,defs", "-Wl,-Bsymbolic"];
@@ -110,6 +115,9 @@ impl Linker {
         }
         words.push(write(RUNTIME_NAME, RUNTIME)?);
         words.extend(self.extra.iter().cloned());
+        if !matches!(product, Product::Static { .. }) && self.can_pack_relocations() {
+            words.push(PACK_RELOCATIONS.into());
+        }
         match product {
             Product::Executable => words.extend(["-pie"].iter().chain(FLAGS).map(OsString::from)),
             Product::Shared { soname, exports } => {
@@ -136,6 +144,24 @@ impl Linker {
         fs::read(scratch.path().join(name))
             .map_err(|cause| Error::about(Code::LinkFailed, &self.path, format!("wrote no executable: {cause}")))
     }
+
+    /// Not if the user has chosen another linker or C library, of which we know nothing.
+    fn can_pack_relocations(&self) -> bool {
+        let chooses = |word: &OsString| {
+            ["-fuse-ld", "--sysroot", "-B"].iter().any(|flag| word.as_bytes().starts_with(flag.as_bytes()))
+        };
+        glibc_version().as_slice() >= GLIBC_WITH_PACKED_RELOCATIONS.as_slice() && !self.extra.iter().any(chooses)
+    }
+}
+
+/// That of this process, and so the one that `cc` links with.
+fn glibc_version() -> Vec<u32> {
+    unsafe extern "C" {
+        safe fn gnu_get_libc_version() -> *const c_char;
+    }
+    // SAFETY: the function gives a static C string.
+    let version = unsafe { CStr::from_ptr(gnu_get_libc_version()) };
+    version.to_string_lossy().split('.').map_while(|number| number.parse().ok()).collect()
 }
 
 /// Makes every other symbol of the object `program` local, and puts it in an archive, whose name it gives.

@@ -22,6 +22,7 @@ mod profile;
 mod report;
 mod resources;
 mod response;
+mod size;
 mod strip;
 mod timings;
 
@@ -36,6 +37,10 @@ use crate::diagnostics::{Code, Error, Result};
 
 /// The importer and the type system recurse as deeply as the input nests. Untouched pages cost nothing.
 const STACK_SIZE: usize = 1 << 30;
+
+/// It also takes the place of `malloc`, in which LLVM would spend much of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let result = response::expand(std::env::args_os()).map(Cli::parse_from).and_then(|cli| {
@@ -58,6 +63,8 @@ fn execute(command: Command) -> Result<()> {
         Command::Run(arguments) => commands::run(&arguments),
         Command::Asm(arguments) => asm::run(&arguments),
         Command::Why(arguments) => commands::why(&arguments),
+        Command::Size(arguments) => size::run(&arguments),
+        Command::Clean => commands::clean(),
         Command::LinkFlags => commands::link_flags(),
         Command::Init(arguments) => init::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::diagnostics::{Code, Error, Result};
+use crate::link::find_binutil;
 use crate::output::{Mode, Output, scratch_directory, write_scratch_file};
 
 const SUFFIX: &str = "dbg";
 
 pub struct Stripper {
-    objcopy: PathBuf,
-    symbols_path: PathBuf,
+    executable: PathBuf,
     symbols: Output,
 }
 
@@ -26,32 +26,40 @@ impl Stripper {
             )
             .help("name a regular file with -o"));
         };
-        let objcopy = crate::link::find_binutil("objcopy")?;
-        let symbols_path = executable.with_added_extension(SUFFIX);
-        Ok(Self { objcopy, symbols: Output::prepare(&symbols_path, input)?, symbols_path })
+        find_binutil("objcopy")?;
+        let symbols = Output::prepare(&executable.with_added_extension(SUFFIX), input)?;
+        Ok(Self { executable: executable.clone(), symbols })
     }
 
     /// Writes the file of symbols, and gives the executable without them.
     pub fn strip(&self, executable: &[u8]) -> Result<Vec<u8>> {
-        let scratch = scratch_directory()?;
-        let program = scratch.path().join("program");
-        // The link holds the name of this file, so it must be the final one.
-        let symbols = scratch.path().join(self.symbols_path.file_name().unwrap_or_default());
-        write_scratch_file(&program, executable)?;
-        self.run(&["--only-keep-debug".as_ref(), program.as_ref(), symbols.as_ref()])?;
-        self.run(&["--strip-all".as_ref(), "--add-gnu-debuglink".as_ref(), symbols.as_ref(), program.as_ref()])?;
-
-        let read = |path: &Path| fs::read(path).map_err(|cause| Error::unreadable(path, cause));
-        let stripped = read(&program)?;
-        self.symbols.write(&read(&symbols)?, Mode::Plain)?;
-        Ok(stripped)
+        let parts = split(executable, &self.executable)?;
+        self.symbols.write(&parts.symbols, Mode::Plain)?;
+        Ok(parts.executable)
     }
+}
 
-    fn run(&self, arguments: &[&OsStr]) -> Result<()> {
-        let failed =
-            |cause: &str| Error::about(Code::LinkFailed, &self.objcopy, format!("failed: {}", cause.trim_end()));
-        let result =
-            Command::new(&self.objcopy).args(arguments).output().map_err(|cause| failed(&cause.to_string()))?;
-        if result.status.success() { Ok(()) } else { Err(failed(&String::from_utf8_lossy(&result.stderr))) }
-    }
+pub struct Parts {
+    pub executable: Vec<u8>,
+    pub symbols: Vec<u8>,
+}
+
+/// `path` is where the executable will be, since the link holds the name of the file beside it.
+pub fn split(executable: &[u8], path: &Path) -> Result<Parts> {
+    let scratch = scratch_directory()?;
+    let program = scratch.path().join("program");
+    let symbols = scratch.path().join(path.with_added_extension(SUFFIX).file_name().unwrap_or_default());
+    write_scratch_file(&program, executable)?;
+    objcopy(&["--only-keep-debug".as_ref(), program.as_ref(), symbols.as_ref()])?;
+    objcopy(&["--strip-all".as_ref(), "--add-gnu-debuglink".as_ref(), symbols.as_ref(), program.as_ref()])?;
+
+    let read = |path: &Path| fs::read(path).map_err(|cause| Error::unreadable(path, cause));
+    Ok(Parts { executable: read(&program)?, symbols: read(&symbols)? })
+}
+
+fn objcopy(arguments: &[&OsStr]) -> Result<()> {
+    let tool = find_binutil("objcopy")?;
+    let failed = |cause: &str| Error::about(Code::LinkFailed, &tool, format!("failed: {}", cause.trim_end()));
+    let result = Command::new(&tool).args(arguments).output().map_err(|cause| failed(&cause.to_string()))?;
+    if result.status.success() { Ok(()) } else { Err(failed(&String::from_utf8_lossy(&result.stderr))) }
 }

@@ -56,6 +56,33 @@ fn a_cache_that_cannot_be_written_does_not_stop_a_build() {
 }
 
 #[test]
+fn clean_removes_the_entries_and_nothing_else() {
+    let sandbox = with_hello();
+    let clean = || Outcome::of(sandbox.cilc("clean").env("CILC_CACHE_DIR", "cache")).succeeds();
+    clean().mentions(&["Removed 0 B"]);
+    build(&sandbox, "");
+    let others = ["cache/entries/notes/mine", "cache/toolchain/dotnet"];
+    others.iter().for_each(|name| sandbox.write(name, ""));
+    clean().mentions(&["MiB from"]);
+    let files: Vec<_> = sandbox.files("cache").into_iter().filter(|path| path.is_file()).collect();
+    assert_eq!(files, others.map(|name| sandbox.path(name)));
+}
+
+#[test]
+fn a_write_that_fails_leaves_the_output_and_the_cache_usable() {
+    let sandbox = with_hello();
+    sandbox.write("hello", "earlier");
+    // To a process that ignores the signal, a limit on the size of files looks like a full disk.
+    let limited = r#"sh -c 'trap "" XFSZ; ulimit -f 100; exec cilc build hello.dll -O0'"#;
+    Outcome::of(sandbox.tool(limited).env("CILC_CACHE_DIR", "cache")).fails_with("CILC1203", &["cannot write"]);
+    assert_eq!(sandbox.read("hello"), b"earlier");
+
+    let (units, cached) = build(&sandbox, "");
+    assert!(cached < units);
+    execute(&sandbox, "hello").prints(GREETING);
+}
+
+#[test]
 fn timings_and_the_log_go_to_standard_error() {
     let outcome = cilc(&with_hello(), "run hello.dll -O0 --timings -v").prints(GREETING);
     outcome.mentions(&["\nload ", "\nanalyse ", "\ncodegen ", "\nlink ", "\ntotal ", "System.Console.dll"]);

@@ -14,6 +14,7 @@ mod native_libraries;
 mod profile;
 mod reach;
 mod references;
+mod size;
 mod sources;
 mod tutorial;
 mod why;

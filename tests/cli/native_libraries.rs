@@ -29,6 +29,36 @@ fn they_can_be_put_beside_the_executable() {
     assert_eq!((piped.status.code(), piped.stdout.len()), (Some(1), 0));
 }
 
+#[test]
+fn those_of_packages_and_of_the_project_are_copied() {
+    let sandbox = sandbox!();
+    let source = r#"
+        using System.Runtime.InteropServices;
+        System.Console.Write(Own() + Packaged());
+        [DllImport("own", EntryPoint = "number")] static extern int Own();
+        [DllImport("packaged", EntryPoint = "number")] static extern int Packaged();"#;
+    sandbox.csharp("bin/app.dll", &[], source);
+    let deps = r#"{ "runtimeTarget": { "name": "net" }, "targets": { "net": { "Package/1": { "runtimeTargets": {
+        "runtimes/linux-x64/native/libpackaged.so": { "rid": "linux-x64", "assetType": "native" } } } } } }"#;
+    sandbox.write("bin/app.deps.json", deps);
+    let library = |path: &str, number: u32| {
+        sandbox.write("number.c", format!("int number(void) {{ return {number}; }}"));
+        sandbox.c_library("number.so", "number.c");
+        sandbox.rename("number.so", path);
+    };
+    library("bin/libown.so", 1);
+    library("bin/runtimes/linux-x64/native/libpackaged.so", 20);
+
+    cilc(&sandbox, "run bin/app.dll -O0").prints("21");
+    cilc(&sandbox, "build bin/app.dll -O0").succeeds_quietly();
+    execute(&sandbox, "app").prints("21");
+
+    // The project's directory may hold the original, newer than the copy in `bin`.
+    library("libown.so", 2);
+    cilc(&sandbox, "build bin/app.dll -O0").succeeds_quietly();
+    execute(&sandbox, "app").prints("22");
+}
+
 /// Preloaded, it makes the system look as if it had no library whose name holds `$HIDDEN`.
 const HIDING_LOADER: &str = r#"
     #define _GNU_SOURCE

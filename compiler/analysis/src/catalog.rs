@@ -1,10 +1,10 @@
-//! What the program's symbols stand for, for listings and debug information.
+//! What the program's symbols stand for, for listings, size reports and debug information.
 
 use std::rc::Rc;
 
 use cilc_import::{Code, Context, DataItem, Item, Selector};
 use cilc_ir::SymbolId;
-use cilc_types::MethodId;
+use cilc_types::{MethodId, TypeId};
 use rustc_hash::FxHashMap;
 
 use crate::reach::Reached;
@@ -17,13 +17,36 @@ pub struct Catalog {
     pub literals: FxHashMap<SymbolId, Rc<[u16]>>,
     /// What a call of each first declaration of a virtual method can run.
     pub overrides: FxHashMap<MethodId, Vec<MethodId>>,
+    /// The symbols that are part of one method or type, in the order found.
+    pub subjects: Vec<(SymbolId, Subject)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Subject {
+    Method(MethodId),
+    Type(TypeId),
+}
+
+impl Subject {
+    fn of(item: &Item) -> Option<Subject> {
+        Some(match *item {
+            Item::Code(Code::Method(method) | Code::Unboxing(method) | Code::StaticDelegate(method))
+            | Item::Code(Code::NativeEntry(method) | Code::RuntimeEntry(method)) => Subject::Method(method),
+            Item::Code(Code::Initializer(ty))
+            | Item::Data(DataItem::Type(ty) | DataItem::TypeObject(ty) | DataItem::Frozen(ty, _)) => Subject::Type(ty),
+            Item::Data(DataItem::Static(field)) => Subject::Type(field.owner),
+            _ => return None,
+        })
+    }
 }
 
 impl Catalog {
     pub(crate) fn new(cx: &Context, reached: &Reached) -> Catalog {
         let mut catalog = Catalog::default();
         for symbol in reached.symbols() {
-            match cx.item(symbol) {
+            let item = cx.item(symbol);
+            catalog.subjects.extend(Subject::of(&item).map(|subject| (symbol, subject)));
+            match item {
                 Item::Code(Code::Method(method)) => {
                     catalog.methods.insert(symbol, method);
                     catalog.bodies.push((symbol, method));

@@ -21,7 +21,7 @@ use cilc_import::{Context, Options};
 use cilc_ir::Program;
 use cilc_types::{AssemblyId, MethodId, TypeSystem};
 
-pub use crate::catalog::Catalog;
+pub use crate::catalog::{Catalog, Subject};
 use crate::explain::Reasons;
 pub use crate::explain::{Step, Warning, WarningKind};
 pub use crate::profile::{Damage, Profile, Profiling, Staleness};

@@ -1,4 +1,4 @@
-//! `App.deps.json`: which file stands for each assembly of the application's packages and projects.
+//! `App.deps.json`: which file stands for each assembly and native library of the application's packages and projects.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -29,6 +29,8 @@ struct RuntimeTarget {
 struct Library {
     /// Its directory in NuGet's cache.
     path: Option<String>,
+    #[serde(default, rename = "type")]
+    kind: String,
 }
 
 /// A library's files, by their paths within its package.
@@ -36,6 +38,7 @@ struct Library {
 #[serde(default, rename_all = "camelCase")]
 struct Assets {
     runtime: BTreeMap<String, Asset>,
+    native: BTreeMap<String, Asset>,
     runtime_targets: BTreeMap<String, Asset>,
 }
 
@@ -58,26 +61,64 @@ pub fn package_cache() -> Option<PathBuf> {
 /// An assembly in neither place is given its local path, so that no file for another platform is taken for it.
 pub fn listed_assemblies(application: &Path, packages: Option<&Path>) -> Result<Vec<PathBuf>> {
     let file: File = super::read_optional_json(&application.with_extension("deps.json"))?;
-    let mut found = Vec::new();
-    for (name, assets) in file.targets.get(&file.runtime_target.name).into_iter().flatten() {
-        let package = file.libraries.get(name).and_then(|library| Some(packages?.join(library.path.as_ref()?)));
-        for (path, asset) in assets.assemblies() {
-            let local = directory_of(application).join(asset.local_path(path));
-            let packaged = package.as_ref().map(|package| package.join(path));
-            found.push(packaged.filter(|packaged| !local.is_file() && packaged.is_file()).unwrap_or(local));
+    Ok(file.paths(application, packages, |assets, _| assets.best("runtime", &assets.runtime)))
+}
+
+pub struct NativeFiles {
+    pub of_packages: Vec<PathBuf>,
+    /// Those of the copy of .NET in a self-contained application.
+    pub of_framework: Vec<PathBuf>,
+}
+
+/// Found as the assemblies are. `None` if the application has no `deps.json`.
+pub fn listed_native_files(application: &Path, packages: Option<&Path>) -> Result<Option<NativeFiles>> {
+    let file: Option<File> = super::read_optional_json(&application.with_extension("deps.json"))?;
+    Ok(file.map(|file| {
+        let [of_packages, of_framework] = [false, true].map(|wants_framework| {
+            file.paths(application, packages, |assets, library| {
+                let is_framework = library.is_some_and(|library| library.kind == "runtimepack");
+                if is_framework == wants_framework { assets.best("native", &assets.native) } else { Vec::new() }
+            })
+        });
+        NativeFiles { of_packages, of_framework }
+    }))
+}
+
+/// Assets with their paths within their package.
+type Chosen<'a> = Vec<(&'a String, &'a Asset)>;
+
+impl File {
+    fn paths<'a>(
+        &'a self,
+        application: &Path,
+        packages: Option<&Path>,
+        choose: impl Fn(&'a Assets, Option<&Library>) -> Chosen<'a>,
+    ) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        for (name, assets) in self.targets.get(&self.runtime_target.name).into_iter().flatten() {
+            let library = self.libraries.get(name);
+            let package = library.and_then(|library| Some(packages?.join(library.path.as_ref()?)));
+            for (path, asset) in choose(assets, library) {
+                let local = directory_of(application).join(asset.local_path(path));
+                let packaged = package.as_ref().map(|package| package.join(path));
+                found.push(packaged.filter(|packaged| !local.is_file() && packaged.is_file()).unwrap_or(local));
+            }
         }
+        found
     }
-    Ok(found)
 }
 
 impl Assets {
-    /// The assemblies for the best runtime identifier replace all of the library's portable ones.
-    fn assemblies(&self) -> Vec<(&String, &Asset)> {
+    /// The assets of a type for the best runtime identifier replace all of the library's portable ones.
+    fn best<'a>(&'a self, asset_type: &str, portable: &'a BTreeMap<String, Asset>) -> Chosen<'a> {
         let specific = |rid: &str| -> Vec<_> {
-            self.runtime_targets.iter().filter(|(_, asset)| asset.rid == rid && asset.asset_type == "runtime").collect()
+            self.runtime_targets
+                .iter()
+                .filter(|(_, asset)| asset.rid == rid && asset.asset_type == asset_type)
+                .collect()
         };
         let best = RUNTIME_IDENTIFIERS.into_iter().map(specific).find(|assets| !assets.is_empty());
-        best.unwrap_or_else(|| self.runtime.iter().collect())
+        best.unwrap_or_else(|| portable.iter().collect())
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod deps;
+mod native_assets;
 mod pdbs;
 mod resolver;
 mod runtime_config;
@@ -13,6 +14,7 @@ use std::{fs, io};
 use serde::de::DeserializeOwned;
 
 pub use self::assembly::Assembly;
+pub use self::native_assets::NativeAssets;
 pub use self::pdbs::Pdbs;
 pub use self::resolver::Resolver;
 pub use self::runtime_config::{FrameworkReference, RuntimeConfig};

@@ -35,7 +35,7 @@ pub fn build(
 
     let application = Application::open(input, &arguments.program, timings)?;
     let exports = exports(&application.types, application.input, input.path())?;
-    let Analysis { program, separate_libraries, .. } =
+    let Analysis { mut program, separate_libraries, .. } =
         analyze_from(&application, Roots::Exports(&exports), arguments.debug, timings)?;
 
     let names: Vec<_> = exports.iter().map(|&(_, name)| name).collect();
@@ -43,7 +43,8 @@ pub fn build(
         Emit::Shared => Product::Shared { soname: path.file_name().unwrap_or_default(), exports: &names },
         _ => Product::Static { exports: &names },
     };
-    let bytes = linked(&program, &arguments.program.options(), &arguments.codegen, &arguments.link, product, timings)?;
+    let bytes =
+        linked(&mut program, &arguments.program.options(), &arguments.codegen, &arguments.link, product, timings)?;
     output.write_libraries(&separate_libraries)?;
     let library = header_path.file_stem().unwrap_or_default().to_string_lossy();
     header_output.write(header::header(&application.types, &library, &exports).as_bytes(), Mode::Plain)?;

@@ -1,0 +1,99 @@
+//! The shared libraries that an application brings with it, which its executable will look for beside itself.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{deps, list};
+use crate::diagnostics::{Error, Result};
+use crate::output::{Mode, Output, directory_of};
+
+#[derive(Default)]
+pub struct NativeAssets {
+    /// By file name.
+    files: BTreeMap<OsString, Asset>,
+}
+
+struct Asset {
+    path: PathBuf,
+    is_packaged: bool,
+}
+
+impl NativeAssets {
+    /// Those of the packages in `App.deps.json`, then the project's own. Without that file the assembly's directory is
+    /// not a build's output, and what else is there has nothing to do with the application.
+    pub fn of(application: &Path) -> Result<Self> {
+        let mut assets = Self::default();
+        let Some(listed) = deps::listed_native_files(application, deps::package_cache().as_deref())? else {
+            return Ok(assets);
+        };
+        let is_own = |path: &PathBuf| is_shared_library(path) && !listed.of_framework.contains(path);
+        let own = list(directory_of(application))?.into_iter().filter(is_own);
+        let packaged = listed.of_packages.into_iter().map(|path| Asset { path, is_packaged: true });
+        for asset in packaged.chain(own.map(|path| Asset { path, is_packaged: false })) {
+            if let Some(name) = asset.path.file_name().filter(|_| asset.path.is_file()) {
+                assets.files.entry(name.to_owned()).or_insert(asset);
+            }
+        }
+        Ok(assets)
+    }
+
+    /// A stream has nothing beside it.
+    pub fn copy_beside(&self, output: &Output) -> Result<()> {
+        let Output::File(executable) = output else { return Ok(()) };
+        self.files.iter().try_for_each(|(name, asset)| asset.copy_to(executable.with_file_name(name)))
+    }
+}
+
+impl Asset {
+    /// The destination may be the project's original, so a newer file there stays. A package's dates mean nothing.
+    fn copy_to(&self, destination: PathBuf) -> Result<()> {
+        crate::depfile::note(&self.path);
+        let bytes = fs::read(&self.path).map_err(|cause| Error::unreadable(&self.path, cause))?;
+        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        let is_newer = !self.is_packaged && modified(&destination) > modified(&self.path);
+        if is_newer || fs::read(&destination).is_ok_and(|existing| existing == bytes) {
+            return Ok(());
+        }
+        Output::File(destination).write(&bytes, Mode::Executable)
+    }
+}
+
+/// `libz.so`, or `libz.so.1.3`.
+fn is_shared_library(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.trim_end_matches(|letter: char| letter == '.' || letter.is_ascii_digit()).ends_with(".so")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DEPS: &str = r#"{
+        "runtimeTarget": { "name": "net" },
+        "targets": { "net": {
+            "Portable/1": { "runtimeTargets": {
+                "runtimes/linux-arm64/native/libp.so": { "rid": "linux-arm64", "assetType": "native" },
+                "runtimes/linux-x64/native/libp.so": { "rid": "linux-x64", "assetType": "native" },
+                "runtimes/win-x64/native/p.dll": { "rid": "win-x64", "assetType": "native" } } },
+            "Specific/1": { "native": { "runtimes/linux-x64/native/libs.so": {} } },
+            "Framework/1": { "native": { "libcoreclr.so": {} } } } },
+        "libraries": { "Framework/1": { "type": "runtimepack" } } }"#;
+
+    #[test]
+    fn only_this_platforms_libraries_are_taken_and_only_from_a_build() {
+        let root = tempfile::tempdir().unwrap();
+        let wanted = ["libown.so.1", "runtimes/linux-x64/native/libp.so", "libs.so"];
+        let others = ["runtimes/linux-arm64/native/libp.so", "runtimes/win-x64/native/p.dll", "libcoreclr.so", "a.sol"];
+        for name in wanted.iter().chain(&others) {
+            fs::create_dir_all(directory_of(&root.path().join(name))).unwrap();
+            fs::write(root.path().join(name), name).unwrap();
+        }
+        let assets = || NativeAssets::of(&root.path().join("App.dll")).unwrap().files.into_values();
+        let contents = || Vec::from_iter(assets().map(|asset| fs::read(asset.path).unwrap()));
+        assert!(contents().is_empty());
+        fs::write(root.path().join("App.deps.json"), DEPS).unwrap();
+        assert_eq!(contents(), wanted.map(str::as_bytes));
+    }
+}
