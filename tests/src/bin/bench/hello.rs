@@ -4,7 +4,7 @@ use std::fs;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use cilc_tests::{Outcome, Sandbox, dotnet};
+use cilc_tests::{Sandbox, dotnet};
 
 use crate::measure::{CommandLine, alternate, median, seconds, with_peak_memory};
 use crate::table;
@@ -27,10 +27,9 @@ const ASSEMBLY: &str = "project/bin/Release/net10.0/hello.dll";
 pub fn measure(sandbox: &Sandbox, pairs: usize) -> String {
     let builds = medians(alternate(3, pairs, |contender| match contender {
         0 => build_with_sdk(sandbox),
-        1 => seconds(&mut sandbox.cilc(&format!("build {ASSEMBLY} --no-cache -o hello"))),
+        1 => seconds(&mut sandbox.cilc(&format!("build {ASSEMBLY} --no-cache --strip -o hello"))),
         _ => seconds(&mut sandbox.cilc(&format!("build {ASSEMBLY} --no-cache -O0 -o quick"))),
     }));
-    Outcome::of(sandbox.command("strip").arg("hello")).succeeds();
 
     let lines = [vec![dotnet::host().into(), sandbox.path(ASSEMBLY).into()], vec![sandbox.path("hello").into()]];
     let starts = medians(alternate(2, pairs * STARTS_PER_PAIR, |contender| milliseconds(&lines[contender])));
@@ -47,7 +46,7 @@ pub fn measure(sandbox: &Sandbox, pairs: usize) -> String {
     let size = format!("{} KB", sandbox.read("hello").len().div_ceil(1000));
     table::markdown(&[
         ["Hello world", "cilc", "`dotnet`", "Ratio"].map(String::from).into(),
-        vec!["Size, stripped".to_owned(), size, String::new(), String::new()],
+        vec!["Size, with `--strip`".to_owned(), size, String::new(), String::new()],
         compare("Wall time", "ms", starts[1], starts[0]),
         compare("Peak memory", "MiB", peaks[1], peaks[0]),
         compare("Build, with no cache", "s", builds[1], builds[0]),

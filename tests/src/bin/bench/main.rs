@@ -1,6 +1,10 @@
-//! `./dev bench`: measures what cilc makes against `dotnet` and C. `docs/performance.md` gives the method.
+//! `./dev bench`: measures what cilc makes against `dotnet` and C.
+//!
+//! `docs/performance.md` and `docs/builds.md` give the methods.
 
+mod builds;
 mod chart;
+mod generated;
 mod hello;
 mod measure;
 mod page;
@@ -19,7 +23,7 @@ use clap::Parser;
 #[command(bin_name = "./dev bench")]
 struct Arguments {
     /// Run only the benchmarks whose names contain one of these
-    #[arg(conflicts_with_all = ["write", "hello"])]
+    #[arg(conflicts_with_all = ["write", "instead"])]
     filters: Vec<String>,
 
     /// How many times to run each contender, in turn with the others
@@ -27,14 +31,22 @@ struct Arguments {
     pairs: NonZeroUsize,
 
     /// Also measure a build that uses a profile
-    #[arg(long, conflicts_with = "hello")]
+    #[arg(long, conflicts_with = "instead")]
     profile: bool,
 
     /// Measure the size, start-up and build time of hello world instead
-    #[arg(long)]
+    #[arg(long, group = "instead")]
     hello: bool,
 
-    /// Put the results into docs/performance.md
+    /// Measure rebuilds after an edit instead
+    #[arg(long, group = "instead")]
+    rebuilds: bool,
+
+    /// Measure how builds grow with the program instead
+    #[arg(long, group = "instead")]
+    scaling: bool,
+
+    /// Put the results into docs/performance.md or docs/builds.md
     #[arg(long)]
     write: bool,
 
@@ -62,6 +74,11 @@ fn run(arguments: &Arguments) -> Result<(), String> {
 
     let (section, results) = if arguments.hello {
         ("hello", hello::measure(&sandbox, arguments.pairs.get()))
+    } else if arguments.rebuilds {
+        let program = repository.join("tests/programs/library/linq.cs");
+        ("rebuilds", builds::rebuilds(&sandbox, &cilc, &program, arguments.pairs.get()))
+    } else if arguments.scaling {
+        ("scaling", builds::scaling(&sandbox, &cilc, arguments.pairs.get()))
     } else {
         let mut rows = Vec::new();
         for program in select(&repository.join("tests/bench"), &arguments.filters)? {
@@ -76,7 +93,8 @@ fn run(arguments: &Arguments) -> Result<(), String> {
     if arguments.write {
         let command = std::env::args().skip(1).collect::<Vec<_>>().join(" ");
         let text = format!("{results}\nFrom `./dev bench {command}` on {}.\n", page::machine());
-        page::replace_section(&docs.join("performance.md"), section, &text)?;
+        let page = if section == "suite" { "performance.md" } else { "builds.md" };
+        page::replace_section(&docs.join(page), section, &text)?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Keeps the figures in `docs/performance.md` current.
+//! Keeps the figures in `docs` current.
 
 use std::fs;
 use std::path::Path;
