@@ -26,6 +26,7 @@ pub enum Code {
     Unloadable = 1010,
     BadResponseFile = 1011,
     BadExport = 1012,
+    TooManyInstantiations = 1013,
     NoFramework = 1101,
     UnsupportedFramework = 1102,
     NoSdk = 1103,

@@ -148,6 +148,10 @@ impl<'a> Application<'a> {
         let analysis = analysis.map_err(|error| match error {
             cilc_analysis::Error::NoEntryPoint => no_entry_point(self.origin),
             cilc_analysis::Error::Load(cause) => unloadable(self.origin, cause),
+            cause @ cilc_analysis::Error::Exploded(_) => {
+                Error::about(Code::TooManyInstantiations, self.origin, format!("cannot be compiled: {cause}"))
+                    .help("it calls itself with ever larger type arguments; pass them as objects or interfaces instead")
+            }
             cilc_analysis::Error::Support(cause) => self.framework.mismatch(&cause),
         })?;
         timings.detail(format_args!("{} methods and types", analysis.names().count()));

@@ -68,6 +68,22 @@ fn the_launcher_beside_an_assembly() {
 }
 
 #[test]
+fn a_launcher_alone_or_with_files_bundled_into_it() {
+    let sandbox = sandbox!();
+    let template = dotnet::matches(&dotnet::sdk(), "AppHostTemplate/apphost").remove(0);
+    let mut bytes = fs::read(template).unwrap();
+    sandbox.write("alone", &bytes);
+    refuses(&sandbox, "alone", "CILC1005", &["native launcher", "bin/"]);
+
+    // Publishing as a single file appends the files, and writes their offset before this marker.
+    let marker = bytes.windows(8).position(|window| window == b"\x8b\x12\x02\xb9\x6a\x61\x20\x38").unwrap();
+    let end = bytes.len() as u64;
+    bytes[marker - 8..marker].copy_from_slice(&end.to_le_bytes());
+    sandbox.write("bundle", bytes);
+    refuses(&sandbox, "bundle", "CILC1005", &["single-file bundle", "project file"]);
+}
+
+#[test]
 fn native_code() {
     let sandbox = with_hello();
     sandbox.symlink("native.so", &dotnet::framework().join("libSystem.Native.so"));
@@ -175,6 +191,7 @@ fn an_output_that_cannot_be_written() {
     cilc(&sandbox, "build hello.dll -o absent/out").fails_with("CILC1203", &["absent/out", "does not exist"]);
     cilc(&sandbox, "build hello.dll -o .").fails_with("CILC1203", &["is a directory"]);
     cilc(&sandbox, "build hello.dll -o ./hello.dll").fails_with("CILC1203", &["is the input"]);
+    cilc(&sandbox, "build hello.dll -O0 -o /dev/full").fails_with("CILC1203", &["No space left"]);
 }
 
 #[test]

@@ -74,6 +74,8 @@ pub enum Error {
     NoEntryPoint,
     #[error(transparent)]
     Load(#[from] cilc_types::Error),
+    #[error("a generic method has more than {limit} instantiations, such as {0}", limit = cilc_import::MAX_NESTED_INSTANTIATIONS)]
+    Exploded(String),
     /// The runtime's C# does not fit the framework.
     #[error("{0}")]
     Support(String),

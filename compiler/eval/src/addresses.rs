@@ -30,7 +30,8 @@ pub fn binary<M: Machine>(
 pub fn compare<B: Eq>(predicate: Predicate, a: Word<B>, b: Word<B>) -> Result<bool, Fault> {
     /// Stands for a base, far enough from both ends that small offsets do not wrap.
     const SOMEWHERE: u64 = 1 << 46;
-    let is_null = |word: &Word<B>| *word == Word::ZERO;
+    // Nothing lies in the first page, which is what a pointer's null check compares with.
+    let is_null = |word: &Word<B>| word.base.is_none() && word.bits <= 4096;
     let place = |word: &Word<B>| {
         Operand::Const(Ty::I64, if word.base.is_some() { SOMEWHERE.wrapping_add(word.bits) } else { word.bits })
     };

@@ -39,7 +39,7 @@ pub struct Context<'t> {
     pub options: Options,
     /// Without one, every static constructor runs with the program.
     pub preinitializer: Option<Box<dyn Preinitializer>>,
-    pub(crate) nesting: Nesting,
+    pub nesting: Nesting,
     items: RefCell<Items>,
     reprs: RefCell<FxHashMap<TypeId, Repr>>,
     shapes: RefCell<FxHashMap<MethodId, Rc<Shape>>>,

@@ -26,3 +26,4 @@ pub use context::{Context, Imported, Options};
 pub use error::{Failure, Problem};
 pub use frozen::{Frozen, FrozenObject, Preinitializer, Settled};
 pub use item::{Catch, Code, DataItem, Item, Selector, TypeTable};
+pub use nesting::{MAX_NESTED_INSTANTIATIONS, Nesting};

@@ -3,11 +3,12 @@
 //! Depth alone does not show recursion, since a program may spell out a deeply nested type. A method that turns up at
 //! one depth after another does.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use cilc_types::{MethodDefId, MethodId, TypeSystem};
+use cilc_types::{MethodDefId, MethodId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::context::Context;
 use crate::error::{Problem, Result};
 
 /// Instantiations nested this deep or more are counted, per method.
@@ -18,10 +19,15 @@ const MAX_RECURSIVE_DEPTH: u32 = 12;
 const RECURSIVE_DEPTHS: usize = 6;
 /// A method that recurses in several ways multiplies at each level.
 const MAX_DEEP_INSTANTIATIONS: usize = 1000;
+/// With enough ways to recurse, even the first few levels are too many to compile, or to refuse one by one.
+pub const MAX_NESTED_INSTANTIATIONS: usize = 25_000;
 
 #[derive(Default)]
 pub struct Nesting {
     deep: RefCell<FxHashMap<MethodDefId, Admitted>>,
+    /// Of the program's own methods: all that were asked for with type arguments that have arguments themselves.
+    nested: RefCell<FxHashMap<MethodDefId, FxHashSet<MethodId>>>,
+    exploded: Cell<Option<MethodId>>,
 }
 
 #[derive(Default)]
@@ -31,11 +37,32 @@ struct Admitted {
 }
 
 impl Nesting {
-    pub fn admit(&self, types: &TypeSystem, method: MethodId) -> Result<()> {
+    /// A method with more than [`MAX_NESTED_INSTANTIATIONS`], after which there is no point in going on.
+    pub fn exploded(&self) -> Option<MethodId> {
+        self.exploded.get()
+    }
+
+    fn count(&self, definition: MethodDefId, method: MethodId) {
+        let mut nested = self.nested.borrow_mut();
+        let methods = nested.entry(definition).or_default();
+        if methods.insert(method) && methods.len() > MAX_NESTED_INSTANTIATIONS {
+            self.exploded.set(Some(method));
+        }
+    }
+
+    pub(crate) fn admit(&self, cx: &Context, method: MethodId) -> Result<()> {
+        let types = cx.types;
         let depth = types.method_nesting_depth(method);
-        let Some(definition) = types.method_definition(method).filter(|_| depth >= COUNTED_DEPTH) else {
+        // The runtime's helpers do not recurse, and each serves many methods that have limits of their own.
+        let Some(definition) = types.method_definition(method).filter(|id| id.assembly != cx.options.support) else {
             return Ok(());
         };
+        if depth >= 2 && !cx.is_system(definition.assembly) {
+            self.count(definition, method);
+        }
+        if depth < COUNTED_DEPTH {
+            return Ok(());
+        }
         let mut deep = self.deep.borrow_mut();
         let Admitted { methods, depths } = deep.entry(definition).or_default();
         let goes_deeper = depth > MAX_RECURSIVE_DEPTH && depths.len() >= RECURSIVE_DEPTHS && !depths.contains(&depth);

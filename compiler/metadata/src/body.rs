@@ -48,7 +48,7 @@ pub enum ClauseKind {
 
 impl MethodBody {
     /// `rva` is the address of `bytes`, to which the sections after the code are aligned.
-    pub(crate) fn decode(bytes: &'static [u8], rva: u32) -> Result<Self> {
+    pub fn decode(bytes: &'static [u8], rva: u32) -> Result<Self> {
         let mut reader = Reader::new(bytes, "method body");
         let first = reader.u8()?;
         match first & FORMAT_MASK {

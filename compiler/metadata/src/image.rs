@@ -2,7 +2,7 @@
 
 use crate::error::malformed;
 use crate::reader::Reader;
-use crate::{Metadata, MethodBody, MethodDefRow, Result, Token, flags};
+use crate::{FieldRow, Metadata, MethodBody, MethodDefRow, Result, Token, flags};
 
 const NATIVE_ENTRY_POINT: u32 = 0x10;
 
@@ -24,12 +24,22 @@ pub struct AssemblyIdentity {
     pub public_key: &'static [u8],
 }
 
+/// A field's place among the others of a data section.
+pub struct DataBlock {
+    /// The field with the lowest address.
+    pub first: FieldRow,
+    /// From that field to the end of the section.
+    pub bytes: &'static [u8],
+    pub offset: u32,
+}
+
 #[derive(Clone)]
 pub struct Image {
     file: &'static [u8],
     sections: Vec<Section>,
     metadata: Metadata,
     entry_point: Option<MethodDefRow>,
+    metadata_rva: u32,
     resources_rva: u32,
 }
 
@@ -43,7 +53,7 @@ impl Image {
         let mut metadata = Reader::new(data_from(file, &sections, metadata_rva)?, "metadata");
         let metadata = Metadata::parse(metadata.bytes(metadata_size as usize)?)?;
         let entry_point = metadata.row(Token(entry_token)).filter(|_| flags & NATIVE_ENTRY_POINT == 0);
-        Ok(Self { file, sections, metadata, entry_point, resources_rva })
+        Ok(Self { file, sections, metadata, entry_point, metadata_rva, resources_rva })
     }
 
     /// The whole file.
@@ -73,6 +83,18 @@ impl Image {
     /// The `size` bytes at a relative virtual address.
     pub fn data(&self, rva: u32, size: u32) -> Result<&'static [u8]> {
         Reader::new(data_from(self.file, &self.sections, rva)?, "static data").bytes(size as usize)
+    }
+
+    /// `None` unless the field's data has a section of its own, as an assembler gives it. There fields may overlap, and
+    /// code may step from one to the next. Compilers put their constant tables beside the metadata.
+    pub fn data_block(&self, field: FieldRow) -> Option<DataBlock> {
+        let section_of = |rva| self.sections.iter().position(|section| section.offset_of(rva).is_some());
+        let rva = self.metadata.rva_of(field)?;
+        let section = section_of(rva).filter(|&section| Some(section) != section_of(self.metadata_rva))?;
+        let placed = self.metadata.rows().map(|row| self.metadata.field_rva(row));
+        let first = placed.filter(|other| section_of(other.rva) == Some(section)).min_by_key(|other| other.rva)?;
+        let bytes = data_from(self.file, &self.sections, first.rva).ok()?;
+        Some(DataBlock { first: first.field, bytes, offset: rva - first.rva })
     }
 
     /// `None` for a method without IL: abstract, imported or supplied by the runtime.
@@ -107,17 +129,21 @@ impl Image {
     }
 }
 
+impl Section {
+    fn offset_of(&self, rva: u32) -> Option<u32> {
+        rva.checked_sub(self.virtual_address).filter(|&offset| offset < self.file_size)
+    }
+}
+
 /// The bytes from `rva` to the end of its section.
 fn data_from(file: &'static [u8], sections: &[Section], rva: u32) -> Result<&'static [u8]> {
     for section in sections {
-        let Some(offset) = rva.checked_sub(section.virtual_address) else { continue };
-        if offset < section.file_size {
-            let start = section.file_offset as usize + offset as usize;
-            let end = section.file_offset as usize + section.file_size as usize;
-            match file.get(start..end.min(file.len())) {
-                Some(bytes) => return Ok(bytes),
-                None => malformed!("the file ends before address {rva:#x}"),
-            }
+        let Some(offset) = section.offset_of(rva) else { continue };
+        let start = section.file_offset as usize + offset as usize;
+        let end = section.file_offset as usize + section.file_size as usize;
+        match file.get(start..end.min(file.len())) {
+            Some(bytes) => return Ok(bytes),
+            None => malformed!("the file ends before address {rva:#x}"),
         }
     }
     malformed!("address {rva:#x} is in no section")

@@ -26,7 +26,7 @@ pub use attribute::{AttributeArguments, AttributeType, AttributeValue, NamedArgu
 pub use body::{ClauseKind, ExceptionClause, MethodBody};
 pub use constant::ConstantValue;
 pub use error::{Error, Result};
-pub use image::{AssemblyIdentity, Image, Section};
+pub use image::{AssemblyIdentity, DataBlock, Image, Section};
 pub use instruction::{ArithmeticOp, BranchCondition, Comparison, Instruction, Operand, Overflow};
 pub use marshal::{MarshalInfo, NativeType};
 pub use metadata::Metadata;

@@ -136,6 +136,9 @@ impl TypeSystem {
 
     fn resolve_supertypes(&self, id: TypeDefId) -> Result<Supertypes> {
         self.check_acyclic(id)?;
+        if self.expands_without_end(id) {
+            return Err(self.type_load_error(id, "the type arguments of its base types grow without end"));
+        }
         let metadata = self.metadata(id.assembly);
         let context = self.type_context(self.open_type_unloaded(id));
         let base = metadata.type_def(id.row).extends.map(|base| self.resolve_type(context, base)).transpose()?;

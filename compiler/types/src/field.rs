@@ -1,6 +1,6 @@
 //! Fields: look-up, types, constants and initial data. Offsets are in `layout`.
 
-use cilc_metadata::{ConstantValue, Field, MarshalInfo, Row, Token, TypeSig, flags};
+use cilc_metadata::{ConstantValue, DataBlock, Field, MarshalInfo, Row, Token, TypeSig, flags};
 
 use crate::{Error, FieldId, Result, TypeDefId, TypeId, TypeSystem};
 
@@ -81,6 +81,24 @@ impl TypeSystem {
         let Some(rva) = self.metadata(field.assembly).rva_of(field.row) else { return Ok(None) };
         let size = self.layout(self.field_type(field)?)?.size;
         self.image(field.assembly).data(rva, size).map(Some).map_err(|error| self.bad_image(field.assembly, error))
+    }
+
+    /// For a field in a data section of a program's own assembly: the field whose storage is that whole section, and
+    /// the offset from there.
+    pub fn field_in_block(&self, field: FieldId) -> Result<Option<(FieldId, u32)>> {
+        let Some(block) = self.data_block(field) else { return Ok(None) };
+        let first = self.resolve_field(self.type_context(field.owner), block.first.token())?;
+        self.field_data(field).and(self.field_data(first))?;
+        Ok(Some((first, block.offset)))
+    }
+
+    /// What the storage of such a first field starts as.
+    pub fn block_data(&self, first: FieldId) -> Option<&'static [u8]> {
+        self.data_block(first).filter(|block| block.first == first.row).map(|block| block.bytes)
+    }
+
+    fn data_block(&self, field: FieldId) -> Option<DataBlock> {
+        if self.is_framework(field.assembly) { None } else { self.image(field.assembly).data_block(field.row) }
     }
 
     pub fn field_constant(&self, field: FieldId) -> Result<Option<ConstantValue>> {

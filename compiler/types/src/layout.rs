@@ -18,6 +18,8 @@ pub const POINTER_SIZE: u32 = 8;
 pub const OBJECT_HEADER_SIZE: u32 = 8;
 
 const MAX_SIZE: u64 = i32::MAX as u64 - 64;
+/// Their offsets are listed one by one. CoreCLR has no field offset beyond this either.
+const MAX_SIZE_WITH_POINTERS: u64 = 1 << 27;
 const MAX_INLINE_ARRAY_SIZE: u64 = (1 << 27) - 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,7 +164,8 @@ impl TypeSystem {
         if copies.is_some() && (members.len() != 1 || is_explicit || !(1..=MAX_INLINE_ARRAY_SIZE).contains(&size)) {
             return Err(self.type_load_error(definition, "it is not a valid inline array"));
         }
-        if size > MAX_SIZE {
+        let has_pointers = has_references || members.iter().any(|member| !member.layout.byrefs.is_empty());
+        if size > if has_pointers { MAX_SIZE_WITH_POINTERS } else { MAX_SIZE } {
             return Err(self.type_load_error(definition, "it is too large"));
         }
         let pointers = |select: fn(&Layout) -> &'static [u32]| {

@@ -16,6 +16,7 @@ mod cast;
 mod definition;
 mod dispatch;
 mod error;
+mod expansion;
 mod field;
 mod ids;
 mod intern;

@@ -1,5 +1,6 @@
 //! Opens a PE file as an assembly, or says what it is instead.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use cilc_metadata::{AssemblyIdentity, AssemblyRefRow, AssemblyRow, Image, Row, Section};
 use goblin::pe::header::{Header, SIZEOF_COFF_HEADER, SIZEOF_PE_MAGIC};
 use goblin::pe::section_table::SectionTable;
+use sha2::{Digest, Sha256};
 
 use crate::diagnostics::{Code, Error, Result};
 
@@ -32,7 +34,7 @@ impl Assembly {
     /// whose machine field is scrambled by its operating system, keeps its IL beside the native code that we ignore.
     pub fn parse(path: &Path, bytes: &'static [u8]) -> Result<Self> {
         if bytes.starts_with(b"\x7fELF") {
-            return Err(native_code(path));
+            return Err(native_code(path, bytes));
         }
         if !bytes.starts_with(b"MZ") {
             return Err(Error::about(Code::NotAnAssembly, path, "is not a .NET assembly")
@@ -44,7 +46,8 @@ impl Assembly {
             return Err(damaged(path, "the file ends before its last section does"));
         }
         let optional_header = header.optional_header.ok_or_else(|| damaged(path, "it has no optional header"))?;
-        let cli_header = optional_header.data_directories.get_clr_runtime_header().ok_or_else(|| native_code(path))?;
+        let cli_header =
+            optional_header.data_directories.get_clr_runtime_header().ok_or_else(|| native_code(path, bytes))?;
 
         let image = Image::new(bytes, sections, cli_header.virtual_address).map_err(|cause| damaged(path, cause))?;
         let identity = image.identity().ok_or_else(|| {
@@ -66,10 +69,12 @@ impl Assembly {
         Ok(self)
     }
 
-    /// The names of the assemblies that this one refers to.
+    /// The names of the assemblies that this one takes a type from. Hand-written IL often declares others too.
     pub fn references(&self) -> impl Iterator<Item = &'static str> {
         let metadata = self.image.metadata();
-        metadata.rows::<AssemblyRefRow>().map(|row| metadata.assembly_ref(row).name)
+        let scopes: HashSet<_> = metadata.rows().filter_map(|row| metadata.type_ref(row).scope).collect();
+        let used = metadata.rows::<AssemblyRefRow>().filter(move |row| scopes.contains(&row.token()));
+        used.map(|row| metadata.assembly_ref(row).name)
     }
 }
 
@@ -96,14 +101,24 @@ fn damaged(path: &Path, cause: impl Display) -> Error {
 }
 
 /// The SDK writes a native launcher, `App` or `App.exe`, beside `App.dll`, and it is easy to name the wrong one.
-fn native_code(path: &Path) -> Error {
+fn native_code(path: &Path, bytes: &[u8]) -> Error {
     let is_exe = super::extension_of(path) == "exe";
     let assembly = if is_exe { path.with_extension("dll") } else { path.with_added_extension("dll") };
-    if assembly.is_file() {
-        return Error::about(Code::AppHost, path, "is a native launcher, not a .NET assembly")
-            .help(format!("compile '{}' instead", assembly.display()));
+    let elsewhere = "give the project file, or the .dll that `dotnet build` writes under bin/";
+    let launcher = || Error::about(Code::AppHost, path, "is a native launcher, not a .NET assembly");
+    match bundle_offset(bytes) {
+        Some(1..) => Error::about(Code::AppHost, path, "is a single-file bundle, not a .NET assembly").help(elsewhere),
+        _ if assembly.is_file() => launcher().help(format!("compile '{}' instead", assembly.display())),
+        Some(0) => launcher().help(elsewhere),
+        None => Error::about(Code::NativeBinary, path, "is native code, not a .NET assembly")
+            .help("give the .NET assembly that uses it; a native library is loaded at run time, or linked with --link"),
     }
-    Error::about(Code::NativeBinary, path, "is native code, not a .NET assembly")
+}
+
+/// Every launcher has a marker, and before it the offset of the files bundled with it, or zero.
+fn bundle_offset(bytes: &[u8]) -> Option<u64> {
+    let marker = memchr::memmem::find(bytes, &Sha256::digest(".net core bundle\n"))?;
+    bytes[..marker].last_chunk().map(|offset| u64::from_le_bytes(*offset))
 }
 
 #[cfg(test)]

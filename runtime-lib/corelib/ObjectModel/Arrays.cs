@@ -22,6 +22,15 @@ internal static unsafe partial class Helpers
             ? Arrays.NewWithBounds(new(type), arguments, null, stride: 1)
             : Arrays.NewWithBounds(new(type), arguments + 1, arguments, stride: 2);
 
+    /// <summary>A vector of vectors, filled in to as many levels as there are lengths.</summary>
+    public static Array NewJaggedArray(MethodTable* type, int levels, int* lengths)
+    {
+        Array array = Arrays.NewVector(new(type), lengths[0]);
+        for (int index = 0; levels > 1 && index < array.Length; index++)
+            Unsafe.As<object[]>(array)[index] = NewJaggedArray(new NativeType(type).Element.Table, levels - 1, lengths + 1);
+        return array;
+    }
+
     /// <summary>An element of a <c>T[*]</c>, which may really be a vector.</summary>
     public static ref byte RankOneElement(Array array, int index, int elementSize)
     {

@@ -153,6 +153,10 @@ impl<'w> DataWriter<'w> {
         if let Some(data) = frozen_field(self.cx, field) {
             return Ok(data);
         }
+        if let Some(bytes) = types.block_data(field).map(<[u8]>::to_vec) {
+            let size = bytes.len() as u32;
+            return Ok(Data { storage: Storage::Writable, align: 16, size, bytes, pointers: Vec::new() });
+        }
         let layout = types.layout(types.field_type(field)?)?;
         let bytes = types.field_data(field)?.unwrap_or_default().to_vec();
         let storage = if types.is_thread_static(field) {

@@ -122,6 +122,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<Reached> {
     while !search.queue.is_empty() {
         while let Some(node) = search.queue.pop_front() {
             search.visit(node)?;
+            cx.nesting.exploded().map_or(Ok(()), |method| Err(Error::Exploded(cx.types.method_display(method))))?;
         }
         search.add_type_facts()?;
         search.add_interop_facts()?;

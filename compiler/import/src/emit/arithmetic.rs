@@ -153,14 +153,29 @@ impl Emitter<'_> {
         if is_address(a) && is_address(b) && !matches!(comparison, Lt | Le | Gt | Ge) {
             return Ok(self.ir.compare(predicate, a.operand, b.operand));
         }
-        let (_, left, right) = self.unify(a, b, matches!(comparison, Eq | NeUn | Lt | Le | Gt | Ge))?;
+        let (_, left, right) = self.unify(a, b, true)?;
         Ok(self.ir.compare(predicate, left, right))
+    }
+
+    /// The same for a branch. Only there does the JIT zero-extend an int32 for an unsigned comparison with a native
+    /// int, and then not if it is a constant.
+    pub fn branch_condition(&mut self, comparison: Comparison, a: Value, b: Value) -> Result<Operand> {
+        use Comparison::*;
+        let [a, b] = [(a, b), (b, a)].map(|(value, other)| match (value.kind, other.kind, value.operand) {
+            (Kind::Int32, Kind::NativeInt | Kind::Int64 | Kind::Byref, Operand::Value(_))
+                if matches!(comparison, NeUn | LtUn | LeUn | GtUn | GeUn) =>
+            {
+                Value::native(self.ir.resize(value.operand, Ty::I64, false))
+            }
+            _ => value,
+        });
+        self.compare(comparison, a, b)
     }
 
     /// Whether a value is neither zero nor null, as a `Bool`.
     pub fn truth(&mut self, value: Value) -> Result<Operand> {
         match value.kind {
-            Kind::Float | Kind::Vector | Kind::Struct(_) => invalid!("{} cannot be a condition", value.kind.describe()),
+            Kind::Vector | Kind::Struct(_) => invalid!("{} cannot be a condition", value.kind.describe()),
             Kind::Object if self.is_known_non_null(value) => Ok(Operand::bool(true)),
             _ => Ok(self.ir.is_nonzero(value.operand)),
         }

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use cilc_abi::object::{ARRAY_DATA_OFFSET, ARRAY_SPARE_BYTES};
 use cilc_abi::types::MethodTable;
-use cilc_ir::{Access, BinaryOp, CheckKind, Likely, Op, Operand, Predicate, Region, Ty};
+use cilc_ir::{Access, BinaryOp, CheckKind, Likely, Op, Operand, Predicate, Region, Ty, UnaryOp};
 use cilc_types::{ArrayMethod, TypeId, TypeKind};
 
 use super::{Emitter, Fact, Kind, Place, Storage, Value};
@@ -38,7 +38,8 @@ impl Emitter<'_> {
 
     fn element_size(&self, array: TypeId, element: TypeId) -> Result<u32> {
         let size = self.cx.repr(element)?.size();
-        if size == 0 || size > MAX_ELEMENT_SIZE || self.types.is_byref_like(element) {
+        let is_byref = matches!(self.types.kind(element), TypeKind::ByRef(_)) || self.types.is_byref_like(element);
+        if size == 0 || size > MAX_ELEMENT_SIZE || is_byref {
             let (name, assembly) =
                 (self.types.type_to_string(array), self.types.assembly_full_name(self.types.type_assembly(element)));
             return Err(cilc_types::Error::TypeLoad {
@@ -53,9 +54,27 @@ impl Emitter<'_> {
 
     /// `newobj` of an array type.
     pub(super) fn new_array_with_dimensions(&mut self, ty: TypeId, dimensions: &[Value]) -> Result<Value> {
-        if let (TypeKind::Vector(element), &[length]) = (self.types.kind(ty), dimensions) {
-            return self.new_vector(element, length);
+        match (self.types.kind(ty), dimensions) {
+            (TypeKind::Vector(element) | TypeKind::Array(element, 1), &[length]) => self.new_vector(element, length),
+            (TypeKind::Array(element, 1), &[lower_bound, length]) => {
+                self.new_rank_one_array(element, lower_bound, length)
+            }
+            _ => self.new_array_by_helper(ty, dimensions),
         }
+    }
+
+    /// An array of rank one that starts at zero is a vector, whatever type was asked for.
+    fn new_rank_one_array(&mut self, element: TypeId, lower_bound: Value, length: Value) -> Result<Value> {
+        let has_bound = self.truth(lower_bound)?;
+        let bounded = self.choose(has_bound, Operand::NULL, |this| {
+            Ok(this.new_array_by_helper(this.types.array_of(element, 1), &[lower_bound, length])?.operand)
+        })?;
+        let starts_at_zero = self.ir.unary(UnaryOp::Not, has_bound);
+        let array = self.choose(starts_at_zero, bounded, |this| Ok(this.new_vector(element, length)?.operand))?;
+        Ok(Value::new(Kind::Object, array).not_null())
+    }
+
+    fn new_array_by_helper(&mut self, ty: TypeId, dimensions: &[Value]) -> Result<Value> {
         let count = dimensions.len() as u32;
         let arguments = Operand::Slot(self.ir.memory_slot(count * 4, 4));
         for (position, &dimension) in (0..count).zip(dimensions) {
@@ -66,13 +85,11 @@ impl Emitter<'_> {
         let levels = std::iter::successors(Some(ty), |&array| {
             self.types.element_type(array).filter(|&inner| self.types.is_array(inner))
         });
-        self.constructs.extend(levels.take(if matches!(self.types.kind(ty), TypeKind::Vector(_)) {
-            dimensions.len()
-        } else {
-            1
-        }));
+        let is_jagged = matches!(self.types.kind(ty), TypeKind::Vector(_));
+        self.constructs.extend(levels.take(if is_jagged { dimensions.len() } else { 1 }));
         let args = [Value::native(self.type_handle(ty)), Value::int32(count as i32), Value::native(arguments)];
-        Ok(Value::instance(self.evaluate_helper("NewMultiDimensionalArray", &args)?.operand, ty))
+        let helper = if is_jagged { "NewJaggedArray" } else { "NewMultiDimensionalArray" };
+        Ok(Value::instance(self.evaluate_helper(helper, &args)?.operand, ty))
     }
 
     /// An index or length, as an `I32` or an `I64`.
@@ -94,9 +111,7 @@ impl Emitter<'_> {
     }
 
     pub fn array_object(&mut self, array: Value) -> Result<Operand> {
-        if array.kind != Kind::Object {
-            return invalid!("expected an array, found {}", array.kind.describe());
-        }
+        let array = self.as_reference(array)?;
         self.dereference(array)
     }
 

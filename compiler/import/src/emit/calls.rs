@@ -161,9 +161,10 @@ impl Emitter<'_> {
         if self.types.is_static(method) {
             return invalid!("callvirt cannot call the static {}", self.types.method_display(method));
         }
-        if args[0].kind != Kind::Object {
+        if args[0].kind != Kind::Object && self.types.is_value_type(self.types.method_owner(method)) {
             return self.direct_callee(method, args);
         }
+        args[0] = self.as_reference(args[0])?;
         let object = self.dereference(args[0])?;
         args[0] = args[0].not_null();
         let Some(target) = self.devirtualize(method, args[0])? else {
@@ -214,6 +215,7 @@ impl Emitter<'_> {
 
     /// `ldvirtftn`.
     pub fn virtual_code(&mut self, method: MethodId, receiver: Value) -> Result<Operand> {
+        let receiver = self.as_reference(receiver)?;
         let object = self.dereference(receiver)?;
         match self.devirtualize(method, receiver)? {
             Some(target) => Ok(self.symbol(Code::for_object(self.types, target))),

@@ -1,6 +1,6 @@
 //! Type tests, casts and unboxing. What the types of the operands already decide costs nothing.
 
-use cilc_ir::{Likely, Operand, Predicate};
+use cilc_ir::{Likely, Operand, Predicate, Ty};
 use cilc_types::TypeId;
 
 use super::{Emitter, Fact, Kind, Place, Value};
@@ -8,6 +8,16 @@ use crate::error::{Result, invalid};
 use crate::repr::Repr;
 
 impl Emitter<'_> {
+    /// Unverifiable code may keep a reference in an integer, and write null as zero.
+    pub fn as_reference(&mut self, value: Value) -> Result<Value> {
+        match value.kind {
+            Kind::Object => Ok(value),
+            Kind::Int32 if value.operand.as_unsigned() == Some(0) => Ok(Value::null()),
+            Kind::NativeInt | Kind::Int64 | Kind::Byref => Ok(Value::new(Kind::Object, self.coerce(value, Ty::Ptr)?)),
+            kind => invalid!("expected an object reference, found {}", kind.describe()),
+        }
+    }
+
     /// The one type that a reference can have.
     pub fn exact_class(&self, value: Value) -> Option<TypeId> {
         match value.fact {
@@ -42,7 +52,7 @@ impl Emitter<'_> {
     pub fn is_instance(&mut self, value: Value, target: TypeId) -> Result<Value> {
         let types = self.types;
         let target = types.nullable_inner(target).unwrap_or(target);
-        require_object(value)?;
+        let value = self.as_reference(value)?;
         match self.decide_cast(value, target) {
             Some(true) => return Ok(value),
             Some(false) => return Ok(Value::null()),
@@ -71,6 +81,7 @@ impl Emitter<'_> {
 
     /// `castclass`.
     pub fn cast(&mut self, value: Value, target: TypeId) -> Result<Value> {
+        let value = self.as_reference(value)?;
         let tested = self.is_instance(value, target)?;
         if tested == value {
             return Ok(value);
@@ -85,7 +96,7 @@ impl Emitter<'_> {
 
     /// `unbox`.
     pub fn unbox(&mut self, value: Value, ty: TypeId) -> Result<Place> {
-        require_object(value)?;
+        let value = self.as_reference(value)?;
         if !self.types.is_value_type(ty) {
             return invalid!("{} is not a value type", self.types.type_display(ty));
         }
@@ -145,13 +156,5 @@ impl Emitter<'_> {
             non_null: value.non_null,
             ..loaded
         })
-    }
-}
-
-fn require_object(value: Value) -> Result<()> {
-    if value.kind == Kind::Object {
-        Ok(())
-    } else {
-        invalid!("expected an object reference, found {}", value.kind.describe())
     }
 }

@@ -47,8 +47,16 @@ impl Emitter<'_> {
     /// The body of [`Code::UnwrappedTest`]. Gives the filter's result.
     pub fn test_unwrapped(&mut self, exception: Operand, class: TypeId) -> Result<Operand> {
         let thrown = self.evaluate_helper("Unwrap", &[Value::new(Kind::Object, exception)])?;
-        let tested = self.is_instance(thrown, class)?;
-        let matches = self.truth(tested)?;
+        let matches = self.is_caught_as(thrown, class)?;
         Ok(self.boolean(matches).operand)
+    }
+
+    /// Gives a `Bool`. Only base classes count, so a clause that names an interface catches nothing.
+    pub fn is_caught_as(&mut self, thrown: Value, class: TypeId) -> Result<Operand> {
+        if self.types.is_interface(class) {
+            return Ok(Operand::bool(false));
+        }
+        let tested = self.is_instance(thrown, class)?;
+        self.truth(tested)
     }
 }

@@ -184,8 +184,19 @@ impl Emitter<'_> {
                 self.ir.store(place.address, value.operand, Access::ANY);
                 Ok(place)
             }
+            kind if kind.is_integer() && self.is_one_integer(ty, self.ir.type_of(value.operand).size())? => {
+                let place = self.temporary(ty)?;
+                self.ir.store(place.address, value.operand, Access::ANY);
+                Ok(place)
+            }
             kind => invalid!("expected {}, found {}", self.types.type_display(ty), self.describe(kind)),
         }
+    }
+
+    /// The JIT keeps such a struct in a register, and so lets it stand for the integer and the other way round.
+    fn is_one_integer(&self, ty: TypeId, size: u32) -> Result<bool> {
+        let Repr::Struct(repr) = self.cx.repr(ty)? else { return Ok(false) };
+        Ok(repr.layout.size == size && matches!(repr.parts[..], [part] if !part.ty.uses_vector_register()))
     }
 
     fn describe(&self, kind: Kind) -> String {
@@ -243,15 +254,7 @@ impl Emitter<'_> {
 
     /// A value of the evaluation stack as it is stored.
     pub fn narrow(&mut self, value: Value, scalar: Scalar) -> Result<Operand> {
-        let fits = match (value.kind, scalar.kind) {
-            (Kind::Float, Kind::Object) | (Kind::Int32 | Kind::Int64, Kind::Object) => {
-                value.operand.as_unsigned() == Some(0)
-            }
-            _ => true,
-        };
-        if !fits {
-            return invalid!("expected {}, found {}", scalar.kind.describe(), value.kind.describe());
-        }
+        let value = if scalar.kind == Kind::Object { self.as_reference(value)? } else { value };
         self.coerce(value, scalar.ty)
     }
 
@@ -261,6 +264,9 @@ impl Emitter<'_> {
             (Kind::Float, true) => Ok(self.ir.convert(Conversion::FloatToFloat, value.operand, ty)),
             (Kind::Vector, _) if self.ir.type_of(value.operand).size() == ty.size() => {
                 Ok(self.ir.reinterpret(value.operand, ty))
+            }
+            (Kind::Struct(own), false) if !ty.is_vector() && self.is_one_integer(own, ty.size())? => {
+                Ok(self.ir.load(ty, value.operand, Access::ANY))
             }
             (kind, _) if ty.is_vector() => {
                 invalid!("expected a vector of {} bytes, found {}", ty.size(), self.describe(kind))

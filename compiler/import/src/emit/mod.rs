@@ -14,7 +14,7 @@ mod statics;
 mod value;
 
 use cilc_abi::types::TYPE_DESC_TAG;
-use cilc_ir::{Access, Builder, CheckKind, Likely, Op, Operand, Signature, Terminator, Ty};
+use cilc_ir::{Access, Builder, CheckKind, Likely, Op, Operand, Predicate, Signature, Terminator, Ty};
 use cilc_types::{TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -29,6 +29,8 @@ use crate::item::{Code, DataItem, Item};
 
 /// Bounds the cost of tracking what has been checked; LLVM finds the rest.
 const MAX_ESTABLISHED: usize = 16;
+/// As on `dotnet`, a pointer below this counts as null, since it is most likely an element of a null one.
+const NULL_PAGE_SIZE: u64 = 4096;
 
 /// References checked for null, and initialisation states checked, on every path to some point.
 pub type Established = SmallVec<[Operand; 4]>;
@@ -137,7 +139,11 @@ impl<'c> Emitter<'c> {
     pub fn dereference(&mut self, value: Value) -> Result<Operand> {
         let address = self.coerce(value, Ty::Ptr)?;
         if !self.is_known_non_null(value) && (value.kind == Kind::Object || self.checks_addresses) {
-            let is_null = self.ir.is_zero(address);
+            let is_null = if value.kind.is_integer() {
+                self.ir.compare(Predicate::LtUn, address, Operand::Const(Ty::Ptr, NULL_PAGE_SIZE))
+            } else {
+                self.ir.is_zero(address)
+            };
             self.check(CheckKind::Null, is_null)?;
             self.establish(value.operand);
         }

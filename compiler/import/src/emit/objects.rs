@@ -54,11 +54,7 @@ impl Emitter<'_> {
             let helper = self.types.instantiate_method(self.cx.helper("BoxNullable")?, &[inner]);
             return Ok(self.evaluate(helper, &[value])?.knowing(Fact::Exact(inner)));
         }
-        match value.kind {
-            _ if self.types.is_value_type(ty) => self.box_exactly(value, ty),
-            Kind::Object => Ok(value),
-            kind => invalid!("{} cannot be boxed as {}", kind.describe(), self.types.type_display(ty)),
-        }
+        if self.types.is_value_type(ty) { self.box_exactly(value, ty) } else { self.as_reference(value) }
     }
 
     /// A box of exactly `ty`, with no rule for `Nullable<T>`.

@@ -25,6 +25,10 @@ impl Emitter<'_> {
         {
             self.ensure_initialized(field.owner);
         }
+        if let Some((first, offset)) = types.field_in_block(field)? {
+            let address = self.ir.field(self.symbol(DataItem::Static(first)), offset);
+            return Ok(Place::new(address, ty, Storage::ANY));
+        }
         Ok(Place::new(self.symbol(DataItem::Static(field)), ty, Storage::Shared(Region::Static)))
     }
 

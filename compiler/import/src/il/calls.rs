@@ -2,7 +2,7 @@
 
 use cilc_ir::Ty;
 use cilc_metadata::Token;
-use cilc_types::{CallKind, MethodId, MethodKind, TypeId};
+use cilc_types::{ArrayMethod, CallKind, MethodId, MethodKind, TypeId};
 
 use super::{Next, Walker};
 use crate::emit::{Callee, Fact, Value};
@@ -23,7 +23,7 @@ impl Walker<'_> {
         let types = self.emit.types;
         let method = self.resolve_method(token)?;
         let mut args = self.pop_arguments(self.emit.cx.shape(method)?.params.len())?;
-        if self.prefixes.readonly && matches!(types.method_kind(method), MethodKind::Array(_)) {
+        if self.prefixes.readonly && matches!(types.method_kind(method), MethodKind::Array(ArrayMethod::Address)) {
             let element = self.emit.indexed_element(types.method_owner(method), args[0], &args[1..])?;
             self.stack.push(element.byref());
             return Ok(Next::Instruction);
@@ -44,7 +44,8 @@ impl Walker<'_> {
         // `constrained.` may have made `this` the address of a temporary.
         let uses_frame = self.prefixes.constrained.is_some()
             && args.first().is_some_and(|this| matches!(this.fact, Fact::Points(crate::emit::Storage::Stack, _)));
-        if self.prefixes.tail && !uses_frame && self.can_give_up_frame() {
+        if self.prefixes.tail && !uses_frame && !self.is_synchronized() {
+            self.give_up_frame("a tail call")?;
             self.emit.tail_call(callee, args, &self.source.shape)?;
             return Ok(Next::Block);
         }
@@ -52,8 +53,11 @@ impl Walker<'_> {
         Ok(Next::Instruction)
     }
 
-    fn can_give_up_frame(&self) -> bool {
-        !self.has_epilogue() && self.protecting_clause(self.emit.ir.at.0).is_none()
+    fn give_up_frame(&mut self, what: &str) -> Result<()> {
+        if self.region().is_some() || self.is_synchronized() || !self.stack.is_empty() {
+            return invalid!("{what} needs an empty stack, outside any try block, handler or synchronized method");
+        }
+        self.epilogue()
     }
 
     pub(super) fn call_indirect(&mut self, token: Token) -> Result<Next> {
@@ -80,11 +84,12 @@ impl Walker<'_> {
 
     /// `jmp`.
     pub(super) fn jump_to_method(&mut self, token: Token) -> Result<()> {
-        if !self.can_give_up_frame() || !self.stack.is_empty() {
-            return invalid!("jmp needs an empty stack, outside any try block");
-        }
+        self.give_up_frame("jmp")?;
         let method = self.resolve_method(token)?;
         let numbers = 0..self.source.shape.params.len() as u16;
+        if self.emit.cx.shape(method)?.params.len() != numbers.len() {
+            return invalid!("jmp needs a method with the same signature");
+        }
         let mut args = numbers.map(|number| self.load_variable(self.argument(number)?)).collect::<Result<Vec<_>>>()?;
         let callee = self.emit.direct_callee(method, &mut args)?;
         self.emit.tail_call(callee, &args, &self.source.shape)

@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use cilc_ir::{Access, BlockId, IlOffset, Operand, Terminator, Ty, UnaryOp};
 use cilc_metadata::BranchCondition;
+use rustc_hash::FxHashMap;
 
 use super::Walker;
 use super::graph::Graph;
@@ -16,9 +17,39 @@ pub struct Flow {
     entries: Vec<Entry>,
     /// The blocks that have been reached but not imported, by rank.
     queue: BinaryHeap<Reverse<(usize, usize)>>,
-    pub had_late_predecessor: bool,
+    pub assumptions: Assumptions,
     /// Until a loop header has been imported, no instruction can run twice.
     pub may_be_in_loop: bool,
+}
+
+/// What earlier walks of the body found out too late.
+#[derive(Clone, Default, PartialEq)]
+pub struct Assumptions {
+    /// Folding has changed which block heads a loop that has several entries, so any block may.
+    every_block_heads_a_loop: bool,
+    /// By block and position on the stack, where a backward branch brings a wider value than the first edges do.
+    widened: FxHashMap<(usize, usize), Width>,
+}
+
+/// What a slot must be able to hold.
+#[derive(Clone, Copy, PartialEq)]
+struct Width {
+    kind: Kind,
+    ty: Ty,
+}
+
+impl Width {
+    /// Values of a lower rank are converted to a higher one where they meet.
+    fn rank(self) -> u32 {
+        match self.kind {
+            Kind::Int32 => 0,
+            Kind::Object => 1,
+            Kind::NativeInt | Kind::Int64 => 2,
+            Kind::Byref => 3,
+            Kind::Float => self.ty.size(),
+            Kind::Vector | Kind::Struct(_) => 9,
+        }
+    }
 }
 
 enum Entry {
@@ -40,15 +71,14 @@ struct Edge {
 /// The slot that carries one position of the evaluation stack across a join.
 #[derive(Clone, Copy)]
 struct Spill {
-    kind: Kind,
-    ty: Ty,
+    width: Width,
     slot: Operand,
 }
 
 impl Flow {
-    pub fn new(graph: &Graph) -> Flow {
+    pub fn new(graph: &Graph, assumptions: Assumptions) -> Flow {
         let entries = graph.blocks.iter().map(|_| Entry::Waiting(Vec::new())).collect();
-        Flow { entries, queue: BinaryHeap::new(), had_late_predecessor: false, may_be_in_loop: false }
+        Flow { entries, queue: BinaryHeap::new(), assumptions, may_be_in_loop: false }
     }
 }
 
@@ -59,12 +89,19 @@ impl Walker<'_> {
         Ok(())
     }
 
+    /// The same for a way that is not a branch: into the method or a filter, or by `leave`.
+    pub(super) fn transfer_to(&mut self, target: u32) -> Result<()> {
+        let edge = self.unchecked_edge_to(target)?;
+        self.emit.ir.jump(edge);
+        Ok(())
+    }
+
     pub(super) fn branch(&mut self, condition: BranchCondition, target: u32, position: usize) -> Result<()> {
         let taken = match condition {
             BranchCondition::Always => return self.go_to(target),
             BranchCondition::Compare(comparison) => {
                 let [a, b] = self.pop_array()?;
-                self.emit.compare(comparison, a, b)?
+                self.emit.branch_condition(comparison, a, b)?
             }
             BranchCondition::True | BranchCondition::False => {
                 let value = self.pop()?;
@@ -96,7 +133,7 @@ impl Walker<'_> {
             let clamped = self.emit.ir.select(in_range, index, count);
             index = self.emit.ir.resize(clamped, Ty::I32, false);
         }
-        let mut edges = rustc_hash::FxHashMap::default();
+        let mut edges = FxHashMap::default();
         for &target in targets.iter().chain([&next]) {
             if let std::collections::hash_map::Entry::Vacant(vacant) = edges.entry(target) {
                 vacant.insert(self.edge_to(target)?);
@@ -116,6 +153,14 @@ impl Walker<'_> {
 
     /// A block that leads to `target` with the current state.
     fn edge_to(&mut self, target: u32) -> Result<BlockId> {
+        self.source.regions.check_edge(Some(self.emit.ir.at.0), target, false)?;
+        if !self.stack.is_empty() && self.source.regions.starts_try(target) {
+            return invalid!("the stack must be empty on entering the try block at IL_{target:04x}");
+        }
+        self.unchecked_edge_to(target)
+    }
+
+    fn unchecked_edge_to(&mut self, target: u32) -> Result<BlockId> {
         let (known, established) = (self.variables.known.clone(), self.emit.established.clone());
         let block = self.emit.ir.new_block(None);
         self.add_edge(target, Edge { block, stack: self.stack.clone(), known, established })?;
@@ -140,11 +185,17 @@ impl Walker<'_> {
             }
             Entry::Open(block, spills) => {
                 let (block, spills): (_, Vec<_>) = (*block, spills.iter().copied().map(Some).collect());
+                for (position, (&value, spill)) in edge.stack.iter().zip(spills.iter().flatten()).enumerate() {
+                    let width = self.width_of(value);
+                    if width.rank() > spill.width.rank() {
+                        self.flow.assumptions.widened.insert((index, position), width);
+                    }
+                }
                 let current = self.emit.ir.current_block();
                 self.finish_edge(&edge, block, &spills, target)?;
                 self.emit.ir.switch_to(current);
             }
-            Entry::Closed => self.flow.had_late_predecessor = true,
+            Entry::Closed => self.flow.assumptions.every_block_heads_a_loop = true,
         }
         Ok(())
     }
@@ -166,10 +217,10 @@ impl Walker<'_> {
             }
         }
         for (value, spill) in moves {
-            if let Kind::Struct(ty) = spill.kind {
+            if let Kind::Struct(ty) = spill.width.kind {
                 self.emit.store(Place::new(spill.slot, ty, Storage::Stack), value)?;
             } else {
-                let operand = self.emit.coerce(value, spill.ty)?;
+                let operand = self.emit.coerce(value, spill.width.ty)?;
                 self.emit.ir.store(spill.slot, operand, Access::ANY);
             }
         }
@@ -181,7 +232,7 @@ impl Walker<'_> {
     pub(super) fn start_next_block(&mut self) -> Result<Option<usize>> {
         let Some(Reverse((_, index))) = self.flow.queue.pop() else { return Ok(None) };
         let offset = self.graph.blocks[index].offset;
-        let is_loop_header = self.graph.blocks[index].is_loop_header;
+        let is_loop_header = self.graph.blocks[index].is_loop_header || self.flow.assumptions.every_block_heads_a_loop;
         let stays_open = is_loop_header || self.starts_handler(offset);
         self.flow.may_be_in_loop |= is_loop_header;
         self.emit.ir.at = IlOffset(offset);
@@ -196,7 +247,10 @@ impl Walker<'_> {
         for (position, value) in first.stack.iter().enumerate() {
             let values = || edges.iter().filter_map(|edge| edge.stack.get(position).copied());
             let agree = !stays_open && values().all(|other| other == *value);
-            spills.push(if agree { None } else { Some(self.new_spill(&values().collect::<Vec<_>>())?) });
+            let known = self.flow.assumptions.widened.get(&(index, position)).copied();
+            let widths = values().map(|value| self.width_of(value)).chain(known);
+            let widest = widths.max_by_key(|width| width.rank()).expect("there is at least one edge");
+            spills.push(if agree { None } else { Some(self.new_spill(widest)?) });
         }
         for edge in &edges {
             self.finish_edge(edge, block, &spills, offset)?;
@@ -224,29 +278,22 @@ impl Walker<'_> {
         Ok(Some(index))
     }
 
-    /// A slot wide enough for each of the values that meet at one position.
-    fn new_spill(&mut self, values: &[Value]) -> Result<Spill> {
-        let generality = |value: &&Value| match value.kind {
-            Kind::Int32 => 0,
-            Kind::Object => 1,
-            Kind::NativeInt | Kind::Int64 => 2,
-            Kind::Byref => 3,
-            Kind::Float => self.emit.ir.type_of(value.operand).size(),
-            Kind::Vector | Kind::Struct(_) => 9,
-        };
-        let widest = *values.iter().max_by_key(generality).expect("there is at least one edge");
-        let ty = self.emit.ir.type_of(widest.operand);
-        let slot = match widest.kind {
-            Kind::Struct(ty) => self.emit.temporary(ty)?.address,
-            _ => Operand::Slot(self.emit.ir.scalar_slot(ty)),
-        };
-        Ok(Spill { kind: widest.kind, ty, slot })
+    fn width_of(&self, value: Value) -> Width {
+        Width { kind: value.kind, ty: self.emit.ir.type_of(value.operand) }
     }
 
-    fn reload(&mut self, spill: Spill, fact: Fact) -> Value {
-        match spill.kind {
-            Kind::Struct(_) => Value::new(spill.kind, spill.slot).knowing(Fact::Borrowed),
-            kind => Value::new(kind, self.emit.ir.load(spill.ty, spill.slot, Access::ANY)).knowing(fact),
+    fn new_spill(&mut self, width: Width) -> Result<Spill> {
+        let slot = match width.kind {
+            Kind::Struct(ty) => self.emit.temporary(ty)?.address,
+            _ => Operand::Slot(self.emit.ir.scalar_slot(width.ty)),
+        };
+        Ok(Spill { width, slot })
+    }
+
+    fn reload(&mut self, Spill { width, slot }: Spill, fact: Fact) -> Value {
+        match width.kind {
+            Kind::Struct(_) => Value::new(width.kind, slot).knowing(Fact::Borrowed),
+            kind => Value::new(kind, self.emit.ir.load(width.ty, slot, Access::ANY)).knowing(fact),
         }
     }
 }

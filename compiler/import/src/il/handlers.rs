@@ -9,6 +9,7 @@ use cilc_ir::{Access, BlockId, Inlining, Op, Operand, SymbolId, Terminator, Ty};
 use cilc_metadata::{ClauseKind, ExceptionClause, flags};
 use cilc_types::TypeId;
 
+use super::regions::Role;
 use super::variables::verdict_offset;
 use super::{Part, Walker};
 use crate::emit::{Kind, Value};
@@ -89,7 +90,7 @@ impl<'w> Walker<'w> {
             let landing = self.new_landing(Vec::new(), |this, exception| this.resume(exception))?;
             self.handlers.outermost_landing = Some(landing);
         }
-        self.go_to(0)
+        self.transfer_to(0)
     }
 
     fn enter_filter(&mut self, clause: usize) -> Result<()> {
@@ -99,15 +100,19 @@ impl<'w> Walker<'w> {
         self.handlers.outermost_landing = Some(landing);
         let exception = self.emit.as_caught(self.emit.ir.params()[0], self.source.context.assembly)?;
         self.stack.push(exception);
-        self.go_to(start)
+        self.transfer_to(start)
     }
 
-    pub(super) fn has_epilogue(&self) -> bool {
+    pub(super) fn is_synchronized(&self) -> bool {
+        self.handlers.monitor.is_some()
+    }
+
+    fn has_epilogue(&self) -> bool {
         self.variables.filter_record.is_some() || self.handlers.monitor.is_some()
     }
 
     /// Undoes what [`Self::enter`] did.
-    fn epilogue(&mut self) -> Result<()> {
+    pub(super) fn epilogue(&mut self) -> Result<()> {
         let outside = self.emit.ir.new_block(None);
         self.emit.ir.jump(outside);
         self.emit.ir.switch_to(outside);
@@ -126,10 +131,7 @@ impl<'w> Walker<'w> {
     }
 
     pub(super) fn return_from_method(&mut self) -> Result<()> {
-        let at = self.emit.ir.at.0;
-        if self.source.part != Part::Method
-            || self.clauses().iter().any(|clause| clause.protected.contains(&at) || clause.handler.contains(&at))
-        {
+        if self.region().is_some() {
             return invalid!("ret cannot leave a try block or a handler");
         }
         let result = if self.source.shape.result.0 == TypeId::VOID { None } else { Some(self.pop()?) };
@@ -149,12 +151,17 @@ impl<'w> Walker<'w> {
         Ok(())
     }
 
+    /// What the current instruction is directly inside.
+    pub(super) fn region(&self) -> Option<Role> {
+        self.source.regions.innermost(self.emit.ir.at.0)
+    }
+
     pub(super) fn starts_handler(&self, offset: u32) -> bool {
         self.clauses().iter().any(|clause| clause.handler.start == offset)
     }
 
     /// The innermost clause whose `try` block holds this offset.
-    pub(super) fn protecting_clause(&self, offset: u32) -> Option<usize> {
+    fn protecting_clause(&self, offset: u32) -> Option<usize> {
         self.clauses().iter().position(|clause| self.source.part == Part::Method && clause.protected.contains(&offset))
     }
 
@@ -246,10 +253,7 @@ impl<'w> Walker<'w> {
         let exception = self.emit.as_caught(exception, self.source.context.assembly)?;
         let accepts = match self.clauses()[clause].kind {
             _ if catch == Catch::Everything => Operand::bool(true),
-            ClauseKind::Catch(token) => {
-                let tested = self.emit.is_instance(exception, self.resolve_type(token)?)?;
-                self.emit.truth(tested)?
-            }
+            ClauseKind::Catch(token) => self.emit.is_caught_as(exception, self.resolve_type(token)?)?,
             _ => {
                 let address = self.verdict_address(clause);
                 let verdict = self.emit.ir.load(Ty::I32, address, Access::ANY);
@@ -309,12 +313,13 @@ impl<'w> Walker<'w> {
     pub(super) fn leave(&mut self, target: u32) -> Result<()> {
         self.stack.clear();
         let at = self.emit.ir.at.0;
+        self.source.regions.check_edge(Some(at), target, true)?;
         let is_left = |clause: &ExceptionClause| {
             clause.kind == ClauseKind::Finally && clause.protected.contains(&at) && !clause.protected.contains(&target)
         };
         let finallys: Vec<usize> =
             (0..self.clauses().len()).filter(|&clause| is_left(&self.clauses()[clause])).collect();
-        if finallys.is_empty() { self.go_to(target) } else { self.leave_through(&finallys, target) }
+        if finallys.is_empty() { self.transfer_to(target) } else { self.leave_through(&finallys, target) }
     }
 
     fn leave_through(&mut self, finallys: &[usize], target: u32) -> Result<()> {
@@ -330,7 +335,8 @@ impl<'w> Walker<'w> {
     }
 
     pub(super) fn end_finally(&mut self) -> Result<()> {
-        let Some(clause) = self.handling_clause(|kind| matches!(kind, ClauseKind::Finally | ClauseKind::Fault)) else {
+        let clause = self.handling_clause(|kind| matches!(kind, ClauseKind::Finally | ClauseKind::Fault));
+        let Some(clause) = clause.filter(|_| self.region() == Some(Role::Finally)) else {
             return invalid!("endfinally is outside a finally or fault handler");
         };
         let exit = self.finally_of(clause).exit;

@@ -71,7 +71,10 @@ impl Walker<'_> {
             ConstR8(value) => Ok(Value::new(Kind::Float, Operand::Const(Ty::F64, value.to_bits()))),
             LoadString(token) => Ok(self.emit.literal(self.emit.types.resolve_string(self.source.context, token)?)),
             LoadToken(token) => self.load_token(token),
-            SizeOf(token) => Ok(Value::int32(self.emit.cx.repr(self.resolve_type(token)?)?.size() as i32)),
+            SizeOf(token) => match self.resolve_type(token)? {
+                TypeId::VOID => invalid!("void has no size"),
+                ty => Ok(Value::int32(self.emit.cx.repr(ty)?.size() as i32)),
+            },
 
             Arithmetic(op) => self.pop_array().and_then(|[a, b]| self.emit.arithmetic(op, a, b)),
             Negate => self.pop().and_then(|value| self.emit.unary(UnaryOp::Negate, value)),
@@ -119,6 +122,9 @@ impl Walker<'_> {
         import: impl FnOnce(&mut Self, Value, TypeId) -> Result<Value>,
     ) -> Result<Value> {
         let (ty, value) = (self.resolve_type(token)?, self.pop()?);
+        if ty == TypeId::VOID {
+            return invalid!("the instruction cannot apply to void");
+        }
         import(self, value, ty)
     }
 
@@ -194,6 +200,9 @@ impl Walker<'_> {
 
     fn allocate_on_stack(&mut self) -> Result<Value> {
         let size = self.pop()?;
+        if !self.stack.is_empty() || self.source.regions.is_in_handler(self.emit.ir.at.0) {
+            return invalid!("localloc needs a stack that holds only the size, outside any handler");
+        }
         let size = self.emit.unsigned_size(size)?;
         let ir = &mut self.emit.ir;
         let address = match size.as_unsigned() {
@@ -255,6 +264,7 @@ impl Walker<'_> {
     /// Pops an array and an index. Gives the array and the element.
     fn element(&mut self, ty: TypeId) -> Result<(Value, Place)> {
         let [array, index] = self.pop_array()?;
+        let array = self.emit.as_reference(array)?;
         Ok((array, self.emit.element(array, index, ty)?))
     }
 

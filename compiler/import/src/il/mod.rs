@@ -8,6 +8,8 @@ mod flow;
 mod graph;
 mod handlers;
 mod instructions;
+mod prefixes;
+mod regions;
 mod variables;
 
 use std::rc::Rc;
@@ -16,9 +18,11 @@ use cilc_ir::{Convention, IlOffset, Param, Signature, Ty};
 use cilc_metadata::{Instruction, MethodBody};
 use cilc_types::{GenericContext, MethodId, TypeId};
 
-use self::flow::Flow;
+use self::flow::{Assumptions, Flow};
 use self::graph::Graph;
 use self::handlers::Handlers;
+use self::prefixes::Prefixes;
+use self::regions::Regions;
 use self::variables::Variables;
 use crate::context::{Context, Imported};
 use crate::convention::Shape;
@@ -44,6 +48,7 @@ struct Source {
     shape: Rc<Shape>,
     body: MethodBody,
     code: Vec<(u32, Instruction)>,
+    regions: Regions,
 }
 
 struct Walker<'w> {
@@ -57,29 +62,27 @@ struct Walker<'w> {
     prefixes: Prefixes,
 }
 
-/// The prefixes that apply to the instruction being imported.
-#[derive(Clone, Copy, Default)]
-struct Prefixes {
-    constrained: Option<TypeId>,
-    readonly: bool,
-    tail: bool,
-    volatile: bool,
-}
-
 pub fn import(cx: &Context, method: MethodId, body: MethodBody, part: Part) -> std::result::Result<Imported, Failure> {
     let code = cilc_metadata::decode(body.code).map_err(|error| Problem::InvalidProgram(error.to_string()))?;
-    let source = Source { method, part, context: cx.types.context(method), shape: cx.shape(method)?, body, code };
-    let mut graph = Graph::new(&source.code, &source.body.clauses)?;
-    if let Some(imported) = walk(cx, &source, &graph)? {
-        return Ok(imported);
+    let regions = Regions::new(&body.clauses)?;
+    let (context, shape) = (cx.types.context(method), cx.shape(method)?);
+    let source = Source { method, part, context, shape, body, code, regions };
+    let graph = Graph::new(&source.code, &source.body.clauses)?;
+    let mut assumptions = Assumptions::default();
+    loop {
+        if let Some(imported) = walk(cx, &source, &graph, &mut assumptions)? {
+            return Ok(imported);
+        }
     }
-    // Folding has changed which block heads a loop that has several entries. Assume the worst of every join.
-    graph.blocks.iter_mut().for_each(|block| block.is_loop_header = true);
-    Ok(walk(cx, &source, &graph)?.expect("a loop header accepts late predecessors"))
 }
 
-/// `None` if a branch reached a block that had been imported as though all its predecessors were known.
-fn walk(cx: &Context, source: &Source, graph: &Graph) -> std::result::Result<Option<Imported>, Failure> {
+/// `None` if a branch to a block that was already imported has weakened the assumptions. They only ever get weaker.
+fn walk(
+    cx: &Context,
+    source: &Source,
+    graph: &Graph,
+    assumptions: &mut Assumptions,
+) -> std::result::Result<Option<Imported>, Failure> {
     let signature = match source.part {
         Part::Method => source.shape.signature.clone(),
         Part::Filter(_) => filter_signature(),
@@ -93,15 +96,20 @@ fn walk(cx: &Context, source: &Source, graph: &Graph) -> std::result::Result<Opt
         graph,
         stack: Vec::new(),
         variables: Variables::default(),
-        flow: Flow::new(graph),
+        flow: Flow::new(graph, assumptions.clone()),
         handlers: Handlers::new(&source.body.clauses),
         prefixes: Prefixes::default(),
     };
     walker.declare_variables()?;
     walker.enter()?;
-    walker.import_blocks().map_err(|problem| Failure { problem, at: Some(walker.emit.ir.at) })?;
+    let outcome = walker.import_blocks();
+    if walker.flow.assumptions != *assumptions {
+        *assumptions = walker.flow.assumptions;
+        return Ok(None);
+    }
+    outcome.map_err(|problem| Failure { problem, at: Some(walker.emit.ir.at) })?;
     walker.connect_finally_exits();
-    Ok((!walker.flow.had_late_predecessor).then(|| walker.emit.finish()))
+    Ok(Some(walker.emit.finish()))
 }
 
 /// That of `CatchDescriptor::filter`.
@@ -138,10 +146,10 @@ impl Walker<'_> {
 
     fn import_instructions(&mut self, positions: std::ops::Range<usize>) -> Result<Next> {
         let max_stack = usize::from(self.source.body.max_stack.max(MIN_MAX_STACK));
-        for position in positions {
+        for position in positions.clone() {
             let (offset, instruction) = &self.source.code[position];
             self.emit.ir.at = IlOffset(*offset);
-            if self.take_prefix(instruction)? {
+            if self.take_prefix(position, positions.end)? {
                 continue;
             }
             let next = self.import_instruction(instruction, position)?;
@@ -154,19 +162,6 @@ impl Walker<'_> {
             }
         }
         Ok(Next::Instruction)
-    }
-
-    fn take_prefix(&mut self, instruction: &Instruction) -> Result<bool> {
-        match *instruction {
-            Instruction::Constrained(token) => self.prefixes.constrained = Some(self.resolve_type(token)?),
-            Instruction::Readonly => self.prefixes.readonly = true,
-            Instruction::Tail => self.prefixes.tail = true,
-            Instruction::Volatile => self.prefixes.volatile = true,
-            // No access assumes alignment, and a check may always be kept.
-            Instruction::Unaligned(_) | Instruction::NoCheck(_) => {}
-            _ => return Ok(false),
-        }
-        Ok(true)
     }
 
     fn resolve_type(&self, token: cilc_metadata::Token) -> Result<TypeId> {

@@ -90,7 +90,7 @@ pub fn build_failure(cx: &Context, code: &Code, failure: Failure) -> Built {
 
 fn build_method(cx: &Context, method: MethodId) -> Built {
     let types = cx.types;
-    cx.nesting.admit(types, method)?;
+    cx.nesting.admit(cx, method)?;
     let shape = cx.shape(method)?;
     let mut emit = Emitter::new(cx, shape.signature.clone());
     emit.checks_addresses = false;
