@@ -35,7 +35,7 @@ pub fn assign_positions<T: Copy + Eq + Hash>(receivers: &[Vec<T>]) -> Vec<u32> {
 /// Positions are compiled into code, so one that moves costs a rebuild of every unit that uses it. With coarse classes,
 /// the few types that an edit adds seldom change the order.
 fn size_class(receivers: usize) -> u32 {
-    receivers.max(1).ilog(4)
+    receivers.max(1).ilog(64)
 }
 
 #[cfg(test)]
@@ -44,7 +44,7 @@ mod tests {
 
     #[test]
     fn unrelated_selectors_share_a_position() {
-        assert_eq!(assign_positions(&[vec!['a'], vec!['a', 'b', 'c', 'd'], vec!['b']]), [1, 0, 1]);
+        assert_eq!(assign_positions(&[vec![0], Vec::from_iter(0..100), vec![1]]), [1, 0, 1]);
     }
 
     #[test]

@@ -5,12 +5,12 @@
 //! everywhere never becomes public, and is never emitted.
 
 use cilc_ir::{Definition, Inlining, SecondaryMap, Storage, SymbolId};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::heat::Heat;
 use super::partition::Partition;
 use super::survey::{Mention, SMALL, Survey};
-use super::{Inline, Linkage, Member, Tier};
+use super::{Inline, Linkage, Member, Tier, once};
 use crate::OptLevel;
 
 /// Constant data up to this size is copied to the units that mention it, so that loads from it fold.
@@ -23,7 +23,8 @@ pub fn choose(survey: &Survey, partition: &Partition) -> Vec<Vec<Member>> {
         partition,
         public: SecondaryMap::new(),
         holders: SecondaryMap::new(),
-        held: FxHashSet::default(),
+        held: FxHashMap::default(),
+        scripts: once::long_functions(survey),
         pending: Vec::new(),
     };
     for &id in &survey.defined {
@@ -47,21 +48,29 @@ struct Demand<'a> {
     public: SecondaryMap<SymbolId, bool>,
     /// The units that hold each definition.
     holders: SecondaryMap<SymbolId, Vec<usize>>,
-    held: FxHashSet<(usize, SymbolId)>,
+    /// For each definition in each unit, the tier whose inlining limits apply to it and to its callees.
+    held: FxHashMap<(usize, SymbolId), Tier>,
+    /// The functions that get the library's limits outside their loops.
+    scripts: FxHashSet<SymbolId>,
     pending: Vec<(usize, SymbolId)>,
 }
 
 impl Demand<'_> {
     fn publish(&mut self, id: SymbolId) {
         if !std::mem::replace(&mut self.public[id], true) {
-            self.hold(self.partition.home_of[id], id);
+            let home = self.partition.home_of[id];
+            self.hold(home, id, self.partition.units[home].tier);
         }
     }
 
-    fn hold(&mut self, unit: usize, id: SymbolId) {
-        if self.held.insert((unit, id)) {
-            self.holders[id].push(unit);
+    fn hold(&mut self, unit: usize, id: SymbolId, limits: Tier) {
+        let before = self.held.get(&(unit, id)).copied();
+        if before < Some(limits) {
+            self.held.insert((unit, id), limits);
             self.pending.push((unit, id));
+        }
+        if before.is_none() {
+            self.holders[id].push(unit);
             // LLVM may decline to inline it, and then one shared body is better than one per unit.
             if self.holders[id].len() > 1 && self.survey.inlined_size(id, Tier::Library) > SMALL && !self.is_forced(id)
             {
@@ -72,14 +81,16 @@ impl Demand<'_> {
 
     fn follow_mentions(&mut self, unit: usize, id: SymbolId) {
         let survey = self.survey;
-        let tier = self.partition.units[unit].tier;
+        let (unit_tier, tier) = (self.partition.units[unit].tier, self.held[&(unit, id)]);
+        let is_script = self.scripts.contains(&id);
+        let limits_at = |heat| if is_script && heat < Heat::InLoop { tier.min(Tier::Library) } else { tier };
         let from_code = survey.function(id).is_some();
         for &(target, mention) in &survey.summaries[id].mentions {
             match (&survey.program.symbols[target].definition, mention) {
                 (Definition::Data(data), _) => {
                     let foldable = data.storage == Storage::Constant && data.size <= MAX_COPIED_BYTES;
                     if foldable && from_code && tier != Tier::Cold {
-                        self.hold(unit, target);
+                        self.hold(unit, target, tier);
                     }
                 }
                 (Definition::Function(_), Mention::Address) => {
@@ -87,11 +98,15 @@ impl Demand<'_> {
                     // Constant propagation may turn a virtual or delegate call into a direct one.
                     let user_code = tier == Tier::Application && survey.summaries[target].tier == Tier::Application;
                     if user_code && survey.is_worth_inlining(target, Heat::Normal, tier) {
-                        self.hold(unit, target);
+                        self.hold(unit, target, tier);
                     }
                 }
-                (Definition::Function(_), _) if self.partition.home_of[target] == unit => self.hold(unit, target),
-                (_, Mention::Call(heat)) if survey.is_worth_inlining(target, heat, tier) => self.hold(unit, target),
+                (Definition::Function(_), _) if self.partition.home_of[target] == unit => {
+                    self.hold(unit, target, unit_tier)
+                }
+                (_, Mention::Call(heat)) if survey.is_worth_inlining(target, heat, limits_at(heat)) => {
+                    self.hold(unit, target, limits_at(heat))
+                }
                 (Definition::Function(_), _) => self.publish(target),
                 _ => {}
             }
@@ -105,17 +120,17 @@ impl Demand<'_> {
 
     fn member(&self, unit: usize, symbol: SymbolId) -> Member {
         let survey = self.survey;
-        let unit_tier = self.partition.units[unit].tier;
+        let limits = self.held[&(unit, symbol)];
         let linkage = match self.public[symbol] {
             true if self.partition.home_of[symbol] == unit => Linkage::Public,
             true => Linkage::Copy,
             false => Linkage::Private,
         };
-        let inline = match unit_tier {
+        let inline = match limits {
             _ if survey.is_tiny(symbol) => Inline::Always,
             Tier::Cold => Inline::Default,
             _ if self.is_forced(symbol) => Inline::AtWarmSites,
-            Tier::Application if survey.is_worth_inlining(symbol, Heat::Normal, unit_tier) => Inline::Generously,
+            Tier::Application if survey.is_worth_inlining(symbol, Heat::Normal, limits) => Inline::Generously,
             _ => Inline::Default,
         };
         let for_size = survey.opt_level == OptLevel::Os || survey.summaries[symbol].tier == Tier::Cold;

@@ -2,6 +2,7 @@
 
 pub mod heat;
 mod members;
+mod once;
 mod partition;
 mod survey;
 
@@ -26,7 +27,7 @@ pub struct Unit<'p> {
 }
 
 /// How much optimisation a unit deserves.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Tier {
     /// Data, code that runs once or only to throw, and everything at `-O0`.
     #[default]

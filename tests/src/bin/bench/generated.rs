@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 const METHODS_PER_CLASS: usize = 50;
 /// What the C# compiler makes of each statement of [`long_method`].
-const INSTRUCTIONS_PER_STATEMENT: usize = 20;
+const INSTRUCTIONS_PER_STATEMENT: usize = 22;
 
 /// Different methods, each with a loop, a branch and array accesses.
 pub fn methods(count: usize) -> String {
