@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use cilc_analysis::{Analysis, Roots, Step};
+use cilc_analysis::{Analysis, Step};
 use cilc_ir::Program;
 use cilc_llvm::{Format, OptLevel, Options};
 use indicatif::HumanBytes;
@@ -13,7 +13,6 @@ use indicatif::HumanBytes;
 use crate::cache::Cache;
 use crate::cli::{BuildArguments, CodegenArguments, Emit, RunArguments, WhyArguments};
 use crate::diagnostics::{Code, Error, Result};
-use crate::frontend::{Application, analyze_from};
 use crate::input::Input;
 use crate::link::{self, LinkArguments, Linker, Product};
 use crate::output::{Mode, Output};
@@ -54,9 +53,8 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
 /// All that has an entry point.
 fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: &mut Timings) -> Result<Vec<u8>> {
     let options = arguments.program.options();
-    let application = Application::open(input, &arguments.program, timings)?;
-    let Analysis { mut program, separate_libraries, .. } =
-        analyze_from(&application, Roots::EntryPoint, arguments.debug, timings)?;
+    let (Analysis { mut program, separate_libraries, .. }, assets) =
+        frontend::analyze(input, &arguments.program, arguments.debug, timings)?;
     output.write_libraries(&separate_libraries)?;
     let format = match arguments.emit {
         Emit::Obj => Format::Object,
@@ -66,7 +64,7 @@ fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: 
         Emit::Exe | Emit::Shared | Emit::Static => {
             let bytes =
                 linked(&mut program, &options, &arguments.codegen, &arguments.link, Product::Executable, timings)?;
-            application.native_assets()?.copy_beside(output)?;
+            assets.copy_beside(output)?;
             return Ok(bytes);
         }
     };
@@ -78,17 +76,14 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
     let mut timings = Timings::new(arguments.program.timings);
     let input = Input::classify(&arguments.program.input)?;
 
-    let application = Application::open(&input, &arguments.program, &mut timings)?;
-    let mut analysis = analyze_from(&application, Roots::EntryPoint, arguments.debug, &mut timings)?;
+    let (mut analysis, assets) = frontend::analyze(&input, &arguments.program, arguments.debug, &mut timings)?;
     let RunArguments { codegen, link, .. } = arguments;
     let options = arguments.program.options();
     let bytes = linked(&mut analysis.program, &options, codegen, link, Product::Executable, &mut timings)?;
     let path = Cache::locate()?.keep_file(input.name(), &bytes, Mode::Executable)?;
     let output = Output::File(path.clone());
     output.write_libraries(&analysis.separate_libraries)?;
-    application.native_assets()?.copy_beside(&output)?;
-    // Nothing is dropped after `exec`, and this holds the SDK's scratch directory.
-    drop(application);
+    assets.copy_beside(&output)?;
     timings.report();
 
     let cause = Command::new(&path).args(&arguments.arguments).exec();
@@ -100,7 +95,7 @@ pub fn why(arguments: &WhyArguments) -> Result<()> {
     let mut timings = Timings::new(arguments.program.timings);
     let input = Input::classify(&arguments.program.input)?;
 
-    let analysis = frontend::analyze(&input, &arguments.program, false, &mut timings)?;
+    let (analysis, _) = frontend::analyze(&input, &arguments.program, false, &mut timings)?;
     let chains = analysis.why(&arguments.name);
     timings.report();
     if chains.is_empty() {

@@ -20,8 +20,14 @@ use crate::timings::Timings;
 
 /// Finds all that is reachable from the input's entry point, and prints the warnings about it.
 /// With `debug`, the program also says where its source is.
-pub fn analyze(input: &Input, arguments: &ProgramArguments, debug: bool, timings: &mut Timings) -> Result<Analysis> {
-    analyze_from(&Application::open(input, arguments, timings)?, Roots::EntryPoint, debug, timings)
+pub fn analyze(
+    input: &Input,
+    arguments: &ProgramArguments,
+    debug: bool,
+    timings: &mut Timings,
+) -> Result<(Analysis, NativeAssets)> {
+    let application = Application::open(input, arguments, timings)?;
+    Ok((analyze_from(&application, Roots::EntryPoint, debug, timings)?, NativeAssets::of(&application.path)?))
 }
 
 pub fn analyze_from(application: &Application, roots: Roots, debug: bool, timings: &mut Timings) -> Result<Analysis> {
@@ -111,10 +117,6 @@ impl<'a> Application<'a> {
             first_failure,
             _scratch: scratch,
         })
-    }
-
-    pub fn native_assets(&self) -> Result<NativeAssets> {
-        NativeAssets::of(&self.path)
     }
 
     pub fn is_optimized(&self) -> bool {

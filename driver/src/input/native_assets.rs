@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::{deps, list};
 use crate::diagnostics::{Error, Result};
@@ -11,13 +12,14 @@ use crate::output::{Mode, Output, directory_of};
 
 #[derive(Default)]
 pub struct NativeAssets {
-    /// By file name.
+    /// By file name. They are read at once, since the SDK's output does not outlive the analysis.
     files: BTreeMap<OsString, Asset>,
 }
 
 struct Asset {
-    path: PathBuf,
-    is_packaged: bool,
+    bytes: Vec<u8>,
+    /// `None` in a package, whose dates mean nothing.
+    modified: Option<SystemTime>,
 }
 
 impl NativeAssets {
@@ -30,10 +32,12 @@ impl NativeAssets {
         };
         let is_own = |path: &PathBuf| is_shared_library(path) && !listed.of_framework.contains(path);
         let own = list(directory_of(application))?.into_iter().filter(is_own);
-        let packaged = listed.of_packages.into_iter().map(|path| Asset { path, is_packaged: true });
-        for asset in packaged.chain(own.map(|path| Asset { path, is_packaged: false })) {
-            if let Some(name) = asset.path.file_name().filter(|_| asset.path.is_file()) {
-                assets.files.entry(name.to_owned()).or_insert(asset);
+        let packaged = listed.of_packages.into_iter().map(|path| (None, path));
+        for (modified, path) in packaged.chain(own.map(|path| (modified(&path), path))) {
+            if let Some(name) = path.file_name().filter(|&name| path.is_file() && !assets.files.contains_key(name)) {
+                crate::depfile::note(&path);
+                let bytes = fs::read(&path).map_err(|cause| Error::unreadable(&path, cause))?;
+                assets.files.insert(name.to_owned(), Asset { bytes, modified });
             }
         }
         Ok(assets)
@@ -47,17 +51,18 @@ impl NativeAssets {
 }
 
 impl Asset {
-    /// The destination may be the project's original, so a newer file there stays. A package's dates mean nothing.
+    /// The destination may be the project's original, so a newer file there stays.
     fn copy_to(&self, destination: PathBuf) -> Result<()> {
-        crate::depfile::note(&self.path);
-        let bytes = fs::read(&self.path).map_err(|cause| Error::unreadable(&self.path, cause))?;
-        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-        let is_newer = !self.is_packaged && modified(&destination) > modified(&self.path);
-        if is_newer || fs::read(&destination).is_ok_and(|existing| existing == bytes) {
+        let is_newer = self.modified.is_some() && modified(&destination) > self.modified;
+        if is_newer || fs::read(&destination).is_ok_and(|existing| existing == self.bytes) {
             return Ok(());
         }
-        Output::File(destination).write(&bytes, Mode::Executable)
+        Output::File(destination).write(&self.bytes, Mode::Executable)
     }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().ok()?.modified().ok()
 }
 
 /// `libz.so`, or `libz.so.1.3`.
@@ -91,7 +96,7 @@ mod tests {
             fs::write(root.path().join(name), name).unwrap();
         }
         let assets = || NativeAssets::of(&root.path().join("App.dll")).unwrap().files.into_values();
-        let contents = || Vec::from_iter(assets().map(|asset| fs::read(asset.path).unwrap()));
+        let contents = || Vec::from_iter(assets().map(|asset| asset.bytes));
         assert!(contents().is_empty());
         fs::write(root.path().join("App.deps.json"), DEPS).unwrap();
         assert_eq!(contents(), wanted.map(str::as_bytes));
