@@ -31,6 +31,11 @@ fn each_package_compiles_hello_world() {
     if sandbox.path(&deb).exists() {
         let depends = tool(&sandbox, &format!("dpkg-deb --field {deb} Depends")).succeeds().text();
         assert!(depends.contains("libllvm22") && depends.contains("libc6-dev"), "{depends}");
+        let replaced = tool(&sandbox, &format!("dpkg-deb --field {deb} Replaces")).succeeds().text();
+        for line in tool(&sandbox, "dpkg-query --search /usr/bin/cilc /usr/share/man/man1/cilc.1.gz").text().lines() {
+            let (owner, _) = line.split_once(':').unwrap();
+            assert!(owner == "cilc" || replaced.contains(owner), "dpkg would refuse to overwrite {line}");
+        }
         tool(&sandbox, &format!("dpkg-deb --extract {deb} root")).succeeds();
         assert!(sandbox.read("root/usr/bin/cilc") == sandbox.read(format!("{prefix}/bin/cilc")));
     }
