@@ -7,7 +7,8 @@ use std::process::Command;
 
 use cilc_analysis::{Opened, Analysis, Step};
 use cilc_ir::Program;
-use cilc_llvm::{Format, Options};
+use cilc_llvm::{Format, OptLevel, Options};
+use indicatif::HumanBytes;
 
 use crate::cache::Cache;
 use crate::cli::{BuildArguments, CodegenArguments, Emit, RunArguments, WhyArguments};
@@ -52,7 +53,7 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
 /// All that has an entry point.
 fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: &mut Timings) -> Result<Vec<u8>> {
     let options = arguments.program.options();
-    let Analysis { program, separate_libraries, .. } =
+    let (Analysis { mut program, separate_libraries, .. }, assets) =
         frontend::analyze(input, &arguments.program, arguments.debug, timings)?;
     output.write_libraries(&separate_libraries)?;
     let format = match arguments.emit {
@@ -61,7 +62,10 @@ fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: 
         Emit::LlvmIr => Format::LlvmIr,
         Emit::Ir => return Ok(program.display().to_string().into_bytes()),
         Emit::Exe | Emit::Shared | Emit::Static => {
-            return linked(&program, &options, &arguments.codegen, &arguments.link, Product::Executable, timings);
+            let bytes =
+                linked(&mut program, &options, &arguments.codegen, &arguments.link, Product::Executable, timings)?;
+            assets.copy_beside(output)?;
+            return Ok(bytes);
         }
     };
     timings.phase("codegen", || codegen::single_file(&program, &options, format))
@@ -72,12 +76,14 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
     let mut timings = Timings::new(arguments.program.timings);
     let input = Input::classify(&arguments.program.input)?;
 
-    let analysis = frontend::analyze(&input, &arguments.program, arguments.debug, &mut timings)?;
+    let (mut analysis, assets) = frontend::analyze(&input, &arguments.program, arguments.debug, &mut timings)?;
     let RunArguments { codegen, link, .. } = arguments;
     let options = arguments.program.options();
-    let bytes = linked(&analysis.program, &options, codegen, link, Product::Executable, &mut timings)?;
+    let bytes = linked(&mut analysis.program, &options, codegen, link, Product::Executable, &mut timings)?;
     let path = Cache::locate()?.keep_file(input.name(), &bytes, Mode::Executable)?;
-    Output::File(path.clone()).write_libraries(&analysis.separate_libraries)?;
+    let output = Output::File(path.clone());
+    output.write_libraries(&analysis.separate_libraries)?;
+    assets.copy_beside(&output)?;
     timings.report();
 
     let cause = Command::new(&path).args(&arguments.arguments).exec();
@@ -89,7 +95,7 @@ pub fn why(arguments: &WhyArguments) -> Result<()> {
     let mut timings = Timings::new(arguments.program.timings);
     let input = Input::classify(&arguments.program.input)?;
 
-    let analysis = frontend::analyze(&input, &arguments.program, false, &mut timings)?;
+    let (analysis, _) = frontend::analyze(&input, &arguments.program, false, &mut timings)?;
     timings.report();
     let Some(name) = &arguments.name else {
         return Output::Standard.write(describe_openness(analysis.opened.as_ref()).as_bytes(), Mode::Plain);
@@ -101,6 +107,12 @@ pub fn why(arguments: &WhyArguments) -> Result<()> {
     Output::Standard.write(describe_chains(&chains, arguments.limit.get()).as_bytes(), Mode::Plain)
 }
 
+pub fn clean() -> Result<()> {
+    let (directory, freed) = Cache::locate()?.clear()?;
+    eprintln!("Removed {} from {}", HumanBytes(freed), directory.display());
+    Ok(())
+}
+
 pub fn link_flags() -> Result<()> {
     let cache = Cache::locate()?;
     let keep = |(name, bytes): &(&str, _)| cache.keep_file(name.as_ref(), *bytes, Mode::Plain);
@@ -109,7 +121,7 @@ pub fn link_flags() -> Result<()> {
 }
 
 pub fn linked(
-    program: &Program,
+    program: &mut Program,
     options: &Options,
     arguments: &CodegenArguments,
     link: &LinkArguments,
@@ -117,6 +129,10 @@ pub fn linked(
     timings: &mut Timings,
 ) -> Result<Vec<u8>> {
     let linker = Linker::find()?.with(link)?;
+    if options.opt_level != OptLevel::O0 {
+        let folded = timings.phase("fold", || cilc_llvm::fold_identical(program));
+        timings.detail(format_args!("{folded} identical functions"));
+    }
     let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;
     timings.detail(format_args!("{} units, {} from the cache", units.objects.len(), units.cached));
     let is_open = program.symbols.values().any(|symbol| symbol.exported && symbol.name == cilc_abi::open::OPEN_PROGRAM);

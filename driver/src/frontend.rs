@@ -1,6 +1,6 @@
 //! The phases that lead from the user's input to the IR of the whole program.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cilc_analysis::{Analysis, Request, Roots, Warning};
@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::cli::{LibraryPlace, ProgramArguments};
 use crate::diagnostics::{Code, Error, Result, warn_of_method};
 use crate::dotnet::{Framework, sdk};
-use crate::input::{Assembly, Input, Pdbs, Resolver, RuntimeConfig, Satellites, declared_assemblies};
+use crate::input::{Assembly, Input, NativeAssets, Pdbs, Resolver, RuntimeConfig, Satellites, declared_assemblies};
 use crate::output::scratch_directory;
 use crate::profile;
 use crate::reflection::ReflectionInputs;
@@ -21,8 +21,14 @@ use crate::timings::Timings;
 
 /// Finds all that is reachable from the input's entry point, and prints the warnings about it.
 /// With `debug`, the program also says where its source is.
-pub fn analyze(input: &Input, arguments: &ProgramArguments, debug: bool, timings: &mut Timings) -> Result<Analysis> {
-    analyze_from(&Application::open(input, arguments, timings)?, Roots::EntryPoint, debug, timings)
+pub fn analyze(
+    input: &Input,
+    arguments: &ProgramArguments,
+    debug: bool,
+    timings: &mut Timings,
+) -> Result<(Analysis, NativeAssets)> {
+    let application = Application::open(input, arguments, timings)?;
+    Ok((analyze_from(&application, Roots::EntryPoint, debug, timings)?, NativeAssets::of(&application.path)?))
 }
 
 pub fn analyze_from(application: &Application, roots: Roots, debug: bool, timings: &mut Timings) -> Result<Analysis> {
@@ -48,6 +54,8 @@ pub struct Application<'a> {
     pub pdbs: Pdbs,
     /// The names of all the assemblies that could be loaded.
     pub available: Vec<String>,
+    /// The assembly's file.
+    path: PathBuf,
     arguments: &'a ProgramArguments,
     reflection: ReflectionInputs<'a>,
     satellites: Satellites,
@@ -110,6 +118,7 @@ impl<'a> Application<'a> {
             input,
             pdbs,
             available,
+            path: path.to_owned(),
             arguments,
             reflection,
             satellites,
@@ -156,6 +165,10 @@ impl<'a> Application<'a> {
         let analysis = analysis.map_err(|error| match error {
             cilc_analysis::Error::NoEntryPoint => no_entry_point(self.origin),
             cilc_analysis::Error::Load(cause) => unloadable(self.origin, cause),
+            cause @ cilc_analysis::Error::Exploded(_) => {
+                Error::about(Code::TooManyInstantiations, self.origin, format!("cannot be compiled: {cause}"))
+                    .help("it calls itself with ever larger type arguments; pass them as objects or interfaces instead")
+            }
             cilc_analysis::Error::Support(cause) => self.framework.mismatch(&cause),
         })?;
         timings.detail(format_args!("{} methods and types", analysis.names().count()));

@@ -7,7 +7,7 @@ use cilc_import::{Catch, Code, Context, DataItem, Item, Selector};
 use cilc_ir::{Definition, EntityRef, Op, Operand, Program, SecondaryMap, Signature, Symbol, SymbolId};
 use cilc_types::{MethodId, TypeId};
 
-use crate::data::WholeProgram;
+use crate::data::{ADDRESS_LIST, WholeProgram};
 use crate::dispatch::Tables;
 use crate::reach::Reached;
 use crate::{Request, Result};
@@ -58,6 +58,7 @@ pub fn program(cx: &Context, request: &Request, mut reached: Reached, tables: &T
         program.symbols[id] = Symbol { name, group: group(cx, &item), exported: export.is_some(), definition };
     }
     program.symbols.extend(whole.extra_symbols(writer));
+    program.address_list = program.symbols.keys().rfind(|&id| program.symbols[id].name == ADDRESS_LIST);
     Ok(program)
 }
 

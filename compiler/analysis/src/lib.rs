@@ -26,7 +26,7 @@ use cilc_import::{Context, Options, World};
 use cilc_ir::Program;
 use cilc_types::{AssemblyId, MethodId, TypeSystem};
 
-pub use crate::catalog::Catalog;
+pub use crate::catalog::{Catalog, Subject};
 use crate::explain::Reasons;
 pub use crate::explain::{Step, Warning, WarningKind};
 pub use crate::openness::{FindSatellites, Opened, Openness, Reflection};
@@ -83,6 +83,8 @@ pub enum Error {
     NoEntryPoint,
     #[error(transparent)]
     Load(#[from] cilc_types::Error),
+    #[error("a generic method has more than {limit} instantiations, such as {0}", limit = cilc_import::MAX_NESTED_INSTANTIATIONS)]
+    Exploded(String),
     /// The runtime's C# does not fit the framework.
     #[error("{0}")]
     Support(String),

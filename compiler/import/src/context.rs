@@ -57,7 +57,7 @@ pub struct Context<'t> {
     pub options: Options,
     /// Without one, every static constructor runs with the program.
     pub preinitializer: Option<Box<dyn Preinitializer>>,
-    pub(crate) nesting: Nesting,
+    pub nesting: Nesting,
     /// All instantiations of a method have the same.
     pub(crate) trace_names: RefCell<FxHashMap<MethodDefId, Option<String>>>,
     items: RefCell<Items>,

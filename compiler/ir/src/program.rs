@@ -11,6 +11,8 @@ pub struct Program {
     pub debug: DebugInfo,
     /// The functions that a library offers its host. An executable has none.
     pub interface: Vec<SymbolId>,
+    /// The data that gives an open program's interpreter the address of every function. It says nothing of their use.
+    pub address_list: Option<SymbolId>,
 }
 
 #[derive(Debug)]

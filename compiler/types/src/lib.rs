@@ -17,6 +17,7 @@ mod constraints;
 mod definition;
 mod dispatch;
 mod error;
+mod expansion;
 mod field;
 mod ids;
 mod intern;

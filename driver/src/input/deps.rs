@@ -1,4 +1,4 @@
-//! `App.deps.json`: which file stands for each assembly of the application's packages and projects.
+//! `App.deps.json`: which file stands for each assembly and native library of the application's packages and projects.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -39,6 +39,7 @@ struct Library {
 #[serde(default, rename_all = "camelCase")]
 struct Assets {
     runtime: BTreeMap<String, Asset>,
+    native: BTreeMap<String, Asset>,
     runtime_targets: BTreeMap<String, Asset>,
     resources: BTreeMap<String, Asset>,
 }
@@ -63,30 +64,58 @@ pub fn package_cache() -> Option<PathBuf> {
 /// The files of the assemblies listed for `application`: its own copy of each, else the one among the `packages`.
 /// An assembly in neither place is given its local path, so that no file for another platform is taken for it.
 pub fn listed_assemblies(application: &Path, packages: Option<&Path>) -> Result<Vec<PathBuf>> {
-    listed(application, packages, Assets::assemblies)
+    let file: File = super::read_optional_json(&application.with_extension("deps.json"))?;
+    Ok(file.paths(application, packages, |assets, _| assets.best("runtime", &assets.runtime)))
 }
 
 /// The same for satellite assemblies.
 pub fn listed_satellites(application: &Path, packages: Option<&Path>) -> Result<Vec<PathBuf>> {
-    listed(application, packages, |assets| assets.resources.iter().collect())
+    let file: File = super::read_optional_json(&application.with_extension("deps.json"))?;
+    Ok(file.paths(application, packages, |assets, _| assets.resources.iter().collect()))
 }
 
-fn listed(
-    application: &Path,
-    packages: Option<&Path>,
-    choose: impl Fn(&Assets) -> Vec<(&String, &Asset)>,
-) -> Result<Vec<PathBuf>> {
-    let file: File = super::read_optional_json(&application.with_extension("deps.json"))?;
-    let mut found = Vec::new();
-    for (name, assets) in file.targets.get(&file.runtime_target.name).into_iter().flatten() {
-        let package = file.libraries.get(name).and_then(|library| Some(packages?.join(library.path.as_ref()?)));
-        for (path, asset) in choose(assets) {
-            let local = directory_of(application).join(asset.local_path(path));
-            let packaged = package.as_ref().map(|package| package.join(path));
-            found.push(packaged.filter(|packaged| !local.is_file() && packaged.is_file()).unwrap_or(local));
+pub struct NativeFiles {
+    pub of_packages: Vec<PathBuf>,
+    /// Those of the copy of .NET in a self-contained application.
+    pub of_framework: Vec<PathBuf>,
+}
+
+/// Found as the assemblies are. `None` if the application has no `deps.json`.
+pub fn listed_native_files(application: &Path, packages: Option<&Path>) -> Result<Option<NativeFiles>> {
+    let file: Option<File> = super::read_optional_json(&application.with_extension("deps.json"))?;
+    Ok(file.map(|file| {
+        let [of_packages, of_framework] = [false, true].map(|wants_framework| {
+            file.paths(application, packages, |assets, library| {
+                let is_framework = library.is_some_and(|library| library.kind == "runtimepack");
+                if is_framework == wants_framework { assets.best("native", &assets.native) } else { Vec::new() }
+            })
+        });
+        NativeFiles { of_packages, of_framework }
+    }))
+}
+
+/// Assets with their paths within their package.
+type Chosen<'a> = Vec<(&'a String, &'a Asset)>;
+
+impl File {
+    fn paths<'a>(
+        &'a self,
+        application: &Path,
+        packages: Option<&Path>,
+        choose: impl Fn(&'a Assets, Option<&Library>) -> Chosen<'a>,
+    ) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        for (name, assets) in self.targets.get(&self.runtime_target.name).into_iter().flatten() {
+            let library = self.libraries.get(name);
+            let package = library.and_then(|library| Some(packages?.join(library.path.as_ref()?)));
+            for (path, asset) in choose(assets, library) {
+                let local = directory_of(application).join(asset.local_path(path));
+                let packaged = package.as_ref().map(|package| package.join(path));
+                found.push(packaged.filter(|packaged| !local.is_file() && packaged.is_file()).unwrap_or(local));
+            }
         }
+        found
     }
-    Ok(found)
 }
 
 /// The names of the assemblies that `application` is known to come with, whether or not its code refers to them.
@@ -102,7 +131,7 @@ pub fn declared_assemblies(application: &Path) -> Result<Declared> {
     let mut declared = Declared::default();
     for (library, assets) in file.targets.get(&file.runtime_target.name).into_iter().flatten() {
         let kind = file.libraries.get(library).map_or("", |library| &library.kind);
-        let stems = assets.assemblies().into_iter().filter_map(|(path, _)| Path::new(path).file_stem()?.to_str());
+        let stems = assets.best("runtime", &assets.runtime).into_iter().filter_map(|(path, _)| Path::new(path).file_stem()?.to_str());
         // A self-contained application lists the whole framework.
         for name in stems.filter(|_| kind != "runtimepack") {
             declared.assemblies.push(name.to_owned());
@@ -113,13 +142,16 @@ pub fn declared_assemblies(application: &Path) -> Result<Declared> {
 }
 
 impl Assets {
-    /// The assemblies for the best runtime identifier replace all of the library's portable ones.
-    fn assemblies(&self) -> Vec<(&String, &Asset)> {
+    /// The assets of a type for the best runtime identifier replace all of the library's portable ones.
+    fn best<'a>(&'a self, asset_type: &str, portable: &'a BTreeMap<String, Asset>) -> Chosen<'a> {
         let specific = |rid: &str| -> Vec<_> {
-            self.runtime_targets.iter().filter(|(_, asset)| asset.rid == rid && asset.asset_type == "runtime").collect()
+            self.runtime_targets
+                .iter()
+                .filter(|(_, asset)| asset.rid == rid && asset.asset_type == asset_type)
+                .collect()
         };
         let best = RUNTIME_IDENTIFIERS.into_iter().map(specific).find(|assets| !assets.is_empty());
-        best.unwrap_or_else(|| self.runtime.iter().collect())
+        best.unwrap_or_else(|| portable.iter().collect())
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod deps;
+mod native_assets;
 mod pdbs;
 mod resolver;
 mod runtime_config;
@@ -15,6 +16,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::assembly::Assembly;
 pub use self::deps::{Declared, declared_assemblies};
+pub use self::native_assets::NativeAssets;
 pub use self::pdbs::Pdbs;
 pub use self::resolver::Resolver;
 pub use self::runtime_config::{FrameworkReference, RuntimeConfig};

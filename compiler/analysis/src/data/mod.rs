@@ -10,6 +10,7 @@ use cilc_import::{Context, DataItem, Item, TypeTable};
 use cilc_ir::{Data, Definition, Storage, Symbol, SymbolId};
 use cilc_types::TypeId;
 
+pub use self::open_record::ADDRESS_LIST;
 pub use self::program_record::native_libraries;
 use crate::assemble::{digest, preview};
 use crate::dispatch::Tables;

@@ -12,6 +12,9 @@ use super::{WholeProgram, file};
 use crate::Result;
 use crate::assemble::{digest, preview};
 
+/// The name of [`cilc_ir::Program::address_list`].
+pub const ADDRESS_LIST: &str = "program.addresses";
+
 impl WholeProgram<'_> {
     /// Every assembly that has been loaded is embedded, at the position of its id.
     pub(super) fn open_record(&self, data: &mut DataWriter, own: SymbolId) -> Result<Writer> {
@@ -47,7 +50,7 @@ impl WholeProgram<'_> {
         for (name, symbol) in named {
             addresses.pointer(name.index() * size_of::<usize>(), Address(symbol, 0));
         }
-        let addresses = data.extra(Extra::Other("program.addresses".to_owned()), addresses.finish());
+        let addresses = data.extra(Extra::Other(ADDRESS_LIST.to_owned()), addresses.finish());
         record.table_at(offset_of!(OpenProgramRecord, addresses), addresses, count);
         let bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
         let directory = file(data, "program.directory".to_owned(), bytes);

@@ -136,6 +136,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<Reached> {
                 return Ok(Reached { opened_by: opening, ..search.reached });
             }
             search.visit(node)?;
+            cx.nesting.exploded().map_or(Ok(()), |method| Err(Error::Exploded(cx.types.method_display(method))))?;
         }
         search.add_type_facts()?;
         search.add_interop_facts()?;

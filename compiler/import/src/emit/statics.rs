@@ -26,6 +26,10 @@ impl Emitter<'_> {
         {
             self.ensure_initialized(field.owner);
         }
+        if let Some((first, offset)) = types.field_in_block(field)? {
+            let address = self.ir.field(self.symbol(DataItem::Static(first)), offset);
+            return Ok(Place::new(address, ty, Storage::ANY));
+        }
         let address = if self.cx.options.world == World::RunTime && types.is_thread_static(field) {
             let shape = self.cx.shape_of(std::iter::empty(), types.byref_to(TypeId::U8))?;
             self.ir.call(self.symbol(Code::ThreadStatic(field)), shape.signature.clone(), Vec::new())[0]

@@ -98,7 +98,7 @@ pub fn build_failure(cx: &Context, code: &Code, failure: Failure) -> Built {
 fn build_method(cx: &Context, method: MethodId) -> Built {
     let types = cx.types;
     if cx.options.world != World::RunTime {
-        cx.nesting.admit(types, method)?;
+        cx.nesting.admit(cx, method)?;
     }
     let shape = cx.shape(method)?;
     let mut emit = Emitter::new(cx, shape.signature.clone());

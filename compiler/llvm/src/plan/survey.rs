@@ -157,7 +157,7 @@ impl<'p> Survey<'p> {
             if symbols[id].exported || is_application(&symbols[id]) {
                 pending.push(id);
             }
-            let mentions = self.summaries[id].mentions.iter();
+            let mentions = self.summaries[id].mentions.iter().filter(|_| Some(id) != self.program.address_list);
             pending.extend(mentions.filter(|(_, how)| *how == Mention::Address).map(|&(target, _)| target));
         }
         while let Some(id) = pending.pop() {
@@ -216,7 +216,7 @@ impl Summary {
 }
 
 /// Library code that a profile found hot deserves as much effort as the user's own.
-fn is_application(symbol: &Symbol) -> bool {
+pub fn is_application(symbol: &Symbol) -> bool {
     matches!(&symbol.definition, Definition::Function(function) if function.hot)
         || !symbol.group.is_empty() && !LIBRARY_PREFIXES.iter().any(|prefix| symbol.group.starts_with(prefix))
 }

@@ -30,6 +30,9 @@ impl Image {
             Some((self.metadata.method_def(method).rva, size))
         });
         let parts = [(self.cli_header_rva, CLI_HEADER_SIZE), metadata, resources].into_iter().chain(bodies);
+        // In any other file, which section a field's data lies in means something, and little would be saved.
+        let whole = self.sections.iter().filter(|_| !self.is_ready_to_run());
+        let parts = parts.chain(whole.map(|section| (section.virtual_address, section.file_size)));
         let parts = parts.map(|(start, size)| start..start.saturating_add(size)).chain(static_data);
         let sections = self.join(parts.collect());
 
