@@ -8,7 +8,7 @@ use crate::method::Method;
 use crate::types::Library;
 
 /// The flags of `cilc build` for each way that is compared with `dotnet`.
-pub const MODES: &[&str] = &["-O0", "-O2"];
+pub const MODES: &[&str] = &["-O0", "-O2", "-O0 --interpret-app"];
 
 /// Only there to end a loop that was compiled wrongly.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
