@@ -61,7 +61,7 @@ pub enum Code {
     /// Makes a `callvirt` of this method, for a delegate that takes `this` among its arguments.
     VirtualCall(MethodId),
     /// Leaves managed code to call the address in the first argument, with this C signature.
-    NativeCall(Signature),
+    NativeCall(Rc<Signature>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

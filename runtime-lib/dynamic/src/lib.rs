@@ -8,6 +8,7 @@
 //! | `dispatch` | Virtual calls and casts that the compiler did not foresee |
 //! | `literals` | String literals and interning |
 //! | `interpreter` | Runs the methods that were not compiled |
+//! | `allocator` | The memory of all this |
 //! | `recorder` | `CILC_TRACE_INTERPRETED` |
 //! | `reflection`, `failure`, `words` | What the framework's reflection asks of its VM |
 //! | `assemblies` | The same for assemblies, their resources, and the methods of stack frames |
@@ -16,6 +17,7 @@
 //! Functions named `cilc_*` are the interface. A managed exception passes through Rust frames without running their
 //! destructors, so nothing here calls managed code while it holds a lock or owns memory.
 
+mod allocator;
 mod assemblies;
 mod dispatch;
 mod literals;

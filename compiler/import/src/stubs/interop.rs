@@ -152,7 +152,7 @@ pub fn call_with_transition(
             return emit.ir.call(code, native, operands);
         }
         operands.insert(0, code);
-        let stub = emit.symbol(Code::NativeCall(native.clone()));
+        let stub = emit.symbol(Code::NativeCall(native.clone().into()));
         emit.ir.call(stub, native_call_signature(&native), operands)
     })
 }

@@ -139,6 +139,9 @@ impl Translator<'_> {
         routine.code.iter_mut().filter_map(Instruction::target_mut).for_each(settle);
         routine.calls.iter_mut().filter_map(|call| Some(&mut call.landing.as_mut()?.0)).for_each(settle);
         routine.image = self.cells.image;
+        routine.calls.shrink_to_fit();
+        routine.returns.shrink_to_fit();
+        routine.image.shrink_to_fit();
         routine.stack_size = size_of_val(&routine.image[..]) + routine.outgoing_size.next_multiple_of(FRAME_ALIGNMENT);
         routine
     }
