@@ -124,7 +124,7 @@ internal static unsafe class RuntimeTypes
     [Replace(HandleType)]
     private static bool IsGenericVariable(RuntimeType type) => NativeType.Of(type).IsGenericParameter;
 
-    [Replace(RuntimeTypeType, "get_ContainsGenericParameters")]
+    [ClosedOnly, Replace(RuntimeTypeType, "get_ContainsGenericParameters")]
     private static bool ContainsGenericParameters(RuntimeType type) => NativeType.Of(type).ContainsGenericParameters;
 
     [Replace(RuntimeTypeType)]

@@ -242,6 +242,7 @@ static unsafe class Program
         Show(() => Exchange(own.GetType(), "Item", null, ""));
         Show(() => Exchange(typeof(Holder<>), "Shared", null, null));
         Show(() => new[] { typeof(Holder<int>).GetField("Constant").GetValue(null), Exchange(typeof(Counter), "Value", new Counter(), 'a') });
+        Show(() => new[] { typeof(string).GetField("Empty").GetValue(null), typeof(BitConverter).GetField("IsLittleEndian").GetValue(null) });
 
         FieldInfo number = typeof(Counter).GetField("Value");
         var counter = new Counter(1);

@@ -110,6 +110,7 @@ unsafe class Signatures
 {
     public delegate* unmanaged[Cdecl]<int, ref long, void> Native;
     public delegate*<in int, List<delegate*<int>[]>, out string, void> Managed;
+    public void Open<T>(delegate*<T>[] pointers) { }
     public int Init { get; init; }
     public List<string?>? Names;
     public (string, Dictionary<int, object?>?)[] Pairs = [];
@@ -267,6 +268,7 @@ static class Program
             Show(() => new object[] { plain, plain.IsUnmanagedFunctionPointer, plain.GetFunctionPointerReturnType(), plain.GetFunctionPointerParameterTypes() });
             Show(() => new object[] { modified.GetFunctionPointerCallingConventions(), modified.GetFunctionPointerParameterTypes().Select(p => p.GetRequiredCustomModifiers()) });
         }
+        Show(() => typeof(Signatures).GetMethod("Open")!.GetParameters()[0].ParameterType.ContainsGenericParameters);
         static string Nullability(NullabilityInfo info) =>
             $"{info.Type.Name}:{info.ReadState}{Text(info.GenericTypeArguments.Append(info.ElementType).OfType<NullabilityInfo>().Select(Nullability))}";
         var context = new NullabilityInfoContext();

@@ -26,7 +26,7 @@ impl Search<'_> {
         for stub in Code::common_reflection_stubs(types) {
             self.need(stub, root);
         }
-        for &assembly in [cx.options.input].iter().chain(reflection.whole_assemblies) {
+        for &assembly in [cx.options.input].iter().chain(reflection.whole_assemblies).chain(reflection.projects) {
             self.add_whole_assembly(assembly);
         }
         let listed = Reason { from: None, edge: "named in a root list" };
@@ -60,8 +60,11 @@ impl Search<'_> {
     fn add_root_method(&mut self, method: MethodId, reason: Reason) {
         self.inhabit(self.cx.types.method_owner(method));
         self.need(Code::Method(method), reason);
-        if let Ok(invoker) = Code::invoker(self.cx.types, method) {
-            self.need(invoker, reason);
+        let types = self.cx.types;
+        let is_invoke = types.is_delegate(types.method_owner(method)) && types.method_name(method) == "Invoke";
+        let gatherer = is_invoke.then(|| Code::gatherer(types, method));
+        for stub in gatherer.into_iter().chain([Code::invoker(types, method)]).flatten() {
+            self.need(stub, reason);
         }
     }
 
@@ -74,6 +77,10 @@ impl Search<'_> {
                     self.need(Code::ThreadStatic(field), shares);
                 }
                 field.owner
+            }
+            // An expression tree names the methods that it will call by their handles.
+            Item::Data(DataItem::MethodHandle(method)) if !cx.types.is_open_method(method) => {
+                return self.add_root_method(method, Reason::new(node, "may be invoked through its handle"));
             }
             Item::Data(DataItem::Frozen(holder, _)) => holder,
             // The interpreter is told not to run the constructor again, so all that it left must be there.

@@ -41,7 +41,7 @@ internal static unsafe class CustomAttributes
         out RuntimeType? type, out object? value)
     {
         var rest = new Blob((byte*)position, end - position);
-        isProperty = (CustomAttributeEncoding)rest.Read<byte>() == CustomAttributeEncoding.Property;
+        isProperty = ReadCode(ref rest) == CustomAttributeEncoding.Property;
         type = ReadType(ref rest, module);
         name = rest.ReadString() ?? throw new CustomAttributeFormatException();
         value = ReadValue(ref rest, type, module);
@@ -49,7 +49,8 @@ internal static unsafe class CustomAttributes
     }
 
     [Replace(AttributeType)]
-    private static bool ParseAttributeUsageAttribute(ConstArray blob, out AttributeTargets targets, out bool allowMultiple, out bool inherited)
+    private static bool ParseAttributeUsageAttribute(ConstArray blob, out AttributeTargets targets,
+        out bool allowMultiple, out bool inherited)
     {
         var rest = new Blob((byte*)blob.m_constArray, blob.m_length);
         bool isValid = rest.Read<ushort>() == Prolog;
@@ -69,7 +70,9 @@ internal static unsafe class CustomAttributes
     private static Interop.BOOL RuntimeMethodHandle_IsCAVisibleFromDecoratedType(QCallTypeHandle attribute,
         RuntimeMethodHandleInternal constructor, QCallTypeHandle decorated, QCallModule module) => Interop.BOOL.TRUE;
 
-    private static RuntimeType ReadType(ref Blob rest, RuntimeModule module) => (RuntimeType)((CustomAttributeEncoding)rest.Read<byte>() switch
+    private static CustomAttributeEncoding ReadCode(ref Blob rest) => (CustomAttributeEncoding)rest.Read<byte>();
+
+    private static RuntimeType ReadType(ref Blob rest, RuntimeModule module) => (RuntimeType)(ReadCode(ref rest) switch
     {
         CustomAttributeEncoding.Array => ReadType(ref rest, module).MakeArrayType(),
         CustomAttributeEncoding.Enum => ReadTypeName(ref rest, module) ?? throw new CustomAttributeFormatException(),

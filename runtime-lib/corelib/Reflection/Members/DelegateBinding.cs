@@ -57,7 +57,8 @@ internal static unsafe class DelegateBinding
     [Replace(DelegateType)]
     private static bool BindToMethodName(Delegate self, object? target, RuntimeType owner, string name, DelegateBindingFlags flags)
     {
-        const BindingFlags Declared = BindingFlags.DeclaredOnly | BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.Static | BindingFlags.Instance;
+        const BindingFlags Declared =
+            BindingFlags.DeclaredOnly | BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.Static | BindingFlags.Instance;
         StringComparison comparison = (flags & CaselessMatching) != 0 ? StringComparison.OrdinalIgnoreCase : StringComparison.Ordinal;
         for (Type? type = owner; type != null; type = type.BaseType)
         {
@@ -75,7 +76,8 @@ internal static unsafe class DelegateBinding
     }
 
     [Replace(DelegateType)]
-    private static bool BindToMethodInfo(Delegate self, object? target, IRuntimeMethodInfo info, RuntimeType owner, DelegateBindingFlags flags)
+    private static bool BindToMethodInfo(Delegate self, object? target, IRuntimeMethodInfo info, RuntimeType owner,
+        DelegateBindingFlags flags)
     {
         MethodRecord* method = MethodRecord.Of(info);
         if (method->IsOpen)
@@ -95,8 +97,12 @@ internal static unsafe class DelegateBinding
         return true;
     }
 
-    private static void Open(Delegate self, nint code) =>
-        (self._target, self._methodPtr, self._methodPtrAux) = (self, InvokeOf(RuntimeHelpers.GetMethodTable(self))->Address(Entry.Shift), code);
+    private static void Open(Delegate self, nint code)
+    {
+        self._target = self;
+        self._methodPtr = InvokeOf(RuntimeHelpers.GetMethodTable(self))->Address(Entry.Shift);
+        self._methodPtrAux = code;
+    }
 
     public static Signature SignatureOf(MethodRecord* method) =>
         ((RuntimeMethodInfo)RuntimeType.GetMethodBase(method->DeclaringType, new RuntimeMethodHandleInternal(method->Handle))!).Signature;

@@ -67,10 +67,12 @@ internal static unsafe class Fields
         return ref field->Has(FieldAttributes.Static) ? ref *(byte*)Location(handle) : ref Unsafe.Add(ref fields, Location(handle));
     }
 
-    private static ref byte FieldsOf(object? instance) => ref instance == null ? ref Unsafe.NullRef<byte>() : ref RuntimeHelpers.GetRawData(instance);
+    private static ref byte FieldsOf(object? instance) =>
+        ref instance == null ? ref Unsafe.NullRef<byte>() : ref RuntimeHelpers.GetRawData(instance);
 
-    private static ref byte FieldsOf(TypedReference instance) =>
-        ref new NativeType((void*)instance._type).IsValueType ? ref instance._value : ref FieldsOf(Unsafe.As<byte, object?>(ref instance._value));
+    private static ref byte FieldsOf(TypedReference instance) => ref new NativeType((void*)instance._type).IsValueType
+        ? ref instance._value
+        : ref FieldsOf(Unsafe.As<byte, object?>(ref instance._value));
 
     /// <summary>Runs the static constructor, and says whether it has finished.</summary>
     private static bool Initialize(Record* field)
@@ -88,12 +90,16 @@ internal static unsafe class Fields
     [Replace(HandleType)]
     private static object? GetValue(RtFieldInfo field, object? instance, RuntimeType type, RuntimeType owner, ref bool isInitialized)
     {
+        // The importer folds String.Empty, so nothing ever stores it.
+        if (owner == typeof(string) && field.Name == nameof(string.Empty))
+            return string.Empty;
         isInitialized = isInitialized || Initialize(RecordOf(field.m_fieldHandle));
         return Variables.Read(NativeType.Of(type), ref Variable(field.m_fieldHandle, ref FieldsOf(instance)));
     }
 
     [Replace(HandleType)]
-    private static void SetValue(RtFieldInfo field, object? instance, object? value, RuntimeType type, RuntimeType owner, ref bool isInitialized)
+    private static void SetValue(RtFieldInfo field, object? instance, object? value, RuntimeType type, RuntimeType owner,
+        ref bool isInitialized)
     {
         Record* record = RecordOf(field.m_fieldHandle);
         isInitialized = isInitialized || Initialize(record);
@@ -109,7 +115,8 @@ internal static unsafe class Fields
     private static object? GetValueDirect(RtFieldInfo field, RuntimeType type, TypedReference instance, RuntimeType owner)
     {
         CheckInstance(field, instance);
-        Initialize(RecordOf(field.m_fieldHandle));
+        if (field.IsStatic)
+            return field.GetValue(null);
         return Variables.Read(NativeType.Of(type), ref Variable(field.m_fieldHandle, ref FieldsOf(instance)));
     }
 
@@ -164,7 +171,8 @@ internal static unsafe class Fields
     private static void* GetUtf8NameInternal(RuntimeFieldHandleInternal field) => RecordOf(field.m_handle)->Name;
 
     [Replace(HandleType)]
-    private static FieldAttributes GetAttributes(RuntimeFieldHandleInternal field) => (FieldAttributes)RecordOf(field.m_handle)->Attributes;
+    private static FieldAttributes GetAttributes(RuntimeFieldHandleInternal field) =>
+        (FieldAttributes)RecordOf(field.m_handle)->Attributes;
 
     [Replace(HandleType)]
     private static MethodTable* GetApproxDeclaringMethodTable(RuntimeFieldHandleInternal field) => RecordOf(field.m_handle)->Owner;
@@ -175,7 +183,8 @@ internal static unsafe class Fields
     // No two instantiations share a field handle.
 
     [Replace(HandleType)]
-    private static RuntimeFieldHandleInternal GetStaticFieldForGenericType(RuntimeFieldHandleInternal field, MethodTable* owner) => field;
+    private static RuntimeFieldHandleInternal GetStaticFieldForGenericType(RuntimeFieldHandleInternal field, MethodTable* owner) =>
+        field;
 
     [Replace(HandleType)]
     private static bool AcquiresContextFromThis(RuntimeFieldHandleInternal field) => false;

@@ -45,7 +45,9 @@ internal static unsafe class Generics
     }
 
     [Replace(HandleType)]
-    private static bool ContainsGenericVariables(RuntimeType type) => NativeType.Of(type).ContainsGenericParameters;
+    private static bool ContainsGenericVariables(RuntimeType type) => type.IsFunctionPointer
+        ? Array.Exists(RuntimeTypeHandle.GetArgumentTypesFromFunctionPointer(type)!, part => part!.ContainsGenericParameters)
+        : NativeType.Of(type).ContainsGenericParameters;
 
     /// <summary>Null for a type that is not generic.</summary>
     [Replace(HandleType)]
@@ -61,13 +63,15 @@ internal static unsafe class Generics
     }
 
     [QCall]
-    private static void RuntimeTypeHandle_Instantiate(QCallTypeHandle generic, nint* arguments, int count, ObjectHandleOnStack result) =>
+    private static void RuntimeTypeHandle_Instantiate(QCallTypeHandle generic, nint* arguments, int count,
+        ObjectHandleOnStack result) =>
         *(RuntimeType*)result._ptr = Instantiate(generic._handle, new(arguments, count));
 
     [QCall]
     private static void RuntimeTypeHandle_CreateInstanceForAnotherGenericParameter(QCallTypeHandle sample, nint* arguments, int count,
         ObjectHandleOnStack result) =>
-        *(object?*)result._ptr = Instantiate(sample._handle, new(arguments, count)).CreateInstanceDefaultCtor(publicOnly: false, wrapExceptions: false);
+        *(object?*)result._ptr = Instantiate(sample._handle, new(arguments, count))
+            .CreateInstanceDefaultCtor(publicOnly: false, wrapExceptions: false);
 
     private static RuntimeType Instantiate(nint generic, ReadOnlySpan<nint> arguments)
     {
@@ -76,7 +80,8 @@ internal static unsafe class Generics
     }
 
     /// <summary>The same method of <paramref name="owner"/>, with these type arguments or, given none, its parameters.</summary>
-    public static RuntimeMethodHandleInternal Instantiate(RuntimeMethodHandleInternal method, RuntimeType owner, RuntimeType[] arguments)
+    public static RuntimeMethodHandleInternal Instantiate(RuntimeMethodHandleInternal method, RuntimeType owner,
+        RuntimeType[] arguments)
     {
         ReadOnlySpan<nint> handles = RuntimeTypeHandle.CopyRuntimeTypeHandles(arguments, out _);
         Failure.Check(InstantiateMethod(method.m_handle, owner.m_handle, in handles, out nint handle));

@@ -30,8 +30,9 @@ internal static unsafe class Invocation
         }
         if (target is Delegate callee && method->Handle == DelegateBinding.InvokeOf(RuntimeHelpers.GetMethodTable(callee))->Handle)
             return Call(method, callee._methodPtr, ref AsThis(callee._target), arguments, result);
+        // The constructors of strings make new ones, and leave `this` as it is.
         if (target is string && RuntimeMethodHandle.IsConstructor(signature._pMethod))
-            throw new NotSupportedException("A string cannot be constructed again.");
+            return null;
         return Call(method, method->CodeFor(target!), ref AsThis(target), arguments, result);
     }
 
@@ -70,7 +71,7 @@ internal static unsafe class Invocation
     /// <summary>Gives the result as an object.</summary>
     private static object? Call(MethodRecord* method, nint code, ref byte self, void** arguments, NativeType result)
     {
-        if (result.IsValueType && result.Handle != typeof(void).TypeHandle.Value.ToPointer())
+        if (result.IsValueType && result.Kind != ELEMENT_TYPE_VOID)
         {
             object box = Helpers.AllocateObject(result.Table);
             Run(method, code, ref self, arguments, ref RuntimeHelpers.GetRawData(box));
@@ -84,7 +85,9 @@ internal static unsafe class Invocation
             return *(object?*)&word;
         if (result.Kind != ELEMENT_TYPE_BYREF)
             return Variables.Read(result, ref *(byte*)&word);
-        return word != null ? Variables.Read(result.Element, ref *word) : throw new NullReferenceException(SR.NullReference_InvokeNullRefReturned);
+        return word != null
+            ? Variables.Read(result.Element, ref *word)
+            : throw new NullReferenceException(SR.NullReference_InvokeNullRefReturned);
     }
 
     private static void Run(MethodRecord* method, nint code, ref byte self, void** arguments, ref byte result) =>

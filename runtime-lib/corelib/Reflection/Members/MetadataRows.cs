@@ -101,7 +101,8 @@ internal static unsafe class MetadataRows
     private static MdUtf8String GetName(ref MetadataImport import, int token) => new(Row(import.m_metadataImport2, token).Name);
 
     [Replace(ImportType)]
-    private static MdUtf8String GetNamespace(ref MetadataImport import, int token) => new(Row(import.m_metadataImport2, token).Namespace);
+    private static MdUtf8String GetNamespace(ref MetadataImport import, int token) =>
+        new(Row(import.m_metadataImport2, token).Namespace);
 
     [Replace(ImportType)]
     private static int GetParentToken(nint scope, int token, out int parent) => Give(out parent, Row(scope, token).Parent);
@@ -117,7 +118,8 @@ internal static unsafe class MetadataRows
     private static int Signature(nint scope, int token, out ConstArray signature) => Give(out signature, Row(scope, token).Bytes);
 
     [Replace(ImportType)]
-    private static int GetEventProps(nint scope, int token, out void* name, out int flags) => GetPropertyProps(scope, token, out name, out flags, out _);
+    private static int GetEventProps(nint scope, int token, out void* name, out int flags) =>
+        GetPropertyProps(scope, token, out name, out flags, out _);
 
     [Replace(ImportType)]
     private static int GetPropertyProps(nint scope, int token, out void* name, out int flags, out ConstArray signature)
@@ -169,15 +171,18 @@ internal static unsafe class MetadataRows
         Give(out nativeType, Attached(scope, Attachment.FieldMarshal, token).Bytes);
 
     [Replace(ImportType)]
-    private static void GetPInvokeMap(ref MetadataImport import, int token, out PInvokeAttributes flags, out string name, out string library)
+    private static void GetPInvokeMap(ref MetadataImport import, int token, out PInvokeAttributes flags, out string name,
+        out string library)
     {
         RowFacts map = Attached(import.m_metadataImport2, Attachment.ImplMap, token);
-        (flags, name, library) = ((PInvokeAttributes)map.Flags, Text.Decode(map.Name), Text.Decode(Row(import.m_metadataImport2, map.Target).Name));
+        (flags, name) = ((PInvokeAttributes)map.Flags, Text.Decode(map.Name));
+        library = Text.Decode(Row(import.m_metadataImport2, map.Target).Name);
     }
 
     /// <summary>Gives a string as the result, and any other constant in <paramref name="value"/>.</summary>
     [Replace(ImportType)]
-    private static string? GetDefaultValue(ref MetadataImport import, int token, out long value, out int length, out CorElementType type)
+    private static string? GetDefaultValue(ref MetadataImport import, int token, out long value, out int length,
+        out CorElementType type)
     {
         RowFacts constant = Attached(import.m_metadataImport2, Attachment.Constant, token);
         (value, length, type) = (0, (int)constant.Blob.Length, constant.Exists ? (CorElementType)constant.Flags : ELEMENT_TYPE_VOID);
@@ -205,9 +210,6 @@ internal static unsafe class MetadataRows
         var attribute = new MarshalAsAttribute((UnmanagedType)rest.Read<byte>());
         switch (attribute.Value)
         {
-            case UnmanagedType.IUnknown or UnmanagedType.IDispatch or UnmanagedType.Interface:
-                attribute.IidParameterIndex = rest.IsEmpty ? -1 : Number();
-                break;
             case UnmanagedType.ByValTStr:
                 attribute.SizeConst = Number();
                 break;
@@ -215,7 +217,8 @@ internal static unsafe class MetadataRows
                 (attribute.SizeConst, attribute.ArraySubType) = (Number(), (UnmanagedType)Number());
                 break;
             case UnmanagedType.LPArray:
-                (attribute.ArraySubType, attribute.SizeParamIndex, attribute.SizeConst) = ((UnmanagedType)Number(), (short)Number(), Number());
+                attribute.ArraySubType = (UnmanagedType)Number();
+                (attribute.SizeParamIndex, attribute.SizeConst) = ((short)Number(), Number());
                 break;
             case UnmanagedType.SafeArray:
                 (attribute.SafeArraySubType, attribute.SafeArrayUserDefinedSubType) = ((VarEnum)Number(), TypeOrNull(Name(), scope));

@@ -57,7 +57,8 @@ internal unsafe struct MethodRecord
 
     public static MethodRecord* Of(RuntimeMethodHandleInternal method) => Of(method.m_handle);
 
-    public static MethodRecord* Of(nint handle) => handle != 0 && *(MethodRecord**)handle != null ? *(MethodRecord**)handle : Attach(handle);
+    public static MethodRecord* Of(nint handle) =>
+        handle != 0 && *(MethodRecord**)handle != null ? *(MethodRecord**)handle : Attach(handle);
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static MethodRecord* Attach(nint handle)

@@ -81,7 +81,8 @@ internal static unsafe class Methods
     }
 
     [Replace(HandleType)]
-    private static RuntimeMethodHandleInternal GetStubIfNeeded(RuntimeMethodHandleInternal method, RuntimeType owner, RuntimeType[]? arguments) =>
+    private static RuntimeMethodHandleInternal GetStubIfNeeded(RuntimeMethodHandleInternal method, RuntimeType owner,
+        RuntimeType[]? arguments) =>
         arguments == null ? method : Generics.Instantiate(method, owner, arguments);
 
     [Replace(HandleType)]

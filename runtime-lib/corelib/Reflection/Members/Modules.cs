@@ -14,7 +14,8 @@ internal static unsafe class Modules
         Field,
     }
 
-    private static nint Resolve(QCallModule module, int token, TokenKind kind, ReadOnlySpan<nint> typeArguments, ReadOnlySpan<nint> methodArguments)
+    private static nint Resolve(QCallModule module, int token, TokenKind kind, ReadOnlySpan<nint> typeArguments,
+        ReadOnlySpan<nint> methodArguments)
     {
         Failure.Check(ResolveToken(module._module, token, kind, in typeArguments, in methodArguments, out nint handle));
         return handle;
@@ -29,7 +30,8 @@ internal static unsafe class Modules
     }
 
     [QCall]
-    private static RuntimeMethodHandleInternal ModuleHandle_ResolveMethod(QCallModule module, int token, nint* typeArguments, int typeCount,
+    private static RuntimeMethodHandleInternal ModuleHandle_ResolveMethod(QCallModule module, int token,
+        nint* typeArguments, int typeCount,
         nint* methodArguments, int methodCount) =>
         new(Resolve(module, token, TokenKind.Method, new(typeArguments, typeCount), new(methodArguments, methodCount)));
 

@@ -29,7 +29,8 @@ internal static unsafe class Signatures
     }
 
     [Replace(SignatureType)]
-    private static void Init(Signature signature, void* blob, int length, RuntimeFieldHandleInternal field, RuntimeMethodHandleInternal method)
+    private static void Init(Signature signature, void* blob, int length, RuntimeFieldHandleInternal field,
+        RuntimeMethodHandleInternal method)
     {
         SignatureFacts facts;
         Failure.Check(method.m_handle != 0 ? OfMethod(method.m_handle, out facts)
@@ -41,15 +42,16 @@ internal static unsafe class Signatures
         signature._csig = (int)facts.Blob.Length;
         signature._returnTypeORfieldType = types[0];
         signature._arguments = types.AsSpan(1).ToArray();
-        signature._managedCallingConventionAndArgIteratorFlags =
-            (int)((facts.IsVarArg ? CallingConventions.VarArgs : CallingConventions.Standard) | (facts.HasThis ? CallingConventions.HasThis : 0));
+        CallingConventions kind = facts.IsVarArg ? CallingConventions.VarArgs : CallingConventions.Standard;
+        signature._managedCallingConventionAndArgIteratorFlags = (int)(kind | (facts.HasThis ? CallingConventions.HasThis : 0));
     }
 
     /// <summary>Asked only of properties.</summary>
     [Replace(SignatureType)]
     private static bool AreEqual(Signature left, Signature right)
     {
-        Failure.Check(PropertiesMatch(left._declaringType.m_handle, BlobOf(left), right._declaringType.m_handle, BlobOf(right), out bool same));
+        nint leftOwner = left._declaringType.m_handle, rightOwner = right._declaringType.m_handle;
+        Failure.Check(PropertiesMatch(leftOwner, BlobOf(left), rightOwner, BlobOf(right), out bool same));
         return same;
     }
 
@@ -113,7 +115,8 @@ internal static unsafe class Signatures
     private static Type ResolveModifier(Signature signature, int token)
     {
         RuntimeType owner = signature._declaringType;
-        Type[]? methodArguments = signature._pMethod.IsNullHandle() ? null : RuntimeMethodHandle.GetMethodInstantiationInternal(signature._pMethod);
+        RuntimeMethodHandleInternal method = signature._pMethod;
+        Type[]? methodArguments = method.IsNullHandle() ? null : RuntimeMethodHandle.GetMethodInstantiationInternal(method);
         return owner.Module.ResolveType(token, owner.GetGenericArguments(), methodArguments);
     }
 
@@ -131,7 +134,12 @@ internal static unsafe class Signatures
     private static int ReadTypeToken(ref Blob rest)
     {
         int coded = rest.ReadCompressed();
-        MetadataTokenType table = (coded & 3) switch { 0 => MetadataTokenType.TypeDef, 1 => MetadataTokenType.TypeRef, _ => MetadataTokenType.TypeSpec };
+        MetadataTokenType table = (coded & 3) switch
+        {
+            0 => MetadataTokenType.TypeDef,
+            1 => MetadataTokenType.TypeRef,
+            _ => MetadataTokenType.TypeSpec,
+        };
         return (int)table | coded >> 2;
     }
 

@@ -24,7 +24,7 @@ internal static unsafe class Variables
         if (type.IsReferenceType)
             Unsafe.As<byte, object?>(ref variable) = value;
         else if (type.IsTypeDesc)
-            Unsafe.As<byte, nint>(ref variable) = value is Pointer pointer ? (nint)pointer._ptr : value == null ? 0 : Unsafe.As<byte, nint>(ref RuntimeHelpers.GetRawData(value));
+            Unsafe.As<byte, nint>(ref variable) = AddressIn(value);
         else if (type.Table->IsNullable)
             CastHelpers.Unbox_Nullable(ref variable, type.Table, value!);
         else
@@ -45,6 +45,13 @@ internal static unsafe class Variables
         }
         Write(type, ref variable, value);
     }
+
+    private static nint AddressIn(object? value) => value switch
+    {
+        null => 0,
+        Pointer pointer => (nint)pointer._ptr,
+        _ => Unsafe.As<byte, nint>(ref RuntimeHelpers.GetRawData(value)),
+    };
 
     private static void Copy(NativeType type, ref byte to, ref byte from)
     {
