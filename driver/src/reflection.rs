@@ -38,6 +38,7 @@ pub struct ReflectionArguments {
 /// What the flags and the application's files come to.
 pub struct ReflectionInputs<'a> {
     arguments: &'a ReflectionArguments,
+    projects: Vec<AssemblyId>,
     whole_assemblies: Vec<AssemblyId>,
     carried_assemblies: Vec<String>,
     roots: Vec<Line>,
@@ -62,9 +63,9 @@ impl<'a> ReflectionInputs<'a> {
             })?);
             root_files.resize(roots.len(), path.as_path());
         }
-        whole_assemblies.extend(declared.projects.iter().filter_map(|name| types.load_assembly(name).ok()));
+        let projects = declared.projects.iter().filter_map(|name| types.load_assembly(name).ok()).collect();
         let carried_assemblies = declared.assemblies;
-        Ok(Self { arguments, whole_assemblies, carried_assemblies, roots, root_files })
+        Ok(Self { arguments, projects, whole_assemblies, carried_assemblies, roots, root_files })
     }
 
     pub fn request<'r>(&'r self, satellites: FindSatellites<'r>) -> Reflection<'r> {
@@ -76,6 +77,7 @@ impl<'a> ReflectionInputs<'a> {
         };
         Reflection {
             openness,
+            projects: &self.projects,
             whole_assemblies: &self.whole_assemblies,
             carried_assemblies: &self.carried_assemblies,
             satellites: Some(satellites),
@@ -87,7 +89,8 @@ impl<'a> ReflectionInputs<'a> {
     pub fn warn_of_stale_roots(&self, opened: &Opened) {
         for stale in opened.stale_roots.chunk_by(|&a, &b| self.root_files[a] == self.root_files[b]) {
             let (count, first) = (stale.len(), self.roots[stale[0]].number);
-            let predicate = format!("names what the program does not have, in {count} of its lines from line {first} on");
+            let predicate =
+                format!("names what the program does not have, in {count} of its lines from line {first} on");
             warn(Code::StaleRoots, self.root_files[stale[0]], &predicate, RECORD_AGAIN);
         }
     }

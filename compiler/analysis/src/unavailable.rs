@@ -5,7 +5,7 @@
 
 use cilc_import::{Code, Context, Item};
 use cilc_ir::{IlOffset, SymbolId};
-use cilc_types::{MethodId, TypeSystem};
+use cilc_types::{AssemblyId, MethodId, TypeSystem};
 use rustc_hash::FxHashMap;
 
 use crate::reach::Reached;
@@ -20,7 +20,7 @@ pub struct Use {
     pub problem: String,
 }
 
-pub fn uses(cx: &Context, reached: &Reached) -> Vec<Use> {
+pub fn uses(cx: &Context, reached: &Reached, projects: &[AssemblyId]) -> Vec<Use> {
     let types = cx.types;
     let methods = || {
         reached.symbols().filter_map(|symbol| match cx.item(symbol) {
@@ -35,7 +35,8 @@ pub fn uses(cx: &Context, reached: &Reached) -> Vec<Use> {
     if problems.is_empty() {
         return Vec::new();
     }
-    let own = methods().filter(|&(_, method)| types.method_assembly(method) == cx.options.input);
+    let is_own = |assembly| assembly == cx.options.input || projects.contains(&assembly);
+    let own = methods().filter(|&(_, method)| is_own(types.method_assembly(method)));
     own.filter_map(|(function, _)| {
         reached.functions[function].as_ref()?.blocks.values().flat_map(|block| &block.insts).find_map(|inst| {
             let mut found = None;

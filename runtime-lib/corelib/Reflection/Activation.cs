@@ -136,7 +136,11 @@ internal static unsafe class Activation
     [QCall]
     private static void ReflectionInvocation_RunClassConstructor(QCallTypeHandle type) => RunStaticConstructor(new((void*)type._handle));
 
-    /// <summary>Every module initialiser has run before <c>Main</c>.</summary>
+    /// <summary>The input's initialiser has run before <c>Main</c>, but a library's waits for the first use of its code.</summary>
     [QCall]
-    private static void ReflectionInvocation_RunModuleConstructor(QCallModule module) { }
+    private static void ReflectionInvocation_RunModuleConstructor(QCallModule module)
+    {
+        if ((AssemblyRecord*)module._module != ProgramRecord.Current->EntryAssembly)
+            RunStaticConstructor(NativeType.Of((*(RuntimeModule*)module._ptr).RuntimeType));
+    }
 }

@@ -2,6 +2,7 @@ using System;
 using System.IO;
 using System.Reflection;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Runtime.Loader;
 using System.Threading;
 
@@ -78,7 +79,7 @@ internal static unsafe class Binding
     /// <summary>There is nothing in a context to unload, so it need not be kept alive until that is done.</summary>
     [QCall]
     private static void AssemblyNative_PrepareForAssemblyLoadContextRelease(nint context, nint strongHandle) =>
-        System.Runtime.InteropServices.GCHandle.FromIntPtr(strongHandle).Free();
+        GCHandle.FromIntPtr(strongHandle).Free();
 
     /// <summary>Zero stands for the default context.</summary>
     [QCall]
@@ -97,29 +98,4 @@ internal static unsafe class Binding
 
     [RuntimeImport("cilc_assemblies")]
     private static extern void cilc_assemblies(out Words records);
-}
-
-/// <summary>
-/// The ways to load an assembly that the program does not carry. The analysis warns of calls to them: see
-/// <c>analysis/src/unavailable.rs</c>.
-/// </summary>
-internal static class AssemblyFiles
-{
-    private const string AssemblyType = "System.Reflection.Assembly";
-    private const string ContextType = "System.Runtime.Loader.AssemblyLoadContext";
-
-    [Replace(AssemblyType, "LoadFile")]
-    [Replace(AssemblyType, "LoadFrom")]
-    private static Assembly FromFile(string path) => throw Unsupported.AssemblyFiles();
-
-    [Replace(AssemblyType, "Load")]
-    private static Assembly FromBytes(byte[] image, byte[] symbols) => throw Unsupported.AssemblyFiles();
-
-    [Replace(ContextType)]
-    private static RuntimeAssembly InternalLoadFromPath(AssemblyLoadContext context, string path, string nativePath) =>
-        throw Unsupported.AssemblyFiles();
-
-    [Replace(ContextType)]
-    private static Assembly InternalLoad(AssemblyLoadContext context, ReadOnlySpan<byte> image, ReadOnlySpan<byte> symbols) =>
-        throw Unsupported.AssemblyFiles();
 }

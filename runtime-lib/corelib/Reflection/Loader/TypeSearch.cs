@@ -3,6 +3,7 @@ using System.Collections.Generic;
 using System.IO;
 using System.Reflection;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Text;
 
 namespace Cilc;
@@ -47,7 +48,7 @@ internal static unsafe class TypeSearch
         byte[] path = Encoding.UTF8.GetBytes(name);
         Failure* failure;
         void* type;
-        fixed (byte* start = &System.Runtime.InteropServices.MemoryMarshal.GetArrayDataReference(path))
+        fixed (byte* start = &MemoryMarshal.GetArrayDataReference(path))
             failure = cilc_assembly_find_type(Assemblies.RecordOf(assembly), start, path.Length, ignoreCase, out type);
         if (failure == null)
             return type == null ? null : new NativeType(type).Exposed;
