@@ -169,7 +169,8 @@ impl Function {
     pub fn reverse_postorder(&self) -> Vec<BlockId> {
         let mut seen = cranelift_entity::EntitySet::with_capacity(self.blocks.len());
         let mut order = Vec::with_capacity(self.blocks.len());
-        let mut stack = vec![(Function::ENTRY, false)];
+        let mut stack = Vec::with_capacity(self.blocks.len() + 1);
+        stack.push((Function::ENTRY, false));
         while let Some((id, finished)) = stack.pop() {
             if finished {
                 order.push(id);

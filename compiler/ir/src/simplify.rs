@@ -45,10 +45,11 @@ impl Function {
         }
         live.sort_unstable();
         let mut renamed = SecondaryMap::with_default(Function::ENTRY);
+        renamed.resize(self.blocks.len());
         for (index, &id) in live.iter().enumerate() {
             renamed[id] = BlockId::new(index);
         }
-        let old = std::mem::take(&mut self.blocks);
+        let old = std::mem::replace(&mut self.blocks, PrimaryMap::with_capacity(live.len()));
         for (_, mut block) in old.into_iter().filter(|(id, _)| live.binary_search(id).is_ok()) {
             block.unwind = block.unwind.map(|landing| renamed[landing]);
             block.terminator.for_each_successor_mut(&mut |target| *target = renamed[*target]);
@@ -109,8 +110,10 @@ struct Liveness {
 
 impl Liveness {
     fn of(function: &Function) -> Liveness {
-        let insts: Vec<&Inst> = function.blocks.values().flat_map(|block| &block.insts).collect();
+        let mut insts: Vec<&Inst> = Vec::with_capacity(function.inst_count());
+        function.blocks.values().for_each(|block| insts.extend(&block.insts));
         let mut definitions: SecondaryMap<ValueId, Option<usize>> = SecondaryMap::new();
+        definitions.resize(function.values.len());
         for (position, inst) in insts.iter().enumerate() {
             inst.results.iter().for_each(|&value| definitions[value] = Some(position));
         }
@@ -125,7 +128,7 @@ impl Liveness {
 
         let mut slot_writes: SecondaryMap<SlotId, Vec<usize>> = SecondaryMap::new();
         let mut object_writes: SecondaryMap<ValueId, Vec<usize>> = SecondaryMap::new();
-        let mut pending = Vec::new();
+        let mut pending = Vec::with_capacity(insts.len());
         for (position, inst) in insts.iter().enumerate() {
             let written = match inst.op {
                 Op::Store { address, access: Access { volatile: false, .. }, .. } => private_memory(address),
@@ -150,7 +153,9 @@ impl Liveness {
             match used.pop() {
                 Some(Operand::Value(value)) => {
                     pending.extend(definitions[value]);
-                    pending.append(&mut object_writes[value]);
+                    if !object_writes[value].is_empty() {
+                        pending.append(&mut object_writes[value]);
+                    }
                 }
                 Some(Operand::Slot(slot)) => {
                     live.slots.insert(slot);

@@ -63,6 +63,9 @@ struct TypeNames {
 impl TypeNames {
     fn new(metadata: &Metadata) -> Self {
         let mut names = Self::default();
+        names
+            .top_level
+            .reserve((metadata.row_count(Table::TypeDef) + metadata.row_count(Table::ExportedType)) as usize);
         for row in metadata.rows::<ExportedTypeRow>() {
             let exported = metadata.exported_type(row);
             if exported.implementation.table() == Some(Table::AssemblyRef) {

@@ -76,7 +76,7 @@ pub(crate) struct MethodDefinition {
 impl TypeSystem {
     fn method_def(&self, definition: MethodDefId) -> &'static MethodDefinition {
         self.method_definitions.borrow_mut().entry(definition).or_insert_with(|| {
-            let row = self.method_row(definition);
+            let row = self.metadata(definition.assembly).method_def(definition.row);
             // A malformed signature is reported when it is resolved. Type parameters are numbered with 16 bits.
             let (arity, params) = MethodSig::decode_counts(row.signature).unwrap_or_default();
             let (arity, param_count) = (arity.min(u16::MAX.into()) as usize, params as usize);
@@ -88,15 +88,15 @@ impl TypeSystem {
         self.methods.borrow()[method.index()]
     }
 
-    pub(crate) fn method_row(&self, definition: MethodDefId) -> MethodDef {
-        self.metadata(definition.assembly).method_def(definition.row)
+    pub(crate) fn method_row(&self, definition: MethodDefId) -> &'static MethodDef {
+        &self.method_def(definition).row
     }
 
     fn intern_method(&self, key: MethodKey) -> MethodId {
         *self.method_ids.borrow_mut().entry(key).or_insert_with(|| {
             let (name, flags, impl_flags) = match key.kind {
                 MethodKind::Defined(definition) => {
-                    let row = &self.method_def(definition).row;
+                    let row = self.method_row(definition);
                     (row.name, row.flags, row.impl_flags)
                 }
                 MethodKind::Array(method) => (method.name(), flags::method::PUBLIC, flags::method_impl::RUNTIME),

@@ -68,9 +68,10 @@ impl TypeSystem {
             return Ok(FieldId { owner: self.open_type(owner)?, assembly, row });
         }
         let row: MemberRefRow = self.expect_row(assembly, token, "a field")?;
-        let parent = self.member_parent(context, row)?;
+        let parent_token = metadata.member_ref(row).parent;
+        let parent = self.resolve_type(context, parent_token)?;
         let cell = self.assembly(assembly).field_refs.cell(row);
-        let (owner, field) = match self.is_parent_fixed(assembly, row) {
+        let (owner, field) = match self.is_parent_fixed(assembly, parent_token) {
             true => *cached(cell, || self.match_field_ref(assembly, row, parent))?,
             false => self.match_field_ref(assembly, row, parent)?,
         };
@@ -173,13 +174,8 @@ impl TypeSystem {
         Ok(self.metadata(assembly).stand_alone_sig(self.expect_row(assembly, token, "a signature")?).signature)
     }
 
-    fn member_parent(&self, context: GenericContext, row: MemberRefRow) -> Result<TypeId> {
-        self.resolve_type(context, self.metadata(context.assembly).member_ref(row).parent)
-    }
-
     /// Whether a MemberRef's parent has the same definition in every context, unlike `!0`.
-    fn is_parent_fixed(&self, assembly: AssemblyId, row: MemberRefRow) -> bool {
-        let parent = self.metadata(assembly).member_ref(row).parent;
+    fn is_parent_fixed(&self, assembly: AssemblyId, parent: Token) -> bool {
         parent.table() != Some(Table::TypeSpec) || matches!(self.type_spec(assembly, parent), Ok(TypeSig::Instance(..)))
     }
 
@@ -194,12 +190,12 @@ impl TypeSystem {
         if reference.parent.table() == Some(Table::MethodDef) {
             return self.resolve_method(context, reference.parent);
         }
-        let parent = self.member_parent(context, row)?;
+        let parent = self.resolve_type(context, reference.parent)?;
         if let Some(method) = self.match_array_method(parent, &reference) {
             return Ok(self.array_method(parent, method));
         }
         let cell = self.assembly(assembly).method_refs.cell(row);
-        let (owner, method) = match self.is_parent_fixed(assembly, row) {
+        let (owner, method) = match self.is_parent_fixed(assembly, reference.parent) {
             true => *cached(cell, || self.match_method_ref(assembly, row, parent))?,
             false => self.match_method_ref(assembly, row, parent)?,
         };
