@@ -63,14 +63,14 @@ const DROP_COPIES: &str = "elim-avail-extern,globaldce,deadargelim";
 const SIMPLIFY: &str = "\
     correlated-propagation,reassociate,constraint-elimination,\
     loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm,simple-loop-unswitch),\
-    gvn,memcpyopt,dse,adce,INSTCOMBINE,simplifycfg<switch-range-to-icmp;hoist-common-insts>";
+    gvn,early-cse<memssa>,memcpyopt,dse,adce,INSTCOMBINE,simplifycfg<switch-range-to-icmp;hoist-common-insts>";
 
 const CANONICAL_LOOPS: &str = "loop-simplify,lcssa";
 
 const LOOPS: &str = "\
     simplifycfg,early-cse<memssa>,INSTCOMBINE,correlated-propagation,simplifycfg,\
     loop-mssa(loop-rotate,licm,simple-loop-unswitch),loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),\
-    sroa,gvn,INSTCOMBINE,dse,simplifycfg,loop(loop-rotate),\
+    sroa,gvn,early-cse<memssa>,INSTCOMBINE,dse,simplifycfg,loop(loop-rotate),\
     loop-vectorize,infer-alignment,loop-load-elim,INSTCOMBINE,simplifycfg<no-keep-loops>,\
     slp-vectorizer,vector-combine,loop-unroll<O2;no-runtime>,INSTCOMBINE,loop-mssa(licm),loop-sink";
 
@@ -119,7 +119,6 @@ impl<'ctx> Passes<'_, 'ctx> {
         self.on_module(DROP_COPIES)?;
         for function in self.defined_functions() {
             initialization::remove_repeats(self.workspace, function);
-            fixed_loads::settle(self.workspace, function);
         }
         self.defined_functions().try_for_each(|function| self.on_function(function, SIMPLIFY))?;
         for function in self.defined_functions().filter(|&function| !is_for_size(function)) {
@@ -166,9 +165,17 @@ impl<'ctx> Passes<'_, 'ctx> {
 
     /// The only way to run `gvn`: see [`fixed_loads`].
     fn on_function(&self, function: FunctionValue<'ctx>, passes: &str) -> Result {
-        remarks::about(function, || function.run_passes(&expand(passes), self.machine, PassBuilderOptions::create()))?;
-        fixed_loads::settle(self.workspace, function);
-        Ok(())
+        let run = |passes: &str| {
+            remarks::about(function, || {
+                function.run_passes(&expand(passes), self.machine, PassBuilderOptions::create())
+            })
+        };
+        let Some((before, after)) = passes.split_once(",gvn,") else { return Ok(run(passes)?) };
+        run(before)?;
+        fixed_loads::hide(self.workspace, function);
+        run("gvn")?;
+        fixed_loads::restore(self.workspace, function);
+        self.on_function(function, after)
     }
 }
 

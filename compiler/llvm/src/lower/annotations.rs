@@ -16,6 +16,8 @@ use crate::raw::Node;
 
 /// The attribute on a call to a type's initializer. Its value is the name of the type's state.
 pub const INITIALIZES: &str = "cilc-initializes";
+/// The attribute on a call that has no effect, and always returns.
+pub const PURE: &str = "cilc-pure";
 
 /// What a load or store touches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,12 +97,21 @@ impl<'ctx> Annotations<'ctx> {
         access.set_metadata(self.invariant_group.0, self.invariant_group.1);
     }
 
-    /// Restates [`Annotations::mark_fixed`] for a load from static data, whose header is there from the start.
-    pub fn mark_static_if_fixed(&self, load: Node<'ctx>) {
+    /// Undoes [`Annotations::mark_fixed`].
+    pub fn unmark_fixed(&self, load: Node<'ctx>) {
         let (kind, empty) = self.invariant_group;
         if load.metadata(kind).is_some() {
             load.remove_metadata(kind);
-            load.set_metadata(self.context.get_kind_id("invariant.load"), empty);
+            // The header of static data is there from the start.
+            if load.operand(0).is_constant() {
+                load.set_metadata(self.context.get_kind_id("invariant.load"), empty);
+            }
+        }
+    }
+
+    pub fn mark_fixed_by_region(&self, load: Node<'ctx>) {
+        if matches!(self.place_of(load), Some(Place::Region(region)) if is_fixed(region)) {
+            self.mark_fixed(load);
         }
     }
 

@@ -1,16 +1,24 @@
-//! Keeps `!invariant.group` off loads from constant addresses.
+//! Hides `!invariant.group` from `gvn`, which in LLVM 22.1 is not safe with it.
 //!
-//! For such a load, LLVM 22.1's `gvn` searches the users of the address for an earlier one, and does not notice that
-//! the users of a constant are spread over all functions. So whenever it runs on a function, no other may hold one.
+//! For such a load `gvn` searches the users of the address for an earlier one. It caches what it finds, and uses the
+//! entry even after it has deleted that load. It also overlooks that the users of a constant are in other functions.
+//! The passes that work from MemorySSA, `early-cse` and `licm` among them, have neither fault.
 
 use inkwell::values::FunctionValue;
 
 use crate::lower::Workspace;
 use crate::raw::{Node, Opcode};
 
-pub fn settle<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>) {
-    let nodes = function.get_basic_block_iter().flat_map(Node::all_in);
-    for load in nodes.filter(|node| node.is(Opcode::LLVMLoad) && node.operand(0).is_constant()) {
-        workspace.annotations.mark_static_if_fixed(load);
-    }
+/// Takes the mark off the function's loads. One from static data gets a stronger mark instead.
+pub fn hide<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>) {
+    loads(function).for_each(|load| workspace.annotations.unmark_fixed(load));
+}
+
+/// Marks the loads again, by the region that they read.
+pub fn restore<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>) {
+    loads(function).for_each(|load| workspace.annotations.mark_fixed_by_region(load));
+}
+
+fn loads(function: FunctionValue<'_>) -> impl Iterator<Item = Node<'_>> {
+    function.get_basic_block_iter().flat_map(Node::all_in).filter(|node| node.is(Opcode::LLVMLoad))
 }
