@@ -12,6 +12,8 @@ use cilc_types::TypeId;
 use crate::repr::{Repr, Scalar, StructRepr};
 
 const MAX_ARGUMENT_PARTS: usize = 4;
+/// There are more registers for floats. In memory, they would be stored singly and then loaded in pairs, which stalls.
+const MAX_FLOAT_ARGUMENT_PARTS: usize = 8;
 const MAX_INTEGER_RESULTS: usize = 3;
 const MAX_FLOAT_RESULTS: usize = 2;
 
@@ -76,7 +78,8 @@ impl Passing {
 }
 
 fn fits_in_arguments(repr: &StructRepr) -> bool {
-    repr.parts.len() <= MAX_ARGUMENT_PARTS
+    let all_floats = repr.parts.iter().all(|part| part.ty.is_float());
+    repr.parts.len() <= if all_floats { MAX_FLOAT_ARGUMENT_PARTS } else { MAX_ARGUMENT_PARTS }
 }
 
 fn fits_in_results(repr: &StructRepr) -> bool {
