@@ -8,6 +8,7 @@ use cilc_types::{MethodId, TypeId};
 
 use crate::data::DataWriter;
 use crate::dispatch::Tables;
+use crate::ownership::is_library;
 use crate::reach::Reached;
 use crate::{Request, Result};
 
@@ -27,6 +28,7 @@ pub fn program(cx: &Context, request: &Request, mut reached: Reached, tables: &T
             signatures[callee].get_or_insert_with(|| Signature {
                 never_throws: false,
                 never_returns: false,
+                pure: false,
                 ..call.signature.clone()
             });
         }
@@ -43,7 +45,11 @@ pub fn program(cx: &Context, request: &Request, mut reached: Reached, tables: &T
     for id in reached.symbols() {
         let item = cx.item(id);
         let definition = match &item {
-            Item::Code(_) => Definition::Function(functions[id].take().expect("every reached function has been built")),
+            Item::Code(_) => {
+                let mut function = functions[id].take().expect("every reached function has been built");
+                function.library = is_library(cx, &item);
+                Definition::Function(function)
+            }
             Item::Data(data) => Definition::Data(writer.write(id, data)?),
             Item::External(_) => signatures[id].take().map_or(Definition::Unused, Definition::ExternalFunction),
             Item::ExternalThreadLocal(_) => Definition::ExternalData { thread_local: true },
@@ -133,10 +139,14 @@ pub fn digest(value: impl Hash) -> String {
     format!("{:016x}", hasher.finish())
 }
 
-/// The type that declares a symbol.
 fn group(cx: &Context, item: &Item) -> String {
+    owner(cx, item).map_or_else(String::new, |ty| cx.types.type_display(ty))
+}
+
+/// The type that declares a symbol.
+pub fn owner(cx: &Context, item: &Item) -> Option<TypeId> {
     let types = cx.types;
-    let owner = match *item {
+    Some(match *item {
         Item::Code(
             Code::Method(method) | Code::Filter(method, _) | Code::Unboxing(method) | Code::StaticDelegate(method),
         )
@@ -149,7 +159,6 @@ fn group(cx: &Context, item: &Item) -> String {
         Item::Code(Code::DelegateEntry(ty) | Code::NativeDelegate(ty)) => ty,
         Item::Data(DataItem::Static(field)) => field.owner,
         Item::Data(DataItem::Frozen(holder, _)) => holder,
-        _ => return String::new(),
-    };
-    types.type_display(owner)
+        _ => return None,
+    })
 }

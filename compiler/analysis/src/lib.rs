@@ -12,6 +12,7 @@ mod dispatch;
 mod endings;
 mod explain;
 mod linkage;
+mod ownership;
 mod preinit;
 mod profile;
 mod reach;

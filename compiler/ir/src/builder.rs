@@ -24,6 +24,7 @@ impl Builder {
             inlining: Inlining::Default,
             cold: false,
             hot: false,
+            library: false,
             trace_name: None,
             values,
             slots: PrimaryMap::new(),

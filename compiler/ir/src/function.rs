@@ -13,6 +13,8 @@ pub struct Function {
     pub cold: bool,
     /// A profile found that the program spends its time here.
     pub hot: bool,
+    /// Part of the framework or the runtime, of which a program reaches much and runs little. This steers effort only.
+    pub library: bool,
     /// The line that stands for this function in stack traces, without "at"; `None` hides it.
     pub trace_name: Option<String>,
     /// The type of every value. The first values are the parameters.
@@ -37,6 +39,8 @@ pub struct Signature {
     pub results: SmallVec<[Ty; 2]>,
     pub never_returns: bool,
     pub never_throws: bool,
+    /// The result depends on the arguments alone, and a call does nothing else.
+    pub pure: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

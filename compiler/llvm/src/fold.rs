@@ -88,7 +88,8 @@ fn jump_to(survivor: SymbolId, original: &Function) -> Function {
     let call =
         Call { callee: Operand::Symbol(survivor), signature: original.signature.clone(), args: builder.params() };
     builder.terminate(Terminator::TailCall(Box::new(call)));
-    Function { cold: original.cold, hot: original.hot, trace_name: None, ..builder.function }
+    let Function { cold, hot, library, .. } = *original;
+    Function { cold, hot, library, trace_name: None, ..builder.function }
 }
 
 fn callees(function: &Function) -> impl Iterator<Item = SymbolId> {

@@ -2,18 +2,70 @@
 //! so that LLVM can inline it. The indirect call stays as the fallback, so a guess can be wrong but the code cannot.
 
 use cilc_ir::{
-    Access, Block, BlockId, EntityRef, Function, Inst, Likely, Op, Operand, Predicate, Slot, SymbolId, Terminator, Ty,
-    ValueId,
+    Access, Block, BlockId, EntityRef, Function, Inst, Likely, Op, Operand, Predicate, Region, Slot, SymbolId,
+    Terminator, Ty, ValueId,
 };
 use rustc_hash::FxHashMap;
 
 use crate::profile::Observed;
 
-/// The targets to test for, by the value that a call takes as its callee.
-pub type Guesses = FxHashMap<ValueId, Vec<SymbolId>>;
+/// By the value that a call takes as its callee.
+pub type Guesses = FxHashMap<ValueId, Guess>;
 
-/// `observed` tells where a call went in a profile, by the same key.
-pub fn insert<'a>(function: &mut Function, guesses: &Guesses, observed: impl Fn(ValueId) -> Option<&'a Observed>) {
+/// The targets to test for, in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Guess {
+    pub targets: Vec<SymbolId>,
+    /// No other target is known, so the fallback is rare.
+    pub complete: bool,
+}
+
+/// How a virtual call finds its code.
+#[derive(Clone, Copy)]
+pub struct Lookup {
+    pub selector: SymbolId,
+    /// The receiver's method table, and the address of the code in it.
+    pub table: ValueId,
+    pub entry: ValueId,
+}
+
+/// The tests that go before one call.
+pub struct Chain {
+    guards: Vec<Guard>,
+    lookup: Option<Lookup>,
+}
+
+struct Guard {
+    target: SymbolId,
+    /// The method table to test for instead of the code. That saves a load, and tells LLVM the receiver's class.
+    class: Option<SymbolId>,
+    /// How likely the test is to pass once those before it have failed.
+    hint: Option<Likely>,
+}
+
+impl Chain {
+    /// `observed` is where the call went in a profile. `class_of` gives the class that runs a target, if only one does.
+    pub fn new(
+        guess: &Guess,
+        observed: Option<&Observed>,
+        lookup: Option<Lookup>,
+        class_of: impl Fn(SymbolId) -> Option<SymbolId>,
+    ) -> Chain {
+        let mut remaining = observed.map_or(0, |call| call.total);
+        let count_of = |target| observed?.targets.iter().find(|(to, _)| *to == target).map(|&(_, count)| count);
+        let mut hint = |target: SymbolId| match count_of(target) {
+            Some(count) => {
+                remaining = remaining.saturating_sub(count);
+                Some(Likely::Counted([count, remaining]))
+            }
+            None => (guess.complete && guess.targets.last() == Some(&target)).then_some(Likely::True),
+        };
+        let guards = guess.targets.iter().map(|&target| Guard { target, class: class_of(target), hint: hint(target) });
+        Chain { guards: guards.collect(), lookup }
+    }
+}
+
+pub fn insert(function: &mut Function, guesses: &Guesses, chain_for: impl Fn(ValueId, &Guess) -> Chain) {
     // The rest of a block that is split moves to the end, where this loop comes to it.
     let mut fallbacks = Vec::new();
     let mut index = 0;
@@ -22,30 +74,15 @@ pub fn insert<'a>(function: &mut Function, guesses: &Guesses, observed: impl Fn(
             Op::Call(call) if let Operand::Value(code) = call.callee => Some((position, code, guesses.get(&code)?)),
             _ => None,
         });
-        if let Some((position, code, targets)) = guessed.filter(|_| !fallbacks.contains(&index)) {
-            let guards = with_hints(targets, observed(code));
-            fallbacks.push(split(function, BlockId::new(index), position, &guards).index());
+        if let Some((position, code, guess)) = guessed.filter(|_| !fallbacks.contains(&index)) {
+            fallbacks.push(split(function, BlockId::new(index), position, &chain_for(code, guess)).index());
         }
         index += 1;
     }
 }
 
-/// Each target, with how likely its test is to pass once those before it have failed.
-fn with_hints(targets: &[SymbolId], observed: Option<&Observed>) -> Vec<(SymbolId, Option<Likely>)> {
-    let mut remaining = observed.map_or(0, |call| call.total);
-    let mut hint = |target: SymbolId| match observed.and_then(|call| call.targets.iter().find(|(to, _)| *to == target))
-    {
-        Some(&(_, count)) => {
-            remaining = remaining.saturating_sub(count);
-            Some(Likely::Counted([count, remaining]))
-        }
-        None => (targets.last() == Some(&target)).then_some(Likely::True),
-    };
-    targets.iter().map(|&target| (target, hint(target))).collect()
-}
-
 /// Replaces the call at `position` by a chain of tests. Gives the block that holds the indirect call.
-fn split(function: &mut Function, id: BlockId, position: usize, guards: &[(SymbolId, Option<Likely>)]) -> BlockId {
+fn split(function: &mut Function, id: BlockId, position: usize, chain: &Chain) -> BlockId {
     let block = &mut function.blocks[id];
     let tail = block.insts.split_off(position + 1);
     let original = block.insts.pop().expect("the call is at this position");
@@ -70,11 +107,25 @@ fn split(function: &mut Function, id: BlockId, position: usize, guards: &[(Symbo
         insts.extend(slots.iter().zip(&results).map(store));
         function.blocks.push(new_block(insts, Terminator::Jump(after)))
     };
-    let fallback = call_block(function, call.callee);
+    let fallback = match chain.lookup {
+        // With a load of its own, the calls that pass a test of the class need none.
+        Some(Lookup { entry, .. }) => {
+            let code = function.values.push(Ty::Ptr);
+            let block = call_block(function, Operand::Value(code));
+            let load = Op::Load(Operand::Value(entry), Access::of(Region::Constant));
+            function.blocks[block].insts.insert(0, inst(load, &[code]));
+            block
+        }
+        None => call_block(function, call.callee),
+    };
     let mut otherwise = fallback;
-    for &(target, hint) in guards.iter().rev() {
+    for &Guard { target, class, hint } in chain.guards.iter().rev() {
         let (if_true, matches) = (call_block(function, Operand::Symbol(target)), function.values.push(Ty::Bool));
-        let test = inst(Op::Compare(Predicate::Eq, call.callee, Operand::Symbol(target)), &[matches]);
+        let (actual, expected) = match chain.lookup.zip(class) {
+            Some((lookup, class)) => (Operand::Value(lookup.table), class),
+            None => (call.callee, target),
+        };
+        let test = inst(Op::Compare(Predicate::Eq, actual, Operand::Symbol(expected)), &[matches]);
         let branch = Terminator::Branch { condition: Operand::Value(matches), if_true, if_false: otherwise, hint };
         otherwise = function.blocks.push(new_block(vec![test], branch));
     }
@@ -99,11 +150,9 @@ mod tests {
         builder.terminate(Terminator::Return(vec![sum]));
         let mut function = builder.function;
 
-        insert(
-            &mut function,
-            &Guesses::from_iter([(ValueId::new(0), vec![SymbolId::new(7), SymbolId::new(8)])]),
-            |_| None,
-        );
+        let guess = Guess { targets: vec![SymbolId::new(7), SymbolId::new(8)], complete: true };
+        let guesses = Guesses::from_iter([(ValueId::new(0), guess)]);
+        insert(&mut function, &guesses, |_, guess| Chain::new(guess, None, None, |_| None));
 
         cilc_ir::verify(&function).unwrap();
         let calls_to = |callee| {

@@ -4,6 +4,7 @@ mod coloring;
 mod guards;
 mod targets;
 pub mod type_tests;
+mod variables;
 
 use std::mem::size_of;
 
@@ -12,6 +13,7 @@ use cilc_import::Context;
 use cilc_ir::{Access, Function, Inst, Op, Operand, Region, SymbolId, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
+use self::guards::{Guess, Lookup};
 use self::targets::Targets;
 use self::type_tests::TypeTests;
 use crate::Result;
@@ -50,23 +52,30 @@ pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool, guidance: &G
     let (tables, positions) = lay_out(&columns);
     resolutions.extend(positions.iter().map(|(&selector, &position)| (selector, Resolution::Table(position))));
 
-    let targets = optimize.then(|| Targets::new(cx, reached));
+    let targets = optimize.then(|| Targets::new(cx, reached)).transpose()?;
     for symbol in reached.symbols().collect::<Vec<_>>() {
         let Some(function) = reached.functions[symbol].as_deref() else { continue };
         let mut guesses = targets
             .as_ref()
             .filter(|_| !function.cold)
-            .map(|targets| targets.guess(reached, symbol, function))
+            .map(|targets| targets.guess(cx, reached, symbol, function))
             .unwrap_or_default();
         let observed = guidance.calls.get(&symbol).filter(|_| optimize);
         for (&callee, call) in observed.into_iter().flatten() {
-            guesses.insert(callee, call.targets.iter().map(|&(target, _)| target).collect());
+            let targets = call.targets.iter().map(|&(target, _)| target).collect();
+            guesses.insert(callee, Guess { targets, complete: false });
         }
         targets::keep_compatible(reached, function, &mut guesses);
         let function = reached.functions[symbol].as_deref_mut().expect("it was there a moment ago");
-        rewrite(function, &resolutions);
+        let lookups = rewrite(function, &resolutions);
         type_tests.iter().for_each(|tests| tests.rewrite(function, &positions));
-        guards::insert(function, &guesses, |callee| observed?.get(&callee));
+        if let Some(targets) = &targets {
+            guards::insert(function, &guesses, |code, guessed| {
+                let lookup = lookups.get(&code).copied();
+                let class_of = |target| targets.only_class(cx, lookup?.selector, target);
+                guards::Chain::new(guessed, observed.and_then(|calls| calls.get(&code)), lookup, class_of)
+            });
+        }
     }
     Ok(tables)
 }
@@ -90,7 +99,9 @@ fn lay_out(columns: &Answers) -> (Tables, FxHashMap<SymbolId, u32>) {
     (tables, positions)
 }
 
-fn rewrite(function: &mut Function, resolutions: &FxHashMap<SymbolId, Resolution>) {
+/// Gives the look-ups that it made, by the value that each finds.
+fn rewrite(function: &mut Function, resolutions: &FxHashMap<SymbolId, Resolution>) -> FxHashMap<ValueId, Lookup> {
+    let mut lookups = FxHashMap::default();
     let mut direct: FxHashMap<ValueId, Operand> = FxHashMap::default();
     let is_dispatch = |inst: &Inst| matches!(inst.op, Op::Dispatch { .. });
     for block in function.blocks.values_mut().filter(|block| block.insts.iter().any(is_dispatch)) {
@@ -103,6 +114,7 @@ fn rewrite(function: &mut Function, resolutions: &FxHashMap<SymbolId, Resolution
                 Resolution::Direct(code) => drop(direct.insert(inst.results[0], code)),
                 Resolution::Table(position) => {
                     let [table, entry] = [(); 2].map(|()| function.values.push(Ty::Ptr));
+                    lookups.insert(inst.results[0], Lookup { selector, table, entry });
                     let index = Operand::i64((size_of::<MethodTable>() + position as usize * 8) as i64);
                     let steps = [
                         (table, Op::Load(object, Access::of(Region::TypeWord))),
@@ -119,7 +131,7 @@ fn rewrite(function: &mut Function, resolutions: &FxHashMap<SymbolId, Resolution
         }
     }
     if direct.is_empty() {
-        return;
+        return lookups;
     }
     let mut substitute = |operand: &mut Operand| {
         if let Operand::Value(value) = operand
@@ -132,4 +144,5 @@ fn rewrite(function: &mut Function, resolutions: &FxHashMap<SymbolId, Resolution
         block.insts.iter_mut().for_each(|inst| inst.op.for_each_operand_mut(&mut substitute));
         block.terminator.for_each_operand_mut(&mut substitute);
     }
+    lookups
 }

@@ -42,15 +42,25 @@ impl Emitter<'_> {
 
     /// Calls a function of the runtime or the C library that does not throw.
     pub fn call_external(&mut self, name: &str, args: Vec<Operand>, result: Option<Ty>) -> Option<Operand> {
-        let signature = Signature {
+        let (callee, signature) = (self.symbol(Item::External(name.into())), self.external_signature(&args, result));
+        self.ir.call(callee, signature, args).first().copied()
+    }
+
+    /// The same, for a function whose calls may be merged, moved or dropped.
+    pub fn call_pure_external(&mut self, name: &str, args: Vec<Operand>, result: Ty) -> Operand {
+        let signature = Signature { pure: true, ..self.external_signature(&args, Some(result)) };
+        let callee = self.symbol(Item::External(name.into()));
+        self.ir.call(callee, signature, args)[0]
+    }
+
+    fn external_signature(&self, args: &[Operand], result: Option<Ty>) -> Signature {
+        Signature {
             convention: Convention::C,
             params: args.iter().map(|&arg| Param::plain(self.ir.type_of(arg))).collect(),
             results: result.into_iter().collect(),
-            never_returns: false,
             never_throws: true,
-        };
-        let callee = self.symbol(Item::External(name.into()));
-        self.ir.call(callee, signature, args).first().copied()
+            ..Signature::default()
+        }
     }
 
     pub fn invoke(&mut self, callee: Callee, args: &[Value]) -> Result<Option<Value>> {

@@ -48,14 +48,14 @@ pub fn floating(emit: &mut Emitter, site: &Site) -> Expansion {
         ("SinCos", 3) => {
             for (name, &destination) in ["sin", "cos"].into_iter().zip(&site.args[1..]) {
                 let (angle, address) = (emit.coerce(site.args[0], ty)?, emit.coerce(destination, Ty::Ptr)?);
-                let result = emit.call_external(&libm(name), vec![angle], Some(ty)).expect("a result was asked for");
+                let result = emit.call_pure_external(&libm(name), vec![angle], ty);
                 emit.ir.store(address, result, Access::ANY);
             }
             return DONE;
         }
         (name, count) if LIBM.contains(&name) && count == 1 + usize::from(matches!(name, "Pow" | "Atan2")) => {
             let args = operands(emit, site.args, ty)?;
-            return Ok(Some(emit.call_external(&libm(name), args, Some(ty)).map(float)));
+            return gives(float(emit.call_pure_external(&libm(name), args, ty)));
         }
         _ => return DECLINED,
     };

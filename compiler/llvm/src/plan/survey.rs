@@ -1,8 +1,8 @@
 //! Whole-program facts that planning needs: who mentions whom, how big each function gets, and which ones are cold.
 
 use cilc_ir::{
-    Call, Definition, Function, IlOffset, Inlining, Op, Operand, Program, SecondaryMap, Signature, Symbol, SymbolId,
-    Terminator,
+    Call, Definition, Function, IlOffset, Inlining, Op, Operand, ParamRole, Program, SecondaryMap, Signature, Symbol,
+    SymbolId, Terminator,
 };
 
 use super::heat::{BlockHeat, Heat};
@@ -20,9 +20,6 @@ const LIMIT_IN_APPLICATION: u32 = 250;
 const LIMIT_AGGRESSIVE: u32 = 1000;
 /// A bigger function gets the cheap pipeline, since several of LLVM's passes are worse than linear.
 const HUGE: u32 = 30_000;
-
-/// The namespaces of the framework and of our support library. This only steers effort, never behaviour.
-const LIBRARY_PREFIXES: [&str; 6] = ["System.", "Microsoft.", "Internal.", "Interop", "Cilc.", "<Private"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mention {
@@ -107,10 +104,18 @@ impl<'p> Survey<'p> {
             Tier::Cold => TINY,
             _ if self.opt_level == OptLevel::Os => 2 * TINY,
             _ if function.inlining == Inlining::Aggressive => LIMIT_AGGRESSIVE,
+            Tier::Application if self.is_struct_wrapper(callee, function) => LIMIT_AGGRESSIVE,
             Tier::Application => LIMIT_IN_APPLICATION,
             Tier::Library if site == Heat::InLoop => LIMIT_IN_LOOP,
             Tier::Library => SMALL,
         })
+    }
+
+    /// A thin method that passes large structs on, such as an operator of a matrix. A call copies them through memory
+    /// in pieces of other sizes than they are used in, which can take longer than the work.
+    fn is_struct_wrapper(&self, id: SymbolId, function: &Function) -> bool {
+        let in_memory = function.signature.params.iter().filter(|param| matches!(param.role, ParamRole::Exclusive(_)));
+        function.library && self.summaries[id].own_size <= SMALL && in_memory.count() > 1
     }
 
     fn summarize(&mut self, function: &Function) -> Summary {
@@ -218,8 +223,7 @@ impl Summary {
 
 /// Library code that a profile found hot deserves as much effort as the user's own.
 pub fn is_application(symbol: &Symbol) -> bool {
-    matches!(&symbol.definition, Definition::Function(function) if function.hot)
-        || !symbol.group.is_empty() && !LIBRARY_PREFIXES.iter().any(|prefix| symbol.group.starts_with(prefix))
+    matches!(&symbol.definition, Definition::Function(function) if function.hot || !function.library)
 }
 
 fn has_stack_arguments(signature: &Signature) -> bool {

@@ -56,6 +56,7 @@ impl Test {
         let convention = if name.contains("::") { Convention::Managed } else { Convention::C };
         let mut builder = Builder::new(signature(convention, params, results));
         builder.function.trace_name = Some(name.replace("::", "."));
+        builder.function.library = name.starts_with("System.");
         let params = builder.params();
         body(self, &mut builder, &params);
         self.add(name, Definition::Function(Box::new(builder.function)))
