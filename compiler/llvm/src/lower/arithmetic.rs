@@ -88,7 +88,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             Conversion::ZeroExtend => cast(Opcode::ZExt, value, to)?,
             Conversion::SignedToFloat => cast(Opcode::SIToFP, value, to)?,
             Conversion::UnsignedToFloat => cast(Opcode::UIToFP, value, to)?,
-            Conversion::FloatToSigned => self.intrinsic("llvm.fptosi.sat", &[to, from], &[value])?,
+            Conversion::FloatToSigned => self.float_to_signed(a, to)?,
             Conversion::FloatToUnsigned => self.intrinsic("llvm.fptoui.sat", &[to, from], &[value])?,
             Conversion::FloatToFloat => {
                 cast(if to.lane() == Ty::F32 { Opcode::FPTrunc } else { Opcode::FPExt }, value, to)?

@@ -324,7 +324,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         self.value(operand)?.try_into().map_err(|()| Error::InvalidIr(format!("{operand:?} is not a pointer")))
     }
 
-    fn constant(&self, ty: Ty, bits: u64) -> Result<BasicValueEnum<'ctx>> {
+    pub fn constant(&self, ty: Ty, bits: u64) -> Result<BasicValueEnum<'ctx>> {
         let workspace = self.workspace;
         let int = |ty| workspace.ty(ty).into_int_type().const_int(bits, false);
         Ok(match ty {

@@ -8,6 +8,8 @@ mod debug_types;
 mod function;
 mod locations;
 mod memory;
+mod recursion;
+mod saturation;
 mod vector;
 mod workspace;
 
@@ -167,6 +169,12 @@ impl<'ctx> Lowering<'_, 'ctx> {
         if signature.never_throws {
             add(AttributeLoc::Function, annotations.flag("nounwind"));
         }
+        if signature.pure {
+            const NO_ACCESS: u64 = 0;
+            add(AttributeLoc::Function, annotations.attribute("memory", NO_ACCESS));
+            add(AttributeLoc::Function, annotations.flag("willreturn"));
+            add(AttributeLoc::Function, context.create_string_attribute(annotations::PURE, ""));
+        }
         for (index, param) in signature.params.iter().enumerate() {
             let location = AttributeLoc::Param(index as u32);
             match param.role {
@@ -211,6 +219,7 @@ impl<'ctx> Lowering<'_, 'ctx> {
         let flags = inlining.iter().chain(size).map(|name| self.workspace.annotations.flag(name));
         shared.iter().copied().chain(flags).for_each(|attribute| llvm.add_attribute(AttributeLoc::Function, attribute));
         llvm.set_section(Some(CODE_SECTION));
-        function::lower(self, member, function, llvm)
+        function::lower(self, member, function, llvm)?;
+        self.unroll_recursion(member, function, llvm)
     }
 }

@@ -201,3 +201,51 @@ fn a_field_that_the_loop_changes_is_read_again() {
         }";
     test.assert_prints(main, "7 0 0 7 0 0");
 }
+
+#[test]
+fn a_loop_of_saturating_conversions_vectorises() {
+    let mut test = Test::new();
+    test.function("run", &[Ptr, I32], &[], |test, b, args| {
+        count(b, Operand::i32(0), Predicate::Lt, args[1], 1, |b, index| {
+            let address = test.element(b, args[0], index);
+            let float = b.load(F32, address, ELEMENT);
+            let int = b.convert(Conversion::FloatToSigned, float, I32);
+            b.store(address, int, ELEMENT);
+        });
+        finish(b, &[]);
+    });
+    assert!(test.optimized("run").contains("fptosi <4 x float>"));
+}
+
+#[test]
+fn an_invariant_call_leaves_a_loop_only_if_it_is_pure() {
+    for pure in [true, false] {
+        let mut test = Test::new();
+        let signature = Signature { pure, never_throws: true, ..signature(Convention::C, &[I32], &[I32]) };
+        let callee = test.add("compute", Definition::ExternalFunction(signature));
+        test.function("run", &[Ptr, I32], &[], |test, b, args| {
+            count(b, Operand::i32(0), Predicate::Lt, args[1], 1, |b, index| {
+                let address = test.element(b, args[0], index);
+                let value = test.call(b, callee, &[args[1]])[0];
+                b.store(address, value, ELEMENT);
+            });
+            finish(b, &[]);
+        });
+        assert_eq!(test.optimized("run").contains("store <4 x i32>"), pure);
+    }
+}
+
+#[test]
+fn a_length_is_read_once_across_calls() {
+    let mut test = Test::new();
+    test.function("run", &[Ptr, I32], &[], |test, b, args| {
+        let length = test.length(b, args[0]);
+        test.print(b, length);
+        count(b, Operand::i32(0), Predicate::Lt, args[1], 1, |b, _| {
+            let length = test.length(b, args[0]);
+            test.print(b, length);
+        });
+        finish(b, &[]);
+    });
+    assert_eq!(test.optimized("run").matches("load i32").count(), 1);
+}

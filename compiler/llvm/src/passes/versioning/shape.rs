@@ -5,7 +5,7 @@ use inkwell::{AtomicOrdering, IntPredicate};
 use rustc_hash::FxHashSet;
 
 use crate::lower::Workspace;
-use crate::lower::annotations::{Place, is_fixed};
+use crate::lower::annotations::{PURE, Place, is_fixed};
 use crate::passes::cfg::{Cfg, Loop};
 use crate::passes::initialization::is_state_load;
 use crate::raw::{Node, Opcode};
@@ -23,7 +23,8 @@ pub struct Shape<'a, 'ctx> {
 }
 
 impl<'a, 'ctx> Shape<'a, 'ctx> {
-    /// `None` for a loop that is too big, or that makes a call: then its checks are a small part of its cost.
+    /// `None` for a loop that is too big, or that makes a call: then its checks are a small part of its cost. A pure
+    /// call does not count, as it may move out of the loop once the checks are gone.
     pub fn of(workspace: &Workspace<'ctx>, cfg: &'a Cfg<'ctx>, natural: &'a Loop, max_size: usize) -> Option<Self> {
         let &[a, b] = &cfg.predecessors[natural.header][..] else { return None };
         let (preheader, latch) = if natural.blocks.contains(&a) { (b, a) } else { (a, b) };
@@ -36,7 +37,7 @@ impl<'a, 'ctx> Shape<'a, 'ctx> {
         let live_blocks = live_blocks(workspace, cfg, natural, &blocks);
         let mut written = FxHashSet::default();
         for node in live_blocks.iter().flat_map(|&block| Node::all_in(cfg.blocks[block])) {
-            if node.callee().is_some() && !node.is_intrinsic_call() {
+            if node.callee().is_some() && !node.is_intrinsic_call() && node.call_attribute(PURE).is_none() {
                 return None;
             }
             written.extend(region_written(workspace, node));
