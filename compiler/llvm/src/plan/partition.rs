@@ -20,11 +20,6 @@ const GENERIC_CODE_PER_UNIT: u64 = 3000;
 /// The same for data, which is counted in symbols and pointers.
 const DATA_PER_UNIT: u64 = 20_000;
 
-const PRIMITIVES: [&str; 16] = [
-    "bool", "byte", "char", "double", "float", "int", "long", "nint", "nuint", "object", "sbyte", "short", "string",
-    "uint", "ulong", "ushort",
-];
-
 pub struct Partition {
     pub units: Vec<Home>,
     pub home_of: SecondaryMap<SymbolId, usize>,
@@ -38,8 +33,6 @@ pub struct Home {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Application,
-    /// The methods of `string`, `int` and their like, which get the application's effort but are not edited with it.
-    Primitives,
     Library,
     Generic,
     Cold,
@@ -60,7 +53,6 @@ impl<'p> Place<'p> {
         let Symbol { name, group, .. } = &survey.program.symbols[id];
         let (kind, type_arguments) = match (survey.summaries[id].tier, first_type_arguments(name)) {
             _ if survey.function(id).is_none() => (Kind::Data, ""),
-            (Tier::Application, _) if PRIMITIVES.contains(&group.as_str()) => (Kind::Primitives, ""),
             (Tier::Application, _) => (Kind::Application, ""),
             (Tier::Library, None) => (Kind::Library, ""),
             (Tier::Library, Some(arguments)) => (Kind::Generic, arguments),
@@ -96,7 +88,6 @@ impl Partition {
     fn cut(&mut self, survey: &Survey, symbols: &[(Place, SymbolId)]) {
         let (label, tier, target) = match symbols[0].0.kind {
             Kind::Application => ("application", Tier::Application, CODE_PER_UNIT),
-            Kind::Primitives => ("primitives", Tier::Application, CODE_PER_UNIT),
             Kind::Library => ("library", Tier::Library, CODE_PER_UNIT),
             Kind::Generic => ("generic", Tier::Library, GENERIC_CODE_PER_UNIT),
             Kind::Cold => ("cold", Tier::Cold, CODE_PER_UNIT),
