@@ -16,6 +16,7 @@ mod endings;
 mod explain;
 mod linkage;
 mod openness;
+mod ownership;
 mod preinit;
 mod profile;
 mod reach;

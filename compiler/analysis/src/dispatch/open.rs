@@ -40,8 +40,9 @@ fn split(function: &mut Function, id: BlockId, position: usize, ask_runtime: Sym
         convention: Convention::C,
         params: vec![Param::plain(Ty::Ptr); 2],
         results: [Ty::Ptr].into_iter().collect(),
-        never_returns: false,
         never_throws: true,
+        pure: true,
+        ..Signature::default()
     };
     let args = vec![Operand::Value(table), Operand::Symbol(selector)];
     let ask = Op::Call(Box::new(Call { callee: Operand::Symbol(ask_runtime), signature, args }));
