@@ -49,6 +49,7 @@ fn invalid_il_throws_as_on_dotnet() {
         "ldc.i4.1 ldc.i4.8 localloc pop pop ret",
         ".try { leave E } finally { ldc.i4.8 localloc pop endfinally } E: ret",
         "rethrow",
+        ".try { ldnull throw } filter { pop pop ldc.i4.1 endfilter } { pop leave E } E: ret",
         ".try { br E } finally { endfinally } E: ret",
         ".try { nop } finally { endfinally } ret",
         ".try { leave E } finally { leave E } E: ret",

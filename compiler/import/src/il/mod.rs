@@ -28,6 +28,7 @@ use crate::context::{Context, Imported};
 use crate::convention::Shape;
 use crate::emit::{Emitter, Value};
 use crate::error::{Failure, Problem, Result, invalid};
+use crate::item::Code;
 
 /// CoreCLR allows this deep a stack whatever the header declares.
 const MIN_MAX_STACK: u16 = 16;
@@ -71,9 +72,19 @@ pub fn import(cx: &Context, method: MethodId, body: MethodBody, part: Part) -> s
     let mut assumptions = Assumptions::default();
     loop {
         if let Some(imported) = walk(cx, &source, &graph, &mut assumptions)? {
-            return Ok(imported);
+            return check_filters(cx, &source).map(|()| imported);
         }
     }
+}
+
+/// A method fails if one of its filters does, as on `dotnet`. A filter that could only throw would be asked again
+/// about what it threw, without end.
+fn check_filters(cx: &Context, source: &Source) -> std::result::Result<(), Failure> {
+    let clauses = if source.part == Part::Method { source.body.clauses.len() as u16 } else { 0 };
+    for clause in (0..clauses).filter(|&clause| cx.existing_symbol(Code::Filter(source.method, clause)).is_some()) {
+        import(cx, source.method, source.body.clone(), Part::Filter(clause))?;
+    }
+    Ok(())
 }
 
 /// `None` if a branch to a block that was already imported has weakened the assumptions. They only ever get weaker.
