@@ -2,7 +2,8 @@
 //!
 //! `Generator.cs` lists the methods of the installed core library by reflection, so a method that cilc does not lower
 //! fails here rather than going unnoticed. `Runner.cs` prints a hash of each one's results. CILC_TEST_ALL=1 adds every
-//! type of lane at every width, optimised code, and the oldest processor.
+//! type of lane at every width, optimised code, and the oldest processor. The interpreter has a table of x86
+//! instructions of its own, so those cases always run interpreted too.
 
 use std::collections::BTreeSet;
 
@@ -20,6 +21,8 @@ fn tests_everything() -> bool {
     std::env::var_os("CILC_TEST_ALL").is_some()
 }
 
+const INTERPRETED: &str = "O0 --interpret-app";
+
 fn levels() -> &'static [&'static str] {
     if tests_everything() { &["O0", "O2"] } else { &["O0"] }
 }
@@ -30,7 +33,8 @@ fn every_method_of_a_supported_instruction_set_matches_dotnet() {
     generate(&sandbox, &["x86"]);
     // `dotnet` may have more instruction sets, such as AVX-512.
     let on_dotnet = run_on_dotnet(&sandbox, &[]);
-    let native = levels().iter().map(|&level| (level, "native", [&V2_SETS[..], &V3_SETS].concat()));
+    let native = levels().iter().chain([&INTERPRETED]);
+    let native = native.map(|&level| (level, "native", [&V2_SETS[..], &V3_SETS].concat()));
     let oldest = tests_everything().then(|| ("O2", "x86-64-v2", V2_SETS.to_vec()));
     for (level, cpu, required) in native.chain(oldest) {
         let compiled = run_compiled(&sandbox, level, cpu);
@@ -48,7 +52,7 @@ fn every_portable_method_matches_dotnet() {
     let oldest = tests_everything().then_some(("x86-64-v2", "DOTNET_EnableAVX"));
     for (cpu, next_set) in [("x86-64-v3", "DOTNET_EnableAVX512")].into_iter().chain(oldest) {
         let on_dotnet = run_on_dotnet(&sandbox, &[next_set]);
-        for level in levels() {
+        for level in levels().iter().chain(tests_everything().then_some(&INTERPRETED)) {
             assert_same(on_dotnet.lines(), &run_compiled(&sandbox, level, cpu), level, cpu);
         }
     }

@@ -2,6 +2,7 @@
 // native: peer.c
 // also: optimized
 // also: stress
+// also: interpreted
 using System;
 using System.Linq;
 using System.Runtime.CompilerServices;

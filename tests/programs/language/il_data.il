@@ -1,6 +1,7 @@
 // Data handling that C# never emits: block operations, ckfinite, typed references and mixed stack types.
 // also: optimized
 // also: stress
+// also: interpreted
 .assembly extern mscorlib {}
 .assembly il_data {}
 

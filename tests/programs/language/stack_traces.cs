@@ -1,4 +1,5 @@
 // The frames of a trace after throw, rethrow and dispatch, and what a filter sees. Files and lines are left out.
+// also: interpreted
 using System;
 using System.Diagnostics;
 using System.Runtime.CompilerServices;
