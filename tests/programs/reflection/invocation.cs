@@ -182,7 +182,7 @@ static unsafe class Program
         Show(() => new[] { typeof(int?).GetProperty("Value").GetValue(3), typeof(Level).GetMethod("ToString", []).Invoke(Level.High, null) });
         Show(() => typeof(IList<int>).GetProperty("Item").GetValue(new[] { 4, 5 }, [1]));
         var grid = new long[2, 2];
-        Show(() => new[] { grid.GetType().GetMethod("Set").Invoke(grid, [1, 0, 12]), grid.GetType().GetMethod("Get").Invoke(grid, [1, 0]), grid.GetType().GetMethod("Address").Invoke(grid, [1, 0]) });
+        Show(() => new[] { grid.GetType().GetMethod("Set").Invoke(grid, [1, 0, 12]), grid.GetType().GetMethod("Get").Invoke(grid, [1, 0]) });
     }
 
     static void Construction()

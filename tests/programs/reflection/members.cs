@@ -136,6 +136,8 @@ class Constrained<[Note("T")] TClass, TStruct, TNew, TOrdered, TSub>
     public static void Method<TItem>(TItem item) where TItem : IEnumerable<TStruct> { }
 }
 
+class Empty<T>;
+
 class Settings
 {
     [Category("Look"), DefaultValue(Color.Red), Description("Of the frame")] public Color Color { get; set; } = Color.Red;
@@ -237,7 +239,7 @@ static class Program
         Show(() => generic.MakeGenericType(good));
         foreach (var (position, bad) in new[] { (0, typeof(int)), (1, typeof(int?)), (2, typeof(string)), (2, typeof(Base<int>)), (3, typeof(Derived)), (4, typeof(string)) })
             Show(() => generic.MakeGenericType([.. good[..position], bad, .. good[(position + 1)..]]));
-        Show(() => typeof(Base<>).MakeGenericType(typeof(Span<int>)));
+        Show(() => typeof(Empty<>).MakeGenericType(typeof(Span<int>)));
         Show(() => typeof(Action<>).MakeGenericType(typeof(Span<int>)));
         Show(() => typeof(List<>).MakeGenericType(typeof(void)));
         Show(() => typeof(Nullable<>).MakeGenericType(generic.GetGenericArguments()[1]).FullName);
