@@ -86,7 +86,7 @@ impl Vm {
         compiled.binary_search_by_key(&address, |&(address, _)| address).ok().map(|found| compiled[found].1)
     }
 
-    fn compiled_address(&self, item: &Item) -> Option<usize> {
+    pub fn compiled_address(&self, item: &Item) -> Option<usize> {
         let name = self.directory.borrow_mut().find(item)?;
         Some(program::addresses()[name.index()]).filter(|&address| address != 0)
     }
