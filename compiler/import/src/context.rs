@@ -159,7 +159,7 @@ impl<'t> Context<'t> {
     }
 
     pub(crate) fn invoke_method(&self, delegate: TypeId) -> Result<MethodId> {
-        Ok(self.types.find_method_where(delegate, "Invoke", |_| true)?)
+        Ok(self.types.find_method_where(delegate, "Invoke", |method| !self.types.is_static(method))?)
     }
 
     pub(crate) fn repr(&self, ty: TypeId) -> Result<Repr> {
@@ -169,6 +169,12 @@ impl<'t> Context<'t> {
     pub(crate) fn shape(&self, method: MethodId) -> Result<Rc<Shape>> {
         cached(&self.shapes, method, || {
             let signature = self.types.signature(method)?;
+            if !signature.has_this && !self.types.is_static(method) {
+                return invalid!(
+                    "{} is not static, yet its signature has no `this`",
+                    self.types.method_display(method)
+                );
+            }
             let this = signature.has_this.then(|| self.types.this_type(method));
             self.shape_of(this.into_iter().chain(signature.params.iter().copied()), signature.return_type)
         })

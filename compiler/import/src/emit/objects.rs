@@ -88,6 +88,9 @@ impl Emitter<'_> {
         let types = self.types;
         let in_struct = types.is_value_type(field.owner);
         let whole = match owner.kind {
+            Kind::Struct(own) if in_struct && types.layout(own)?.size > types.layout(field.owner)?.size => {
+                Place::new(owner.operand, field.owner, Storage::Stack)
+            }
             Kind::Vector | Kind::Struct(_) => self.struct_place(owner, field.owner)?,
             Kind::Int32 | Kind::Int64 | Kind::Float if types.scalar(field.owner).is_some() => {
                 self.in_memory(owner, field.owner)?

@@ -152,6 +152,9 @@ impl Walker<'_> {
             offsets.push(usage.in_filter.then(|| size.next_multiple_of(8)));
             if usage.in_filter {
                 size = size.next_multiple_of(8) + self.emit.cx.repr(ty)?.size();
+                if size > i32::MAX as u32 {
+                    return invalid!("the variables that filters use take more than 2 GB");
+                }
             }
         }
         let record = match self.source.part {
