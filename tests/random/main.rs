@@ -1,8 +1,8 @@
 //! Generates random C# methods, and requires that each gives what it does on `dotnet` in every mode of `run::MODES`.
 //!
 //! A seed gives one program: a `Library` of types and functions, and methods that use it. A method that differs is
-//! shrunk, and written out as a program of its own. CILC_RANDOM_METHODS says how many methods to try, and
-//! CILC_RANDOM_SEED the first program's seed.
+//! shrunk, and written out as a program of its own. CILC_RANDOM_METHODS says how many methods to try,
+//! CILC_RANDOM_STATEMENTS how many outermost statements each may have, and CILC_RANDOM_SEED the first program's seed.
 
 mod expressions;
 mod method;
@@ -21,7 +21,8 @@ use crate::run::{MODES, Program};
 use crate::types::Library;
 
 const DEFAULT_METHODS: usize = 150;
-const METHODS_PER_PROGRAM: usize = 2000;
+const DEFAULT_STATEMENTS: usize = 4;
+const METHODS_PER_PROGRAM: usize = 4000;
 /// How many smaller forms of a method are compiled together.
 const CANDIDATES_PER_PROGRAM: usize = 150;
 
@@ -32,11 +33,12 @@ fn setting(name: &str, default: usize) -> usize {
 #[test]
 fn random_methods_match_dotnet() {
     let total = setting("CILC_RANDOM_METHODS", DEFAULT_METHODS);
+    let statements = setting("CILC_RANDOM_STATEMENTS", DEFAULT_STATEMENTS);
     for (seed, done) in (setting("CILC_RANDOM_SEED", 0)..).zip((0..total).step_by(METHODS_PER_PROGRAM)) {
         let mut random = Rng::with_seed(seed as u64);
         let library = Library::new(&mut random);
         let count = METHODS_PER_PROGRAM.min(total - done);
-        let methods: Vec<Method> = (0..count).map(|_| Method::new(&mut random, &library)).collect();
+        let methods: Vec<Method> = (0..count).map(|_| Method::new(&mut random, &library, statements)).collect();
         let optimize = seed % 4 != 3;
         let program = Program::new(&library, &methods, optimize);
         let distinct = program.expected.iter().collect::<HashSet<_>>().len();
@@ -74,7 +76,7 @@ fn shrinking_keeps_the_fault_and_little_else() {
     let mut random = Rng::with_seed(1);
     let library = Library::new(&mut random);
     let is_faulty = |method: &Method| method.body.to_string().contains("PopCount");
-    let mut methods = std::iter::repeat_with(|| Method::new(&mut random, &library));
+    let mut methods = std::iter::repeat_with(|| Method::new(&mut random, &library, DEFAULT_STATEMENTS));
     let large = methods.find(|method| is_faulty(method) && method.body.size() > 1000).unwrap();
     let small = shrink(large, |candidates| candidates.iter().position(is_faulty));
     assert!(is_faulty(&small) && small.body.size() < 150, "{}", small.body);

@@ -47,10 +47,14 @@ pub struct Jumps {
 }
 
 impl Method {
-    pub fn new(random: &mut Rng, library: &Library) -> Method {
+    pub fn new(random: &mut Rng, library: &Library, statements: usize) -> Method {
         let mut palette = vec![pick(random, &NUMBERS)];
         palette.extend((0..random.usize(..3)).map(|_| pick(random, &library.types())));
-        let (seed, length, depth) = (random.u32(..), random.usize(2..5), pick(random, &[1, 2, 2, 3]));
+        let (seed, length, depth) = (
+            random.u32(..),
+            random.usize(statements.div_ceil(2)..=statements),
+            pick(random, &[1, 2, 2, 3]).min(statements as u32),
+        );
         let jumps = Jumps { out_of_loop: false, out_of_method: true, rethrow: false };
         let body = Generator { random, library, palette, counters: Vec::new(), jumps }.block(length, depth);
         Method { seed, body }

@@ -129,6 +129,7 @@ impl Library {
         }
         self.members.push(members);
         self.source += &format!("[StructLayout(LayoutKind.{layout})] struct {ty} {{ {fields}}}\n");
+        self.source += "[MethodImpl(MethodImplOptions.NoInlining)] ";
         self.source += &format!("static {ty} Make_{ty}(int salt) => new() {{ {making}}};\n");
         self.source += &format!("static void Mix({ty} value) {{ {mixing}}}\n");
     }
