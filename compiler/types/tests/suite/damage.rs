@@ -14,7 +14,7 @@ fn random_damage_is_reported() {
     let project = Project::default();
     project.compile("Damaged000", &[include_str!("programs/Dispatch.cs")], &[]);
     let original = read_file(&project.path("Damaged000.dll"));
-    let (sections, cli_header) = pe_layout(original);
+    let (sections, cli_header) = pe_layout(original).unwrap();
     let name_offset = original.windows(NAME.len()).position(|window| window == NAME).unwrap();
     let code = sections[0].file_offset as usize..(sections[0].file_offset + sections[0].virtual_size) as usize;
 
