@@ -8,8 +8,8 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use cilc_framework::Bindings;
-use cilc_import::{Code, Context, Item, Options};
+use cilc_framework::{Bindings, ProgramKind};
+use cilc_import::{Code, Context, Item, Options, World};
 use cilc_ir::{EntityRef, SymbolId};
 use cilc_test_support::{Project, open_image, read_file, try_open_image};
 use cilc_types::{AssemblyId, LoadedAssembly, Result, TypeId, TypeSystem};
@@ -31,7 +31,7 @@ thread_local! {
         let path = std::env::var_os("CILC_FUZZ_SUPPORT").expect("CILC_FUZZ_SUPPORT is not set; use tests/fuzz/run");
         let image = open_image(read_file(Path::new(&path)));
         let support = types.add_assembly(LoadedAssembly { image, is_framework: true }).unwrap();
-        let bindings = Bindings::new(types, support, &[]).unwrap();
+        let bindings = Bindings::new(types, support, &[], ProgramKind::Closed).unwrap();
         Box::leak(Box::new(Shared { types, bindings, inputs: Cell::new(0) }))
     };
 }
@@ -40,7 +40,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let shared = SHARED.with(|shared| *shared);
     let Some(input) = load(shared, bytes) else { return };
     let (types, support) = (shared.types, shared.bindings.support_assembly());
-    let options = Options { input, support, cpu_features: Vec::new(), keep_variables: false };
+    let options = Options { world: World::Closed, input, support, cpu_features: Vec::new(), keep_variables: false };
     let cx = Context::new(types, &shared.bindings, options);
     for ty in types.type_definitions(input).filter_map(|definition| types.open_type(definition).ok()) {
         let _ = query(types, ty);
