@@ -230,7 +230,10 @@ impl<'t> Context<'t> {
         cached(&self.shapes, method, || {
             let signature = self.types.signature(method)?;
             if !signature.has_this && !self.types.is_static(method) {
-                return invalid!("{} is not static, yet its signature has no `this`", self.types.method_display(method));
+                return invalid!(
+                    "{} is not static, yet its signature has no `this`",
+                    self.types.method_display(method)
+                );
             }
             let this = signature.has_this.then(|| self.types.this_type(method));
             self.shape_of(this.into_iter().chain(signature.params.iter().copied()), signature.return_type)
