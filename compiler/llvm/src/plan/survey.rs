@@ -1,7 +1,7 @@
 //! Whole-program facts that planning needs: who mentions whom, how big each function gets, and which ones are cold.
 
 use cilc_ir::{
-    Call, Definition, Function, Inlining, Op, Operand, ParamRole, Program, SecondaryMap, Symbol,
+    Call, Definition, Function, Inlining, Op, Operand, Program, SecondaryMap, Symbol,
     SymbolId, Terminator,
 };
 
@@ -104,18 +104,10 @@ impl<'p> Survey<'p> {
             Tier::Cold => TINY,
             _ if self.opt_level == OptLevel::Os => 2 * TINY,
             _ if function.inlining == Inlining::Aggressive => LIMIT_AGGRESSIVE,
-            Tier::Application if self.is_struct_wrapper(callee, function) => LIMIT_AGGRESSIVE,
             Tier::Application => LIMIT_IN_APPLICATION,
             Tier::Library if site == Heat::InLoop => LIMIT_IN_LOOP,
             Tier::Library => SMALL,
         })
-    }
-
-    /// A thin method that passes large structs on, such as an operator of a matrix. A call copies them through memory
-    /// in pieces of other sizes than they are used in, which can take longer than the work.
-    fn is_struct_wrapper(&self, id: SymbolId, function: &Function) -> bool {
-        let in_memory = function.signature.params.iter().filter(|param| matches!(param.role, ParamRole::Exclusive(_)));
-        function.library && self.summaries[id].own_size <= SMALL && in_memory.count() > 1
     }
 
     fn summarize(&mut self, function: &Function) -> Summary {
