@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use cilc_analysis::{Opened, Analysis, Step};
+use cilc_analysis::{Analysis, Opened, Step};
 use cilc_ir::Program;
 use cilc_llvm::{Format, OptLevel, Options};
 use indicatif::HumanBytes;

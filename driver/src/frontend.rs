@@ -138,9 +138,8 @@ impl<'a> Application<'a> {
     pub fn analyze(&self, roots: Roots, keep_variables: bool, timings: &mut Timings) -> Result<Analysis> {
         let cpu = self.arguments.options().cpu;
         let profile = self.arguments.profile_use.as_deref().map(profile::open).transpose()?.flatten();
-        let find_satellites = |name: &str| {
-            self.satellites.of(name).map_err(|error| self.first_failure.set(error)).unwrap_or_default()
-        };
+        let find_satellites =
+            |name: &str| self.satellites.of(name).map_err(|error| self.first_failure.set(error)).unwrap_or_default();
         let request = Request {
             input: self.input,
             support: self.support,

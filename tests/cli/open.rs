@@ -38,7 +38,9 @@ fn with_app() -> Sandbox {
 
 /// Runs the program, and gives the list that it adds to.
 fn trace(sandbox: &Sandbox, list: &str) -> String {
-    Outcome::of(sandbox.command(sandbox.path("App")).env("CILC_TRACE_INTERPRETED", list)).prints(OUTPUT).succeeds_quietly();
+    Outcome::of(sandbox.command(sandbox.path("App")).env("CILC_TRACE_INTERPRETED", list))
+        .prints(OUTPUT)
+        .succeeds_quietly();
     String::from_utf8(sandbox.read(list)).unwrap()
 }
 
@@ -67,7 +69,9 @@ fn a_list_opens_as_users_save_it_and_a_stale_line_is_a_warning() {
         .mentions(&["CILC2103", "app.roots", "in 1 of its lines"])
         .prints("App.Pick<long>(long[], ref int) is reachable:\n     App.Pick<long>(long[], ref int)  (named in a root list)\n");
 
-    for (text, words) in [("type\tApp, App", "start with"), ("cilc roots 9", "version 9"), ("cilc roots 1\nApp", "line 2")] {
+    for (text, words) in
+        [("type\tApp, App", "start with"), ("cilc roots 9", "version 9"), ("cilc roots 1\nApp", "line 2")]
+    {
         sandbox.write("bad.roots", text);
         cilc(&sandbox, "why App.dll --roots bad.roots").fails_with("CILC1020", &["bad.roots", words]);
     }

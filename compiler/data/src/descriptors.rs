@@ -79,7 +79,8 @@ impl DataWriter<'_> {
         {
             let stream =
                 self.types.ancestors(ty).find(|&class| self.types.corelib_name(class) == Some(("System.IO", "Stream")));
-            if stream.is_some_and(|stream| self.surroundings.is_constructed(ty) && self.overrides_any(ty, stream, &methods))
+            if stream
+                .is_some_and(|stream| self.surroundings.is_constructed(ty) && self.overrides_any(ty, stream, &methods))
             {
                 flags |= flag;
             }

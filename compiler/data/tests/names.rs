@@ -27,7 +27,11 @@ fn items(types: &TypeSystem) -> Vec<Item> {
         items.extend([DataItem::Type(ty).into(), Code::Initializer(ty).into()]);
         for method in types.methods(ty).filter(|&method| types.method_definition(method).is_some()) {
             let pointer = types.function_pointer(types.signature(method).unwrap());
-            items.extend([Code::Method(method).into(), Selector::Method(method).into(), DataItem::Type(pointer).into()]);
+            items.extend([
+                Code::Method(method).into(),
+                Selector::Method(method).into(),
+                DataItem::Type(pointer).into(),
+            ]);
         }
         items.extend(types.fields(ty).map(|field| Item::from(DataItem::FieldHandle(field))));
     }
@@ -42,8 +46,11 @@ fn the_directory_finds_and_gives_back_every_item() {
     let words = writer.finish();
 
     let absent = parse(&second, "System.Collections.Generic.Stack`1[System.Half], System.Collections");
-    let mut directory =
-        Directory::new(&second, &words, first.loaded_assemblies().map(|assembly| first.assembly_name(assembly)).collect());
+    let mut directory = Directory::new(
+        &second,
+        &words,
+        first.loaded_assemblies().map(|assembly| first.assembly_name(assembly)).collect(),
+    );
     assert!(names.len() > 500);
     for (item, name) in items(&second).into_iter().zip(names) {
         assert_eq!(directory.find(&item), Some(name), "{item:?}");

@@ -25,6 +25,6 @@ mod trace_name;
 pub use context::{Context, Imported, Options, World};
 pub use error::{Failure, Problem};
 pub use frozen::{Frozen, FrozenObject, Preinitializer, Settled};
-pub use trace_name::of as trace_name_of;
 pub use item::{Catch, Code, DataItem, Item, Selector, TypeTable};
 pub use nesting::{MAX_NESTED_INSTANTIATIONS, Nesting};
+pub use trace_name::of as trace_name_of;

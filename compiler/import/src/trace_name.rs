@@ -10,9 +10,9 @@ use crate::context::Context;
 pub fn give(cx: &Context, function: &mut Function, method: MethodId) {
     let (types, assembly) = (cx.types, cx.types.method_assembly(method));
     let is_machine = |ty| types.corelib_name(ty) == Some(("System.Runtime.CompilerServices", "IAsyncStateMachine"));
-    function.trace_name = types.method_definition(method).and_then(|definition| {
-        cx.trace_names.borrow_mut().entry(definition).or_insert_with(|| of(cx, method)).clone()
-    });
+    function.trace_name = types
+        .method_definition(method)
+        .and_then(|definition| cx.trace_names.borrow_mut().entry(definition).or_insert_with(|| of(cx, method)).clone());
     function.trace_origin = TraceOrigin {
         assembly: (assembly != AssemblyId::CORELIB).then(|| types.assembly_name(assembly)),
         is_async: types.method_name(method) == "MoveNext"

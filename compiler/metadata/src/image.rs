@@ -71,7 +71,16 @@ impl Image {
         let mut metadata = Reader::new(data_from(file, &sections, metadata_rva)?, "metadata");
         let metadata = parse(metadata.bytes(metadata_size as usize)?)?;
         let entry_point = metadata.row(Token(entry_token)).filter(|_| flags & NATIVE_ENTRY_POINT == 0);
-        Ok(Self { file, sections, cli_header_rva, metadata, entry_point, metadata_rva, resources_rva, packed_platform: None })
+        Ok(Self {
+            file,
+            sections,
+            cli_header_rva,
+            metadata,
+            entry_point,
+            metadata_rva,
+            resources_rva,
+            packed_platform: None,
+        })
     }
 
     /// The whole file.

@@ -28,7 +28,11 @@ impl TypeSystem {
     }
 
     /// `path` is the outermost type's full name, then the name of each nested type.
-    pub fn find_definition<'a>(&self, assembly: AssemblyId, mut path: impl Iterator<Item = &'a str>) -> Result<TypeDefId> {
+    pub fn find_definition<'a>(
+        &self,
+        assembly: AssemblyId,
+        mut path: impl Iterator<Item = &'a str>,
+    ) -> Result<TypeDefId> {
         let split = |name: &'a str| name.rsplit_once('.').unwrap_or(("", name));
         let outermost = path.next().unwrap_or_default();
         let (namespace, name) = split(outermost);

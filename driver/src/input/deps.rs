@@ -131,7 +131,10 @@ pub fn declared_assemblies(application: &Path) -> Result<Declared> {
     let mut declared = Declared::default();
     for (library, assets) in file.targets.get(&file.runtime_target.name).into_iter().flatten() {
         let kind = file.libraries.get(library).map_or("", |library| &library.kind);
-        let stems = assets.best("runtime", &assets.runtime).into_iter().filter_map(|(path, _)| Path::new(path).file_stem()?.to_str());
+        let stems = assets
+            .best("runtime", &assets.runtime)
+            .into_iter()
+            .filter_map(|(path, _)| Path::new(path).file_stem()?.to_str());
         // A self-contained application lists the whole framework.
         for name in stems.filter(|_| kind != "runtimepack") {
             declared.assemblies.push(name.to_owned());

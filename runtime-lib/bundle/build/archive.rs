@@ -28,7 +28,8 @@ pub fn build_dynamic(workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
 
     // The precompiled `std` brings megabytes of debug information and bitcode, whatever the profile says.
     let stripped = out_dir.join("libcilc_dynamic.a");
-    let flags = ["--strip-debug", "--enable-deterministic-archives", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"];
+    let flags =
+        ["--strip-debug", "--enable-deterministic-archives", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"];
     run(Command::new("objcopy").args(flags).arg(built).arg(&stripped), "strip the runtime's static library")?;
     Ok(stripped)
 }

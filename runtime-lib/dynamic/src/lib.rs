@@ -20,12 +20,12 @@
 mod allocator;
 mod assemblies;
 mod dispatch;
+mod failure;
+mod interpreter;
 mod literals;
 mod marshalling;
 mod program;
 mod recorder;
-mod vm;
-mod failure;
-mod interpreter;
 mod reflection;
+mod vm;
 mod words;

@@ -61,7 +61,8 @@ pub fn assemblies() -> impl Iterator<Item = Embedded> {
 /// As with files beside a program, a name matches in any case. Only a satellite is told by its culture.
 pub fn find_assembly(name: &str, culture: &str) -> Option<Embedded> {
     let (name, culture) = (name.to_lowercase(), culture.to_lowercase());
-    assemblies().find(|found| found.name().to_lowercase() == name && found.satellite_culture().to_lowercase() == culture)
+    assemblies()
+        .find(|found| found.name().to_lowercase() == name && found.satellite_culture().to_lowercase() == culture)
 }
 
 impl Embedded {
@@ -77,7 +78,8 @@ impl Embedded {
 
     pub fn open(self) -> LoadedAssembly {
         // SAFETY: the table holds bytes.
-        let image = Image::unpack(unsafe { entries(&self.0.image) }).expect("the compiler packed an image that it had read");
+        let image =
+            Image::unpack(unsafe { entries(&self.0.image) }).expect("the compiler packed an image that it had read");
         LoadedAssembly { image, is_framework: self.0.is_framework != 0 }
     }
 }

@@ -33,7 +33,8 @@ impl Recorder {
         if !text.is_empty() && !text.ends_with('\n') {
             file.write_all(b"\n")?;
         }
-        let recorder = Recorder { path: path.to_owned(), file, lines: RefCell::new(text.lines().map(str::to_owned).collect()) };
+        let recorder =
+            Recorder { path: path.to_owned(), file, lines: RefCell::new(text.lines().map(str::to_owned).collect()) };
         recorder.add_line(HEADER.to_owned());
         Ok(recorder)
     }

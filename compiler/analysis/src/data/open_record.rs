@@ -26,7 +26,8 @@ impl WholeProgram<'_> {
         record.u32(offset_of!(OpenProgramRecord, callee_pops), self.callee_pops.into());
 
         let assemblies = Vec::from_iter(types.loaded_assemblies());
-        let entries = record.table::<EmbeddedAssembly>(own, offset_of!(OpenProgramRecord, assemblies), assemblies.len());
+        let entries =
+            record.table::<EmbeddedAssembly>(own, offset_of!(OpenProgramRecord, assemblies), assemblies.len());
         for (at, assembly) in entries.zip(assemblies) {
             let (identity, image) = (types.assembly_identity(assembly), pack(types, assembly)?);
             record.text(own, at + offset_of!(EmbeddedAssembly, name), identity.name);

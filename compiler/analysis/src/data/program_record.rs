@@ -34,8 +34,7 @@ impl WholeProgram<'_> {
         let libraries =
             if request.embeds_libraries { native_libraries(self.cx, request, self.reached) } else { Vec::new() };
         for (at, (name, bytes)) in
-            record.table::<EmbeddedLibrary>(own, offset_of!(ProgramRecord, libraries), libraries.len())
-                .zip(libraries)
+            record.table::<EmbeddedLibrary>(own, offset_of!(ProgramRecord, libraries), libraries.len()).zip(libraries)
         {
             record.text(own, at + offset_of!(EmbeddedLibrary, name), name);
             record.u64(at + offset_of!(EmbeddedLibrary, size), bytes.len() as u64);

@@ -35,7 +35,8 @@ fn split(function: &mut Function, id: BlockId, position: usize, ask_runtime: Sym
     let rest = [inst(Op::Load(code, Access::ANY), &results)].into_iter().chain(tail).collect();
     let after = function.blocks.push(Block { terminator_at, ..new_block(rest, terminator) });
 
-    let [table, field, found_origin, is_foreseen] = [Ty::Ptr, Ty::Ptr, Ty::I16, Ty::Bool].map(|ty| function.values.push(ty));
+    let [table, field, found_origin, is_foreseen] =
+        [Ty::Ptr, Ty::Ptr, Ty::I16, Ty::Bool].map(|ty| function.values.push(ty));
     let signature = Signature {
         convention: Convention::C,
         params: vec![Param::plain(Ty::Ptr); 2],
@@ -62,6 +63,7 @@ fn split(function: &mut Function, id: BlockId, position: usize, ask_runtime: Sym
         inst(Op::Compare(Predicate::Eq, Operand::Value(found_origin), analyzed), &[is_foreseen]),
     ]);
     let condition = Operand::Value(is_foreseen);
-    (block.terminator, block.terminator_at) = (Terminator::Branch { condition, if_true, if_false, hint: Some(Likely::True) }, at);
+    (block.terminator, block.terminator_at) =
+        (Terminator::Branch { condition, if_true, if_false, hint: Some(Likely::True) }, at);
     after
 }

@@ -99,8 +99,7 @@ impl Instrumentation {
         let own = self.record;
         let mut record = Writer::new(Storage::Constant, size_of::<ProfileRecord>());
         record.u64(offset_of!(ProfileRecord, fingerprint), self.fingerprint);
-        let places =
-            record.table::<CountedFunction>(own, offset_of!(ProfileRecord, functions), self.counted.len());
+        let places = record.table::<CountedFunction>(own, offset_of!(ProfileRecord, functions), self.counted.len());
         let mut targets = Vec::new();
         for (at, (subject, counters)) in places.zip(&self.counted) {
             let name = Address(own, record.append_text(&subject.name) as u32);

@@ -261,7 +261,8 @@ impl Search<'_> {
     }
 
     fn is_left_to_interpreter(&self, imported: &Imported) -> bool {
-        self.cx.options.world.is_open() && matches!(imported.failure, Some(Failure { problem: Problem::TooDeep(_), .. }))
+        self.cx.options.world.is_open()
+            && matches!(imported.failure, Some(Failure { problem: Problem::TooDeep(_), .. }))
     }
 
     fn import(&self, code: &Code) -> Result<Imported> {

@@ -47,7 +47,8 @@ impl Search<'_> {
         let definitions = types.type_definitions(assembly).filter_map(|definition| types.open_type(definition).ok());
         for ty in definitions.filter(|&ty| !types.is_open(ty)) {
             self.add_root_type(ty, reason);
-            let has_code = |&method: &MethodId| matches!(types.body(method), Ok(Some(_))) && !types.is_open_method(method);
+            let has_code =
+                |&method: &MethodId| matches!(types.body(method), Ok(Some(_))) && !types.is_open_method(method);
             types.methods(ty).filter(has_code).for_each(|method| self.add_root_method(method, reason));
         }
     }

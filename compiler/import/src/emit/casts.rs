@@ -70,7 +70,8 @@ impl Emitter<'_> {
         } else {
             // Compiled types do not list the interfaces that are first named at run time.
             let may_be_unlisted = self.cx.options.world == World::RunTime && types.is_interface(target);
-            let goes_by_rule = types.is_array(target) || types.has_variance(target) || types.is_vector_interface(target);
+            let goes_by_rule =
+                types.is_array(target) || types.has_variance(target) || types.is_vector_interface(target);
             let helper = if goes_by_rule || may_be_unlisted {
                 "IsInstanceOfAny"
             } else if types.is_interface(target) {

@@ -1,9 +1,6 @@
 //! Whole-program facts that planning needs: who mentions whom, how big each function gets, and which ones are cold.
 
-use cilc_ir::{
-    Call, Definition, Function, Inlining, Op, Operand, Program, SecondaryMap, Symbol,
-    SymbolId, Terminator,
-};
+use cilc_ir::{Call, Definition, Function, Inlining, Op, Operand, Program, SecondaryMap, Symbol, SymbolId, Terminator};
 
 use super::heat::{BlockHeat, Heat};
 use super::{TailCalls, Tier};

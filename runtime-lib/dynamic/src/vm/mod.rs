@@ -48,11 +48,16 @@ impl Vm {
         let options = cilc_types::Options { vector_size: record.vector_size };
         let types = &*Box::leak(Box::new(TypeSystem::new(Box::new(program::Loader), options).expect(LOADED_BEFORE)));
         let names: Vec<&str> = program::assemblies().map(|assembly| assembly.name()).collect();
-        let [input, support] =
-            [record.input, record.support].map(|position| types.load_assembly(names[position as usize]).expect(LOADED_BEFORE));
+        let [input, support] = [record.input, record.support]
+            .map(|position| types.load_assembly(names[position as usize]).expect(LOADED_BEFORE));
         let bindings = Bindings::new(types, support, &program::properties(), ProgramKind::Open).expect(LOADED_BEFORE);
-        let options =
-            Options { world: World::RunTime, input, support, cpu_features: program::cpu_features(), keep_variables: false };
+        let options = Options {
+            world: World::RunTime,
+            input,
+            support,
+            cpu_features: program::cpu_features(),
+            keep_variables: false,
+        };
         Vm {
             types,
             cx: Context::new(types, Box::leak(Box::new(bindings)), options),
