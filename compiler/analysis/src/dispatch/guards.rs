@@ -24,6 +24,7 @@ pub struct Guess {
 #[derive(Clone, Copy)]
 pub struct Lookup {
     pub selector: SymbolId,
+    pub object: Operand,
     /// The receiver's method table, and the address of the code in it.
     pub table: ValueId,
     pub entry: ValueId,

@@ -54,6 +54,7 @@ pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool, guidance: &G
     resolutions.extend(positions.iter().map(|(&selector, &position)| (selector, Resolution::Table(position))));
 
     let targets = optimize.then(|| Targets::new(cx, reached)).transpose()?;
+    let ask_runtime = cx.options.world.is_open().then(|| cx.symbol(Item::External(cilc_abi::open::DISPATCH.into())));
     for symbol in reached.symbols().collect::<Vec<_>>() {
         let Some(function) = reached.functions[symbol].as_deref() else { continue };
         let mut guesses = targets
@@ -68,8 +69,13 @@ pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool, guidance: &G
         }
         targets::keep_compatible(reached, function, &mut guesses);
         let function = reached.functions[symbol].as_deref_mut().expect("it was there a moment ago");
-        if cx.options.world.is_open() {
-            open::guard_dispatches(function, cx.symbol(Item::External(cilc_abi::open::DISPATCH.into())));
+        if let Some(ask_runtime) = ask_runtime {
+            open::guard(function, ask_runtime, |op| match *op {
+                Op::Dispatch { object, selector } if matches!(resolutions[&selector], Resolution::Direct(_)) => {
+                    Some(open::Site { object, selector })
+                }
+                _ => None,
+            });
         }
         let lookups = rewrite(function, &resolutions);
         type_tests.iter().for_each(|tests| tests.rewrite(function, &positions));
@@ -78,6 +84,16 @@ pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool, guidance: &G
                 let lookup = lookups.get(&code).copied();
                 let class_of = |target| targets.only_class(cx, lookup?.selector, target);
                 guards::Chain::new(guessed, observed.and_then(|calls| calls.get(&code)), lookup, class_of)
+            });
+        }
+        // These come last, so that a call which passes a test of its class pays nothing for being in an open program.
+        if let Some(ask_runtime) = ask_runtime {
+            let site =
+                |lookup: &Lookup| (lookup.entry, open::Site { object: lookup.object, selector: lookup.selector });
+            let sites: FxHashMap<_, _> = lookups.values().map(site).collect();
+            open::guard(function, ask_runtime, |op| match op {
+                Op::Load(Operand::Value(entry), _) => sites.get(entry).copied(),
+                _ => None,
             });
         }
     }
@@ -118,7 +134,7 @@ fn rewrite(function: &mut Function, resolutions: &FxHashMap<SymbolId, Resolution
                 Resolution::Direct(code) => drop(direct.insert(inst.results[0], code)),
                 Resolution::Table(position) => {
                     let [table, entry] = [(); 2].map(|()| function.values.push(Ty::Ptr));
-                    lookups.insert(inst.results[0], Lookup { selector, table, entry });
+                    lookups.insert(inst.results[0], Lookup { selector, object, table, entry });
                     let index = Operand::i64((size_of::<MethodTable>() + position as usize * 8) as i64);
                     let steps = [
                         (table, Op::Load(object, Access::of(Region::TypeWord))),

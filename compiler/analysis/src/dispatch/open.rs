@@ -9,23 +9,31 @@ use cilc_ir::{
     Signature, Slot, SymbolId, Terminator, Ty, ValueId,
 };
 
-/// `ask_runtime` is [`cilc_abi::open::DISPATCH`]. Each [`Op::Dispatch`] remains, for the types that were foreseen.
-pub fn guard_dispatches(function: &mut Function, ask_runtime: SymbolId) {
-    let is_dispatch = |inst: &Inst| matches!(inst.op, Op::Dispatch { .. });
+/// An instruction that finds the code of a virtual call.
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub object: Operand,
+    pub selector: SymbolId,
+}
+
+/// Leaves each instruction that `site_of` picks to the types that were foreseen. `ask_runtime` is
+/// [`cilc_abi::open::DISPATCH`], which serves the others.
+pub fn guard(function: &mut Function, ask_runtime: SymbolId, site_of: impl Fn(&Op) -> Option<Site>) {
+    let pick = |(position, inst): (usize, &Inst)| Some((position, site_of(&inst.op)?));
     for index in 0..function.blocks.len() {
         let mut rest = BlockId::new(index);
-        while let Some(position) = function.blocks[rest].insts.iter().position(is_dispatch) {
-            rest = split(function, rest, position, ask_runtime);
+        while let Some((position, site)) = function.blocks[rest].insts.iter().enumerate().find_map(pick) {
+            rest = split(function, rest, position, site, ask_runtime);
         }
     }
 }
 
-/// Gives the block that goes on after the dispatch.
-fn split(function: &mut Function, id: BlockId, position: usize, ask_runtime: SymbolId) -> BlockId {
+/// Gives the block that goes on after the instruction.
+fn split(function: &mut Function, id: BlockId, position: usize, site: Site, ask_runtime: SymbolId) -> BlockId {
     let block = &mut function.blocks[id];
     let tail = block.insts.split_off(position + 1);
-    let Inst { op: dispatch, results, at } = block.insts.pop().expect("the dispatch is at this position");
-    let Op::Dispatch { object, selector } = dispatch else { unreachable!("only dispatches are guarded") };
+    let Inst { op: dispatch, results, at } = block.insts.pop().expect("the instruction is at this position");
+    let Site { object, selector } = site;
     let (unwind, terminator_at) = (block.unwind, block.terminator_at);
     let terminator = std::mem::replace(&mut block.terminator, Terminator::Unreachable);
     let inst = |op, results: &[ValueId]| Inst { op, results: results.into(), at };
