@@ -115,7 +115,7 @@ pub fn clean() -> Result<()> {
 
 pub fn link_flags() -> Result<()> {
     let cache = Cache::locate()?;
-    let keep = |(name, bytes): &(&str, _)| cache.keep_file(name.as_ref(), *bytes, Mode::Plain);
+    let keep = |&(name, bytes): &link::Archive| cache.keep_file(name.as_ref(), bytes, Mode::Plain);
     let archives = link::archives(true).iter().map(keep).collect::<Result<Vec<_>>>()?;
     Output::Standard.write(&link::flags(&archives), Mode::Plain)
 }

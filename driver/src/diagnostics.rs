@@ -49,7 +49,7 @@ pub enum Code {
     MissingAssembly = 2002,
     MissingMember = 2003,
     Unsupported = 2004,
-    NewCode = 2005,
+    EmitOrLoad = 2005,
     DamagedProfile = 2101,
     StaleProfile = 2102,
     StaleRoots = 2103,
@@ -117,9 +117,9 @@ pub fn warn_of_method(warning: &Warning, location: Option<Location>) {
         WarningKind::MissingAssembly => Code::MissingAssembly,
         WarningKind::MissingMember => Code::MissingMember,
         WarningKind::Unsupported => Code::Unsupported,
-        WarningKind::NewCode => Code::NewCode,
+        WarningKind::NewCode => Code::EmitOrLoad,
     };
-    let outcome = if code == Code::NewCode { "may throw" } else { "will throw when called" };
+    let outcome = if code == Code::EmitOrLoad { "may throw" } else { "will throw when called" };
     let text = format!("{} {outcome}: {}", warning.method, warning.problem);
     Message { location, chain: warning.chain.clone(), ..Message::new(Severity::Warning, code, text) }.print();
 }

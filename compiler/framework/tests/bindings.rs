@@ -16,7 +16,7 @@ fn method(types: &TypeSystem, owner: &str, name: &str) -> MethodId {
     types.methods_named(types.parse_type_name(AssemblyId::CORELIB, owner).unwrap(), name).next().unwrap()
 }
 
-fn describe(types: &TypeSystem, bindings: &Bindings, ProgramKind, method: MethodId) -> String {
+fn describe(types: &TypeSystem, bindings: &Bindings, method: MethodId) -> String {
     match bindings.binding(method).unwrap() {
         Binding::Replaced(replacement) => types.method_display(replacement),
         Binding::PInvoke(import) => format!("{} {}", import.library, import.entry_point),

@@ -1,5 +1,6 @@
 //! Finds satellite assemblies, which hold an assembly's resources for one culture each: `CULTURE/NAME.resources.dll`.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -32,11 +33,11 @@ impl Satellites {
         let mut by_culture = BTreeMap::new();
         for path in candidates.into_iter().filter(|path| path.is_file()) {
             let directory = directory_of(&path).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            if !by_culture.contains_key(&directory) {
+            if let Entry::Vacant(entry) = by_culture.entry(directory) {
                 let satellite = Assembly::open(&path)?;
                 // `dotnet` would not look for it here.
-                if satellite.identity.culture.to_lowercase() == directory {
-                    by_culture.insert(directory, satellite.image);
+                if satellite.identity.culture.to_lowercase() == *entry.key() {
+                    entry.insert(satellite.image);
                 }
             }
         }

@@ -21,12 +21,8 @@ pub enum Class {
     Argument,
     BadImageFormat,
     FileNotFound,
-    InvalidOperation,
-    InvalidProgram,
     MissingField,
     MissingMethod,
-    NotSupported,
-    PlatformNotSupported,
     TypeLoad,
     Verification,
 }
@@ -72,11 +68,6 @@ impl From<cilc_metadata::Error> for Failure {
 /// Runs `query` under the lock, and stores its result in `answer`.
 pub fn answer<T>(answer: Out<T>, query: impl FnOnce(&Vm) -> Result<T>) -> Outcome {
     vm::with(query).map(|value| answer.write(value)).err().map(Box::new)
-}
-
-/// Runs `action` under the lock.
-pub fn attempt(action: impl FnOnce(&Vm) -> Result<()>) -> Outcome {
-    vm::with(action).err().map(Box::new)
 }
 
 fn c_string(text: String) -> CString {

@@ -17,6 +17,7 @@ const INTEGER_REGISTERS: usize = 6;
 /// The addresses that go with a method. `MethodRecord.cs` has the same list.
 #[derive(Clone, Copy)]
 #[repr(u32)]
+#[expect(dead_code, reason = "the values come from C#")]
 enum Entry {
     /// Its own code. For a constructor of `string`, that of the static method that does the work.
     Direct,
