@@ -2,11 +2,10 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Instant;
 
-use cilc_tests::{Outcome, Sandbox};
+use cilc_tests::{Outcome, Sandbox, dotnet};
 
-use crate::measure::{CommandLine, median, with_peak_memory};
+use crate::measure::median;
 use crate::{generated, table};
 
 const CONFIG: &str = r#"{ "runtimeOptions": {
@@ -32,9 +31,18 @@ const SERIES: [(&str, Generator, [usize; 2]); 3] = [
     ("record types through `Select`", generated::records, [10, 100]),
 ];
 
+#[derive(Clone, Copy)]
 struct Cost {
     seconds: f64,
+    cpu_seconds: f64,
     mebibytes: f64,
+}
+
+impl Cost {
+    fn median(costs: &[Cost]) -> Cost {
+        let of = |figure: fn(&Cost) -> f64| median(costs.iter().map(figure));
+        Cost { seconds: of(|it| it.seconds), cpu_seconds: of(|it| it.cpu_seconds), mebibytes: of(|it| it.mebibytes) }
+    }
 }
 
 /// Each edit is made to the original, and built with the cache as the original's build left it.
@@ -42,20 +50,25 @@ pub fn rebuilds(sandbox: &Sandbox, cilc: &Path, program: &Path, rounds: usize) -
     let original = fs::read_to_string(program).unwrap();
     let mut samples = vec![Vec::new(); 1 + EDITS.len()];
     for _ in 0..rounds {
-        samples[0].push(build(sandbox, cilc, &original, "original").seconds);
+        samples[0].push(build(sandbox, cilc, &original, "original"));
         for ((_, old, new), samples) in EDITS.iter().zip(&mut samples[1..]) {
             assert!(original.contains(old), "{} no longer has {old:?}", program.display());
             Outcome::of(sandbox.command("cp").args(["-r", "original", "edited"])).succeeds();
-            samples.push(build(sandbox, cilc, &original.replace(old, new), "edited").seconds);
+            samples.push(build(sandbox, cilc, &original.replace(old, new), "edited"));
             fs::remove_dir_all(sandbox.path("edited")).unwrap();
         }
         fs::remove_dir_all(sandbox.path("original")).unwrap();
     }
-    let times: Vec<f64> = samples.into_iter().map(median).collect();
+    let costs: Vec<Cost> = samples.iter().map(|samples| Cost::median(samples)).collect();
     let titles = ["Empty cache"].into_iter().chain(EDITS.map(|(title, ..)| title));
-    let mut rows = vec![["Build", "Time", "Of the first"].map(String::from).to_vec()];
-    for (title, time) in titles.zip(&times) {
-        rows.push(vec![title.to_owned(), format!("{time:.1} s"), format!("{:.2}", time / times[0])]);
+    let mut rows = vec![["Build", "Wall time", "Of the first", "CPU time"].map(String::from).to_vec()];
+    for (title, cost) in titles.zip(&costs) {
+        rows.push(vec![
+            title.to_owned(),
+            format!("{:.1} s", cost.seconds),
+            format!("{:.2}", cost.seconds / costs[0].seconds),
+            format!("{:.1} s", cost.cpu_seconds),
+        ]);
     }
     table::markdown(&rows)
 }
@@ -68,18 +81,16 @@ pub fn scaling(sandbox: &Sandbox, cilc: &Path, rounds: usize) -> String {
             fs::remove_dir_all(sandbox.path("cache")).unwrap();
             cost
         };
-        let costs: Vec<Cost> = (0..rounds).map(cold).collect();
-        let median_of = |figure: fn(&Cost) -> f64| median(costs.iter().map(figure));
-        Cost { seconds: median_of(|cost| cost.seconds), mebibytes: median_of(|cost| cost.mebibytes) }
+        Cost::median(&Vec::from_iter((0..rounds).map(cold)))
     };
-    let mut rows = vec![["Program", "Time", "Growth", "Peak memory", "Growth"].map(String::from).to_vec()];
+    let mut rows = vec![["Program", "CPU time", "Growth", "Peak memory", "Growth"].map(String::from).to_vec()];
     for (what, generate, sizes) in SERIES {
         let costs = sizes.map(|size| cost_of(&generate(size)));
         for (size, cost) in sizes.iter().zip(&costs) {
             rows.push(vec![
                 format!("{size} {what}"),
-                format!("{:.1} s", cost.seconds),
-                format!("{:.1}", cost.seconds / costs[0].seconds),
+                format!("{:.1} s", cost.cpu_seconds),
+                format!("{:.1}", cost.cpu_seconds / costs[0].cpu_seconds),
                 format!("{:.0} MiB", cost.mebibytes),
                 format!("{:.1}", cost.mebibytes / costs[0].mebibytes),
             ]);
@@ -92,14 +103,14 @@ pub fn scaling(sandbox: &Sandbox, cilc: &Path, rounds: usize) -> String {
 fn build(sandbox: &Sandbox, cilc: &Path, source: &str, cache: &str) -> Cost {
     sandbox.csharp("app.dll", &["-optimize", "-deterministic"], source);
     sandbox.write("app.runtimeconfig.json", CONFIG);
-    let mut line: CommandLine = vec!["env".into(), format!("CILC_CACHE_DIR={cache}").into(), cilc.into()];
-    line.extend(["build".into(), "app.dll".into(), "--framework".into(), cilc_tests::dotnet::framework().into()]);
-
-    let started = Instant::now();
-    let (_, mebibytes) = with_peak_memory(sandbox, &line);
-    let seconds = started.elapsed().as_secs_f64();
+    let mut time = sandbox.command("time");
+    time.args(["--format=%e %U %S %M", "--output=cost"]).arg(cilc).args(["build", "app.dll"]);
+    Outcome::of(time.env("CILC_CACHE_DIR", cache).env("DOTNET_ROOT", &*dotnet::ROOT)).succeeds();
+    let report = String::from_utf8(sandbox.read("cost")).unwrap();
+    let figures: Vec<f64> = report.split_whitespace().map(|word| word.parse().unwrap()).collect();
+    let [seconds, user, system, kibibytes] = figures[..] else { panic!("time printed {report:?}") };
 
     let expected = Outcome::of(sandbox.dotnet().arg("app.dll")).succeeds();
     Outcome::of(&mut sandbox.command(sandbox.path("app"))).matches(&expected, "the program that was built");
-    Cost { seconds, mebibytes }
+    Cost { seconds, cpu_seconds: user + system, mebibytes: kibibytes / 1024.0 }
 }
