@@ -31,10 +31,12 @@ internal static unsafe partial class Helpers
     public static void BulkMoveWithWriteBarrier(ref byte to, ref byte from, nuint size) =>
         cilc_move_references(ref to, ref from, size);
 
-    [RuntimeImport("cilc_allocate_object")]
+    // LLVM is told that these two give zeroed memory, and learns of the header only from the stores that the backend
+    // puts after its own calls. Were these calls inlined, it would fold the type and the length to zero.
+    [RuntimeImport("cilc_allocate_object"), MethodImpl(MethodImplOptions.NoInlining)]
     private static extern object cilc_allocate_object(MethodTable* type, nuint size);
 
-    [RuntimeImport("cilc_allocate_array")]
+    [RuntimeImport("cilc_allocate_array"), MethodImpl(MethodImplOptions.NoInlining)]
     private static extern object cilc_allocate_array(MethodTable* type, nuint size, int length);
 
     [RuntimeImport("cilc_move_references")]
