@@ -28,7 +28,7 @@ pub fn long_functions(survey: &Survey) -> FxHashSet<SymbolId> {
             .mentions
             .iter()
             .filter(|&&(target, how)| how == Mention::Call(Heat::Normal) && mention_counts[target] == 1);
-        pending.extend(only_calls.map(|&(callee, _)| callee));
+        pending.extend(only_calls.map(|&(callee, _)| callee).filter(|callee| !is_start(callee)));
     }
     long
 }
