@@ -98,6 +98,7 @@ fn why_names_what_opens_a_program() {
 fn a_closed_program_throws_where_it_needs_metadata() {
     let sandbox = with_app();
     cilc(&sandbox, "build App.dll -O0 --closed").succeeds_quietly();
-    let outcome = execute(&sandbox, "App").prints("1\n");
-    outcome.mentions(&["PlatformNotSupportedException", "GetMethod", "--closed"]);
+    let outcome = execute(&sandbox, "App");
+    assert_eq!((outcome.text().as_str(), outcome.status.success()), ("1\n", false));
+    outcome.mentions(&["PlatformNotSupportedException", "Type.GetMethod", "App.Whole", "--closed"]);
 }
