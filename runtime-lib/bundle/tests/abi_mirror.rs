@@ -31,7 +31,7 @@ fn type_records_match() {
     let image = open_image(SUPPORT_ASSEMBLY);
     let metadata = image.metadata();
     assert_record!(metadata, "MethodTableRecord", types::MethodTable:
-        flags base_size dispatch_length interface_count parent references auxiliary record element interfaces);
+        flags base_size dispatch_length origin interface_count parent references auxiliary record element interfaces);
     assert_record!(metadata, "AuxiliaryData", types::AuxiliaryData: flags runtime_type);
     assert_record!(metadata, "TypeDescRecord", types::TypeDesc: element_type runtime_type pointee record);
     assert_record!(metadata, "TypeRecord", types::TypeRecord:
@@ -56,7 +56,7 @@ fn program_records_match() {
 
 #[test]
 fn constants_match() {
-    use types::{auxiliary_flags, flags, record_flags};
+    use types::{auxiliary_flags, flags, origin, record_flags};
 
     let image = open_image(SUPPORT_ASSEMBLY);
     let metadata = image.metadata();
@@ -67,6 +67,7 @@ fn constants_match() {
     assert_constants!(metadata, "RecordFlags":
         record_flags::CONSTRUCTED record_flags::FLAGS_ENUM record_flags::HIDDEN_DEFAULT_CONSTRUCTOR
         record_flags::INLINE_ARRAY);
+    assert_constants!(metadata, "Origin": origin::ANALYZED origin::RUN_TIME);
     assert_constants!(metadata, "AbiLayout": types::TYPE_DESC_TAG object::MIN_BASE_SIZE);
 }
 

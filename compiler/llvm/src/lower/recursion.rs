@@ -36,6 +36,8 @@ impl<'ctx> Lowering<'_, 'ctx> {
             self.declare_function(&format!("{}.twin", original.get_name().to_string_lossy()), &function.signature);
         twin.set_linkage(LlvmLinkage::Internal);
         let always_inline = self.workspace.annotations.flag("alwaysinline");
+        // A tiny function has this too, and would be inlined into its twin instead.
+        original.remove_enum_attribute(AttributeLoc::Function, always_inline.get_enum_kind_id());
         for attribute in self.shared_attributes().into_iter().chain([always_inline]) {
             twin.add_attribute(AttributeLoc::Function, attribute);
         }
