@@ -76,10 +76,12 @@ impl Embedded {
         if self.name().ends_with(".resources") { unsafe { text(self.0.culture) } } else { "" }
     }
 
+    /// The image stays in memory for good.
     pub fn open(self) -> LoadedAssembly {
         // SAFETY: the table holds bytes.
-        let image =
-            Image::unpack(unsafe { entries(&self.0.image) }).expect("the compiler packed an image that it had read");
+        let compressed = unsafe { entries(&self.0.image) };
+        let packed = lz4_flex::decompress_size_prepended(compressed).expect("the compiler compressed it");
+        let image = Image::unpack(packed.leak()).expect("the compiler packed an image that it had read");
         LoadedAssembly { image, is_framework: self.0.is_framework != 0 }
     }
 }

@@ -59,6 +59,7 @@ impl WholeProgram<'_> {
     }
 }
 
+/// In the form that [`EmbeddedAssembly::image`] has. LZ4 halves it, for a few milliseconds at the first use of reflection.
 fn pack(types: &TypeSystem, assembly: AssemblyId) -> Result<Vec<u8>> {
     let metadata = types.metadata(assembly);
     let has_data = |definition: &cilc_types::TypeDefId| {
@@ -69,5 +70,6 @@ fn pack(types: &TypeSystem, assembly: AssemblyId) -> Result<Vec<u8>> {
         let (start, bytes) = (metadata.rva_of(field.row)?, types.field_data(field).ok()??);
         Some(start..start + bytes.len() as u32)
     });
-    Ok(types.image(assembly).pack(static_data).map_err(|error| types.bad_image(assembly, error))?)
+    let packed = types.image(assembly).pack(static_data).map_err(|error| types.bad_image(assembly, error))?;
+    Ok(lz4_flex::compress_prepend_size(&packed))
 }

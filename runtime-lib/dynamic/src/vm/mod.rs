@@ -73,7 +73,12 @@ impl Vm {
         if culture.is_empty() {
             return self.types.load_assembly(name).ok();
         }
-        self.types.add_assembly(program::find_assembly(name, culture)?.open()).ok()
+        let satellite = program::find_assembly(name, culture)?;
+        let is_it = |&assembly: &AssemblyId| {
+            let identity = self.types.assembly_identity(assembly);
+            (identity.name, identity.culture) == (satellite.name(), satellite.satellite_culture())
+        };
+        self.types.loaded_assemblies().find(is_it).or_else(|| self.types.add_assembly(satellite.open()).ok())
     }
 
     /// Every embedded assembly but the satellites.
