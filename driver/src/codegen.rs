@@ -30,20 +30,20 @@ pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments)
     let progress = progress_bar(plan.iter().map(Unit::cost).sum());
     let cached = AtomicUsize::new(0);
 
-    let object_of = |unit: &Unit| {
+    let draft_of = |unit: &Unit| {
         let Some(cache) = &cache else { return compile(unit) };
         let key = unit.key();
-        if let Some(object) = cache.get(&key) {
+        if let Some(draft) = cache.get(&key) {
             cached.fetch_add(1, Ordering::Relaxed);
-            return Ok(object);
+            return Ok(draft);
         }
-        compile(unit).inspect(|object| cache.put(&key, object))
+        compile(unit).inspect(|draft| cache.put(&key, draft))
     };
     // The bridge hands units out in the plan's order, dearest first, so no worker is left alone with a long one.
     let mut objects = workers.install(|| {
         let numbered = plan.iter().enumerate().par_bridge().map(|(index, unit)| {
             progress.set_message(unit.name().to_owned());
-            let object = object_of(unit)?;
+            let object = unit.finish(draft_of(unit)?).map_err(|cause| failure(unit, cause))?;
             progress.inc(unit.cost());
             Ok((index, object))
         });
@@ -73,9 +73,13 @@ pub fn single_file(program: &Program, options: &Options, format: Format) -> Resu
 
 fn compile(unit: &Unit) -> Result<Vec<u8>> {
     let start = Instant::now();
-    let object = unit.compile().map_err(|cause| Error::internal(format!("in unit {}: {cause}", unit.name())))?;
-    tracing::debug!(cost = unit.cost(), bytes = object.len(), "compiled {} in {:.1?}", unit.name(), start.elapsed());
-    Ok(object)
+    let draft = unit.draft().map_err(|cause| failure(unit, cause))?;
+    tracing::debug!(cost = unit.cost(), bytes = draft.len(), "compiled {} in {:.1?}", unit.name(), start.elapsed());
+    Ok(draft)
+}
+
+fn failure(unit: &Unit, cause: cilc_llvm::Error) -> Error {
+    Error::internal(format!("in unit {}: {cause}", unit.name()))
 }
 
 /// Draws only on a terminal, and not between lines of the log.

@@ -10,6 +10,7 @@ use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Tar
 
 use crate::lower::{self, Workspace};
 use crate::names::Spelling;
+use crate::numbering::Numbering;
 use crate::plan::{self, Tier};
 use crate::{Error, OptLevel, Options, Result, Unit, pipeline, raw, trace};
 
@@ -24,30 +25,48 @@ pub enum Format {
 
 /// Compiles the whole program to one file. Only an object has the table that names frames in stack traces.
 pub fn emit(program: &Program, options: &Options, format: Format) -> Result<Vec<u8>> {
-    compile(&plan::single_unit(program, options), format)
-}
-
-impl Unit<'_> {
-    /// The unit as an ELF object. LLVM recurses deeply, so the thread needs a large stack.
-    pub fn compile(&self) -> Result<Vec<u8>> {
-        compile(self, Format::Object)
+    let unit = plan::single_unit(program, options);
+    match format {
+        Format::Object => unit.finish(unit.draft()?),
+        Format::Assembly => compile(&unit, format, Spelling::Assembly),
+        Format::LlvmIr => compile(&unit, format, Spelling::Object),
     }
 }
 
-fn compile(unit: &Unit, format: Format) -> Result<Vec<u8>> {
+impl Unit<'_> {
+    /// The costly part of making the unit's object. LLVM recurses deeply, so the thread needs a large stack.
+    pub fn draft(&self) -> Result<Vec<u8>> {
+        let numbering = Numbering::new(self);
+        let spelling = self.spelling(&numbering);
+        let object = compile(self, Format::Object, spelling)?;
+        if self.is_described() { trace::add_table(&object, self, spelling) } else { Ok(object) }
+    }
+
+    /// Makes an ELF object of the draft of any unit that has this one's key.
+    pub fn finish(&self, draft: Vec<u8>) -> Result<Vec<u8>> {
+        if self.is_described() { Ok(draft) } else { trace::add_table(&draft, self, self.spelling(&Numbering::new(self))) }
+    }
+
+    /// That of the draft. Names could not be put into DWARF afterwards.
+    pub(crate) fn spelling<'n>(&self, numbering: &'n Numbering) -> Spelling<'n> {
+        if self.is_described() { Spelling::Object } else { Spelling::Numbered(numbering) }
+    }
+}
+
+fn compile(unit: &Unit, format: Format, spelling: Spelling) -> Result<Vec<u8>> {
     let _span = tracing::debug_span!("unit", name = unit.name(), members = unit.members.len()).entered();
     let context = Context::create();
     let workspace = Workspace::new(&context);
-    let machine = optimize(&workspace, unit, format)?;
+    let machine = optimize(&workspace, unit, format, spelling)?;
     match format {
-        Format::Object => trace::add_table(generate(&workspace, &machine, FileType::Object)?, unit),
+        Format::Object => generate(&workspace, &machine, FileType::Object),
         Format::Assembly => generate(&workspace, &machine, FileType::Assembly),
         Format::LlvmIr => Ok(workspace.module.print_to_string().to_bytes().to_vec()),
     }
 }
 
 /// Fills the module and takes it through the pipeline. Gives the machine to generate its code with.
-pub(crate) fn optimize(workspace: &Workspace, unit: &Unit, format: Format) -> Result<TargetMachine> {
+pub(crate) fn optimize(workspace: &Workspace, unit: &Unit, format: Format, spelling: Spelling) -> Result<TargetMachine> {
     let machine = target_machine(unit)?;
     let Workspace { module, context, .. } = workspace;
     module.set_triple(&machine.get_triple());
@@ -58,9 +77,8 @@ pub(crate) fn optimize(workspace: &Workspace, unit: &Unit, format: Format) -> Re
         module.add_basic_value_flag(flag, FlagBehavior::Warning, context.i32_type().const_int(2, false));
     }
 
-    let spelling = if format == Format::Assembly { Spelling::Assembly } else { Spelling::Object };
     let traces_inlining = format == Format::Object && unit.options.opt_level != OptLevel::O0;
-    lower::lower(workspace, unit, spelling, traces_inlining || unit.options.keep_dwarf || unit.has_source())?;
+    lower::lower(workspace, unit, spelling, traces_inlining || unit.is_described())?;
     if cfg!(debug_assertions) {
         module.verify()?;
     }

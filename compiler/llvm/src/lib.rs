@@ -6,10 +6,11 @@
 //! | Split the program into [`Unit`]s, and choose what each copies from the others | `plan` |
 //! | Translate a unit to an LLVM module | `lower` |
 //! | Optimise it, with LLVM's passes and ours, then add what the collector needs | `pipeline`, `passes` |
-//! | Generate code, and add the table behind stack traces | `compile`, `trace` |
+//! | Generate code, then add the symbols' names and the table behind stack traces | `compile`, `trace` |
 //! | For a listing, do the same and report where the code came from | `inspect` |
 //!
-//! A unit's object depends only on what its [key](Unit::key) covers, so objects can be cached, and built on any thread.
+//! A unit's [draft](Unit::draft) depends only on what its [key](Unit::key) covers, so drafts can be cached, and built on
+//! any thread.
 
 #![deny(unsafe_code)]
 
@@ -19,6 +20,7 @@ mod inspect;
 mod key;
 mod lower;
 mod names;
+mod numbering;
 mod options;
 mod passes;
 mod pipeline;

@@ -3,31 +3,48 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use cilc_ir::{Definition, Symbol};
+use cilc_ir::{Definition, Program, Symbol, SymbolId};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Spelling {
+use crate::numbering::Numbering;
+
+/// No C identifier starts like this.
+const NUMBERED: &str = "cilc#";
+
+#[derive(Clone, Copy)]
+pub enum Spelling<'n> {
     /// As readable as the linker allows.
     Object,
     /// Needs no quotes, which GNU `as` accepts in some places only.
     Assembly,
+    /// By the unit's own numbers, so that an object does not depend on names.
+    Numbered(&'n Numbering),
 }
 
-impl Spelling {
+impl Spelling<'_> {
     /// Different symbols get different names. Those that other code knows keep theirs.
-    pub fn of(self, symbol: &Symbol) -> Cow<'_, str> {
-        let ours = matches!(symbol.definition, Definition::Function(_) | Definition::Data(_)) && !symbol.exported;
+    pub fn of(self, program: &Program, id: SymbolId) -> Cow<'_, str> {
+        let symbol = &program.symbols[id];
         match self {
-            _ if !ours => Cow::Borrowed(&symbol.name),
-            Spelling::Object => for_object(&symbol.name),
-            Spelling::Assembly => Cow::Owned(for_assembly(&symbol.name)),
+            Spelling::Assembly if is_ours(symbol) => Cow::Owned(for_assembly(&symbol.name)),
+            Spelling::Numbered(numbering) if is_ours(symbol) => Cow::Owned(format!("{NUMBERED}{}", numbering.of(id))),
+            _ => object_name(symbol),
         }
+    }
+
+    /// The symbol behind a name that [`Spelling::Numbered`] gave.
+    pub fn numbered_symbol(self, name: &str) -> Option<SymbolId> {
+        let Spelling::Numbered(numbering) = self else { return None };
+        numbering.symbols().get(name.strip_prefix(NUMBERED)?.parse::<usize>().ok()?).copied()
     }
 }
 
 /// What the symbol is called in an executable.
 pub fn object_name(symbol: &Symbol) -> Cow<'_, str> {
-    Spelling::Object.of(symbol)
+    if is_ours(symbol) { for_object(&symbol.name) } else { Cow::Borrowed(&symbol.name) }
+}
+
+fn is_ours(symbol: &Symbol) -> bool {
+    matches!(symbol.definition, Definition::Function(_) | Definition::Data(_)) && !symbol.exported
 }
 
 fn for_object(name: &str) -> Cow<'_, str> {

@@ -46,10 +46,12 @@ impl TypeTests {
         targets.dedup();
         for target in targets {
             let Item::Data(DataItem::Type(ty)) = cx.item(target) else { continue };
-            let Some(passing) = passing_types(cx, reached, ty) else { continue };
+            let Some(mut passing) = passing_types(cx, reached, ty) else { continue };
             let table =
                 |ty: Option<&TypeId>| ty.map_or(Operand::NULL, |&ty| Operand::Symbol(cx.symbol(DataItem::Type(ty))));
             if passing.len() <= 2 && !cx.options.world.is_open() {
+                // Unlike the order of discovery, that of names survives an edit.
+                passing.sort_by_key(|&ty| cx.types.type_symbol(ty));
                 tests.few.insert(target, [table(passing.first()), table(passing.last())]);
             } else {
                 tests.many.push((target, passing.into_iter().map(Receiver::Type).collect()));

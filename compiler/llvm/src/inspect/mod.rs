@@ -12,7 +12,7 @@ use object::Object;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lower::Workspace;
-use crate::names::Spelling;
+use crate::names::{Spelling, object_name};
 use crate::plan::{Inline, Linkage};
 use crate::raw::{Node, Opcode};
 use crate::trace::{ObjectFile, lines};
@@ -49,11 +49,11 @@ impl Unit<'_> {
         let context = Context::create();
         remarks::listen(&context);
         let workspace = Workspace::new(&context);
-        let machine = compile::optimize(&workspace, self, Format::Object)?;
+        let machine = compile::optimize(&workspace, self, Format::Object, Spelling::Object)?;
 
         let symbols =
             self.program.symbols.iter().filter(|(_, symbol)| !matches!(symbol.definition, Definition::Unused));
-        let symbols = symbols.map(|(id, symbol)| (Spelling::Object.of(symbol).into_owned(), id)).collect();
+        let symbols = symbols.map(|(id, symbol)| (object_name(symbol).into_owned(), id)).collect();
         let mut remarks = remarks::take(self, &symbols);
         let report = |&symbol: &SymbolId| self.report(&workspace, symbol, &mut remarks);
         let mut functions: Vec<_> = functions.iter().filter_map(report).collect();
@@ -84,7 +84,7 @@ impl Unit<'_> {
         remarks: &mut FxHashMap<SymbolId, Vec<cilc_ir::inspection::Remark>>,
     ) -> Option<FunctionReport> {
         let Definition::Function(source) = &self.program.symbols[symbol].definition else { return None };
-        let name = Spelling::Object.of(&self.program.symbols[symbol]).into_owned();
+        let name = object_name(&self.program.symbols[symbol]).into_owned();
         let function = workspace.module.get_function(&name).filter(|function| function.count_basic_blocks() > 0)?;
         let barriers = workspace.module.get_global(CARDS).into_iter();
         let barriers = barriers.flat_map(|cards| raw_debug::locations_of_users(function, cards.as_pointer_value()));

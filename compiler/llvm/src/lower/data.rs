@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use cilc_abi::program::ROOTS_SECTION;
+use cilc_abi::types::MethodTable;
 use cilc_ir::{Data, Pointer, Storage, Ty};
 use inkwell::ThreadLocalMode;
 use inkwell::values::{BasicValueEnum, GlobalValue};
@@ -32,6 +33,12 @@ fn pieces(data: &Data) -> Vec<Piece> {
     pieces
 }
 
+/// The size that a unit gives to another's data, which LLVM takes as a lower bound. A method table grows when an edit
+/// adds a virtual call, and that should not invalidate all the units that mention the type.
+pub fn declared_size(data: &Data) -> u32 {
+    if data.storage == Storage::Constant { data.size.min(size_of::<MethodTable>() as u32) } else { data.size }
+}
+
 impl<'ctx> Lowering<'_, 'ctx> {
     pub(super) fn declare_data(&self, name: &str, data: &Data, defined_here: bool) -> GlobalValue<'ctx> {
         let context = self.workspace.context;
@@ -44,7 +51,7 @@ impl<'ctx> Lowering<'_, 'ctx> {
             });
             context.struct_type(&fields.collect::<Vec<_>>(), true).into()
         } else {
-            bytes(data.size as usize)
+            bytes(declared_size(data) as usize)
         };
         let global = self.workspace.module.add_global(ty, None, name);
         // The collector scans whole words.

@@ -18,11 +18,13 @@ use rustc_hash::FxHashMap;
 
 use super::Workspace;
 use super::debug_types::DebugTypes;
+use crate::names::Spelling;
 use crate::{OptLevel, Result, Unit, raw_debug};
 
 pub struct Locations<'a, 'ctx> {
     workspace: &'a Workspace<'ctx>,
     unit: &'a Unit<'a>,
+    spelling: Spelling<'a>,
     builder: DebugInfoBuilder<'ctx>,
     types: DebugTypes<'a, 'ctx>,
     has_source: bool,
@@ -39,7 +41,7 @@ pub struct Scopes<'a, 'ctx> {
 }
 
 impl<'a, 'ctx> Locations<'a, 'ctx> {
-    pub fn new(workspace: &'a Workspace<'ctx>, unit: &'a Unit<'a>) -> Self {
+    pub fn new(workspace: &'a Workspace<'ctx>, unit: &'a Unit<'a>, spelling: Spelling<'a>) -> Self {
         let Workspace { module, context, .. } = workspace;
         for (flag, value) in [("Debug Info Version", debug_metadata_version()), ("Dwarf Version", 4)] {
             module.add_basic_value_flag(flag, FlagBehavior::Warning, context.i32_type().const_int(value.into(), false));
@@ -52,7 +54,7 @@ impl<'a, 'ctx> Locations<'a, 'ctx> {
         );
         let types = DebugTypes::new(context, compile_unit.get_file(), &unit.program.debug);
         let positions = unit.members.iter().enumerate().map(|(position, member)| (member.symbol, position)).collect();
-        Locations { workspace, unit, builder, types, has_source, positions }
+        Locations { workspace, unit, spelling, builder, types, has_source, positions }
     }
 
     /// Describes the function, unless it has no source and nothing is inlined.
@@ -65,7 +67,7 @@ impl<'a, 'ctx> Locations<'a, 'ctx> {
             return None;
         }
         let file = self.builder.create_file(&self.positions[&symbol].to_string(), "");
-        let scope = self.subprogram(function, &function.get_name().to_string_lossy(), file, (!self.has_source).into());
+        let scope = self.subprogram(function, &self.spelling.of(program, symbol), file, (!self.has_source).into());
         let nested = vec![(IlOffset(0)..IlOffset(u32::MAX), vec![scope])];
         Some(Scopes { source: None, everywhere: self.has_source || options.keep_dwarf, nested })
     }
@@ -175,5 +177,10 @@ impl Unit<'_> {
     /// Whether any of its functions has source lines, which takes `-g` and a PDB.
     pub(crate) fn has_source(&self) -> bool {
         self.members.iter().any(|member| self.program.debug.functions[member.symbol].is_some())
+    }
+
+    /// Whether its object keeps its DWARF.
+    pub(crate) fn is_described(&self) -> bool {
+        self.options.keep_dwarf || self.has_source()
     }
 }

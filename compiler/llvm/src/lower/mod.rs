@@ -21,6 +21,7 @@ use inkwell::values::{FunctionValue, GlobalValue, PointerValue};
 use inkwell::{GlobalVisibility, ThreadLocalMode};
 use rustc_hash::FxHashMap;
 
+pub use self::data::declared_size;
 use self::locations::Locations;
 pub use self::workspace::Workspace;
 use crate::names::Spelling;
@@ -42,7 +43,7 @@ pub fn lower(workspace: &Workspace, unit: &Unit, spelling: Spelling, locations: 
         spelling,
         members: unit.members.iter().map(|member| (member.symbol, member)).collect(),
         globals: FxHashMap::default(),
-        locations: locations.then(|| Locations::new(workspace, unit)),
+        locations: locations.then(|| Locations::new(workspace, unit, spelling)),
     };
     let shared_attributes = lowering.shared_attributes();
     for member in &unit.members {
@@ -67,7 +68,7 @@ pub fn lower(workspace: &Workspace, unit: &Unit, spelling: Spelling, locations: 
 struct Lowering<'a, 'ctx> {
     workspace: &'a Workspace<'ctx>,
     unit: &'a Unit<'a>,
-    spelling: Spelling,
+    spelling: Spelling<'a>,
     members: FxHashMap<SymbolId, &'a Member>,
     globals: FxHashMap<SymbolId, Global<'ctx>>,
     locations: Option<Locations<'a, 'ctx>>,
@@ -104,7 +105,7 @@ impl<'ctx> Lowering<'_, 'ctx> {
         }
         let Workspace { module, context, annotations, .. } = self.workspace;
         let symbol = &self.unit.program.symbols[id];
-        let name = self.spelling.of(symbol);
+        let name = self.spelling.of(self.unit.program, id);
         let member = self.members.get(&id);
         let global = match &symbol.definition {
             Definition::Function(function) => {

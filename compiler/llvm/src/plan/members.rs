@@ -10,13 +10,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::heat::Heat;
 use super::partition::Partition;
 use super::survey::{Mention, SMALL, Survey};
-use super::{Inline, Linkage, Member, Tier, once};
+use super::{Inline, Linkage, Member, Tier};
 use crate::OptLevel;
 
 /// Constant data up to this size is copied to the units that mention it, so that loads from it fold.
 const MAX_COPIED_BYTES: u32 = 512;
 
-/// The members of each unit of the partition, in name order.
+/// The members of each unit of the partition: its own in name order, and then those of others as it mentions them.
 pub fn choose(survey: &Survey, partition: &Partition) -> Vec<Vec<Member>> {
     let mut demand = Demand {
         survey,
@@ -24,7 +24,6 @@ pub fn choose(survey: &Survey, partition: &Partition) -> Vec<Vec<Member>> {
         public: SecondaryMap::new(),
         holders: SecondaryMap::new(),
         held: FxHashMap::default(),
-        scripts: once::long_functions(survey),
         pending: Vec::new(),
     };
     for &id in &survey.defined {
@@ -35,23 +34,21 @@ pub fn choose(survey: &Survey, partition: &Partition) -> Vec<Vec<Member>> {
     while let Some((unit, id)) = demand.pending.pop() {
         demand.follow_mentions(unit, id);
     }
-    let mut members = vec![Vec::new(); partition.units.len()];
-    for &id in &survey.defined {
-        demand.holders[id].iter().for_each(|&unit| members[unit].push(demand.member(unit, id)));
+    let mut own = vec![Vec::new(); partition.units.len()];
+    for &id in survey.defined.iter().filter(|&&id| demand.held.contains_key(&(partition.home_of[id], id))) {
+        own[partition.home_of[id]].push(id);
     }
-    members
+    own.into_iter().enumerate().map(|(unit, own)| demand.members(unit, own)).collect()
 }
 
 struct Demand<'a> {
     survey: &'a Survey<'a>,
     partition: &'a Partition,
     public: SecondaryMap<SymbolId, bool>,
-    /// The units that hold each definition.
-    holders: SecondaryMap<SymbolId, Vec<usize>>,
+    /// How many units hold each definition.
+    holders: SecondaryMap<SymbolId, u32>,
     /// For each definition in each unit, the tier whose inlining limits apply to it and to its callees.
     held: FxHashMap<(usize, SymbolId), Tier>,
-    /// The functions that get the library's limits outside their loops.
-    scripts: FxHashSet<SymbolId>,
     pending: Vec<(usize, SymbolId)>,
 }
 
@@ -70,9 +67,9 @@ impl Demand<'_> {
             self.pending.push((unit, id));
         }
         if before.is_none() {
-            self.holders[id].push(unit);
+            self.holders[id] += 1;
             // LLVM may decline to inline it, and then one shared body is better than one per unit.
-            if self.holders[id].len() > 1 && self.survey.inlined_size(id, Tier::Library) > SMALL && !self.is_forced(id)
+            if self.holders[id] > 1 && self.survey.inlined_size(id, Tier::Library) > SMALL && !self.is_forced(id)
             {
                 self.publish(id);
             }
@@ -82,7 +79,7 @@ impl Demand<'_> {
     fn follow_mentions(&mut self, unit: usize, id: SymbolId) {
         let survey = self.survey;
         let (unit_tier, tier) = (self.partition.units[unit].tier, self.held[&(unit, id)]);
-        let is_script = self.scripts.contains(&id);
+        let is_script = survey.scripts.contains(&id);
         let limits_at = |heat| if is_script && heat < Heat::InLoop { tier.min(Tier::Library) } else { tier };
         let from_code = survey.function(id).is_some();
         for &(target, mention) in &survey.summaries[id].mentions {
@@ -116,6 +113,17 @@ impl Demand<'_> {
     fn is_forced(&self, id: SymbolId) -> bool {
         self.survey.function(id).is_some_and(|function| function.inlining == Inlining::Aggressive)
             && self.survey.is_worth_inlining(id, Heat::Normal, Tier::Library)
+    }
+
+    fn members(&self, unit: usize, mut symbols: Vec<SymbolId>) -> Vec<Member> {
+        let mut listed = FxHashSet::from_iter(symbols.iter().copied());
+        let mut members = Vec::new();
+        while let Some(&id) = symbols.get(members.len()) {
+            members.push(self.member(unit, id));
+            let mentioned = self.survey.summaries[id].mentions.iter().map(|&(target, _)| target);
+            symbols.extend(mentioned.filter(|&target| self.held.contains_key(&(unit, target)) && listed.insert(target)));
+        }
+        members
     }
 
     fn member(&self, unit: usize, symbol: SymbolId) -> Member {

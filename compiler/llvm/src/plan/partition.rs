@@ -3,7 +3,7 @@
 //! Symbols of one kind are taken in name order, which keeps a namespace together, and cut into runs. Where a run ends
 //! depends on a hash of the group there, so that after an edit the cuts soon fall where they fell before.
 //!
-//! The framework's generic code is what an edit adds and removes, so it has units of its own. It is ordered by its type
+//! Generic code is what an edit adds and removes, so it has units of its own. It is ordered by its type
 //! arguments first: all that a new `List<Order>` or `Where<Order>` brings in then lands in one place.
 
 use std::hash::BuildHasher;
@@ -15,8 +15,10 @@ use super::survey::Survey;
 
 /// The mean size of a unit's own functions. Bigger units copy less from each other; smaller ones rebuild faster.
 const CODE_PER_UNIT: u64 = 8000;
-/// The same for the framework's generic code, which edits disturb the most.
-const GENERIC_CODE_PER_UNIT: u64 = 3000;
+/// The same for the framework, which gains little from being compiled together.
+const LIBRARY_CODE_PER_UNIT: u64 = 4000;
+/// The same for generic code, which edits disturb the most.
+const GENERIC_CODE_PER_UNIT: u64 = 1200;
 /// The same for data, which is counted in symbols and pointers.
 const DATA_PER_UNIT: u64 = 20_000;
 
@@ -32,7 +34,10 @@ pub struct Home {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
+    /// A long `Main` takes as long as all that it calls, and is edited more.
+    Script,
     Application,
+    ApplicationGeneric,
     Library,
     Generic,
     Cold,
@@ -53,7 +58,9 @@ impl<'p> Place<'p> {
         let Symbol { name, group, .. } = &survey.program.symbols[id];
         let (kind, type_arguments) = match (survey.summaries[id].tier, first_type_arguments(name)) {
             _ if survey.function(id).is_none() => (Kind::Data, ""),
-            (Tier::Application, _) => (Kind::Application, ""),
+            (Tier::Application, _) if survey.scripts.contains(&id) => (Kind::Script, ""),
+            (Tier::Application, None) => (Kind::Application, ""),
+            (Tier::Application, Some(arguments)) => (Kind::ApplicationGeneric, arguments),
             (Tier::Library, None) => (Kind::Library, ""),
             (Tier::Library, Some(arguments)) => (Kind::Generic, arguments),
             (Tier::Cold, None) => (Kind::Cold, ""),
@@ -87,8 +94,10 @@ impl Partition {
 
     fn cut(&mut self, survey: &Survey, symbols: &[(Place, SymbolId)]) {
         let (label, tier, target) = match symbols[0].0.kind {
+            Kind::Script => ("script", Tier::Application, CODE_PER_UNIT),
             Kind::Application => ("application", Tier::Application, CODE_PER_UNIT),
-            Kind::Library => ("library", Tier::Library, CODE_PER_UNIT),
+            Kind::ApplicationGeneric => ("application generic", Tier::Application, GENERIC_CODE_PER_UNIT),
+            Kind::Library => ("library", Tier::Library, LIBRARY_CODE_PER_UNIT),
             Kind::Generic => ("generic", Tier::Library, GENERIC_CODE_PER_UNIT),
             Kind::Cold => ("cold", Tier::Cold, CODE_PER_UNIT),
             Kind::ColdGeneric => ("cold generic", Tier::Cold, GENERIC_CODE_PER_UNIT),

@@ -1,9 +1,10 @@
 //! Whole-program facts that planning needs: who mentions whom, how big each function gets, and which ones are cold.
 
 use cilc_ir::{Call, Definition, Function, Inlining, Op, Operand, Program, SecondaryMap, Symbol, SymbolId, Terminator};
+use rustc_hash::FxHashSet;
 
 use super::heat::{BlockHeat, Heat};
-use super::{TailCalls, Tier};
+use super::{TailCalls, Tier, once};
 use crate::OptLevel;
 
 // Sizes are in roughly machine instructions, with the callees that would be inlined included.
@@ -15,6 +16,8 @@ pub const SMALL: u32 = 50;
 const LIMIT_IN_LOOP: u32 = 100;
 const LIMIT_IN_APPLICATION: u32 = 250;
 const LIMIT_AGGRESSIVE: u32 = 1000;
+/// Sizes are counted before structs are taken apart, which shrinks a product of two matrices more than tenfold.
+const LIMIT_AGGRESSIVE_IN_APPLICATION: u32 = 4000;
 /// A bigger function gets the cheap pipeline, since several of LLVM's passes are worse than linear.
 const HUGE: u32 = 30_000;
 
@@ -43,13 +46,15 @@ pub struct Survey<'p> {
     pub defined: Vec<SymbolId>,
     pub summaries: SecondaryMap<SymbolId, Summary>,
     pub tail_calls: TailCalls,
+    /// The long functions that run once.
+    pub scripts: FxHashSet<SymbolId>,
 }
 
 impl<'p> Survey<'p> {
     pub fn new(program: &'p Program, opt_level: OptLevel) -> Survey<'p> {
         let summaries = SecondaryMap::with_capacity(program.symbols.len());
         let mut survey =
-            Survey { program, opt_level, defined: Vec::new(), summaries, tail_calls: TailCalls::InRegisters };
+            Survey { program, opt_level, defined: Vec::new(), summaries, tail_calls: TailCalls::InRegisters, scripts: FxHashSet::default() };
         for (id, symbol) in program.symbols.iter() {
             match &symbol.definition {
                 Definition::Function(function) => survey.summaries[id] = survey.summarize(function),
@@ -63,6 +68,7 @@ impl<'p> Survey<'p> {
         }
         survey.defined.sort_by_key(|&id| (&program.symbols[id].group, &program.symbols[id].name));
         if opt_level != OptLevel::O0 {
+            survey.scripts = once::long_functions(&survey);
             survey.assign_tiers();
             survey.measure_inlining(Tier::Library);
             survey.measure_inlining(Tier::Application);
@@ -100,6 +106,7 @@ impl<'p> Survey<'p> {
             _ if site <= Heat::Rare || function.cold => TINY,
             Tier::Cold => TINY,
             _ if self.opt_level == OptLevel::Os => 2 * TINY,
+            Tier::Application if function.inlining == Inlining::Aggressive => LIMIT_AGGRESSIVE_IN_APPLICATION,
             _ if function.inlining == Inlining::Aggressive => LIMIT_AGGRESSIVE,
             Tier::Application => LIMIT_IN_APPLICATION,
             Tier::Library if site == Heat::InLoop => LIMIT_IN_LOOP,

@@ -1,7 +1,9 @@
-//! Appends the trace section to a finished object.
+//! Appends the trace section to a finished object, and renames its symbols.
 //!
 //! `object`'s editor rejects the section groups that LLVM writes. Appending needs little, though: every existing byte
-//! and index stays as it is, and a longer table of section headers goes at the end.
+//! and index stays as it is, and the tables that change go at the end.
+
+use std::borrow::Cow;
 
 use cilc_abi::trace::{ChunkHeader, SECTION};
 use object::elf::{self, FileHeader64, Rela64, SectionHeader64};
@@ -12,12 +14,13 @@ use object::{I64, LittleEndian as LE, SymbolIndex, U32, U64};
 use super::ObjectFile;
 use crate::Result;
 
-/// `starts` are the offsets in `table` that must hold the distance to a symbol.
-pub fn with_table(
+/// `starts` are the offsets in `table` that must hold the distance to a symbol. `rename` gives a symbol's new name.
+pub fn with_table<'n>(
     file: &ObjectFile,
     table: &[u8],
     starts: &[(usize, SymbolIndex)],
     keep_dwarf: bool,
+    rename: &dyn Fn(&str) -> Option<Cow<'n, str>>,
 ) -> Result<Vec<u8>> {
     let mut output = file.data().to_vec();
     let sections = file.elf_section_table();
@@ -29,11 +32,25 @@ pub fn with_table(
         }
     }
 
+    let symbol_table = file.elf_symbol_table();
+    let (symbols_index, strings_index) = (symbol_table.section().0, symbol_table.string_section().0);
+    let mut symbols = symbol_table.symbols().to_vec();
+    let mut strings = headers[strings_index].data(LE, file.data())?.to_vec();
+    for symbol in &mut symbols {
+        if let Some(name) = str::from_utf8(symbol_table.symbol_name(LE, symbol)?).ok().and_then(rename) {
+            symbol.st_name.set(LE, strings.len() as u32);
+            strings.extend(name.bytes().chain([0]));
+        }
+    }
+    place(&mut output, &mut headers[symbols_index], bytes_of_slice(&symbols));
+    place(&mut output, &mut headers[strings_index], &strings);
+
     // One string serves as both names.
     let names_index = usize::from(file.elf_header().e_shstrndx.get(LE));
-    let old_names = headers[names_index].data(LE, file.data())?;
+    let old_names = headers[names_index].data(LE, &*output)?;
     let relocations_name = old_names.len() as u32;
-    place(&mut output, &mut headers[names_index], &[old_names, b".rela", SECTION.as_bytes(), b"\0"].concat());
+    let names = [old_names, b".rela", SECTION.as_bytes(), b"\0"].concat();
+    place(&mut output, &mut headers[names_index], &names);
 
     let flags = elf::SHF_ALLOC | elf::SHF_GNU_RETAIN;
     let name = relocations_name + ".rela".len() as u32;
@@ -46,7 +63,7 @@ pub fn with_table(
         r_addend: I64::new(LE, 0),
     });
     let mut relocations_header = new_header(relocations_name, elf::SHT_RELA, elf::SHF_INFO_LINK, 8);
-    relocations_header.sh_link.set(LE, file.elf_symbol_table().section().0 as u32);
+    relocations_header.sh_link.set(LE, symbols_index as u32);
     relocations_header.sh_info.set(LE, headers.len() as u32);
     relocations_header.sh_entsize.set(LE, size_of::<Rela64<LE>>() as u64);
     place(&mut output, &mut relocations_header, bytes_of_slice(&relocations.collect::<Vec<_>>()));

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{ObjectFile, inlining};
-use crate::names::Spelling;
+use crate::names::object_name;
 use crate::{Result, Unit};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,7 +75,7 @@ impl<'a> Members<'a> {
         let mut by_name: FxHashMap<_, SmallVec<_>> = FxHashMap::default();
         for id in unit.members.iter().map(|member| member.symbol) {
             let in_source = unit.program.debug.functions[id].as_ref().map(|source| source.name.clone());
-            for name in in_source.into_iter().chain([Spelling::Object.of(&unit.program.symbols[id]).into_owned()]) {
+            for name in in_source.into_iter().chain([object_name(&unit.program.symbols[id]).into_owned()]) {
                 by_name.entry(name).or_default().push(id);
             }
         }

@@ -1,4 +1,5 @@
-//! Adds to an object the table that stack traces are made from, in the format of [`cilc_abi::trace`].
+//! Adds to an object the table that stack traces are made from, in the format of [`cilc_abi::trace`], and gives its
+//! numbered symbols their names.
 
 mod chunk;
 mod elf;
@@ -11,31 +12,32 @@ use object::{LittleEndian, Object, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
 
 use self::chunk::{Chunk, NONE};
-use crate::names::Spelling;
+use crate::names::{Spelling, object_name};
 use crate::{Result, Unit};
 
 pub type ObjectFile<'a> = ElfFile64<'a, LittleEndian>;
 
-pub fn add_table(object: Vec<u8>, unit: &Unit) -> Result<Vec<u8>> {
-    let file = ObjectFile::parse(&*object)?;
+/// `spelling` is the one that the object was compiled with.
+pub fn add_table(object: &[u8], unit: &Unit, spelling: Spelling) -> Result<Vec<u8>> {
+    let file = ObjectFile::parse(object)?;
     let mut functions: Vec<_> = file.symbols().filter(|s| s.kind() == SymbolKind::Text && s.size() > 0).collect();
     functions.sort_by_key(|function| function.address());
     let mut chunk = Chunk::new(functions.len());
     if unit.has_source() {
         add_rows_with_lines(&mut chunk, &file, unit, &functions)?;
     } else {
-        add_rows(&mut chunk, &file, unit, &functions)?;
+        add_rows(&mut chunk, &file, unit, spelling, &functions)?;
     }
     let starts: Vec<_> =
         functions.iter().enumerate().map(|(i, function)| (Chunk::start_field(i), function.index())).collect();
-    elf::with_table(&file, &chunk.finish(), &starts, unit.options.keep_dwarf || unit.has_source())
+    let rename = |name: &str| Some(object_name(&unit.program.symbols[spelling.numbered_symbol(name)?]));
+    elf::with_table(&file, &chunk.finish(), &starts, unit.is_described(), &rename)
 }
 
-fn add_rows(chunk: &mut Chunk, file: &ObjectFile, unit: &Unit, functions: &[ElfSymbol64<LittleEndian>]) -> Result {
-    let symbols = unit.members.iter().map(|member| &unit.program.symbols[member.symbol]);
-    let by_symbol: FxHashMap<_, _> = symbols
-        .filter_map(|symbol| match &symbol.definition {
-            Definition::Function(function) => Some((Spelling::Object.of(symbol), &**function)),
+fn add_rows(chunk: &mut Chunk, file: &ObjectFile, unit: &Unit, spelling: Spelling, functions: &[ElfSymbol64<LittleEndian>]) -> Result {
+    let by_symbol: FxHashMap<_, _> = (unit.members.iter())
+        .filter_map(|member| match &unit.program.symbols[member.symbol].definition {
+            Definition::Function(function) => Some((spelling.of(unit.program, member.symbol), &**function)),
             _ => None,
         })
         .collect();

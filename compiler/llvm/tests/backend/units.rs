@@ -35,7 +35,7 @@ fn keys(test: &Test) -> Vec<[u8; 32]> {
 }
 
 fn objects(test: &Test) -> Vec<Vec<u8>> {
-    cilc_llvm::plan(&test.program, &options(OptLevel::O2)).iter().map(|unit| unit.compile().unwrap()).collect()
+    cilc_llvm::plan(&test.program, &options(OptLevel::O2)).iter().map(|unit| unit.finish(unit.draft().unwrap()).unwrap()).collect()
 }
 
 #[test]
@@ -49,6 +49,22 @@ fn an_edit_changes_only_the_key_of_its_unit() {
     let (before, after) = (keys(&layered(0, 3)), keys(&layered(0, 4)));
     assert!(before.len() > 1);
     assert_eq!(after.iter().filter(|key| !before.contains(key)).count(), 1);
+}
+
+#[test]
+fn a_draft_serves_a_unit_that_differs_only_in_names() {
+    let (before, mut after) = (layered(0, 3), layered(0, 3));
+    for symbol in after.program.symbols.values_mut().filter(|symbol| !symbol.exported) {
+        if let Definition::Function(function) = &mut symbol.definition {
+            function.trace_name.iter_mut().chain([&mut symbol.name]).for_each(|name| name.push('2'));
+        }
+    }
+    assert_eq!(keys(&before), keys(&after));
+    assert!(objects(&before) != objects(&after));
+
+    let [old, new] = [&before, &after].map(|test| cilc_llvm::plan(&test.program, &options(OptLevel::O2)));
+    let reused: Vec<_> = old.iter().zip(&new).map(|(old, new)| new.finish(old.draft().unwrap()).unwrap()).collect();
+    assert!(reused == objects(&after));
 }
 
 #[test]
