@@ -1,6 +1,9 @@
 //! The cache and `-j` change how long a build takes, and nothing else.
 
-use cilc_tests::{Outcome, Sandbox};
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use cilc_tests::{Outcome, Sandbox, dotnet};
 
 use crate::{GREETING, cilc, execute, with_hello};
 
@@ -79,6 +82,29 @@ fn a_write_that_fails_leaves_the_output_and_the_cache_usable() {
 
     let (units, cached) = build(&sandbox, "");
     assert!(cached < units);
+    execute(&sandbox, "hello").prints(GREETING);
+}
+
+#[test]
+fn an_interrupt_leaves_the_output_and_the_cache_usable() {
+    let sandbox = with_hello();
+    sandbox.write("hello", "earlier");
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cilc"));
+    command.args(["build", "hello.dll", "-O0", "-j1", "-vv"]).current_dir(sandbox.path("."));
+    let mut child = command
+        .env("CILC_CACHE_DIR", "cache")
+        .env("DOTNET_ROOT", &*dotnet::ROOT)
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(log.by_ref().filter(|line| line.contains("compiled ")).nth(1).is_some());
+    child.kill().unwrap();
+    assert!(!child.wait().unwrap().success());
+    assert_eq!(sandbox.read("hello"), b"earlier");
+
+    let (units, cached) = build(&sandbox, "");
+    assert!((1..units).contains(&cached));
     execute(&sandbox, "hello").prints(GREETING);
 }
 

@@ -44,7 +44,11 @@ impl Unit<'_> {
 
     /// Makes an ELF object of the draft of any unit that has this one's key.
     pub fn finish(&self, draft: Vec<u8>) -> Result<Vec<u8>> {
-        if self.is_described() { Ok(draft) } else { trace::add_table(&draft, self, self.spelling(&Numbering::new(self))) }
+        if self.is_described() {
+            Ok(draft)
+        } else {
+            trace::add_table(&draft, self, self.spelling(&Numbering::new(self)))
+        }
     }
 
     /// That of the draft. Names could not be put into DWARF afterwards.
@@ -66,7 +70,12 @@ fn compile(unit: &Unit, format: Format, spelling: Spelling) -> Result<Vec<u8>> {
 }
 
 /// Fills the module and takes it through the pipeline. Gives the machine to generate its code with.
-pub(crate) fn optimize(workspace: &Workspace, unit: &Unit, format: Format, spelling: Spelling) -> Result<TargetMachine> {
+pub(crate) fn optimize(
+    workspace: &Workspace,
+    unit: &Unit,
+    format: Format,
+    spelling: Spelling,
+) -> Result<TargetMachine> {
     let machine = target_machine(unit)?;
     let Workspace { module, context, .. } = workspace;
     module.set_triple(&machine.get_triple());

@@ -39,7 +39,8 @@ impl Unit<'_> {
         }
         for &id in numbering.symbols() {
             let symbol = &self.program.symbols[id];
-            (spelling.of(self.program, id), symbol.exported, std::mem::discriminant(&symbol.definition)).hash(&mut digest);
+            (spelling.of(self.program, id), symbol.exported, std::mem::discriminant(&symbol.definition))
+                .hash(&mut digest);
             match &symbol.definition {
                 Definition::Function(function) => (&function.signature, function.cold).hash(&mut digest),
                 Definition::Data(data) => (data.storage, declared_size(data), data.align).hash(&mut digest),

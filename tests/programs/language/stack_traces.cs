@@ -1,4 +1,5 @@
 // The frames of a trace after throw, rethrow and dispatch, and what a filter sees. Files and lines are left out.
+// also: optimized
 // also: interpreted
 using System;
 using System.Diagnostics;
@@ -22,6 +23,8 @@ static class Program
     [MethodImpl(Opaque)] static void Rethrows() { try { Thrower(); } catch { calls++; throw; } }
     [MethodImpl(Opaque)] static void Resets() { try { Thrower(); } catch (Exception e) { throw e; } }
     [MethodImpl(Opaque)] static void Recurse(int depth) { if (depth == 0) Thrower(); else Recurse(depth - 1); calls++; }
+    // Small enough to be inlined into itself.
+    static int Unrolled(int depth) { if (depth == 0) Thrower(); return Unrolled(depth - 1) * 3 + depth; }
 
     [MethodImpl(Opaque)]
     static ExceptionDispatchInfo Capture()
@@ -37,6 +40,7 @@ static class Program
         try { Resets(); } catch (Exception e) { Show("thrown again", e.StackTrace); }
         try { Thrower(); } catch (Exception e) when (Show("in a filter", e.StackTrace)) { }
         try { Recurse(200); } catch (Exception e) { Console.WriteLine($"deep: {e.StackTrace.Split('\n').Length}"); }
+        try { Unrolled(calls % 2 + 5); } catch (Exception e) { Show("unrolled", e.StackTrace); }
 
         ExceptionDispatchInfo captured = Capture();
         for (int i = 0; i < 2; i++)

@@ -69,8 +69,7 @@ impl Demand<'_> {
         if before.is_none() {
             self.holders[id] += 1;
             // LLVM may decline to inline it, and then one shared body is better than one per unit.
-            if self.holders[id] > 1 && self.survey.inlined_size(id, Tier::Library) > SMALL && !self.is_forced(id)
-            {
+            if self.holders[id] > 1 && self.survey.inlined_size(id, Tier::Library) > SMALL && !self.is_forced(id) {
                 self.publish(id);
             }
         }
@@ -121,7 +120,8 @@ impl Demand<'_> {
         while let Some(&id) = symbols.get(members.len()) {
             members.push(self.member(unit, id));
             let mentioned = self.survey.summaries[id].mentions.iter().map(|&(target, _)| target);
-            symbols.extend(mentioned.filter(|&target| self.held.contains_key(&(unit, target)) && listed.insert(target)));
+            symbols
+                .extend(mentioned.filter(|&target| self.held.contains_key(&(unit, target)) && listed.insert(target)));
         }
         members
     }

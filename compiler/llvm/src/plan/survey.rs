@@ -53,8 +53,14 @@ pub struct Survey<'p> {
 impl<'p> Survey<'p> {
     pub fn new(program: &'p Program, opt_level: OptLevel) -> Survey<'p> {
         let summaries = SecondaryMap::with_capacity(program.symbols.len());
-        let mut survey =
-            Survey { program, opt_level, defined: Vec::new(), summaries, tail_calls: TailCalls::InRegisters, scripts: FxHashSet::default() };
+        let mut survey = Survey {
+            program,
+            opt_level,
+            defined: Vec::new(),
+            summaries,
+            tail_calls: TailCalls::InRegisters,
+            scripts: FxHashSet::default(),
+        };
         for (id, symbol) in program.symbols.iter() {
             match &symbol.definition {
                 Definition::Function(function) => survey.summaries[id] = survey.summarize(function),

@@ -34,7 +34,13 @@ pub fn add_table(object: &[u8], unit: &Unit, spelling: Spelling) -> Result<Vec<u
     elf::with_table(&file, &chunk.finish(), &starts, unit.is_described(), &rename)
 }
 
-fn add_rows(chunk: &mut Chunk, file: &ObjectFile, unit: &Unit, spelling: Spelling, functions: &[ElfSymbol64<LittleEndian>]) -> Result {
+fn add_rows(
+    chunk: &mut Chunk,
+    file: &ObjectFile,
+    unit: &Unit,
+    spelling: Spelling,
+    functions: &[ElfSymbol64<LittleEndian>],
+) -> Result {
     let by_symbol: FxHashMap<_, _> = (unit.members.iter())
         .filter_map(|member| match &unit.program.symbols[member.symbol].definition {
             Definition::Function(function) => Some((spelling.of(unit.program, member.symbol), &**function)),

@@ -35,7 +35,10 @@ fn keys(test: &Test) -> Vec<[u8; 32]> {
 }
 
 fn objects(test: &Test) -> Vec<Vec<u8>> {
-    cilc_llvm::plan(&test.program, &options(OptLevel::O2)).iter().map(|unit| unit.finish(unit.draft().unwrap()).unwrap()).collect()
+    cilc_llvm::plan(&test.program, &options(OptLevel::O2))
+        .iter()
+        .map(|unit| unit.finish(unit.draft().unwrap()).unwrap())
+        .collect()
 }
 
 #[test]

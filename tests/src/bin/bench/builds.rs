@@ -13,9 +13,14 @@ const CONFIG: &str = r#"{ "runtimeOptions": {
     "configProperties": { "System.Globalization.Invariant": true } } }"#;
 
 /// Changes to the main method of the LINQ program: a title, the text that is replaced, and what replaces it.
-const EDITS: [(&str, &str, &str); 3] = [
+const EDITS: [(&str, &str, &str); 4] = [
     ("Nothing changed", "var calls = 0;", "var calls = 0;"),
     ("A constant changed", "var calls = 0;", "var calls = 1;"),
+    (
+        "A lambda added ahead of the others",
+        "var revenue =",
+        r#"Show("new", orders.Count(o => o.Id > 3)); var revenue ="#,
+    ),
     (
         "A query added, with new instantiations",
         "var calls = 0;",
