@@ -2,11 +2,12 @@
 //! so that LLVM can inline it. The indirect call stays as the fallback, so a guess can be wrong but the code cannot.
 
 use cilc_ir::{
-    Access, Block, BlockId, EntityRef, Function, Inst, Likely, Op, Operand, Predicate, Region, Slot, SymbolId,
-    Terminator, Ty, ValueId,
+    Access, BlockId, Call, EntityRef, Function, Likely, Op, Operand, Predicate, Region, SymbolId, Terminator, Ty,
+    ValueId,
 };
 use rustc_hash::FxHashMap;
 
+use super::fork::Fork;
 use crate::profile::Observed;
 
 /// By the value that a call takes as its callee.
@@ -84,54 +85,30 @@ pub fn insert(function: &mut Function, guesses: &Guesses, chain_for: impl Fn(Val
 
 /// Replaces the call at `position` by a chain of tests. Gives the block that holds the indirect call.
 fn split(function: &mut Function, id: BlockId, position: usize, chain: &Chain) -> BlockId {
-    let block = &mut function.blocks[id];
-    let tail = block.insts.split_off(position + 1);
-    let original = block.insts.pop().expect("the call is at this position");
-    let Op::Call(call) = &original.op else { unreachable!("only calls are guarded") };
-    let (at, unwind, terminator_at) = (original.at, block.unwind, block.terminator_at);
-    let terminator = std::mem::replace(&mut block.terminator, Terminator::Unreachable);
-    let inst = |op, results: &[ValueId]| Inst { op, results: results.into(), at };
-    let new_block = |insts, terminator| Block { insts, terminator, terminator_at: at, unwind, catches: None };
-
-    let result_slot =
-        |&ty: &Ty| function.slots.push(Slot { size: ty.size(), align: ty.size(), scalar: Some(ty), variable: None });
-    let slots: Vec<Operand> = call.signature.results.iter().map(result_slot).map(Operand::Slot).collect();
-    let reloads =
-        slots.iter().zip(&original.results).map(|(&slot, &result)| inst(Op::Load(slot, Access::ANY), &[result]));
-    let after = function.blocks.push(Block { terminator_at, ..new_block(reloads.chain(tail).collect(), terminator) });
-
-    let call_block = |function: &mut Function, callee: Operand| {
-        let results: Vec<ValueId> = call.signature.results.iter().map(|&ty| function.values.push(ty)).collect();
-        let mut insts = vec![inst(Op::Call(Box::new(cilc_ir::Call { callee, ..(**call).clone() })), &results)];
-        let store =
-            |(&address, &result)| inst(Op::Store { address, value: Operand::Value(result), access: Access::ANY }, &[]);
-        insts.extend(slots.iter().zip(&results).map(store));
-        function.blocks.push(new_block(insts, Terminator::Jump(after)))
-    };
+    let (fork, Op::Call(call)) = Fork::at(function, id, position) else { unreachable!("only calls are guarded") };
+    let call_to = |callee: Operand| Op::Call(Box::new(Call { callee, ..(*call).clone() }));
     let fallback = match chain.lookup {
         // With a load of its own, the calls that pass a test of the class need none.
         Some(Lookup { entry, .. }) => {
             let code = function.values.push(Ty::Ptr);
-            let block = call_block(function, Operand::Value(code));
-            let load = Op::Load(Operand::Value(entry), Access::of(Region::Constant));
-            function.blocks[block].insts.insert(0, inst(load, &[code]));
-            block
+            let load = fork.inst(Op::Load(Operand::Value(entry), Access::of(Region::Constant)), &[code]);
+            fork.way(function, vec![load], call_to(Operand::Value(code)))
         }
-        None => call_block(function, call.callee),
+        None => fork.way(function, Vec::new(), call_to(call.callee)),
     };
     let mut otherwise = fallback;
     for &Guard { target, class, hint } in chain.guards.iter().rev() {
-        let (if_true, matches) = (call_block(function, Operand::Symbol(target)), function.values.push(Ty::Bool));
+        let if_true = fork.way(function, Vec::new(), call_to(Operand::Symbol(target)));
         let (actual, expected) = match chain.lookup.zip(class) {
             Some((lookup, class)) => (Operand::Value(lookup.table), class),
             None => (call.callee, target),
         };
-        let test = inst(Op::Compare(Predicate::Eq, actual, Operand::Symbol(expected)), &[matches]);
+        let matches = function.values.push(Ty::Bool);
+        let test = fork.inst(Op::Compare(Predicate::Eq, actual, Operand::Symbol(expected)), &[matches]);
         let branch = Terminator::Branch { condition: Operand::Value(matches), if_true, if_false: otherwise, hint };
-        otherwise = function.blocks.push(new_block(vec![test], branch));
+        otherwise = fork.block(function, vec![test], branch);
     }
-    function.blocks[id].terminator = Terminator::Jump(otherwise);
-    function.blocks[id].terminator_at = at;
+    fork.choose(function, Vec::new(), Terminator::Jump(otherwise));
     fallback
 }
 

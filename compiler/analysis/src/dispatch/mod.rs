@@ -1,6 +1,7 @@
 //! Decides how each virtual call finds its code and each type test its answer, now that every type is known.
 
 mod coloring;
+mod fork;
 mod guards;
 mod open;
 mod targets;

@@ -5,9 +5,11 @@ use std::mem::offset_of;
 
 use cilc_abi::types::{MethodTable, origin};
 use cilc_ir::{
-    Access, Block, BlockId, Call, Convention, EntityRef, Function, Inst, Likely, Op, Operand, Param, Predicate, Region,
-    Signature, Slot, SymbolId, Terminator, Ty, ValueId,
+    Access, BlockId, Call, Convention, EntityRef, Function, Inst, Likely, Op, Operand, Param, Predicate, Region,
+    Signature, SymbolId, Terminator, Ty,
 };
+
+use super::fork::Fork;
 
 /// An instruction that finds the code of a virtual call.
 #[derive(Clone, Copy)]
@@ -30,19 +32,8 @@ pub fn guard(function: &mut Function, ask_runtime: SymbolId, site_of: impl Fn(&O
 
 /// Gives the block that goes on after the instruction.
 fn split(function: &mut Function, id: BlockId, position: usize, site: Site, ask_runtime: SymbolId) -> BlockId {
-    let block = &mut function.blocks[id];
-    let tail = block.insts.split_off(position + 1);
-    let Inst { op: dispatch, results, at } = block.insts.pop().expect("the instruction is at this position");
+    let (fork, dispatch) = Fork::at(function, id, position);
     let Site { object, selector } = site;
-    let (unwind, terminator_at) = (block.unwind, block.terminator_at);
-    let terminator = std::mem::replace(&mut block.terminator, Terminator::Unreachable);
-    let inst = |op, results: &[ValueId]| Inst { op, results: results.into(), at };
-    let new_block = |insts, terminator| Block { insts, terminator, terminator_at: at, unwind, catches: None };
-
-    let code = Operand::Slot(function.slots.push(Slot { size: 8, align: 8, scalar: Some(Ty::Ptr), variable: None }));
-    let rest = [inst(Op::Load(code, Access::ANY), &results)].into_iter().chain(tail).collect();
-    let after = function.blocks.push(Block { terminator_at, ..new_block(rest, terminator) });
-
     let [table, field, found_origin, is_foreseen] =
         [Ty::Ptr, Ty::Ptr, Ty::I16, Ty::Bool].map(|ty| function.values.push(ty));
     let signature = Signature {
@@ -55,23 +46,17 @@ fn split(function: &mut Function, id: BlockId, position: usize, site: Site, ask_
     };
     let args = vec![Operand::Value(table), Operand::Symbol(selector)];
     let ask = Op::Call(Box::new(Call { callee: Operand::Symbol(ask_runtime), signature, args }));
-    let [if_true, if_false] = [dispatch, ask].map(|find| {
-        let found = function.values.push(Ty::Ptr);
-        let store = Op::Store { address: code, value: Operand::Value(found), access: Access::ANY };
-        function.blocks.push(new_block(vec![inst(find, &[found]), inst(store, &[])], Terminator::Jump(after)))
-    });
+    let [if_true, if_false] = [dispatch, ask].map(|find| fork.way(function, Vec::new(), find));
 
     let index = Operand::i64(offset_of!(MethodTable, origin) as i64);
     let analyzed = Operand::Const(Ty::I16, origin::ANALYZED.into());
-    let block = &mut function.blocks[id];
-    block.insts.extend([
-        inst(Op::Load(object, Access::of(Region::TypeWord)), &[table]),
-        inst(Op::Offset { base: Operand::Value(table), index, scale: 1, in_bounds: true }, &[field]),
-        inst(Op::Load(Operand::Value(field), Access::of(Region::Constant)), &[found_origin]),
-        inst(Op::Compare(Predicate::Eq, Operand::Value(found_origin), analyzed), &[is_foreseen]),
-    ]);
+    let test = vec![
+        fork.inst(Op::Load(object, Access::of(Region::TypeWord)), &[table]),
+        fork.inst(Op::Offset { base: Operand::Value(table), index, scale: 1, in_bounds: true }, &[field]),
+        fork.inst(Op::Load(Operand::Value(field), Access::of(Region::Constant)), &[found_origin]),
+        fork.inst(Op::Compare(Predicate::Eq, Operand::Value(found_origin), analyzed), &[is_foreseen]),
+    ];
     let condition = Operand::Value(is_foreseen);
-    (block.terminator, block.terminator_at) =
-        (Terminator::Branch { condition, if_true, if_false, hint: Some(Likely::True) }, at);
-    after
+    fork.choose(function, test, Terminator::Branch { condition, if_true, if_false, hint: Some(Likely::True) });
+    fork.rest
 }

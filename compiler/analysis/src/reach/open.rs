@@ -3,7 +3,7 @@
 use cilc_data::root_list::Root;
 use cilc_import::{Code, DataItem, Item};
 use cilc_ir::SymbolId;
-use cilc_types::{AssemblyId, MethodId, TypeId};
+use cilc_types::{AssemblyId, MethodId, TypeId, TypeSystem};
 
 use super::{Node, Reason, Search};
 use crate::{Reflection, Result};
@@ -47,8 +47,8 @@ impl Search<'_> {
         let definitions = types.type_definitions(assembly).filter_map(|definition| types.open_type(definition).ok());
         for ty in definitions.filter(|&ty| !types.is_open(ty)) {
             self.add_root_type(ty, reason);
-            let has_code =
-                |&method: &MethodId| matches!(types.body(method), Ok(Some(_))) && !types.is_open_method(method);
+            let has_body = |method| matches!(types.body(method), Ok(Some(_))) && !types.is_open_method(method);
+            let has_code = |&method: &MethodId| has_body(method) || is_invoke(types, method);
             types.methods(ty).filter(has_code).for_each(|method| self.add_root_method(method, reason));
         }
     }
@@ -62,8 +62,7 @@ impl Search<'_> {
         self.inhabit(self.cx.types.method_owner(method));
         self.need(Code::Method(method), reason);
         let types = self.cx.types;
-        let is_invoke = types.is_delegate(types.method_owner(method)) && types.method_name(method) == "Invoke";
-        let gatherer = is_invoke.then(|| Code::gatherer(types, method));
+        let gatherer = is_invoke(types, method).then(|| Code::gatherer(types, method));
         for stub in gatherer.into_iter().chain([Code::invoker(types, method)]).flatten() {
             self.need(stub, reason);
         }
@@ -116,4 +115,8 @@ impl Search<'_> {
             }
         }
     }
+}
+
+fn is_invoke(types: &TypeSystem, method: MethodId) -> bool {
+    types.is_delegate(types.method_owner(method)) && types.method_name(method) == "Invoke"
 }
