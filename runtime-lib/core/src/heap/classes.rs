@@ -27,6 +27,17 @@ static CELL_SIZES: [u16; SizeClass::COUNT] = {
     sizes
 };
 
+/// `2^32 / size`, rounded up: multiplying by it divides any offset in a block exactly, and much faster.
+static RECIPROCALS: [u32; SizeClass::COUNT] = {
+    let mut reciprocals = [0; SizeClass::COUNT];
+    let mut class = size_class(0);
+    while class < reciprocals.len() {
+        reciprocals[class] = (1_u64 << 32).div_ceil(CELL_SIZES[class] as u64) as u32;
+        class += 1;
+    }
+    reciprocals
+};
+
 static CLASS_BY_STEPS: [u8; MAX_SIZE / STEP + 1] = {
     let mut classes = [0; MAX_SIZE / STEP + 1];
     let (mut steps, mut class) = (0, 0);
@@ -77,7 +88,7 @@ impl SizeClass {
 
     /// The start of the cell that holds this offset in a block.
     pub fn round_down(self, offset: usize) -> usize {
-        offset - (offset as u32 % self.cell_size() as u32) as usize
+        ((offset * RECIPROCALS[self.index()] as usize) >> 32) * self.cell_size()
     }
 
     /// The bytes of a block that whole cells cover.
@@ -96,5 +107,12 @@ mod tests {
             assert_eq!(SizeClass::of(size), SizeClass::all().find(|class| class.cell_size() >= size), "{size}");
         }
         assert_eq!(SizeClass::of(MAX_SIZE + 1), None);
+    }
+
+    #[test]
+    fn every_offset_rounds_down_to_its_cell() {
+        for class in SizeClass::all() {
+            assert!((0..=BLOCK_SIZE).all(|offset| class.round_down(offset) == offset - offset % class.cell_size()));
+        }
     }
 }

@@ -60,6 +60,11 @@ impl Policy {
         self.budget = self.budget.clamp(MIN_BUDGET, MAX_BUDGET).max(live / 16);
     }
 
+    /// How much may lie unused in fragmented blocks. A limit, which is for tight memory, leaves next to nothing.
+    pub fn tolerated_waste(&self, live: usize) -> usize {
+        MIN_BUDGET.max(live / 16).min(self.limit / 256)
+    }
+
     /// How much free memory will be needed again before the next full collection.
     pub fn memory_wanted(&self, live: usize, last_allocated: usize) -> usize {
         self.full_threshold.saturating_sub(live) + self.budget.max(last_allocated)

@@ -62,6 +62,8 @@ pub struct Block {
     /// Its memory may be resident and not zero.
     pub written: Flag,
     pub has_finalizable: Flag,
+    /// At the last sweep its free cells lay in runs so short that allocating from them is slow.
+    pub fragmented: Flag,
 }
 
 pub struct Offset(AtomicU16);

@@ -289,6 +289,19 @@ fn the_limit_refuses_allocations_until_memory_is_freed() {
 }
 
 #[test]
+fn short_gaps_between_survivors_are_reused_only_when_memory_is_tight() {
+    let reuses_gap = |survivors_per_gap: usize, limit: usize| {
+        let mut fixture = Fixture::new(64 * MB);
+        fixture.heap.set_limit(limit);
+        let nodes: Vec<usize> = (0..1200).map(|_| fixture.node(0)).collect();
+        let survivors = Vec::from_iter(nodes.chunks(survivors_per_gap).step_by(2).flatten().copied());
+        fixture.collect(Collection::Full, &survivors);
+        nodes.contains(&fixture.node(0))
+    };
+    assert_eq!([reuses_gap(1, 64 * MB), reuses_gap(1, MB), reuses_gap(100, 64 * MB)], [false, true, true]);
+}
+
+#[test]
 fn memory_that_is_no_longer_needed_is_returned() {
     let mut fixture = Fixture::new(256 * MB);
     let arrays: Vec<usize> = (0..100).map(|_| fixture.bytes(MB).unwrap()).collect();
