@@ -2,7 +2,8 @@
 
 use cilc_tests::{Outcome, Sandbox, sandbox};
 
-use crate::{cilc, execute, properties, with_hello};
+use crate::msbuild::{PUBLISH, project};
+use crate::{cilc, execute, properties, tool, with_hello};
 
 const LIBRARY: &str = r#"
     public static class Tools {
@@ -101,4 +102,43 @@ fn a_closed_program_throws_where_it_needs_metadata() {
     let outcome = execute(&sandbox, "App");
     assert_eq!((outcome.text().as_str(), outcome.status.success()), ("1\n", false));
     outcome.mentions(&["PlatformNotSupportedException", "Type.GetMethod", "App.Whole", "--closed"]);
+}
+
+#[test]
+fn publish_passes_on_root_assemblies_and_root_lists() {
+    let sandbox = sandbox!();
+    sandbox.csharp("Tools.dll", &["-optimize", "-target:library"], LIBRARY);
+    let pick = VERSION_1.lines().filter(|line| line.starts_with("cilc") || line.contains("\tPick\t"));
+    sandbox.write("App/my roots", Vec::from_iter(pick).join("\n"));
+    sandbox.write("App/App.cs", APP);
+    let items = r#"<Reference Include="../Tools.dll" /><TrimmerRootAssembly Include="Tools" /><CilcRoots Include="my roots" />"#;
+    sandbox.write("App/App.csproj", project("<OutputType>Exe</OutputType>", items));
+    cilc(&sandbox, "init App").succeeds_quietly();
+    tool(&sandbox, &format!("{PUBLISH} App -o out")).succeeds();
+
+    Outcome::of(sandbox.command(sandbox.path("out/App")).env("CILC_TRACE_INTERPRETED", "list")).prints(OUTPUT);
+    let list = String::from_utf8(sandbox.read("list")).unwrap();
+    assert_eq!(["Holder", "OnlyByName", "\tPick\t"].map(|name| list.contains(name)), [true, false, false], "{list}");
+}
+
+#[test]
+fn a_shared_library_interprets_on_the_threads_of_its_host() {
+    let sandbox = sandbox!();
+    let source = r#"
+        using System;
+        class Counter<T> { public override int GetHashCode() { try { throw new Exception(); } catch { return default(T).ToString().Length; } } }
+        static class Exports {
+            [System.Runtime.InteropServices.UnmanagedCallersOnly(EntryPoint = "length")]
+            static int Length(int which) =>
+                Activator.CreateInstance(typeof(Counter<>).MakeGenericType(which == 0 ? typeof(Guid) : typeof(bool))).GetHashCode();
+        }"#;
+    sandbox.csharp("open.dll", &["-optimize", "-target:library"], source);
+    sandbox.write("open.runtimeconfig.json", properties(r#""System.Globalization.Invariant": true"#));
+    cilc(&sandbox, "build open.dll -O0 --emit shared").succeeds_quietly();
+    sandbox.write(
+        "host.py",
+        "import ctypes, concurrent.futures as futures\n\
+         print(list(futures.ThreadPoolExecutor(4).map(ctypes.CDLL('./libopen.so').length, [0, 1, 1, 0])))",
+    );
+    tool(&sandbox, "python3 host.py").prints("[36, 5, 5, 36]\n");
 }

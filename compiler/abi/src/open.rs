@@ -38,3 +38,38 @@ pub struct EmbeddedAssembly {
     pub image: Table,
     pub is_framework: u32,
 }
+
+/// The class of an exception that a query of reflection wants thrown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum FailureClass {
+    Argument,
+    BadImageFormat,
+    FileNotFound,
+    MissingField,
+    MissingMethod,
+    TypeLoad,
+    Verification,
+}
+
+/// The addresses that go with a method.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub enum Entry {
+    /// Its own code. For a constructor of `string`, that of the static method that does the work.
+    Direct,
+    /// The same for `this` as an object, which for a struct is a box.
+    OnObject,
+    /// Takes `this` as the first argument of a delegate, which may be null or of a class that overrides the method.
+    Open,
+    /// What `RuntimeMethodHandle.GetFunctionPointer` gives.
+    FunctionPointer,
+    /// Null unless what the method runs depends on the object.
+    Selector,
+    /// Calls `Direct` with a list of arguments.
+    Invoker,
+    /// For a delegate's `Invoke`: lists the arguments.
+    Gatherer,
+    /// For a delegate's `Invoke`: drops the delegate from the arguments, and goes on to its `_methodPtrAux`.
+    Shift,
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem::offset_of;
 
-use cilc_abi::{object, program, types};
+use cilc_abi::{object, open, program, types};
 use cilc_metadata::{ConstantValue, Metadata, Row, TypeDefRow};
 use cilc_runtime_bundle::SUPPORT_ASSEMBLY;
 use cilc_test_support::open_image;
@@ -23,6 +23,14 @@ macro_rules! assert_constants {
     ($metadata:expr, $mirror:literal: $($module:ident::$constant:ident)*) => {
         let values = numbers(&[$((stringify!($constant), u64::from($module::$constant))),*]);
         assert_eq!(constants($metadata, $mirror), values, $mirror);
+    };
+}
+
+/// Checks that an enum and its mirror have exactly these members.
+macro_rules! assert_enum {
+    ($metadata:expr, $mirror:literal, $enum:ty: $($member:ident)*) => {
+        let value = |member: $enum| match member { $(<$enum>::$member)|* => member as u64 };
+        assert_eq!(constants($metadata, $mirror), numbers(&[$((stringify!($member), value(<$enum>::$member))),*]));
     };
 }
 
@@ -69,6 +77,9 @@ fn constants_match() {
         record_flags::INLINE_ARRAY);
     assert_constants!(metadata, "Origin": origin::ANALYZED origin::RUN_TIME);
     assert_constants!(metadata, "AbiLayout": types::TYPE_DESC_TAG object::MIN_BASE_SIZE);
+    assert_enum!(metadata, "FailureClass", open::FailureClass:
+        Argument BadImageFormat FileNotFound MissingField MissingMethod TypeLoad Verification);
+    assert_enum!(metadata, "Entry", open::Entry: Direct OnObject Open FunctionPointer Selector Invoker Gatherer Shift);
 }
 
 fn mirror(metadata: &Metadata, name: &str) -> TypeDefRow {
@@ -86,7 +97,8 @@ fn record(metadata: &Metadata, name: &str) -> (u32, Numbers) {
 }
 
 fn constants(metadata: &Metadata, name: &str) -> Numbers {
-    let values = metadata.fields_of(mirror(metadata, name)).map(|field| {
+    let fields = metadata.fields_of(mirror(metadata, name)).filter(|&field| metadata.field(field).name != "value__");
+    let values = fields.map(|field| {
         let Some(ConstantValue::Integer(_, value)) = metadata.constant_of(field.token()).unwrap() else {
             panic!("Cilc.{name} has a field that is not an integer constant");
         };

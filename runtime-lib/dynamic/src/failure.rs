@@ -4,6 +4,8 @@
 use std::ffi::CString;
 use std::mem::MaybeUninit;
 
+pub use cilc_abi::open::FailureClass as Class;
+
 use crate::vm::{self, Vm};
 
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -13,19 +15,6 @@ pub type Outcome = Option<Box<Failure>>;
 
 /// An `out` parameter.
 pub type Out<'a, T> = &'a mut MaybeUninit<T>;
-
-/// The class of an exception. `Failure.cs` has the same list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
-pub enum Class {
-    Argument,
-    BadImageFormat,
-    FileNotFound,
-    MissingField,
-    MissingMethod,
-    TypeLoad,
-    Verification,
-}
 
 #[derive(Debug)]
 pub struct Failure {

@@ -8,17 +8,6 @@ namespace Cilc;
 /// <summary>An exception that the Rust side wants thrown: <c>runtime-lib/dynamic/src/failure.rs</c>. Null means none.</summary>
 internal unsafe struct Failure
 {
-    private enum Class
-    {
-        Argument,
-        BadImageFormat,
-        FileNotFound,
-        MissingField,
-        MissingMethod,
-        TypeLoad,
-        Verification,
-    }
-
     public static void Check(Failure* failure)
     {
         if (failure != null)
@@ -29,23 +18,23 @@ internal unsafe struct Failure
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static Exception Take(Failure* failure)
     {
-        Class kind = Describe(failure, out byte* messageText, out byte* subjectText);
+        FailureClass kind = Describe(failure, out byte* messageText, out byte* subjectText);
         string message = Text.Decode(messageText), subject = Text.Decode(subjectText);
         Free(failure);
         return kind switch
         {
-            Class.Argument => new ArgumentException(message),
-            Class.BadImageFormat => new BadImageFormatException(message),
-            Class.FileNotFound => new FileNotFoundException(message, subject),
-            Class.MissingField => new MissingFieldException(message),
-            Class.MissingMethod => new MissingMethodException(message),
-            Class.TypeLoad => new TypeLoadException(message, subject),
+            FailureClass.Argument => new ArgumentException(message),
+            FailureClass.BadImageFormat => new BadImageFormatException(message),
+            FailureClass.FileNotFound => new FileNotFoundException(message, subject),
+            FailureClass.MissingField => new MissingFieldException(message),
+            FailureClass.MissingMethod => new MissingMethodException(message),
+            FailureClass.TypeLoad => new TypeLoadException(message, subject),
             _ => new VerificationException(message),
         };
     }
 
     [RuntimeImport("cilc_failure_describe")]
-    private static extern Class Describe(Failure* failure, out byte* message, out byte* subject);
+    private static extern FailureClass Describe(Failure* failure, out byte* message, out byte* subject);
 
     [RuntimeImport("cilc_failure_free")]
     private static extern void Free(Failure* failure);

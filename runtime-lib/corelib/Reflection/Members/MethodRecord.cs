@@ -5,19 +5,6 @@ using System.Threading;
 
 namespace Cilc;
 
-/// <summary>The addresses that go with a method: see <c>Entry</c> in <c>runtime-lib/dynamic/src/reflection/calls.rs</c>.</summary>
-internal enum Entry
-{
-    Direct,
-    OnObject,
-    Open,
-    FunctionPointer,
-    Selector,
-    Invoker,
-    Gatherer,
-    Shift,
-}
-
 /// <summary>
 /// What is known of a method. A method handle is the address of a word that points to this once it has been asked for,
 /// so later questions take no lock. Threads may race to fill in a field, since they arrive at equal values.

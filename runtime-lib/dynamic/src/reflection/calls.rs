@@ -2,6 +2,7 @@
 
 use std::arch::naked_asm;
 
+use cilc_abi::open::Entry;
 use cilc_data::root_list::Root;
 use cilc_import::{Code, Item, Selector};
 use cilc_types::{MethodId, TypeId, TypeSystem};
@@ -13,29 +14,6 @@ use crate::vm::Vm;
 
 /// How many integers and pointers a call passes in registers.
 const INTEGER_REGISTERS: usize = 6;
-
-/// The addresses that go with a method. `MethodRecord.cs` has the same list.
-#[derive(Clone, Copy)]
-#[repr(u32)]
-#[expect(dead_code, reason = "the values come from C#")]
-enum Entry {
-    /// Its own code. For a constructor of `string`, that of the static method that does the work.
-    Direct,
-    /// The same for `this` as an object, which for a struct is a box.
-    OnObject,
-    /// Takes `this` as the first argument of a delegate, which may be null or of a class that overrides the method.
-    Open,
-    /// What `RuntimeMethodHandle.GetFunctionPointer` gives.
-    FunctionPointer,
-    /// Null unless what the method runs depends on the object.
-    Selector,
-    /// Calls `Direct` with a list of arguments.
-    Invoker,
-    /// For a delegate's `Invoke`: lists the arguments.
-    Gatherer,
-    /// For a delegate's `Invoke`: drops the delegate from the arguments, and goes on to its `_methodPtrAux`.
-    Shift,
-}
 
 fn is_overridable(types: &TypeSystem, method: MethodId) -> bool {
     let owner = types.method_owner(method);
