@@ -1,8 +1,9 @@
 //! Builds the runtime's static libraries with a Cargo of their own, since stable Cargo cannot depend on one.
 
-use std::env;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 
@@ -11,18 +12,11 @@ use crate::{run, watch};
 const TARGET: &str = "x86_64-unknown-linux-gnu";
 
 pub fn build_core(workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
-    for input in ["Cargo.toml", "compiler/abi", "runtime-lib/core"] {
-        watch(&workspace.join(input));
-    }
     build(workspace, out_dir, "cilc-runtime", "runtime", &["--features", "program"])
 }
 
 /// It holds half of the compiler, so a development build does without the slow optimisations.
 pub fn build_dynamic(workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
-    for input in ["data", "eval", "framework", "import", "ir", "metadata", "types"] {
-        watch(&workspace.join("compiler").join(input).join("src"));
-    }
-    watch(&workspace.join("runtime-lib/dynamic"));
     let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
     let built = build(workspace, out_dir, "cilc-dynamic", if is_release { "dynamic" } else { "dynamic-dev" }, &[])?;
 
@@ -51,5 +45,22 @@ fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: 
         // Clippy runs as this wrapper.
         .env_remove("RUSTC_WORKSPACE_WRAPPER");
     run(&mut cargo, &format!("build {package} as a static library"))?;
-    Ok(target_dir.join(TARGET).join(profile).join(format!("lib{}.a", package.replace('-', "_"))))
+    let archive = target_dir.join(TARGET).join(profile).join(format!("lib{}.a", package.replace('-', "_")));
+    watch_inputs(&archive.with_extension("d"))?;
+    Ok(archive)
+}
+
+/// Watches the sources that Cargo says it read, and the manifests and lock file above them.
+fn watch_inputs(depfile: &Path) -> Result<()> {
+    let rule = fs::read_to_string(depfile).with_context(|| format!("cannot read {}", depfile.display()))?;
+    // Cargo escapes nothing but spaces.
+    let words = rule.trim_end().replace("\\ ", "\0");
+    let mut inputs = BTreeSet::new();
+    for source in words.split(' ').skip(1).map(|word| PathBuf::from(word.replace('\0', " "))) {
+        let above = source.ancestors().flat_map(|folder| ["Cargo.toml", "Cargo.lock"].map(|name| folder.join(name)));
+        inputs.extend(above.filter(|file| file.is_file()));
+        inputs.insert(source);
+    }
+    inputs.iter().for_each(|input| watch(input));
+    Ok(())
 }
