@@ -1,23 +1,37 @@
 //! The allocator of this library's Rust code. Managed objects and the host's `malloc` have nothing to do with it.
 //!
 //! Importing a method makes and drops hundreds of small lists, and types are never unloaded. So blocks are cut from
-//! large chunks and reused by size, and never merged or given back. Huge pages spare a start-up thousands of faults.
+//! large chunks and reused by size, and never merged or given back. Each thread has its own lists, which need no lock,
+//! and leaves them to a later thread. Huge pages spare a start-up thousands of faults.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::cell::RefCell;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
 
 const GRAIN: usize = 16;
 /// Sizes rise by a grain up to twice this many grains, and then in this many steps to each doubling.
 const STEPS: usize = 4;
-const LARGEST: usize = 512 << 10;
+const LARGEST: usize = 1 << 20;
 const CLASSES: usize = Class::of(LARGEST).index + 1;
 /// That of a huge page.
 const CHUNK_SIZE: usize = 2 << 20;
 
 #[global_allocator]
-static ALLOCATOR: Allocator = Allocator::new();
+static ALLOCATOR: Allocator = Allocator;
 
-struct Allocator(Mutex<Pools>);
+/// The address of the pools that the last thread to end left, or zero.
+static ORPHANS: Mutex<usize> = Mutex::new(0);
+static HAS_CHUNK: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static OWN: OwnPools = const { OwnPools(RefCell::new(Pools::EMPTY)) };
+}
+
+struct Allocator;
+
+struct OwnPools(RefCell<Pools>);
 
 struct Pools {
     /// The first free block of each class, or zero. A free block starts with the next.
@@ -25,6 +39,8 @@ struct Pools {
     /// What is left of the newest chunk.
     next: usize,
     end: usize,
+    /// For an orphan, the next one.
+    older: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,76 +58,138 @@ impl Class {
     }
 
     /// `None` for what is left to the system.
-    fn for_layout(size: usize, align: usize) -> Option<Class> {
-        (size <= LARGEST && align <= GRAIN).then(|| Class::of(size))
+    fn for_layout(layout: Layout) -> Option<Class> {
+        (layout.size() <= LARGEST && layout.align() <= GRAIN).then(|| Class::of(layout.size()))
     }
 }
 
 impl Allocator {
-    const fn new() -> Allocator {
-        Allocator(Mutex::new(Pools { free: [0; CLASSES], next: 0, end: 0 }))
-    }
-
-    fn pools(&self) -> MutexGuard<'_, Pools> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// `None` once the thread has begun to end.
+    fn with_pools<T>(work: impl FnOnce(&mut Pools) -> T) -> Option<T> {
+        OWN.try_with(|own| work(&mut own.0.borrow_mut())).ok()
     }
 }
 
-// SAFETY: a block has its class's size, is aligned to a grain, and is either in use once or on that class's list.
+// SAFETY: a block has its class's size, is aligned to a grain, and is either in use once or on one list of that class.
 unsafe impl GlobalAlloc for Allocator {
+    #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises carry over, and a free block holds its link.
+        // SAFETY: the caller's promises carry over. A block from the system is as good as a cut one.
         unsafe {
-            let Some(class) = Class::for_layout(layout.size(), layout.align()) else { return System.alloc(layout) };
-            let mut pools = self.pools();
-            match pools.free[class.index] {
-                0 => pools.cut(class.size),
-                block => {
-                    pools.free[class.index] = (block as *const usize).read();
-                    block as *mut u8
-                }
-            }
+            let Some(class) = Class::for_layout(layout) else { return allocate_large(layout) };
+            Allocator::with_pools(|pools| pools.take(class))
+                .unwrap_or_else(|| System.alloc(Layout::from_size_align_unchecked(class.size, GRAIN)))
         }
     }
 
+    #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the layout is the one that the block was made for.
         unsafe {
-            match Class::for_layout(layout.size(), layout.align()) {
-                Some(class) => {
-                    block.cast::<usize>().write(std::mem::replace(&mut self.pools().free[class.index], block as usize))
-                }
-                None => System.dealloc(block, layout),
+            match Class::for_layout(layout) {
+                Some(class) => _ = Allocator::with_pools(|pools| pools.give(class, block)),
+                None => System.dealloc(block, widened(layout)),
             }
         }
     }
 }
 
 impl Pools {
+    const EMPTY: Pools = Pools { free: [0; CLASSES], next: 0, end: 0, older: 0 };
+
     /// Null if there is no memory.
-    fn cut(&mut self, size: usize) -> *mut u8 {
-        if self.end - self.next < size {
-            // A program that needs only one chunk pays only for the pages that it touches.
-            let Some(chunk) = new_chunk(self.end != 0) else { return std::ptr::null_mut() };
+    fn take(&mut self, class: Class) -> *mut u8 {
+        match self.free[class.index] {
+            0 => self.cut(class),
+            block => {
+                // SAFETY: a free block holds its link.
+                self.free[class.index] = unsafe { (block as *const usize).read() };
+                block as *mut u8
+            }
+        }
+    }
+
+    /// # Safety
+    /// The block is of this class, and no longer in use.
+    unsafe fn give(&mut self, class: Class, block: *mut u8) {
+        // SAFETY: by the contract.
+        unsafe { block.cast::<usize>().write(std::mem::replace(&mut self.free[class.index], block as usize)) }
+    }
+
+    #[inline(never)]
+    fn cut(&mut self, class: Class) -> *mut u8 {
+        if self.end == 0 && self.adopt_orphan() {
+            return self.take(class);
+        }
+        if self.end - self.next < class.size {
+            let Some(chunk) = new_chunk() else { return std::ptr::null_mut() };
+            // Starting the type system fills much of a chunk. Other threads may need next to nothing.
+            if self.end != 0 || !HAS_CHUNK.swap(true, Relaxed) {
+                prefer_huge_pages(chunk, CHUNK_SIZE);
+            }
             (self.next, self.end) = (chunk, chunk + CHUNK_SIZE);
         }
-        self.next += size;
-        (self.next - size) as *mut u8
+        self.next += class.size;
+        (self.next - class.size) as *mut u8
+    }
+
+    /// Takes over what an ended thread left. The few blocks that this one has freed without ever cutting are lost.
+    fn adopt_orphan(&mut self) -> bool {
+        let mut newest = ORPHANS.lock().unwrap_or_else(PoisonError::into_inner);
+        let block = *newest as *mut Pools;
+        if !block.is_null() {
+            // SAFETY: the list holds pools, each in a block of their class.
+            unsafe {
+                *self = block.read();
+                self.give(Class::of(size_of::<Pools>()), block.cast());
+            }
+            *newest = self.older;
+        }
+        !block.is_null()
     }
 }
 
-#[cold]
-fn new_chunk(prefers_huge_page: bool) -> Option<usize> {
-    let (writable, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: the mapping is new, and the advice changes no contents. Its unaligned ends are never touched.
-    unsafe {
-        let start = libc::mmap(std::ptr::null_mut(), 2 * CHUNK_SIZE, writable, flags, -1, 0);
-        let chunk = (start != libc::MAP_FAILED).then(|| (start as usize).next_multiple_of(CHUNK_SIZE))?;
-        if prefers_huge_page {
-            libc::madvise(chunk as *mut _, CHUNK_SIZE, libc::MADV_HUGEPAGE);
+impl Drop for OwnPools {
+    fn drop(&mut self) {
+        let pools = self.0.get_mut();
+        let block = pools.take(Class::of(size_of::<Pools>())).cast::<Pools>();
+        if !block.is_null() {
+            let mut newest = ORPHANS.lock().unwrap_or_else(PoisonError::into_inner);
+            // SAFETY: the block is new and has room.
+            unsafe { block.write(Pools { older: *newest, ..*pools }) };
+            *newest = block as usize;
         }
-        Some(chunk)
     }
+}
+
+/// # Safety
+/// The size is not zero.
+#[cold]
+unsafe fn allocate_large(layout: Layout) -> *mut u8 {
+    // SAFETY: by the contract.
+    let block = unsafe { System.alloc(widened(layout)) };
+    if !block.is_null() && layout.size() > LARGEST {
+        prefer_huge_pages(block as usize, widened(layout).size());
+    }
+    block
+}
+
+/// A large block takes whole huge pages.
+fn widened(layout: Layout) -> Layout {
+    let aligned = layout.align_to(CHUNK_SIZE).ok().filter(|_| layout.size() > LARGEST);
+    aligned.map_or(layout, |aligned| aligned.pad_to_align())
+}
+
+fn new_chunk() -> Option<usize> {
+    let (writable, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the mapping is new. Its unaligned ends are never touched.
+    let start = unsafe { libc::mmap(std::ptr::null_mut(), 2 * CHUNK_SIZE, writable, flags, -1, 0) };
+    (start != libc::MAP_FAILED).then(|| (start as usize).next_multiple_of(CHUNK_SIZE))
+}
+
+fn prefer_huge_pages(start: usize, size: usize) {
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(start as *mut _, size, libc::MADV_HUGEPAGE) };
 }
 
 #[cfg(test)]
@@ -131,14 +209,24 @@ mod tests {
 
     #[test]
     fn blocks_are_apart_across_chunks_and_are_reused() {
-        let (allocator, layout) = (Allocator::new(), Layout::new::<[u8; 100_000]>());
-        // SAFETY: the blocks are only used with their layout.
-        unsafe {
-            let mut blocks: Vec<*mut u8> = (0..50).map(|_| allocator.alloc(layout)).collect();
-            blocks.sort_unstable();
-            assert!(blocks.windows(2).all(|pair| pair[0].add(layout.size()) <= pair[1]));
-            allocator.dealloc(blocks[7], layout);
-            assert_eq!(allocator.alloc(layout), blocks[7]);
-        }
+        let (mut pools, class) = (Pools::EMPTY, Class::of(100_000));
+        let mut blocks: Vec<*mut u8> = (0..50).map(|_| pools.take(class)).collect();
+        blocks.sort_unstable();
+        assert!(blocks.windows(2).all(|pair| pair[0] as usize + class.size <= pair[1] as usize));
+        // SAFETY: the block is not used.
+        unsafe { pools.give(class, blocks[7]) };
+        assert_eq!(pools.take(class), blocks[7]);
+    }
+
+    #[test]
+    fn threads_that_come_and_go_reuse_their_blocks() {
+        let allocate = || {
+            let block = Vec::<u8>::with_capacity(300_000);
+            std::hint::black_box(&block).as_ptr() as usize
+        };
+        let blocks: std::collections::HashSet<_> =
+            (0..200).map(|_| std::thread::spawn(allocate).join().unwrap()).collect();
+        // The threads of other tests leave and take pools too.
+        assert!(blocks.len() < 100, "{}", blocks.len());
     }
 }
