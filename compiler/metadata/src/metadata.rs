@@ -1,7 +1,7 @@
 //! The metadata root: its streams, its heaps and the placement of its tables (ECMA-335 II.24).
 
 use crate::error::malformed;
-use crate::reader::{Reader, code_units};
+use crate::reader::{Reader, code_units, split_compressed};
 use crate::schema::Column;
 use crate::{Result, Row, RowRange, Table, Token};
 
@@ -149,7 +149,10 @@ impl Metadata {
     pub(crate) fn blob(&self, offset: u32) -> Option<&'static [u8]> {
         match offset {
             0 => Some(&[]),
-            _ => Reader::new(self.blobs, "blob").at(offset as usize).blob().ok(),
+            _ => {
+                let (length, rest) = split_compressed(self.blobs.get(offset as usize..)?)?;
+                rest.get(..length as usize)
+            }
         }
     }
 

@@ -81,15 +81,14 @@ impl<'a> Reader<'a> {
 
     /// A compressed unsigned integer (ECMA-335 II.23.2).
     pub fn compressed(&mut self) -> Result<u32> {
-        let first = self.u8()?;
-        match first {
-            0x00..=0x7f => Ok(first.into()),
-            0x80..=0xbf => Ok(u32::from_be_bytes([0, 0, first & 0x3f, self.u8()?])),
-            0xc0..=0xdf => {
-                let [second, third, fourth] = self.array()?;
-                Ok(u32::from_be_bytes([first & 0x1f, second, third, fourth]))
+        let rest = self.bytes.get(self.position..).unwrap_or_default();
+        match split_compressed(rest) {
+            Some((value, after)) => {
+                self.position += rest.len() - after.len();
+                Ok(value)
             }
-            _ => malformed!("invalid compressed integer in {}", self.subject),
+            None if self.peek() >= Some(0xe0) => malformed!("invalid compressed integer in {}", self.subject),
+            None => Err(self.truncated()),
         }
     }
 
@@ -131,6 +130,17 @@ impl<'a> Reader<'a> {
 /// UTF-16 code units as they are, lone surrogates included. An odd last byte is dropped.
 pub(crate) fn code_units(bytes: &[u8]) -> Vec<u16> {
     bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect()
+}
+
+/// The compressed integer that the bytes start with, and what follows it.
+#[inline]
+pub(crate) fn split_compressed(bytes: &[u8]) -> Option<(u32, &[u8])> {
+    match *bytes {
+        [a @ 0x00..=0x7f, ref rest @ ..] => Some((a.into(), rest)),
+        [a @ 0x80..=0xbf, b, ref rest @ ..] => Some((u32::from_be_bytes([0, 0, a & 0x3f, b]), rest)),
+        [a @ 0xc0..=0xdf, b, c, d, ref rest @ ..] => Some((u32::from_be_bytes([a & 0x1f, b, c, d]), rest)),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

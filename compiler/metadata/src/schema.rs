@@ -177,7 +177,8 @@ macro_rules! tables {
             }
 
             impl Metadata {
-                #[inline]
+                // Most callers read one column, and need not decode the others.
+                #[inline(always)]
                 pub fn $getter(&self, row: $row) -> $name {
                     let mut cells = self.cells(Table::$name, row.0);
                     $name {

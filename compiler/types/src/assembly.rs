@@ -36,6 +36,7 @@ pub(crate) struct Assembly {
     pub definitions: RowCache<&'static Definition>,
     type_refs: RowCache<TypeDefId>,
     pub type_specs: RowCache<&'static TypeSig>,
+    pub method_definitions: RowCache<&'static crate::method::MethodDefinition>,
     pub method_signatures: RowCache<&'static MethodSig>,
     pub method_refs: RowCache<(TypeDefId, MethodDefId)>,
     pub field_refs: RowCache<(TypeDefId, FieldRow)>,
@@ -113,6 +114,7 @@ impl TypeSystem {
             type_specs: RowCache::new(metadata, Table::TypeSpec),
             method_signatures: RowCache::new(metadata, Table::MethodDef),
             method_refs: RowCache::new(metadata, Table::MemberRef),
+            method_definitions: RowCache::new(metadata, Table::MethodDef),
             field_refs: RowCache::new(metadata, Table::MemberRef),
             image,
         }));

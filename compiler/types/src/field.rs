@@ -5,6 +5,7 @@ use cilc_metadata::{ConstantValue, DataBlock, Field, MarshalInfo, Row, Token, Ty
 use crate::{Error, FieldId, Result, TypeDefId, TypeId, TypeSystem};
 
 impl TypeSystem {
+    #[inline(always)]
     pub(crate) fn field_row(&self, field: FieldId) -> Field {
         self.metadata(field.assembly).field(field.row)
     }

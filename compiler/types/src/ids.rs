@@ -14,6 +14,16 @@ macro_rules! dense_ids {
                 self.0 as usize
             }
         }
+
+        impl cranelift_entity::EntityRef for $name {
+            fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
     )*};
 }
 

@@ -75,7 +75,7 @@ pub(crate) struct MethodDefinition {
 
 impl TypeSystem {
     fn method_def(&self, definition: MethodDefId) -> &'static MethodDefinition {
-        self.method_definitions.borrow_mut().entry(definition).or_insert_with(|| {
+        self.assembly(definition.assembly).method_definitions.cell(definition.row).get_or_init(|| {
             let row = self.metadata(definition.assembly).method_def(definition.row);
             // A malformed signature is reported when it is resolved. Type parameters are numbered with 16 bits.
             let (arity, params) = MethodSig::decode_counts(row.signature).unwrap_or_default();

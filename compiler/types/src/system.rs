@@ -7,11 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assembly::Assembly;
 use crate::intern::TypeData;
-use crate::method::{MethodData, MethodDefinition, MethodKey};
-use crate::{
-    AssemblyId, AssemblyLoader, Dispatch, FieldId, MethodDefId, MethodId, Result, TypeDefId, TypeId, TypeKind,
-    WellKnown,
-};
+use crate::method::{MethodData, MethodKey};
+use crate::{AssemblyId, AssemblyLoader, Dispatch, FieldId, MethodId, Result, TypeDefId, TypeId, TypeKind, WellKnown};
 
 const CORELIB_NAME: &str = "System.Private.CoreLib";
 
@@ -40,7 +37,6 @@ pub struct TypeSystem {
     pub(crate) type_ids: RefCell<FxHashMap<TypeKind, TypeId>>,
     pub(crate) type_lists: RefCell<FxHashSet<&'static [TypeId]>>,
     pub(crate) methods: RefCell<Vec<&'static MethodData>>,
-    pub(crate) method_definitions: RefCell<FxHashMap<MethodDefId, &'static MethodDefinition>>,
     pub(crate) method_ids: RefCell<FxHashMap<MethodKey, MethodId>>,
     pub(crate) field_types: RefCell<FxHashMap<FieldId, TypeId>>,
     pub(crate) dispatches: RefCell<FxHashMap<(TypeId, MethodId), Dispatch>>,
@@ -60,7 +56,6 @@ impl TypeSystem {
             type_ids: RefCell::default(),
             type_lists: RefCell::default(),
             methods: RefCell::default(),
-            method_definitions: RefCell::default(),
             method_ids: RefCell::default(),
             field_types: RefCell::default(),
             dispatches: RefCell::default(),
