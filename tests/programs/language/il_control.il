@@ -107,6 +107,10 @@
     ldstr "switch -1" ldc.i4.m1 call int64 Program::StackSwitch(int32) call void Program::Show(string, int64)
     ldstr "snapshot" ldc.i8 50 call int64 Program::Snapshot(int64) call void Program::Show(string, int64)
     ldstr "leave" call int64 Program::LeaveEmptiesStack() call void Program::Show(string, int64)
+    ldstr "open delegate to a virtual method" ldnull ldftn instance int32 [mscorlib]System.Object::GetHashCode()
+    newobj instance void class [mscorlib]System.Func`2<object, int32>::.ctor(object, native int)
+    ldc.i4 1234 box [mscorlib]System.Int32 callvirt instance !1 class [mscorlib]System.Func`2<object, int32>::Invoke(!0)
+    conv.i8 call void Program::Show(string, int64)
     ldc.i4 42 ret
   }
 }

@@ -31,6 +31,14 @@ impl Emitter<'_> {
         let types = self.types;
         let passed = types.param_count(self.cx.invoke_method(ty)?);
         let taken = self.cx.shape(method)?.params.len();
+        if taken == passed
+            && types.is_virtual(method)
+            && !types.is_static(method)
+            && !types.is_value_type(types.method_owner(method))
+        {
+            let [code, auxiliary] = [Code::OpenDelegate(ty), Code::VirtualCall(method)].map(|code| self.symbol(code));
+            return self.delegate_with(ty, None, code, auxiliary);
+        }
         if taken == passed {
             return self.delegate_with(
                 ty,
