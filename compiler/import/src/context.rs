@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use cilc_framework::{Binding, Bindings};
-use cilc_ir::{Builder, Data, Function, Operand, Signature, SymbolId, Terminator};
+use cilc_ir::{Builder, Data, EntityRef, Function, Operand, SecondaryMap, Signature, SymbolId, Terminator};
 use cilc_metadata::flags;
 use cilc_types::{AssemblyId, Dispatch, FieldId, MethodDefId, MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::convention::Shape;
 use crate::error::{Failure, Result, invalid};
 use crate::frozen::{Frozen, Preinitializer};
+use crate::il::Decoded;
 use crate::item::{Code, DataItem, Item, Items};
 use crate::nesting::Nesting;
 use crate::repr::Repr;
@@ -60,9 +61,10 @@ pub struct Context<'t> {
     pub nesting: Nesting,
     /// All instantiations of a method have the same.
     pub(crate) trace_names: RefCell<FxHashMap<MethodDefId, Option<String>>>,
+    pub(crate) generic_bodies: RefCell<FxHashMap<MethodDefId, Rc<Decoded>>>,
     items: RefCell<Items>,
-    reprs: RefCell<FxHashMap<TypeId, Repr>>,
-    shapes: RefCell<FxHashMap<MethodId, Rc<Shape>>>,
+    reprs: RefCell<SecondaryMap<TypeId, Option<Repr>>>,
+    shapes: RefCell<SecondaryMap<MethodId, Option<Rc<Shape>>>>,
     helpers: RefCell<FxHashMap<&'static str, MethodId>>,
     constant_results: RefCell<FxHashMap<MethodId, Option<Operand>>>,
     constant_depth: std::cell::Cell<usize>,
@@ -99,6 +101,7 @@ impl<'t> Context<'t> {
             preinitializer: None,
             nesting: Nesting::default(),
             trace_names: RefCell::default(),
+            generic_bodies: RefCell::default(),
             items: RefCell::default(),
             reprs: RefCell::default(),
             shapes: RefCell::default(),
@@ -160,10 +163,13 @@ impl<'t> Context<'t> {
 
     /// A method of the runtime's `Cilc.Helpers` class.
     pub fn helper(&self, name: &'static str) -> Result<MethodId> {
-        cached(&self.helpers, name, || {
-            let helpers = self.types.find_type(self.options.support, "Cilc.Helpers")?;
-            Ok(self.types.find_method_where(helpers, name, |_| true)?)
-        })
+        if let Some(&helper) = self.helpers.borrow().get(name) {
+            return Ok(helper);
+        }
+        let helpers = self.types.find_type(self.options.support, "Cilc.Helpers")?;
+        let helper = self.types.find_method_where(helpers, name, |_| true)?;
+        self.helpers.borrow_mut().insert(name, helper);
+        Ok(helper)
     }
 
     /// What a virtual call of `method` runs on an object of this type. A type that lacks the method's interface can only
@@ -285,15 +291,15 @@ impl<'t> Context<'t> {
     }
 }
 
-fn cached<K: std::hash::Hash + Eq, V: Clone>(
-    cache: &RefCell<FxHashMap<K, V>>,
+fn cached<K: EntityRef, V: Clone>(
+    cache: &RefCell<SecondaryMap<K, Option<V>>>,
     key: K,
     compute: impl FnOnce() -> Result<V>,
 ) -> Result<V> {
-    if let Some(value) = cache.borrow().get(&key) {
+    if let Some(value) = &cache.borrow()[key] {
         return Ok(value.clone());
     }
     let value = compute()?;
-    cache.borrow_mut().insert(key, value.clone());
+    cache.borrow_mut()[key] = Some(value.clone());
     Ok(value)
 }

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use cilc_ir::{PrimaryMap, Signature, SymbolId};
+use cilc_ir::{PrimaryMap, SecondaryMap, Signature, SymbolId};
 use cilc_types::{AssemblyId, FieldId, MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
 
@@ -124,16 +124,27 @@ pub enum Selector {
 #[derive(Default)]
 pub struct Items {
     items: PrimaryMap<SymbolId, Item>,
-    symbols: FxHashMap<Item, SymbolId>,
+    /// Methods and types are most of all items, and are found without hashing.
+    methods: SecondaryMap<MethodId, Option<SymbolId>>,
+    types: SecondaryMap<TypeId, Option<SymbolId>>,
+    others: FxHashMap<Item, SymbolId>,
 }
 
 impl Items {
     pub fn intern(&mut self, item: Item) -> SymbolId {
-        *self.symbols.entry(item).or_insert_with_key(|item| self.items.push(item.clone()))
+        match item {
+            Item::Code(Code::Method(method)) => *self.methods[method].get_or_insert_with(|| self.items.push(item)),
+            Item::Data(DataItem::Type(ty)) => *self.types[ty].get_or_insert_with(|| self.items.push(item)),
+            _ => *self.others.entry(item).or_insert_with_key(|item| self.items.push(item.clone())),
+        }
     }
 
     pub fn find(&self, item: &Item) -> Option<SymbolId> {
-        self.symbols.get(item).copied()
+        match *item {
+            Item::Code(Code::Method(method)) => self.methods[method],
+            Item::Data(DataItem::Type(ty)) => self.types[ty],
+            _ => self.others.get(item).copied(),
+        }
     }
 
     pub fn get(&self, symbol: SymbolId) -> &Item {

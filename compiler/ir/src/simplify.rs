@@ -15,6 +15,13 @@ impl Function {
         self.drop_unreachable_blocks();
     }
 
+    /// The part of that which pays off in a function that will be interpreted. It leaves unreachable blocks.
+    pub fn simplify_quickly(&mut self) {
+        self.drop_unused_landings();
+        self.skip_empty_blocks();
+        self.drop_dead_instructions();
+    }
+
     fn drop_unused_landings(&mut self) {
         for block in self.blocks.values_mut() {
             if block.unwind.is_some() && !block.insts.iter().any(|inst| inst.op.may_throw()) {
@@ -126,8 +133,10 @@ impl Liveness {
             }
         };
 
-        let mut slot_writes: SecondaryMap<SlotId, Vec<usize>> = SecondaryMap::new();
-        let mut object_writes: SecondaryMap<ValueId, Vec<usize>> = SecondaryMap::new();
+        // The writes to each slot and object form a list, from the last to the first.
+        let mut slot_writes: SecondaryMap<SlotId, Option<u32>> = SecondaryMap::with_capacity(function.slots.len());
+        let mut object_writes: SecondaryMap<ValueId, Option<u32>> = SecondaryMap::new();
+        let mut earlier_write: Vec<Option<u32>> = vec![None; insts.len()];
         let mut pending = Vec::with_capacity(insts.len());
         for (position, inst) in insts.iter().enumerate() {
             let written = match inst.op {
@@ -136,15 +145,19 @@ impl Liveness {
                 _ => None,
             };
             match written {
-                Some(Operand::Slot(slot)) => slot_writes[slot].push(position),
-                Some(Operand::Value(object)) => object_writes[object].push(position),
+                Some(Operand::Slot(slot)) => earlier_write[position] = slot_writes[slot].replace(position as u32),
+                Some(Operand::Value(object)) => {
+                    earlier_write[position] = object_writes[object].replace(position as u32)
+                }
                 _ if inst.op.is_removable() => {}
                 _ => pending.push(position),
             }
         }
 
         let mut live = Liveness { insts: vec![false; insts.len()], slots: EntitySet::new() };
-        let mut used = Vec::new();
+        let writes =
+            |last| std::iter::successors(last, |&write| earlier_write[write as usize]).map(|write| write as usize);
+        let mut used = Vec::with_capacity(function.blocks.len() + 8);
         function
             .blocks
             .values()
@@ -153,13 +166,13 @@ impl Liveness {
             match used.pop() {
                 Some(Operand::Value(value)) => {
                     pending.extend(definitions[value]);
-                    if !object_writes[value].is_empty() {
-                        pending.append(&mut object_writes[value]);
+                    if object_writes[value].is_some() {
+                        pending.extend(writes(object_writes[value].take()));
                     }
                 }
                 Some(Operand::Slot(slot)) => {
                     live.slots.insert(slot);
-                    pending.append(&mut slot_writes[slot]);
+                    pending.extend(writes(slot_writes[slot].take()));
                 }
                 Some(_) => {}
                 None => {

@@ -9,6 +9,15 @@ using System.Runtime.CompilerServices;
 class Node(int value, Node next = null) { public byte Tag = 1; public int Value = value; public Node Next = next; }
 struct Entry { public byte Tag; public Node Node; public double Weight; public string Text; }
 [InlineArray(3)] struct Three { Entry first; }
+class Mortal
+{
+    public static int Living;
+    Mortal() => Living++;
+    ~Mortal() => Living--;
+    [MethodImpl(MethodImplOptions.NoInlining)] void Touch() => Console.Write("");
+    // Small, and called once: an inliner would take it.
+    public static void Abandon() { var mortal = new Mortal(); mortal.Touch(); Console.Write(""); mortal.Touch(); }
+}
 class Holder<T> { public static T Shared; public T Own; }
 
 static class Program
@@ -99,5 +108,10 @@ static class Program
         WeakReference[] weak = Garbage();
         Churn();
         Show("cycles freed", weak.Count(w => !w.IsAlive) >= 900);
+
+        Mortal.Abandon();
+        GC.Collect();
+        GC.WaitForPendingFinalizers();
+        Show("left by a method that has returned", Mortal.Living);
     }
 }

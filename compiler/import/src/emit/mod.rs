@@ -23,7 +23,7 @@ pub use calls::Callee;
 pub use memory::Place;
 pub use value::{Fact, Kind, Storage, Value};
 
-use crate::context::{Context, DelegateUses, Imported};
+use crate::context::{Context, DelegateUses, Imported, World};
 use crate::error::Result;
 use crate::item::{Code, DataItem, Item};
 
@@ -69,7 +69,11 @@ impl<'c> Emitter<'c> {
 
     pub fn finish(self) -> Imported {
         let mut function = self.ir.function;
-        function.simplify();
+        if self.cx.options.world == World::RunTime {
+            function.simplify_quickly()
+        } else {
+            function.simplify()
+        }
         Imported { function, constructs: self.constructs, views: self.views, delegates: self.delegates, failure: None }
     }
 

@@ -1,11 +1,11 @@
 //! The instructions that call a method or take its address.
 
-use cilc_ir::Ty;
+use cilc_ir::{Inlining, Ty};
 use cilc_metadata::Token;
 use cilc_types::{ArrayMethod, CallKind, MethodId, MethodKind, TypeId};
 
 use super::{Next, Walker};
-use crate::emit::{Callee, Fact, Value};
+use crate::emit::{Callee, Emitter, Fact, Value};
 use crate::error::{Result, invalid};
 use crate::intrinsics;
 use crate::item::Code;
@@ -101,6 +101,12 @@ impl Walker<'_> {
     pub(super) fn new_object(&mut self, token: Token) -> Result<Value> {
         let constructor = self.resolve_method(token)?;
         let args = self.pop_arguments(self.emit.types.param_count(constructor))?;
+        // Inlined, this method could leave the object in its caller's frame, where the collector would find it and put
+        // off its finaliser. Making such an object costs far more than a call.
+        let Emitter { cx, types, .. } = self.emit;
+        if !cx.is_system(self.source.context.assembly) && types.has_finalizer(types.method_owner(constructor)) {
+            self.emit.ir.function.inlining = Inlining::Never;
+        }
         self.emit.construct(constructor, &args)
     }
 

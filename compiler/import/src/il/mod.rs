@@ -41,20 +41,27 @@ pub enum Part {
     Filter(u16),
 }
 
-/// A decoded body.
-struct Source {
+/// A decoded body, which is the same for all instantiations of a method.
+pub struct Decoded {
+    code: Vec<(u32, Instruction)>,
+    regions: Regions,
+    graph: Graph,
+}
+
+/// What to import.
+struct Source<'d> {
     method: MethodId,
     part: Part,
     context: GenericContext,
     shape: Rc<Shape>,
     body: MethodBody,
-    code: Vec<(u32, Instruction)>,
-    regions: Regions,
+    code: &'d [(u32, Instruction)],
+    regions: &'d Regions,
 }
 
 struct Walker<'w> {
     emit: Emitter<'w>,
-    source: &'w Source,
+    source: &'w Source<'w>,
     graph: &'w Graph,
     stack: Vec<Value>,
     variables: Variables,
@@ -64,17 +71,28 @@ struct Walker<'w> {
 }
 
 pub fn import(cx: &Context, method: MethodId, body: MethodBody, part: Part) -> std::result::Result<Imported, Failure> {
-    let code = cilc_metadata::decode(body.code).map_err(|error| Problem::InvalidProgram(error.to_string()))?;
-    let regions = Regions::new(&body.clauses)?;
+    let Decoded { code, regions, graph } = &*decode(cx, method, &body)?;
     let (context, shape) = (cx.types.context(method), cx.shape(method)?);
     let source = Source { method, part, context, shape, body, code, regions };
-    let graph = Graph::new(&source.code, &source.body.clauses)?;
     let mut assumptions = Assumptions::default();
     loop {
-        if let Some(imported) = walk(cx, &source, &graph, &mut assumptions)? {
+        if let Some(imported) = walk(cx, &source, graph, &mut assumptions)? {
             return check_filters(cx, &source).map(|()| imported);
         }
     }
+}
+
+fn decode(cx: &Context, method: MethodId, body: &MethodBody) -> Result<Rc<Decoded>> {
+    let GenericContext { type_args, method_args, .. } = cx.types.context(method);
+    let shared = cx.types.method_definition(method).filter(|_| type_args.len() + method_args.len() > 0);
+    if let Some(decoded) = shared.and_then(|definition| cx.generic_bodies.borrow().get(&definition).cloned()) {
+        return Ok(decoded);
+    }
+    let code = cilc_metadata::decode(body.code).map_err(|error| Problem::InvalidProgram(error.to_string()))?;
+    let (regions, graph) = (Regions::new(&body.clauses)?, Graph::new(&code, &body.clauses)?);
+    let decoded = Rc::new(Decoded { code, regions, graph });
+    cx.generic_bodies.borrow_mut().extend(shared.map(|definition| (definition, decoded.clone())));
+    Ok(decoded)
 }
 
 /// A method fails if one of its filters does, as on `dotnet`. A filter that could only throw would be asked again
@@ -132,7 +150,7 @@ pub fn filter_signature() -> Signature {
     Signature { convention: Convention::C, params, results, ..Signature::default() }
 }
 
-impl Source {
+impl Source<'_> {
     fn catches_null_references(&self, cx: &Context) -> bool {
         self.body.clauses.iter().any(|clause| {
             let cilc_metadata::ClauseKind::Catch(token) = clause.kind else { return false };

@@ -122,7 +122,7 @@ impl Walker<'_> {
     fn usages(&self, count: usize) -> Vec<Usage> {
         use Instruction::*;
         let mut usages = vec![Usage::default(); count];
-        for (offset, instruction) in &self.source.code {
+        for (offset, instruction) in self.source.code {
             let index = match *instruction {
                 LoadArg(number) | LoadArgAddress(number) | StoreArg(number) => usize::from(number),
                 LoadLocal(number) | LoadLocalAddress(number) | StoreLocal(number) => {

@@ -25,6 +25,11 @@ pub fn expand_for_caller(
     let is_open = emit.cx.options.world.is_open();
     match (types.type_name(types.method_owner(method)), types.method_name(method)) {
         ("Assembly", "GetExecutingAssembly") if args.is_empty() => assembly_of(emit, caller).map(Some),
+        // The frames on the way to the collector would lie over what the caller's earlier calls left behind.
+        ("GC", "Collect" | "GetTotalMemory") if !emit.cx.is_system(types.method_assembly(caller)) => {
+            emit.call_external("cilc_wipe_dead_stack", Vec::new(), None);
+            Ok(None)
+        }
         ("MethodBase", "GetCurrentMethod") if is_open && args.is_empty() => {
             let Some(definition) = types.method_definition(caller) else { return Ok(None) };
             let handle = Value::native(emit.symbol(DataItem::MethodHandle(types.open_method(definition)?)));

@@ -164,6 +164,7 @@ impl World {
 
 /// Zeroes the stack below the caller, where stale words would otherwise turn up in later frames and keep objects alive.
 #[inline(never)]
-fn wipe_dead_stack() {
+#[unsafe(export_name = "cilc_wipe_dead_stack")]
+extern "C" fn wipe_dead_stack() {
     core::hint::black_box(&mut [0usize; 1024]);
 }

@@ -216,12 +216,14 @@ fn external(name: &str) -> usize {
         fn cilc_leave_native();
         fn cilc_enter_managed();
         fn cilc_leave_managed();
+        fn cilc_wipe_dead_stack();
     }
     let function: unsafe extern "C" fn() = match name {
         "cilc_enter_native" => cilc_enter_native,
         "cilc_leave_native" => cilc_leave_native,
         "cilc_enter_managed" => cilc_enter_managed,
         "cilc_leave_managed" => cilc_leave_managed,
+        "cilc_wipe_dead_stack" => cilc_wipe_dead_stack,
         _ => {
             let symbol = CString::new(name).expect("the importer's names are plain");
             // SAFETY: both strings end with a zero. The search takes in libc, on which libm depends.
