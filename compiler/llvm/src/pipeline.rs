@@ -30,6 +30,8 @@ pub const GLOBAL_OPTIONS: &[&CStr] = &[
     c"-no-x86-call-frame-opt",
     // A square root or a division under a guard would be done on every path, to save one branch.
     c"-speculate-one-expensive-inst=false",
+    // A loop that a profile shows to be short would get masked loads and stores, which are slower than a scalar tail.
+    c"-loop-vectorize-with-block-frequency=false",
     // The newer way to track variables analyses every function, though optimised code describes none.
     c"-experimental-debug-variable-locations=false",
     c"-inlinehint-threshold=1000",

@@ -15,6 +15,8 @@ const TINY: u32 = 10;
 pub const SMALL: u32 = 50;
 const LIMIT_IN_LOOP: u32 = 100;
 const LIMIT_IN_APPLICATION: u32 = 250;
+/// For what a profile found hot, which its guarded calls have made bigger.
+const LIMIT_HOT: u32 = 600;
 const LIMIT_AGGRESSIVE: u32 = 1000;
 /// Sizes are counted before structs are taken apart, which shrinks a product of two matrices more than tenfold.
 const LIMIT_AGGRESSIVE_IN_APPLICATION: u32 = 4000;
@@ -114,6 +116,7 @@ impl<'p> Survey<'p> {
             _ if self.opt_level == OptLevel::Os => 2 * TINY,
             Tier::Application if function.inlining == Inlining::Aggressive => LIMIT_AGGRESSIVE_IN_APPLICATION,
             _ if function.inlining == Inlining::Aggressive => LIMIT_AGGRESSIVE,
+            Tier::Application if function.hot => LIMIT_HOT,
             Tier::Application => LIMIT_IN_APPLICATION,
             Tier::Library if site == Heat::InLoop => LIMIT_IN_LOOP,
             Tier::Library => SMALL,
