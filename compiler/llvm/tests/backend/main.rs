@@ -4,4 +4,5 @@ mod harness;
 mod heap;
 mod loops;
 mod operations;
+mod profile;
 mod units;
