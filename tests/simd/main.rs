@@ -31,8 +31,8 @@ fn levels() -> &'static [&'static str] {
 fn every_method_of_a_supported_instruction_set_matches_dotnet() {
     let sandbox = sandbox!();
     generate(&sandbox, &["x86"]);
-    // `dotnet` may have more instruction sets, such as AVX-512.
-    let on_dotnet = run_on_dotnet(&sandbox, &[]);
+    // `dotnet` may have more instruction sets. With AVX-512, which cilc lacks, it can crash on these cases.
+    let on_dotnet = run_on_dotnet(&sandbox, &["DOTNET_EnableAVX512"]);
     let native = levels().iter().chain([&INTERPRETED]);
     let native = native.map(|&level| (level, "native", [&V2_SETS[..], &V3_SETS].concat()));
     let oldest = tests_everything().then(|| ("O2", "x86-64-v2", V2_SETS.to_vec()));
