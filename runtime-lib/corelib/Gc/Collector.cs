@@ -88,8 +88,12 @@ internal static unsafe class Collector
     {
         Report heap = Heap;
         data._totalAvailableMemoryBytes = cilc_available_memory();
-        data._highMemoryLoadThresholdBytes = data._totalAvailableMemoryBytes / 10 * 9;
-        data._memoryLoadBytes = data._totalCommittedBytes = heap.Committed;
+        // The load is that of the container or the machine, whatever limit the heap has. There is none to report
+        // before the first collection.
+        cilc_memory_load(out long memory, out long used);
+        data._highMemoryLoadThresholdBytes = memory * 9 / 10;
+        data._memoryLoadBytes = heap.Collections == 0 ? 0 : used;
+        data._totalCommittedBytes = heap.Committed;
         data._heapSizeBytes = data._promotedBytes = heap.Live;
         data._finalizationPendingCount = heap.PendingFinalizers;
         data._index = heap.Collections;
@@ -205,6 +209,9 @@ internal static unsafe class Collector
 
     [RuntimeImport("cilc_available_memory")]
     private static extern long cilc_available_memory();
+
+    [RuntimeImport("cilc_memory_load")]
+    private static extern void cilc_memory_load(out long total, out long used);
 
     [RuntimeImport("cilc_allocated_by_thread")]
     private static extern long cilc_allocated_by_thread();

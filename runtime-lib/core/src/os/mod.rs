@@ -1,9 +1,12 @@
 //! Thin layers over Linux. Except for starting threads, loading libraries and writing files, none calls `malloc`, so
 //! the collector and signal handlers may use them.
 
+mod cgroup;
 pub mod file;
 pub mod futex;
+pub mod knobs;
 pub mod limits;
+mod lines;
 pub mod memory;
 pub mod process;
 
@@ -84,7 +87,7 @@ pub fn spawn(stack_size: usize, body: extern "C" fn(*mut c_void) -> *mut c_void,
         let (mut attributes, mut thread) = core::mem::zeroed();
         libc::pthread_attr_init(&mut attributes);
         libc::pthread_attr_setdetachstate(&mut attributes, libc::PTHREAD_CREATE_DETACHED);
-        if stack_size != 0 {
+        if let Some(stack_size) = (stack_size != 0).then_some(stack_size).or_else(knobs::default_stack_size) {
             libc::pthread_attr_setstacksize(&mut attributes, stack_size);
         }
         let error = libc::pthread_create(&mut thread, &attributes, body, argument);
