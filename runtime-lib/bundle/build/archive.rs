@@ -6,17 +6,24 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use serde_json::Value;
 
 use crate::{run, watch};
 
-const TARGET: &str = "x86_64-unknown-linux-gnu";
+pub const TARGET: &str = "x86_64-unknown-linux-gnu";
 
-pub fn build_core(workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
+pub struct Archive {
+    pub path: PathBuf,
+    /// The source directories of the other people's crates in it.
+    pub crates: BTreeSet<PathBuf>,
+}
+
+pub fn build_core(workspace: &Path, out_dir: &Path) -> Result<Archive> {
     build(workspace, out_dir, "cilc-runtime", "runtime", &["--features", "program"])
 }
 
 /// It holds half of the compiler, so a development build does without the slow optimisations.
-pub fn build_dynamic(workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
+pub fn build_dynamic(workspace: &Path, out_dir: &Path) -> Result<Archive> {
     let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
     let built = build(workspace, out_dir, "cilc-dynamic", if is_release { "dynamic" } else { "dynamic-dev" }, &[])?;
 
@@ -24,11 +31,11 @@ pub fn build_dynamic(workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
     let stripped = out_dir.join("libcilc_dynamic.a");
     let flags =
         ["--strip-debug", "--enable-deterministic-archives", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"];
-    run(Command::new("objcopy").args(flags).arg(built).arg(&stripped), "strip the runtime's static library")?;
-    Ok(stripped)
+    run(Command::new("objcopy").args(flags).arg(&built.path).arg(&stripped), "strip the runtime's static library")?;
+    Ok(Archive { path: stripped, ..built })
 }
 
-fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: &[&str]) -> Result<PathBuf> {
+fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: &[&str]) -> Result<Archive> {
     // The outer Cargo holds the lock on its own target directory. This one is beside `OUT_DIR`'s parent, where runs
     // for clippy and for the build share it.
     let target_dir = out_dir.ancestors().nth(2).context("OUT_DIR is not in a target directory")?.join("cilc-runtime");
@@ -37,6 +44,7 @@ fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: 
         .current_dir(workspace)
         .args(["rustc", "--quiet", "--package", package, "--lib", "--crate-type", "staticlib"])
         .args(flags)
+        .arg("--message-format=json-render-diagnostics")
         .args(["--profile", profile, "--target", TARGET, "--target-dir"])
         .arg(&target_dir)
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
@@ -44,10 +52,19 @@ fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: 
         .env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-cpu=x86-64")
         // Clippy runs as this wrapper.
         .env_remove("RUSTC_WORKSPACE_WRAPPER");
-    run(&mut cargo, &format!("build {package} as a static library"))?;
+    let messages = run(&mut cargo, &format!("build {package} as a static library"))?;
     let archive = target_dir.join(TARGET).join(profile).join(format!("lib{}.a", package.replace('-', "_")));
     watch_inputs(&archive.with_extension("d"))?;
-    Ok(archive)
+    let crates = messages.lines().filter_map(|line| linked_crate(&serde_json::from_str(line).ok()?, &target_dir));
+    Ok(Archive { path: archive, crates: crates.collect() })
+}
+
+/// The directory of the crate that Cargo reports on, unless that is ours, or runs only during the build.
+fn linked_crate(message: &Value, target_dir: &Path) -> Option<PathBuf> {
+    let is_linked = Path::new(message["filenames"][0].as_str()?).starts_with(target_dir.join(TARGET));
+    let is_ours = message["package_id"].as_str()?.starts_with("path+");
+    let directory = Path::new(message["manifest_path"].as_str()?).parent()?;
+    (is_linked && !is_ours).then(|| directory.to_owned())
 }
 
 /// Watches the sources that Cargo says it read, and the manifests and lock file above them.

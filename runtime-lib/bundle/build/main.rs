@@ -1,6 +1,7 @@
 //! Builds the three parts of the runtime, and tells `src/lib.rs` where they are.
 
 mod archive;
+mod notices;
 mod sdk;
 mod support_assembly;
 
@@ -25,8 +26,10 @@ fn build() -> Result<()> {
 
     let assembly = support_assembly::build(&sdk::Sdk::find()?, workspace, &out_dir)?;
     println!("cargo::rustc-env=CILC_SUPPORT_ASSEMBLY={}", assembly.display());
-    println!("cargo::rustc-env=CILC_RUNTIME_ARCHIVE={}", archive::build_core(workspace, &out_dir)?.display());
-    println!("cargo::rustc-env=CILC_DYNAMIC_ARCHIVE={}", archive::build_dynamic(workspace, &out_dir)?.display());
+    let (core, dynamic) = (archive::build_core(workspace, &out_dir)?, archive::build_dynamic(workspace, &out_dir)?);
+    println!("cargo::rustc-env=CILC_RUNTIME_ARCHIVE={}", core.path.display());
+    println!("cargo::rustc-env=CILC_DYNAMIC_ARCHIVE={}", dynamic.path.display());
+    println!("cargo::rustc-env=CILC_RUNTIME_NOTICES={}", notices::write(&core, &dynamic, &out_dir)?.display());
     Ok(())
 }
 
@@ -35,8 +38,8 @@ fn watch(path: &Path) {
     println!("cargo::rerun-if-changed={}", path.display());
 }
 
-/// Runs a tool, whose output becomes the error if it fails.
-fn run(command: &mut Command, task: &str) -> Result<()> {
+/// Runs a tool, and gives its standard output. All that it printed becomes the error if it fails.
+fn run(command: &mut Command, task: &str) -> Result<String> {
     let output = command.output().with_context(|| format!("cannot start {}", command.get_program().display()))?;
     ensure!(
         output.status.success(),
@@ -45,5 +48,5 @@ fn run(command: &mut Command, task: &str) -> Result<()> {
         String::from_utf8_lossy(&output.stdout),
         String::from_utf8_lossy(&output.stderr)
     );
-    Ok(())
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
