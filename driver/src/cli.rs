@@ -13,6 +13,7 @@ use crate::asm::AsmArguments;
 use crate::doctor::DoctorArguments;
 use crate::init::InitArguments;
 use crate::link::LinkArguments;
+use crate::notices::NoticesArguments;
 use crate::reflection::ReflectionArguments;
 use crate::report::ReportArguments;
 use crate::size::SizeArguments;
@@ -45,6 +46,8 @@ pub enum Command {
     Why(WhyArguments),
     /// Show which assemblies, types and methods the bytes of the executable are for
     Size(SizeArguments),
+    /// Print the licence notices of all that the executable contains
+    Notices(NoticesArguments),
     /// Empty the cache of compiled code
     Clean,
     /// Print the arguments that `cc` needs to link the output of `build --emit`
@@ -88,6 +91,10 @@ pub struct BuildArguments {
     /// Where to write a library's C header [default: NAME.h, beside libNAME.so or libNAME.a]
     #[arg(long, value_name = "FILE")]
     pub header: Option<PathBuf>,
+
+    /// Also write the licence notices of all that the output contains
+    #[arg(long, value_name = "FILE")]
+    pub notices: Option<PathBuf>,
 
     /// Also write a Make rule that lists the files read
     #[arg(long, value_name = "FILE")]

@@ -11,6 +11,7 @@ use rayon::iter::{ParallelBridge, ParallelIterator};
 
 use crate::cache::Cache;
 use crate::cli::CodegenArguments;
+use crate::crash;
 use crate::diagnostics::{Code, Error, Result};
 
 /// Some of LLVM's passes recurse along the blocks of a function.
@@ -43,7 +44,9 @@ pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments)
     let mut objects = workers.install(|| {
         let numbered = plan.iter().enumerate().par_bridge().map(|(index, unit)| {
             progress.set_message(unit.name().to_owned());
-            let object = unit.finish(draft_of(unit)?).map_err(|cause| failure(unit, cause))?;
+            let draft = draft_of(unit)?;
+            let object =
+                unit.finish(draft).map_err(|cause| Error::internal(format!("in unit {}: {cause}", unit.name())))?;
             progress.inc(unit.cost());
             Ok((index, object))
         });
@@ -62,24 +65,26 @@ pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments)
 pub fn workers(jobs: Option<NonZeroUsize>, units: usize) -> Result<rayon::ThreadPool> {
     rayon::ThreadPoolBuilder::new()
         .num_threads(jobs.map_or(0, NonZeroUsize::get).min(units))
+        .thread_name(|index| format!("llvm-{index}"))
         .stack_size(WORKER_STACK_SIZE)
         .build()
         .map_err(|cause| Error::new(Code::System, format!("cannot start threads: {cause}")).help("lower -j"))
 }
 
 pub fn single_file(program: &Program, options: &Options, format: Format) -> Result<Vec<u8>> {
-    cilc_llvm::emit(program, options, format).map_err(Error::internal)
+    crash::guard("the whole program", &cilc_llvm::method_names(program), || cilc_llvm::emit(program, options, format))
 }
 
 fn compile(unit: &Unit) -> Result<Vec<u8>> {
     let start = Instant::now();
-    let draft = unit.draft().map_err(|cause| failure(unit, cause))?;
+    let draft = guarded(unit, || unit.draft())?;
     tracing::debug!(cost = unit.cost(), bytes = draft.len(), "compiled {} in {:.1?}", unit.name(), start.elapsed());
     Ok(draft)
 }
 
-fn failure(unit: &Unit, cause: cilc_llvm::Error) -> Error {
-    Error::internal(format!("in unit {}: {cause}", unit.name()))
+/// Runs LLVM on a unit, so that any failure names the unit's methods.
+pub fn guarded<T>(unit: &Unit, work: impl FnOnce() -> std::result::Result<T, cilc_llvm::Error>) -> Result<T> {
+    crash::guard(&format!("unit {}", unit.name()), &unit.method_names(), work)
 }
 
 /// Draws only on a terminal, and not between lines of the log.

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use cilc_analysis::{Analysis, Opened, Step};
+use cilc_analysis::{Analysis, Opened, Roots, Step};
 use cilc_ir::Program;
 use cilc_llvm::{Format, OptLevel, Options};
 use indicatif::HumanBytes;
@@ -13,12 +13,19 @@ use indicatif::HumanBytes;
 use crate::cache::Cache;
 use crate::cli::{BuildArguments, CodegenArguments, Emit, RunArguments, WhyArguments};
 use crate::diagnostics::{Code, Error, Result};
-use crate::input::Input;
+use crate::frontend::Application;
+use crate::input::{Input, NativeAssets};
 use crate::link::{self, LinkArguments, Linker, Product};
 use crate::output::{Mode, Output};
 use crate::strip::Stripper;
 use crate::timings::Timings;
-use crate::{codegen, depfile, frontend, library, report};
+use crate::{codegen, depfile, frontend, library, notices, report};
+
+pub struct Built {
+    pub bytes: Vec<u8>,
+    /// If `--notices` asks for them.
+    pub notices: Option<String>,
+}
 
 pub fn build(arguments: &BuildArguments) -> Result<()> {
     arguments.check();
@@ -29,9 +36,10 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
     let path = arguments.output.as_deref().unwrap_or(default_name.as_ref());
     let output = Output::prepare(path, input.path())?;
     let rule = arguments.depfile.as_deref().map(|path| Output::prepare(path, input.path())).transpose()?;
+    let notices = arguments.notices.as_deref().map(|path| Output::prepare(path, input.path())).transpose()?;
     let stripper = arguments.strip.then(|| Stripper::prepare(&output, input.path())).transpose()?;
 
-    let bytes = if arguments.emit.is_library() {
+    let Built { bytes, notices: notices_text } = if arguments.emit.is_library() {
         library::build(&input, path, &output, arguments, &mut timings)?
     } else {
         program(&input, &output, arguments, &mut timings)?
@@ -41,6 +49,9 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
         None => bytes,
     };
     // The output comes last, so that a build system never finds it newer than its companions.
+    if let Some((notices, text)) = notices.zip(notices_text) {
+        notices.write(text.as_bytes(), Mode::Plain)?;
+    }
     if let Some(rule) = rule {
         rule.write(&depfile::rule(path), Mode::Plain)?;
     }
@@ -51,24 +62,31 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
 }
 
 /// All that has an entry point.
-fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: &mut Timings) -> Result<Vec<u8>> {
+fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: &mut Timings) -> Result<Built> {
     let options = arguments.program.options();
-    let (Analysis { mut program, separate_libraries, .. }, assets) =
-        frontend::analyze(input, &arguments.program, arguments.debug, timings)?;
-    output.write_libraries(&separate_libraries)?;
-    let format = match arguments.emit {
-        Emit::Obj => Format::Object,
-        Emit::Asm => Format::Assembly,
-        Emit::LlvmIr => Format::LlvmIr,
-        Emit::Ir => return Ok(program.display().to_string().into_bytes()),
+    let application = Application::open(input, &arguments.program, timings)?;
+    let analysis = frontend::analyze_from(&application, Roots::EntryPoint, arguments.debug, timings)?;
+    let assets = NativeAssets::of(&application.path)?;
+    let notices =
+        arguments.notices.as_ref().map(|_| notices::text(&application, &analysis, &arguments.link)).transpose()?;
+    drop(application);
+
+    let Analysis { mut program, separate_libraries, .. } = analysis;
+    let mut single_file = |format| timings.phase("codegen", || codegen::single_file(&program, &options, format));
+    let bytes = match arguments.emit {
+        Emit::Obj => single_file(Format::Object)?,
+        Emit::Asm => single_file(Format::Assembly)?,
+        Emit::LlvmIr => single_file(Format::LlvmIr)?,
+        Emit::Ir => program.display().to_string().into_bytes(),
         Emit::Exe | Emit::Shared | Emit::Static => {
             let bytes =
                 linked(&mut program, &options, &arguments.codegen, &arguments.link, Product::Executable, timings)?;
             assets.copy_beside(output)?;
-            return Ok(bytes);
+            bytes
         }
     };
-    timings.phase("codegen", || codegen::single_file(&program, &options, format))
+    output.write_libraries(&separate_libraries)?;
+    Ok(Built { bytes, notices })
 }
 
 /// Returns only on failure: the program replaces this process, so that its signals, streams and status are its own.

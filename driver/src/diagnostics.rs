@@ -50,6 +50,7 @@ pub enum Code {
     MissingMember = 2003,
     Unsupported = 2004,
     EmitOrLoad = 2005,
+    AssemblyLocation = 2006,
     DamagedProfile = 2101,
     StaleProfile = 2102,
     StaleRoots = 2103,
@@ -96,7 +97,11 @@ impl Error {
     }
 
     pub fn print(self) {
-        Message { help: self.help, ..Message::new(Severity::Error, self.code, self.message) }.print();
+        self.into_message().print();
+    }
+
+    pub fn into_message(self) -> Message {
+        Message { help: self.help, ..Message::new(Severity::Error, self.code, self.message) }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
@@ -118,10 +123,17 @@ pub fn warn_of_method(warning: &Warning, location: Option<Location>) {
         WarningKind::MissingMember => Code::MissingMember,
         WarningKind::Unsupported => Code::Unsupported,
         WarningKind::NewCode => Code::EmitOrLoad,
+        WarningKind::AssemblyLocation => Code::AssemblyLocation,
     };
-    let outcome = if code == Code::EmitOrLoad { "may throw" } else { "will throw when called" };
-    let text = format!("{} {outcome}: {}", warning.method, warning.problem);
-    Message { location, chain: warning.chain.clone(), ..Message::new(Severity::Warning, code, text) }.print();
+    let (outcome, help) = match code {
+        Code::EmitOrLoad => ("may throw", None),
+        Code::AssemblyLocation => {
+            ("gets no path", Some("use AppContext.BaseDirectory to find files beside the executable"))
+        }
+        _ => ("will throw when called", None),
+    };
+    let message = Message::new(Severity::Warning, code, format!("{} {outcome}: {}", warning.method, warning.problem));
+    Message { location, help: help.map(str::to_owned), chain: warning.chain.clone(), ..message }.print();
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The phases that lead from the user's input to the IR of the whole program.
 
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -11,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::cli::{LibraryPlace, ProgramArguments};
 use crate::diagnostics::{Code, Error, Result, warn_of_method};
-use crate::dotnet::{Framework, sdk};
+use crate::dotnet::{Framework, Frameworks, fit, sdk};
 use crate::input::{Assembly, Input, NativeAssets, Pdbs, Resolver, RuntimeConfig, Satellites, declared_assemblies};
 use crate::output::scratch_directory;
 use crate::profile;
@@ -55,13 +56,18 @@ pub struct Application<'a> {
     /// The names of all the assemblies that could be loaded.
     pub available: Vec<String>,
     /// The assembly's file.
-    path: PathBuf,
+    pub path: PathBuf,
+    /// The files of the application's other assemblies, by their names in lower case.
+    pub files: HashMap<String, PathBuf>,
+    pub frameworks: Frameworks,
+    framework_names: Vec<String>,
     arguments: &'a ProgramArguments,
     reflection: ReflectionInputs<'a>,
     satellites: Satellites,
     support: AssemblyId,
-    config: RuntimeConfig,
-    framework: Framework,
+    /// What `AppContext` starts with.
+    properties: Vec<(String, String)>,
+    constant_switches: Vec<&'static str>,
     first_failure: Arc<OnceLock<Error>>,
     /// References are opened as they are needed, so the SDK's output must stay.
     _scratch: Option<TempDir>,
@@ -69,34 +75,38 @@ pub struct Application<'a> {
 
 impl<'a> Application<'a> {
     pub fn open(input: &'a Input, arguments: &'a ProgramArguments, timings: &mut Timings) -> Result<Self> {
-        let framework = Framework::find(arguments.framework.as_deref())?;
         let (path, scratch) = match input {
             Input::Assembly(path) => (path.clone(), None),
             Input::Source(source) => {
+                let framework = Framework::find(arguments.framework.as_deref())?;
                 let scratch = scratch_directory()?;
                 let build = || sdk::build(source, &arguments.references, &framework, scratch.path());
                 (timings.phase("sdk", build)?, Some(scratch))
             }
         };
-        timings.phase("load", || Self::load(&path, input.path(), arguments, framework, scratch))
+        timings.phase("load", || Self::load(&path, input.path(), arguments, scratch))
     }
 
-    fn load(
-        path: &Path,
-        origin: &'a Path,
-        arguments: &'a ProgramArguments,
-        framework: Framework,
-        scratch: Option<TempDir>,
-    ) -> Result<Self> {
+    fn load(path: &Path, origin: &'a Path, arguments: &'a ProgramArguments, scratch: Option<TempDir>) -> Result<Self> {
         let assembly = Assembly::open(path)?.require_code()?;
         let config = RuntimeConfig::beside(path)?;
-        let frameworks = framework.directories_for(&config.frameworks, origin)?;
+        let frameworks = Frameworks::resolve(arguments.framework.as_deref(), path, &config, origin)?;
+        tracing::info!("the framework is {}", frameworks.base.directory().display());
         let resolver = Resolver::new(path, &arguments.references, &frameworks)?;
         resolver.require_references_of(&assembly, origin)?;
         let support = Assembly::parse(Path::new("Cilc.Runtime.dll"), cilc_runtime_bundle::SUPPORT_ASSEMBLY)?.image;
 
-        let pdbs = Pdbs::new(&assembly, resolver.application_files());
-        let satellites = Satellites::new(path, resolver.application_files());
+        let mut declared = declared_assemblies(path)?;
+        for file in arguments.references.iter().filter(|path| path.is_file()) {
+            declared.assemblies.push(Assembly::open(file)?.identity.name.to_owned());
+        }
+        let libraries = resolver
+            .closure(&assembly.image, &[&declared.assemblies[..], &arguments.reflection.root_assemblies].concat());
+        let constant_switches = cilc_framework::constant_switches(libraries.iter().chain([&assembly.image]));
+
+        let (files, framework_names) = (resolver.application_files(), resolver.framework_names());
+        let pdbs = Pdbs::new(&assembly, files.clone());
+        let satellites = Satellites::new(path, files.clone());
         let (first_failure, available) = (resolver.first_failure(), resolver.names());
         let has_avx2 = arguments.options().cpu.features().iter().any(|feature| feature == "avx2");
         let options = cilc_types::Options { vector_size: if has_avx2 { 32 } else { 16 } };
@@ -107,10 +117,6 @@ impl<'a> Application<'a> {
         });
         let (types, input, support) =
             loaded.map_err(|cause| first_failure.get().cloned().unwrap_or_else(|| unloadable(origin, cause)))?;
-        let mut declared = declared_assemblies(path)?;
-        for file in arguments.references.iter().filter(|path| path.is_file()) {
-            declared.assemblies.push(Assembly::open(file)?.identity.name.to_owned());
-        }
         let reflection = ReflectionInputs::read(&arguments.reflection, declared, &types)?;
         Ok(Self {
             origin,
@@ -123,11 +129,19 @@ impl<'a> Application<'a> {
             reflection,
             satellites,
             support,
-            config,
-            framework,
+            properties: properties(path, config, &frameworks)?,
+            constant_switches,
+            files,
+            frameworks,
+            framework_names,
             first_failure,
             _scratch: scratch,
         })
+    }
+
+    /// Whether an assembly was built from the application's own source.
+    pub fn is_own(&self, assembly: AssemblyId) -> bool {
+        assembly == self.input || self.reflection.projects.contains(&assembly)
     }
 
     pub fn is_optimized(&self) -> bool {
@@ -144,7 +158,8 @@ impl<'a> Application<'a> {
             input: self.input,
             support: self.support,
             roots,
-            properties: self.config.properties.clone(),
+            properties: self.properties.clone(),
+            constant_switches: &self.constant_switches,
             cpu_name: cpu.name().to_owned(),
             cpu_features: cpu.features(),
             optimize: self.is_optimized(),
@@ -152,9 +167,15 @@ impl<'a> Application<'a> {
             direct_imports: &self.arguments.direct_imports,
             profiling: profile::mode(self.arguments, profile.as_ref()),
             reflection: self.reflection.request(&find_satellites),
-            native_library: &|name| self.framework.native_library(name),
+            native_library: &|name| self.frameworks.base.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
         };
+        let mismatch = |cause: String| self.frameworks.base.mismatch(&cause);
+        let check_fit = || fit::check_replacements(&self.types, self.support, &self.framework_names).map_err(mismatch);
+        // The core library is checked before the analysis relies on it, and the others once that has loaded them.
+        timings.phase("check", || {
+            fit::check_uses(&self.types, self.support).map_err(mismatch).and_then(|()| check_fit())
+        })?;
         let analysis = timings.phase("analyse", || cilc_analysis::analyze(&self.types, &request));
 
         // A damaged reference is the cause of whatever else went wrong.
@@ -168,8 +189,9 @@ impl<'a> Application<'a> {
                 Error::about(Code::TooManyInstantiations, self.origin, format!("cannot be compiled: {cause}"))
                     .help("it calls itself with ever larger type arguments; pass them as objects or interfaces instead")
             }
-            cilc_analysis::Error::Support(cause) => self.framework.mismatch(&cause),
+            cilc_analysis::Error::Support(cause) => mismatch(cause),
         })?;
+        check_fit()?;
         timings.detail(format_args!("{} methods and types", analysis.names().count()));
         profile::warn_if_stale(self.arguments, &analysis);
         analysis.opened.iter().for_each(|opened| self.reflection.warn_of_stale_roots(opened));
@@ -189,6 +211,18 @@ impl<'a> Application<'a> {
             Some(Location { file: pdb.document_name(point.document).ok()?, line: point.line, column: point.column })
         })
     }
+}
+
+/// The frameworks' properties, then the application's, then those that `dotnet`'s host would add.
+fn properties(application: &Path, config: RuntimeConfig, frameworks: &Frameworks) -> Result<Vec<(String, String)>> {
+    let mut properties = BTreeMap::new();
+    properties.extend(frameworks.properties.iter().rev().cloned().chain(config.properties));
+    properties.insert("RUNTIME_IDENTIFIER".to_owned(), frameworks.base.runtime_identifier());
+    // The runtime's `NativeLibraries` reads this.
+    if let Some(names) = NativeAssets::offered_by_host(application)? {
+        properties.insert("Cilc.PackagedNativeLibraries".to_owned(), format!("/{}/", names.join("/")));
+    }
+    Ok(properties.into_iter().collect())
 }
 
 fn unloadable(origin: &Path, cause: cilc_types::Error) -> Error {

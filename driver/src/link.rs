@@ -8,10 +8,10 @@ use std::process::Command;
 
 use clap::Args;
 
-use crate::depfile;
 use crate::diagnostics::{Code, Error, Result};
 use crate::output::{scratch_directory, write_scratch_file};
 use crate::report::{Message, Severity};
+use crate::{depfile, response};
 
 /// A static library's name and bytes.
 pub type Archive = (&'static str, &'static [u8]);
@@ -66,11 +66,30 @@ pub struct LinkArguments {
     /// An argument for `cc` when it links, such as -lz; repeatable
     #[arg(long = "link-arg", value_name = "ARG", allow_hyphen_values = true)]
     link_words: Vec<OsString>,
+
+    /// A file of such arguments, quoted as for a shell; repeatable
+    #[arg(long = "link-arg-file", value_name = "FILE")]
+    link_word_files: Vec<PathBuf>,
 }
 
 impl LinkArguments {
     pub fn is_empty(&self) -> bool {
-        self.link_files.is_empty() && self.link_words.is_empty()
+        self.link_files.is_empty() && self.link_words.is_empty() && self.link_word_files.is_empty()
+    }
+
+    /// What `cc` is given.
+    pub fn words(&self) -> Result<Vec<OsString>> {
+        let mut words = Vec::new();
+        for file in &self.link_files {
+            fs::metadata(file).map_err(|cause| Error::unreadable(file, cause))?;
+            depfile::note(file);
+            words.push(Path::new(".").join(file).into());
+        }
+        for file in &self.link_word_files {
+            words.extend(response::words_in(file)?.into_iter().map(OsString::from));
+        }
+        words.extend(self.link_words.iter().cloned());
+        Ok(words)
     }
 }
 
@@ -93,14 +112,8 @@ impl Linker {
         Ok(Self { path: which::which("cc").map_err(missing)?, extra: Vec::new() })
     }
 
-    pub fn with(mut self, arguments: &LinkArguments) -> Result<Self> {
-        for file in &arguments.link_files {
-            fs::metadata(file).map_err(|cause| Error::unreadable(file, cause))?;
-            depfile::note(file);
-            self.extra.push(Path::new(".").join(file).into());
-        }
-        self.extra.extend(arguments.link_words.iter().cloned());
-        Ok(self)
+    pub fn with(self, arguments: &LinkArguments) -> Result<Self> {
+        Ok(Self { extra: arguments.words()?, ..self })
     }
 
     /// Links a C program, which fails if the C library's development files are missing. Gives the linker's path.

@@ -8,6 +8,7 @@ mod cache;
 mod cli;
 mod codegen;
 mod commands;
+mod crash;
 mod depfile;
 mod diagnostics;
 mod doctor;
@@ -17,6 +18,7 @@ mod init;
 mod input;
 mod library;
 mod link;
+mod notices;
 mod output;
 mod profile;
 mod reflection;
@@ -47,6 +49,7 @@ fn main() -> ExitCode {
     let result = response::expand(std::env::args_os()).map(Cli::parse_from).and_then(|cli| {
         start_tracing(cli.verbose);
         report::configure(&cli.report);
+        crash::install_handlers();
         on_large_stack(move || execute(cli.command))
     });
     match result.and_then(|()| report::check_warnings()) {
@@ -65,6 +68,7 @@ fn execute(command: Command) -> Result<()> {
         Command::Asm(arguments) => asm::run(&arguments),
         Command::Why(arguments) => commands::why(&arguments),
         Command::Size(arguments) => size::run(&arguments),
+        Command::Notices(arguments) => notices::run(&arguments),
         Command::Clean => commands::clean(),
         Command::LinkFlags => commands::link_flags(),
         Command::Init(arguments) => init::run(&arguments),

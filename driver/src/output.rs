@@ -82,9 +82,12 @@ pub fn replace_file(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
     Ok(file.into_temp_path().persist(path)?)
 }
 
-/// A directory for intermediate files, removed when it is dropped.
+/// A directory for intermediate files, removed when it is dropped. No other user may read the program's code in it.
 pub fn scratch_directory() -> Result<TempDir> {
-    TempDir::with_prefix("cilc-")
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("cilc-").permissions(Permissions::from_mode(0o700));
+    builder
+        .tempdir()
         .map_err(|cause| Error::unwritable(&std::env::temp_dir(), cause).help("set TMPDIR to a writable directory"))
 }
 
@@ -109,6 +112,11 @@ mod tests {
     #[test]
     fn a_device_is_never_replaced() {
         assert!(matches!(Output::prepare(Path::new("/dev/null"), Path::new("a.dll")), Ok(Output::Stream(_))));
+    }
+
+    #[test]
+    fn a_scratch_directory_is_private() {
+        assert_eq!(scratch_directory().unwrap().path().metadata().unwrap().permissions().mode() & 0o777, 0o700);
     }
 
     #[test]

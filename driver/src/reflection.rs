@@ -28,7 +28,7 @@ pub struct ReflectionArguments {
 
     /// In a program that uses reflection, compile all of this assembly; repeatable
     #[arg(long = "root-assembly", value_name = "NAME")]
-    root_assemblies: Vec<String>,
+    pub root_assemblies: Vec<String>,
 
     /// Interpret every method that is not the framework's, to test the interpreter
     #[arg(long, hide = true)]
@@ -38,7 +38,7 @@ pub struct ReflectionArguments {
 /// What the flags and the application's files come to.
 pub struct ReflectionInputs<'a> {
     arguments: &'a ReflectionArguments,
-    projects: Vec<AssemblyId>,
+    pub projects: Vec<AssemblyId>,
     whole_assemblies: Vec<AssemblyId>,
     carried_assemblies: Vec<String>,
     roots: Vec<Line>,

@@ -118,6 +118,11 @@ impl Message {
         eprintln!("{}", self.render(reporter.format));
     }
 
+    /// As it would be printed.
+    pub fn rendered(&self) -> String {
+        self.render(reporter().format)
+    }
+
     fn render(&self, format: Format) -> String {
         match format {
             Format::Human => self.text(),

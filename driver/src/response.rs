@@ -26,10 +26,14 @@ fn add(word: OsString, depth: usize, expanded: &mut Vec<OsString>) -> Result<()>
     if depth == MAX_DEPTH {
         return Err(Error::about(Code::BadResponseFile, path, "includes itself").help("remove its name from it"));
     }
+    words_in(path)?.into_iter().try_for_each(|word| add(word.into(), depth + 1, expanded))
+}
+
+/// Splits a file as a shell would.
+pub fn words_in(path: &Path) -> Result<Vec<String>> {
     let text = read_text(path).map_err(|cause| Error::unreadable(path, cause))?;
-    let words = shlex::split(&text.replace("\r\n", "\n")).ok_or_else(|| {
+    shlex::split(&text.replace("\r\n", "\n")).ok_or_else(|| {
         Error::about(Code::BadResponseFile, path, "has a quote that is not closed")
             .help("quote its words as for a shell")
-    })?;
-    words.into_iter().try_for_each(|word| add(word.into(), depth + 1, expanded))
+    })
 }

@@ -38,7 +38,7 @@ fn publish_embeds_resources_satellites_and_projects_that_no_code_names() {
 
     cilc(&sandbox, "init App").succeeds_quietly();
     tool(&sandbox, &format!("{PUBLISH} App -o out")).succeeds();
-    assert_eq!(sandbox.files("out").len(), 2, "{:?}", sandbox.files("out"));
+    assert_eq!(sandbox.files("out").len(), 3, "{:?}", sandbox.files("out"));
     execute(&sandbox, "out/App").prints(expected);
 
     replace_text(&sandbox, "App/Words.de.resx", "Hallo", "Guten Tag");

@@ -18,27 +18,38 @@ fn published(sandbox: &Sandbox) -> Vec<String> {
     sandbox.files("out").iter().map(|path| path.file_name().unwrap().to_string_lossy().into()).collect()
 }
 
-/// Puts a package with a native library for each of two platforms in the feed `feed`.
+/// Puts a package in the feed `feed`. Of its native libraries, the best for Linux is that for `unix-x64`.
 fn pack_native_library(sandbox: &Sandbox) {
     sandbox.write("twice.c", "int twice(int value) { return 2 * value; }");
-    sandbox.write("package/runtimes/win-x64/native/twice.dll", "");
-    sandbox.write("package/runtimes/linux-x64/native/libtwice.so", "");
-    tool(sandbox, "cc -shared twice.c -o package/runtimes/linux-x64/native/libtwice.so").succeeds();
+    for file in
+        ["win-x64/native/twice.dll", "unix-x64/native/libtwice.so", "unix/native/libtwice.so", "any/native/libany.so"]
+    {
+        sandbox.write(format!("package/runtimes/{file}"), "");
+    }
+    tool(sandbox, "cc -shared twice.c -o package/runtimes/unix-x64/native/libtwice.so").succeeds();
     let metadata = "<id>Twice</id><version>1.0.0</version><authors>-</authors><description>-</description>";
     sandbox.write("package/Twice.nuspec", format!("<package><metadata>{metadata}</metadata></package>"));
     tool(sandbox, "dotnet pack package/Twice.nuspec --output feed").succeeds();
+
+    // Another package makes its own choice.
+    sandbox.write("other/runtimes/any/native/libother.so", "");
+    sandbox.write(
+        "other/Other.nuspec",
+        format!("<package><metadata>{}</metadata></package>", metadata.replace("Twice", "Other")),
+    );
+    tool(sandbox, "dotnet pack other/Other.nuspec --output feed").succeeds();
 }
 
 #[test]
 fn publish_gives_a_native_executable_and_follows_changes() {
     let sandbox = sandbox!();
     pack_native_library(&sandbox);
-    sandbox.write("Lib/Lib.csproj", project("", r#"<PackageReference Include="Twice" Version="1.0.0" />"#));
+    sandbox.write("Lib/Lib.csproj", project("", r#"<PackageReference Include="Twice;Other" Version="1.0.0" />"#));
     sandbox.write("Lib/Lib.cs", r#"public class Lib { public static string Word() => "first"; }"#);
     let properties = "<OutputType>Exe</OutputType><InvariantGlobalization>true</InvariantGlobalization>\
                       <IlcInstructionSet>x86-64-v2</IlcInstructionSet><TreatWarningsAsErrors>true</TreatWarningsAsErrors>";
     let items = r#"<ProjectReference Include="../Lib/Lib.csproj" /><None Update="notes.txt" CopyToPublishDirectory="Always" />
-                   <DirectPInvoke Include="next;m!cbrt" /><NativeLibrary Include="../next.o" /><LinkerArg Include="-Wl,-Map=map" />"#;
+                   <DirectPInvoke Include="next;m!cbrt" /><NativeLibrary Include="../next.o" /><LinkerArg Include="-Xlinker '-Map=the map'" />"#;
     sandbox.write("App/App.csproj", project(properties, items));
     sandbox.write("App/notes.txt", "");
     sandbox.write(
@@ -63,8 +74,10 @@ fn publish_gives_a_native_executable_and_follows_changes() {
         Outcome::of(command.env("RestoreSources", sandbox.path("feed")))
     };
     publish("").succeeds();
-    assert_eq!(published(&sandbox), ["App", "App.dbg", "libtwice.so", "notes.txt"]);
-    assert!(sandbox.path("App/map").exists());
+    assert_eq!(published(&sandbox), ["App", "App.dbg", "App.notices.txt", "libother.so", "libtwice.so", "notes.txt"]);
+    let notices = String::from_utf8(sandbox.read("out/App.notices.txt")).unwrap();
+    assert!([".NET Foundation", "Twice 1.0.0", "next.o"].iter().all(|name| notices.contains(name)), "{notices}");
+    assert!(sandbox.path("App/the map").exists());
     execute(&sandbox, "out/App").prints("first 42 2 true\n");
 
     let first = modified(&sandbox, "out/App");
@@ -82,7 +95,7 @@ fn publish_gives_a_native_library_and_its_header() {
     sandbox.copy_example("cmake");
     cilc(&sandbox, "init Words").succeeds_quietly();
     tool(&sandbox, &format!("{PUBLISH} Words -o out -p:NativeLib=Shared -p:StripSymbols=false")).succeeds();
-    assert_eq!(published(&sandbox), ["Words.h", "Words.so"]);
+    assert_eq!(published(&sandbox), ["Words.h", "Words.notices.txt", "Words.so"]);
     tool(&sandbox, r#"python3 -c 'import ctypes; print(ctypes.CDLL("out/Words.so").words_count(b"a b"))'"#)
         .prints("2\n");
 }

@@ -6,7 +6,7 @@ use cilc_types::{AssemblyId, Error as LoadError, MethodId};
 use rustc_hash::FxHashMap;
 
 use crate::reach::{Node, Reached};
-use crate::unavailable;
+use crate::{assembly_location, unavailable};
 
 /// One link of a chain.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +38,8 @@ pub enum WarningKind {
     Unsupported,
     /// The method compiles, but generates or loads code.
     NewCode,
+    /// The method compiles, but asks for the file of an assembly, which has none.
+    AssemblyLocation,
 }
 
 /// The methods and types of the reachability graph. Thunks and data are skipped over.
@@ -118,7 +120,10 @@ impl Reasons {
         });
         let uses = unavailable::uses(cx, reached, projects).into_iter();
         let refused = uses.filter_map(|it| self.warning(it.function, WarningKind::NewCode, it.problem, Some(it.at)));
-        failed.chain(refused).collect()
+        let readers = assembly_location::readers(cx, reached, projects).into_iter();
+        let empty =
+            readers.filter_map(|it| self.warning(it.function, WarningKind::AssemblyLocation, it.problem, Some(it.at)));
+        failed.chain(refused).chain(empty).collect()
     }
 
     fn warning(&self, symbol: SymbolId, kind: WarningKind, problem: String, at: Option<IlOffset>) -> Option<Warning> {

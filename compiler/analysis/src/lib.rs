@@ -9,6 +9,7 @@
 //! all starts again for an open program, in which the framework's reflection is compiled instead of being cut off.
 
 mod assemble;
+mod assembly_location;
 mod catalog;
 mod data;
 mod dispatch;
@@ -41,6 +42,8 @@ pub struct Request<'a> {
     pub roots: Roots<'a>,
     /// From the runtimeconfig.
     pub properties: Vec<(String, String)>,
+    /// The feature switches that no code of the program can set.
+    pub constant_switches: &'a [&'static str],
     pub cpu_name: String,
     pub cpu_features: Vec<String>,
     pub optimize: bool,
@@ -99,12 +102,14 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     }
     let mut cause = Vec::new();
     if request.reflection.openness != Openness::Open {
-        let bindings = Bindings::new(types, request.support, &request.properties, ProgramKind::Closed)?;
+        let bindings = Bindings::new(types, request.support, &request.properties, ProgramKind::Closed)?
+            .with_constant_switches(request.constant_switches);
         let (cx, reached) = search(types, &bindings, request, World::Closed)?;
         let Some(demand) = reached.opened_by else { return complete(&cx, request, reached, None) };
         cause = Reasons::new(&cx, &reached).chain_into_runtime(&cx, demand);
     }
-    let bindings = Bindings::new(types, request.support, &request.properties, ProgramKind::Open)?;
+    let bindings = Bindings::new(types, request.support, &request.properties, ProgramKind::Open)?
+        .with_constant_switches(request.constant_switches);
     let (cx, mut reached) = search(types, &bindings, request, World::Open)?;
     openness::load_carried_assemblies(types, &request.reflection)?;
     let stale_roots = std::mem::take(&mut reached.stale_roots);

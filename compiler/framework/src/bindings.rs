@@ -4,13 +4,13 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use cilc_metadata::flags;
-use cilc_types::{AssemblyId, FieldId, MethodDefId, MethodId, PInvokeImport, Result, TypeSystem};
-use rustc_hash::FxHashMap;
+use cilc_types::{AssemblyId, FieldId, MethodDefId, MethodId, PInvokeImport, Result, TypeId, TypeSystem};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::folding::Folded;
 use crate::resources::StringTable;
 use crate::support::{Export, ProgramKind, QCALL_LIBRARY, Support};
-use crate::switches::Switches;
+use crate::switches::{RESOURCE_KEYS, Switches};
 use crate::{Accessor, accessor, replacement, resources};
 
 #[derive(Clone, Debug)]
@@ -65,6 +65,12 @@ impl<'a> Bindings<'a> {
         })
     }
 
+    /// Also folds the switches that [`constant_switches`](crate::constant_switches) found.
+    pub fn with_constant_switches(mut self, names: &[&str]) -> Self {
+        self.switches.assume_defaults(names);
+        self
+    }
+
     pub fn support_assembly(&self) -> AssemblyId {
         self.support.assembly
     }
@@ -111,23 +117,39 @@ impl<'a> Bindings<'a> {
         imports
     }
 
-    /// What `AppContext` must be told: the program's properties and the switches that were folded.
+    /// What `AppContext` must be told: the program's properties, and the features that it cannot have.
     pub fn effective_properties(&self) -> Vec<(String, String)> {
         self.switches.properties()
     }
 
     /// What `SR.GetResourceString(key)` returns in a framework assembly, if that is a constant.
     pub fn resource_string(&self, assembly: AssemblyId, key: &str) -> Option<&'static str> {
-        if !self.is_stock(assembly) || self.switches.value("System.Resources.UseSystemResourceKeys") == Some(true) {
+        if !self.is_stock(assembly) || self.switches.value(RESOURCE_KEYS) == Some(true) {
             return None;
         }
         let table = self.strings.get(assembly, || resources::string_table(self.types, assembly));
         table.ok()?.get(key).copied()
     }
 
+    /// The method of the class `SR` that says whether messages are replaced by their keys, if that is not known yet.
+    pub fn resource_key_test(&self, class: TypeId) -> Option<MethodId> {
+        self.types.methods_named(class, "UsingResourceKeys").find(|_| self.switches.value(RESOURCE_KEYS).is_none())
+    }
+
     /// One line for each `[Replace]` and `[QCall]` that fits no method of these framework assemblies.
     pub fn unmatched(&self, framework: &[AssemblyId]) -> Result<Vec<String>> {
-        replacement::unmatched(self.types, &self.support, framework)
+        replacement::unmatched(self.types, &self.support, framework, |_| true)
+    }
+
+    /// The same where these are only some of the framework's assemblies. A replacement is passed over if they have
+    /// nothing in the namespace of its target, which is then in another.
+    pub fn unmatched_so_far(&self, loaded: &[AssemblyId]) -> Result<Vec<String>> {
+        let tables = loaded.iter().map(|&assembly| self.types.metadata(assembly));
+        let namespaces: FxHashSet<&str> =
+            tables.flat_map(|metadata| metadata.rows().map(|row| metadata.type_def(row).namespace)).collect();
+        let is_here =
+            |target: &str| namespaces.contains(target.rsplit_once('.').map_or("", |(namespace, _)| namespace));
+        replacement::unmatched(self.types, &self.support, loaded, is_here)
     }
 
     /// Whether this is an assembly of the installed framework.

@@ -13,6 +13,7 @@ mod replacement;
 mod resources;
 mod substitutions;
 mod support;
+mod switch_setters;
 mod switches;
 
 pub use accessor::{Accessor, AccessorTarget};
@@ -20,3 +21,4 @@ pub use bindings::{Binding, Bindings, Unbound};
 pub use comparers::{array_sort_helper, default_comparer, default_equality_comparer};
 pub use linq::{Unfused, select_fusion};
 pub use support::{Export, ProgramKind};
+pub use switch_setters::constant_switches;

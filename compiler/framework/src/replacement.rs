@@ -68,10 +68,16 @@ fn instantiate_for(types: &TypeSystem, replacement: MethodId, target: MethodId) 
     }
 }
 
-pub(crate) fn unmatched(types: &TypeSystem, support: &Support, framework: &[AssemblyId]) -> Result<Vec<String>> {
+/// Only replacements whose target type `is_expected` in `framework` are checked.
+pub(crate) fn unmatched(
+    types: &TypeSystem,
+    support: &Support,
+    framework: &[AssemblyId],
+    is_expected: impl Fn(&str) -> bool,
+) -> Result<Vec<String>> {
     let mut problems = Vec::new();
     for (name, replacements) in &support.replacements {
-        for replacement in replacements {
+        for replacement in replacements.iter().filter(|replacement| is_expected(replacement.target_type)) {
             let problem = check_replacement(types, support, replacement, name, framework)?;
             problems.extend(problem.map(|problem| format!("{}: {problem}", types.method_display(replacement.method))));
         }

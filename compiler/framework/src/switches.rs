@@ -1,46 +1,71 @@
 //! The values of the framework's feature switches for one program.
+//!
+//! A switch is a constant only where that cannot change what the program does. Any other is left to the framework's own
+//! code, which reads the environment and `AppContext` at run time and knows the default.
 
 use std::collections::BTreeMap;
 
-/// Features that need a JIT, a debugger, a host or COM. The program cannot turn them on.
+pub(crate) const RESOURCE_KEYS: &str = "System.Resources.UseSystemResourceKeys";
+const INVARIANT_GLOBALIZATION: &str = "System.Globalization.Invariant";
+
+/// Event tracing and the features that generate code, which cilc lacks. The program cannot turn them on.
 const ALWAYS_OFF: &[&str] = &[
-    "System.Diagnostics.Debugger.IsSupported",
     "System.Diagnostics.Tracing.EventSource.IsSupported",
     "System.Linq.Expressions.CanEmitObjectArrayDelegate",
     "System.Reflection.Metadata.MetadataUpdater.IsSupported",
     "System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported",
-    "System.Runtime.InteropServices.BuiltInComInterop.IsSupported",
-    "System.Runtime.InteropServices.EnableConsumingManagedCodeFromNativeHosting",
-    "System.StartupHookProvider.IsSupported",
 ];
 
-const OFF_BY_DEFAULT: &[&str] = &[
-    "System.Diagnostics.Metrics.Meter.IsSupported",
+/// Switches that are off unless the project or the program's own code sets them, and that guard enough code to be
+/// worth folding when neither does.
+pub(crate) const OFF_UNLESS_SET: &[&str] = &[
     "System.Linq.Enumerable.IsSizeOptimized",
-    "System.Resources.ResourceManager.AllowCustomResourceTypes",
-    "System.Resources.UseSystemResourceKeys",
+    RESOURCE_KEYS,
+    "System.Runtime.InteropServices.Marshalling.EnableGeneratedComInterfaceComImportInterop",
     "System.Runtime.Serialization.EnableUnsafeBinaryFormatterSerialization",
     "System.Text.Encoding.EnableUnsafeUTF7Encoding",
 ];
 
-pub(crate) struct Switches(BTreeMap<String, String>);
+/// Switches that have an environment variable, which outranks the project's setting.
+const OVERRIDDEN_BY_ENVIRONMENT: &[&str] = &[
+    INVARIANT_GLOBALIZATION,
+    "System.Globalization.PredefinedCulturesOnly",
+    "System.Net.Http.EnableActivityPropagation",
+    "System.Net.SocketsHttpHandler.Http3Support",
+    "System.TimeZoneInfo.Invariant",
+];
+
+pub(crate) struct Switches {
+    properties: BTreeMap<String, String>,
+    /// Unset switches that stay off. `AppContext` is not told of them, since on `dotnet` it has no value for them.
+    at_default: Vec<&'static str>,
+}
 
 impl Switches {
     pub fn new(properties: &[(String, String)]) -> Self {
-        let off = |names: &'static [&str]| names.iter().map(|&name| (name.to_owned(), "false".to_owned()));
+        let off = ALWAYS_OFF.iter().map(|&name| (name.to_owned(), "false".to_owned()));
         // Of equal names, the last one stays.
         let mut values = BTreeMap::new();
-        values.extend(off(OFF_BY_DEFAULT).chain(properties.iter().cloned()).chain(off(ALWAYS_OFF)));
-        Self(values)
+        values.extend(properties.iter().cloned().chain(off));
+        Self { properties: values, at_default: Vec::new() }
+    }
+
+    /// Takes it that no code sets these switches.
+    pub fn assume_defaults(&mut self, names: &[&str]) {
+        self.at_default = OFF_UNLESS_SET.iter().copied().filter(|name| names.contains(name)).collect();
     }
 
     /// `None` for a switch that is left to be decided at run time.
     pub fn value(&self, name: &str) -> Option<bool> {
-        parse_bool(self.0.get(name)?)
+        let Some(text) = self.properties.get(name) else { return self.at_default.contains(&name).then_some(false) };
+        // A project asks for invariant globalization in order to leave out the code for ICU, so that choice is final.
+        let is_final =
+            |&value: &bool| !OVERRIDDEN_BY_ENVIRONMENT.contains(&name) || name == INVARIANT_GLOBALIZATION && value;
+        parse_bool(text).filter(is_final)
     }
 
     pub fn properties(&self) -> Vec<(String, String)> {
-        self.0.clone().into_iter().collect()
+        self.properties.clone().into_iter().collect()
     }
 }
 

@@ -83,6 +83,9 @@ fn switches_fold_only_when_their_value_is_known() {
     assert_eq!(bound("System.Diagnostics.Tracing.EventSource", "Finalize"), ["Constant(None)"; 2]);
     assert_eq!(bound("System.Threading.Tasks.Task", "get_IsWaitNotificationEnabled"), ["Own"; 2]);
     assert_eq!(bound("System.IntPtr", "get_Size"), ["Constant(Some(8))"; 2]);
+    let cultures = stock(types, &[("System.Globalization.Invariant", "false")]);
+    let setting = method(types, "System.Globalization.GlobalizationMode+Settings", "get_Invariant");
+    assert_eq!(describe(types, &cultures, setting), "Own");
     assert!(set.effective_properties().contains(&(dynamic_code.into(), "false".into())));
 
     let little_endian = types.find_field(types.corelib_type("System.BitConverter").unwrap(), "IsLittleEndian").unwrap();

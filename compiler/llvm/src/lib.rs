@@ -15,6 +15,7 @@
 #![deny(unsafe_code)]
 
 mod compile;
+mod culprits;
 mod fold;
 mod inspect;
 mod key;
@@ -32,6 +33,7 @@ mod raw_debug;
 mod trace;
 
 pub use compile::{Format, emit};
+pub use culprits::method_names;
 pub use fold::fold_identical;
 pub use names::object_name;
 pub use options::{Cpu, OptLevel, Options};

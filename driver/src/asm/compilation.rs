@@ -87,7 +87,7 @@ impl Session<'_> {
             let units: Vec<_> = units.collect();
             codegen::workers(jobs, units.len())?.install(|| {
                 let inspections =
-                    units.into_par_iter().map(|(unit, held)| unit.inspect(&held).map_err(Error::internal));
+                    units.into_par_iter().map(|(unit, held)| codegen::guarded(&unit, || unit.inspect(&held)));
                 inspections.collect::<Result<Vec<_>>>()
             })
         })?;

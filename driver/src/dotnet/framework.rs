@@ -5,17 +5,31 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use cilc_sdk::{Version, installations, is_supported, newest_supported, version_of, versions_in};
+use object::{Architecture, Object};
 
 use super::INSTALL_HELP;
 use crate::diagnostics::{Code, Error, Result};
-use crate::input::{Assembly, FrameworkReference};
+use crate::input::{Assembly, assembly_attribute, target_runtime};
+use crate::output::directory_of;
 
-const NAME: &str = "Microsoft.NETCore.App";
+pub(super) const NAME: &str = "Microsoft.NETCore.App";
 const CORE_LIBRARY: &str = "System.Private.CoreLib.dll";
 
 pub struct Framework {
     /// Holds the assemblies and native libraries.
     directory: PathBuf,
+    version: Version,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    /// One of the patches in an installation, any of which may be used.
+    Installation,
+    /// The one version that the user named.
+    Named,
+    /// The directory of a self-contained application.
+    Bundled,
 }
 
 impl Framework {
@@ -40,7 +54,8 @@ impl Framework {
 
     fn at(place: &Path) -> Result<Option<Self>> {
         let Ok(place) = place.canonicalize() else { return Ok(None) };
-        let directory = if place.join(CORE_LIBRARY).exists() || place.parent().is_some_and(|up| up.ends_with(NAME)) {
+        let is_one_version = place.join(CORE_LIBRARY).exists() || place.parent().is_some_and(|up| up.ends_with(NAME));
+        let directory = if is_one_version {
             place
         } else {
             let versions = if place.ends_with(NAME) { place } else { place.join("shared").join(NAME) };
@@ -55,12 +70,53 @@ impl Framework {
             return Ok(None);
         }
         // A copy of the framework may be in a directory of any name.
-        let [major, minor, ..] = Assembly::open(&directory.join(CORE_LIBRARY))?.identity.version;
+        let core_library = Assembly::open(&directory.join(CORE_LIBRARY))?;
+        let [major, minor, ..] = core_library.identity.version;
         if !is_supported(&Version::new(major.into(), minor.into(), 0)) {
             return Err(unsupported(&directory, format!("{major}.{minor}")));
         }
-        tracing::info!("the framework is {}", directory.display());
-        Ok(Some(Self { directory }))
+        let stated = assembly_attribute(&core_library.image, "AssemblyInformationalVersionAttribute");
+        let patch = stated.and_then(|text| Version::parse(text).ok()).map_or(0, |version| version.patch);
+        let version = version_of(&directory).unwrap_or(Version::new(major.into(), minor.into(), patch));
+        Ok(Some(Self { directory, version, origin: if is_one_version { Origin::Named } else { Origin::Installation } }))
+    }
+
+    /// The copy in a self-contained application's directory, unless that is for another release or platform.
+    pub(super) fn bundled_in(directory: &Path) -> Option<Self> {
+        let native = fs::read(directory.join("libSystem.Native.so")).ok()?;
+        let file = object::File::parse(&*native).ok()?;
+        let needs_glibc = file.imports().ok()?.iter().any(|import| import.library() == b"libc.so.6");
+        let fits = file.architecture() == Architecture::X86_64 && needs_glibc && directory.join(CORE_LIBRARY).exists();
+        let framework = fits.then(|| Self::at(directory).ok().flatten())??;
+        Some(Self { origin: Origin::Bundled, ..framework })
+    }
+
+    pub fn is_bundled(&self) -> bool {
+        self.origin == Origin::Bundled
+    }
+
+    /// The versions that may take this one's place, oldest first.
+    pub(super) fn patches(&self) -> Vec<(Version, PathBuf)> {
+        if self.origin != Origin::Installation {
+            return vec![(self.version.clone(), self.directory.clone())];
+        }
+        let mut versions = versions_in(directory_of(&self.directory));
+        versions.retain(|(_, directory)| directory.join(CORE_LIBRARY).exists());
+        versions
+    }
+
+    /// One of the [`patches`](Self::patches).
+    pub(super) fn with_directory(&self, directory: PathBuf) -> Self {
+        Self { version: version_of(&directory).unwrap_or_else(|| self.version.clone()), directory, origin: self.origin }
+    }
+
+    pub fn version(&self) -> &Version {
+        &self.version
+    }
+
+    /// What `RuntimeInformation.RuntimeIdentifier` gives. A distribution's own build of .NET has one of its own.
+    pub fn runtime_identifier(&self) -> String {
+        target_runtime(&self.directory.join(format!("{NAME}.deps.json"))).unwrap_or_else(|| "linux-x64".to_owned())
     }
 
     pub fn directory(&self) -> &Path {
@@ -69,27 +125,7 @@ impl Framework {
 
     /// The installation that this framework is part of, if it is part of one.
     pub fn installation(&self) -> Option<&Path> {
-        self.directory.ancestors().nth(3)
-    }
-
-    /// This framework's directory, then those of the others that an application asks for, such as ASP.NET Core.
-    /// An application built for an older .NET rolls forward; one built for a newer cannot.
-    pub fn directories_for(&self, wanted: &[FrameworkReference], application: &Path) -> Result<Vec<PathBuf>> {
-        let mut directories = vec![self.directory.clone()];
-        for FrameworkReference { name, version } in wanted {
-            let needs = format!("needs the framework {name} {version}");
-            if Version::parse(version).is_ok_and(|version| version.major >= 10 && !is_supported(&version)) {
-                return Err(Error::about(Code::UnsupportedFramework, application, needs)
-                    .help("cilc supports .NET 10.0.x; build the project for net10.0"));
-            }
-            if name != NAME {
-                let found = self.installation().and_then(|root| newest_supported(&root.join("shared").join(name)));
-                directories.push(found.ok_or_else(|| {
-                    Error::about(Code::NoFramework, application, needs).help("install version 10.0 of that framework")
-                })?);
-            }
-        }
-        Ok(directories)
+        self.directory.ancestors().nth(3).filter(|_| !self.is_bundled())
     }
 
     /// The contents of one of the framework's own shared libraries, by the name that its P/Invokes use.
@@ -101,8 +137,13 @@ impl Framework {
 
     /// The error for a framework that lacks something the runtime was written against.
     pub fn mismatch(&self, cause: &str) -> Error {
+        let help = if self.is_bundled() {
+            "publish the application without trimming, or name an installed .NET with --framework"
+        } else {
+            "use a newer cilc, or name an earlier, unmodified .NET 10.0.x for linux-x64 with --framework"
+        };
         Error::about(Code::UnsupportedFramework, &self.directory, format!("does not fit cilc's runtime: {cause}"))
-            .help("use an unmodified .NET 10.0.x for linux-x64")
+            .help(help)
     }
 }
 

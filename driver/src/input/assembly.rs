@@ -5,7 +5,9 @@ use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cilc_metadata::{AssemblyIdentity, AssemblyRefRow, AssemblyRow, Image, Row, Section};
+use cilc_metadata::{
+    AssemblyIdentity, AssemblyRefRow, AssemblyRow, AttributeType, Image, Primitive, Row, Section, decode_attribute,
+};
 use goblin::pe::header::{Header, SIZEOF_COFF_HEADER, SIZEOF_PE_MAGIC};
 use goblin::pe::section_table::SectionTable;
 use sha2::{Digest, Sha256};
@@ -76,6 +78,17 @@ impl Assembly {
         let used = metadata.rows::<AssemblyRefRow>().filter(move |row| scopes.contains(&row.token()));
         used.map(|row| metadata.assembly_ref(row).name)
     }
+}
+
+/// The text of an attribute of `System.Reflection` on the assembly, such as `AssemblyCopyrightAttribute`.
+pub fn assembly_attribute(image: &Image, name: &str) -> Option<&'static str> {
+    let metadata = image.metadata();
+    let mut attributes = metadata.rows::<AssemblyRow>().flat_map(|row| metadata.attributes_of(row.token()));
+    let attribute =
+        attributes.find(|attribute| metadata.attribute_name(attribute) == Some(("System.Reflection", name)))?;
+    let arguments =
+        decode_attribute(attribute.value, &[AttributeType::Primitive(Primitive::String)], &|_| None).ok()?;
+    arguments.fixed.first()?.as_str()
 }
 
 pub(super) fn section_table(header: &Header, bytes: &[u8]) -> goblin::error::Result<Vec<SectionTable>> {

@@ -1,6 +1,6 @@
 //! `App.deps.json`: which file stands for each assembly and native library of the application's packages and projects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -53,6 +53,7 @@ struct Asset {
     locale: String,
     /// Where the build put it, if not in the usual place.
     local_path: Option<String>,
+    file_version: Option<String>,
 }
 
 /// NuGet's cache of unpacked packages.
@@ -72,6 +73,19 @@ pub fn listed_assemblies(application: &Path, packages: Option<&Path>) -> Result<
 pub fn listed_satellites(application: &Path, packages: Option<&Path>) -> Result<Vec<PathBuf>> {
     let file: File = super::read_optional_json(&application.with_extension("deps.json"))?;
     Ok(file.paths(application, packages, |assets, _| assets.resources.iter().collect()))
+}
+
+/// The file versions that are stated for the listed assemblies.
+pub fn listed_file_versions(application: &Path, packages: Option<&Path>) -> Result<HashMap<PathBuf, String>> {
+    let file: File = super::read_optional_json(&application.with_extension("deps.json"))?;
+    let assets = file.locate(application, packages, |assets, _| assets.best("runtime", &assets.runtime));
+    Ok(assets.into_iter().filter_map(|(path, asset)| Some((path, asset.file_version.clone()?))).collect())
+}
+
+/// The runtime identifier that a framework's `deps.json` was written for.
+pub fn target_runtime(path: &Path) -> Option<String> {
+    let file: File = super::read_optional_json(path).ok()?;
+    Some(file.runtime_target.name.split_once('/')?.1.to_owned())
 }
 
 pub struct NativeFiles {
@@ -104,6 +118,15 @@ impl File {
         packages: Option<&Path>,
         choose: impl Fn(&'a Assets, Option<&Library>) -> Chosen<'a>,
     ) -> Vec<PathBuf> {
+        self.locate(application, packages, choose).into_iter().map(|(path, _)| path).collect()
+    }
+
+    fn locate<'a>(
+        &'a self,
+        application: &Path,
+        packages: Option<&Path>,
+        choose: impl Fn(&'a Assets, Option<&Library>) -> Chosen<'a>,
+    ) -> Vec<(PathBuf, &'a Asset)> {
         let mut found = Vec::new();
         for (name, assets) in self.targets.get(&self.runtime_target.name).into_iter().flatten() {
             let library = self.libraries.get(name);
@@ -111,10 +134,19 @@ impl File {
             for (path, asset) in choose(assets, library) {
                 let local = directory_of(application).join(asset.local_path(path));
                 let packaged = package.as_ref().map(|package| package.join(path));
-                found.push(packaged.filter(|packaged| !local.is_file() && packaged.is_file()).unwrap_or(local));
+                found
+                    .push((packaged.filter(|packaged| !local.is_file() && packaged.is_file()).unwrap_or(local), asset));
             }
         }
         found
+    }
+
+    /// Each library of a type, as its name, its version and its assets.
+    fn libraries_of_kind(&self, kind: &str) -> impl Iterator<Item = (&str, &str, &Library, &Assets)> {
+        self.targets.get(&self.runtime_target.name).into_iter().flatten().filter_map(move |(key, assets)| {
+            let (name, version) = key.split_once('/')?;
+            Some((name, version, self.libraries.get(key).filter(|library| library.kind == kind)?, assets))
+        })
     }
 }
 
@@ -131,12 +163,8 @@ pub fn declared_assemblies(application: &Path) -> Result<Declared> {
     let mut declared = Declared::default();
     for (library, assets) in file.targets.get(&file.runtime_target.name).into_iter().flatten() {
         let kind = file.libraries.get(library).map_or("", |library| &library.kind);
-        let stems = assets
-            .best("runtime", &assets.runtime)
-            .into_iter()
-            .filter_map(|(path, _)| Path::new(path).file_stem()?.to_str());
         // A self-contained application lists the whole framework.
-        for name in stems.filter(|_| kind != "runtimepack") {
+        for name in assets.assembly_names().filter(|_| kind != "runtimepack") {
             declared.assemblies.push(name.to_owned());
             declared.projects.extend((kind == "project").then(|| name.to_owned()));
         }
@@ -144,7 +172,59 @@ pub fn declared_assemblies(application: &Path) -> Result<Declared> {
     Ok(declared)
 }
 
+/// A framework that a self-contained application carries.
+pub struct RuntimePack {
+    /// Such as `Microsoft.NETCore.App.Runtime.linux-x64`.
+    pub name: String,
+    pub version: String,
+    /// Where its package would be in NuGet's cache.
+    pub directory: Option<PathBuf>,
+    pub assemblies: Vec<PathBuf>,
+}
+
+pub fn runtime_packs(application: &Path) -> Result<Vec<RuntimePack>> {
+    let file: File = super::read_optional_json(&application.with_extension("deps.json"))?;
+    let packs = file.libraries_of_kind("runtimepack").map(|(name, version, _, assets)| {
+        let name = name.strip_prefix("runtimepack.").unwrap_or(name);
+        // Older SDKs list the core library among the native files.
+        let listed = assets.runtime.iter().chain(&assets.native).filter(|(path, _)| path.ends_with(".dll"));
+        RuntimePack {
+            name: name.to_owned(),
+            version: version.to_owned(),
+            directory: package_cache().map(|cache| cache.join(name.to_lowercase()).join(version)),
+            assemblies: listed.map(|(path, asset)| directory_of(application).join(asset.local_path(path))).collect(),
+        }
+    });
+    Ok(packs.collect())
+}
+
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    /// Where it would be in NuGet's cache.
+    pub directory: Option<PathBuf>,
+    /// Their names.
+    pub assemblies: Vec<String>,
+    pub has_native_files: bool,
+}
+
+pub fn listed_packages(application: &Path) -> Result<Vec<Package>> {
+    let file: File = super::read_optional_json(&application.with_extension("deps.json"))?;
+    let packages = file.libraries_of_kind("package").map(|(name, version, library, assets)| Package {
+        name: name.to_owned(),
+        version: version.to_owned(),
+        directory: package_cache().zip(library.path.as_ref()).map(|(cache, path)| cache.join(path)),
+        assemblies: assets.assembly_names().map(str::to_owned).collect(),
+        has_native_files: !assets.best("native", &assets.native).is_empty(),
+    });
+    Ok(packages.collect())
+}
+
 impl Assets {
+    fn assembly_names(&self) -> impl Iterator<Item = &str> {
+        self.best("runtime", &self.runtime).into_iter().filter_map(|(path, _)| Path::new(path).file_stem()?.to_str())
+    }
+
     /// The assets of a type for the best runtime identifier replace all of the library's portable ones.
     fn best<'a>(&'a self, asset_type: &str, portable: &'a BTreeMap<String, Asset>) -> Chosen<'a> {
         let specific = |rid: &str| -> Vec<_> {

@@ -14,12 +14,14 @@ use std::{fs, io};
 
 use serde::de::DeserializeOwned;
 
-pub use self::assembly::Assembly;
-pub use self::deps::{Declared, declared_assemblies};
+pub use self::assembly::{Assembly, assembly_attribute};
+pub use self::deps::{
+    Declared, Package, RuntimePack, declared_assemblies, listed_packages, runtime_packs, target_runtime,
+};
 pub use self::native_assets::NativeAssets;
 pub use self::pdbs::Pdbs;
 pub use self::resolver::Resolver;
-pub use self::runtime_config::{FrameworkReference, RuntimeConfig};
+pub use self::runtime_config::RuntimeConfig;
 pub use self::satellites::Satellites;
 use crate::diagnostics::{Code, Error, Result};
 

@@ -43,6 +43,17 @@ impl NativeAssets {
         Ok(assets)
     }
 
+    /// The names of the files that `dotnet`'s host would offer to every P/Invoke, whatever its search path: those of
+    /// the packages. `None` if it offers the application's whole directory, as it does when a listed file is there.
+    pub fn offered_by_host(application: &Path) -> Result<Option<Vec<String>>> {
+        let listed = deps::listed_native_files(application, deps::package_cache().as_deref())?;
+        let Some(files) = listed.map(|listed| [listed.of_packages, listed.of_framework].concat()) else {
+            return Ok(None);
+        };
+        let names = files.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+        Ok(files.iter().all(|path| directory_of(path) != directory_of(application)).then(|| names.collect()))
+    }
+
     /// A stream has nothing beside it.
     pub fn copy_beside(&self, output: &Output) -> Result<()> {
         let Output::File(executable) = output else { return Ok(()) };

@@ -1,26 +1,31 @@
 //! Finds the file for an assembly's name.
 //!
 //! The application's own assemblies come from `-r`, then from `deps.json`, then from beside the input. Where the
-//! framework has one of the same name the higher version wins, and the framework wins a tie, as under `dotnet`.
+//! framework has one of the same name the higher assembly version wins, then the higher file version, and the
+//! framework wins a tie, as under `dotnet`. A package's security patch changes only its file version.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use cilc_metadata::{AssemblyRefRow, Image};
 use cilc_types::{AssemblyLoader, LoadedAssembly};
 
-use super::{Assembly, assemblies_in, deps};
+use super::{Assembly, assemblies_in, assembly_attribute, deps};
 use crate::diagnostics::{Code, Error, Result};
+use crate::dotnet::Frameworks;
 use crate::output::directory_of;
 
 pub struct Resolver {
     application: Index,
     framework: Index,
+    /// What `deps.json` says of the application's files.
+    file_versions: HashMap<PathBuf, String>,
     first_failure: Arc<OnceLock<Error>>,
 }
 
 impl Resolver {
-    pub fn new(input: &Path, references: &[impl AsRef<Path>], frameworks: &[PathBuf]) -> Result<Self> {
+    pub fn new(input: &Path, references: &[impl AsRef<Path>], frameworks: &Frameworks) -> Result<Self> {
         let mut application = Index::default();
         for path in references.iter().map(AsRef::as_ref) {
             if path.is_dir() {
@@ -29,14 +34,16 @@ impl Resolver {
                 application.add(Assembly::open(path)?.identity.name, path.to_owned());
             }
         }
-        application.add_files(deps::listed_assemblies(input, deps::package_cache().as_deref())?);
-        application.add_files(assemblies_in(directory_of(input))?);
+        let packages = deps::package_cache();
+        let mut files =
+            [deps::listed_assemblies(input, packages.as_deref())?, assemblies_in(directory_of(input))?].concat();
+        files.retain(|path| !frameworks.bundled.contains(path));
+        application.add_files(files);
 
         let mut framework = Index::default();
-        for directory in frameworks {
-            framework.add_files(assemblies_in(directory)?);
-        }
-        Ok(Self { application, framework, first_failure: Arc::default() })
+        framework.add_files(frameworks.assemblies.clone());
+        let file_versions = deps::listed_file_versions(input, packages.as_deref())?;
+        Ok(Self { application, framework, file_versions, first_failure: Arc::default() })
     }
 
     /// The input's own references must all be there. Those of its libraries are often optional, so one that is missing
@@ -72,9 +79,42 @@ impl Resolver {
         Vec::from_iter(names)
     }
 
+    pub fn framework_names(&self) -> Vec<String> {
+        Vec::from_iter(BTreeSet::from_iter(self.framework.0.keys().cloned()))
+    }
+
+    /// The application's assemblies that its code could come to: those `declared`, and all that they or `input` refer
+    /// to. One that cannot be opened is left out, since its code cannot run either.
+    pub fn closure(&self, input: &Image, declared: &[String]) -> Vec<Image> {
+        let references = |image: &Image| {
+            let metadata = image.metadata();
+            Vec::from_iter(metadata.rows::<AssemblyRefRow>().map(|row| metadata.assembly_ref(row).name.to_owned()))
+        };
+        let mut pending = [references(input), declared.to_vec()].concat();
+        let mut seen = BTreeSet::from_iter(input.identity().map(|identity| identity.name.to_lowercase()));
+        let mut images = Vec::new();
+        while let Some(name) = pending.pop() {
+            if seen.insert(name.to_lowercase())
+                && let Ok(Some(assembly)) = self.application.open(&name)
+            {
+                pending.extend(references(&assembly.image));
+                images.push(assembly.image);
+            }
+        }
+        images
+    }
+
+    /// The assembly version, then the numbers of the file version.
+    fn version_of(&self, assembly: &Assembly) -> ([u16; 4], [u32; 4]) {
+        let stated = self.file_versions.get(&assembly.path).map(String::as_str);
+        let text = stated.or_else(|| assembly_attribute(&assembly.image, "AssemblyFileVersionAttribute"));
+        let mut numbers = text.unwrap_or_default().split('.').map_while(|number| number.parse().ok()).fuse();
+        (assembly.identity.version, std::array::from_fn(|_| numbers.next().unwrap_or(0)))
+    }
+
     fn resolve(&self, name: &str) -> Result<Option<LoadedAssembly>> {
         let (assembly, is_framework) = match (self.application.open(name)?, self.framework.open(name)?) {
-            (Some(own), Some(shared)) if own.identity.version > shared.identity.version => (own, false),
+            (Some(own), Some(shared)) if self.version_of(&own) > self.version_of(&shared) => (own, false),
             (_, Some(shared)) => (shared, true),
             (Some(own), None) => (own, false),
             (None, None) => return Ok(None),

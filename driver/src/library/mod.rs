@@ -9,11 +9,12 @@ use cilc_analysis::{Analysis, Roots};
 use cilc_types::{AssemblyId, MethodId, TypeSystem};
 
 use crate::cli::{BuildArguments, Emit};
-use crate::commands::linked;
+use crate::commands::{Built, linked};
 use crate::diagnostics::{Code, Error, Result};
 use crate::frontend::{Application, analyze_from};
 use crate::input::Input;
 use crate::link::Product;
+use crate::notices;
 use crate::output::{Mode, Output};
 use crate::timings::Timings;
 
@@ -26,7 +27,7 @@ pub fn build(
     output: &Output,
     arguments: &BuildArguments,
     timings: &mut Timings,
-) -> Result<Vec<u8>> {
+) -> Result<Built> {
     let stem = if path == Path::new("-") { input.name() } else { path.file_stem().unwrap_or_default() };
     let (is_own_name, stem) = (stem == input.name(), stem.to_string_lossy());
     let name = stem.strip_prefix("lib").filter(|name| !name.is_empty() && !is_own_name).unwrap_or(&stem);
@@ -35,8 +36,10 @@ pub fn build(
 
     let application = Application::open(input, &arguments.program, timings)?;
     let exports = exports(&application.types, application.input, input.path())?;
-    let Analysis { mut program, separate_libraries, .. } =
-        analyze_from(&application, Roots::Exports(&exports), arguments.debug, timings)?;
+    let analysis = analyze_from(&application, Roots::Exports(&exports), arguments.debug, timings)?;
+    let notices =
+        arguments.notices.as_ref().map(|_| notices::text(&application, &analysis, &arguments.link)).transpose()?;
+    let Analysis { mut program, separate_libraries, .. } = analysis;
 
     let names: Vec<_> = exports.iter().map(|&(_, name)| name).collect();
     let product = match arguments.emit {
@@ -48,11 +51,11 @@ pub fn build(
     output.write_libraries(&separate_libraries)?;
     let library = header_path.file_stem().unwrap_or_default().to_string_lossy();
     header_output.write(header::header(&application.types, &library, &exports).as_bytes(), Mode::Plain)?;
-    Ok(bytes)
+    Ok(Built { bytes, notices })
 }
 
 /// The methods of `assembly` that are marked `[UnmanagedCallersOnly(EntryPoint = ...)]`, in the order of their names.
-fn exports(types: &TypeSystem, assembly: AssemblyId, origin: &Path) -> Result<Vec<Export>> {
+pub fn exports(types: &TypeSystem, assembly: AssemblyId, origin: &Path) -> Result<Vec<Export>> {
     let mut exports = BTreeMap::new();
     let classes = types.type_definitions(assembly).filter_map(|definition| types.open_type(definition).ok());
     for method in classes.flat_map(|class| types.methods(class)) {

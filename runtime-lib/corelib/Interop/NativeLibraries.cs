@@ -97,7 +97,7 @@ internal static unsafe class NativeLibraries
 
     /// <summary>
     /// Tries the name with and without <c>lib</c> and <c>.so</c>, each beside the executable and then by the system's
-    /// search. A search path can rule out either place.
+    /// search. A search path can rule out either place, except for the libraries that the host would have offered.
     /// </summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static nint Probe(string name, DllImportSearchPath? searchPath, ref string errors)
@@ -112,15 +112,33 @@ internal static unsafe class NativeLibraries
             return Open(name, ref errors);
         bool besideExecutable = searchPath is not { } path || (path & DllImportSearchPath.AssemblyDirectory) != 0;
         bool bySystem = searchPath != DllImportSearchPath.AssemblyDirectory;
-        string directory = besideExecutable ? Lifetime.BaseDirectory() : "";
+        string directory = Lifetime.BaseDirectory();
         for (int variant = 0; variant < 4; variant += hasDirectory ? 2 : 1)
         {
             string file = (variant % 2 == 0 ? "" : "lib") + name + (hasSuffix == variant < 2 ? "" : ".so");
-            nint handle = directory.Length == 0 ? 0 : Open(directory + file, ref errors);
+            nint handle = directory.Length != 0 && (besideExecutable || IsOfferedByHost(file)) ? Open(directory + file, ref errors) : 0;
             if (handle != 0 || (bySystem && (handle = Open(file, ref errors)) != 0))
                 return handle;
         }
         return 0;
+    }
+
+    /// <summary>
+    /// Whether <c>dotnet</c> would find the file in one of the host's directories, which it searches before all else.
+    /// The compiler lists those files, each between slashes, unless the application's own directory is one of them.
+    /// </summary>
+    private static bool IsOfferedByHost(string file)
+    {
+        if (HostProperties.Compiled("Cilc.PackagedNativeLibraries") is not { } files)
+            return true;
+        // A plain loop keeps the vectorised searches out of small programs.
+        string wanted = "/" + file + "/";
+        for (int start = 0; start + wanted.Length <= files.Length; start++)
+        {
+            if (files.Substring(start, wanted.Length) == wanted)
+                return true;
+        }
+        return false;
     }
 
     private static nint Open(string path, ref string errors)

@@ -31,13 +31,7 @@ internal static unsafe class Configuration
                     return value;
             }
         }
-        Table table = ProgramRecord.Current->Properties;
-        foreach (Property property in new ReadOnlySpan<Property>(table.Entries, (int)table.Count))
-        {
-            if (Text.Decode(property.Key) == name)
-                return Text.Decode(property.Value);
-        }
-        return name == "APP_CONTEXT_BASE_DIRECTORY" ? Lifetime.BaseDirectory() : null;
+        return HostProperties.Find(name);
     }
 
     [Replace("System.Environment", "GetEnvironmentVariableCore")]

@@ -74,10 +74,12 @@ pub fn expand(emit: &mut Emitter, method: MethodId, args: &[Value]) -> Expansion
 fn resource_string(emit: &mut Emitter, site: &Site, assembly: AssemblyId) -> Expansion {
     let ("GetResourceString", [key, ..]) = (site.name, site.args) else { return DECLINED };
     let Some(Item::Data(DataItem::Literal(key))) = emit.item_of(key.operand) else { return DECLINED };
-    emit.cx
-        .bindings
-        .resource_string(assembly, &String::from_utf16_lossy(&key))
-        .map_or(DECLINED, |text| gives(emit.text(text)))
+    let Some(text) = emit.cx.bindings.resource_string(assembly, &String::from_utf16_lossy(&key)) else {
+        return DECLINED;
+    };
+    let Some(test) = emit.cx.bindings.resource_key_test(site.owner) else { return gives(emit.text(text)) };
+    let choices = [emit.evaluate(test, &[])?, site.args[0], emit.text(text)];
+    gives(emit.evaluate_helper("KeyOrMessage", &choices)?)
 }
 
 /// The framework has thousands of methods that only return a field. LLVM would inline each, but at a far higher cost.
