@@ -162,11 +162,15 @@ fn classify(cx: &Context, ty: &CType) -> Result<Class> {
         }
     }
     let (size, scalars) = (ty.size(cx)?, ty.scalars(cx)?);
-    if size > MAX_REGISTER_STRUCT || scalars.iter().any(|(offset, ty)| offset % ty.size() != 0 || ty.size() > 8) {
+    let primitives = || scalars.iter().filter_map(|&(offset, ty)| Some((offset, ty?)));
+    if size > MAX_REGISTER_STRUCT || primitives().any(|(offset, ty)| offset % ty.size() != 0 || ty.size() > 8) {
         return Ok(Class::Memory(size));
     }
+    // CoreCLR gives the padding after the last field that field's class. A word that is left with none is an integer.
+    let last = scalars.iter().map(|&(offset, _)| offset).max().unwrap_or(0);
     let word = |index: u32| {
-        let mut inside = scalars.iter().filter(|(offset, _)| offset / 8 == index).peekable();
+        let decides = |offset: u32| if index > last / 8 { offset == last } else { offset / 8 == index };
+        let mut inside = primitives().filter(|&(offset, _)| decides(offset)).peekable();
         if inside.peek().is_some() && inside.all(|(_, ty)| ty.is_float()) { Ty::F64 } else { Ty::I64 }
     };
     Ok(Class::Registers((0..size.div_ceil(8)).map(word).collect()))

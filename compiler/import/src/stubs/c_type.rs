@@ -27,9 +27,12 @@ pub struct Record {
     size: u32,
     align: u32,
     packing: u32,
-    /// With their offsets; complete only if the record is small enough for registers.
-    scalars: Vec<(u32, Ty)>,
+    /// Complete only if the record is small enough for registers.
+    scalars: Vec<Leaf>,
 }
+
+/// The offset and type of a primitive in a struct. An empty struct has an offset too, but no type.
+pub type Leaf = (u32, Option<Ty>);
 
 impl Record {
     pub fn new(packing: Option<u32>) -> Record {
@@ -89,7 +92,7 @@ impl CType {
     }
 
     /// The primitives in it, if it is small enough for registers.
-    pub fn scalars(&self, cx: &Context) -> Result<Vec<(u32, Ty)>> {
+    pub fn scalars(&self, cx: &Context) -> Result<Vec<Leaf>> {
         let mut scalars = Vec::new();
         match self {
             _ if self.size(cx)? > MAX_REGISTER_STRUCT => {}
@@ -125,19 +128,21 @@ impl CType {
     }
 }
 
-fn collect_scalars(cx: &Context, ty: TypeId, start: u32, scalars: &mut Vec<(u32, Ty)>) -> Result<()> {
+fn collect_scalars(cx: &Context, ty: TypeId, start: u32, scalars: &mut Vec<Leaf>) -> Result<()> {
     let repr = cx.repr(ty)?;
     if let Repr::Scalar(scalar) = repr {
-        scalars.push((start, scalar.ty));
+        scalars.push((start, Some(scalar.ty)));
         return Ok(());
     }
     let types = cx.types;
     let fields: Vec<_> = types.instance_fields(ty).collect();
+    scalars.extend(fields.is_empty().then_some((start, None)));
     for &field in &fields {
         let (field_type, offset) = (types.field_type(field)?, types.field_offset(field)?);
         // An inline array or fixed buffer declares one element, which fills it.
         let size = cx.repr(field_type)?.size();
-        let copies = if fields.len() == 1 && offset == 0 { repr.size() / size } else { 1 };
+        let is_repeated = fields.len() == 1 && offset == 0 && repr.size().is_multiple_of(size);
+        let copies = if is_repeated { repr.size() / size } else { 1 };
         (0..copies).try_for_each(|copy| collect_scalars(cx, field_type, start + offset + copy * size, scalars))?;
     }
     Ok(())
