@@ -110,6 +110,7 @@ impl Reasons {
             let kind = match failure.problem {
                 Problem::InvalidProgram(_) | Problem::Load(LoadError::BadImage { .. }) => WarningKind::InvalidProgram,
                 Problem::Load(LoadError::MissingAssembly { .. }) => WarningKind::MissingAssembly,
+                Problem::Load(LoadError::InvalidLayout { .. }) => return None,
                 Problem::Load(_) => WarningKind::MissingMember,
                 Problem::Unsupported(_) => WarningKind::Unsupported,
                 Problem::TooDeep(_) => return None,

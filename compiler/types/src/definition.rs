@@ -140,15 +140,19 @@ impl TypeSystem {
             return Err(self.type_load_error(id, "the type arguments of its base types grow without end"));
         }
         let metadata = self.metadata(id.assembly);
-        let context = self.type_context(self.open_type_unloaded(id));
-        let base = metadata.type_def(id.row).extends.map(|base| self.resolve_type(context, base)).transpose()?;
-        let interfaces = metadata.interfaces_of(id.row).map(|interface| self.resolve_type(context, interface));
+        let open = self.open_type_unloaded(id);
+        let context = self.type_context(open);
+        let base = metadata.type_def(id.row).extends.map(|base| self.resolve_type_lazily(context, base)).transpose()?;
+        let interfaces = metadata.interfaces_of(id.row).map(|interface| self.resolve_type_lazily(context, interface));
         let interfaces: Vec<_> = interfaces.collect::<Result<_>>()?;
         if base.is_some_and(|base| self.is_interface(base) || self.is_sealed(base)) {
             return Err(self.type_load_error(id, "its base type is sealed or an interface"));
         }
         if !interfaces.iter().all(|&interface| self.is_interface(interface)) {
             return Err(self.type_load_error(id, "it implements a type that is not an interface"));
+        }
+        if !self.is_framework(id.assembly) {
+            self.check_declared_layout(open, id, base)?;
         }
         Ok(Supertypes { base, interfaces })
     }

@@ -8,6 +8,9 @@ pub enum Error {
     MissingAssembly { name: String },
     #[error("Could not load type '{name}' from assembly '{assembly}'{}.", because(.reason))]
     TypeLoad { name: String, assembly: String, reason: Option<&'static str> },
+    /// The type's own declaration breaks a rule of layout, so nothing about the build is amiss.
+    #[error("{message}")]
+    InvalidLayout { name: String, message: String },
     #[error("Method not found: '{name}'.")]
     MissingMethod { name: String },
     #[error("Field not found: '{name}'.")]
@@ -23,7 +26,7 @@ impl Error {
     pub fn exception_type(&self) -> &'static str {
         match self {
             Self::MissingAssembly { .. } => "System.IO.FileNotFoundException",
-            Self::TypeLoad { .. } => "System.TypeLoadException",
+            Self::TypeLoad { .. } | Self::InvalidLayout { .. } => "System.TypeLoadException",
             Self::MissingMethod { .. } => "System.MissingMethodException",
             Self::MissingField { .. } => "System.MissingFieldException",
             Self::BadImage { .. } => "System.BadImageFormatException",

@@ -55,6 +55,7 @@ pub(crate) struct TypeData {
     pub interfaces: OnceCell<&'static [TypeId]>,
     pub instance_layout: OnceCell<&'static InstanceLayout>,
     pub object_layout: OnceCell<&'static Layout>,
+    pub is_loadable: OnceCell<()>,
     pub identity_hash: OnceCell<u64>,
 }
 
@@ -201,6 +202,7 @@ impl TypeSystem {
             interfaces: OnceCell::new(),
             instance_layout: OnceCell::new(),
             object_layout: OnceCell::new(),
+            is_loadable: OnceCell::new(),
             identity_hash: OnceCell::new(),
         });
         let mut types = self.types.borrow_mut();

@@ -9,6 +9,7 @@
 
 use cilc_metadata::{Primitive, TypeSig, flags};
 
+use crate::layout_rules::{MAX_FIELD_OFFSET, Violation};
 use crate::placement::{Declared, Member, Placement, Storage};
 use crate::system::{cached, leak};
 use crate::{FieldId, Result, TypeDefId, TypeId, TypeKind, TypeSystem};
@@ -18,9 +19,6 @@ pub const POINTER_SIZE: u32 = 8;
 pub const OBJECT_HEADER_SIZE: u32 = 8;
 
 const MAX_SIZE: u64 = i32::MAX as u64 - 64;
-/// Their offsets are listed one by one. CoreCLR has no field offset beyond this either.
-const MAX_SIZE_WITH_POINTERS: u64 = 1 << 27;
-const MAX_INLINE_ARRAY_SIZE: u64 = (1 << 27) - 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
@@ -121,6 +119,11 @@ impl TypeSystem {
 
     fn compute_layout(&self, ty: TypeId, definition: TypeDefId) -> Result<InstanceLayout> {
         self.load_definition(definition)?;
+        if !self.is_framework(definition.assembly) {
+            self.check_byref_fields(ty, definition)?;
+        }
+        let copies = self.inline_array_length(ty)?;
+        copies.map_or(Ok(()), |length| self.check_inline_array(ty, definition, length))?;
         let is_struct = self.is_value_type(ty);
         let base = self.base(ty).filter(|&base| !is_struct && base != TypeId::OBJECT);
         let base = base.map(|base| self.instance_layout(base)).transpose()?;
@@ -143,10 +146,12 @@ impl TypeSystem {
             && !base.is_some_and(|base| base.is_auto);
 
         let mut placement = if is_explicit {
-            let offsets: Option<Vec<u32>> = fields.iter().map(|field| metadata.explicit_offset_of(field.row)).collect();
-            let offsets = offsets.ok_or_else(|| self.type_load_error(definition, "a field has no explicit offset"))?;
-            Placement::explicit(&members, &offsets, declared)
-                .map_err(|reason| self.type_load_error(definition, reason))?
+            let offset = |&field: &FieldId| {
+                metadata.explicit_offset_of(field.row).ok_or(Violation::NoOffset(self.field_name(field)))
+            };
+            let offsets: std::result::Result<Vec<u32>, _> = fields.iter().map(offset).collect();
+            let placement = offsets.and_then(|offsets| Placement::explicit(&members, &offsets, declared));
+            placement.map_err(|violation| self.refusal(definition, violation))?
         } else if is_sequential {
             Placement::sequential(&members, declared)
         } else {
@@ -159,13 +164,14 @@ impl TypeSystem {
         }
         self.apply_hardware_rules(ty, &mut placement);
 
-        let copies = self.inline_array_length(ty)?;
         let size = placement.size * u64::from(copies.unwrap_or(1));
-        if copies.is_some() && (members.len() != 1 || is_explicit || !(1..=MAX_INLINE_ARRAY_SIZE).contains(&size)) {
-            return Err(self.type_load_error(definition, "it is not a valid inline array"));
+        if (is_auto || copies.is_some()) && size > MAX_FIELD_OFFSET {
+            return Err(self.refusal(definition, Violation::TooLarge));
         }
-        let has_pointers = has_references || members.iter().any(|member| !member.layout.byrefs.is_empty());
-        if size > if has_pointers { MAX_SIZE_WITH_POINTERS } else { MAX_SIZE } {
+        if placement.offsets.iter().any(|&offset| offset > MAX_FIELD_OFFSET) {
+            return Err(self.refusal(definition, Violation::OffsetTooLarge));
+        }
+        if size > MAX_SIZE {
             return Err(self.type_load_error(definition, "it is too large"));
         }
         let pointers = |select: fn(&Layout) -> &'static [u32]| {

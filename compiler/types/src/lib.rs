@@ -23,6 +23,7 @@ mod ids;
 mod intern;
 mod known;
 mod layout;
+mod layout_rules;
 mod matching;
 mod method;
 mod names;

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use crate::layout_rules::Violation;
 use crate::{Layout, POINTER_SIZE};
 
 const WORD: u64 = POINTER_SIZE as u64;
@@ -55,14 +56,16 @@ impl Placement {
         Self::around(members, members.iter().map(place).collect(), declared)
     }
 
-    /// Fails, with the reason, if the collector could not tell references from other data.
-    pub fn explicit(members: &[Member], offsets: &[u32], declared: Declared) -> Result<Self, &'static str> {
+    /// Fails if the collector could not tell references from other data.
+    pub fn explicit(members: &[Member], offsets: &[u32], declared: Declared) -> Result<Self, Violation> {
         let offsets = offsets.iter().map(|&offset| declared.start + u64::from(offset)).collect();
         let mut placement = Self::around(members, offsets, declared);
-        if !placement.keeps_apart(members, |layout| layout.references)
-            || !placement.keeps_apart(members, |layout| layout.byrefs)
-        {
-            return Err("it contains an object field that is incorrectly aligned or overlapped by a non-object field");
+        let placed: Vec<_> =
+            members.iter().map(|member| &member.layout).zip(placement.offsets.iter().copied()).collect();
+        for (index, &field) in placed.iter().enumerate() {
+            if placed[..=index].iter().any(|&earlier| endangers(field, earlier) || endangers(earlier, field)) {
+                return Err(Violation::MisplacedReference(field.1));
+            }
         }
         if members.iter().any(|member| !member.layout.references.is_empty()) {
             placement.size = placement.size.next_multiple_of(WORD);
@@ -82,20 +85,6 @@ impl Placement {
             size => end.max(declared.start + size),
         };
         Self { offsets, size, align }
-    }
-
-    /// Whether each selected pointer is aligned, and shares its bytes only with others like it.
-    fn keeps_apart(&self, members: &[Member], select: fn(&Layout) -> &'static [u32]) -> bool {
-        let placed = || members.iter().map(|member| &member.layout).zip(self.offsets.iter().copied());
-        let mut pointers =
-            placed().flat_map(|(layout, start)| select(layout).iter().map(move |&at| start + u64::from(at)));
-        pointers.all(|pointer| {
-            pointer % WORD == 0
-                && placed().all(|(other, start)| {
-                    let overlaps = start < pointer + WORD && pointer < start + u64::from(other.size);
-                    !overlaps || (pointer >= start && select(other).binary_search(&((pointer - start) as u32)).is_ok())
-                })
-        })
     }
 
     /// References first, then the other scalars by falling size, then structs in declaration order.
@@ -147,6 +136,17 @@ impl Placement {
         pointers.dedup();
         pointers
     }
+}
+
+/// Whether a reference or byref of a field is misaligned, or shares its bytes with something else in another field.
+fn endangers((other, start): (&Layout, u64), (field, field_start): (&Layout, u64)) -> bool {
+    [(field.references, other.references), (field.byrefs, other.byrefs)].into_iter().any(|(own, alike)| {
+        own.iter().map(|&at| field_start + u64::from(at)).any(|pointer| {
+            let overlaps = start < pointer + WORD && pointer < start + u64::from(other.size);
+            let is_alike = || pointer >= start && alike.binary_search(&((pointer - start) as u32)).is_ok();
+            pointer % WORD != 0 || (overlaps && !is_alike())
+        })
+    })
 }
 
 /// Takes the small scalars that go between the end of the base class and the first larger one.

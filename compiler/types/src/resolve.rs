@@ -34,6 +34,11 @@ pub struct Local {
 
 impl TypeSystem {
     pub fn resolve_type(&self, context: GenericContext, token: Token) -> Result<TypeId> {
+        self.loadable(self.resolve_type_lazily(context, token)?)
+    }
+
+    /// Does not lay the type out, which could need a definition that is still loading.
+    pub(crate) fn resolve_type_lazily(&self, context: GenericContext, token: Token) -> Result<TypeId> {
         if token.table() != Some(Table::TypeSpec) {
             return self.open_type(self.resolve_definition(context.assembly, token)?);
         }
@@ -44,7 +49,8 @@ impl TypeSystem {
         let assembly = context.assembly;
         let metadata = self.metadata(assembly);
         if let Some(row) = metadata.row(token) {
-            return self.open_method(MethodDefId { assembly, row });
+            let method = self.open_method(MethodDefId { assembly, row })?;
+            return self.loadable(self.method_owner(method)).and(Ok(method));
         }
         if let Some(row) = metadata.row(token) {
             return self.resolve_method_ref(context, row);
@@ -56,7 +62,9 @@ impl TypeSystem {
         if args.len() != self.method_args(generic).len() {
             return Err(self.bad_image(assembly, format_args!("method {token} has the wrong number of type arguments")));
         }
-        Ok(self.instantiate_method(generic, &self.resolve_type_sigs(context, &args)?))
+        let args = self.resolve_type_sigs(context, &args)?;
+        args.iter().try_for_each(|&arg| self.loadable(arg).map(drop))?;
+        Ok(self.instantiate_method(generic, &args))
     }
 
     pub fn resolve_field(&self, context: GenericContext, token: Token) -> Result<FieldId> {
@@ -65,7 +73,7 @@ impl TypeSystem {
         if let Some(row) = metadata.row::<FieldRow>(token) {
             let orphan = || self.bad_image(assembly, format_args!("field {token} belongs to no type"));
             let owner = TypeDefId { assembly, row: metadata.field_owner(row).ok_or_else(orphan)? };
-            return Ok(FieldId { owner: self.open_type(owner)?, assembly, row });
+            return Ok(FieldId { owner: self.loadable(self.open_type(owner)?)?, assembly, row });
         }
         let row: MemberRefRow = self.expect_row(assembly, token, "a field")?;
         let parent_token = metadata.member_ref(row).parent;
@@ -245,7 +253,9 @@ impl TypeSystem {
             Ok(signature) => {
                 Error::MissingMethod { name: self.describe_missing_method(open, reference.name, signature) }
             }
-            Err(error @ (Error::MissingAssembly { .. } | Error::TypeLoad { .. })) => error,
+            Err(error @ (Error::MissingAssembly { .. } | Error::TypeLoad { .. } | Error::InvalidLayout { .. })) => {
+                error
+            }
             Err(_) => Error::MissingMethod { name: format!("{}.{}", self.type_to_string(open), reference.name) },
         })
     }

@@ -24,7 +24,7 @@ impl TypeSystem {
     pub fn parse_type_name_in(&self, context: GenericContext, name: &str) -> Result<TypeId> {
         let mut parser = Parser { types: self, context, whole: name, rest: name };
         let ty = parser.parse_type(true)?;
-        if parser.rest.trim().is_empty() { Ok(ty) } else { Err(parser.malformed()) }
+        if parser.rest.trim().is_empty() { self.loadable(ty) } else { Err(parser.malformed()) }
     }
 
     /// `path` is the outermost type's full name, then the name of each nested type.

@@ -40,7 +40,9 @@ impl From<cilc_types::Error> for Failure {
         let message = error.to_string();
         match error {
             Error::MissingAssembly { name } => Self::new(Class::FileNotFound, message + "\n").about(name),
-            Error::TypeLoad { name, .. } => Self::new(Class::TypeLoad, message).about(name),
+            Error::TypeLoad { name, .. } | Error::InvalidLayout { name, .. } => {
+                Self::new(Class::TypeLoad, message).about(name)
+            }
             Error::MissingMethod { .. } => Self::new(Class::MissingMethod, message),
             Error::MissingField { .. } => Self::new(Class::MissingField, message),
             Error::BadImage { .. } => Self::new(Class::BadImageFormat, message),

@@ -32,7 +32,7 @@ extern "C" fn cilc_assembly_type(record: Record, token: u32, handle: Out<usize>)
         let (types, assembly) = (vm.types, record.assembly(vm));
         let metadata = types.metadata(assembly);
         if let Some(row) = metadata.row(Token(token)) {
-            return Ok(vm.handle(types.open_type(TypeDefId { assembly, row })?));
+            return Ok(vm.handle(types.loadable(types.open_type(TypeDefId { assembly, row })?)?));
         }
         match metadata.row(Token(token)).map(|row| metadata.exported_type(row)) {
             Some(forwarder) if forwarder.implementation.table() == Some(Table::AssemblyRef) => {
@@ -64,7 +64,10 @@ unsafe extern "C" fn cilc_assembly_find_type(
             Err(Error::TypeLoad { .. }) => None,
             exact => Some(exact?),
         };
-        Ok(found.map(|definition| types.open_type(definition)).transpose()?.map_or(0, |ty| vm.handle(ty)))
+        Ok(found
+            .map(|definition| types.loadable(types.open_type(definition)?))
+            .transpose()?
+            .map_or(0, |ty| vm.handle(ty)))
     })
 }
 
