@@ -2,7 +2,7 @@
 
 /// Where an object's fields, or a box's value, start. Before them is the pointer to its method table.
 pub const FIELDS_OFFSET: u32 = 8;
-/// The `i32` length of an array or string.
+/// The `u32` length of an array or string. It is below 2^31, unless the array has several dimensions.
 pub const LENGTH_OFFSET: u32 = 8;
 /// The characters of a string, which a zero character follows.
 pub const STRING_DATA_OFFSET: u32 = 12;

@@ -18,10 +18,14 @@ internal static unsafe partial class Helpers
         return instance;
     }
 
+    /// <summary>A vector or a string. The length must not be negative.</summary>
+    public static object AllocateArray(MethodTable* type, int length) => AllocateElements(type, (uint)length);
+
     /// <summary>
-    /// A vector, a string, or another array with its dimensions left zero. The length must not be negative.
+    /// The same, or another array with its dimensions left zero. Only one of several dimensions may have 2^31 elements
+    /// or more, since compiled code reads the length of any other as a signed number.
     /// </summary>
-    public static object AllocateArray(MethodTable* type, int length)
+    public static object AllocateElements(MethodTable* type, uint length)
     {
         nuint fixedSize = type->BaseSize - BaseSizeExcess + ArraySpareBytes;
         return cilc_allocate_array(type, fixedSize + (nuint)length * type->ComponentSize, length);
@@ -37,7 +41,7 @@ internal static unsafe partial class Helpers
     private static extern object cilc_allocate_object(MethodTable* type, nuint size);
 
     [RuntimeImport("cilc_allocate_array"), MethodImpl(MethodImplOptions.NoInlining)]
-    private static extern object cilc_allocate_array(MethodTable* type, nuint size, int length);
+    private static extern object cilc_allocate_array(MethodTable* type, nuint size, uint length);
 
     [RuntimeImport("cilc_move_references")]
     private static extern void cilc_move_references(ref byte to, ref byte from, nuint size);

@@ -85,10 +85,10 @@ internal static unsafe class Arrays
             if (total > uint.MaxValue)
                 throw TooLarge();
         }
-        if (tooLarge || total > int.MaxValue)
+        if (tooLarge)
             throw TooLarge();
 
-        var array = Unsafe.As<Array>(Helpers.AllocateArray(type.Table, (int)total));
+        var array = Unsafe.As<Array>(Helpers.AllocateElements(type.Table, (uint)total));
         ref int bounds = ref RuntimeHelpers.GetMultiDimensionalArrayBounds(array);
         for (int i = 0; i < rank; i++)
         {

@@ -78,7 +78,7 @@ internal static unsafe class Objects
     {
         MethodTable* type = RuntimeHelpers.GetMethodTable(original);
         object clone = type->HasComponentSize
-            ? Helpers.AllocateArray(type, (int)Unsafe.As<RawArrayData>(original).Length)
+            ? Helpers.AllocateElements(type, Unsafe.As<RawArrayData>(original).Length)
             : Helpers.AllocateObject(type);
         CopyInto(clone, ref RuntimeHelpers.GetRawData(original), RuntimeHelpers.GetRawObjectDataSize(original));
         return clone;

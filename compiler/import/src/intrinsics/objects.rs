@@ -150,7 +150,10 @@ fn initialize_array(emit: &mut Emitter, array: Value, field: FieldId) -> Expansi
         _ => return in_general(emit).and(DONE),
     };
     let object = emit.dereference(array)?;
-    let length = emit.length(object);
+    // A grid's total may not fit an `i32`, so it is read as the framework does, and not as a length.
+    let address = emit.ir.field(object, cilc_abi::object::LENGTH_OFFSET);
+    let is_vector = data_offset == ARRAY_DATA_OFFSET;
+    let length = if is_vector { emit.length(object) } else { emit.ir.load(Ty::I32, address, cilc_ir::Access::ANY) };
     let length = emit.ir.resize(length, Ty::I64, false);
     let size = emit.ir.binary(BinaryOp::Mul, length, Operand::i64(emit.cx.repr(element)?.size().into()));
     let too_long = emit.ir.compare(Predicate::GtUn, size, Operand::i64(data.len() as i64));
