@@ -6,6 +6,7 @@
 mod control;
 mod fault;
 mod life;
+mod signal;
 mod stop;
 mod storage;
 mod transition;

@@ -7,14 +7,13 @@
 //! MANAGED -> SIGNALLED -> (DEFERRED ->) STOPPED -> MANAGED        NATIVE -> HELD -> (HELD_WAITING ->) NATIVE
 //! ```
 
-use core::ffi::{c_int, c_void};
+use core::ffi::c_int;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::compiler_fence;
 
-use super::Mutator;
+use super::{Mutator, signal};
 use crate::heap::{Heap, Roots};
 use crate::os::futex::{self, Deadline};
-use crate::os::{self, StartupCell};
 
 /// Debuggers pass this one on silently, and its default action is nothing.
 pub const STOP_SIGNAL: c_int = libc::SIGURG;
@@ -34,15 +33,11 @@ pub mod state {
 }
 use state::*;
 
-// SAFETY: it is set before the first signal is sent, and a foreign signal before then finds the default action.
-static PREVIOUS_ACTION: StartupCell<libc::sigaction> = unsafe { StartupCell::new() };
-
 /// The attached threads. The heap's lock guards it, so none comes or goes during a collection.
 #[derive(Default)]
 pub struct Threads {
     first: Option<&'static Mutator>,
     count: usize,
-    handler_installed: bool,
 }
 
 // SAFETY: a thread takes itself off the list before it ends, and `Mutator` says which fields others may use.
@@ -76,9 +71,8 @@ impl Threads {
 
     /// Stops all other threads. `stack_pointer` is the caller's, with its registers saved above.
     pub fn stop(&mut self, stack_pointer: usize) -> StoppedWorld<'_> {
-        if !self.handler_installed && self.others().next().is_some() {
-            self.handler_installed = true;
-            PREVIOUS_ACTION.set(os::handle_signal(STOP_SIGNAL, on_stop_signal, libc::SA_RESTART, STOP_SIGNAL));
+        if self.others().next().is_some() {
+            signal::claim();
         }
         Mutator::current().stopped_at.set(stack_pointer);
         self.others().for_each(Mutator::request_stop);
@@ -141,7 +135,7 @@ impl Mutator {
         while !self.change_state(NATIVE, HELD) {
             if self.change_state(MANAGED, SIGNALLED) {
                 // SAFETY: the thread is attached, so it has not ended.
-                unsafe { libc::pthread_kill(self.pthread.get(), STOP_SIGNAL) };
+                unsafe { signal::send(self.pthread.get()) };
                 return;
             }
         }
@@ -150,14 +144,15 @@ impl Mutator {
     fn await_stop(&self) {
         loop {
             match self.state.load(Acquire) {
-                // Another runtime in the process may swallow the signal while it installs its own handler.
-                SIGNALLED if crate::library::is_guest() => {
+                // A handler that was installed just now may have swallowed the signal.
+                SIGNALLED => {
                     if !futex::wait(&self.state, SIGNALLED, Deadline::after_milliseconds(RESEND_MILLISECONDS)) {
+                        signal::claim();
                         // SAFETY: the thread is attached, so it has not ended.
-                        unsafe { libc::pthread_kill(self.pthread.get(), STOP_SIGNAL) };
+                        unsafe { signal::send(self.pthread.get()) };
                     }
                 }
-                state @ (SIGNALLED | DEFERRED) => _ = futex::wait(&self.state, state, Deadline::NEVER),
+                DEFERRED => _ = futex::wait(&self.state, DEFERRED, Deadline::NEVER),
                 MANAGED | NATIVE => self.request_stop(),
                 _ => return,
             }
@@ -165,31 +160,20 @@ impl Mutator {
     }
 }
 
-unsafe extern "C" fn on_stop_signal(signal: c_int, information: *mut libc::siginfo_t, context: *mut c_void) {
+/// Runs in the signal's handler.
+pub(super) fn stop_if_asked(context: &libc::ucontext_t) {
     if !super::life::is_known() || Mutator::current().state.load(Acquire) != SIGNALLED {
-        // SAFETY: the arguments are the kernel's.
-        return unsafe { pass_on(signal, information, context) };
+        return;
     }
-    let thread = Mutator::current();
-    // SAFETY: the kernel passes a context.
-    let signal_stack = super::fault::signal_stack(unsafe { &*context.cast() });
+    let (thread, signal_stack) = (Mutator::current(), super::fault::signal_stack(context));
     if thread.defers_stop.load(Relaxed) {
         thread.state.store(DEFERRED, Relaxed);
-    } else if signal_stack.contains(&(context as usize)) {
+    } else if signal_stack.contains(&(core::ptr::from_ref(context) as usize)) {
         // Some other handler is running, and the real stack pointer is unknown. The collector will ask again.
         thread.state.store(MANAGED, Release);
         futex::wake_all(&thread.state);
     } else {
         with_registers_on_stack(0, wait_stopped);
-    }
-}
-
-/// Gives a signal that the collector did not send to whoever had it before.
-unsafe fn pass_on(signal: c_int, information: *mut libc::siginfo_t, context: *mut c_void) {
-    let handler = PREVIOUS_ACTION.get().sa_sigaction;
-    if handler != libc::SIG_DFL && handler != libc::SIG_IGN {
-        // SAFETY: it is a handler, and one that takes only the signal ignores the other registers.
-        unsafe { core::mem::transmute::<usize, os::SignalHandler>(handler)(signal, information, context) }
     }
 }
 
