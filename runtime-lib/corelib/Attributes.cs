@@ -47,6 +47,17 @@ internal sealed class RuntimeExportAttribute(string symbol) : Attribute
     public string Symbol => symbol;
 }
 
+/// <summary>
+/// This method has a stack frame, which no other method of this assembly does: that of the core library's method that
+/// does its job on <c>dotnet</c>.
+/// </summary>
+[AttributeUsage(AttributeTargets.Method)]
+internal sealed class ShownAsAttribute(string type, string method) : Attribute
+{
+    public string Type => type;
+    public string Method => method;
+}
+
 /// <summary>The replacements and QCalls of this method or class count only in a closed program.</summary>
 [AttributeUsage(AttributeTargets.Method | AttributeTargets.Class)]
 internal sealed class ClosedOnlyAttribute : Attribute;

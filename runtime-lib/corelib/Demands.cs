@@ -15,6 +15,12 @@ internal static class Demands
     /// <summary>Types with a <c>typeof</c> are constructed, and constructed types record their default constructor.</summary>
     public static void Activation() { }
 
+    /// <summary>The table of stack traces has hidden methods too, and each frame's identity and IL offset.</summary>
+    public static void FrameDetails() { }
+
+    /// <summary>The optimiser keeps the calls of different statements apart, so that each has its own IL offset.</summary>
+    public static void ILOffsets() { }
+
     /// <summary>The program has to be open: the compiler starts again, unless it was told <c>--closed</c>.</summary>
     public static void Metadata() { }
 

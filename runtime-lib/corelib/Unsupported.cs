@@ -51,7 +51,7 @@ internal static class Unsupported
     {
         string method = "Reflection";
         for (TraceLine? line = TraceLine.OfCurrentThread(); line is { IsInCoreLibrary: true }; line = line.Next)
-            method = line.Method;
+            method = line.IsShown ? line.Method : method;
         return method;
     }
 }

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use cilc_data::{DataWriter, Writer};
-use cilc_import::{Catch, Code, Context, DataItem, Item, Selector};
+use cilc_import::{Catch, Code, Context, DataItem, FrameUse, Item, Selector};
 use cilc_ir::{Definition, EntityRef, Op, Operand, Program, SecondaryMap, Signature, Symbol, SymbolId};
 use cilc_types::{MethodId, TypeId};
 
@@ -51,6 +51,7 @@ pub fn program(cx: &Context, request: &Request, mut reached: Reached, tables: &T
             Item::Code(_) => {
                 let mut function = functions[id].take().expect("every reached function has been built");
                 function.library = is_library(cx, &item);
+                frame_use(cx, &reached).apply(&mut function);
                 Definition::Function(function)
             }
             Item::Data(data) => Definition::Data(whole.write(&mut writer, id, data)?),
@@ -66,6 +67,15 @@ pub fn program(cx: &Context, request: &Request, mut reached: Reached, tables: &T
     program.symbols.extend(whole.extra_symbols(writer));
     program.address_list = program.symbols.keys().rfind(|&id| program.symbols[id].name == ADDRESS_LIST);
     Ok(program)
+}
+
+fn frame_use(cx: &Context, reached: &Reached) -> FrameUse {
+    match (reached.demands.il_offsets, reached.demands.frame_details) {
+        (Some(_), _) => FrameUse::IlOffsets,
+        // Interpreted code may ask for anything.
+        (None, None) if !cx.options.world.is_open() => FrameUse::Text,
+        _ => FrameUse::Details,
+    }
 }
 
 fn exported_name(cx: &Context, item: &Item) -> Option<&'static str> {

@@ -60,7 +60,7 @@ pub struct Context<'t> {
     pub preinitializer: Option<Box<dyn Preinitializer>>,
     pub nesting: Nesting,
     /// All instantiations of a method have the same.
-    pub(crate) trace_names: RefCell<FxHashMap<MethodDefId, Option<String>>>,
+    pub(crate) trace_names: RefCell<FxHashMap<MethodDefId, (Option<String>, u32)>>,
     pub(crate) generic_bodies: RefCell<FxHashMap<MethodDefId, Rc<Decoded>>>,
     items: RefCell<Items>,
     reprs: RefCell<SecondaryMap<TypeId, Option<Repr>>>,

@@ -27,4 +27,4 @@ pub use error::{Failure, Problem};
 pub use frozen::{Frozen, FrozenObject, Preinitializer, Settled};
 pub use item::{Catch, Code, DataItem, Item, Selector, TypeTable};
 pub use nesting::{MAX_NESTED_INSTANTIATIONS, Nesting};
-pub use trace_name::of as trace_name_of;
+pub use trace_name::FrameUse;

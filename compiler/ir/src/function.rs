@@ -26,12 +26,39 @@ pub struct Function {
 }
 
 /// What a stack frame knows of its method besides the name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TraceOrigin {
     /// The simple name, or `None` for the core library, whose methods are most of a small program.
     pub assembly: Option<&'static str>,
-    /// Whether it is a step of an `async` method.
-    pub is_async: bool,
+    /// The `method_flags` of the trace table.
+    pub flags: u32,
+    /// Absent from a program that only turns its stacks into text.
+    pub detail: Option<Box<FrameDetail>>,
+}
+
+/// What `StackFrame` and `Exception.TargetSite` need to know of a method.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct FrameDetail {
+    /// In the MethodDef table of its assembly.
+    pub row: u32,
+    /// Only in a closed program, which has no metadata to look the row up in.
+    pub bare_name: Option<&'static str>,
+    /// Where its statements start, rising. These are the only offsets that a frame reports.
+    pub statements: Vec<IlOffset>,
+    /// The program reads those offsets, so two statements must not share a call. That costs a little code.
+    pub is_exact: bool,
+}
+
+impl TraceOrigin {
+    pub fn has_exact_offsets(&self) -> bool {
+        self.detail.as_ref().is_some_and(|detail| detail.is_exact)
+    }
+
+    /// The start of the statement that holds an instruction.
+    pub fn statement_at(&self, at: IlOffset) -> Option<IlOffset> {
+        let statements = &self.detail.as_ref()?.statements;
+        Some(statements[..statements.partition_point(|&start| start <= at)].last().copied().unwrap_or_default())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

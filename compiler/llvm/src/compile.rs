@@ -86,7 +86,7 @@ pub(crate) fn optimize(
         module.add_basic_value_flag(flag, FlagBehavior::Warning, context.i32_type().const_int(2, false));
     }
 
-    let traces_inlining = format == Format::Object && unit.options.opt_level != OptLevel::O0;
+    let traces_inlining = format == Format::Object && (unit.options.opt_level != OptLevel::O0 || unit.has_il_offsets());
     lower::lower(workspace, unit, spelling, traces_inlining || unit.is_described())?;
     if cfg!(debug_assertions) {
         module.verify()?;

@@ -23,7 +23,13 @@ impl Unit<'_> {
             match &self.program.symbols[member.symbol].definition {
                 Definition::Function(function) => {
                     anonymous(function, &numbering).hash(&mut digest);
-                    self.is_described().then_some((&function.trace_name, function.trace_origin)).hash(&mut digest);
+                    self.is_described().then_some((&function.trace_name, &function.trace_origin)).hash(&mut digest);
+                    function
+                        .trace_origin
+                        .detail
+                        .as_ref()
+                        .map(|detail| detail.is_exact.then_some(&detail.statements))
+                        .hash(&mut digest);
                 }
                 Definition::Data(data) => {
                     (data.size, &data.bytes, data.pointers.len()).hash(&mut digest);

@@ -31,6 +31,7 @@ pub(crate) struct Assembly {
     pub image: Image,
     identity: AssemblyIdentity,
     is_framework: bool,
+    pub is_debug_build: OnceCell<bool>,
     names: OnceCell<TypeNames>,
     // What has been worked out for each row of a table.
     pub definitions: RowCache<&'static Definition>,
@@ -108,6 +109,7 @@ impl TypeSystem {
         assemblies.push(leak(Assembly {
             identity,
             is_framework,
+            is_debug_build: OnceCell::new(),
             names: OnceCell::new(),
             definitions: RowCache::new(metadata, Table::TypeDef),
             type_refs: RowCache::new(metadata, Table::TypeRef),

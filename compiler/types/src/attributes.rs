@@ -58,6 +58,17 @@ impl TypeSystem {
         rows.map(|(assembly, attribute)| self.attribute_arguments(assembly, attribute)).collect()
     }
 
+    /// Whether the assembly asks the JIT not to optimise it.
+    pub fn is_debug_build(&self, assembly: AssemblyId) -> bool {
+        const DISABLE_OPTIMIZATIONS: i64 = 0x100;
+        let modes =
+            || self.attribute(assembly, "System.Diagnostics", "DebuggableAttribute").ok()??.fixed.first()?.as_integer();
+        *self
+            .assembly(assembly)
+            .is_debug_build
+            .get_or_init(|| modes().is_some_and(|modes| modes & DISABLE_OPTIMIZATIONS != 0))
+    }
+
     fn attribute_rows(
         &self,
         target: AttributeTarget,

@@ -64,6 +64,7 @@ fn program_records_match() {
 
 #[test]
 fn constants_match() {
+    use cilc_abi::trace::method_flags;
     use types::{auxiliary_flags, flags, origin, record_flags};
 
     let image = open_image(SUPPORT_ASSEMBLY);
@@ -75,6 +76,9 @@ fn constants_match() {
     assert_constants!(metadata, "RecordFlags":
         record_flags::CONSTRUCTED record_flags::FLAGS_ENUM record_flags::HIDDEN_DEFAULT_CONSTRUCTOR
         record_flags::INLINE_ARRAY);
+    assert_constants!(metadata, "FrameFlags":
+        method_flags::ASYNC method_flags::HIDDEN method_flags::FRAMEWORK method_flags::INLINED_IN_FRAMEWORK
+        method_flags::DIAGNOSTICS);
     assert_constants!(metadata, "Origin": origin::ANALYZED origin::RUN_TIME);
     assert_constants!(metadata, "AbiLayout": types::TYPE_DESC_TAG object::MIN_BASE_SIZE);
     assert_enum!(metadata, "FailureClass", open::FailureClass:

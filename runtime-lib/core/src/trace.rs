@@ -1,8 +1,10 @@
 //! Names the frames at a return address, from the table that [`cilc_abi::trace`] describes.
 
 use core::ffi::CStr;
+use core::sync::atomic::AtomicPtr;
+use core::sync::atomic::Ordering::{Acquire, Release};
 
-use cilc_abi::trace::{ChunkHeader, FunctionEntry, INTERPRETED};
+use cilc_abi::trace::{ChunkHeader, FunctionEntry, INTERPRETED, INTERPRETED_OFFSET_SHIFT, method_flags};
 use gimli::{EndianSlice, LittleEndian, Reader};
 
 use crate::{os, program};
@@ -15,8 +17,16 @@ pub struct TraceFrame {
     function: usize,
     /// Texts that end with a zero byte, or null.
     assembly: *const u8,
+    bare_name: *const u8,
     file: *const u8,
     line: u32,
+    column: u32,
+    /// In the MethodDef table, or 0.
+    row: u32,
+    /// -1 if unknown.
+    il_offset: i32,
+    /// From the start of the compiled function to the return address.
+    native_offset: u32,
     /// See [`cilc_abi::trace::method_flags`].
     flags: u32,
     chunk: *const u8,
@@ -64,17 +74,38 @@ impl Chunk {
         if offset == 0 { core::ptr::null() } else { self.bytes_from(offset).as_ptr() }
     }
 
-    fn frame(self, function: usize, offset: u32) -> Option<TraceFrame> {
+    fn frame(self, function: usize, native_offset: u32, offset: u32) -> Option<TraceFrame> {
         if offset == 0 {
             return None;
         }
         let mut record = self.record(offset);
-        let (mut method, outer, line) = (self.record(record.next()), record.next(), record.next());
-        let file = self.text_or_null(if line == 0 { 0 } else { record.next() });
+        let (mut method, outer) = (self.record(record.next()), record.next());
         let (flags, assembly) = (method.next(), self.text_or_null(method.next()));
-        let name = (self.0.len() - method.0.len()) as u32;
-        Some(TraceFrame { function, assembly, file, line, flags, chunk: self.0.as_ptr(), name, outer })
+        let is_detailed = flags & method_flags::DETAILED != 0;
+        let (row, bare_name, il_offset) =
+            if is_detailed { (method.next(), method.next(), record.next()) } else { (0, 0, 0) };
+        let line = record.next();
+        let (column, file) = if line == 0 { (0, 0) } else { (record.next(), record.next()) };
+        Some(TraceFrame {
+            function,
+            assembly,
+            bare_name: self.text_or_null(bare_name),
+            file: self.text_or_null(file),
+            line,
+            column,
+            row,
+            il_offset: il_offset as i32 - 1,
+            native_offset,
+            flags,
+            chunk: self.0.as_ptr(),
+            name: (self.0.len() - method.0.len()) as u32,
+            outer,
+        })
     }
+}
+
+fn start_of(function: &FunctionEntry) -> usize {
+    (&raw const function.start as usize).wrapping_add_signed(function.start as isize)
 }
 
 fn chunks(mut table: &'static [u8]) -> impl Iterator<Item = Chunk> {
@@ -90,31 +121,69 @@ fn chunks(mut table: &'static [u8]) -> impl Iterator<Item = Chunk> {
     })
 }
 
+/// The chunks that have functions, each with the address of its first, by which they are sorted.
+#[derive(Clone, Copy)]
+struct Index(&'static [(usize, Chunk)]);
+
+impl Index {
+    /// It is made on first use, with no lock and no `malloc`, since that use may be in a signal handler.
+    fn of_program() -> Index {
+        static MADE: AtomicPtr<Index> = AtomicPtr::new(core::ptr::null_mut());
+        // SAFETY: only what `new` gives is stored there.
+        let made = unsafe { MADE.load(Acquire).as_ref() }.or_else(|| {
+            Index::new(program::trace_table())
+                .inspect(|&index| MADE.store(core::ptr::from_ref(index).cast_mut(), Release))
+        });
+        made.copied().unwrap_or(Index(&[]))
+    }
+
+    fn new(table: &'static [u8]) -> Option<&'static Index> {
+        let capacity = chunks(table).count();
+        let index = os::memory::map(size_of::<Index>() + capacity * size_of::<(usize, Chunk)>())? as *mut Index;
+        let entries = index.wrapping_add(1).cast::<(usize, Chunk)>();
+        let mut count = 0;
+        // SAFETY: the mapping is new and never freed. It has room for the index, followed by an entry for each chunk.
+        unsafe {
+            for (start, chunk) in chunks(table).filter_map(|chunk| Some((start_of(chunk.functions().first()?), chunk)))
+            {
+                // An insertion sort, since the linker mostly keeps code and chunks in the same order.
+                let place = core::slice::from_raw_parts(entries, count).partition_point(|entry| entry.0 < start);
+                entries.add(place).copy_to(entries.add(place + 1), count - place);
+                entries.add(place).write((start, chunk));
+                count += 1;
+            }
+            index.write(Index(core::slice::from_raw_parts(entries, count)));
+            index.as_ref()
+        }
+    }
+
+    /// The last function that starts at or before an address.
+    fn function_at(self, address: usize) -> Option<(Chunk, &'static FunctionEntry)> {
+        let &(_, chunk) = self.0.get(self.0.partition_point(|entry| entry.0 <= address).checked_sub(1)?)?;
+        let after = chunk.functions().partition_point(|function| start_of(function) <= address);
+        Some((chunk, chunk.functions().get(after.checked_sub(1)?)?))
+    }
+}
+
 impl TraceFrame {
-    /// The innermost frame at a return address. The search is linear, which spares the linker a sort.
-    fn find(table: &'static [u8], return_address: usize) -> Option<TraceFrame> {
+    /// The innermost frame at a return address.
+    fn find(index: Index, return_address: usize) -> Option<TraceFrame> {
         if return_address & INTERPRETED != 0 {
-            let start = Some(return_address & !INTERPRETED).filter(|&start| start != 0)?;
+            let start = Some(return_address % (1 << INTERPRETED_OFFSET_SHIFT)).filter(|&start| start != 0)?;
             // SAFETY: the interpreter has made a chunk there.
-            return unsafe { Chunk::at(start as *const u8) }.frame(start, size_of::<ChunkHeader>() as u32);
+            let frame = unsafe { Chunk::at(start as *const u8) }.frame(start, 0, size_of::<ChunkHeader>() as u32)?;
+            let il_offset = ((return_address & !INTERPRETED) >> INTERPRETED_OFFSET_SHIFT) as i32 - 1;
+            return Some(TraceFrame { il_offset, ..frame });
         }
         let call = return_address.wrapping_sub(1);
-        let (mut nearest, mut distance) = (None, usize::MAX);
-        for chunk in chunks(table) {
-            for entry in chunk.functions() {
-                let start = (&raw const entry.start as usize).wrapping_add_signed(entry.start as isize);
-                if call.wrapping_sub(start) < distance {
-                    (nearest, distance) = (Some((chunk, entry.rows)), call.wrapping_sub(start));
-                }
-            }
-        }
-        let (chunk, rows) = nearest?;
-        let (mut rows, mut end) = (chunk.record(rows), 0);
+        let (chunk, function) = index.function_at(call)?;
+        let distance = call - start_of(function);
+        let (mut rows, mut end) = (chunk.record(function.rows), 0);
         let frame = (0..rows.next()).find_map(|_| {
             end += rows.next() as usize;
             Some(rows.next()).filter(|_| distance < end)
         })?;
-        chunk.frame(call - distance, frame)
+        chunk.frame(call - distance, distance as u32 + 1, frame)
     }
 
     fn chunk(&self) -> Chunk {
@@ -123,7 +192,7 @@ impl TraceFrame {
     }
 
     fn outer(&self) -> Option<TraceFrame> {
-        self.chunk().frame(self.function, self.outer)
+        self.chunk().frame(self.function, self.native_offset, self.outer)
     }
 
     fn name_parts(&self) -> impl Iterator<Item = &'static [u8]> {
@@ -133,10 +202,10 @@ impl TraceFrame {
     }
 }
 
-/// False if only hidden methods are active there.
+/// False if no method has a frame there.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_trace_find(return_address: usize, frame: &mut TraceFrame) -> bool {
-    TraceFrame::find(program::trace_table(), return_address).map(|found| *frame = found).is_some()
+    TraceFrame::find(Index::of_program(), return_address).map(|found| *frame = found).is_some()
 }
 
 /// Moves to the method that this one is inlined into, if any.
@@ -169,7 +238,8 @@ pub fn report_stack(addresses: &[usize]) {
 fn report_frames(addresses: &[usize]) {
     const MOST_FRAMES: usize = 500;
     for &address in addresses.iter().take(MOST_FRAMES) {
-        for frame in core::iter::successors(TraceFrame::find(program::trace_table(), address), TraceFrame::outer) {
+        let frames = core::iter::successors(TraceFrame::find(Index::of_program(), address), TraceFrame::outer);
+        for frame in frames.filter(|frame| frame.flags & method_flags::HIDDEN == 0) {
             os::report(b"   at ");
             frame.name_parts().for_each(os::report);
             os::report(b"\n");
@@ -202,24 +272,35 @@ impl Cycle {
 mod tests {
     use super::*;
 
-    /// One function, 0x1000 bytes after the chunk: 10 bytes of `A.F()` inlined into `A.G()`, then 5 hidden ones.
+    /// Two chunks, in the opposite order to their code. The first has one function, 0x1000 bytes after it: 10 bytes of
+    /// `A.F()` inlined into `A.G()`, then 5 with no frame. The second has `H`, which is detailed, at 0x800 and 0x900.
     #[rustfmt::skip]
     static TABLE: Aligned = Aligned([
         60, 0, 0, 0,  1, 0, 0, 0,  0xF8, 0x0F, 0, 0,  16, 0, 0, 0,
         /* 16: rows */ 2, 10, 21, 5, 0,
-        /* 21: frames */ 28, 25, 7, 49,  33, 0, 0,
-        /* 28: methods */ 1, 54, 38, 41, 0,  0, 0, 38, 45, 0,
-        /* 38: texts */ b'A', b'.', 0,  b'F', b'(', b')', 0,  b'G', b'(', b')', 0,  b'a', b'.', b'c', b's', 0,
-        b'A', b'p', b'p', 0,  0, 0,
+        /* 21: frames */ 29, 26, 7, 3, 50,  34, 0, 0,
+        /* 29: methods */ 1, 55, 39, 42, 0,  0, 0, 39, 46, 0,
+        /* 39: texts */ b'A', b'.', 0,  b'F', b'(', b')', 0,  b'G', b'(', b')', 0,  b'a', b'.', b'c', b's', 0,
+        b'A', b'p', b'p', 0,  0,
+
+        48, 0, 0, 0,  2, 0, 0, 0,  0xBC, 0x07, 0, 0,  24, 0, 0, 0,  0xB4, 0x08, 0, 0,  27, 0, 0, 0,
+        /* 24: rows */ 1, 4, 30,  1, 4, 34,
+        /* 30: frames */ 38, 0, 6, 0,  38, 0, 0, 0,
+        /* 38: method */ 0x20, 0, 9, 44, 44, 0,
+        /* 44: text */ b'H', 0,  0, 0,
     ]);
 
     #[repr(align(4))]
-    struct Aligned([u8; 60]);
+    struct Aligned([u8; 108]);
+
+    fn find(offset: usize) -> Option<TraceFrame> {
+        TraceFrame::find(*Index::new(&TABLE.0).unwrap(), TABLE.0.as_ptr() as usize + offset)
+    }
 
     fn frames_at(offset: usize) -> Vec<(String, u32, u32)> {
-        let first = TraceFrame::find(&TABLE.0, TABLE.0.as_ptr() as usize + offset);
         let name = |frame: &TraceFrame| String::from_utf8(frame.name_parts().flatten().copied().collect()).unwrap();
-        core::iter::successors(first, TraceFrame::outer).map(|frame| (name(&frame), frame.line, frame.flags)).collect()
+        let frames = core::iter::successors(find(offset), TraceFrame::outer);
+        frames.map(|frame| (name(&frame), frame.line, frame.flags)).collect()
     }
 
     #[test]
@@ -227,9 +308,15 @@ mod tests {
         let inlined = [("A.F()".to_owned(), 7, 1), ("A.G()".to_owned(), 0, 0)];
         assert_eq!(frames_at(0x1001), inlined);
         assert_eq!(frames_at(0x100A), inlined);
-        for outside in [0x1000, 0x100B, 0x2000] {
+        for outside in [0x800, 0x805, 0x1000, 0x100B, 0x2000] {
             assert_eq!(frames_at(outside), []);
         }
+    }
+
+    #[test]
+    fn a_detailed_frame_has_its_method_and_offsets() {
+        let details = |offset| find(offset).map(|frame| (frame.row, frame.il_offset, frame.native_offset));
+        assert_eq!([0x803, 0x904, 0x1001].map(details), [Some((9, 5, 3)), Some((9, -1, 4)), Some((0, -1, 1))]);
     }
 
     #[test]

@@ -37,3 +37,12 @@ internal static class Origin
     public const ushort Analyzed = 0;
     public const ushort RunTime = 2;
 }
+
+internal static class FrameFlags
+{
+    public const uint Async = 0x1;
+    public const uint Hidden = 0x2;
+    public const uint Framework = 0x4;
+    public const uint InlinedInFramework = 0x8;
+    public const uint Diagnostics = 0x10;
+}

@@ -16,18 +16,22 @@ internal static class StackTraces
     private const string TraceClass = "System.Diagnostics.StackTrace";
     private const string FrameClass = "System.Diagnostics.StackFrame";
 
-    /// <summary>Made with no constructor, since all of the base class's capture the stack.</summary>
-    private sealed class CompiledFrame : StackFrame
-    {
-        public TraceLine? Line;
-    }
-
     [Replace(ExceptionClass)]
     private static string GetStackTrace(Exception self) => TraceLine.Format(TraceLine.Of(self));
 
+    // These two want only text, so they do without the details that a StackTrace needs.
+    [Replace(ExceptionClass)]
+    private static void SetCurrentStackTrace(Exception self) => self.SetRemoteStackTrace(TraceLine.Format(TraceLine.OfCurrentThread()));
+
+    [Replace("System.Environment", "get_StackTrace"), MethodImpl(MethodImplOptions.NoInlining)]
+    private static string GetCurrentStackTrace() => TraceLine.Format(TraceLine.OfCurrentThread());
+
     [Replace(ExceptionClass, "get_Source")]
-    private static string? GetSource(Exception self) =>
-        self._source ??= self.HasBeenThrown ? TraceLine.Of(self)?.Assembly ?? "<unknown>" : null;
+    private static string? GetSource(Exception self)
+    {
+        Demands.FrameDetails();
+        return self._source ??= self.HasBeenThrown ? TraceLine.Of(self)?.Assembly ?? "<unknown>" : null;
+    }
 
     [Replace(ExceptionClass)]
     private static MethodBase? GetExceptionMethodFromStackTrace(Exception self) =>
@@ -42,23 +46,22 @@ internal static class StackTraces
         self._stackFrames = new StackFrame[self._numOfFrames];
         for (int i = 0; first != null; i++, first = first.Next)
         {
-            var frame = Unsafe.As<CompiledFrame>(Intrinsics.Allocate<CompiledFrame>());
-            frame.InitMembers();
-            frame.Line = first;
+            // Every constructor would capture the stack again.
+            var frame = self._stackFrames[i] = (StackFrame)Intrinsics.Allocate<StackFrame>();
             Describe(frame, first, withFiles);
-            self._stackFrames[i] = frame;
+            frame._isLastFrameFromForeignExceptionStackTrace = first.EndsThrow;
         }
     }
 
-    [Replace(TraceClass)]
+    [ClosedOnly, Replace(TraceClass)]
     private static void ToString(StackTrace self, StackTrace.TraceFormat format, StringBuilder text)
     {
         string separator = "";
         for (int i = 0; i < self._numOfFrames; i++)
         {
-            if (self.GetFrame(i) is CompiledFrame frame)
+            if (self.GetFrame(i) is { } frame && LineOf(frame) is { } line && (line.IsShown || i == self._numOfFrames - 1))
             {
-                frame.Line!.AppendTo(text.Append(separator), withFile: frame._fileName != null);
+                line.AppendTo(text.Append(separator), frame.GetFileName(), frame.GetFileLineNumber());
                 separator = "\n";
             }
         }
@@ -73,22 +76,50 @@ internal static class StackTraces
             Describe(self, line, withFile);
     }
 
+    [Replace(FrameClass)]
+    private static int GetILOffset(StackFrame self)
+    {
+        Demands.ILOffsets();
+        return self._ilOffset;
+    }
+
     [ClosedOnly, Replace(FrameClass)]
     private static MethodBase GetMethod(StackFrame self) => throw Unsupported.Metadata();
 
+    [ClosedOnly, Replace(FrameClass)]
+    private static string ToString(StackFrame self)
+    {
+        if (LineOf(self) is not { } line)
+            return "<null>\n";
+        // A trace has the type parameters in square brackets after the name.
+        string name = line.BareName, method = line.Method;
+        int end = method.IndexOf('(') - 1, start = method.LastIndexOf('[', end) + 1;
+        if (method[end] == ']' && method.AsSpan(0, start - 1).EndsWith(name))
+            name += "<" + method[start..end] + ">";
+        return name + " at offset " + self._nativeOffset.ToString() + " in file:line:column " + (self._fileName ?? "<filename unknown>")
+            + ":" + self._lineNumber.ToString() + ":" + self._columnNumber.ToString() + "\n";
+    }
+
     private static void Describe(StackFrame frame, TraceLine line, bool withFile)
     {
+        Demands.FrameDetails();
         if (Intrinsics.IsOpen())
             frame._method = Callers.MethodOf(line);
+        else
+            LineOf(frame) = line;
+        (frame._ilOffset, frame._nativeOffset) = (line.ILOffset, line.NativeOffset);
         if (withFile)
-            (frame._fileName, frame._lineNumber) = (line.File, line.Line);
+            (frame._fileName, frame._lineNumber, frame._columnNumber) = (line.File, line.Line, line.Column);
     }
+
+    /// <summary>A closed program keeps the line in the place of the method, whose other readers are all replaced.</summary>
+    private static ref TraceLine? LineOf(StackFrame frame) => ref Unsafe.As<MethodBase?, TraceLine?>(ref frame._method);
 
     /// <summary>The current stack, from the first method that is not part of capturing it.</summary>
     private static TraceLine? CapturingLine()
     {
         TraceLine? line = TraceLine.OfCurrentThread();
-        while (line != null && line.Method.AsSpan().StartsWith("System.Diagnostics."))
+        while (line is { IsInDiagnostics: true })
             line = line.Next;
         return line;
     }

@@ -5,8 +5,8 @@ using System.Text;
 namespace Cilc;
 
 /// <summary>
-/// A line of a stack trace, and through <see cref="Next"/> the rest. They come from the compiler's table, with no
-/// reflection.
+/// A frame of a stack trace, and through <see cref="Next"/> the rest. They come from the compiler's table, with no
+/// reflection. Code that needs more than the text of a trace must call <see cref="Demands.FrameDetails"/>.
 /// </summary>
 internal sealed unsafe class TraceLine
 {
@@ -15,25 +15,41 @@ internal sealed unsafe class TraceLine
     {
         public nint Function;
         public byte* Assembly;
+        public byte* BareName;
         public byte* File;
         public int Line;
+        public int Column;
+        public int Row;
+        public int ILOffset;
+        public int NativeOffset;
         public uint Flags;
         public fixed long Cursor[2];
     }
 
-    private const uint AsyncFlag = 0x1;
-
     private Frame frame;
 
     /// <summary>The exception was caught here, and dispatched again from the next line.</summary>
-    private bool endsThrow;
+    public bool EndsThrow;
 
     public TraceLine? Next;
 
     public bool IsInCoreLibrary => frame.Assembly == null;
+    public bool IsInDiagnostics => Has(FrameFlags.Diagnostics);
+    public bool IsShown => !Has(FrameFlags.Hidden) || Next == null;
     public string Assembly => IsInCoreLibrary ? "System.Private.CoreLib" : Text.Decode(frame.Assembly);
     public string? File => frame.File == null ? null : Text.Decode(frame.File);
     public int Line => frame.Line;
+    public int Column => frame.Column;
+    public int ILOffset => frame.ILOffset;
+    public int NativeOffset => frame.NativeOffset;
+
+    /// <summary>In the MethodDef table of its assembly.</summary>
+    public int Row => frame.Row;
+
+    /// <summary>Only in a closed program.</summary>
+    public string BareName => Text.Decode(frame.BareName);
+
+    private bool Has(uint flag) => (frame.Flags & flag) != 0;
 
     public string Method
     {
@@ -62,16 +78,16 @@ internal sealed unsafe class TraceLine
                 if (innermost.frame.Function == rethrower)
                 {
                     TraceLine repeated = first!.Outermost();
-                    (first, isDispatchedFromHere) = (repeated.Next, repeated.endsThrow);
+                    (first, isDispatchedFromHere) = (repeated.Next, repeated.EndsThrow);
                 }
-                (outermost!.Next, outermost.endsThrow) = (first, isDispatchedFromHere);
+                (outermost!.Next, outermost.EndsThrow) = (first, isDispatchedFromHere);
                 (first, isDispatchedFromHere, rethrower) = (innermost, false, 0);
             }
             isDispatchedFromHere |= frames.Reason == ThrowReason.Dispatched;
             if (frames.Reason == ThrowReason.Rethrown && first != null)
                 rethrower = first.frame.Function;
         }
-        return first;
+        return WithoutInlinedFramework(first);
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
@@ -85,6 +101,20 @@ internal sealed unsafe class TraceLine
         {
             if (At(addresses[i], out TraceLine? outermost) is { } innermost)
                 (outermost!.Next, first) = (first, innermost);
+        }
+        return WithoutInlinedFramework(first);
+    }
+
+    /// <summary>Drops the frames that <c>dotnet</c> never has, since its copy of the framework is optimised.</summary>
+    private static TraceLine? WithoutInlinedFramework(TraceLine? first)
+    {
+        ref TraceLine? link = ref first;
+        while (link is { Next: { } caller })
+        {
+            if (link.Has(FrameFlags.InlinedInFramework) && caller.Has(FrameFlags.Framework) && !link.EndsThrow)
+                link = caller;
+            else
+                link = ref link.Next;
         }
         return first;
     }
@@ -110,25 +140,27 @@ internal sealed unsafe class TraceLine
         return line;
     }
 
-    /// <summary>Gives all lines from <paramref name="first"/> on, with no line break at the end.</summary>
+    /// <summary>Gives the lines that are shown from <paramref name="first"/> on, with no line break at the end.</summary>
     public static string Format(TraceLine? first)
     {
         var text = new StringBuilder();
         for (TraceLine? line = first; line != null; line = line.Next)
         {
-            if (line != first)
+            if (!line.IsShown)
+                continue;
+            if (text.Length != 0)
                 text.Append('\n');
-            line.AppendTo(text, withFile: true);
+            line.AppendTo(text, line.File, line.Line);
         }
         return text.ToString();
     }
 
-    public void AppendTo(StringBuilder text, bool withFile)
+    public void AppendTo(StringBuilder text, string? file, int line)
     {
         text.Append("   at ").Append(Method);
-        if (withFile && File is { } file)
-            text.Append(" in ").Append(file).Append(":line ").Append(((uint)Line).ToString());
-        if (endsThrow && (frame.Flags & AsyncFlag) == 0)
+        if (file != null)
+            text.Append(" in ").Append(file).Append(":line ").Append(((uint)line).ToString());
+        if (EndsThrow && !Has(FrameFlags.Async))
             text.Append('\n').Append(SR.Exception_EndStackTraceFromPreviousThrow);
     }
 

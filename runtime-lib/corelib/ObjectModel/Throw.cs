@@ -10,22 +10,25 @@ namespace Cilc;
 // The exceptions that compiled code raises where CoreCLR's JIT or VM would.
 internal static unsafe partial class Helpers
 {
+    private const string JitThrowers = "Internal.Runtime.CompilerHelpers.ThrowHelpers";
+    private const string JitCasts = "System.Runtime.CompilerServices.CastHelpers";
+
     [DoesNotReturn, MethodImpl(NoInlining)]
     public static void ThrowNullReference() => throw new NullReferenceException();
 
-    [DoesNotReturn, MethodImpl(NoInlining)]
+    [DoesNotReturn, MethodImpl(NoInlining), ShownAs(JitThrowers, "ThrowIndexOutOfRangeException")]
     public static void ThrowIndexOutOfRange() => throw new IndexOutOfRangeException();
 
     [DoesNotReturn, MethodImpl(NoInlining)]
     public static void ThrowDivideByZero() => throw new DivideByZeroException();
 
-    [DoesNotReturn, MethodImpl(NoInlining)]
+    [DoesNotReturn, MethodImpl(NoInlining), ShownAs(JitThrowers, "ThrowOverflowException")]
     public static void ThrowOverflow() => throw new OverflowException();
 
-    [DoesNotReturn, MethodImpl(NoInlining)]
+    [DoesNotReturn, MethodImpl(NoInlining), ShownAs(JitCasts, "ThrowArrayMismatchException")]
     public static void ThrowArrayTypeMismatch() => throw new ArrayTypeMismatchException();
 
-    [DoesNotReturn, MethodImpl(NoInlining)]
+    [DoesNotReturn, MethodImpl(NoInlining), ShownAs(JitCasts, "ThrowInvalidCastException")]
     public static void ThrowInvalidCast(MethodTable* to, object from)
     {
         DynamicCasts.LetExplain(from, to);

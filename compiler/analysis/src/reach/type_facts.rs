@@ -17,6 +17,8 @@ pub struct Demands {
     pub all_interfaces: Option<Node>,
     pub boxed_elements: Option<Node>,
     pub activation: Option<Node>,
+    pub frame_details: Option<Node>,
+    pub il_offsets: Option<Node>,
     pub new_array_types: Option<Node>,
 }
 
@@ -56,6 +58,8 @@ impl Search<'_> {
             all_interfaces: marker("AllInterfaces")?,
             boxed_elements: marker("BoxedElements")?,
             activation: marker("Activation")?,
+            frame_details: marker("FrameDetails")?,
+            il_offsets: marker("ILOffsets")?,
             new_array_types: self.reached.symbol(cx, DataItem::ArrayTemplate { vector: true }).map(Node::Symbol),
         };
         let constraints_reader = marker("GenericParameters")?.and(marker("Constraints")?);

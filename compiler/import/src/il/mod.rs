@@ -10,6 +10,7 @@ mod handlers;
 mod instructions;
 mod prefixes;
 mod regions;
+mod statements;
 mod variables;
 
 use std::rc::Rc;
@@ -181,6 +182,7 @@ impl Walker<'_> {
         for position in positions.clone() {
             let (offset, instruction) = &self.source.code[position];
             self.emit.ir.at = IlOffset(*offset);
+            self.note_statement(position);
             if self.take_prefix(position, positions.end)? {
                 continue;
             }

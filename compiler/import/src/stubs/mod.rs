@@ -34,6 +34,7 @@ pub fn build(cx: &Context, code: &Code) -> Built {
             let body = cx.types.body(method)?.expect("the filter was found in this body");
             let mut filter = il::import(cx, method, body, Part::Filter(clause))?;
             filter.function.cold = true;
+            filter.function.trace_origin = Default::default();
             filter
         }
         Code::UnwrappedTest(class) => {

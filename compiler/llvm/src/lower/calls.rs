@@ -64,7 +64,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.builder.build_indirect_call(ty, callee, &args, "")?
             }
         };
-        if self.line().is_some() && self.lowering.optimizes() && self.heat.heat[self.current] == Heat::Exceptional {
+        let is_asked =
+            self.heat.heat[self.current] == Heat::Exceptional || self.function.trace_origin.has_exact_offsets();
+        if self.line().is_some() && self.lowering.optimizes() && is_asked {
             self.keep_line(site);
         }
         self.locate(false);

@@ -99,9 +99,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         }
     }
 
-    /// The source line of what is being lowered, under `-g`.
+    /// See [`Scopes::line`].
     pub fn line(&self) -> Option<u32> {
-        Some(self.scopes.as_ref()?.source?.point_at(self.at).line)
+        self.scopes.as_ref()?.line(self.function, self.at)
     }
 
     fn declare_variables(&mut self) -> Result {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use cilc_ir::debug::{FunctionSource, SourcePoint};
-use cilc_ir::{IlOffset, SymbolId, Variable};
+use cilc_ir::{Definition, Function, IlOffset, SymbolId, Variable};
 use inkwell::attributes::AttributeLoc;
 use inkwell::debug_info::{
     AsDIScope, DIFile, DIFlags, DIFlagsConstants, DILocation, DIScope, DWARFEmissionKind, DWARFSourceLanguage,
@@ -167,6 +167,16 @@ impl<'a, 'ctx> Locations<'a, 'ctx> {
 }
 
 impl<'ctx> Scopes<'_, 'ctx> {
+    /// The line that a stack trace must tell from others, so that two never share a call that throws: a source line
+    /// under `-g`, or else a statement whose IL offset the program can ask for.
+    pub fn line(&self, function: &Function, at: IlOffset) -> Option<u32> {
+        match self.source {
+            Some(source) => Some(source.point_at(at).line),
+            None if !function.trace_origin.has_exact_offsets() => None,
+            None => function.trace_origin.statement_at(at).map(|start| start.0),
+        }
+    }
+
     /// The innermost scope that holds an instruction, in each file.
     fn around(&self, at: IlOffset) -> &[DIScope<'ctx>] {
         &self.nested.iter().rfind(|(range, _)| range.contains(&at)).unwrap_or(&self.nested[0]).1
@@ -177,6 +187,14 @@ impl Unit<'_> {
     /// Whether any of its functions has source lines, which takes `-g` and a PDB.
     pub(crate) fn has_source(&self) -> bool {
         self.members.iter().any(|member| self.program.debug.functions[member.symbol].is_some())
+    }
+
+    /// Whether the frames of its functions give IL offsets.
+    pub(crate) fn has_il_offsets(&self) -> bool {
+        self.members.iter().any(|member| match &self.program.symbols[member.symbol].definition {
+            Definition::Function(function) => function.trace_origin.detail.is_some(),
+            _ => false,
+        })
     }
 
     /// Whether its object keeps its DWARF.

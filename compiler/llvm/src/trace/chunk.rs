@@ -3,11 +3,28 @@
 use std::mem::offset_of;
 
 use cilc_abi::trace::{ChunkHeader, FunctionEntry, method_flags};
-use cilc_ir::{Function, TraceOrigin};
+use cilc_ir::{Function, IlOffset, TraceOrigin};
 use rustc_hash::FxHashMap;
 
 /// The offset that names no record.
-pub const NONE: usize = 0;
+const NONE: usize = 0;
+
+/// A frame's record. The default is no frame.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Frame {
+    record: usize,
+    is_framework: bool,
+}
+
+/// Where in its method a frame is.
+#[derive(Clone, Copy, Default)]
+pub struct Place<'a> {
+    pub at: Option<IlOffset>,
+    pub file: &'a str,
+    /// 0 if unknown, and then the file and the column mean nothing.
+    pub line: u32,
+    pub column: u32,
+}
 
 pub struct Chunk {
     bytes: Vec<u8>,
@@ -31,27 +48,42 @@ impl Chunk {
     }
 
     /// Each row is a length in bytes and a frame.
-    pub fn set_rows(&mut self, function: usize, rows: Vec<(usize, usize)>) {
-        let record = self.numbers([rows.len()].into_iter().chain(rows.into_iter().flat_map(<[usize; 2]>::from)));
+    pub fn set_rows(&mut self, function: usize, rows: &[(usize, Frame)]) {
+        let joined = rows.chunk_by(|a, b| a.1 == b.1);
+        let rows: Vec<[usize; 2]> = joined.map(|run| [run.iter().map(|row| row.0).sum(), run[0].1.record]).collect();
+        let record = self.numbers([rows.len()].into_iter().chain(rows.into_iter().flatten()));
         self.set_word(Chunk::entry(function) + offset_of!(FunctionEntry, rows), record);
     }
 
-    /// `place` is a file and a line that is not 0. A hidden function leaves its caller's frame as the innermost.
-    pub fn frame(&mut self, function: &Function, caller: usize, place: Option<(&str, u32)>) -> usize {
-        const NO_LINE: usize = 0;
-        let Some(trace_name) = &function.trace_name else { return caller };
-        let TraceOrigin { assembly, is_async } = function.trace_origin;
-        let flags = if is_async { method_flags::ASYNC as usize } else { 0 };
-        let assembly = assembly.map_or(NONE, |name| self.text(name));
+    /// A function that has no frame leaves its caller's as the innermost.
+    pub fn frame(&mut self, function: &Function, caller: Frame, place: Place) -> Frame {
+        let (Some(trace_name), origin) = (&function.trace_name, &function.trace_origin) else { return caller };
+        if origin.flags & method_flags::INLINED_IN_FRAMEWORK != 0 && caller.is_framework {
+            return caller;
+        }
+        let mut numbers = vec![self.method(trace_name, origin), caller.record];
+        if origin.detail.is_some() {
+            numbers.push(place.at.and_then(|at| origin.statement_at(at)).map_or(0, |start| start.0 as usize + 1));
+        }
+        numbers.push(place.line as usize);
+        if place.line != 0 {
+            numbers.extend([place.column as usize, self.text(place.file)]);
+        }
+        Frame { record: self.numbers(numbers), is_framework: origin.flags & method_flags::FRAMEWORK != 0 }
+    }
+
+    fn method(&mut self, trace_name: &str, origin: &TraceOrigin) -> usize {
+        let mut numbers = vec![origin.flags as usize, origin.assembly.map_or(NONE, |name| self.text(name))];
+        if let Some(detail) = &origin.detail {
+            numbers[0] |= method_flags::DETAILED as usize;
+            numbers.extend([detail.row as usize, detail.bare_name.map_or(NONE, |name| self.text(name))]);
+        }
         // The type, the method and the parameters are separate texts, since each recurs.
         let (path, parameters) = trace_name.split_at(trace_name.find('(').unwrap_or(trace_name.len()));
         let (ty, method) = path.split_at(path.rfind('.').unwrap_or(0));
-        let parts = [ty, method, parameters].into_iter().filter(|part| !part.is_empty());
-        let texts: Vec<_> = parts.map(|part| self.text(part)).collect();
-        let method = self.numbers([flags, assembly].into_iter().chain(texts).chain([NONE]));
-        let Some((file, line)) = place else { return self.numbers([method, caller, NO_LINE]) };
-        let file = self.text(file);
-        self.numbers([method, caller, line as usize, file])
+        numbers
+            .extend([ty, method, parameters].into_iter().filter(|part| !part.is_empty()).map(|part| self.text(part)));
+        self.numbers(numbers.into_iter().chain([NONE]))
     }
 
     pub fn finish(mut self) -> Vec<u8> {

@@ -15,6 +15,8 @@ pub struct InlinedCall {
     pub callee: String,
     /// 1 for a call that the function itself made.
     pub depth: usize,
+    /// The caller's line, or 0.
+    pub line: u32,
     /// In bytes from the start of the function.
     pub ranges: Vec<Range<usize>>,
 }
@@ -29,6 +31,22 @@ pub fn read(file: &ObjectFile) -> Result<FxHashMap<u64, Vec<InlinedCall>>> {
         read_unit(dwarf.unit(header)?.unit_ref(&dwarf), &mut functions)?;
     }
     Ok(functions)
+}
+
+/// The addresses at which a line other than 0 starts, rising.
+pub fn read_lines(file: &ObjectFile) -> Result<Vec<(u64, u32)>> {
+    let sections = load_sections(file)?;
+    let dwarf = borrow_sections(&sections);
+    let (mut lines, mut headers) = (Vec::new(), dwarf.units());
+    while let Some(header) = headers.next()? {
+        let Some(program) = dwarf.unit(header)?.line_program else { continue };
+        let mut rows = program.rows();
+        while let Some((_, row)) = rows.next_row()? {
+            lines.extend(row.line().filter(|_| !row.end_sequence()).map(|line| (row.address(), line.get() as u32)));
+        }
+    }
+    lines.sort_by_key(|&(address, _)| address);
+    Ok(lines)
 }
 
 type Sections<'a> = gimli::DwarfSections<(&'a [u8], Relocations)>;
@@ -57,7 +75,8 @@ fn read_unit<R: Reader>(unit: gimli::UnitRef<R>, functions: &mut FxHashMap<u64, 
             && let Some(name) = unit.entry(origin)?.attr_value(constants::DW_AT_name)?
         {
             let callee = unit.attr_string(name)?.to_string_lossy()?.into_owned();
-            let mut call = InlinedCall { callee, depth: depth as usize - 1, ranges: Vec::new() };
+            let line = entry.attr_value(constants::DW_AT_call_line)?.and_then(|line| line.udata_value()).unwrap_or(0);
+            let mut call = InlinedCall { callee, depth: depth as usize - 1, line: line as u32, ranges: Vec::new() };
             let mut ranges = unit.die_ranges(entry)?;
             while let Some(range) = ranges.next()? {
                 call.ranges.push((range.begin - function_start) as usize..(range.end - function_start) as usize);

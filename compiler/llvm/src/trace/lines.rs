@@ -17,6 +17,7 @@ pub struct Frame {
     pub file: String,
     /// 0 if unknown.
     pub line: u32,
+    pub column: u32,
 }
 
 /// A number of bytes, and their frames, outermost first.
@@ -51,15 +52,21 @@ fn frames_at<R: Reader>(
     let mut frames = Vec::new();
     let mut found = context.find_frames(address).skip_all_loads()?;
     while let Some(frame) = found.next()? {
+        let column = frame.location.as_ref().and_then(|location| location.column).unwrap_or(0);
         let (file, line) = frame.location.map_or((None, None), |location| (location.file, location.line));
         let (file, line) = (file.unwrap_or_default().to_owned(), line.unwrap_or(0));
         let name = frame.function.as_ref().map(|function| function.raw_name()).transpose()?;
-        frames.push(Frame { function: name.and_then(|name| members.find(&name, line)).unwrap_or(own), file, line });
+        frames.push(Frame {
+            function: name.and_then(|name| members.find(&name, line)).unwrap_or(own),
+            file,
+            line,
+            column,
+        });
     }
     frames.reverse();
     match frames.first_mut() {
         Some(outermost) => outermost.function = own,
-        None => frames.push(Frame { function: own, file: String::new(), line: 0 }),
+        None => frames.push(Frame { function: own, file: String::new(), line: 0, column: 0 }),
     }
     Ok(frames)
 }

@@ -6,12 +6,12 @@ mod elf;
 mod inlining;
 pub mod lines;
 
-use cilc_ir::Definition;
+use cilc_ir::{Definition, IlOffset};
 use object::read::elf::{ElfFile64, ElfSymbol64};
 use object::{LittleEndian, Object, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
 
-use self::chunk::{Chunk, NONE};
+use self::chunk::{Chunk, Frame, Place};
 use crate::names::{Spelling, object_name};
 use crate::{Result, Unit};
 
@@ -48,24 +48,48 @@ fn add_rows(
         })
         .collect();
     let mut inlined = inlining::read(file)?;
+    let lines = if unit.has_il_offsets() { inlining::read_lines(file)? } else { Vec::new() };
 
     for (index, function) in functions.iter().enumerate() {
-        let mut frame =
-            |symbol: &str, caller| by_symbol.get(symbol).map_or(caller, |own| chunk.frame(own, caller, None));
-        // The innermost frame of each byte. A call is listed after the one it is inside, and so paints over it.
-        let mut frames = vec![frame(function.name()?, NONE); function.size() as usize];
-        let mut callers = vec![frames[0]];
-        for call in inlined.remove(&function.address()).unwrap_or_default() {
-            callers.truncate(call.depth);
-            let own = frame(&call.callee, callers[callers.len() - 1]);
-            callers.push(own);
-            for range in call.ranges {
-                frames.iter_mut().take(range.end).skip(range.start).for_each(|byte| *byte = own);
+        // Without source, a line is an IL offset plus one.
+        let mut frame = |&(symbol, caller): &(&str, Frame), line: u32| {
+            let place = Place { at: line.checked_sub(1).map(IlOffset), ..Place::default() };
+            by_symbol.get(symbol).map_or(caller, |own| chunk.frame(own, caller, place))
+        };
+        let calls = inlined.remove(&function.address()).unwrap_or_default();
+        // The function and each call inlined in it, with the frame of its caller.
+        let mut bodies = vec![(function.name()?, Frame::default())];
+        // The innermost body of each byte. A call is listed after the one it is inside, and so paints over it.
+        let mut body_at = vec![0; function.size() as usize];
+        let mut enclosing = vec![0];
+        for call in &calls {
+            enclosing.truncate(call.depth);
+            let caller = frame(&bodies[enclosing[enclosing.len() - 1]], call.line);
+            enclosing.push(bodies.len());
+            for range in &call.ranges {
+                body_at.iter_mut().take(range.end).skip(range.start).for_each(|byte| *byte = bodies.len());
             }
+            bodies.push((&call.callee, caller));
         }
-        chunk.set_rows(index, frames.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0])).collect());
+        let places = with_lines(&body_at, &lines, function.address());
+        let rows = places.chunk_by(|a, b| a == b).map(|run| (run.len(), frame(&bodies[run[0].0], run[0].1)));
+        let rows: Vec<_> = rows.collect();
+        chunk.set_rows(index, &rows);
     }
     Ok(())
+}
+
+/// Pairs each byte's body with its line, or 0. A line holds until the next, but only in the body where it starts.
+fn with_lines(body_at: &[usize], lines: &[(u64, u32)], start: u64) -> Vec<(usize, u32)> {
+    let mut ahead = lines[lines.partition_point(|&(address, _)| address < start)..].iter().peekable();
+    let mut current = (0, 0);
+    let place = |(address, &body): (u64, &usize)| {
+        while let Some(&(_, line)) = ahead.next_if(|row| row.0 <= address) {
+            current = (body, line);
+        }
+        if current.0 == body { current } else { (body, 0) }
+    };
+    (start..).zip(body_at).map(place).collect()
 }
 
 fn add_rows_with_lines(
@@ -79,11 +103,15 @@ fn add_rows_with_lines(
             let Definition::Function(function) = &unit.program.symbols[frame.function].definition else {
                 return caller;
             };
-            let place = (frame.line != 0).then_some((frame.file.as_str(), frame.line));
-            chunk.frame(function, caller, place)
+            let lines::Frame { ref file, line, column, .. } = *frame;
+            let source = unit.program.debug.functions[frame.function].as_ref();
+            let point =
+                source.and_then(|source| source.points.iter().find(|at| (at.line, at.column) == (line, column)));
+            chunk.frame(function, caller, Place { at: point.map(|point| point.at), file, line, column })
         };
-        let rows = runs.iter().map(|(length, frames)| (*length, frames.iter().fold(NONE, &mut frame))).collect();
-        chunk.set_rows(index, rows);
+        let rows = runs.iter().map(|(length, frames)| (*length, frames.iter().fold(Frame::default(), &mut frame)));
+        let rows: Vec<_> = rows.collect();
+        chunk.set_rows(index, &rows);
     }
     Ok(())
 }

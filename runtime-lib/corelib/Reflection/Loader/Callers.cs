@@ -1,35 +1,21 @@
 using System;
-using System.Collections.Generic;
 using System.Reflection;
 using System.Threading;
 
 namespace Cilc;
 
 /// <summary>
-/// Who is on the stack. The table of traces has only text, so a frame's method is the one of its assembly that would be
-/// shown with that text. The compiler answers most calls that ask about their own caller: see <c>intrinsics/callers.rs</c>.
+/// Who is on the stack. The compiler answers most calls that ask about their own caller: see
+/// <c>intrinsics/callers.rs</c>.
 /// </summary>
 [OpenOnly]
 internal static unsafe class Callers
 {
-    private static readonly Dictionary<string, nint> methodsByLine = new(StringComparer.Ordinal);
-
     public static MethodBase? MethodAt(nint handle) =>
         handle == 0 ? null : RuntimeType.GetMethodBase(null, new RuntimeMethodHandleInternal(handle));
 
-    public static MethodBase? MethodOf(TraceLine? line)
-    {
-        if (line is not { Assembly: var assembly, Method: var text })
-            return null;
-        string key = assembly + "!" + text;
-        nint handle;
-        lock (methodsByLine)
-        {
-            if (!methodsByLine.TryGetValue(key, out handle))
-                methodsByLine[key] = handle = cilc_frame_method(in Libc.Encode(assembly), in Libc.Encode(text));
-        }
-        return MethodAt(handle);
-    }
+    public static MethodBase? MethodOf(TraceLine? line) =>
+        line == null ? null : MethodAt(cilc_frame_method(in Libc.Encode(line.Assembly), line.Row));
 
     [Replace("System.Reflection.MethodBase")]
     private static MethodBase? GetCurrentMethod() => MethodOf(OutsideCoreLibrary(TraceLine.OfCurrentThread()));
@@ -63,5 +49,5 @@ internal static unsafe class Callers
         || method.StartsWith("System.RuntimeMethodHandle.") || method.StartsWith("System.Delegate.");
 
     [RuntimeImport("cilc_frame_method")]
-    private static extern nint cilc_frame_method(in byte assembly, in byte line);
+    private static extern nint cilc_frame_method(in byte assembly, int row);
 }

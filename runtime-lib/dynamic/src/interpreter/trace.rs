@@ -1,35 +1,45 @@
 //! What stands for an interpreted function in stack traces.
 
-use cilc_abi::trace::{ChunkHeader, INTERPRETED, method_flags};
-use cilc_ir::TraceOrigin;
+use cilc_abi::trace::{ChunkHeader, INTERPRETED, INTERPRETED_OFFSET_SHIFT, method_flags};
+use cilc_ir::{IlOffset, TraceOrigin};
 
-/// See [`INTERPRETED`]. A function with no name is hidden.
-pub fn pseudo_address(name: Option<&str>, origin: TraceOrigin) -> usize {
-    const METHOD: u8 = size_of::<ChunkHeader>() as u8 + 3;
-    /// The method's record has three bytes, and three for the offset of its name.
-    const ASSEMBLY: u8 = METHOD + 6;
-    const NONE: u8 = 0;
-    const MORE: u8 = 0x80;
+/// See [`INTERPRETED`]. A function with no name has no frame.
+pub fn pseudo_address(name: Option<&str>, origin: &TraceOrigin) -> usize {
+    const NONE: usize = 0;
+    const METHOD: usize = size_of::<ChunkHeader>() + 4 * NUMBER_SIZE;
+    const ASSEMBLY: usize = METHOD + 6 * NUMBER_SIZE;
     let Some(name) = name else { return INTERPRETED };
     let assembly = origin.assembly.unwrap_or_default();
-    let flags = if origin.is_async { method_flags::ASYNC as u8 } else { 0 };
-    let name_at = usize::from(ASSEMBLY) + assembly.len() + 1;
-    let name_at = [name_at as u8 | MORE, (name_at >> 7) as u8 | MORE, (name_at >> 14) as u8];
-    let records = [
-        &[METHOD, NONE, NONE][..],
-        &[flags, origin.assembly.map_or(NONE, |_| ASSEMBLY)],
-        &name_at,
-        &[NONE],
-        assembly.as_bytes(),
-        &[0],
-        name.as_bytes(),
-        &[0],
-    ]
-    .concat();
+    let frame = [METHOD, NONE, NONE, NONE];
+    let method = [
+        (origin.flags | method_flags::DETAILED) as usize,
+        origin.assembly.map_or(NONE, |_| ASSEMBLY),
+        origin.detail.as_ref().map_or(NONE, |detail| detail.row as usize),
+        NONE,
+        ASSEMBLY + assembly.len() + 1,
+        NONE,
+    ];
+    let texts = [assembly, name].into_iter().flat_map(|text| text.bytes().chain([0]));
+    let records: Vec<u8> = frame.into_iter().chain(method).flat_map(padded_number).chain(texts).collect();
     let mut chunk = vec![0u32; (size_of::<ChunkHeader>() + records.len()).div_ceil(4)];
     chunk[0] = size_of_val(&chunk[..]) as u32;
     // SAFETY: any bytes make a word.
     let (_, bytes, _) = unsafe { chunk.align_to_mut::<u8>() };
     bytes[size_of::<ChunkHeader>()..][..records.len()].copy_from_slice(&records);
     INTERPRETED | chunk.leak().as_ptr() as usize
+}
+
+/// What stands for a call in this statement of the function. An offset that does not fit is left unknown.
+pub fn in_statement(pseudo_address: usize, statement: Option<IlOffset>) -> usize {
+    let fits = |&field: &usize| field < INTERPRETED >> INTERPRETED_OFFSET_SHIFT;
+    let field = statement.map(|start| start.0 as usize + 1).filter(fits).unwrap_or(0);
+    pseudo_address | field << INTERPRETED_OFFSET_SHIFT
+}
+
+const NUMBER_SIZE: usize = 4;
+
+/// LEB128 of a fixed length, so that the offsets of the records are known in advance.
+fn padded_number(number: usize) -> [u8; NUMBER_SIZE] {
+    const MORE: u8 = 0x80;
+    [number as u8 | MORE, (number >> 7) as u8 | MORE, (number >> 14) as u8 | MORE, (number >> 21) as u8]
 }

@@ -95,7 +95,7 @@ impl Translator<'_> {
         let landing = self.unwind.filter(|_| call.is_protected).map(|block| self.landing(block));
         let catches = landing.map_or(&[][..], |landing| landing.catches);
         let unwinding = InterpretedCall {
-            trace_address: self.trace_address,
+            trace_address: super::trace::in_statement(self.trace_address, self.statement),
             landing_pad: landing.map_or(0, |_| trampoline::landing_pad()),
             catches: catches.as_ptr(),
             catch_count: catches.len(),

@@ -61,8 +61,14 @@ impl Translator<'_> {
     }
 
     pub(super) fn check(&mut self, fails: Operand, thrower: SymbolId) {
-        let key = (thrower, self.unwind);
-        let known = self.throws.iter().rev().find(|&&(other, _)| other == key).map(|&(_, label)| label);
+        let key = (thrower, self.unwind, self.statement);
+        let known = self
+            .throws
+            .iter()
+            .rev()
+            .take_while(|(other, _)| other.2 == key.2)
+            .find(|&&(other, _)| other == key)
+            .map(|&(_, label)| label);
         let label = known.unwrap_or_else(|| self.new_label());
         if known.is_none() {
             self.throws.push((key, label));
@@ -71,9 +77,9 @@ impl Translator<'_> {
     }
 
     pub(super) fn add_throws(&mut self) {
-        for ((thrower, unwind), label) in std::mem::take(&mut self.throws) {
+        for ((thrower, unwind, statement), label) in std::mem::take(&mut self.throws) {
             self.place(label);
-            self.unwind = unwind;
+            (self.unwind, self.statement) = (unwind, statement);
             self.call_without_arguments(thrower);
             self.emit(Instruction::Unreachable);
         }

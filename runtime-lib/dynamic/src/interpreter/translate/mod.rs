@@ -9,7 +9,7 @@ mod cells;
 mod control;
 mod memory;
 
-use cilc_ir::{BlockId, EntityRef, Function, Inst, Op, Operand, SymbolId, ValueId};
+use cilc_ir::{BlockId, EntityRef, Function, IlOffset, Inst, Op, Operand, SymbolId, ValueId};
 
 use self::calls::Landing;
 use self::cells::{Cells, Location};
@@ -49,7 +49,8 @@ pub fn translate(function: &Function, runtime: &'static Runtime, resolve: &dyn F
         unwind: None,
         landings: Vec::new(),
         throws: Vec::new(),
-        trace_address: trace::pseudo_address(function.trace_name.as_deref(), function.trace_origin),
+        trace_address: trace::pseudo_address(function.trace_name.as_deref(), &function.trace_origin),
+        statement: None,
     };
     for (position, &block) in order.iter().enumerate() {
         translator.block(block, order.get(position + 1).copied());
@@ -69,10 +70,14 @@ struct Translator<'a> {
     /// The current block's landing block.
     unwind: Option<BlockId>,
     landings: Vec<Landing>,
-    /// Where failed checks go, for each thrower and landing block.
-    throws: Vec<((SymbolId, Option<BlockId>), Target)>,
+    /// Where failed checks go, for each thrower, landing block and statement.
+    throws: Vec<(Throw, Target)>,
     trace_address: usize,
+    /// The start of the statement being translated.
+    statement: Option<IlOffset>,
 }
+
+type Throw = (SymbolId, Option<BlockId>, Option<IlOffset>);
 
 impl Translator<'_> {
     fn block(&mut self, id: BlockId, following: Option<BlockId>) {
@@ -81,8 +86,10 @@ impl Translator<'_> {
         self.unwind = block.unwind;
         for inst in &block.insts {
             self.cells.finish_instruction();
+            self.statement = self.function.trace_origin.statement_at(inst.at);
             self.instruction(id, inst);
         }
+        self.statement = self.function.trace_origin.statement_at(block.terminator_at);
         self.cells.finish_instruction();
         self.terminator(&block.terminator, following);
     }
