@@ -9,6 +9,7 @@ internal static class Handles
     private const string GCHandleClass = "System.Runtime.InteropServices.GCHandle";
     private const string DependentHandleClass = "System.Runtime.DependentHandle";
     private const GCHandleType Dependent = (GCHandleType)4;
+    private const GCHandleType Counted = (GCHandleType)5;
 
     [Replace(GCHandleClass, "InternalAlloc")]
     private static nint New(object? target, GCHandleType kind) => OrThrow(cilc_handle_new(kind, target, null));
@@ -17,6 +18,9 @@ internal static class Handles
     [Replace(DependentHandleClass, "InternalAllocWithGCTransition")]
     private static nint NewDependent(object? target, object? dependent) =>
         OrThrow(cilc_handle_new(Dependent, target, dependent));
+
+    /// <summary>Strong while the count is not zero, and otherwise weak. The count must outlast the handle.</summary>
+    public static unsafe nint NewCounted(object target, ulong* count) => OrThrow(cilc_handle_new(Counted, target, *(object*)&count));
 
     private static nint OrThrow(nint handle) => handle != 0 ? handle : throw new OutOfMemoryException();
 
@@ -62,24 +66,12 @@ internal static class Handles
     [Replace("System.WeakReference`1", "Finalize")]
     private static void FinalizeWeakReference<T>(WeakReference<T> self) where T : class?
     {
-        const nint TracksResurrection = 1;
-        nint handle = self._taggedHandle & ~TracksResurrection;
+        const nint TracksResurrection = 1, IsComAware = 2;
+        nint handle = self._taggedHandle & ~(TracksResurrection | IsComAware);
         self._taggedHandle &= TracksResurrection;
         if (handle != 0)
             cilc_handle_free(handle);
     }
-
-    [Replace("System.ComAwareWeakReference+ComInfo", "FromObject")]
-    private static ComAwareWeakReference.ComInfo? NothingIsAComObject(object? target) => null;
-
-    // The framework calls these two only for COM objects.
-    [Replace("System.ComAwareWeakReference")]
-    private static void SetComInfoInConstructor(ref nint handle, ComAwareWeakReference.ComInfo info) =>
-        throw new PlatformNotSupportedException();
-
-    [Replace("System.ComAwareWeakReference")]
-    private static void SetTarget(ref nint handle, object? target, ComAwareWeakReference.ComInfo? info) =>
-        throw new PlatformNotSupportedException();
 
     [RuntimeImport("cilc_handle_new")]
     private static extern nint cilc_handle_new(GCHandleType kind, object? target, object? dependent);

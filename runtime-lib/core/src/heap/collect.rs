@@ -26,7 +26,8 @@ impl Heap {
         if self.queue_finalizable(collection, &mut marker) {
             handles.trace_with_dependents(collection, &space, &mut marker);
         }
-        handles.clear_dead(collection, &space, &[HandleKind::WeakTrackResurrection, HandleKind::Dependent]);
+        let long_lived = [HandleKind::WeakTrackResurrection, HandleKind::Dependent, HandleKind::Counted];
+        handles.clear_dead(collection, &space, &long_lived);
         handles.promote();
         self.mark_stack = marker.into_stack();
 

@@ -11,7 +11,7 @@ use super::{Collection, Space};
 use crate::os::futex::Mutex;
 use crate::os::memory::{self, PAGE_SIZE};
 
-/// The values of `GCHandleType`, and one more.
+/// The values of `GCHandleType`, and two more.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HandleKind {
@@ -22,6 +22,9 @@ pub enum HandleKind {
     Pinned,
     /// Keeps its dependent alive for as long as something else keeps its target alive.
     Dependent,
+    /// Strong while the reference count that its `dependent` points to is not zero, and otherwise weak, tracking
+    /// resurrection. The count must last until the handle is freed.
+    Counted,
 }
 
 /// A free handle has no target, and its `dependent` links the free list.
@@ -76,6 +79,12 @@ impl Handle {
         // SAFETY: every handle is part of a page, which is aligned to its size.
         let page = unsafe { &*((self as *const Handle as usize & !(PAGE_SIZE - 1)) as *const Page) };
         page.stored_to.store(true, Relaxed);
+    }
+
+    fn has_count(&self) -> bool {
+        // SAFETY: see `HandleKind::Counted`.
+        self.is(HandleKind::Counted)
+            && unsafe { &*(self.dependent.load(Relaxed) as *const AtomicUsize) }.load(Acquire) != 0
     }
 
     fn is(&self, kind: HandleKind) -> bool {
@@ -134,7 +143,7 @@ impl Handles {
 
     pub(super) fn mark_strong(&self, collection: Collection, marker: &mut Marker) {
         self.for_each(collection, |handle| {
-            if handle.is(HandleKind::Strong) || handle.is(HandleKind::Pinned) {
+            if handle.is(HandleKind::Strong) || handle.is(HandleKind::Pinned) || handle.has_count() {
                 marker.mark(handle.target());
             }
         });
