@@ -19,6 +19,9 @@ internal static unsafe class Finalizers
         public readonly Postponed? Next = next;
     }
 
+    [ThreadStatic]
+    private static bool isFinalizerThread;
+
     public static void Register(object instance) =>
         cilc_register_finalizer(instance, Intrinsics.RuntimeCallback((delegate*<void>)&RunPending));
 
@@ -27,6 +30,7 @@ internal static unsafe class Finalizers
     /// </summary>
     private static void RunPending()
     {
+        isFinalizerThread = true;
         Postponed? critical = null;
         while (cilc_next_finalizable() is { } target)
         {
@@ -79,7 +83,13 @@ internal static unsafe class Finalizers
         Register(*(object*)instance._ptr);
 
     [QCall]
-    private static void GCInterface_WaitForPendingFinalizers() => cilc_wait_for_finalizers();
+    private static void GCInterface_WaitForPendingFinalizers()
+    {
+        if (WaitNotifier.Current is { } notifier && !isFinalizerThread)
+            notifier.WaitForFinalizers();
+        else
+            cilc_wait_for_finalizers();
+    }
 
     [RuntimeImport("cilc_register_finalizer")]
     private static extern void cilc_register_finalizer(object instance, void* runPending);

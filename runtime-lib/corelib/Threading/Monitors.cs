@@ -34,7 +34,7 @@ internal static class Monitors
     private static void Enter(object obj)
     {
         ArgumentNullException.ThrowIfNull(obj, null);
-        WaitResult.Check(cilc_monitor_enter(obj, Timeout.Infinite));
+        EnterWithin(obj, Timeout.Infinite);
     }
 
     [Replace(MonitorClass)]
@@ -43,7 +43,7 @@ internal static class Monitors
         if (lockTaken)
             Monitor.ThrowLockTakenException();
         ArgumentNullException.ThrowIfNull(obj, null);
-        WaitResult.Check(cilc_monitor_enter(obj, Timeout.Infinite));
+        EnterWithin(obj, Timeout.Infinite);
         lockTaken = true;
     }
 
@@ -55,7 +55,11 @@ internal static class Monitors
 
     [QCall]
     private static int Monitor_TryEnter_Slowpath(ObjectHandleOnStack obj, int timeout) =>
-        WaitResult.Check(cilc_monitor_enter(Target(obj), timeout)) ? 1 : 0;
+        EnterWithin(Target(obj), timeout) ? 1 : 0;
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    private static bool EnterWithin(object obj, int timeout) =>
+        WaitNotifier.Current?.Enter(obj, timeout) ?? WaitResult.Check(cilc_monitor_enter(obj, timeout));
 
     [Replace(MonitorClass)]
     private static void Exit(object obj)
@@ -77,7 +81,7 @@ internal static class Monitors
 
     [QCall]
     private static int Monitor_Wait(ObjectHandleOnStack obj, int timeout) =>
-        WaitResult.Check(cilc_monitor_wait(Target(obj), timeout)) ? 1 : 0;
+        WaitNotifier.Current?.WaitForPulse(Target(obj), timeout) ?? WaitResult.Check(cilc_monitor_wait(Target(obj), timeout)) ? 1 : 0;
 
     [QCall]
     private static void Monitor_Pulse(ObjectHandleOnStack obj) =>

@@ -95,7 +95,8 @@ internal static unsafe class Threads
         if ((thread.ThreadState & ThreadState.Unstarted) != 0)
             throw new ThreadStateException("Thread has not been started.");
         nint ended = cilc_thread_ended(thread.GetNativeHandle()._ptr);
-        bool joined = WaitResult.Check(WaitHandles.cilc_wait(&ended, 1, WaitHandles.Flags.None, timeout));
+        WaitNotifier? notifier = (thread.ThreadState & ThreadState.Stopped) == 0 ? WaitNotifier.Current : null;
+        bool joined = notifier?.Wait(ended, timeout) ?? WaitResult.Check(WaitHandles.cilc_wait(&ended, 1, WaitHandles.Flags.None, timeout));
         GC.KeepAlive(thread);
         return joined ? 1 : 0;
     }
@@ -192,7 +193,7 @@ internal static unsafe class Threads
     private static extern void cilc_thread_interrupt(nint thread);
 
     [RuntimeImport("cilc_thread_ended")]
-    private static extern nint cilc_thread_ended(nint thread);
+    public static extern nint cilc_thread_ended(nint thread);
 
     [RuntimeImport("cilc_sleep")]
     private static extern int cilc_sleep(int timeout);

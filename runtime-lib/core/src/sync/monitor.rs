@@ -4,6 +4,9 @@
 //! that costs one atomic instruction each. Anything more (a thread that must sleep, `Wait`, deep recursion, a second
 //! object in the bucket) *inflates* the bucket: its state moves to lists under a mutex, until those are empty again.
 //!
+//! A thread whose `SynchronizationContext` wants to be told of waits does not sleep here. It *enlists* an event, on
+//! which the context then waits.
+//!
 //! A locked object is kept alive. Otherwise a new one at its address would be born locked.
 
 use alloc::boxed::Box;
@@ -12,6 +15,7 @@ use alloc::vec::Vec;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use super::Waitable;
 use crate::heap::{Handle, HandleKind};
 use crate::os::futex::{Deadline, Guard, Mutex};
 use crate::thread::{Mutator, ThreadControl, WaitEnd, without_stopping};
@@ -55,8 +59,13 @@ struct Lock {
 
 struct Sleeper {
     object: usize,
-    thread: Arc<ThreadControl>,
+    waker: Waker,
     awaits_pulse: bool,
+}
+
+enum Waker {
+    Thread(Arc<ThreadControl>),
+    Event(&'static Waitable),
 }
 
 /// The roots among the thin locks, and some words that are no objects.
@@ -122,7 +131,7 @@ fn enter_inflated(object: usize, depth: usize, deadline: Deadline, interruptible
             return Ok(());
         }
         woken.map_err(|end| thread.give_up(end))?;
-        bucket.lists().sleepers.push(Sleeper { object, thread: thread.share(), awaits_pulse: false });
+        bucket.lists().sleepers.push(Sleeper { object, waker: Waker::Thread(thread.share()), awaits_pulse: false });
         drop(bucket);
         CONTENTIONS.fetch_add(1, Relaxed);
         woken = thread.park(deadline, interruptible);
@@ -164,7 +173,7 @@ pub extern "C" fn cilc_monitor_wait(object: usize, timeout: i32) -> i32 {
     let (thread, deadline) = (Mutator::current().control(), Deadline::after_milliseconds(timeout));
     let mut bucket = Inflated::new(object);
     let Some(&mut Lock { depth, .. }) = bucket.lists().held_by_caller(object) else { return NOT_OWNER };
-    bucket.lists().sleepers.push(Sleeper { object, thread: thread.share(), awaits_pulse: true });
+    bucket.lists().sleepers.push(Sleeper { object, waker: Waker::Thread(thread.share()), awaits_pulse: true });
     bucket.release(object);
     let result = loop {
         let woken = thread.park(deadline, timeout != UNINTERRUPTIBLE);
@@ -196,6 +205,43 @@ pub extern "C" fn cilc_monitor_pulse(object: usize, all: bool) -> i32 {
     let waiting = bucket.lists().sleepers.iter_mut().filter(|sleeper| sleeper.object == object && sleeper.awaits_pulse);
     waiting.take(if all { usize::MAX } else { 1 }).for_each(|sleeper| sleeper.awaits_pulse = false);
     DONE
+}
+
+/// Takes the lock, or else has the event set when it is next free. [`cilc_monitor_delist`] must then follow.
+#[unsafe(no_mangle)]
+pub extern "C" fn cilc_monitor_enter_or_enlist(object: usize, event: &'static Waitable) -> bool {
+    let mut bucket = Inflated::new(object);
+    let entered = bucket.lists().try_take(object, Mutator::current().id(), 1);
+    if !entered {
+        CONTENTIONS.fetch_add(1, Relaxed);
+        bucket.lists().sleepers.push(Sleeper { object, waker: Waker::Event(event), awaits_pulse: false });
+    }
+    entered
+}
+
+/// Gives up the lock, and has the event set after a pulse. Gives the depth to pass to [`cilc_monitor_delist`], or zero
+/// if the caller is not the owner.
+#[unsafe(no_mangle)]
+pub extern "C" fn cilc_monitor_enlist_for_pulse(object: usize, event: &'static Waitable) -> usize {
+    let mut bucket = Inflated::new(object);
+    let Some(&mut Lock { depth, .. }) = bucket.lists().held_by_caller(object) else { return 0 };
+    bucket.lists().sleepers.push(Sleeper { object, waker: Waker::Event(event), awaits_pulse: true });
+    bucket.release(object);
+    depth
+}
+
+/// Withdraws an event, and takes the lock to this depth unless that is zero. Says whether the event had been pulsed.
+#[unsafe(no_mangle)]
+pub extern "C" fn cilc_monitor_delist(object: usize, event: &Waitable, depth: usize) -> bool {
+    let mut bucket = Inflated::new(object);
+    let sleepers = &mut bucket.lists().sleepers;
+    let own = sleepers.iter().position(|sleeper| matches!(sleeper.waker, Waker::Event(it) if core::ptr::eq(it, event)));
+    let was_pulsed = own.is_none_or(|index| !sleepers.remove(index).awaits_pulse);
+    drop(bucket);
+    if depth != 0 {
+        _ = enter_inflated(object, depth, Deadline::NEVER, false);
+    }
+    was_pulsed
 }
 
 /// How often a thread has gone to sleep for a lock.
@@ -231,18 +277,27 @@ impl Inflated {
         self.lists.get_or_insert_default()
     }
 
-    /// Frees the caller's lock, and wakes the first thread that wants it.
+    /// Frees the caller's lock, and wakes the first thread that wants it. A context may be slow to notice its event, so
+    /// setting one does not count as that.
     fn release(mut self, object: usize) {
         let lists = self.lists();
         if let Some(lock) = lists.held_by_caller(object) {
             lock.owner = 0;
             without_stopping(|| lock.object.set_target(0));
         }
-        let next = lists.sleepers.iter().position(|sleeper| sleeper.object == object && !sleeper.awaits_pulse);
-        let next = next.map(|index| lists.sleepers.remove(index));
+        let mut next = None;
+        while next.is_none()
+            && let Some(index) = lists.sleepers.iter().position(|it| it.object == object && !it.awaits_pulse)
+        {
+            match lists.sleepers.remove(index).waker {
+                Waker::Thread(thread) => next = Some(thread),
+                // Under the bucket's lock, so that the event cannot be withdrawn and closed meanwhile.
+                Waker::Event(event) => event.set_event(true),
+            }
+        }
         drop(self);
-        if let Some(sleeper) = next {
-            sleeper.thread.wake();
+        if let Some(thread) = next {
+            thread.wake();
         }
     }
 }
@@ -290,6 +345,6 @@ impl Lists {
 
 impl Sleeper {
     fn is(&self, thread: &ThreadControl) -> bool {
-        core::ptr::eq(&*self.thread, thread)
+        matches!(&self.waker, Waker::Thread(own) if core::ptr::eq(&**own, thread))
     }
 }
