@@ -3,7 +3,8 @@ using System;
 namespace Cilc;
 
 /// <summary>
-/// The part of Windows that the framework's wait handles call even on Linux. A handle is the runtime's <c>Waitable</c>.
+/// The part of Windows that the framework's wait handles call even on Linux. A handle is the runtime's <c>Waitable</c>,
+/// unless it is one of <see cref="NamedMutexes"/>.
 /// </summary>
 internal static unsafe class WaitHandles
 {
@@ -13,6 +14,9 @@ internal static unsafe class WaitHandles
     private const int SemaphoreFull = -1;
     private const int MutexNotOwned = -2;
 
+    private const int ErrorInvalidParameter = 87;
+    private const int ErrorOpenFailed = 110;
+    private const int ErrorInvalidName = 123;
     private const int WaitTimeout = 258;
     private const int ErrorNotOwner = 288;
     private const int ErrorTooManyPosts = 298;
@@ -30,25 +34,29 @@ internal static unsafe class WaitHandles
 
     [QCall]
     private static nint PAL_CreateMutexW(int owned, ushort* name, int currentUserOnly, byte* errors, uint errorsSize) =>
-        name == null || *name == 0 ? cilc_mutex_new(owned != 0) : throw NamedMutex();
+        name == null || *name == 0
+            ? cilc_mutex_new(owned != 0)
+            : NamedMutexes.Open(name, currentUserOnly != 0, creates: true, owned != 0, errors, errorsSize);
 
     [QCall]
     private static nint PAL_OpenMutexW(ushort* name, int currentUserOnly, byte* errors, uint errorsSize) =>
-        throw NamedMutex();
-
-    private static Exception NamedMutex() =>
-        new PlatformNotSupportedException("Named mutexes are not supported yet in programs compiled by cilc.");
+        NamedMutexes.Open(name, currentUserOnly != 0, creates: false, owned: false, errors, errorsSize);
 
     [QCall]
     private static int CloseHandle(nint handle)
     {
-        cilc_waitable_close(handle);
+        if (NamedMutexes.Of(handle) is { } named)
+            named.Close(handle);
+        else
+            cilc_waitable_close(handle);
         return 1;
     }
 
     [QCall("SetEvent")]
     [QCall("ReleaseMutex")]
-    private static int Signal(nint handle) => cilc_signal(handle, 1) >= 0 ? 1 : 0;
+    private static int TrySignal(nint handle) => Signal(handle) >= 0 ? 1 : 0;
+
+    private static int Signal(nint handle) => NamedMutexes.Of(handle)?.Release(handle) ?? cilc_signal(handle, 1);
 
     [QCall]
     private static int ResetEvent(nint handle)
@@ -61,10 +69,19 @@ internal static unsafe class WaitHandles
     private static int ReleaseSemaphore(nint handle, int count, int* previous) =>
         (*previous = cilc_signal(handle, count)) >= 0 ? 1 : 0;
 
-    /// <summary>No Windows error has a text here, so the framework prints its number.</summary>
+    /// <summary>Gives the length of the text. For an error that has none here, the framework prints the number.</summary>
     [QCall]
-    private static int FormatMessageW(int flags, nint source, uint message, int language, void* buffer, int size, nint arguments) =>
-        0;
+    private static int FormatMessageW(int flags, nint source, uint error, int language, void* buffer, int size, nint arguments)
+    {
+        ReadOnlySpan<char> text = error switch
+        {
+            ErrorInvalidParameter => "The parameter is incorrect.",
+            ErrorOpenFailed => "The system cannot open the device or file specified.",
+            ErrorInvalidName => "The filename, directory name, or volume label syntax is incorrect.",
+            _ => "",
+        };
+        return text.TryCopyTo(new Span<char>(buffer, size)) ? text.Length : 0;
+    }
 
     [QCall]
     private static int WaitHandle_WaitOneCore(nint handle, int timeout, int trivial) =>
@@ -87,10 +104,10 @@ internal static unsafe class WaitHandles
 
     [QCall]
     private static int WaitHandle_SignalAndWait(nint toSignal, nint toAwait, int timeout) =>
-        cilc_signal(toSignal, 1) switch
+        Signal(toSignal) switch
     {
         SemaphoreFull => ErrorTooManyPosts,
-        MutexNotOwned => throw new ApplicationException("Attempt to release mutex not owned by caller.")
+        MutexNotOwned => throw new ApplicationException("Attempt to release mutex not owned by caller.\n (0x80070120)")
         {
             HResult = unchecked((int)0x8007_0000) | ErrorNotOwner,
         },
@@ -99,7 +116,10 @@ internal static unsafe class WaitHandles
 
     private static int Wait(nint* handles, int count, Flags flags, int timeout)
     {
-        int result = cilc_wait(handles, (nuint)count, flags, timeout);
+        NamedMutexes? named = null;
+        for (int i = 0; i < count; i++)
+            named ??= NamedMutexes.Of(handles[i]);
+        int result = named?.Wait(handles[0], count, timeout) ?? cilc_wait(handles, (nuint)count, flags, timeout);
         return WaitResult.Check(result) ? result : WaitTimeout;
     }
 

@@ -7,7 +7,7 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::{Mutator, blocking};
 use crate::os::futex::{self, Deadline, Mutex};
-use crate::sync::Waitable;
+use crate::sync::{Waitable, abandon_named_mutexes};
 
 /// Always inside an `Arc`, of which the `Thread` object and the running thread each hold a count.
 pub struct ThreadControl {
@@ -82,6 +82,7 @@ impl ThreadControl {
 
     pub(super) fn note_end(&self) {
         Waitable::abandon_mutexes(self.id);
+        abandon_named_mutexes(self.id);
         self.change_state(STOPPED, BACKGROUND);
         self.ended.set_event(true);
     }
@@ -112,8 +113,7 @@ impl ThreadControl {
     ///
     /// An interrupt stays pending until [`Self::give_up`], since the wait may turn out to have succeeded.
     pub fn park(&self, deadline: Deadline, interruptible: bool) -> Result<(), WaitEnd> {
-        self.state.fetch_or(WAIT_SLEEP_JOIN, Release);
-        let result = blocking(|| {
+        self.waiting(|| {
             loop {
                 let signals = self.signals.fetch_and(!WOKEN, AcqRel);
                 if signals & WOKEN != 0 {
@@ -124,7 +124,13 @@ impl ThreadControl {
                     return Err(WaitEnd::TimedOut);
                 }
             }
-        });
+        })
+    }
+
+    /// Runs `wait`, which touches no object, while others see the calling thread as waiting.
+    pub fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.state.fetch_or(WAIT_SLEEP_JOIN, Release);
+        let result = blocking(wait);
         self.state.fetch_and(!WAIT_SLEEP_JOIN, Release);
         result
     }
