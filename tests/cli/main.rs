@@ -14,6 +14,7 @@ mod invalid;
 mod libraries;
 mod loading;
 mod msbuild;
+mod named_mutexes;
 mod native_libraries;
 mod open;
 mod profile;
@@ -22,6 +23,7 @@ mod references;
 mod size;
 mod sources;
 mod tutorial;
+mod type_maps;
 mod why;
 
 use std::sync::LazyLock;

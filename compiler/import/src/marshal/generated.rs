@@ -34,6 +34,9 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
         },
         ("StructureTable", ..) => Value::native(emit.symbol(DataItem::TypeTable(TypeTable::Structures))),
         ("CallbackTable", ..) => Value::native(emit.symbol(DataItem::TypeTable(TypeTable::Callbacks))),
+        ("AddExternalTypes" | "AddProxyTypes", &[group], &[map]) => {
+            return super::type_maps::fill(emit, group, map, site.name == "AddProxyTypes").and(Ok(Some(None)));
+        }
         _ => return Ok(None),
     };
     Ok(Some(Some(result)))

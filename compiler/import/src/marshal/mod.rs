@@ -7,6 +7,7 @@
 //! - `plan` does so for a whole signature. `outgoing` and `incoming` carry a plan out, in calls to and from native code.
 //! - `generated` expands what the C# asks about a type: its size, its offsets and the conversion of each field.
 //! - `transfer` is how all of them call a marshaller.
+//! - `type_maps` finds the entries of `TypeMapping`, by which interop libraries pair foreign types with managed ones.
 
 mod generated;
 mod incoming;
@@ -15,6 +16,7 @@ mod outgoing;
 mod plan;
 mod rules;
 mod transfer;
+mod type_maps;
 
 use cilc_types::{TypeId, TypeSystem};
 

@@ -1,6 +1,6 @@
 namespace Cilc.Marshalling;
 
-/// <summary>What the compiler works out from a type's fields, or from a delegate's signature.</summary>
+/// <summary>What the compiler works out from a type's fields, a delegate's signature or an assembly's attributes.</summary>
 internal static unsafe class Generated
 {
     /// <summary>Whether the type declares a sequential or explicit layout.</summary>
@@ -38,4 +38,9 @@ internal static unsafe class Generated
 
     /// <summary>The same for delegate types and <see cref="Callback"/>.</summary>
     public static extern nint* CallbackTable();
+
+    // These call the map's Add or AddBroken for each entry that the program declares for the group.
+    public static extern void AddExternalTypes<TGroup>(ExternalTypeMap map);
+
+    public static extern void AddProxyTypes<TGroup>(ProxyTypeMap map);
 }
