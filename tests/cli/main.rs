@@ -16,6 +16,7 @@ mod invalid;
 mod libraries;
 mod loading;
 mod msbuild;
+mod named_mutexes;
 mod native_libraries;
 mod notices;
 mod open;
@@ -26,6 +27,7 @@ mod settings;
 mod size;
 mod sources;
 mod tutorial;
+mod type_maps;
 mod why;
 
 use std::sync::LazyLock;
