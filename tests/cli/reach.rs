@@ -27,7 +27,7 @@ fn static_constructors_run_at_compile_time_unless_that_could_be_seen() {
     let source = include_str!("../programs/language/frozen_statics.cs");
     let log = ir_of(source).stderr;
     let classes: Vec<&str> = source.lines().filter_map(|line| line.split_once("class ")?.1.split(' ').next()).collect();
-    for (prefix, time, count) in [("Frozen", "compile time", 5), ("Late", "run time", 18)] {
+    for (prefix, time, count) in [("Frozen", "compile time", 6), ("Late", "run time", 17)] {
         let classes: Vec<_> = classes.iter().filter(|class| class.starts_with(prefix)).collect();
         assert_eq!(classes.len(), count);
         for class in classes {

@@ -1,9 +1,10 @@
 //! Runs each program under this directory on `dotnet` and compiled by cilc, and requires the same standard output and
 //! exit code, with no warning from the compiler.
 //!
-//! Optimising is slow, so a program runs at `-O0` unless it asks for more with `also: optimized` or `also: stress`.
-//! With `also: interpreted`, it runs again with its own methods left to the interpreter. CILC_TEST_ALL=1 gives every
-//! program all three, and `-Os`, and adds the benchmarks. With `also: closed`, it runs again built with `--closed`.
+//! Each runs at the default level, which is what users get, and at `-O0`. With `also: stress`, both run again under the
+//! collector's stress mode. With `also: interpreted`, it is built again with its own methods left to the interpreter,
+//! and with `also: closed`, with `--closed`. CILC_TEST_ALL=1 gives every program the first two of these and `-Os`, and
+//! adds the benchmarks.
 
 use std::fs;
 use std::path::Path;
@@ -31,10 +32,10 @@ fn main() {
     let root = tests.join("programs");
     for program in Program::all_in(&root) {
         let also = program.directives("also");
-        let unknown = also.iter().find(|mode| !["optimized", "stress", INTERPRETED, CLOSED].contains(mode));
+        let unknown = also.iter().find(|mode| !["stress", INTERPRETED, CLOSED].contains(mode));
         assert_eq!(unknown, None, "an unknown mode in {}", program.source.display());
         let wants = |mode| everything || also.contains(&mode);
-        let levels = [("O0", true), ("O2", wants("optimized")), ("Os", everything), (INTERPRETED, wants(INTERPRETED))];
+        let levels = [("O0", true), ("O2", true), ("Os", everything), (INTERPRETED, wants(INTERPRETED))];
         for (level, wanted) in levels.into_iter().chain([(CLOSED, also.contains(&CLOSED))]) {
             if wanted {
                 add(&program, &root, level, wants("stress"));

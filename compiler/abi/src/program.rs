@@ -4,6 +4,8 @@
 pub const PROGRAM: &str = "cilc_program";
 /// The section of `Storage::Root` data, which the collector scans word by word.
 pub const ROOTS_SECTION: &str = "cilc_roots";
+/// The section of `Storage::Collectable` data: whole objects, aligned to words, with only zeroes between them.
+pub const COLLECTABLE_SECTION: &str = "cilc_objects";
 
 /// Text is UTF-8 that ends with a zero byte.
 #[repr(C)]

@@ -2,12 +2,14 @@
 //!
 //! `reach` runs a rapid type analysis from the runtime's entry points, importing each function as it is found and
 //! noting why. `dispatch` then turns virtual calls into direct ones or table loads, `data` lays out the type
-//! descriptors, statics and literals, and `assemble` names everything. Whenever the importer meets a type with a static
+//! descriptors, statics and literals, `aliasing` corrects what the importer assumed of memory, and `assemble` names
+//! everything. Whenever the importer meets a type with a static
 //! constructor, `preinit` tries to run that at once.
 //!
 //! A program is first taken to be closed. If that search comes to reflection that needs metadata, it is dropped, and
 //! all starts again for an open program, in which the framework's reflection is compiled instead of being cut off.
 
+mod aliasing;
 mod assemble;
 mod assembly_location;
 mod catalog;
@@ -111,7 +113,7 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     let bindings = Bindings::new(types, request.support, &request.properties, ProgramKind::Open)?
         .with_constant_switches(request.constant_switches);
     let (cx, mut reached) = search(types, &bindings, request, World::Open)?;
-    openness::load_carried_assemblies(types, &request.reflection)?;
+    openness::load_carried_assemblies(types, request.support, &request.reflection)?;
     let stale_roots = std::mem::take(&mut reached.stale_roots);
     complete(&cx, request, reached, Some(Opened { cause, stale_roots }))
 }
@@ -136,13 +138,17 @@ fn search<'t>(
 }
 
 fn complete(cx: &Context, request: &Request, mut reached: reach::Reached, opened: Option<Opened>) -> Result<Analysis> {
+    reached.verify_after(cx, "import");
     let (instrumentation, guidance) = match request.profiling {
         Profiling::Off => (None, Guidance::default()),
         Profiling::Generate => (Some(Instrumentation::insert(cx, &mut reached)), Guidance::default()),
         Profiling::Use(profile) => (None, profile::apply(cx, &mut reached, profile)),
     };
+    reached.verify_after(cx, "profiling");
     let tables = tracing::info_span!("dispatch")
         .in_scope(|| dispatch::resolve(cx, &mut reached, request.optimize, &guidance))?;
+    aliasing::widen_regions(cx, &mut reached);
+    reached.verify_after(cx, "dispatch");
     let reasons = Reasons::new(cx, &reached);
     let warnings = reasons.warnings(cx, &reached, request.reflection.projects);
     let catalog = Catalog::new(cx, &reached);
@@ -151,6 +157,8 @@ fn complete(cx: &Context, request: &Request, mut reached: reach::Reached, opened
     let mut program = tracing::info_span!("data").in_scope(|| assemble::program(cx, request, reached, &tables))?;
     instrumentation.inspect(|counting| counting.define_symbols(&mut program));
     linkage::complete(cx, request, &mut program);
+    preinit::mark_collectable(cx, &mut program);
+    cilc_ir::debug_verify(&program, "layout");
     Ok(Analysis { program, warnings, separate_libraries, catalog, stale_profile: guidance.staleness, opened, reasons })
 }
 

@@ -48,13 +48,16 @@ pub struct Opened {
 
 /// Loads every assembly that interpreted code could come to. Facades forward to most of the framework, so they are
 /// followed only for the types that some assembly names.
-pub fn load_carried_assemblies(types: &TypeSystem, reflection: &Reflection) -> Result<()> {
+pub fn load_carried_assemblies(types: &TypeSystem, support: AssemblyId, reflection: &Reflection) -> Result<()> {
     for name in reflection.carried_assemblies.iter().map(String::as_str).chain(COMMON_FACADES) {
         types.load_assembly(name).ok();
     }
     for position in 0.. {
         let Some(assembly) = types.loaded_assemblies().nth(position) else { break };
-        types.load_references(assembly);
+        // The runtime's C# names LINQ only in code that LINQ's own calls lead to.
+        if assembly != support {
+            types.load_references(assembly);
+        }
         if !types.is_framework(assembly) {
             for row in types.metadata(assembly).rows::<AssemblyRefRow>() {
                 types.referenced_assembly(assembly, row).ok();

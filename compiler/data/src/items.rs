@@ -46,7 +46,7 @@ impl DataWriter<'_> {
     }
 
     fn literal(&self, text: &[u16]) -> Writer {
-        let mut string = Writer::new(Storage::Constant, STRING_DATA_OFFSET as usize + (text.len() + 1) * 2);
+        let mut string = Writer::new(Storage::Literal, STRING_DATA_OFFSET as usize + (text.len() + 1) * 2);
         string.pointer(0, self.handle(TypeId::STRING));
         string.u32(LENGTH_OFFSET as usize, text.len() as u32);
         string

@@ -19,6 +19,6 @@ mod switches;
 pub use accessor::{Accessor, AccessorTarget};
 pub use bindings::{Binding, Bindings, Unbound};
 pub use comparers::{array_sort_helper, default_comparer, default_equality_comparer};
-pub use linq::{Unfused, select_fusion};
+pub use linq::chained_select;
 pub use support::{Export, ProgramKind};
 pub use switch_setters::constant_switches;

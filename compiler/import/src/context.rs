@@ -17,6 +17,7 @@ use crate::item::{Code, DataItem, Item, Items};
 use crate::nesting::Nesting;
 use crate::repr::Repr;
 use crate::stubs;
+use crate::views::View;
 
 /// Methods with more CIL than this are not examined for a constant result.
 const MAX_CONSTANT_METHOD_BYTES: usize = 512;
@@ -76,8 +77,8 @@ pub struct Imported {
     pub function: Function,
     /// Types that it has the runtime allocate.
     pub constructs: Vec<TypeId>,
-    /// Classes as which it treats objects that may be of another class.
-    pub views: Vec<TypeId>,
+    /// The ways in which it uses objects as types that they may not have.
+    pub views: Vec<View>,
     pub delegates: DelegateUses,
     /// Set if the function only throws, because the real one could not be built.
     pub failure: Option<Failure>,
@@ -151,7 +152,7 @@ impl<'t> Context<'t> {
         self.items.borrow().count()
     }
 
-    /// Whether an assembly is the framework's or the runtime's own, whose byrefs are trusted not to be null.
+    /// Whether an assembly is the framework's or the runtime's own.
     pub fn is_system(&self, assembly: AssemblyId) -> bool {
         assembly == self.options.support || self.types.is_framework(assembly)
     }

@@ -6,7 +6,7 @@ use cilc_ir::{Data, Operand, SymbolId, Ty};
 use cilc_types::{FieldId, TypeId};
 use rustc_hash::FxHashMap;
 
-use crate::Context;
+use crate::{Context, View};
 
 /// Decides which static constructors need not run with the program.
 pub trait Preinitializer {
@@ -28,7 +28,7 @@ pub struct Frozen {
     /// What the fields lead to. [`crate::DataItem::Frozen`] names one by its position.
     pub objects: Vec<FrozenObject>,
     /// As [`crate::Imported::views`], for the code that ran.
-    pub views: Vec<TypeId>,
+    pub views: Vec<View>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +46,8 @@ pub enum Settled {
 pub struct FrozenObject {
     pub ty: TypeId,
     pub data: Data,
+    /// A `static readonly` field holds it, so the program can never drop it.
+    pub is_permanent: bool,
 }
 
 /// The scalar at `offset`, if an operand can express it.

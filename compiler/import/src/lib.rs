@@ -21,6 +21,7 @@ mod nesting;
 mod repr;
 mod stubs;
 mod trace_name;
+mod views;
 
 pub use context::{Context, Imported, Options, World};
 pub use error::{Failure, Problem};
@@ -28,3 +29,4 @@ pub use frozen::{Frozen, FrozenObject, Preinitializer, Settled};
 pub use item::{Catch, Code, DataItem, Item, Selector, TypeTable};
 pub use nesting::{MAX_NESTED_INSTANTIATIONS, Nesting};
 pub use trace_name::FrameUse;
+pub use views::{Overlaps, View};

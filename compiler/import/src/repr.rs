@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use cilc_ir::Ty;
+use cilc_ir::{Region, Ty};
 use cilc_metadata::flags;
 use cilc_types::{Layout, Primitive, TypeId, TypeKind, TypeSystem};
 
@@ -67,6 +67,15 @@ impl Repr {
 
     pub fn is_vector(&self) -> bool {
         matches!(self, Repr::Scalar(Scalar { kind: Kind::Vector, .. }))
+    }
+
+    /// Where the elements of an array of such values lie.
+    pub fn element_region(&self) -> Region {
+        match self {
+            Repr::Scalar(scalar) if scalar.kind == Kind::NativeInt => Region::Element(Ty::I64),
+            Repr::Scalar(scalar) if scalar.kind != Kind::Vector => Region::Element(scalar.ty),
+            _ => Region::StructElement,
+        }
     }
 
     pub fn size(&self) -> u32 {

@@ -71,11 +71,15 @@ impl Builder {
     }
 
     pub fn scalar_slot(&mut self, ty: Ty) -> SlotId {
-        self.function.slots.push(Slot { size: ty.size(), align: ty.size(), scalar: Some(ty), variable: None })
+        self.function.slots.push(Slot::scalar(ty))
+    }
+
+    pub fn retaining_slot(&mut self, retention: Retention) -> SlotId {
+        self.function.slots.push(Slot { retention: Some(retention), ..Slot::scalar(Ty::Ptr) })
     }
 
     pub fn memory_slot(&mut self, size: u32, align: u32) -> SlotId {
-        self.function.slots.push(Slot { size, align, scalar: None, variable: None })
+        self.function.slots.push(Slot { size, align, scalar: None, variable: None, retention: None })
     }
 
     pub fn emit(&mut self, op: Op, result_types: &[Ty]) -> Operands {

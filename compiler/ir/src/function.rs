@@ -127,6 +127,23 @@ pub struct Slot {
     /// Set if the slot is only ever loaded and stored as this type.
     pub scalar: Option<Ty>,
     pub variable: Option<Variable>,
+    /// Set if the slot is there for the collector to find: it is stored to, and never loaded.
+    pub retention: Option<Retention>,
+}
+
+/// Why a slot keeps an object alive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Retention {
+    /// The program has pinned the object, so every store must reach the slot.
+    Pin,
+    /// Unoptimised code would still have the object in a variable. Code that runs often need not store it.
+    Hold,
+}
+
+impl Slot {
+    pub fn scalar(ty: Ty) -> Slot {
+        Slot { size: ty.size(), align: ty.size(), scalar: Some(ty), variable: None, retention: None }
+    }
 }
 
 /// The CIL variable that a slot holds.

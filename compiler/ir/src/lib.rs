@@ -26,4 +26,4 @@ pub use op::*;
 pub use program::*;
 pub use value::*;
 pub use vector::{Lane, MachineOp, VectorOp};
-pub use verify::{VerifyError, verify, verify_program};
+pub use verify::{VerifyError, debug_verify, verify, verify_program};

@@ -23,7 +23,8 @@ pub enum Op {
     Vector(VectorOp, Vec<Operand>),
     Machine(MachineOp, Vec<Operand>),
 
-    /// `base + index * scale`, with an `I64` index. `in_bounds` promises that the address stays within one object.
+    /// `base + index * scale`, with an `I64` index. `in_bounds` promises that `base` has passed its null check, and that
+    /// the address stays within one object.
     Offset {
         base: Operand,
         index: Operand,
@@ -227,6 +228,9 @@ pub enum Fence {
     Full,
 }
 
+/// An address below this counts as null, as it does on `dotnet`: it is a field or an element of a null pointer.
+pub const NULL_PAGE_SIZE: u64 = 4096;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CheckKind {
     Null,
@@ -235,11 +239,13 @@ pub enum CheckKind {
     Overflow,
 }
 
-/// How a load or store touches memory. No alignment is promised, except for references and volatile accesses.
+/// How a load or store touches memory. No alignment is promised, except for references.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     pub region: Region,
-    /// An object reference that may lie in the heap: accessed whole, and stored through the write barrier.
+    /// Other threads may use the memory, so a scalar is accessed whole, and no more often than the program says.
+    pub shared: bool,
+    /// An object reference that may lie in the heap. Its store publishes the object, and has a write barrier.
     pub reference: bool,
     /// A load acquires and a store releases; neither is removed.
     pub volatile: bool,
@@ -249,7 +255,7 @@ impl Access {
     pub const ANY: Access = Access::of(Region::Any);
 
     pub const fn of(region: Region) -> Access {
-        Access { region, reference: false, volatile: false }
+        Access { region, shared: false, reference: false, volatile: false }
     }
 }
 

@@ -76,6 +76,9 @@ impl Printer<'_> {
                 Some(ty) => write!(f, "    {id}: {ty}")?,
                 None => write!(f, "    {id}: {} bytes, align {}", slot.size, slot.align)?,
             }
+            if let Some(retention) = slot.retention {
+                write!(f, ", {}", keyword(retention))?;
+            }
             match slot.variable {
                 Some(Variable::Argument(index)) => writeln!(f, "  ; argument {index}")?,
                 Some(Variable::Local(index)) => writeln!(f, "  ; local {index}")?,
@@ -311,6 +314,7 @@ impl Display for Access {
             Region::Element(ty) => write!(f, ".element({ty})")?,
             region => write!(f, ".{}", keyword(region))?,
         }
+        f.write_str(if self.shared { ".shared" } else { "" })?;
         f.write_str(if self.reference { ".reference" } else { "" })?;
         f.write_str(if self.volatile { ".volatile" } else { "" })
     }

@@ -64,6 +64,10 @@ pub enum Storage {
     Writable,
     /// Writable, and scanned by the collector.
     Root,
+    /// An object that the collector scans for as long as something refers to it. No code may name it.
+    Collectable,
+    /// A string. Its characters can be written, and its length cannot.
+    Literal,
     /// Zero at the start of each thread, and scanned by the collector.
     ThreadLocal,
 }

@@ -125,7 +125,11 @@ impl Liveness {
             inst.results.iter().for_each(|&value| definitions[value] = Some(position));
         }
         let private_memory = |mut address: Operand| loop {
-            let Operand::Value(value) = address else { return matches!(address, Operand::Slot(_)).then_some(address) };
+            let value = match address {
+                Operand::Value(value) => value,
+                Operand::Slot(slot) if function.slots[slot].retention.is_none() => return Some(address),
+                _ => return None,
+            };
             match insts[definitions[value]?].op {
                 Op::Offset { base, .. } => address = base,
                 Op::NewObject { .. } => return Some(address),

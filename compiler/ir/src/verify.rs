@@ -70,6 +70,15 @@ pub fn verify_program(program: &Program) -> Result<(), VerifyError> {
     Ok(())
 }
 
+/// Panics at a broken rule, in a build of cilc with debug assertions. The tests use such a build.
+pub fn debug_verify(program: &Program, phase: &str) {
+    if cfg!(debug_assertions)
+        && let Err(error) = verify_program(program)
+    {
+        panic!("after {phase}, the program is invalid: {error}");
+    }
+}
+
 fn check_parameters(function: &Function) -> Verdict {
     require!(!function.blocks.is_empty(), "there is no entry block");
     require!(function.blocks[Function::ENTRY].catches.is_none(), "the entry is a landing block");
@@ -210,6 +219,7 @@ impl Verifier<'_> {
         require!(ty.lane() != Ty::Bool, "a bool is in memory");
         require!(!(access.volatile && ty.is_vector()), "a vector is volatile");
         require!(!access.reference || ty == Ty::Ptr, "a reference is accessed as {ty}");
+        require!(!access.reference || access.shared, "a reference in the heap is not shared");
         if let Operand::Slot(id) = address {
             let slot = self.function.slots[id];
             require!(slot.scalar.is_none_or(|scalar| scalar == ty), "the scalar {id} is accessed as {ty}");

@@ -33,6 +33,7 @@ pub fn fold_identical(program: &mut Program) -> usize {
             None => for_each_callee(function, |callee| *callee = survivor_of[*callee].unwrap_or(*callee)),
         }
     }
+    cilc_ir::debug_verify(program, "folding");
     survivor_of.values().flatten().count()
 }
 

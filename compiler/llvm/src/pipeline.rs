@@ -12,12 +12,14 @@ use inkwell::module::Linkage;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::TargetMachine;
 use inkwell::values::FunctionValue;
+use rustc_hash::FxHashSet;
 
 use crate::inspect::remarks;
 use crate::lower::Workspace;
-use crate::passes::cfg::Cfg;
+use crate::passes::cfg::{Cfg, is_real_call};
 use crate::passes::{
-    allocation, atomics, barrier, derived, escape, fixed_loads, initialization, tail_calls, unwinding, versioning,
+    allocation, atomics, barrier, derived, escape, holds, initialization, literals, null_page, polling, publication,
+    shared_copies, tail_calls, unwinding, versioning,
 };
 use crate::plan::Tier;
 use crate::raw::Node;
@@ -35,6 +37,11 @@ pub const GLOBAL_OPTIONS: &[&CStr] = &[
     // The newer way to track variables analyses every function, though optimised code describes none.
     c"-experimental-debug-variable-locations=false",
     c"-inlinehint-threshold=1000",
+    // Each level of a recursion would hold the variables of all that was inlined into it.
+    c"-recursive-inline-max-stacksize=256",
+    // Should code that LLVM thinks unreachable ever run, it stops there and does not run into the next function.
+    c"-trap-unreachable",
+    c"-no-trap-after-noreturn",
 ];
 
 // In LLVM instructions.
@@ -54,7 +61,7 @@ const INLINE: &str = "\
         sroa,early-cse<memssa>,simplifycfg,INSTCOMBINE,jump-threading,simplifycfg\
     ),function-attrs))";
 
-/// Takes apart the objects that have moved to the stack. What they referred to may then not escape either.
+/// Takes apart the variables, and the objects that have moved to the stack. What they referred to may not escape either.
 const DISSOLVE: &str = "sroa,INSTCOMBINE,simplifycfg";
 /// Enough for an enumerator over a delegate over a closure.
 const ESCAPE_ROUNDS: usize = 3;
@@ -65,18 +72,21 @@ const DROP_COPIES: &str = "elim-avail-extern,globaldce,deadargelim";
 const SIMPLIFY: &str = "\
     correlated-propagation,reassociate,constraint-elimination,\
     loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm,simple-loop-unswitch),\
-    gvn,early-cse<memssa>,memcpyopt,dse,adce,INSTCOMBINE,simplifycfg<switch-range-to-icmp;hoist-common-insts>";
+    gvn,early-cse<memssa>";
+const FORWARD_COPIES: &str = "memcpyopt";
+const TIDY: &str = "dse,adce,INSTCOMBINE,simplifycfg<switch-range-to-icmp;hoist-common-insts>";
 
 const CANONICAL_LOOPS: &str = "loop-simplify,lcssa";
 
-const LOOPS: &str = "\
+const PREPARE_LOOPS: &str = "\
     simplifycfg,early-cse<memssa>,INSTCOMBINE,correlated-propagation,simplifycfg,\
     loop-mssa(loop-rotate,licm,simple-loop-unswitch),loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),\
-    sroa,gvn,early-cse<memssa>,INSTCOMBINE,dse,simplifycfg,loop(loop-rotate),\
-    loop-vectorize,infer-alignment,loop-load-elim,INSTCOMBINE,simplifycfg<no-keep-loops>,\
-    slp-vectorizer,vector-combine,loop-unroll<O2;no-runtime>,INSTCOMBINE,loop-mssa(licm),loop-sink";
-
-const STRAIGHT_LINE: &str = "slp-vectorizer,vector-combine";
+    sroa,gvn,early-cse<memssa>,INSTCOMBINE,dse,simplifycfg,loop(loop-rotate)";
+const VECTORIZE_LOOPS: &str = "loop-vectorize,infer-alignment,loop-load-elim";
+const AFTER_LOOP_VECTORS: &str = "INSTCOMBINE,simplifycfg<no-keep-loops>";
+const VECTORIZE_STRAIGHT_LINES: &str = "slp-vectorizer";
+const COMBINE_VECTORS: &str = "vector-combine";
+const UNROLL: &str = "loop-unroll<O2;no-runtime>,INSTCOMBINE,loop-mssa(licm)";
 
 const FINISH: &str = "\
     function(div-rem-pairs,simplifycfg<switch-to-lookup;no-keep-loops;sink-common-insts>),globaldce";
@@ -86,18 +96,26 @@ pub fn run(workspace: &Workspace, unit: &Unit, machine: &TargetMachine) -> Resul
     let optimizes = unit.options.opt_level != OptLevel::O0;
     if optimizes {
         passes.on_module(FLATTEN)?;
-        match unit.tier {
-            Tier::Cold => passes.on_module(COLD)?,
-            tier => passes.optimize(tier)?,
+        passes.fold_known_values();
+        passes.defined_functions().try_for_each(|function| polling::add_fences(workspace, function))?;
+        if unit.tier == Tier::Cold {
+            passes.on_module(COLD)?;
+            passes.defined_functions().for_each(holds::prune);
+        } else {
+            passes.optimize(unit.tier)?;
         }
     }
     tail_calls::settle_convention(workspace, unit.tail_calls)?;
     for function in passes.defined_functions() {
         unwinding::lower_resumes(workspace, function)?;
+        if optimizes {
+            publication::remove_markers(function);
+            holds::materialize(workspace, function)?;
+        }
         let cfg = optimizes.then(|| Cfg::of(function));
         barrier::insert(workspace, function, cfg.as_ref())?;
+        atomics::finish(function);
         if let Some(cfg) = cfg {
-            atomics::ignore_misalignment(function);
             derived::keep_bases_alive(workspace, &cfg)?;
             allocation::expand(workspace, function, !is_for_size(function))?;
         }
@@ -112,38 +130,83 @@ struct Passes<'a, 'ctx> {
 
 impl<'ctx> Passes<'_, 'ctx> {
     fn optimize(&self, tier: Tier) -> Result {
-        self.on_module(INLINE)?;
+        self.inline()?;
         // With an object gone, the calls through it have known targets.
         if self.dissolve_objects()? && tier == Tier::Application {
-            self.on_module(INLINE)?;
+            self.inline()?;
             self.dissolve_objects()?;
         }
         self.on_module(DROP_COPIES)?;
         for function in self.defined_functions() {
-            initialization::remove_repeats(self.workspace, function);
-        }
-        self.defined_functions().try_for_each(|function| self.on_function(function, SIMPLIFY))?;
-        for function in self.defined_functions().filter(|&function| !is_for_size(function)) {
-            let cfg = Cfg::of(function);
-            let application = tier == Tier::Application;
-            if cfg.has_loop() && (application || is_kernel(&cfg)) {
-                let max_size = if application { MAX_VERSIONED_IN_APPLICATION } else { MAX_VERSIONED_IN_LIBRARY };
-                self.on_function(function, CANONICAL_LOOPS)?;
-                versioning::run(self.workspace, function, max_size)?;
-                self.on_function(function, LOOPS)?;
-            } else if application {
-                self.on_function(function, STRAIGHT_LINE)?;
+            self.simplify(function)?;
+            if !is_for_size(function) {
+                self.vectorize(function, tier)?;
             }
         }
         self.on_module(FINISH)
     }
 
+    fn inline(&self) -> Result {
+        self.on_module(INLINE)?;
+        let changed = self.fold_known_values();
+        let mut functions = self.emitted_functions().filter(|function| changed.contains(function));
+        functions.try_for_each(|function| self.on_function(function, DISSOLVE))
+    }
+
+    /// Folds what LLVM cannot know. Gives the functions that changed.
+    fn fold_known_values(&self) -> FxHashSet<FunctionValue<'ctx>> {
+        let blocks = [null_page::fold_tests(self.workspace), literals::fold_lengths(self.workspace)];
+        blocks.into_iter().flatten().filter_map(|block| block.get_parent()).collect()
+    }
+
+    fn simplify(&self, function: FunctionValue<'ctx>) -> Result {
+        let workspace = self.workspace;
+        initialization::remove_repeats(workspace, function);
+        atomics::relax_in_frame(workspace, function);
+        publication::renew_markers(workspace, function)?;
+        polling::remove_needless_fences(workspace, function);
+        holds::prune(function);
+        if !shared_copies::exist(function) {
+            return self.on_function(function, &[SIMPLIFY, FORWARD_COPIES, TIDY].join(","));
+        }
+        self.on_function(function, SIMPLIFY)?;
+        shared_copies::protect(workspace, function);
+        self.on_function(function, FORWARD_COPIES)?;
+        shared_copies::release(workspace, function);
+        self.on_function(function, TIDY)
+    }
+
+    fn vectorize(&self, function: FunctionValue<'ctx>, tier: Tier) -> Result {
+        let (workspace, cfg, application) = (self.workspace, Cfg::of(function), tier == Tier::Application);
+        if cfg.has_loop() && (application || is_kernel(&cfg)) {
+            let max_size = if application { MAX_VERSIONED_IN_APPLICATION } else { MAX_VERSIONED_IN_LIBRARY };
+            self.on_function(function, CANONICAL_LOOPS)?;
+            versioning::run(workspace, function, max_size)?;
+            self.on_function(function, PREPARE_LOOPS)?;
+            atomics::relax_in_loops(workspace, function);
+            self.on_function(function, VECTORIZE_LOOPS)?;
+            atomics::restore(workspace, function);
+            self.on_function(function, AFTER_LOOP_VECTORS)?;
+            self.vectorize_straight_lines(function)?;
+            self.on_function(function, UNROLL)
+        } else if application {
+            self.vectorize_straight_lines(function)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn vectorize_straight_lines(&self, function: FunctionValue<'ctx>) -> Result {
+        atomics::relax_single_uses(self.workspace, function);
+        self.on_function(function, VECTORIZE_STRAIGHT_LINES)?;
+        atomics::restore(self.workspace, function);
+        self.on_function(function, COMBINE_VECTORS)
+    }
+
     /// Says whether any allocation went.
     fn dissolve_objects(&self) -> Result<bool> {
         let mut changed = false;
-        for function in
-            self.defined_functions().filter(|function| function.get_linkage() != Linkage::AvailableExternally)
-        {
+        for function in self.emitted_functions() {
             for _ in 0..ESCAPE_ROUNDS {
                 if !escape::move_to_stack(self.workspace, function)? {
                     break;
@@ -161,32 +224,26 @@ impl<'ctx> Passes<'_, 'ctx> {
         defined.collect::<Vec<_>>().into_iter()
     }
 
+    /// Those that are not here only to be inlined.
+    fn emitted_functions(&self) -> impl Iterator<Item = FunctionValue<'ctx>> + use<'ctx> {
+        self.defined_functions().filter(|function| function.get_linkage() != Linkage::AvailableExternally)
+    }
+
     fn on_module(&self, passes: &str) -> Result {
         Ok(self.workspace.module.run_passes(&expand(passes), self.machine, PassBuilderOptions::create())?)
     }
 
-    /// The only way to run `gvn`: see [`fixed_loads`].
     fn on_function(&self, function: FunctionValue<'ctx>, passes: &str) -> Result {
-        let run = |passes: &str| {
-            remarks::about(function, || {
-                function.run_passes(&expand(passes), self.machine, PassBuilderOptions::create())
-            })
-        };
-        let Some((before, after)) = passes.split_once(",gvn,") else { return Ok(run(passes)?) };
-        run(before)?;
-        fixed_loads::hide(self.workspace, function);
-        run("gvn")?;
-        fixed_loads::restore(self.workspace, function);
-        self.on_function(function, after)
+        let run = || function.run_passes(&expand(passes), self.machine, PassBuilderOptions::create());
+        Ok(remarks::about(function, run)?)
     }
 }
 
 /// Whether a library function is mostly a tight loop. The loop passes would cost the rest much time for little gain.
 fn is_kernel(cfg: &Cfg) -> bool {
     let nodes = |block: &usize| Node::all_in(cfg.blocks[*block]);
-    let is_call = |node: Node| node.callee().is_some() && !node.is_intrinsic_call();
     cfg.dominators.reverse_postorder().iter().flat_map(nodes).count() <= MAX_KERNEL_SIZE
-        && cfg.loops().iter().any(|each| !each.blocks.iter().flat_map(nodes).any(is_call))
+        && cfg.loops().iter().any(|each| !each.blocks.iter().flat_map(nodes).any(is_real_call))
 }
 
 fn expand(passes: &str) -> String {

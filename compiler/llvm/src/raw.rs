@@ -19,7 +19,7 @@ pub use inkwell::llvm_sys::{LLVMAtomicRMWBinOp as AtomicOp, LLVMOpcode as Opcode
 use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMTypeKind};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::types::{AsTypeRef, BasicTypeEnum};
-use inkwell::values::{AsValueRef, BasicValueEnum, IntValue, PointerValue};
+use inkwell::values::{AsValueRef, BasicValueEnum, FunctionValue, IntValue, PointerValue};
 use inkwell::{AtomicOrdering, IntPredicate};
 
 const UNNAMED: *const c_char = c"".as_ptr();
@@ -116,6 +116,9 @@ impl<'ctx> Node<'ctx> {
         is_user: LLVMIsAUser,
         is_terminator: LLVMIsATerminatorInst,
         is_int_constant: LLVMIsAConstantInt,
+        is_global: LLVMIsAGlobalValue,
+        is_constant_expression: LLVMIsAConstantExpr,
+        is_null_pointer: LLVMIsAConstantPointerNull,
     }
 
     pub fn basic(self) -> BasicValueEnum<'ctx> {
@@ -137,6 +140,14 @@ impl<'ctx> Node<'ctx> {
 
     pub fn is_pointer(self) -> bool {
         self.type_kind() == LLVMTypeKind::LLVMPointerTypeKind
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self.type_kind(), LLVMTypeKind::LLVMFloatTypeKind | LLVMTypeKind::LLVMDoubleTypeKind)
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.type_kind() == LLVMTypeKind::LLVMVectorTypeKind
     }
 
     pub fn is_void(self) -> bool {
@@ -167,6 +178,16 @@ impl<'ctx> Node<'ctx> {
         self.opcode() == Some(opcode)
     }
 
+    /// Whether this is a `getelementptr`, as an instruction or as a constant.
+    pub fn is_offset(self) -> bool {
+        self.is(Opcode::LLVMGetElementPtr)
+            || self.is_constant_expression() && unsafe { LLVMGetConstOpcode(self.0) } == Opcode::LLVMGetElementPtr
+    }
+
+    pub fn is_in_bounds_offset(self) -> bool {
+        self.is_offset() && unsafe { LLVMIsInBounds(self.0) } != 0
+    }
+
     /// The block of an instruction.
     pub fn block(self) -> Option<BasicBlock<'ctx>> {
         self.is_instruction().then(|| unsafe { BasicBlock::new(LLVMGetInstructionParent(self.0)) })?
@@ -192,6 +213,11 @@ impl<'ctx> Node<'ctx> {
 
     pub fn operands(self) -> impl Iterator<Item = Self> {
         (0..self.operand_count()).map(move |index| self.operand(index))
+    }
+
+    pub fn set_operand(self, index: u32, operand: Self) {
+        assert!(index < self.operand_count());
+        unsafe { LLVMSetOperand(self.instruction(), index, operand.0) }
     }
 
     /// Replaces each operand for which `replacement` has an answer.
@@ -300,6 +326,23 @@ impl<'ctx> Node<'ctx> {
         calls.then(|| Node::wrap(unsafe { LLVMGetCalledValue(self.0) }))
     }
 
+    /// Whether this is a call or invoke of the function with this name.
+    pub fn calls(self, name: &str) -> bool {
+        self.callee().is_some_and(|callee| callee.name() == name.as_bytes())
+    }
+
+    /// Whether a call or invoke has one of LLVM's attributes itself, whatever its callee has.
+    pub fn call_has_flag(self, name: &str) -> bool {
+        let (index, kind) = (LLVMAttributeFunctionIndex, Attribute::get_named_enum_kind_id(name));
+        self.callee().is_some() && unsafe { !LLVMGetCallSiteEnumAttribute(self.0, index, kind).is_null() }
+    }
+
+    /// `None` for an indirect call, and for what is no call.
+    pub fn called_function(self) -> Option<FunctionValue<'ctx>> {
+        let callee = self.callee()?;
+        unsafe { FunctionValue::new(LLVMIsAFunction(callee.0)) }
+    }
+
     /// The value of a string attribute of a call or invoke.
     pub fn call_attribute(self, key: &str) -> Option<Vec<u8>> {
         self.callee()?;
@@ -326,6 +369,20 @@ impl<'ctx> Node<'ctx> {
     fn access(self) -> LLVMValueRef {
         assert!(matches!(self.opcode(), Some(Opcode::LLVMLoad | Opcode::LLVMStore)));
         self.0
+    }
+
+    /// The address and the value of a load or store.
+    pub fn accessed(self) -> Option<(Self, Self)> {
+        match self.opcode()? {
+            Opcode::LLVMLoad => Some((self.operand(0), self)),
+            Opcode::LLVMStore => Some((self.operand(1), self.operand(0))),
+            _ => None,
+        }
+    }
+
+    /// Whether this is a fence that orders only what the compiler does.
+    pub fn is_compiler_fence(self) -> bool {
+        self.is(Opcode::LLVMFence) && unsafe { LLVMIsAtomicSingleThread(self.0) } != 0
     }
 
     pub fn ordering(self) -> AtomicOrdering {

@@ -1,7 +1,7 @@
 //! Compiles `runtime-lib/corelib` into `Cilc.Runtime.dll`.
 //!
-//! That code works with the internals of `System.Private.CoreLib`, so its one reference is a copy in which everything is
-//! public. The output names the real CoreLib's members, and the copy is not shipped.
+//! That code works with the internals of `System.Private.CoreLib` and `System.Linq`, so it refers to copies in which
+//! everything is public. The output names the real assemblies' members, and the copies are not shipped.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,6 +12,8 @@ use crate::sdk::Sdk;
 use crate::{run, watch};
 
 const CORELIB: &str = "System.Private.CoreLib.dll";
+/// LINQ names the core library's types through these.
+const FACADES: [&str; 2] = ["System.Runtime.dll", "System.Collections.dll"];
 const PUBLICIZER: &str = include_str!("Publicize.cs");
 const PUBLICIZER_REFERENCES: [&str; 4] =
     [CORELIB, "System.Runtime.dll", "System.Collections.Immutable.dll", "System.Reflection.Metadata.dll"];
@@ -21,7 +23,10 @@ const PUBLICIZER_CONFIG: &str =
 pub fn build(sdk: &Sdk, workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
     let sources = workspace.join("runtime-lib/corelib");
     watch(&sources);
-    let reference = publicized_corelib(sdk, out_dir)?;
+    let mut references = Vec::from(FACADES.map(|name| path_option("reference", &sdk.framework.join(name))));
+    references.push(path_option("reference", &publicized(sdk, CORELIB, out_dir)?));
+    // Under an alias, since it has internal types of the same names as the core library's.
+    references.push(format!("-reference:linq=\"{}\"", publicized(sdk, "System.Linq.dll", out_dir)?.display()));
 
     let mut files = Vec::new();
     collect_sources(&sources, &mut files).with_context(|| format!("cannot list {}", sources.display()))?;
@@ -30,7 +35,7 @@ pub fn build(sdk: &Sdk, workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
 
     let assembly = out_dir.join("Cilc.Runtime.dll");
     let mut csc = sdk.csc();
-    csc.current_dir(&sources).args(["@csc.rsp", &path_option("reference", &reference), &path_option("out", &assembly)]);
+    csc.current_dir(&sources).args(["@csc.rsp", &path_option("out", &assembly)]).args(references);
     for file in &files {
         csc.arg(file.strip_prefix(&sources)?);
     }
@@ -38,19 +43,19 @@ pub fn build(sdk: &Sdk, workspace: &Path, out_dir: &Path) -> Result<PathBuf> {
     Ok(assembly)
 }
 
-fn publicized_corelib(sdk: &Sdk, out_dir: &Path) -> Result<PathBuf> {
-    let original = sdk.framework.join(CORELIB);
+fn publicized(sdk: &Sdk, name: &str, out_dir: &Path) -> Result<PathBuf> {
+    let original = sdk.framework.join(name);
     watch(&original);
 
-    let copy = out_dir.join(CORELIB);
-    let stamp = out_dir.join("publicized.stamp");
+    let copy = out_dir.join(name);
+    let stamp = copy.with_extension("stamp");
     let inputs = format!("{}\n{:?}\n{PUBLICIZER}", original.display(), fs::metadata(&original)?.modified()?);
     if copy.is_file() && fs::read_to_string(&stamp).is_ok_and(|previous| previous == inputs) {
         return Ok(copy);
     }
 
     let tool = build_publicizer(sdk, &out_dir.join("publicizer"))?;
-    run(sdk.dotnet().args([&tool, &original, &copy]), "publicize CoreLib")?;
+    run(sdk.dotnet().args([&tool, &original, &copy]), &format!("publicize {name}"))?;
     fs::write(stamp, inputs)?;
     Ok(copy)
 }

@@ -55,6 +55,11 @@ pub fn roots() -> Range<usize> {
     section!("cilc_roots")
 }
 
+/// See [`cilc_abi::program::COLLECTABLE_SECTION`].
+pub fn collectable_objects() -> Range<usize> {
+    section!("cilc_objects")
+}
+
 /// See [`cilc_abi::trace::SECTION`].
 pub fn trace_table() -> &'static [u8] {
     let section = section!("cilc_trace");

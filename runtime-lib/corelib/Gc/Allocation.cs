@@ -31,12 +31,10 @@ internal static unsafe partial class Helpers
         return cilc_allocate_array(type, fixedSize + (nuint)length * type->ComponentSize, length);
     }
 
-    [Replace("System.Buffer")]
     public static void BulkMoveWithWriteBarrier(ref byte to, ref byte from, nuint size) =>
         cilc_move_references(ref to, ref from, size);
 
-    // LLVM is told that these two give zeroed memory, and learns of the header only from the stores that the backend
-    // puts after its own calls. Were these calls inlined, it would fold the type and the length to zero.
+    // The backend's own calls of these two are followed by stores that stand for the header, and its passes rely on that.
     [RuntimeImport("cilc_allocate_object"), MethodImpl(MethodImplOptions.NoInlining)]
     private static extern object cilc_allocate_object(MethodTable* type, nuint size);
 

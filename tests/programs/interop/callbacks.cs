@@ -1,6 +1,5 @@
 // The System V convention in both directions, delegates as function pointers, and calls from threads that C started.
 // native: peer.c
-// also: optimized
 // also: stress
 // also: interpreted
 using System;

@@ -1,6 +1,5 @@
 // Memory may be seen through several types and names at once, and stores before a fault are all visible.
 // also: stress
-// also: optimized
 using System;
 using System.Linq;
 using System.Runtime.CompilerServices;
@@ -37,6 +36,22 @@ static unsafe class Program
     [MethodImpl(Opaque)] static void CheckedScale(int[] a) { for (int i = 0; i < a.Length; i++) a[i] = checked(a[i] * 30_000_000); }
     [MethodImpl(Opaque)] static void SumIntoStatic(int[] a, int count) { for (int i = 0; i < count; i++) total += a[i]; }
 
+    [MethodImpl(Opaque)]
+    static int FromOneToAnother(ref int origin)
+    {
+        int local = 1;
+        Unsafe.AddByteOffset(ref origin, Unsafe.ByteOffset(ref origin, ref local)) = 2;
+        return local;
+    }
+
+    [MethodImpl(Opaque), SkipLocalsInit]
+    static int AfterReadingGarbage()
+    {
+        int* garbage = stackalloc int[4];
+        switch (garbage[1]) { case 5: total++; break; case 6: total--; break; }
+        return garbage[2] == garbage[2] ? 7 : 8;
+    }
+
     static void Faulting(string label, int length, Action<int[]> work)
     {
         int[] values = Ramp(length);
@@ -53,6 +68,8 @@ static unsafe class Program
         *(float*)&number = -0f;
         Show("local through a pointer", number);
         Show("in parameter", ReadOnlyChanges(in number, ref number));
+        Show("one variable from another", FromOneToAnother(ref number));
+        Show("memory that was never written", AfterReadingGarbage());
         var cell = new Cell { Items = new int[100] };
         Show("field and byte", FieldThenRef(cell, ref Unsafe.As<int, byte>(ref cell.Value)));
         int[] a = Ramp(100);

@@ -1,6 +1,5 @@
 // The collector keeps what is reachable by any kind of root, zeroes what it reuses and frees the rest.
 // also: stress
-// also: optimized
 using System;
 using System.Collections.Generic;
 using System.Linq;

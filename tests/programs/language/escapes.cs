@@ -1,5 +1,4 @@
 // Objects that may or may not outlive their method keep their identity and their references, wherever they live.
-// also: optimized
 // also: stress
 using System;
 using System.Collections.Generic;

@@ -1,6 +1,5 @@
 // Two-pass exception handling: filters run before finally blocks, and handlers may themselves throw.
 // also: stress
-// also: optimized
 // also: interpreted
 using System;
 using System.Runtime.CompilerServices;

@@ -1,6 +1,5 @@
 // Faults raised by instructions, in program order even when the result is unused, then an unhandled exception.
 // also: stress
-// also: optimized
 // also: interpreted
 using System;
 using System.Runtime.CompilerServices;

@@ -1,6 +1,5 @@
 // Floating point: saturating conversions, NaN, signed zero, and no fused, reordered or widened arithmetic.
 // also: stress
-// also: optimized
 // also: interpreted
 using System;
 using System.Runtime.CompilerServices;

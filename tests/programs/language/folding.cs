@@ -1,5 +1,4 @@
 // Instantiations whose code is identical share it, yet keep their own delegates, statics and place in stack traces.
-// also: optimized
 using System;
 using System.Runtime.CompilerServices;
 

@@ -83,6 +83,7 @@ static class FrozenFromOthers
     static FrozenFromOthers() { }
 }
 
+static class FrozenDropped { public static List<object> Value = []; }
 static class FrozenGeneric<T> { public static readonly T[] Items = new T[Unsafe.SizeOf<T>()]; }
 
 class LateElement { public static readonly uint Value; static LateElement() => Value = FrozenNumbers.Crc[1]; }
@@ -98,7 +99,6 @@ class LateThreadId { public static readonly int Value = Environment.CurrentManag
 class LateFinalizer { public static readonly object[] Value = [new Finalizable()]; }
 class LateLarge { public static readonly byte[] Value = new byte[1 << 20]; }
 class LateSlow { public static readonly long Value; static LateSlow() { for (int i = 0; i < 9_000_000; i++) Value += i; } }
-class LateDropped { public static List<object> Value = []; }
 class LateThrower { public static readonly int Value = FrozenNumbers.Crc.Length / (FrozenNumbers.Small + 56); }
 class LateFirst { public static readonly int Value; static LateFirst() => Value = LateSecond.Value + 1; }
 class LateSecond { public static readonly int Value; static LateSecond() => Value = LateFirst.Value + 10; }
@@ -188,8 +188,8 @@ static class Program
     [MethodImpl(MethodImplOptions.NoInlining)]
     static WeakReference Drop()
     {
-        var weak = new WeakReference(LateDropped.Value);
-        LateDropped.Value = null;
+        var weak = new WeakReference(FrozenDropped.Value);
+        FrozenDropped.Value = null;
         LateFinalizer.Value[0] = null;
         GC.SuppressFinalize(FrozenObjects.Immortal);
         GC.ReRegisterForFinalize(FrozenObjects.Immortal);

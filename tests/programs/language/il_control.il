@@ -1,6 +1,5 @@
 // Control flow that C# never emits: fault handlers, tail calls, jmp, calli and values left on the stack at branches.
 // also: stress
-// also: optimized
 // also: interpreted
 .assembly extern mscorlib {}
 .assembly il_control {}

@@ -1,6 +1,5 @@
 // Corners that C# never reaches: thrown objects that are no exceptions, loops with two entries, structs on the stack at
 // joins, large structs in tail calls, synchronized methods, and arrays of rank one.
-// also: optimized
 .assembly extern mscorlib {}
 .assembly il_corners {}
 

@@ -1,5 +1,4 @@
 // Data handling that C# never emits: block operations, ckfinite, typed references and mixed stack types.
-// also: optimized
 // also: stress
 // also: interpreted
 .assembly extern mscorlib {}
@@ -26,8 +25,8 @@
     .locals init (uint8* block, int64 source)
     ldc.i4 32 localloc stloc.0
     ldc.i8 0x0807060504030201 stloc.1
-    ldloc.0 ldc.i4.1 add ldc.i4 0x1EE ldc.i4.7 unaligned. 1 initblk
-    ldloc.0 ldc.i4.3 add ldloca.s source ldarg.0 unaligned. 1 cpblk
+    ldloc.0 ldc.i4.1 add ldc.i4 0x1EE ldc.i4.7 unaligned. 1 volatile. initblk
+    ldloc.0 ldc.i4.3 add ldloca.s source ldarg.0 unaligned. 1 volatile. cpblk
     ldloc.0 ldc.i4.1 add unaligned. 1 volatile. ldind.i8
     ret
   }

@@ -1,6 +1,5 @@
 // IL that no verifier would pass and `dotnet` runs: references kept in integers, stack slots that widen round a loop,
 // data that fields share, and pointers near null. Also the rarer array constructors, and leaving a frame with a filter.
-// also: optimized
 .assembly extern mscorlib {}
 .assembly il_unverifiable {}
 

@@ -1,6 +1,5 @@
 // Integer arithmetic that LLVM leaves undefined and .NET defines, on constants and on run-time values.
 // also: stress
-// also: optimized
 using System;
 using System.Numerics;
 using System.Runtime.CompilerServices;

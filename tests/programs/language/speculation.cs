@@ -1,5 +1,4 @@
 // What the optimiser guesses, duplicates or moves, with the cases that it did not expect.
-// also: optimized
 using System;
 using System.Collections;
 using System.Collections.Generic;

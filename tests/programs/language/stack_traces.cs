@@ -1,5 +1,4 @@
 // The frames of a trace after throw, rethrow and dispatch, and what a filter sees. Files and lines are left out.
-// also: optimized
 // also: interpreted
 using System;
 using System.Diagnostics;

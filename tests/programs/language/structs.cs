@@ -1,6 +1,5 @@
 // Value types: layout, inline arrays, fixed buffers, ref fields, copies, and results that alias arguments.
 // also: stress
-// also: optimized
 using System;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;

@@ -1,6 +1,5 @@
 // Vectors wherever a struct can be, and the framework's vector paths at every length and alignment.
 // tests/simd checks the operations themselves. Nothing printed here depends on the size of Vector<T>.
-// also: optimized
 using System;
 using System.Buffers;
 using System.Collections.Generic;

@@ -26,8 +26,7 @@ impl Fork {
         let (mut slots, mut insts) = (Vec::new(), Vec::new());
         for &result in &results {
             let ty = function.values[result];
-            let slot =
-                function.slots.push(Slot { size: ty.size(), align: ty.size(), scalar: Some(ty), variable: None });
+            let slot = function.slots.push(Slot::scalar(ty));
             slots.push(Operand::Slot(slot));
             insts.push(Inst { op: Op::Load(Operand::Slot(slot), Access::ANY), results: [result][..].into(), at });
         }

@@ -6,7 +6,7 @@ use cilc_eval::Block;
 use cilc_import::{DataItem, Frozen, FrozenObject, Item};
 use cilc_ir::{Data, Pointer, Storage, SymbolId};
 use cilc_types::{FieldId, TypeKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::{Base, Object, Word};
 use super::sandbox::Sandbox;
@@ -22,6 +22,8 @@ const MAX_ROOT_BYTES: usize = 32 << 10;
 struct Survivors {
     order: Vec<u32>,
     positions: FxHashMap<u32, u32>,
+    /// Those that `static readonly` fields hold.
+    permanent: FxHashSet<u32>,
 }
 
 impl Sandbox<'_> {
@@ -40,7 +42,11 @@ impl Sandbox<'_> {
         while let Some(&index) = survivors.order.get(frozen.objects.len()) {
             let object = &self.heap[index as usize];
             let data = self.freeze_block(&object.block, self.storage_for(object), 8, &mut survivors)?;
-            frozen.objects.push(FrozenObject { ty: object.ty, data });
+            frozen.objects.push(FrozenObject {
+                ty: object.ty,
+                data,
+                is_permanent: survivors.permanent.contains(&index),
+            });
         }
 
         let all = || frozen.fields.values().chain(frozen.objects.iter().map(|object| &object.data));
@@ -61,13 +67,11 @@ impl Sandbox<'_> {
             let object = block.load(0, 8)?;
             self.finalizable.retain(|&other| other != object);
         }
-        // A program that drops an object may watch for it, or for what it holds, to be collected.
-        if !types.is_init_only(field)
-            && !cx.is_system(types.type_assembly(self.ty))
-            && block.addresses().any(|(_, address)| matches!(address.base, Some(Base::Heap(_))))
-            && self.constructors.reassigned.may_include(types, field)
-        {
-            return Err(Refusal::Immortal(types.field_display(field)));
+        if types.is_init_only(field) {
+            survivors.permanent.extend(block.addresses().filter_map(|(_, address)| match address.base {
+                Some(Base::Heap(index)) => Some(index),
+                _ => None,
+            }));
         }
         let storage = if layout.references.is_empty() { Storage::Writable } else { Storage::Root };
         self.freeze_block(&block, storage, layout.align, survivors)

@@ -141,7 +141,7 @@ impl Sandbox<'_> {
         // changed. Programs can come to rely on when `dotnet` does it; the framework does not.
         let is_system = |ty| cx.is_system(types.type_assembly(ty));
         let may_run_first = is_system(self.ty) && is_system(holder) && types.is_before_field_init(self.ty);
-        if may_run_first || class == TypeId::STRING || types.is_delegate(class) || types.scalar(class).is_some() {
+        if may_run_first || class == TypeId::STRING || types.is_delegate(class) {
             return Ok(Rights::Read);
         }
         let header = match types.kind(class) {
@@ -150,7 +150,9 @@ impl Sandbox<'_> {
             _ => FIELDS_OFFSET,
         };
         let mut ranges = Vec::from_iter(Some(0..header.into()));
-        let classes = types.ancestors(class).filter(|&ty| types.is_reference_type(ty) && !types.is_array(ty));
+        // Reflection sets `readonly` fields and `init` properties, but not those of the framework's own singletons.
+        let is_sealed_off = |ty| is_system(holder) && is_system(ty) && types.is_reference_type(ty);
+        let classes = types.ancestors(class).filter(|&ty| is_sealed_off(ty) && !types.is_array(ty));
         for field in classes.flat_map(|ty| types.instance_fields(ty)).filter(|&field| types.is_init_only(field)) {
             let start = u64::from(types.field_offset(field)?);
             ranges.push(start..start + u64::from(types.layout(types.field_type(field)?)?.size));

@@ -8,11 +8,12 @@
 //! - `sandbox` is the machine for the interpreter: allocation, the budgets, and the calls that `routine` allows.
 //! - `memory` decides what may be read and written, and `descriptors` answers reads of method tables.
 //! - `freeze` turns the final state into data, and `settled` saves what it can from a constructor that was refused.
+//! - `collectable` hands to the collector the objects that the program may drop.
 
+mod collectable;
 mod descriptors;
 mod freeze;
 mod memory;
-mod reassigned;
 mod routine;
 mod sandbox;
 mod settled;
@@ -26,7 +27,7 @@ use cilc_ir::SymbolId;
 use cilc_types::{FieldId, TypeId};
 use rustc_hash::FxHashMap;
 
-use self::reassigned::Reassigned;
+pub use self::collectable::mark_collectable;
 use self::routine::Routine;
 use self::sandbox::Sandbox;
 use self::settled::SettledFields;
@@ -42,7 +43,6 @@ pub struct Constructors {
     settled: RefCell<SettledFields>,
     nesting: Cell<usize>,
     routines: RefCell<FxHashMap<SymbolId, Rc<Routine>>>,
-    reassigned: Reassigned,
     /// The instructions spent on constructors that were then refused.
     wasted_steps: Cell<usize>,
 }
@@ -64,8 +64,6 @@ pub enum Refusal {
     Writes(String),
     #[error("it keeps an address that is only valid while it runs")]
     KeepsAddress,
-    #[error("the object in {0} could never be collected")]
-    Immortal(String),
     #[error("it makes an object whose finalizer may have to run")]
     Finalizer,
     #[error("it runs for too long")]

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use cilc_abi::object::{ARRAY_DATA_OFFSET, LENGTH_OFFSET};
 use cilc_eval::{Block, Fault, Machine, Words};
-use cilc_import::{Code, Context, DataItem, Frozen, Imported, Item, Selector};
+use cilc_import::{Code, Context, DataItem, Frozen, Imported, Item, Selector, View};
 use cilc_ir::SymbolId;
 use cilc_types::{Dispatch, MethodId, TypeId};
 use rustc_hash::FxHashMap;
@@ -37,7 +37,7 @@ pub struct Sandbox<'s> {
     pub stack: Vec<Block<Base>>,
     /// The program's data that has been touched, this type's statics among it.
     pub named: FxHashMap<SymbolId, Named>,
-    pub views: Vec<TypeId>,
+    pub views: Vec<View>,
     pub finalizable: Vec<Word>,
     has_hollow_arrays: bool,
     steps_left: usize,
@@ -99,9 +99,9 @@ impl<'s> Sandbox<'s> {
         if self.calls.len() == MAX_CALL_DEPTH {
             return Err(Refusal::TooLong);
         }
-        for class in &imported.views {
-            if !self.views.contains(class) {
-                self.views.push(*class);
+        for view in &imported.views {
+            if !self.views.contains(view) {
+                self.views.push(*view);
             }
         }
         let stack_height = self.stack.len();

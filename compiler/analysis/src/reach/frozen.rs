@@ -17,7 +17,7 @@ impl Search<'_> {
         let object = &frozen.objects[index as usize];
         self.reach(Node::Constructed(object.ty), Reason::new(node, "is a"));
         self.follow_pointers(node, &object.data);
-        frozen.views.iter().for_each(|&class| self.inhabit(class));
+        frozen.views.iter().for_each(|&view| self.add_view(view));
     }
 
     fn follow_pointers(&mut self, node: Node, data: &Data) {

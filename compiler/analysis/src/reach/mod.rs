@@ -12,7 +12,7 @@ mod virtuals;
 
 use std::collections::VecDeque;
 
-use cilc_import::{Catch, Code, Context, DataItem, Failure, Imported, Item, Problem};
+use cilc_import::{Catch, Code, Context, DataItem, Failure, Imported, Item, Overlaps, Problem, View};
 use cilc_ir::{Function, Op, Operand, SecondaryMap, SymbolId, ValueId};
 use cilc_types::{MethodId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -60,6 +60,7 @@ pub struct Reached {
     /// Whether code outside the program may bring objects of classes that it never constructs.
     pub has_unknown_classes: bool,
     pub demands: Demands,
+    pub overlaps: Overlaps,
     /// Set if the search was given up because the program cannot be closed.
     pub opened_by: Option<Node>,
     /// See [`crate::Opened::stale_roots`].
@@ -168,6 +169,15 @@ impl Reached {
         self.nodes.iter().filter_map(|node| if let Node::Symbol(symbol) = *node { Some(symbol) } else { None })
     }
 
+    /// In a build of cilc with debug assertions, which is what the tests use, checks all functions after a phase.
+    pub fn verify_after(&self, cx: &Context, phase: &str) {
+        for (id, function) in self.functions.iter().filter(|_| cfg!(debug_assertions)) {
+            if let Some(Err(error)) = function.as_deref().map(cilc_ir::verify) {
+                panic!("after {phase}, {} is invalid: {error}", crate::assemble::name(cx, &cx.item(id)));
+            }
+        }
+    }
+
     pub fn is_constructed(&self, ty: TypeId) -> bool {
         self.reasons.contains_key(&Node::Constructed(ty))
     }
@@ -260,6 +270,13 @@ impl Search<'_> {
         }
     }
 
+    fn add_view(&mut self, view: View) {
+        if let View::SameLayout(class) | View::As(class) = view {
+            self.inhabit(class);
+        }
+        self.reached.overlaps.add(self.cx, view);
+    }
+
     fn is_left_to_interpreter(&self, imported: &Imported) -> bool {
         self.cx.options.world.is_open()
             && matches!(imported.failure, Some(Failure { problem: Problem::TooDeep(_), .. }))
@@ -294,7 +311,7 @@ impl Search<'_> {
             self.reach(Node::Constructed(ty), Reason::new(node, "constructs"));
         }
         function.for_each_symbol(&mut |used| self.reach(Node::Symbol(used), Reason::new(node, "uses")));
-        views.into_iter().for_each(|class| self.inhabit(class));
+        views.into_iter().for_each(|view| self.add_view(view));
         for (ty, target) in delegates.made {
             self.reached.delegate_targets.entry(ty).or_default().push(target);
         }

@@ -1,7 +1,7 @@
 //! Matches the selectors that are called with the types that are constructed.
 
 use cilc_data::is_dynamically_castable;
-use cilc_framework::{Unfused, select_fusion};
+use cilc_framework::chained_select;
 use cilc_import::{Code, DataItem, Item, Selector};
 use cilc_ir::SymbolId;
 use cilc_types::{MethodId, TypeId, TypeSystem};
@@ -9,10 +9,6 @@ use rustc_hash::FxHashMap;
 
 use super::{Node, Reached, Reason, Search};
 use crate::Result;
-
-/// How many `Select` fusions to keep of those that a selector with side effects could miss. Small programs stay within
-/// this; for others it bounds what would grow quadratically.
-const MAX_FUSIONS: usize = 32;
 
 /// Something that has a dispatch table.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -32,7 +28,6 @@ pub type Answers = Vec<(SymbolId, Vec<(Receiver, SymbolId)>)>;
 pub struct Index {
     /// With their position in [`Answers`].
     selectors: FxHashMap<TypeId, Vec<(usize, Selector)>>,
-    fusions: usize,
     /// The classes whose objects may claim any interface at run time.
     dynamic_classes: Vec<TypeId>,
 }
@@ -131,7 +126,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn implementation(&mut self, receiver: Receiver, method: MethodId) -> Result<Option<Code>> {
+    fn implementation(&self, receiver: Receiver, method: MethodId) -> Result<Option<Code>> {
         let types = self.cx.types;
         let owner = types.method_owner(method);
         let element = if types.is_vector_interface(owner) { types.type_args(owner)[0] } else { TypeId::OBJECT };
@@ -144,19 +139,10 @@ impl Search<'_> {
             return Ok(None);
         }
         Ok(Some(match self.cx.implementation(ty, method)? {
-            Code::Method(target) if self.drops_fusion(target) => Code::Method(method),
+            Code::Method(target) => {
+                Code::Method(chained_select(types, self.cx.options.support, target)?.unwrap_or(target))
+            }
             code => code,
         }))
-    }
-
-    fn drops_fusion(&mut self, target: MethodId) -> bool {
-        match select_fusion(self.cx.types, target) {
-            None => false,
-            Some(Unfused::Same) => true,
-            Some(Unfused::SkipsSelector) => {
-                self.virtuals.fusions += 1;
-                self.virtuals.fusions > MAX_FUSIONS
-            }
-        }
     }
 }

@@ -9,7 +9,7 @@ use crate::error::{Result, invalid};
 impl Emitter<'_> {
     pub fn arithmetic(&mut self, op: ArithmeticOp, a: Value, b: Value) -> Result<Value> {
         use ArithmeticOp::*;
-        if let Some(address) = self.address_arithmetic(op, a, b) {
+        if let Some(address) = self.address_arithmetic(op, a, b)? {
             return Ok(address);
         }
         if matches!(op, Shl | Shr | ShrUnsigned) {
@@ -41,7 +41,7 @@ impl Emitter<'_> {
     }
 
     /// An address plus or minus an integer stays an address into the same object.
-    fn address_arithmetic(&mut self, op: ArithmeticOp, a: Value, b: Value) -> Option<Value> {
+    fn address_arithmetic(&mut self, op: ArithmeticOp, a: Value, b: Value) -> Result<Option<Value>> {
         let is_address =
             |value: Value| self.ir.type_of(value.operand) == Ty::Ptr && !matches!(value.kind, Kind::Struct(_));
         let is_offset = |value: Value| value.kind.is_integer() && !is_address(value);
@@ -49,14 +49,14 @@ impl Emitter<'_> {
             ArithmeticOp::Add(Overflow::Wrap) if is_address(a) && is_offset(b) => (a, b, false),
             ArithmeticOp::Add(Overflow::Wrap) if is_offset(a) && is_address(b) => (b, a, false),
             ArithmeticOp::Sub(Overflow::Wrap) if is_address(a) && is_offset(b) => (a, b, true),
-            _ => return None,
+            _ => return Ok(None),
         };
         let mut index = self.ir.resize(offset.operand, Ty::I64, true);
         if negate {
             index = self.ir.unary(UnaryOp::Negate, index);
         }
         let kind = if base.kind == Kind::NativeInt { Kind::NativeInt } else { Kind::Byref };
-        Some(Value { non_null: base.non_null, ..Value::new(kind, self.ir.index(base.operand, index, 1, false)) })
+        self.step_address(base, index, 1, kind).map(Some)
     }
 
     /// Brings two numbers or addresses to one integer or floating type.

@@ -9,7 +9,6 @@ use cilc_types::{ArrayMethod, TypeId, TypeKind};
 
 use super::{Emitter, Fact, Kind, Place, Storage, Value};
 use crate::error::{Result, invalid};
-use crate::repr::Repr;
 
 /// `Array.MaxLength`.
 const MAX_LENGTH: i64 = 0x7FFF_FFC7;
@@ -120,6 +119,7 @@ impl Emitter<'_> {
         let object = self.array_object(array)?;
         let length = self.length(object);
         let index = self.checked_index(index, length)?;
+        self.note_element_access(array, ty)?;
         // `ldelem.ref` does not say which class it loads, but the array may.
         let declared = self
             .declared_element(array)
@@ -133,11 +133,7 @@ impl Emitter<'_> {
 
     fn element_at(&mut self, object: Operand, data_offset: u32, index: Operand, ty: TypeId) -> Result<Place> {
         let repr = self.cx.repr(ty)?;
-        let region = match repr {
-            Repr::Scalar(scalar) if scalar.kind == Kind::NativeInt => Region::Element(Ty::I64),
-            Repr::Scalar(scalar) if scalar.kind != Kind::Vector => Region::Element(scalar.ty),
-            _ => Region::StructElement,
-        };
+        let region = repr.element_region();
         let data = self.ir.field(object, data_offset);
         Ok(Place::new(self.ir.index(data, index, repr.size(), true), ty, Storage::Shared(region)))
     }

@@ -69,7 +69,7 @@ impl Emitter<'_> {
         {
             return Ok(result);
         }
-        let (code, shape) = self.code_and_shape(callee)?;
+        let (code, shape) = self.code_and_shape(callee, args)?;
         let (ty, passing) = &shape.result;
         let result_place = if shape.returns_in_memory() { Some(self.temporary(*ty)?) } else { None };
         let operands = self.send_arguments(&shape, result_place.map(|place| place.address), args)?;
@@ -88,7 +88,7 @@ impl Emitter<'_> {
         {
             return self.return_result(own, result);
         }
-        let (code, shape) = self.code_and_shape(callee)?;
+        let (code, shape) = self.code_and_shape(callee, args)?;
         let same_result =
             shape.signature.results == own.signature.results && shape.returns_in_memory() == own.returns_in_memory();
         let must_stay_on_stack = |(ty, passing): &(TypeId, Passing)| match passing {
@@ -131,9 +131,12 @@ impl Emitter<'_> {
         Ok(Some(Some(self.with_exact_class(result))))
     }
 
-    fn code_and_shape(&mut self, callee: Callee) -> Result<(Operand, Rc<Shape>)> {
+    fn code_and_shape(&mut self, callee: Callee, args: &[Value]) -> Result<(Operand, Rc<Shape>)> {
         match callee {
-            Callee::Method(method) => Ok((self.symbol(Code::Method(method)), self.cx.shape(method)?)),
+            Callee::Method(method) => {
+                self.check_receiver(method, args)?;
+                Ok((self.symbol(Code::Method(method)), self.cx.shape(method)?))
+            }
             Callee::Code(code, shape) => Ok((code, shape)),
         }
     }

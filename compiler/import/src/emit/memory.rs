@@ -3,7 +3,7 @@
 use cilc_ir::{Access, Conversion, Fence, Op, Operand, Region, Ty};
 use cilc_types::{TypeId, TypeKind};
 
-use super::{Emitter, Fact, Kind, Storage, Value};
+use super::{Author, Emitter, Fact, Kind, Storage, Value};
 use crate::error::{Result, invalid};
 use crate::repr::{Part, Repr, Scalar, StructRepr};
 
@@ -31,8 +31,8 @@ impl Place {
 
     fn access(self, offset: u32, reference: bool) -> Access {
         match self.storage.at(offset) {
-            Storage::Stack => Access { volatile: self.volatile, ..Access::ANY },
-            Storage::Shared(region) => Access { region, reference, volatile: self.volatile },
+            Storage::Stack | Storage::AnyFrame => Access { volatile: self.volatile, ..Access::ANY },
+            Storage::Shared(region) => Access { region, shared: true, reference, volatile: self.volatile },
         }
     }
 
@@ -55,7 +55,11 @@ impl Emitter<'_> {
             Fact::Points(storage, _) => storage.untyped(),
             _ => Storage::ANY,
         };
-        Ok(Place::new(address, ty, storage))
+        if pointer.kind.is_integer() {
+            self.note_untyped_access(ty)?;
+        }
+        let is_in_frame = storage == Storage::ANY && self.types.is_byref_like(ty);
+        Ok(Place::new(address, ty, if is_in_frame { Storage::AnyFrame } else { storage }))
     }
 
     fn are_stored_alike(&self, a: TypeId, b: TypeId) -> bool {
@@ -164,6 +168,14 @@ impl Emitter<'_> {
         Ok(())
     }
 
+    /// For memory that is not cleared. A program may read it and get any value, but LLVM would delete the code that
+    /// branches on one, unless it has lost track of the contents. The framework writes such memory before it reads it.
+    pub fn leave_arbitrary(&mut self, address: Operand) {
+        if self.author == Author::Program {
+            self.ir.effect(Op::KeepAlive(address));
+        }
+    }
+
     /// A value that later writes to variables cannot change.
     pub fn detach(&mut self, value: Value) -> Result<Value> {
         let (Kind::Struct(ty), Fact::Borrowed) = (value.kind, value.fact) else { return Ok(value.shared()) };
@@ -206,11 +218,13 @@ impl Emitter<'_> {
     fn copy_struct(&mut self, to: Place, from: Place, repr: &StructRepr) -> Result<()> {
         let layout = repr.layout;
         let on_stack = (to.storage == Storage::Stack, from.storage == Storage::Stack);
-        let splits = !repr.parts.is_empty() && (repr.parts_are_fields || !layout.references.is_empty());
+        // A union that fits a word is copied whole, as programs that swap one between threads expect.
+        let splits =
+            repr.parts.len() == 1 || !repr.parts.is_empty() && (repr.parts_are_fields || !layout.references.is_empty());
         if splits && on_stack != (true, true) {
             let parts = self.load_parts(from, repr);
             self.store_parts(to, repr, &parts);
-        } else if on_stack.0 || layout.references.is_empty() {
+        } else if !matches!(to.storage, Storage::Shared(_)) || layout.references.is_empty() {
             self.ir.copy(to.address, from.address, layout.size);
         } else {
             let size = Value::native(Operand::i64(layout.size.into()));
@@ -295,15 +309,10 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    /// The size of a block operation, whose addresses may be null only if it is zero.
+    /// The size of a block operation, after the null check of its addresses.
     fn block_size(&mut self, size: Value, addresses: &[Value]) -> Result<Operand> {
         let size = self.unsigned_size(size)?;
-        if self.checks_addresses {
-            let touches_memory = self.ir.is_nonzero(size);
-            self.when(touches_memory, None, |this| {
-                addresses.iter().try_for_each(|&address| this.dereference(address).map(drop))
-            })?;
-        }
+        self.dereference_block(addresses, size)?;
         Ok(size)
     }
 

@@ -1,5 +1,6 @@
 //! The semantics of .NET's operations, as IR. The CIL walker, the intrinsics and the stubs all build on these.
 
+mod addresses;
 mod arithmetic;
 mod arrays;
 mod calls;
@@ -12,9 +13,10 @@ mod memory;
 mod objects;
 mod statics;
 mod value;
+mod views;
 
 use cilc_abi::types::TYPE_DESC_TAG;
-use cilc_ir::{Access, Builder, CheckKind, Likely, Op, Operand, Predicate, Signature, Terminator, Ty};
+use cilc_ir::{Access, Builder, CheckKind, Likely, Op, Operand, Signature, Terminator};
 use cilc_types::{TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -26,26 +28,40 @@ pub use value::{Fact, Kind, Storage, Value};
 use crate::context::{Context, DelegateUses, Imported, World};
 use crate::error::Result;
 use crate::item::{Code, DataItem, Item};
+use crate::views::View;
 
 /// Bounds the cost of tracking what has been checked; LLVM finds the rest.
 const MAX_ESTABLISHED: usize = 16;
-/// As on `dotnet`, a pointer below this counts as null, since it is most likely an element of a null one.
-const NULL_PAGE_SIZE: u64 = 4096;
 
 /// References checked for null, and initialisation states checked, on every path to some point.
 pub type Established = SmallVec<[Operand; 4]>;
+
+/// Whose code is being emitted, which decides what it is trusted with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    /// The application or one of its libraries.
+    Program,
+    Framework,
+    /// The runtime's own C#.
+    Runtime,
+    /// The code has no CIL.
+    Compiler,
+}
 
 pub struct Emitter<'c> {
     pub cx: &'c Context<'c>,
     pub types: &'c TypeSystem,
     pub ir: Builder,
     pub established: Established,
-    /// Whether byrefs and pointers get null checks, as object references always do.
-    pub checks_addresses: bool,
+    pub author: Author,
     /// A type whose static constructor has run, or is running, whenever this code does.
     pub initialized_type: Option<TypeId>,
     constructs: Vec<TypeId>,
-    views: Vec<TypeId>,
+    views: Vec<View>,
+    /// For an address that the framework has stepped from another, that other.
+    address_origins: FxHashMap<Operand, Operand>,
+    /// The program's code has asked for the distance between two byrefs, which need not be in one object.
+    pub measures_distances: bool,
     /// Of arrays and strings loaded from `static readonly` fields.
     known_lengths: FxHashMap<Operand, i32>,
     delegates: DelegateUses,
@@ -58,10 +74,12 @@ impl<'c> Emitter<'c> {
             types: cx.types,
             ir: Builder::new(signature),
             established: Established::new(),
-            checks_addresses: true,
+            author: Author::Compiler,
             initialized_type: None,
             constructs: Vec::new(),
             views: Vec::new(),
+            address_origins: FxHashMap::default(),
+            measures_distances: false,
             known_lengths: FxHashMap::default(),
             delegates: DelegateUses::default(),
         }
@@ -113,11 +131,6 @@ impl<'c> Emitter<'c> {
         self.constructs.extend(Some(ty).filter(|&ty| self.types.is_value_type(ty) && !self.types.is_byref_like(ty)));
     }
 
-    /// Records that objects of other classes may be used as `class`.
-    pub fn view_as(&mut self, class: TypeId) {
-        self.views.push(class);
-    }
-
     /// Throws if the `Bool` is true.
     pub fn check(&mut self, kind: CheckKind, fails: Operand) -> Result<()> {
         if fails == Operand::bool(false) {
@@ -131,27 +144,6 @@ impl<'c> Emitter<'c> {
         })?;
         self.ir.effect(Op::Check { kind, fails, thrower: self.cx.symbol(Code::Method(thrower)) });
         Ok(())
-    }
-
-    pub fn is_known_non_null(&self, value: Value) -> bool {
-        value.non_null
-            || matches!(value.operand, Operand::Symbol(_) | Operand::Slot(_))
-            || self.established.contains(&value.operand)
-    }
-
-    /// The address in a reference, byref or pointer, after the null check that using it requires.
-    pub fn dereference(&mut self, value: Value) -> Result<Operand> {
-        let address = self.coerce(value, Ty::Ptr)?;
-        if !self.is_known_non_null(value) && (value.kind == Kind::Object || self.checks_addresses) {
-            let is_null = if value.kind.is_integer() {
-                self.ir.compare(Predicate::LtUn, address, Operand::Const(Ty::Ptr, NULL_PAGE_SIZE))
-            } else {
-                self.ir.is_zero(address)
-            };
-            self.check(CheckKind::Null, is_null)?;
-            self.establish(value.operand);
-        }
-        Ok(address)
     }
 
     fn establish(&mut self, operand: Operand) {

@@ -101,8 +101,12 @@ impl Emitter<'_> {
                 self.box_contents(object, field.owner)
             }
             _ if in_struct => self.pointee(owner, field.owner)?,
-            _ => Place::new(self.dereference(owner)?, field.owner, Storage::Shared(Region::Field(0))),
+            _ => {
+                self.note_use(owner, field.owner)?;
+                Place::new(self.dereference(owner)?, field.owner, Storage::Shared(Region::Field(0)))
+            }
         };
+        self.note_field_access(field)?;
         let offset = types.field_offset(field)?;
         let may_overlap = types.type_flags(field.owner) & flags::type_def::EXPLICIT_LAYOUT != 0
             || self.is_overlay(field.owner)

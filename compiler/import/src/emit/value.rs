@@ -53,6 +53,8 @@ pub enum Fact {
 pub enum Storage {
     /// This frame, or a caller's temporary: no other thread sees it, and it needs no write barrier.
     Stack,
+    /// A `ref struct` behind a byref: the same holds, but any write through another byref may change it.
+    AnyFrame,
     Shared(Region),
 }
 

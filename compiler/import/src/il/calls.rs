@@ -1,6 +1,6 @@
 //! The instructions that call a method or take its address.
 
-use cilc_ir::{Inlining, Ty};
+use cilc_ir::Inlining;
 use cilc_metadata::Token;
 use cilc_types::{ArrayMethod, CallKind, MethodId, MethodKind, TypeId};
 
@@ -23,7 +23,13 @@ impl Walker<'_> {
     pub(super) fn call(&mut self, token: Token, is_virtual: bool) -> Result<Next> {
         let types = self.emit.types;
         let method = self.resolve_method(token)?;
-        let mut args = self.pop_arguments(self.emit.cx.shape(method)?.params.len())?;
+        let shape = self.emit.cx.shape(method)?;
+        let mut args = self.pop_arguments(shape.params.len())?;
+        // After `constrained.`, the receiver is behind a byref.
+        let receivers = usize::from(self.prefixes.constrained.is_some() && !types.is_static(method));
+        for (&arg, &(ty, _)) in args.iter().zip(&shape.params).skip(receivers) {
+            self.emit.note_use(arg, ty)?;
+        }
         if self.prefixes.readonly && matches!(types.method_kind(method), MethodKind::Array(ArrayMethod::Address)) {
             let element = self.emit.indexed_element(types.method_owner(method), args[0], &args[1..])?;
             self.stack.push(element.byref());
@@ -40,7 +46,11 @@ impl Walker<'_> {
             None if is_virtual => self.emit.virtual_callee(method, &mut args)?,
             None => self.emit.direct_callee(method, &mut args)?,
         };
-        self.finish_call(callee, &args)
+        let next = self.finish_call(callee, &args)?;
+        if next == Next::Instruction {
+            self.hold_outputs(method, &args)?;
+        }
+        Ok(next)
     }
 
     fn finish_call(&mut self, callee: Callee, args: &[Value]) -> Result<Next> {
@@ -69,7 +79,7 @@ impl Walker<'_> {
         let params: Vec<TypeId> =
             signature.has_this.then_some(TypeId::OBJECT).into_iter().chain(signature.params.iter().copied()).collect();
         let args = self.pop_arguments(params.len())?;
-        let code = self.emit.coerce(code, Ty::Ptr)?;
+        let code = self.emit.dereference(code)?;
         match signature.call_kind {
             CallKind::Managed => {
                 let shape = self.emit.cx.shape_of(params.into_iter(), signature.return_type)?;

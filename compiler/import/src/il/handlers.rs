@@ -138,8 +138,9 @@ impl<'w> Walker<'w> {
         if !self.stack.is_empty() {
             return invalid!("ret leaves {} on the stack", self.stack.len());
         }
+        result.map_or(Ok(()), |result| self.emit.note_use(result, self.source.shape.result.0))?;
         let operands = self.emit.deliver_result(&self.source.shape, result)?;
-        self.unpin_all()?;
+        self.unpin_all();
         self.epilogue()?;
         self.emit.ir.terminate(Terminator::Return(operands));
         Ok(())

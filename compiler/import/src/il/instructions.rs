@@ -1,6 +1,6 @@
 //! What each instruction does to the evaluation stack. The semantics are in `emit`.
 
-use cilc_ir::{Op, Operand, Predicate, Ty, UnaryOp};
+use cilc_ir::{Fence, Inlining, Op, Operand, Predicate, Ty, UnaryOp};
 use cilc_metadata::{Instruction, Operand as TypeOperand, Primitive, Token};
 use cilc_types::{FieldId, TokenTarget, TypeId};
 
@@ -10,6 +10,9 @@ use crate::error::{Result, invalid};
 
 /// A `localloc` of at most this constant size becomes an ordinary slot.
 const MAX_SLOT_LOCALLOC: u64 = 4096;
+/// A method that allocates more on the stack is not inlined, as in the JIT. Its caller may be recursive, and would then
+/// hold a buffer at every level.
+const MAX_INLINED_LOCALLOC: u64 = 32;
 
 impl Walker<'_> {
     pub(super) fn import_instruction(&mut self, instruction: &Instruction, position: usize) -> Result<Next> {
@@ -43,8 +46,8 @@ impl Walker<'_> {
             StoreIndirect(ty) => self.store_indirect(self.operand_type(ty)?),
             CopyObject(token) => self.copy_object(self.resolve_type(token)?),
             InitObject(token) => self.init_object(self.resolve_type(token)?),
-            CopyBlock => self.pop_for_write().and_then(|[to, from, size]| self.emit.copy_block(to, from, size)),
-            InitBlock => self.pop_for_write().and_then(|[to, byte, size]| self.emit.fill_block(to, byte, size)),
+            CopyBlock => self.copy_block(),
+            InitBlock => self.init_block(),
             StoreField(token) => self.store_field(self.resolve_field(token)?),
             StoreStatic(token) => self.store_static(self.resolve_field(token)?),
             StoreElement(ty) => self.store_element(self.operand_type(ty)?),
@@ -86,7 +89,7 @@ impl Walker<'_> {
             Convert { to, checked, unsigned_source } => self.convert(to, checked, unsigned_source, position),
             CheckFinite => self.pop().and_then(|value| self.emit.check_finite(value).map(|()| value)),
 
-            NewObject(token) => self.new_object(token),
+            NewObject(token) => self.new_object(token).inspect(|&object| self.hold_new_object(object, position)),
             LoadFunction(token) => self.load_function(token),
             LoadVirtualFunction(token) => self.load_virtual_function(token),
 
@@ -99,7 +102,9 @@ impl Walker<'_> {
 
             NewArray(token) => self.with_type(token, |this, length, element| this.emit.new_vector(element, length)),
             LoadLength => self.load_length(),
-            LoadElement(ty) => self.element(self.operand_type(ty)?).and_then(|(_, element)| self.emit.load(element)),
+            LoadElement(ty) => {
+                self.element(self.operand_type(ty)?).and_then(|(_, element)| self.load_as_given(element))
+            }
             LoadElementAddress(token) => self.element_address(self.resolve_type(token)?),
 
             Box(token) => self.with_type(token, |this, value, ty| this.emit.box_value(value, ty)),
@@ -145,6 +150,7 @@ impl Walker<'_> {
             Kind::Struct(_) if value.fact == Fact::Unknown => value.knowing(Fact::Borrowed),
             _ => value.shared(),
         };
+        self.hold_temporary(shared);
         self.stack.extend([shared, shared]);
         Ok(())
     }
@@ -173,13 +179,40 @@ impl Walker<'_> {
     fn load_indirect(&mut self, ty: TypeId) -> Result<Value> {
         let pointer = self.pop()?;
         let place = self.emit.pointee(pointer, ty)?;
-        self.emit.load(place.volatile(self.prefixes.volatile))
+        self.load_as_given(place.volatile(self.prefixes.volatile))
+    }
+
+    /// `ldind.ref` and `ldelem.ref` load a reference of any class, and not one that is only known to be an `object`.
+    fn load_as_given(&mut self, place: Place) -> Result<Value> {
+        let value = self.emit.load(place)?;
+        Ok(if place.ty == TypeId::OBJECT { value.knowing(Fact::Unknown) } else { value })
     }
 
     fn store_indirect(&mut self, ty: TypeId) -> Result<()> {
         let [pointer, value] = self.pop_for_write()?;
         let place = self.emit.pointee(pointer, ty)?;
-        self.emit.store(place.volatile(self.prefixes.volatile), value)
+        self.emit.store(place.volatile(self.prefixes.volatile), value)?;
+        self.hold_variable_at(pointer)
+    }
+
+    fn copy_block(&mut self) -> Result<()> {
+        let [to, from, size] = self.pop_for_write()?;
+        self.fence_if_volatile(Fence::Release);
+        self.emit.copy_block(to, from, size)?;
+        self.fence_if_volatile(Fence::Acquire);
+        Ok(())
+    }
+
+    fn init_block(&mut self) -> Result<()> {
+        let [to, byte, size] = self.pop_for_write()?;
+        self.fence_if_volatile(Fence::Release);
+        self.emit.fill_block(to, byte, size)
+    }
+
+    fn fence_if_volatile(&mut self, fence: Fence) {
+        if self.prefixes.volatile {
+            self.emit.ir.effect(Op::Fence(fence));
+        }
     }
 
     fn copy_object(&mut self, ty: TypeId) -> Result<()> {
@@ -191,7 +224,8 @@ impl Walker<'_> {
     fn init_object(&mut self, ty: TypeId) -> Result<()> {
         let [pointer] = self.pop_for_write()?;
         let place = self.emit.pointee(pointer, ty)?;
-        self.emit.clear(place)
+        self.emit.clear(place)?;
+        self.hold_variable_at(pointer)
     }
 
     fn allocate_on_stack(&mut self) -> Result<Value> {
@@ -201,6 +235,9 @@ impl Walker<'_> {
         }
         let size = self.emit.unsigned_size(size)?;
         let ir = &mut self.emit.ir;
+        if size.as_unsigned().is_none_or(|size| size > MAX_INLINED_LOCALLOC) {
+            ir.function.inlining = Inlining::Never;
+        }
         let address = match size.as_unsigned() {
             Some(size @ 1..=MAX_SLOT_LOCALLOC) if !self.flow.may_be_in_loop => {
                 Operand::Slot(ir.memory_slot(size as u32, 16))
@@ -212,6 +249,8 @@ impl Walker<'_> {
         };
         if self.source.body.init_locals {
             ir.effect(Op::Fill { to: address, byte: Operand::int(Ty::I8, 0), size });
+        } else {
+            self.emit.leave_arbitrary(address);
         }
         Ok(Value::native(address))
     }
@@ -241,12 +280,15 @@ impl Walker<'_> {
     fn store_field(&mut self, field: FieldId) -> Result<()> {
         let [owner, value] = self.pop_for_write()?;
         let place = self.any_field(owner, field)?;
-        self.emit.store(place, value)
+        self.emit.note_use(value, place.ty)?;
+        self.emit.store(place, value)?;
+        if self.emit.types.contains_references(place.ty)? { self.hold_variable_at(owner) } else { Ok(()) }
     }
 
     fn store_static(&mut self, field: FieldId) -> Result<()> {
         let value = self.pop()?;
         let place = self.emit.static_field(field)?;
+        self.emit.note_use(value, place.ty)?;
         self.emit.store(place.volatile(self.prefixes.volatile), value)
     }
 

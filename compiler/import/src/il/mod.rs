@@ -8,6 +8,7 @@ mod flow;
 mod graph;
 mod handlers;
 mod instructions;
+mod lifetimes;
 mod prefixes;
 mod regions;
 mod statements;
@@ -22,12 +23,13 @@ use cilc_types::{GenericContext, MethodId, TypeId};
 use self::flow::{Assumptions, Flow};
 use self::graph::Graph;
 use self::handlers::Handlers;
+use self::lifetimes::Lifetimes;
 use self::prefixes::Prefixes;
 use self::regions::Regions;
 use self::variables::Variables;
 use crate::context::{Context, Imported};
 use crate::convention::Shape;
-use crate::emit::{Emitter, Value};
+use crate::emit::{Author, Emitter, Value};
 use crate::error::{Failure, Problem, Result, invalid};
 use crate::item::Code;
 
@@ -66,6 +68,7 @@ struct Walker<'w> {
     graph: &'w Graph,
     stack: Vec<Value>,
     variables: Variables,
+    lifetimes: Lifetimes,
     flow: Flow,
     handlers: Handlers,
     prefixes: Prefixes,
@@ -121,9 +124,13 @@ fn walk(
     // Most blocks come with an edge for each of two successors.
     emit.ir.function.blocks.reserve(3 * graph.blocks.len());
     emit.ir.function.values.reserve(source.code.len());
-    // The framework's byrefs are null only where it tests them itself, or has a handler for the fault.
-    emit.checks_addresses = !cx.is_system(source.context.assembly) || source.catches_null_references(cx);
+    emit.author = match source.context.assembly {
+        assembly if assembly == cx.options.support => Author::Runtime,
+        assembly if cx.is_system(assembly) => Author::Framework,
+        _ => Author::Program,
+    };
     let mut walker = Walker {
+        lifetimes: Lifetimes::new(&emit, source, graph),
         emit,
         source,
         graph,
@@ -142,6 +149,7 @@ fn walk(
     }
     outcome.map_err(|problem| Failure { problem, at: Some(walker.emit.ir.at) })?;
     walker.connect_finally_exits();
+    walker.drop_needless_holds();
     Ok(Some(walker.emit.finish()))
 }
 
@@ -149,17 +157,6 @@ fn walk(
 pub fn filter_signature() -> Signature {
     let (params, results) = (vec![Param::plain(Ty::Ptr); 2], [Ty::I32].into_iter().collect());
     Signature { convention: Convention::C, params, results, ..Signature::default() }
-}
-
-impl Source<'_> {
-    fn catches_null_references(&self, cx: &Context) -> bool {
-        self.body.clauses.iter().any(|clause| {
-            let cilc_metadata::ClauseKind::Catch(token) = clause.kind else { return false };
-            cx.types
-                .resolve_type(self.context, token)
-                .is_ok_and(|class| cx.types.type_name(class) == "NullReferenceException")
-        })
-    }
 }
 
 impl Walker<'_> {

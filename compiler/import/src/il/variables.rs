@@ -3,7 +3,7 @@
 use std::mem::size_of;
 
 use cilc_abi::exception::FilterFrame;
-use cilc_ir::{Op, Operand, Variable as Origin};
+use cilc_ir::{Inlining, Op, Operand, Variable as Origin};
 use cilc_metadata::{ClauseKind, Instruction};
 use cilc_types::TypeId;
 use smallvec::SmallVec;
@@ -18,9 +18,11 @@ use crate::repr::Repr;
 const MAX_KNOWN: usize = 24;
 /// Structs up to this size are zeroed even when the method asks not to: it is nearly free, and never undefined.
 const ALWAYS_ZEROED_SIZE: u32 = 64;
+/// A larger local is a buffer, and keeps its method from being inlined just as one from `localloc` does.
+const MAX_INLINED_LOCAL_SIZE: u32 = 256;
 
 /// An argument's number, or a local's plus the number of arguments.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct VariableId(usize);
 
 /// The values that scalar variables have at some point.
@@ -41,7 +43,6 @@ struct Variable {
     is_private_scalar: bool,
     /// The value of an argument that nothing changes.
     fixed: Option<Value>,
-    pinned: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -85,19 +86,27 @@ impl Walker<'_> {
             match argument {
                 Some(value) if value.operand != home.address => self.emit.store(home, value)?,
                 None if source.part == Part::Method && self.starts_zeroed(&repr) => self.emit.clear(home)?,
+                None if source.part == Part::Method => self.emit.leave_arbitrary(home.address),
                 _ => {}
             }
             if is_kept && matches!(home.address, Operand::Slot(_)) {
                 self.emit.ir.effect(Op::KeepAlive(home.address));
             }
             let fixed = argument.filter(|_| is_private_scalar && !usage.stored);
-            let pinned = local.is_some_and(|local| locals[local].pinned);
-            self.variables.all.push(Variable { home, is_private_scalar, fixed, pinned });
+            self.variables.all.push(Variable { home, is_private_scalar, fixed });
+            match (local, argument) {
+                (Some(local), _) if locals[local].pinned => self.declare_pinned(VariableId(index)),
+                (Some(_), _) if repr.size() > MAX_INLINED_LOCAL_SIZE => {
+                    self.emit.ir.function.inlining = Inlining::Never
+                }
+                (_, Some(argument)) => self.retain(VariableId(index), argument)?,
+                _ => {}
+            }
         }
         Ok(())
     }
 
-    /// The framework never calls its instance methods on null.
+    /// Those who call the framework's instance methods test `this` for it.
     fn trust_this(&self, index: usize, value: Value) -> Value {
         let is_this = index == 0 && !self.emit.types.is_static(self.source.method);
         if is_this && self.emit.cx.is_system(self.source.context.assembly) { value.not_null() } else { value }
@@ -182,8 +191,21 @@ impl Walker<'_> {
         }
     }
 
+    pub(super) fn home_of(&self, id: VariableId) -> Place {
+        self.variables.all[id.0].home
+    }
+
     pub(super) fn variable_address(&self, id: VariableId) -> Value {
-        self.variables.all[id.0].home.byref()
+        self.home_of(id).byref()
+    }
+
+    /// The variable that a byref points to the start of, if that is plain to see.
+    pub(super) fn variable_at(&self, address: Value) -> Option<VariableId> {
+        let (Kind::Byref, Operand::Slot(slot)) = (address.kind, address.operand) else { return None };
+        match self.emit.ir.function.slots[slot].variable? {
+            Origin::Argument(number) => self.argument(number).ok(),
+            Origin::Local(number) => self.local(number).ok(),
+        }
     }
 
     pub(super) fn load_variable(&mut self, id: VariableId) -> Result<Value> {
@@ -199,13 +221,13 @@ impl Walker<'_> {
 
     pub(super) fn store_variable(&mut self, id: VariableId) -> Result<()> {
         let [value] = self.pop_for_write()?;
-        self.unpin(id)?;
-        let home = self.variables.all[id.0].home;
+        let home = self.home_of(id);
+        self.emit.note_use(value, home.ty)?;
         let stored = self.emit.as_stored(value, home.ty)?;
         self.emit.store(home, value)?;
         self.variables.known.retain(|(other, _)| *other != id);
         self.remember(id, stored);
-        Ok(())
+        self.retain(id, stored)
     }
 
     fn remember(&mut self, id: VariableId, value: Value) {
@@ -215,21 +237,6 @@ impl Walker<'_> {
             }
             self.variables.known.push((id, value));
         }
-    }
-
-    /// Objects never move, so pinning one only has to keep it alive for as long as the variable holds it.
-    fn unpin(&mut self, id: VariableId) -> Result<()> {
-        if self.variables.all[id.0].pinned {
-            let value = self.load_variable(id)?;
-            if matches!(value.kind, Kind::Object | Kind::Byref) && matches!(value.operand, Operand::Value(_)) {
-                self.emit.ir.effect(Op::KeepAlive(value.operand));
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn unpin_all(&mut self) -> Result<()> {
-        (0..self.variables.all.len()).try_for_each(|index| self.unpin(VariableId(index)))
     }
 }
 

@@ -29,6 +29,11 @@ pub fn expand(emit: &mut Emitter, site: &Site, class: &str) -> Expansion {
         }
         ("SpanHelpers", "Memmove", &[to, from, size]) => emit.copy_block(to, from, size).and(DONE),
         ("SpanHelpers", "ClearWithoutReferences", &[to, size]) => emit.fill_block(to, Value::int32(0), size).and(DONE),
+        ("Buffer", "BulkMoveWithWriteBarrier", &[to, from, size]) => {
+            let bytes = emit.unsigned_size(size)?;
+            emit.dereference_block(&[to, from], bytes)?;
+            emit.call_helper("BulkMoveWithWriteBarrier", site.args).and(DONE)
+        }
         ("GC", "KeepAlive", &[object]) => {
             emit.ir.effect(Op::KeepAlive(object.operand));
             DONE
@@ -117,8 +122,8 @@ fn span_element(emit: &mut Emitter, span: TypeId, this: Value, index: Value) -> 
     let length = emit.read_field(this, span, "_length")?;
     let index = emit.checked_index(index, length.operand)?;
     let start = emit.read_field(this, span, "_reference")?;
-    let element = emit.types.type_args(span)[0];
-    let address = emit.ir.index(start.operand, index, emit.cx.repr(element)?.size(), true);
+    let (start, element) = (emit.dereference(start)?, emit.types.type_args(span)[0]);
+    let address = emit.ir.index(start, index, emit.cx.repr(element)?.size(), true);
     gives(Place::new(address, element, Storage::ANY).byref())
 }
 

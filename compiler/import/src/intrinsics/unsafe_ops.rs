@@ -5,7 +5,7 @@ use cilc_metadata::{ArithmeticOp, Comparison, Overflow};
 use cilc_types::{TypeId, TypeKind};
 
 use super::{DECLINED, DONE, Expansion, Site, gives};
-use crate::emit::{Emitter, Fact, Kind, Place, Value};
+use crate::emit::{Author, Emitter, Fact, Kind, Place, Value};
 use crate::error::Result;
 
 pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
@@ -16,13 +16,18 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
         ("NullRef", []) => gives(Value::new(Kind::Byref, Operand::NULL)),
         ("SkipInit", _) => DONE,
         ("As", &[object]) if site.type_args.len() == 1 => {
-            emit.view_as(ty);
+            emit.note_unchecked_cast(object, ty);
             // The new class is not taken as a fact, since the object need not really have it.
             gives(object.knowing(Fact::Unknown))
         }
         ("As" | "AsRef" | "AsPointer", &[address]) => {
-            let operand = emit.coerce(address, Ty::Ptr)?;
-            gives(address_result(emit, site, operand, address)?)
+            match (site.type_args, site.name) {
+                (&[from, to], _) => emit.note_reinterpretation(from, to)?,
+                (_, "AsRef") if address.kind.is_integer() => emit.note_untyped_access(ty)?,
+                _ => {}
+            }
+            let same = Value::new(result_kind(emit, site)?, emit.coerce(address, Ty::Ptr)?);
+            gives(Value { non_null: address.non_null, ..same })
         }
         ("BitCast", &[value]) => bit_cast(emit, value, ty, site.type_args[1]),
         ("Add", &[base, count]) => offset(emit, site, base, count, size, false),
@@ -30,6 +35,7 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
         ("AddByteOffset", &[base, count]) => offset(emit, site, base, count, 1, false),
         ("SubtractByteOffset", &[base, count]) => offset(emit, site, base, count, 1, true),
         ("ByteOffset", &[origin, target]) => {
+            emit.measures_distances |= emit.author == Author::Program;
             let origin = Value::new(Kind::Byref, emit.coerce(origin, Ty::Ptr)?);
             gives(emit.arithmetic(ArithmeticOp::Sub(Overflow::Wrap), target, origin)?)
         }
@@ -50,22 +56,18 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
     }
 }
 
-/// The byref or pointer that the method returns. What it points to may have any type.
-fn address_result(emit: &Emitter, site: &Site, address: Operand, source: Value) -> Result<Value> {
+/// Whether the method returns a byref or a pointer. What that points to may have any type.
+fn result_kind(emit: &Emitter, site: &Site) -> Result<Kind> {
     let is_byref = matches!(emit.types.kind(emit.types.signature(site.method)?.return_type), TypeKind::ByRef(_));
-    Ok(Value { non_null: source.non_null, ..Value::new(if is_byref { Kind::Byref } else { Kind::NativeInt }, address) })
+    Ok(if is_byref { Kind::Byref } else { Kind::NativeInt })
 }
 
 fn offset(emit: &mut Emitter, site: &Site, base: Value, count: Value, scale: u32, backwards: bool) -> Expansion {
-    let (start, mut count) = (emit.coerce(base, Ty::Ptr)?, emit.coerce(count, Ty::I64)?);
+    let mut count = emit.coerce(count, Ty::I64)?;
     if backwards {
         count = emit.ir.unary(UnaryOp::Negate, count);
     }
-    // Stepping a byref by elements stays within its object, or the collector could not follow it. Byte offsets are
-    // also used to rebase one address on another.
-    let in_bounds = base.kind == Kind::Byref && !base.is_null() && matches!(site.name, "Add" | "Subtract");
-    let address = emit.ir.index(start, count, scale, in_bounds);
-    gives(address_result(emit, site, address, base)?)
+    gives(emit.step_address(base, count, scale, result_kind(emit, site)?)?)
 }
 
 fn compare(emit: &mut Emitter, comparison: Comparison, a: Value, b: Value) -> Expansion {
@@ -74,11 +76,13 @@ fn compare(emit: &mut Emitter, comparison: Comparison, a: Value, b: Value) -> Ex
 }
 
 fn read(emit: &mut Emitter, from: Value, ty: TypeId) -> Result<Value> {
+    emit.note_untyped_access(ty)?;
     let place = emit.pointee(from, ty)?;
     emit.load(place)
 }
 
 fn write(emit: &mut Emitter, to: Value, value: Value, ty: TypeId) -> Expansion {
+    emit.note_untyped_access(ty)?;
     let place = emit.pointee(to, ty)?;
     emit.store(place, value).and(DONE)
 }
@@ -92,6 +96,7 @@ fn bit_cast(emit: &mut Emitter, value: Value, from: TypeId, to: TypeId) -> Expan
     if from == to || value.kind == Kind::Vector && emit.cx.repr(to)?.is_vector() {
         return gives(emit.as_stored(value, to)?);
     }
+    emit.note_reinterpretation(from, to)?;
     let place = emit.in_memory(value, from)?;
     gives(emit.load(Place { ty: to, ..place })?)
 }

@@ -103,7 +103,6 @@ fn build_method(cx: &Context, method: MethodId) -> Built {
     }
     let shape = cx.shape(method)?;
     let mut emit = Emitter::new(cx, shape.signature.clone());
-    emit.checks_addresses = false;
     let args = emit.receive_arguments(&shape)?;
     let mut source = method;
     let mut imported = match (intrinsics::expand(&mut emit, method, &args)?, cx.bindings.binding(method)?) {

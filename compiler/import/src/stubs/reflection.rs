@@ -10,7 +10,7 @@ use cilc_types::{CallKind, MethodId, POINTER_SIZE, Signature, TypeId, TypeKind, 
 
 use crate::context::{Context, Imported};
 use crate::convention::Shape;
-use crate::emit::{Callee, Emitter, Kind, Value};
+use crate::emit::{Author, Callee, Emitter, Kind, Value};
 use crate::error::{Result, invalid};
 use crate::item::Code;
 
@@ -89,7 +89,7 @@ pub fn invoker(cx: &Context, pointer: TypeId) -> Result<Imported> {
     let (signature, callee_shape) = signature_and_shape(cx, pointer)?;
     let shape = cx.shape_of([cx.types.byref_to(TypeId::U8); 4].into_iter(), TypeId::VOID)?;
     let mut emit = Emitter::new(cx, shape.signature.clone());
-    emit.checks_addresses = false;
+    emit.author = Author::Runtime;
     let [code, this, list, result] = emit.receive_arguments(&shape)?[..] else { unreachable!("there are four") };
 
     let mut args = Vec::from_iter(signature.has_this.then_some(this));

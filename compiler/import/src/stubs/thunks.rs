@@ -27,9 +27,12 @@ pub fn static_delegate(cx: &Context, method: MethodId) -> Result<Imported> {
     let shape = cx.shape(method)?;
     let mut signature = shape.signature.clone();
     signature.params.insert(shape.first_argument(), Param::plain(Ty::Ptr));
-    let emit = Emitter::new(cx, signature);
+    let mut emit = Emitter::new(cx, signature);
     let (mut args, callee) = (emit.ir.params(), emit.symbol(Code::Method(method)));
     args.remove(shape.first_argument());
+    // An open delegate takes `this` as its first argument.
+    let receiver = args.get(shape.first_argument()).map(|&this| Value::new(Kind::Byref, this));
+    emit.check_receiver(method, receiver.as_slice())?;
     Ok(pass_on(emit, callee, shape.signature.clone(), args))
 }
 

@@ -55,7 +55,9 @@ impl Notes<'_> {
         let accesses = insts.into_iter().filter(|inst| inst.x86.mnemonic() != iced_x86::Mnemonic::Lea);
         let statics = accesses.filter_map(|inst| match inst.reference.as_ref()?.target {
             Target::Symbol(symbol) => match &symbols[symbol].definition {
-                Definition::Data(data) if data.storage != Storage::Constant => Some(self.names.of(symbol)),
+                Definition::Data(data) if !matches!(data.storage, Storage::Constant | Storage::Literal) => {
+                    Some(self.names.of(symbol))
+                }
                 _ => None,
             },
             _ => None,

@@ -1,8 +1,7 @@
-//! The attributes and metadata that tell LLVM what .NET guarantees.
+//! The attributes and metadata that tell LLVM what .NET guarantees. `docs/memory-model.md` says why each is true.
 //!
 //! Regions become a TBAA tree. `Any` is the parent of those that can be written; the fixed ones stand apart, so no
-//! store disturbs them. Their loads are also `!invariant.group`, so no call does. They cannot be `!invariant.load`,
-//! which would let LLVM fold them to the zero that an object holds before its header is stored.
+//! store disturbs them. Their loads are also `!invariant.load`, so no call does.
 
 use std::cell::RefCell;
 
@@ -32,7 +31,8 @@ pub struct Annotations<'ctx> {
     tags: RefCell<FxHashMap<Place, Node<'ctx>>>,
     places: RefCell<FxHashMap<Node<'ctx>, Place>>,
     tbaa: u32,
-    invariant_group: (u32, Node<'ctx>),
+    invariant: (u32, Node<'ctx>),
+    relaxed: (u32, Node<'ctx>),
     length_range: (u32, Node<'ctx>),
     non_null: (u32, Node<'ctx>),
     prof: u32,
@@ -51,7 +51,8 @@ impl<'ctx> Annotations<'ctx> {
             tags: RefCell::default(),
             places: RefCell::default(),
             tbaa: context.get_kind_id("tbaa"),
-            invariant_group: (context.get_kind_id("invariant.group"), empty),
+            invariant: (context.get_kind_id("invariant.load"), empty),
+            relaxed: (context.get_kind_id("cilc.relaxed"), empty),
             length_range: (context.get_kind_id("range"), Node::of(context.metadata_node(&[int(0), int(1 << 31)]))),
             non_null: (context.get_kind_id("nonnull"), empty),
             prof: context.get_kind_id("prof"),
@@ -92,27 +93,22 @@ impl<'ctx> Annotations<'ctx> {
         self.places.borrow().get(&access.metadata(self.tbaa)?).copied()
     }
 
-    /// Says that all accesses so marked see one value at this address.
-    pub fn mark_fixed(&self, access: Node<'ctx>) {
-        access.set_metadata(self.invariant_group.0, self.invariant_group.1);
+    /// Says whether a load gives one value for as long as its address is valid.
+    pub fn set_invariant(&self, load: Node<'ctx>, is_invariant: bool) {
+        set_flag(load, self.invariant, is_invariant);
     }
 
-    /// Undoes [`Annotations::mark_fixed`].
-    pub fn unmark_fixed(&self, load: Node<'ctx>) {
-        let (kind, empty) = self.invariant_group;
-        if load.metadata(kind).is_some() {
-            load.remove_metadata(kind);
-            // The header of static data is there from the start.
-            if load.operand(0).is_constant() {
-                load.set_metadata(self.context.get_kind_id("invariant.load"), empty);
-            }
-        }
+    pub fn is_invariant(&self, load: Node<'ctx>) -> bool {
+        load.metadata(self.invariant.0).is_some()
     }
 
-    pub fn mark_fixed_by_region(&self, load: Node<'ctx>) {
-        if matches!(self.place_of(load), Some(Place::Region(region)) if is_fixed(region)) {
-            self.mark_fixed(load);
-        }
+    /// A mark of our own, for a shared access that is not atomic for the moment.
+    pub fn set_relaxed(&self, access: Node<'ctx>, is_relaxed: bool) {
+        set_flag(access, self.relaxed, is_relaxed);
+    }
+
+    pub fn is_relaxed(&self, access: Node<'ctx>) -> bool {
+        access.metadata(self.relaxed.0).is_some()
     }
 
     pub fn mark_non_temporal(&self, access: Node<'ctx>) {
@@ -121,6 +117,9 @@ impl<'ctx> Annotations<'ctx> {
     }
 
     pub fn mark_loaded_value(&self, load: Node<'ctx>, region: Region) {
+        if is_fixed(region) {
+            self.set_invariant(load, true);
+        }
         match region {
             Region::Length if load.int_width() == Some(32) => {
                 load.set_metadata(self.length_range.0, self.length_range.1)
@@ -151,6 +150,10 @@ impl<'ctx> Annotations<'ctx> {
         let zero = context.i64_type().const_zero();
         context.metadata_node(&[context.metadata_string(&name).into(), parent.into(), zero.into()])
     }
+}
+
+fn set_flag<'ctx>(inst: Node<'ctx>, (kind, empty): (u32, Node<'ctx>), is_set: bool) {
+    if is_set { inst.set_metadata(kind, empty) } else { inst.remove_metadata(kind) }
 }
 
 pub fn is_fixed(region: Region) -> bool {

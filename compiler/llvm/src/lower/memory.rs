@@ -1,16 +1,17 @@
 //! Loads, stores, atomics and allocation.
 //!
-//! A reference is an `unordered` atomic, which LLVM never splits, widens or copies in bulk. After optimisation, that
-//! is also how the write barrier pass recognises the stores.
+//! An access to shared memory is an `unordered` atomic, which LLVM never splits, repeats or merges into a bulk copy.
+//! After optimisation, an atomic store of a pointer is how the write barrier pass recognises that of a reference.
 
 use cilc_abi::object::LENGTH_OFFSET;
-use cilc_ir::{Access, AtomicOp, Fence, Function, Operand, Ty};
+use cilc_ir::{Access, AtomicOp, Fence, Function, Operand, Region, Retention, Ty};
 use inkwell::AtomicOrdering;
 use inkwell::attributes::AttributeLoc;
 use inkwell::values::{BasicValueEnum, PointerValue};
 
-use super::annotations::{Place, is_fixed};
+use super::annotations::Place;
 use super::function::Body;
+use super::markers;
 use crate::Result;
 use crate::raw::{self, Node};
 
@@ -26,41 +27,67 @@ impl<'ctx> Body<'_, '_, 'ctx> {
 
     pub fn load(&mut self, address: Operand, ty: Ty, access: Access) -> Result<BasicValueEnum<'ctx>> {
         let load = self.builder.build_load(self.workspace.ty(ty), self.pointer(address)?, "")?;
-        // Unoptimised code loads whole words anyway, and LLVM's fast instruction selector gives up at an atomic.
-        let access = Access { reference: access.reference && self.lowering.optimizes(), ..access };
-        self.describe(Node::of(load), address, ty, access, AtomicOrdering::Acquire);
-        self.workspace.annotations.mark_loaded_value(Node::of(load), access.region);
+        // Unoptimised code loads as it is told to anyway, and LLVM's fast instruction selector gives up at an atomic.
+        let is_atomic = access.shared && self.lowering.optimizes();
+        self.describe(Node::of(load), address, ty, access, is_atomic, AtomicOrdering::Acquire);
+        if self.lowering.optimizes() {
+            self.workspace.annotations.mark_loaded_value(Node::of(load), access.region);
+        }
         Ok(load)
     }
 
     pub fn store(&mut self, address: Operand, value: Operand, access: Access) -> Result {
-        let store = self.builder.build_store(self.pointer(address)?, self.value(value)?)?;
-        self.describe(Node::of(store), address, self.function.type_of(value), access, AtomicOrdering::Release);
+        let (ty, optimizes) = (self.function.type_of(value), self.lowering.optimizes());
+        let (place, stored) = (self.pointer(address)?, self.value(value)?);
+        let retention = if let Operand::Slot(slot) = address { self.function.slots[slot].retention } else { None };
+        if retention == Some(Retention::Hold) && optimizes {
+            return markers::hold(self.workspace, Node::of(place), Node::of(stored));
+        }
+        let store = Node::of(self.builder.build_store(place, stored)?);
+        if retention.is_some() {
+            store.set_volatile();
+        }
+        let is_atomic = access.reference || access.shared && optimizes && ty != Ty::Ptr;
+        self.describe(store, address, ty, access, is_atomic, AtomicOrdering::Release);
+        if access.reference && optimizes && !access.volatile && value != Operand::NULL {
+            markers::publish(self.workspace)?;
+        }
         Ok(())
     }
 
-    fn describe(&self, inst: Node<'ctx>, address: Operand, ty: Ty, access: Access, if_volatile: AtomicOrdering) {
-        let slot_alignment =
-            if let Operand::Slot(slot) = address { Some(self.function.slots[slot].align) } else { None };
-        if access.volatile && ty.is_vector() {
-            inst.set_alignment(1);
-            inst.set_volatile();
-        } else if access.volatile {
-            inst.set_alignment(ty.size());
+    fn describe(
+        &self,
+        inst: Node<'ctx>,
+        address: Operand,
+        ty: Ty,
+        access: Access,
+        is_atomic: bool,
+        if_volatile: AtomicOrdering,
+    ) {
+        inst.set_alignment(self.known_alignment(address, ty, access));
+        if access.volatile {
             inst.set_ordering(if_volatile);
             inst.set_volatile();
-        } else if let Some(alignment) = slot_alignment {
-            return inst.set_alignment(alignment.max(1));
-        } else if access.reference {
+        } else if matches!(address, Operand::Slot(_)) {
+            return;
+        } else if is_atomic && !ty.is_vector() {
             inst.set_ordering(AtomicOrdering::Unordered);
-        } else {
-            inst.set_alignment(1);
         }
         if self.lowering.optimizes() {
             self.workspace.annotations.mark_place(inst, Place::Region(access.region));
-            if is_fixed(access.region) {
-                self.workspace.annotations.mark_fixed(inst);
-            }
+        }
+    }
+
+    /// Packed structs and pointers promise nothing, but objects are aligned to words, and so are their references.
+    fn known_alignment(&self, address: Operand, ty: Ty, access: Access) -> u32 {
+        match (address, access.region) {
+            (Operand::Slot(slot), _) => self.function.slots[slot].align.max(1),
+            _ if ty.is_vector() => 1,
+            _ if access.reference => ty.size(),
+            (_, Region::Field(offset)) if offset % ty.size() == 0 => ty.size(),
+            (_, Region::Element(_) | Region::TypeWord | Region::Length) => ty.size(),
+            (Operand::Symbol(symbol), _) => self.lowering.alignment_of(symbol).min(ty.size()),
+            _ => 1,
         }
     }
 
@@ -162,14 +189,11 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         let object = Node::of(call).pointer();
         if self.lowering.optimizes() {
             // The allocator writes the header. These stores show that to LLVM, and go when the call is expanded. They
-            // have no region, because the framework also reads headers as fields.
-            let store = |address, value| -> Result {
-                workspace.annotations.mark_fixed(Node::of(self.builder.build_store(address, value)?));
-                Ok(())
-            };
-            store(object, args[0])?;
+            // have no region, and that of the length is atomic, because the framework also reads headers as fields.
+            self.builder.build_store(object, args[0])?;
             if let Some(&length) = length {
-                store(workspace.field(object, workspace.i64(LENGTH_OFFSET.into())), length)?;
+                let address = workspace.field(object, workspace.i64(LENGTH_OFFSET.into()));
+                Node::of(self.builder.build_store(address, length)?).set_ordering(AtomicOrdering::Unordered);
             }
         }
         Ok(object)

@@ -5,8 +5,10 @@ mod arithmetic;
 mod calls;
 mod data;
 mod debug_types;
+pub mod effects;
 mod function;
 mod locations;
+pub mod markers;
 mod memory;
 mod recursion;
 mod saturation;
@@ -98,6 +100,10 @@ impl<'ctx> Lowering<'_, 'ctx> {
         Ok(self.global(id)?.value().as_pointer_value())
     }
 
+    fn alignment_of(&self, id: SymbolId) -> u32 {
+        if let Definition::Data(data) = &self.unit.program.symbols[id].definition { data.align.max(1) } else { 1 }
+    }
+
     /// Declares the symbol when it is first mentioned. What this reads of a symbol must be in the unit's key.
     fn global(&mut self, id: SymbolId) -> Result<Global<'ctx>> {
         if let Some(&global) = self.globals.get(&id) {
@@ -171,8 +177,7 @@ impl<'ctx> Lowering<'_, 'ctx> {
             add(AttributeLoc::Function, annotations.flag("nounwind"));
         }
         if signature.pure {
-            const NO_ACCESS: u64 = 0;
-            add(AttributeLoc::Function, annotations.attribute("memory", NO_ACCESS));
+            add(AttributeLoc::Function, effects::Effects::NONE.attribute(annotations));
             add(AttributeLoc::Function, annotations.flag("willreturn"));
             add(AttributeLoc::Function, context.create_string_attribute(annotations::PURE, ""));
         }

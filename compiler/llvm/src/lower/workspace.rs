@@ -1,5 +1,7 @@
 //! An LLVM module under construction, with the helpers that lowering and our passes share.
 
+use std::cell::RefCell;
+
 use cilc_abi::heap::{ALLOCATE_ARRAY, ALLOCATE_OBJECT};
 use cilc_ir::Ty;
 use inkwell::attributes::AttributeLoc;
@@ -13,6 +15,7 @@ use inkwell::values::{BasicValueEnum, CallSiteValue, FunctionValue, IntValue, Po
 use inkwell::{AddressSpace, GlobalVisibility, ThreadLocalMode};
 
 use super::annotations::Annotations;
+use super::effects::{Effects, Permission};
 use crate::raw::{self, Node};
 use crate::{Error, Result};
 
@@ -21,12 +24,20 @@ pub struct Workspace<'ctx> {
     pub module: Module<'ctx>,
     pub builder: Builder<'ctx>,
     pub annotations: Annotations<'ctx>,
+    /// The length of each string literal that the module declares, by the name of its symbol.
+    pub literal_lengths: RefCell<Vec<(String, u32)>>,
 }
 
 impl<'ctx> Workspace<'ctx> {
     pub fn new(context: &'ctx Context) -> Self {
         let module = context.create_module("cilc");
-        Workspace { context, module, builder: context.create_builder(), annotations: Annotations::new(context) }
+        Workspace {
+            context,
+            module,
+            builder: context.create_builder(),
+            annotations: Annotations::new(context),
+            literal_lengths: RefCell::default(),
+        }
     }
 
     pub fn ptr_type(&self) -> PointerType<'ctx> {
@@ -131,11 +142,11 @@ impl<'ctx> Workspace<'ctx> {
         global.as_pointer_value()
     }
 
-    /// The runtime's allocator, described so that LLVM knows a new object is zero and may delete an unused one.
+    /// The runtime's allocator, described so that LLVM may delete an unused object. It is not said to give zeroed memory,
+    /// since the header is not zero.
     pub fn allocator(&self, for_arrays: bool) -> FunctionValue<'ctx> {
-        // LLVM's encodings of `allockind("alloc,zeroed")` and `memory(inaccessiblemem: readwrite)`.
-        const ALLOCATES_ZEROED: u64 = 1 | 1 << 4;
-        const TOUCHES_ONLY_HIDDEN_MEMORY: u64 = 3 << 2;
+        /// LLVM's encoding of `allockind("alloc")`.
+        const ALLOCATES: u64 = 1;
         let function = match for_arrays {
             true => self.runtime_function(ALLOCATE_ARRAY, &[Ty::Ptr, Ty::I64, Ty::I32], &[Ty::Ptr]),
             false => self.runtime_function(ALLOCATE_OBJECT, &[Ty::Ptr, Ty::I64], &[Ty::Ptr]),
@@ -144,8 +155,8 @@ impl<'ctx> Workspace<'ctx> {
             let annotations = &self.annotations;
             let attributes = [
                 (AttributeLoc::Function, self.context.create_string_attribute("alloc-family", "cilc")),
-                (AttributeLoc::Function, annotations.attribute("allockind", ALLOCATES_ZEROED)),
-                (AttributeLoc::Function, annotations.attribute("memory", TOUCHES_ONLY_HIDDEN_MEMORY)),
+                (AttributeLoc::Function, annotations.attribute("allockind", ALLOCATES)),
+                (AttributeLoc::Function, Effects::NONE.on_hidden_memory(Permission::ReadWrite).attribute(annotations)),
                 (AttributeLoc::Function, annotations.flag("willreturn")),
                 (AttributeLoc::Return, annotations.flag("noalias")),
                 (AttributeLoc::Return, annotations.flag("nonnull")),

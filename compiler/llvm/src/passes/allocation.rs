@@ -2,14 +2,14 @@
 
 use std::mem::offset_of;
 
-use cilc_abi::heap::{self, ALLOCATE_ARRAY, ALLOCATE_OBJECT, ALLOCATION_CONTEXT, CELL_ALIGNMENT, MAX_INLINE_SIZE, Run};
+use cilc_abi::heap::{self, ALLOCATE_ARRAY, ALLOCATION_CONTEXT, CELL_ALIGNMENT, MAX_INLINE_SIZE, Run};
 use cilc_abi::object::LENGTH_OFFSET;
 use cilc_ir::Ty;
 use inkwell::IntPredicate;
 use inkwell::basic_block::BasicBlock;
 use inkwell::values::{BasicValueEnum, FunctionValue, IntValue, PointerValue};
 
-use super::cfg::is_throw_path;
+use super::cfg::{is_allocation, is_throw_path};
 use super::edit;
 use crate::Result;
 use crate::lower::Workspace;
@@ -19,14 +19,11 @@ use crate::raw::{self, Node, Opcode};
 pub fn expand<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>, inline: bool) -> Result {
     let mut calls = Vec::new();
     for block in function.get_basic_block_iter() {
-        let allocations = Node::all_in(block).filter(|node| {
-            node.callee()
-                .is_some_and(|callee| [ALLOCATE_OBJECT, ALLOCATE_ARRAY].map(str::as_bytes).contains(&callee.name()))
-        });
+        let allocations = Node::all_in(block).filter(|&node| is_allocation(node));
         calls.extend(allocations.map(|call| (call, inline && !is_throw_path(block))));
     }
     for (call, inline) in calls {
-        let is_array = call.callee().is_some_and(|callee| callee.name() == ALLOCATE_ARRAY.as_bytes());
+        let is_array = call.calls(ALLOCATE_ARRAY);
         let allocation = Allocation { workspace, call, length: is_array.then(|| call.operand(2)) };
         allocation.remove_header_stores();
         if inline && call.operand(1).as_signed().is_none_or(|size| size as usize <= MAX_INLINE_SIZE) {

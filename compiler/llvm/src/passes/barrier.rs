@@ -20,14 +20,14 @@ pub fn insert<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>, 
             // stored. Unoptimised code keeps its order anyway, and compiles faster without atomics.
             if cfg.is_none() {
                 store.set_ordering(AtomicOrdering::NotAtomic);
-            } else if !value.is_constant() && !object.is(Opcode::LLVMAlloca) {
+            } else if !value.is_null_pointer() && !object.is(Opcode::LLVMAlloca) {
                 store.set_ordering(AtomicOrdering::Release);
             }
         }
         if is_outside_heap(object) || value.is_constant() {
             continue;
         }
-        let fresh = object.callee().is_some_and(|callee| callee.name() == ALLOCATE_OBJECT.as_bytes());
+        let fresh = object.calls(ALLOCATE_OBJECT);
         if fresh && cfg.is_some_and(|cfg| cfg.is_available(value, object)) {
             // A collection that makes the object old finds the value in this frame, and makes it old too. That needs
             // the value to be loaded before the allocation, whatever the code generator would prefer.
@@ -42,16 +42,14 @@ pub fn insert<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>, 
 }
 
 /// The address and the value, if the instruction may write a reference.
-fn reference_store(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+pub fn reference_store(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
     let (address, value) = match node.opcode()? {
         Opcode::LLVMStore if node.ordering() != AtomicOrdering::NotAtomic => (node.operand(1), node.operand(0)),
         Opcode::LLVMAtomicRMW => (node.operand(0), node.operand(1)),
         Opcode::LLVMAtomicCmpXchg => (node.operand(0), node.operand(2)),
         _ => return None,
     };
-    // Only references are unordered, whichever type the optimiser has given them.
-    let unordered = node.is(Opcode::LLVMStore) && node.ordering() == AtomicOrdering::Unordered;
-    (unordered || value.is_pointer()).then_some((address, value))
+    value.is_pointer().then_some((address, value))
 }
 
 /// The value is an operand so that a collection between the two stores finds it in a register.

@@ -1,11 +1,13 @@
 //! A snapshot of a function's control flow, since LLVM's C interface exposes none of its analyses.
 
+use cilc_abi::heap::{ALLOCATE_ARRAY, ALLOCATE_OBJECT};
 use cilc_ir::Dominators;
 use inkwell::basic_block::BasicBlock;
 use inkwell::values::FunctionValue;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::lower::markers;
 use crate::raw::{Node, Opcode};
 
 /// Blocks are named by their index in `blocks`.
@@ -90,6 +92,13 @@ impl<'ctx> Cfg<'ctx> {
         };
         self.dominators.reverse_postorder().iter().filter_map(natural_loop).collect()
     }
+
+    pub fn innermost_loops(&self) -> Vec<Loop> {
+        let mut loops = self.loops();
+        let headers: FxHashSet<_> = loops.iter().map(|each| each.header).collect();
+        loops.retain(|each| each.blocks.iter().all(|block| *block == each.header || !headers.contains(block)));
+        loops
+    }
 }
 
 /// Whether the block leads straight to a throw.
@@ -104,6 +113,40 @@ pub fn is_throw_path(mut block: BasicBlock) -> bool {
         }
     }
     false
+}
+
+/// Every instruction of a function, as they are now.
+pub fn instructions(function: FunctionValue<'_>) -> Vec<Node<'_>> {
+    function.get_basic_block_iter().flat_map(Node::all_in).collect()
+}
+
+/// Whether this is a call that is still one in the machine code.
+pub fn is_real_call(node: Node) -> bool {
+    node.callee().is_some() && !node.is_intrinsic_call() && !markers::is_marker(node)
+}
+
+pub fn calls_itself(function: FunctionValue) -> bool {
+    let is_own_call = |user: &Node| {
+        user.callee() == Some(Node::of(function)) && user.block().and_then(|block| block.get_parent()) == Some(function)
+    };
+    Node::of(function).users().iter().any(is_own_call)
+}
+
+pub fn is_allocation(node: Node) -> bool {
+    node.calls(ALLOCATE_OBJECT) || node.calls(ALLOCATE_ARRAY)
+}
+
+/// Facts that together make `condition` have the value `outcome`, and that all hold when it does.
+pub fn conjuncts(condition: Node<'_>, outcome: bool) -> Vec<(Node<'_>, bool)> {
+    let is = |index, value: bool| condition.operand(index).as_signed() == Some(-i64::from(value));
+    let parts = match (condition.opcode(), outcome) {
+        (Some(Opcode::LLVMAnd), true) | (Some(Opcode::LLVMOr), false) => [0, 1],
+        (Some(Opcode::LLVMSelect), true) if is(2, false) => [0, 1],
+        (Some(Opcode::LLVMSelect), false) if is(1, true) => [0, 2],
+        (Some(Opcode::LLVMXor), _) if is(1, true) => return conjuncts(condition.operand(0), !outcome),
+        _ => return vec![(condition, outcome)],
+    };
+    parts.into_iter().flat_map(|index| conjuncts(condition.operand(index), outcome)).collect()
 }
 
 /// The pointer that an address is an offset from.

@@ -3,37 +3,36 @@
 //! The collector scans stacks conservatively, so such an object's references need nothing special. One slot serves every
 //! iteration of a loop, because an address that reaches no phi and no memory cannot outlive the next allocation.
 
-use cilc_abi::heap::{ALLOCATE_ARRAY, ALLOCATE_OBJECT};
 use cilc_ir::Ty;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::BasicType;
 use inkwell::values::FunctionValue;
 
-use super::edit;
+use super::cfg::{calls_itself, instructions, is_allocation};
+use super::{edit, holds};
 use crate::Result;
-use crate::lower::Workspace;
+use crate::lower::effects::CAPTURES_NONE;
+use crate::lower::{Workspace, markers};
 use crate::raw::{Node, Opcode};
 
 const MAX_OBJECT_BYTES: i64 = 256;
 /// Bounds the growth of a frame, which deep recursion multiplies.
 const MAX_FRAME_BYTES: i64 = 512;
+const MAX_RECURSIVE_FRAME_BYTES: i64 = 128;
 
 /// Says whether any object moved. The allocator calls are left unused, for LLVM to delete.
 pub fn move_to_stack<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>) -> Result<bool> {
-    let is_allocation = |node: &Node| {
-        node.callee()
-            .is_some_and(|callee| [ALLOCATE_OBJECT, ALLOCATE_ARRAY].map(str::as_bytes).contains(&callee.name()))
-    };
-    let allocations: Vec<Node> = function.get_basic_block_iter().flat_map(Node::all_in).filter(is_allocation).collect();
-    let mut room = MAX_FRAME_BYTES;
-    for call in allocations {
+    let budget = if calls_itself(function) { MAX_RECURSIVE_FRAME_BYTES } else { MAX_FRAME_BYTES };
+    let mut room = budget;
+    for call in instructions(function).into_iter().filter(|&node| is_allocation(node)) {
         let Some(size) = call.operand(1).as_signed().filter(|&size| size <= MAX_OBJECT_BYTES.min(room)) else {
             continue;
         };
-        if call.users().is_empty() || escapes(workspace, call) {
+        if call.users().is_empty() || escapes(call) {
             continue;
         }
         room -= size;
+        holds::pass_to_fields(workspace, function, call)?;
         let builder = &workspace.builder;
         edit::first_insertion_point(function.get_first_basic_block().expect("it has a body")).position_before(builder);
         let slot = builder.build_alloca(workspace.ty(Ty::I8).array_type(size as u32), "")?;
@@ -42,10 +41,10 @@ pub fn move_to_stack<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<
         builder.build_memset(slot, 8, workspace.context.i8_type().const_zero(), workspace.i64(size))?;
         call.replace_uses_with(Node::of(slot));
     }
-    Ok(room < MAX_FRAME_BYTES)
+    Ok(room < budget)
 }
 
-fn escapes<'ctx>(workspace: &Workspace<'ctx>, object: Node<'ctx>) -> bool {
+fn escapes(object: Node) -> bool {
     let mut addresses = vec![object];
     while let Some(address) = addresses.pop() {
         for user in address.users() {
@@ -53,7 +52,7 @@ fn escapes<'ctx>(workspace: &Workspace<'ctx>, object: Node<'ctx>) -> bool {
                 Some(Opcode::LLVMGetElementPtr) => addresses.push(user),
                 Some(Opcode::LLVMLoad | Opcode::LLVMICmp) => {}
                 Some(Opcode::LLVMStore) if user.operand(0) != address => {}
-                Some(Opcode::LLVMCall | Opcode::LLVMInvoke) if only_borrows(workspace, user, address) => {}
+                Some(Opcode::LLVMCall | Opcode::LLVMInvoke) if only_borrows(user, address) => {}
                 _ => return true,
             }
         }
@@ -62,18 +61,15 @@ fn escapes<'ctx>(workspace: &Workspace<'ctx>, object: Node<'ctx>) -> bool {
 }
 
 /// Whether a call is done with `address` by the time it returns, and keeps this frame until then.
-fn only_borrows<'ctx>(workspace: &Workspace<'ctx>, call: Node<'ctx>, address: Node<'ctx>) -> bool {
-    /// The value of `captures(none)`.
-    const NONE: u64 = 0;
-    let name = call.callee().and_then(|callee| str::from_utf8(callee.name()).ok());
-    let Some(callee) = name.and_then(|name| workspace.module.get_function(name)) else { return false };
+fn only_borrows<'ctx>(call: Node<'ctx>, address: Node<'ctx>) -> bool {
+    let Some(callee) = call.called_function() else { return false };
     let captures = Attribute::get_named_enum_kind_id("captures");
     let borrows = |position: u32| {
         callee
             .get_enum_attribute(AttributeLoc::Param(position), captures)
-            .is_some_and(|attribute| attribute.get_enum_value() == NONE)
+            .is_some_and(|attribute| attribute.get_enum_value() == CAPTURES_NONE)
     };
-    let may_be_tail_call = call.next().is_some_and(|next| next.is(Opcode::LLVMRet));
+    let may_be_tail_call = !markers::is_marker(call) && call.next().is_some_and(|next| next.is(Opcode::LLVMRet));
     !may_be_tail_call
         && (0..call.operand_count()).all(|position| {
             call.operand(position) != address || (position < callee.count_params() && borrows(position))

@@ -7,7 +7,7 @@ use expect_test::expect;
 
 use crate::harness::*;
 
-const FIELD: Access = Access { region: Region::Field(8), reference: true, volatile: false };
+const FIELD: Access = Access { region: Region::Field(8), shared: true, reference: true, volatile: false };
 
 fn method_table(test: &mut Test) -> Operand {
     Operand::Symbol(test.data("table", Storage::Constant, 64, &[42]))
@@ -167,4 +167,62 @@ fn functions_that_read_the_length_of_one_static_array_stay_apart() {
         finish(b, &[]);
     });
     test.assert_prints("int first(void); void second(int); int main() { second(first() + 4); }", "7 3");
+}
+
+#[test]
+fn a_hold_is_stored_only_if_a_call_follows_and_a_pin_always() {
+    let mut test = Test::new();
+    let cases = [("held", Retention::Hold, true), ("brief", Retention::Hold, false), ("pinned", Retention::Pin, false)];
+    for (name, retention, calls) in cases {
+        test.function(name, &[Ptr], &[], |test, b, args| {
+            let slot = Operand::Slot(b.retaining_slot(retention));
+            b.store(slot, args[0], Access::ANY);
+            if calls {
+                test.print(b, Operand::i32(1));
+            }
+            finish(b, &[]);
+        });
+    }
+    assert_eq!(cases.map(|(name, ..)| test.optimized(name).contains("store volatile ptr %0")), [true, false, true]);
+}
+
+#[test]
+fn a_held_object_that_does_not_escape_leaves_its_references_held() {
+    let mut test = Test::new();
+    let method_table = method_table(&mut test);
+    test.function("run", &[Ptr], &[], |test, b, args| {
+        let (object, slot) =
+            (b.value(Op::NewObject { method_table, size: 16 }, Ptr), b.retaining_slot(Retention::Hold));
+        let field = b.field(object, 8);
+        b.store(field, args[0], FIELD);
+        b.store(Operand::Slot(slot), object, Access::ANY);
+        test.print(b, Operand::i32(1));
+        finish(b, &[]);
+    });
+    let code = test.optimized("run");
+    assert!(!code.contains("cilc_alloc") && code.contains("store volatile ptr %0"), "{code}");
+}
+
+#[test]
+fn the_null_check_of_a_byref_goes_where_it_points_to_a_variable() {
+    let mut test = Test::new();
+    let read = test.function("A::Read()", &[Ptr], &[I32], |test, b, args| {
+        let is_null = b.compare(Predicate::LtUn, args[0], Operand::Const(Ptr, NULL_PAGE_SIZE));
+        test.check(b, CheckKind::Null, is_null);
+        let value = b.load(I32, args[0], Access::ANY);
+        finish(b, &[value]);
+    });
+    test.function("of_variable", &[I32], &[I32], |test, b, args| {
+        let variable = Operand::Slot(b.memory_slot(4, 4));
+        b.store(variable, args[0], Access::ANY);
+        let results = test.call(b, read, &[variable]);
+        finish(b, &results);
+    });
+    test.function("of_element", &[Ptr], &[I32], |test, b, args| {
+        let address = b.index(args[0], Operand::i64(3), 4, false);
+        let results = test.call(b, read, &[address]);
+        finish(b, &results);
+    });
+    assert!(test.optimized("of_variable").ends_with("ret i32 %0"));
+    assert!(test.optimized("of_element").contains("4096"));
 }

@@ -6,7 +6,7 @@ use cilc_llvm::OptLevel;
 
 use crate::harness::*;
 
-const ELEMENT: Access = Access::of(Region::Element(I32));
+const ELEMENT: Access = Access { shared: true, ..Access::of(Region::Element(I32)) };
 
 /// `for (i = from; i PREDICATE to; i += step) body(i)`
 pub fn count(
@@ -73,7 +73,7 @@ fn a_loop_over_static_arrays_of_a_lazily_initialised_type_vectorises() {
     test.function("run", &[I32, I32], &[], |test, b, args| {
         let array = |b: &mut Builder, field| {
             b.effect(Op::EnsureInitialized { state, initializer });
-            b.load(Ptr, field, Access { reference: true, ..Access::of(Region::Static) })
+            b.load(Ptr, field, Access { shared: true, reference: true, ..Access::of(Region::Static) })
         };
         count(b, args[0], Predicate::Lt, args[1], 1, |b, index| {
             let source = array(b, statics[0]);
@@ -183,7 +183,7 @@ fn a_masked_index_is_checked_against_its_maximum() {
 fn a_field_that_the_loop_changes_is_read_again() {
     let mut test = Test::new();
     test.function("run", &[Ptr, Ptr, Ptr, I32], &[], |test, b, args| {
-        let field = Access { reference: true, ..Access::of(Region::Field(8)) };
+        let field = Access { shared: true, reference: true, ..Access::of(Region::Field(8)) };
         count(b, Operand::i32(0), Predicate::Lt, args[3], 1, |b, index| {
             let holder = b.field(args[0], 8);
             let array = b.load(Ptr, holder, field);

@@ -5,4 +5,5 @@ mod heap;
 mod loops;
 mod operations;
 mod profile;
+mod threads;
 mod units;

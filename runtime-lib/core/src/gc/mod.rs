@@ -14,7 +14,7 @@ pub mod tests;
 use cilc_abi::heap::CARD_COUNT;
 pub use stress::start_stress_if_asked;
 
-use crate::heap::{Cards, Collection, Handles, Header, Heap, SizeClass, Space};
+use crate::heap::{Cards, Collection, FrozenObjects, Handles, Header, Heap, SizeClass, Space};
 use crate::os::futex::{Guard, Mutex};
 use crate::os::{self, StartupCell};
 use crate::thread::{Mutator, Threads, with_registers_on_stack, without_stopping};
@@ -148,6 +148,10 @@ impl World {
     #[inline(never)]
     fn collect(&mut self, collection: Collection, stack_pointer: usize) {
         self.limit();
+        if self.heap.statistics.collections == 0 {
+            // SAFETY: that is what the compiler puts in the section.
+            self.heap.frozen = unsafe { FrozenObjects::in_section(program::collectable_objects()) };
+        }
         let start = os::now();
         let stopped = self.threads.stop(stack_pointer);
         stopped.take_back_blocks(&mut self.heap);

@@ -11,31 +11,36 @@ impl Heap {
     /// Frees what neither the handles nor the conservative roots reach.
     pub fn collect(&mut self, collection: Collection, handles: &Handles, add_roots: impl FnOnce(&mut Roots)) {
         let space = self.space;
-        let mut roots = Roots { space: &space, objects: core::mem::take(&mut self.mark_stack) };
+        let mut roots = Roots { space: &space, frozen: self.frozen, objects: core::mem::take(&mut self.mark_stack) };
         add_roots(&mut roots);
         if collection == Collection::Full {
             self.clear_marks();
         }
-        let mut marker = Marker::new(space, roots.objects);
+        let mut marker = Marker::new(space, self.frozen, roots.objects);
+        if collection == Collection::Minor {
+            marker.scan_frozen();
+        }
         self.process_cards(collection, &mut marker);
         self.finalization_queue.as_slice().iter().for_each(|&object| _ = marker.mark(object));
         handles.mark_strong(collection, &mut marker);
-        handles.trace_with_dependents(collection, &space, &mut marker);
+        handles.trace_with_dependents(collection, &mut marker);
 
-        handles.clear_dead(collection, &space, &[HandleKind::Weak]);
+        handles.clear_dead(collection, &marker, &[HandleKind::Weak]);
         if self.queue_finalizable(collection, &mut marker) {
-            handles.trace_with_dependents(collection, &space, &mut marker);
+            handles.trace_with_dependents(collection, &mut marker);
         }
         let long_lived = [HandleKind::WeakTrackResurrection, HandleKind::Dependent, HandleKind::Counted];
-        handles.clear_dead(collection, &space, &long_lived);
+        handles.clear_dead(collection, &marker, &long_lived);
         handles.promote();
         self.mark_stack = marker.into_stack();
 
+        self.frozen.sweep();
         let live = self.sweep(collection);
         self.account(collection, live);
     }
 
     fn clear_marks(&mut self) {
+        self.frozen.clear_marks();
         for id in self.pool.blocks() {
             if matches!(self.space.block(id).kind(), BlockKind::Small(_) | BlockKind::Large { .. }) {
                 self.space.marks.of_block(id.index()).iter().for_each(|word| word.store(0, Relaxed));

@@ -6,8 +6,8 @@
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
+use super::Collection;
 use super::mark::Marker;
-use super::{Collection, Space};
 use crate::os::futex::Mutex;
 use crate::os::memory::{self, PAGE_SIZE};
 
@@ -151,12 +151,12 @@ impl Handles {
 
     /// Traces until no dependent handle has a marked target and an unmarked dependent.
     #[inline(never)]
-    pub(super) fn trace_with_dependents(&self, collection: Collection, space: &Space, marker: &mut Marker) {
+    pub(super) fn trace_with_dependents(&self, collection: Collection, marker: &mut Marker) {
         marker.trace();
         let mut changed = true;
         while core::mem::take(&mut changed) {
             self.for_each(collection, |handle| {
-                let is_held = handle.is(HandleKind::Dependent) && space.is_marked(handle.target());
+                let is_held = handle.is(HandleKind::Dependent) && marker.is_marked(handle.target());
                 if is_held && marker.mark(handle.dependent.load(Relaxed)) {
                     marker.trace();
                     changed = true;
@@ -166,9 +166,9 @@ impl Handles {
     }
 
     #[inline(never)]
-    pub(super) fn clear_dead(&self, collection: Collection, space: &Space, kinds: &[HandleKind]) {
+    pub(super) fn clear_dead(&self, collection: Collection, marker: &Marker, kinds: &[HandleKind]) {
         self.for_each(collection, |handle| {
-            if kinds.iter().any(|&kind| handle.is(kind)) && !space.is_marked(handle.target()) {
+            if kinds.iter().any(|&kind| handle.is(kind)) && !marker.is_marked(handle.target()) {
                 handle.target.store(0, Relaxed);
                 handle.dependent.store(0, Relaxed);
             }

@@ -3,6 +3,7 @@
 use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use core::ops::Range;
 
+use super::FrozenObjects;
 use super::object::for_each_reference;
 use super::space::{BLOCK_SIZE, BlockId, BlockKind, Space};
 use crate::os::memory::AddressStack;
@@ -13,12 +14,13 @@ const PREFETCH_DEPTH: usize = 8;
 /// Gathers the objects that conservative roots point into. That needs the old marks, so it comes before marking.
 pub struct Roots<'a> {
     pub(super) space: &'a Space,
+    pub(super) frozen: FrozenObjects,
     pub(super) objects: AddressStack,
 }
 
 impl Roots<'_> {
     pub fn add_word(&mut self, word: usize) {
-        if let Some(object) = self.space.find_object(word) {
+        if let Some(object) = self.space.find_object(word).or_else(|| self.frozen.find_object(word)) {
             self.objects.push(object);
         }
     }
@@ -36,15 +38,18 @@ impl Roots<'_> {
 
 pub struct Marker {
     space: Space,
+    frozen: FrozenObjects,
     /// Objects that are marked but not yet scanned.
     pending: AddressStack,
 }
 
 impl Marker {
     /// Marks the roots, in whose place it keeps its own stack.
-    pub fn new(space: Space, mut roots: AddressStack) -> Marker {
-        roots.retain(|object| space.marks.set_exclusive(object - space.base));
-        Marker { space, pending: roots }
+    pub fn new(space: Space, frozen: FrozenObjects, mut roots: AddressStack) -> Marker {
+        let mut marker = Marker { space, frozen, pending: AddressStack::default() };
+        roots.retain(|object| marker.set_mark(object));
+        marker.pending = roots;
+        marker
     }
 
     pub fn into_stack(mut self) -> AddressStack {
@@ -55,18 +60,36 @@ impl Marker {
     /// Marks what an exact reference points to, and says whether that is news.
     #[inline(always)]
     pub fn mark(&mut self, object: usize) -> bool {
-        let is_new = self.space.offset_of(object).is_some_and(|offset| self.space.marks.set_exclusive(offset));
+        let is_new = self.set_mark(object);
         if is_new {
             self.pending.push(object);
         }
         is_new
     }
 
+    #[inline(always)]
+    fn set_mark(&self, object: usize) -> bool {
+        match self.space.offset_of(object) {
+            Some(offset) => self.space.marks.set_exclusive(offset),
+            None => self.frozen.contains(object) && self.frozen.mark(object),
+        }
+    }
+
+    /// Once tracing is over, whether the object survives.
+    pub fn is_marked(&self, object: usize) -> bool {
+        self.space.is_marked(object) && self.frozen.is_marked(object)
+    }
+
+    /// Marks what the frozen objects that are still alive refer to.
+    pub fn scan_frozen(&mut self) {
+        self.frozen.marked().for_each(|object| self.scan_part(object, 0..usize::MAX));
+    }
+
     /// Marks everything that the marked objects reach.
     #[inline(never)]
     pub fn trace(&mut self) {
         // A local copy stays in registers.
-        let mut marker = Marker { space: self.space, pending: core::mem::take(&mut self.pending) };
+        let mut marker = Marker { pending: core::mem::take(&mut self.pending), ..*self };
         let mut fetching = [0; PREFETCH_DEPTH];
         let (mut oldest, mut next) = (0, 0);
         loop {

@@ -13,6 +13,7 @@ mod bitmap;
 mod cards;
 mod classes;
 mod collect;
+mod frozen;
 mod handles;
 mod mark;
 mod object;
@@ -28,6 +29,7 @@ mod tests;
 pub use allocator::Allocator;
 pub use cards::Cards;
 pub use classes::SizeClass;
+pub use frozen::FrozenObjects;
 pub use handles::{Handle, HandleKind, Handles};
 pub use mark::Roots;
 pub use object::Header;
@@ -53,6 +55,7 @@ pub struct Heap {
     mark_stack: AddressStack,
     /// Unreachable objects that are kept for their finalizers.
     finalization_queue: AddressStack,
+    pub frozen: FrozenObjects,
     pub statistics: Statistics,
     /// Overwrites what is freed, so that a lost object shows at once.
     pub poison: bool,
@@ -79,6 +82,7 @@ impl Heap {
             policy: Policy::new(),
             mark_stack: AddressStack::default(),
             finalization_queue: AddressStack::default(),
+            frozen: FrozenObjects::default(),
             statistics: Statistics::default(),
             poison: false,
         }

@@ -27,6 +27,18 @@ impl Header {
     }
 }
 
+/// Without the spare bytes at the end of an array.
+///
+/// # Safety
+/// `object` is an object with a type.
+pub unsafe fn size_of_object(object: usize) -> usize {
+    // SAFETY: by the contract. Even the smallest object has room for a length.
+    let (table, length) =
+        unsafe { (&**(object as *const *const MethodTable), ((object + LENGTH_OFFSET as usize) as *const u32).read()) };
+    let stride = if table.flags & flags::HAS_COMPONENT_SIZE == 0 { 0 } else { usize::from(table.flags as u16) };
+    (table.base_size - BASE_SIZE_EXCESS) as usize + length as usize * stride
+}
+
 /// The map of an element that is a single reference.
 const ONE_REFERENCE: usize = 0b11;
 

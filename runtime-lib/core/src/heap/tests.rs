@@ -210,6 +210,30 @@ fn a_stray_word_does_not_revive_a_dead_cell() {
 }
 
 #[test]
+fn a_frozen_object_keeps_others_alive_only_while_it_is_reachable() {
+    let mut fixture = Fixture::new(8 * MB);
+    let (array, empty) = (testing::array(8, testing::reference_map(&[0]), 0), testing::array(1, 0, 0));
+    // An array of one reference, a gap, an empty array, and another of one reference.
+    let section = vec![array, 1, 0, 0, empty, 0, array, 1, 0].leak().as_mut_ptr_range();
+    let (first, second) = (section.start as usize, section.start as usize + 48);
+    // SAFETY: the words above are whole objects.
+    fixture.heap.frozen = unsafe { FrozenObjects::in_section(first..section.end as usize) };
+    let node = fixture.node(0);
+    write(first + 16, second);
+    write(second + 16, node);
+    let weak = fixture.handle(HandleKind::Weak, second, 0);
+
+    fixture.collect(Collection::Minor, &[]);
+    assert!(fixture.is_alive(node));
+    fixture.collect(Collection::Full, &[first + 16]);
+    assert!(fixture.is_alive(node) && weak.target() == second);
+    fixture.collect(Collection::Full, &[first + 32]);
+    assert!(!fixture.is_alive(node) && weak.target() == 0);
+    fixture.collect(Collection::Full, &[second]);
+    assert!(!fixture.is_alive(node), "a stale word brought a dead object back");
+}
+
+#[test]
 fn blocks_that_share_cards_are_both_scanned() {
     let mut fixture = Fixture::new(Cards::PERIOD + 16 * MB);
     fixture.heap.poison = false;

@@ -31,7 +31,7 @@ fn address(vm: &Vm, method: MethodId, entry: Entry) -> Result<usize> {
     };
     let is_instance = !types.is_static(method);
     // The framework's methods are compiled on the promise that `this` is not null.
-    let needs_check = is_instance && vm.cx.is_system(types.method_assembly(method)) && !types.is_value_type(owner);
+    let needs_check = is_instance && vm.cx.is_system(types.method_assembly(method));
     let code = match entry {
         Entry::Selector if !is_overridable(types, method) => return Ok(0),
         Entry::Selector => return Ok(vm.address(Selector::Method(types.slot_declaration(method)?))),

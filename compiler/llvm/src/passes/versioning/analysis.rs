@@ -11,8 +11,9 @@ use rustc_hash::FxHashSet;
 use super::affine::{Affine, Comparison, Domain, Reader};
 use super::shape::{Shape, is_plain, region_of};
 use crate::lower::Workspace;
-use crate::passes::cfg::{base_of, is_throw_path};
+use crate::passes::cfg::{base_of, conjuncts, is_throw_path};
 use crate::passes::initialization::is_state_load;
+use crate::passes::null_page;
 use crate::raw::{Node, Opcode};
 
 /// An `i1`, and a value that it has.
@@ -36,6 +37,8 @@ pub enum Step<'ctx> {
     /// Requires the state that this load reads to be zero, which it then stays.
     Initialized(Node<'ctx>),
     Invariant(Fact<'ctx>),
+    /// Makes the null test of an address on the invariant pointer that the loop steps it from.
+    NearOrigin(Fact<'ctx>, Node<'ctx>),
     /// Requires the comparison in the first and in the last iteration.
     InRange(Fact<'ctx>, Comparison<'ctx>),
 }
@@ -166,12 +169,24 @@ impl<'a, 'ctx> Walk<'a, 'ctx> {
     fn require(&mut self, fact: Fact<'ctx>) -> bool {
         let step = match self.reader.is_invariant(fact.0) {
             true => Some(Step::Invariant(fact)),
+            false if let Some(address) = null_page::cleared_by(self.workspace, fact) => {
+                self.origin_of(address).map(|origin| Step::NearOrigin(fact, origin))
+            }
             false if self.counted => {
                 self.reader.comparison(fact.0, fact.1, true).map(|range| Step::InRange(fact, range))
             }
             false => None,
         };
         step.map(|step| self.steps.push(step)).is_some()
+    }
+
+    /// The invariant pointer that an address is an offset from.
+    fn origin_of(&self, address: Node<'ctx>) -> Option<Node<'ctx>> {
+        let base = base_of(address);
+        match self.shape.recurrence(base) {
+            Some((start, next)) => (base_of(next) == base).then_some(start),
+            None => self.reader.is_invariant(base).then_some(base),
+        }
     }
 
     fn counter(&self) -> Option<Counter<'ctx>> {
@@ -245,17 +260,4 @@ fn is_speculatable(node: Node) -> bool {
                 | LLVMGetElementPtr
         )
     )
-}
-
-/// Facts that together make `condition` have the value `outcome`, and that all hold when it does.
-fn conjuncts(condition: Node<'_>, outcome: bool) -> Vec<Fact<'_>> {
-    let is = |index, value: bool| condition.operand(index).as_signed() == Some(-i64::from(value));
-    let parts = match (condition.opcode(), outcome) {
-        (Some(Opcode::LLVMAnd), true) | (Some(Opcode::LLVMOr), false) => [0, 1],
-        (Some(Opcode::LLVMSelect), true) if is(2, false) => [0, 1],
-        (Some(Opcode::LLVMSelect), false) if is(1, true) => [0, 2],
-        (Some(Opcode::LLVMXor), _) if is(1, true) => return conjuncts(condition.operand(0), !outcome),
-        _ => return vec![(condition, outcome)],
-    };
-    parts.into_iter().flat_map(|index| conjuncts(condition.operand(index), outcome)).collect()
 }

@@ -105,6 +105,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 self.require(IntPredicate::EQ, value, truth(outcome))?;
                 (test, Node::of(truth(outcome)))
             }
+            Step::NearOrigin((test, outcome), origin) => {
+                let (origin, limit) = (self.invariant(origin).pointer(), test.operand(1).pointer());
+                self.pending.push(workspace.builder.build_int_compare(IntPredicate::UGE, origin, limit, "")?);
+                (test, Node::of(truth(outcome)))
+            }
             Step::InRange((test, outcome), ref comparison) => {
                 self.require_comparison(comparison, workspace.i64(0))?;
                 (test, Node::of(truth(outcome)))

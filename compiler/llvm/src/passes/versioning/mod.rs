@@ -30,12 +30,8 @@ use crate::lower::Workspace;
 /// Versions the innermost loops of at most `max_size` instructions.
 pub fn run<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>, max_size: usize) -> Result {
     let cfg = Cfg::of(function);
-    let loops = cfg.loops();
-    let mut is_header = vec![false; cfg.blocks.len()];
-    loops.iter().for_each(|each| is_header[each.header] = true);
-    let innermost =
-        loops.iter().filter(|each| each.blocks.iter().all(|&block| block == each.header || !is_header[block]));
-    let shapes = innermost.filter_map(|each| Shape::of(workspace, &cfg, each, max_size));
+    let loops = cfg.innermost_loops();
+    let shapes = loops.iter().filter_map(|each| Shape::of(workspace, &cfg, each, max_size));
     // All is decided before anything changes, since the snapshot of the control flow does not follow changes.
     let plans: Vec<_> = shapes.filter_map(|shape| Some((analysis::plan(workspace, &shape)?, shape))).collect();
     for (plan, shape) in &plans {

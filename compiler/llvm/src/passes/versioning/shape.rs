@@ -4,9 +4,9 @@ use cilc_ir::Region;
 use inkwell::{AtomicOrdering, IntPredicate};
 use rustc_hash::FxHashSet;
 
-use crate::lower::Workspace;
 use crate::lower::annotations::{PURE, Place, is_fixed};
-use crate::passes::cfg::{Cfg, Loop};
+use crate::lower::{Workspace, markers};
+use crate::passes::cfg::{Cfg, Loop, is_real_call};
 use crate::passes::initialization::is_state_load;
 use crate::raw::{Node, Opcode};
 
@@ -37,7 +37,7 @@ impl<'a, 'ctx> Shape<'a, 'ctx> {
         let live_blocks = live_blocks(workspace, cfg, natural, &blocks);
         let mut written = FxHashSet::default();
         for node in live_blocks.iter().flat_map(|&block| Node::all_in(cfg.blocks[block])) {
-            if node.callee().is_some() && !node.is_intrinsic_call() && node.call_attribute(PURE).is_none() {
+            if is_real_call(node) && node.call_attribute(PURE).is_none() {
                 return None;
             }
             written.extend(region_written(workspace, node));
@@ -100,6 +100,7 @@ fn region_written<'ctx>(workspace: &Workspace<'ctx>, node: Node<'ctx>) -> Option
     let writes = match node.opcode()? {
         Opcode::LLVMStore if is_plain(node) => return Some(region_of(workspace, node)),
         Opcode::LLVMLoad => !is_plain(node) && !is_state_load(workspace, node),
+        Opcode::LLVMCall if markers::is_marker(node) => false,
         Opcode::LLVMCall => {
             node.is_void() && !HARMLESS.iter().any(|name| node.callee().is_some_and(|f| f.name().starts_with(name)))
         }
