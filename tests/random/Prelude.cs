@@ -12,6 +12,8 @@ static unsafe partial class Program
     static readonly List<IStore> stores = [];
     /// <summary>The length of most arrays in this round.</summary>
     static int Length;
+    /// <summary>What an index last assigned.</summary>
+    static int Last;
 
     static void Main()
     {
@@ -30,11 +32,13 @@ static unsafe partial class Program
     static void RunRound(int method)
     {
         Length = Below(16, 100) == 0 ? Below(3, 101) : 8 + Below(30, 101);
+        Last = 0;
         ResetStatics();
         try { Run(method); }
         catch (Exception thrown) { Mix(thrown.HResult); }
         foreach (IStore store in stores) store.MixContents();
         MixStatics();
+        Mix(Last);
         stores.Clear();
     }
 

@@ -28,6 +28,11 @@ const INTEGER_FUNCTIONS: [&str; 7] = [
     "Min(@, @)",
     "Max(@, @)",
 ];
+/// Indexes that follow the counter `#`.
+const COUNTER_FORMS: [&str; 11] =
+    ["#", "#", "#", "#", "#", "(# + 1)", "(# - 1)", "(Length - 1 - #)", "(# * 2)", "(# >> 1)", "(# % Length)"];
+const COUNTERS_WITH_EFFECTS: [&str; 4] =
+    ["(Last = #)", "((Last = #) % Length)", "(Store<int>.Shared = #)", "(x_int = #)"];
 /// Each takes a value and a reference. `$` is their type.
 const DISPATCHES: [&str; 8] = [
     "h_$.Interface.Apply(@, ref @)",
@@ -180,7 +185,7 @@ impl Generator<'_> {
         if !self.palette.contains(&ty) && self.one_in(2) {
             return node("x_$", vec![]);
         }
-        match self.random.u32(..if self.counters.is_empty() { 20 } else { 28 }) {
+        match self.random.u32(..if self.counters.is_empty() { 23 } else { 31 }) {
             0..8 => node(self.pick(&["x_$", "y_$"]), vec![]),
             8 | 9 => node("r_$", vec![]),
             10..13 => node(self.pick(&["h_$.X", "h_$.Y", "h_$.Other.X", "Store<$>.Shared"]), vec![]),
@@ -192,6 +197,13 @@ impl Generator<'_> {
                 false => node(&format!("MemoryMarshal.Cast<{wider}, $>(s_{wider})[@]"), vec![self.index(depth)]),
             },
             17 => node("h_$.Grid[@ & 1, @]", vec![self.index(0), self.index(depth)]),
+            18 if !matches!(ty, Type::Struct(_)) => node("p_$[@ & 7]", vec![self.index(depth)]),
+            19 | 20 if let Some(wider) = self.wider_integer(ty).filter(|_| self.library.viewed.contains(&ty)) => {
+                let view = self.pick(&["Unsafe.As<$[]>(a_#)[@]", "Unsafe.As<$[]>(h_#.B)[@]"]);
+                node(&view.replace('#', &wider.to_string()), vec![self.index(depth)])
+            }
+            21 if self.one_in(2) => node("Unsafe.Add(ref a_$[@ | 1], -1)", vec![self.index(depth)]),
+            22 if !self.counters.is_empty() => node("a_$[@ % a_$.Length]", vec![self.index(depth)]),
             _ => node(self.pick(&["a_$[@]", "a_$[@]", "b_$[@]", "s_$[@]", "h_$.A[@]"]), vec![self.index(depth)]),
         }
     }
@@ -200,13 +212,14 @@ impl Generator<'_> {
     pub fn index(&mut self, depth: u32) -> Node {
         let node = |text: &str, children: Vec<Node>| Node::new(Sort::Value(INT), text, children);
         if !self.counters.is_empty() && !self.one_in(5) {
-            let forms = ["#", "#", "#", "#", "#", "(# + 1)", "(# - 1)", "(Length - 1 - #)", "(# * 2)", "(# >> 1)"];
+            let form = if self.one_in(5) { self.pick(&COUNTERS_WITH_EFFECTS) } else { self.pick(&COUNTER_FORMS) };
             let counter = format!("(int){}", self.pick(&self.counters.clone()));
-            return node(&self.pick(&forms).replace('#', &counter), vec![]);
+            return node(&form.replace('#', &counter), vec![]);
         }
         match self.random.u32(..40) {
             0 => node(self.pick(&["Length", "(Length + 1)", "Same(-1)", "x_int"]), vec![]),
             1..8 => node(self.pick(&["(Length - 1)", "(Length - 2)"]), vec![]),
+            20..23 => node(self.pick(&["(Store<int>.Shared++ & 7)", "((x_int += 3) & 7)", "(Last & 7)"]), vec![]),
             8..20 if depth > 0 => {
                 let ty = self.number_type();
                 node("((int)@ & 7)", vec![self.value(ty, depth - 1)])

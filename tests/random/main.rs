@@ -22,7 +22,7 @@ use crate::types::Library;
 
 const DEFAULT_METHODS: usize = 150;
 const DEFAULT_STATEMENTS: usize = 4;
-const METHODS_PER_PROGRAM: usize = 4000;
+const METHODS_PER_PROGRAM: usize = 1250;
 /// How many smaller forms of a method are compiled together.
 const CANDIDATES_PER_PROGRAM: usize = 150;
 

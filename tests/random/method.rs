@@ -6,7 +6,8 @@ use crate::tree::Node;
 use crate::types::{Library, NUMBERS, Type, pick};
 
 /// The variables of each type, which stands for `$`. They are declared if used; the `Store` is in `Prelude.cs`.
-const VARIABLES: [(&str, &str); 7] = [
+/// Only numbers have `m_$`, and `p_$`, which always points to eight elements or more.
+const VARIABLES: [(&str, &str); 9] = [
     ("h_$", "var h_$ = new Store<$>(&Make_$, &Mix);"),
     ("x_$", "$ x_$ = Make_$(1);"),
     ("y_$", "$ y_$ = Make_$(2);"),
@@ -14,6 +15,8 @@ const VARIABLES: [(&str, &str); 7] = [
     ("b_$", "$[] b_$ = h_$.B;"),
     ("s_$", "scoped Span<$> s_$ = h_$.Slice();"),
     ("r_$", "scoped ref $ r_$ = ref h_$.Somewhere();"),
+    ("m_$", "$* m_$ = stackalloc $[8];"),
+    ("p_$", "$* p_$ = m_$;"),
 ];
 
 /// The types of the loop counters. A loop inside another has a counter of its own.
@@ -36,6 +39,8 @@ pub struct Generator<'a> {
     /// Of the enclosing loops, outermost first. Only its own loop changes a counter.
     pub counters: Vec<String>,
     pub jumps: Jumps,
+    /// How many `fixed` blocks there are so far, each with a variable of its own.
+    pub pins: usize,
 }
 
 /// The ways out that C# allows at some point.
@@ -50,13 +55,17 @@ impl Method {
     pub fn new(random: &mut Rng, library: &Library, statements: usize) -> Method {
         let mut palette = vec![pick(random, &NUMBERS)];
         palette.extend((0..random.usize(..3)).map(|_| pick(random, &library.types())));
+        // A view needs an array of wider integers to look at.
+        if random.u8(..4) == 0 {
+            palette.extend([pick(random, &library.viewed), pick(random, &NUMBERS[4..10])]);
+        }
         let (seed, length, depth) = (
             random.u32(..),
             random.usize(statements.div_ceil(2)..=statements),
             pick(random, &[1, 2, 2, 3]).min(statements as u32),
         );
         let jumps = Jumps { out_of_loop: false, out_of_method: true, rethrow: false };
-        let body = Generator { random, library, palette, counters: Vec::new(), jumps }.block(length, depth);
+        let body = Generator { random, library, palette, counters: Vec::new(), jumps, pins: 0 }.block(length, depth);
         Method { seed, body }
     }
 
@@ -71,6 +80,8 @@ impl Method {
                     before.insert(0, declaration.replace('$', &ty));
                     if variable.starts_with(['x', 'y', 'r']) {
                         after += &format!("Mix({variable}); ");
+                    } else if variable.starts_with('m') {
+                        after += &format!("for (int k = 0; k < 8; k++) Mix({variable}[k]); ");
                     }
                 }
             }

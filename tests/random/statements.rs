@@ -36,13 +36,17 @@ impl Generator<'_> {
             2 => self.switch(depth),
             3..7 if self.counters.len() < MAX_LOOP_DEPTH => self.repetition(depth),
             7..10 => self.handler(depth),
+            10 => self.pinned(depth),
             _ => self.simple_statement(),
         }
     }
 
     fn simple_statement(&mut self) -> Node {
         let ty = self.any_type();
-        match self.random.u32(..20) {
+        match self.random.u32(..22) {
+            20 => self.write_through_pointer(),
+            // C# allows no `stackalloc` in a handler.
+            21 if self.jumps.out_of_method && !self.jumps.rethrow => self.stack_allocation(),
             0 => statement("Mix(@);", [self.value(ty, 2)]),
             1 => statement(format!("r_{ty} = ref @;"), [self.place(ty, 1)]),
             2 => self.array_statement(ty),
@@ -85,6 +89,37 @@ impl Generator<'_> {
         statement(text.replace('$', &ty.to_string()), indexes)
     }
 
+    /// The pointer must not outlive its block, since `dotnet` may then move the array.
+    fn pinned(&mut self, depth: u32) -> Node {
+        let (ty, source) = (self.number_type(), self.pick(&["a_$", "b_$", "s_$"]));
+        self.pins += 1;
+        let text = "fixed ($* f# = %) { _ = %[7]; try { p_$ = f#; @ } finally { p_$ = m_$; } }";
+        let text = text.replace('%', source).replace('#', &self.pins.to_string()).replace('$', &ty.to_string());
+        statement(text, [self.short_block(depth)])
+    }
+
+    fn write_through_pointer(&mut self) -> Node {
+        let ty = self.number_type();
+        let (text, children) = if self.random.bool() {
+            ("fixed ($* f = new Span<$>(ref @)) *f -= @;", vec![self.place(ty, 1), self.value(ty, 1)])
+        } else {
+            ("fixed ($* f = a_$) for ($* q = f, end = f + a_$.Length; q < end; q++) *q += @;", vec![self.value(ty, 1)])
+        };
+        statement(text.replace('$', &ty.to_string()), children)
+    }
+
+    fn stack_allocation(&mut self) -> Node {
+        let ty = self.number_type();
+        let text = self.pick(&[
+            "s_$ = stackalloc $[8];",
+            "s_$ = stackalloc $[4 + (@ & 15)];",
+            "s_$ = stackalloc $[] { x_$, y_$, x_$, y_$ };",
+            "s_$ = new Span<$>(m_$, 8);",
+        ]);
+        let indexes: Vec<Node> = text.matches('@').map(|_| self.index(1)).collect();
+        statement(text.replace('$', &ty.to_string()), indexes)
+    }
+
     fn jump(&mut self) -> Node {
         let Jumps { out_of_loop, out_of_method, rethrow } = self.jumps;
         let jump = match self.random.u32(..5) {
@@ -106,7 +141,9 @@ impl Generator<'_> {
     fn repetition(&mut self, depth: u32) -> Node {
         let (start, step) = (self.pick(&["0", "0", "0", "1", "2"]), self.pick(&["1", "1", "1", "2", "3"]));
         let limit = self.pick(&["%.Length", "%.Length", "%.Length - 1", "%.Length + 1", "Length", "Length / 2", "4"]);
-        let (counter, text) = match self.random.u32(..12) {
+        let (counter, text) = match self.random.u32(..16) {
+            // These are short enough for LLVM to unroll.
+            12.. => ("int", format!("for (# = 0; # < {}; #++) @", self.random.u32(2..=24))),
             0..6 => ("int", format!("for (# = {start}; # < {limit}; # += {step}) @")),
             6 => ("int", format!("for (# = {limit} - 1; # >= {start}; # -= {step}) @")),
             7 => (self.pick(&COUNTERS), format!("for (# = {start}; # <= {limit} - 1; # += {step}) @")),

@@ -75,13 +75,18 @@ pub struct Library {
     /// Of each struct.
     pub members: Vec<Vec<Member>>,
     pub functions: Vec<Function>,
+    /// The element types as which other arrays are viewed. The compiler stops telling such elements from any others in
+    /// the whole program, so most types are left out.
+    pub viewed: Vec<Type>,
     /// Members of the class `Program`.
     pub source: String,
 }
 
 impl Library {
     pub fn new(random: &mut Rng) -> Library {
-        let mut library = Library::default();
+        let size = pick(random, &[1, 2, 4]);
+        let viewed = NUMBERS.into_iter().filter(|ty| ty.integer_size() == Some(size)).collect();
+        let mut library = Library { viewed, ..Library::default() };
         for ty in NUMBERS {
             let maker = if ty.integer_size().is_some() { "RandomInteger" } else { "RandomFloat" };
             library.source += &format!("static {ty} Make_{ty}(int salt) => ({ty}){maker}(salt);\n");
