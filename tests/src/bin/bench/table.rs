@@ -1,6 +1,6 @@
 //! The results as Markdown, aligned so that it also reads well in a terminal.
 
-use crate::measure::geometric_mean;
+use crate::measure::{geometric_mean, median};
 use crate::suite::Row;
 
 /// A ratio that some rows may lack.
@@ -22,16 +22,19 @@ pub fn of_suite(rows: &[Row]) -> String {
     let times = |row: &Row| [row.jit, row.cilc].map(|score| format!("{:.1}", score.milliseconds));
     let mut body: Vec<Vec<String>> =
         rows.iter().map(|row| [std::slice::from_ref(&row.name), &times(row)[..]].concat()).collect();
-    let mut means: Vec<String> = ["Geometric mean", "", ""].map(String::from).into();
+    let mut summaries = ["Geometric mean", "Median", "Worst"].map(|title| Vec::from([title, "", ""].map(String::from)));
     for (title, ratio) in COLUMNS {
-        let Some(mean) = geometric_mean(rows.iter().filter_map(ratio)) else { continue };
+        let ratios = || rows.iter().filter_map(ratio);
+        let Some(mean) = geometric_mean(ratios()) else { continue };
         header.push(title.to_owned());
         for (cells, row) in body.iter_mut().zip(rows) {
             cells.push(ratio(row).map(|ratio| format!("{ratio:.2}")).unwrap_or_default());
         }
-        means.push(format!("{mean:.2}"));
+        for (cells, summary) in summaries.iter_mut().zip([mean, median(ratios()), ratios().fold(0.0, f64::max)]) {
+            cells.push(format!("{summary:.2}"));
+        }
     }
-    markdown(&[vec![header], body, vec![means]].concat())
+    markdown(&[vec![header], body, summaries.into()].concat())
 }
 
 /// The first row is the header, and all columns but the first hold numbers.
@@ -53,7 +56,7 @@ mod tests {
     use crate::suite::Score;
 
     #[test]
-    fn a_mean_is_over_the_rows_that_have_the_ratio() {
+    fn a_summary_is_over_the_rows_that_have_the_ratio() {
         let score = |milliseconds, mebibytes| Score { milliseconds, mebibytes };
         let row = |name: &str, cilc, c| Row { name: name.into(), jit: score(8.0, 40.0), cilc, profiled: None, c };
         let rows = [row("a", score(2.0, 10.0), Some(score(1.0, 1.0))), row("b", score(8.0, 10.0), None)];
@@ -62,7 +65,9 @@ mod tests {
             | -------------- | ------: | -------: | ---------: | -------: | -----------: |\n\
             | a              |     8.0 |      2.0 |       0.25 |     2.00 |         0.25 |\n\
             | b              |     8.0 |      8.0 |       1.00 |          |         0.25 |\n\
-            | Geometric mean |         |          |       0.50 |     2.00 |         0.25 |\n";
+            | Geometric mean |         |          |       0.50 |     2.00 |         0.25 |\n\
+            | Median         |         |          |       0.62 |     2.00 |         0.25 |\n\
+            | Worst          |         |          |       1.00 |     2.00 |         0.25 |\n";
         assert_eq!(of_suite(&rows), expected);
     }
 }
