@@ -142,9 +142,9 @@ impl<M: Machine> Frame<'_, M> {
             }
             Op::Select { condition, if_true, .. } if self.number(condition)? != 0 => self.operand(if_true)?,
             Op::Select { if_false, .. } => self.operand(if_false)?,
-            Op::Builtin(name, ref args) => {
+            Op::Builtin(builtin, ref args) => {
                 let args = args.iter().map(|&arg| self.number(arg)).collect::<Result<SmallVec<[u64; 3]>, M>>()?;
-                Word::number(numbers::builtin(name, ty, &args)?)
+                Word::number(numbers::builtin(builtin, ty, &args)?)
             }
             Op::Offset { base, index, scale, .. } => {
                 let (base, index) = (self.operand(base)?, self.operand(index)?);

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use cilc_ir::{BinaryOp, Conversion, Operand, OverflowOp, Predicate, Ty, UnaryOp, fold};
+use cilc_ir::{BinaryOp, Builtin, Conversion, Operand, OverflowOp, Predicate, Ty, UnaryOp, fold};
 
 use crate::Fault;
 
@@ -103,34 +103,40 @@ pub fn convert(conversion: Conversion, from: Ty, to: Ty, a: u64) -> Result<u64> 
     })
 }
 
-/// The builtins whose results are exact, and so the same on every machine.
-pub fn builtin(name: &'static str, ty: Ty, args: &[u64]) -> Result<u64> {
+/// One lane of a builtin's result.
+pub fn builtin(builtin: Builtin, ty: Ty, args: &[u64]) -> Result<u64> {
     let (width, unused) = (u64::from(ty.bits()), 64 - ty.bits());
-    let joined = |high: u64, low: u64| u128::from(high) << width | u128::from(low);
+    let doubled = |a: u64| u128::from(a) << width | u128::from(a);
     let signed = |a: u64| (a << unused) as i64 >> unused;
     let largest = (sign_bit(ty) - 1) as i64;
     let saturated = |exact: i64| exact.clamp(!largest, largest) as u64 & all_bits(ty);
-    Ok(match (name, args) {
-        ("llvm.sqrt", &[a]) => on_floats!(ty, |a| a.sqrt()),
-        ("llvm.floor", &[a]) => on_floats!(ty, |a| a.floor()),
-        ("llvm.ceil", &[a]) => on_floats!(ty, |a| a.ceil()),
-        ("llvm.trunc", &[a]) => on_floats!(ty, |a| a.trunc()),
-        ("llvm.roundeven" | "llvm.rint", &[a]) => on_floats!(ty, |a| a.round_ties_even()),
-        ("llvm.fma", &[a, b, c]) => on_floats!(ty, |a, b, c| a.mul_add(b, c)),
-        ("llvm.fabs", &[a]) => a & !sign_bit(ty),
-        ("llvm.copysign", &[a, b]) => a & !sign_bit(ty) | b & sign_bit(ty),
-        ("llvm.minimum", &[a, b]) => extreme(Ordering::Less, ty, a, b),
-        ("llvm.maximum", &[a, b]) => extreme(Ordering::Greater, ty, a, b),
-        ("llvm.abs", &[a, _]) => signed(a).unsigned_abs(),
-        ("llvm.sadd.sat", &[a, b]) => saturated(signed(a).saturating_add(signed(b))),
-        ("llvm.ssub.sat", &[a, b]) => saturated(signed(a).saturating_sub(signed(b))),
-        ("llvm.ctpop", &[a]) => a.count_ones().into(),
-        ("llvm.ctlz", &[a, _]) => (a.leading_zeros() - unused).into(),
-        ("llvm.cttz", &[a, _]) => a.trailing_zeros().min(ty.bits()).into(),
-        ("llvm.bswap", &[a]) => a.swap_bytes() >> unused,
-        ("llvm.fshl", &[a, b, count]) => (joined(a, b) << (count % width) >> width) as u64 & all_bits(ty),
-        ("llvm.fshr", &[a, b, count]) => (joined(a, b) >> (count % width)) as u64 & all_bits(ty),
-        _ => return Err(Fault::UnknownInstruction(name)),
+    Ok(match (builtin, args) {
+        (Builtin::Sqrt, &[a]) => on_floats!(ty, |a| a.sqrt()),
+        (Builtin::Floor, &[a]) => on_floats!(ty, |a| a.floor()),
+        (Builtin::Ceiling, &[a]) => on_floats!(ty, |a| a.ceil()),
+        (Builtin::RoundTowardZero, &[a]) => on_floats!(ty, |a| a.trunc()),
+        (Builtin::RoundToEven | Builtin::RoundByMode, &[a]) => on_floats!(ty, |a| a.round_ties_even()),
+        (Builtin::FusedMultiplyAdd, &[a, b, c]) => on_floats!(ty, |a, b, c| a.mul_add(b, c)),
+        (Builtin::CopySign, &[a, b]) => a & !sign_bit(ty) | b & sign_bit(ty),
+        (Builtin::Abs, &[a]) if ty.is_float() => a & !sign_bit(ty),
+        (Builtin::Abs, &[a]) => signed(a).unsigned_abs(),
+        (Builtin::Min, &[a, b]) if ty.is_float() => extreme(Ordering::Less, ty, a, b),
+        (Builtin::Max, &[a, b]) if ty.is_float() => extreme(Ordering::Greater, ty, a, b),
+        (Builtin::Min, &[a, b]) => std::cmp::min_by_key(a, b, |&number| signed(number)),
+        (Builtin::Max, &[a, b]) => std::cmp::max_by_key(a, b, |&number| signed(number)),
+        (Builtin::MinUnsigned, &[a, b]) => a.min(b),
+        (Builtin::MaxUnsigned, &[a, b]) => a.max(b),
+        (Builtin::AddSaturating, &[a, b]) => saturated(signed(a).saturating_add(signed(b))),
+        (Builtin::SubSaturating, &[a, b]) => saturated(signed(a).saturating_sub(signed(b))),
+        (Builtin::AddSaturatingUnsigned, &[a, b]) => a.saturating_add(b).min(all_bits(ty)),
+        (Builtin::SubSaturatingUnsigned, &[a, b]) => a.saturating_sub(b),
+        (Builtin::PopCount, &[a]) => a.count_ones().into(),
+        (Builtin::LeadingZeros, &[a]) => (a.leading_zeros() - unused).into(),
+        (Builtin::TrailingZeros, &[a]) => a.trailing_zeros().min(ty.bits()).into(),
+        (Builtin::ByteSwap, &[a]) => a.swap_bytes() >> unused,
+        (Builtin::RotateLeft, &[a, count]) => (doubled(a) << (count % width) >> width) as u64 & all_bits(ty),
+        (Builtin::RotateRight, &[a, count]) => (doubled(a) >> (count % width)) as u64 & all_bits(ty),
+        _ => return Err(Fault::Unsupported),
     })
 }
 

@@ -1,6 +1,6 @@
 //! Operations on vectors, lane by lane, and the x86 instructions that the framework's string and number code uses.
 
-use cilc_ir::{Conversion, MachineOp, Op, Operand, Predicate, Ty, VectorOp};
+use cilc_ir::{Builtin, Conversion, MachineOp, Op, Operand, Ty, VectorOp};
 use smallvec::{SmallVec, smallvec};
 
 use crate::{Fault, numbers};
@@ -35,7 +35,7 @@ pub fn compute(op: &Op, ty: Ty, args: &[Typed]) -> Result<Lanes> {
         (Op::Vector(op, _), _) => rearrange(op, ty, args),
         (&Op::Machine(op, _), _) => machine(op, ty, args),
         (Op::Convert(Conversion::Reinterpret, _), [a]) => Ok(a.relaned(ty.lane())),
-        (Op::Builtin("llvm.vector.reduce.add", _), [a]) => {
+        (Op::Builtin(Builtin::SumLanes, _), [a]) => {
             Ok(smallvec![wrap(ty, a.lanes.iter().fold(0, |sum: u64, &lane| sum.wrapping_add(lane)) as i64)])
         }
         (_, [first, ..]) => {
@@ -50,20 +50,13 @@ pub fn compute(op: &Op, ty: Ty, args: &[Typed]) -> Result<Lanes> {
 }
 
 fn one_lane(op: &Op, from: Ty, to: Ty, operands: &[u64]) -> Result<u64> {
-    let first_if = |predicate, a, b| Ok(if numbers::compare(predicate, from, a, b)? { a } else { b });
     match (op, operands) {
         (&Op::Binary(op, ..), &[a, b]) => numbers::binary(op, to, a, b),
         (&Op::Unary(op, _), &[a]) => numbers::unary(op, to, a),
         (&Op::Compare(predicate, ..), &[a, b]) => numbers::compare(predicate, from, a, b).map(u64::from),
         (&Op::Convert(conversion, _), &[a]) => numbers::convert(conversion, from, to, a),
         (Op::Select { .. }, &[condition, a, b]) => Ok(if condition != 0 { a } else { b }),
-        (Op::Builtin("llvm.smin", _), &[a, b]) => first_if(Predicate::Lt, a, b),
-        (Op::Builtin("llvm.smax", _), &[a, b]) => first_if(Predicate::Gt, a, b),
-        (Op::Builtin("llvm.umin", _), &[a, b]) => first_if(Predicate::LtUn, a, b),
-        (Op::Builtin("llvm.umax", _), &[a, b]) => first_if(Predicate::GtUn, a, b),
-        (Op::Builtin("llvm.uadd.sat", _), &[a, b]) => Ok(a.saturating_add(b).min(wrap(to, -1))),
-        (Op::Builtin("llvm.usub.sat", _), &[a, b]) => Ok(a.saturating_sub(b)),
-        (Op::Builtin(name, _), _) => numbers::builtin(name, to, operands),
+        (&Op::Builtin(builtin, _), _) => numbers::builtin(builtin, to, operands),
         _ => Err(Fault::Unsupported),
     }
 }

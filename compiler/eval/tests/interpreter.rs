@@ -184,22 +184,23 @@ fn only_the_unordered_comparisons_hold_for_nan() {
 
 #[test]
 fn builtins_respect_the_width() {
-    let builtin = |name, args: &[Operand]| {
-        evaluate(args, |ir, args| ir.value(Op::Builtin(name, args.to_vec()), ir.type_of(args[0])))
-    };
+    let builtin = |builtin, args: &[Operand]| evaluate(args, |ir, args| ir.builtin(builtin, args));
     for value in [0, 1, 0x1234_5678, i32::MIN, -1] {
-        let (a, defined) = (Operand::i32(value), Operand::bool(false));
-        assert_eq!(builtin("llvm.ctlz", &[a, defined]), Ok(Operand::i32(value.leading_zeros() as i32)));
-        assert_eq!(builtin("llvm.cttz", &[a, defined]), Ok(Operand::i32(value.trailing_zeros() as i32)));
-        assert_eq!(builtin("llvm.bswap", &[a]), Ok(Operand::i32(value.swap_bytes())));
+        let a = Operand::i32(value);
+        assert_eq!(builtin(Builtin::LeadingZeros, &[a]), Ok(Operand::i32(value.leading_zeros() as i32)));
+        assert_eq!(builtin(Builtin::TrailingZeros, &[a]), Ok(Operand::i32(value.trailing_zeros() as i32)));
+        assert_eq!(builtin(Builtin::ByteSwap, &[a]), Ok(Operand::i32(value.swap_bytes())));
         for count in [0, 5, 37] {
-            let args = [a, a, Operand::i32(count)];
-            assert_eq!(builtin("llvm.fshl", &args), Ok(Operand::i32(value.rotate_left(count as u32))));
-            assert_eq!(builtin("llvm.fshr", &args), Ok(Operand::i32(value.rotate_right(count as u32))));
+            let args = [a, Operand::i32(count)];
+            assert_eq!(builtin(Builtin::RotateLeft, &args), Ok(Operand::i32(value.rotate_left(count as u32))));
+            assert_eq!(builtin(Builtin::RotateRight, &args), Ok(Operand::i32(value.rotate_right(count as u32))));
         }
     }
-    assert_eq!(builtin("llvm.roundeven", &[double(2.5)]), Ok(double(2.0)));
-    assert_eq!(builtin("llvm.sin", &[double(1.0)]), Err(Fault::UnknownInstruction("llvm.sin").into()));
+    assert_eq!(builtin(Builtin::RoundToEven, &[double(2.5)]), Ok(double(2.0)));
+    let (minus_one, one) = (Operand::i32(-1), Operand::i32(1));
+    assert_eq!(builtin(Builtin::Min, &[minus_one, one]), Ok(minus_one));
+    assert_eq!(builtin(Builtin::MinUnsigned, &[minus_one, one]), Ok(one));
+    assert_eq!(builtin(Builtin::AddSaturatingUnsigned, &[minus_one, one]), Ok(minus_one));
 }
 
 #[test]

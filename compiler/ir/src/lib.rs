@@ -5,6 +5,7 @@
 //! are memory, or several scalars. No operation has undefined behaviour unless its documentation says what it requires.
 
 mod builder;
+mod builtin;
 pub mod debug;
 mod dominators;
 pub mod fold;
@@ -19,6 +20,7 @@ mod vector;
 mod verify;
 
 pub use builder::*;
+pub use builtin::Builtin;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use dominators::Dominators;
 pub use function::*;

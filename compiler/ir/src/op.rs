@@ -1,6 +1,6 @@
 //! The instructions.
 
-use crate::{BlockId, MachineOp, Operand, Signature, SymbolId, Ty, VectorOp};
+use crate::{BlockId, Builtin, MachineOp, Operand, Signature, SymbolId, Ty, VectorOp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -18,8 +18,7 @@ pub enum Op {
     },
     /// Gives the wrapped result, then a `Bool` that says whether it overflowed.
     Overflowing(OverflowOp, Operand, Operand),
-    /// A side-effect-free operation that LLVM knows by this name, without type suffixes (`llvm.sqrt`, `llvm.fshl`).
-    Builtin(&'static str, Vec<Operand>),
+    Builtin(Builtin, Vec<Operand>),
     Vector(VectorOp, Vec<Operand>),
     Machine(MachineOp, Vec<Operand>),
 

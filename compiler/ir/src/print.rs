@@ -194,7 +194,7 @@ fn mnemonic(op: &Op) -> String {
         Op::Convert(conversion, _) => keyword(conversion),
         Op::Select { .. } => "select".into(),
         Op::Overflowing(op, ..) => format!("overflowing.{}", keyword(op)),
-        Op::Builtin(name, _) => (*name).into(),
+        Op::Builtin(builtin, _) => keyword(builtin),
         Op::Vector(VectorOp::Shuffle(_), _) => "vector.shuffle".into(),
         Op::Vector(op, _) => format!("vector.{}", keyword(op)),
         Op::Machine(MachineOp::Compute(name) | MachineOp::Effect(name), _) => format!("x86.{name}"),

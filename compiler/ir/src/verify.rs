@@ -196,7 +196,8 @@ impl Verifier<'_> {
             (Op::Vector(op, _), operands, &[result]) => op.accepts(operands, result),
             (Op::Machine(op, _), operands, _) => op.accepts(operands, results),
             (Op::Overflowing(..), [a, b], [result, Bool]) => a == b && a == result && a.is_int(),
-            (Op::Builtin(..), _, [_, ..]) | (Op::Offset { .. }, [Ptr, I64], [Ptr]) => true,
+            (Op::Builtin(builtin, _), operands, &[result]) => builtin.accepts(operands, result),
+            (Op::Offset { .. }, [Ptr, I64], [Ptr]) => true,
             (Op::Load(address, access), [Ptr], &[ty]) | (Op::Store { address, access, .. }, &[Ptr, ty], []) => {
                 return self.access(*address, *access, ty);
             }

@@ -1,6 +1,6 @@
 //! Arithmetic, comparison and numeric conversion, with every corner that LLVM leaves undefined made explicit.
 
-use cilc_ir::{BinaryOp, CheckKind, Conversion, Op, Operand, OverflowOp, Predicate, Ty, UnaryOp};
+use cilc_ir::{BinaryOp, Builtin, CheckKind, Conversion, Operand, OverflowOp, Predicate, Ty, UnaryOp};
 use cilc_metadata::{ArithmeticOp, Comparison, Overflow, Primitive};
 
 use super::{Emitter, Kind, Value};
@@ -262,7 +262,7 @@ impl Emitter<'_> {
             return invalid!("ckfinite needs a float, found {}", value.kind.describe());
         }
         let ty = self.ir.type_of(value.operand);
-        let magnitude = self.ir.value(Op::Builtin("llvm.fabs", vec![value.operand]), ty);
+        let magnitude = self.ir.builtin(Builtin::Abs, &[value.operand]);
         let fails = self.ir.compare(Predicate::GeUn, magnitude, Operand::float(ty, f64::INFINITY));
         self.check(CheckKind::Overflow, fails)
     }

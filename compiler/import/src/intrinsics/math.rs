@@ -1,6 +1,6 @@
 //! Floating-point functions and bit operations.
 
-use cilc_ir::{Access, BinaryOp, Op, Operand, Ty};
+use cilc_ir::{Access, BinaryOp, Builtin, Operand, Ty};
 use cilc_types::TypeId;
 
 use super::{DECLINED, DONE, Expansion, Site, gives};
@@ -24,15 +24,15 @@ pub fn floating(emit: &mut Emitter, site: &Site) -> Expansion {
     let libm = |name: &str| format!("{}{}", name.to_lowercase(), if ty == Ty::F32 { "f" } else { "" });
     let has_fma = emit.cx.options.cpu_features.iter().any(|feature| feature == "fma");
     let builtin = match (site.name, site.args.len()) {
-        ("Sqrt", 1) => "llvm.sqrt",
-        ("Abs", 1) => "llvm.fabs",
-        ("Floor", 1) => "llvm.floor",
-        ("Ceiling", 1) => "llvm.ceil",
-        ("Truncate", 1) => "llvm.trunc",
-        ("Round", 1) => "llvm.roundeven",
-        ("CopySign", 2) => "llvm.copysign",
-        ("FusedMultiplyAdd", 3) => "llvm.fma",
-        ("MultiplyAddEstimate", 3) if has_fma => "llvm.fma",
+        ("Sqrt", 1) => Builtin::Sqrt,
+        ("Abs", 1) => Builtin::Abs,
+        ("Floor", 1) => Builtin::Floor,
+        ("Ceiling", 1) => Builtin::Ceiling,
+        ("Truncate", 1) => Builtin::RoundTowardZero,
+        ("Round", 1) => Builtin::RoundToEven,
+        ("CopySign", 2) => Builtin::CopySign,
+        ("FusedMultiplyAdd", 3) => Builtin::FusedMultiplyAdd,
+        ("MultiplyAddEstimate", 3) if has_fma => Builtin::FusedMultiplyAdd,
         ("MultiplyAddEstimate", 3) | ("ReciprocalEstimate" | "ReciprocalSqrtEstimate", 1) => {
             return estimate(emit, site, ty);
         }
@@ -60,7 +60,7 @@ pub fn floating(emit: &mut Emitter, site: &Site) -> Expansion {
         _ => return DECLINED,
     };
     let args = operands(emit, site.args, ty)?;
-    gives(float(emit.ir.value(Op::Builtin(builtin, args), ty)))
+    gives(float(emit.ir.builtin(builtin, &args)))
 }
 
 /// An exact result is as good an estimate as any.
@@ -70,8 +70,7 @@ fn estimate(emit: &mut Emitter, site: &Site, ty: Ty) -> Expansion {
         let product = emit.ir.binary(BinaryOp::Mul, a, b);
         return gives(float(emit.ir.binary(BinaryOp::Add, product, c)));
     }
-    let divisor =
-        if site.name == "ReciprocalEstimate" { args[0] } else { emit.ir.value(Op::Builtin("llvm.sqrt", args), ty) };
+    let divisor = if site.name == "ReciprocalEstimate" { args[0] } else { emit.ir.builtin(Builtin::Sqrt, &args) };
     gives(float(emit.ir.binary(BinaryOp::Div, Operand::float(ty, 1.0), divisor)))
 }
 
@@ -89,22 +88,21 @@ pub fn bits(emit: &mut Emitter, site: &Site) -> Expansion {
         return DECLINED;
     };
     let Repr::Scalar(scalar) = emit.cx.repr(first)? else { return DECLINED };
-    let (builtin, extra) = match (site.name, &site.args[1..]) {
-        ("PopCount", []) => ("llvm.ctpop", None),
-        ("ReverseEndianness", []) if scalar.ty.size() > 1 => ("llvm.bswap", None),
-        // The flag says that zero has a defined result.
-        ("LeadingZeroCount" | "Log2", []) => ("llvm.ctlz", Some(Operand::bool(false))),
-        ("TrailingZeroCount", []) => ("llvm.cttz", Some(Operand::bool(false))),
-        ("RotateLeft", &[count]) => ("llvm.fshl", Some(emit.coerce(count, scalar.ty)?)),
-        ("RotateRight", &[count]) => ("llvm.fshr", Some(emit.coerce(count, scalar.ty)?)),
+    let (builtin, count) = match (site.name, &site.args[1..]) {
+        ("PopCount", []) => (Builtin::PopCount, None),
+        ("ReverseEndianness", []) if scalar.ty.size() > 1 => (Builtin::ByteSwap, None),
+        ("LeadingZeroCount" | "Log2", []) => (Builtin::LeadingZeros, None),
+        ("TrailingZeroCount", []) => (Builtin::TrailingZeros, None),
+        ("RotateLeft", &[count]) => (Builtin::RotateLeft, Some(emit.coerce(count, scalar.ty)?)),
+        ("RotateRight", &[count]) => (Builtin::RotateRight, Some(emit.coerce(count, scalar.ty)?)),
         _ => return DECLINED,
     };
     let mut value = emit.narrow(site.args[0], scalar)?;
     if site.name == "Log2" {
         value = emit.ir.binary(BinaryOp::Or, value, Operand::int(scalar.ty, 1));
     }
-    let args = std::iter::repeat_n(value, site.args.len()).chain(extra).collect();
-    let mut result = emit.ir.value(Op::Builtin(builtin, args), scalar.ty);
+    let args: Vec<Operand> = std::iter::once(value).chain(count).collect();
+    let mut result = emit.ir.builtin(builtin, &args);
     if site.name == "Log2" {
         result = emit.ir.binary(BinaryOp::Xor, result, Operand::int(scalar.ty, i64::from(scalar.ty.bits() - 1)));
     }

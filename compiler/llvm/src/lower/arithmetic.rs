@@ -114,21 +114,6 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         self.intrinsic(name, &[self.function.type_of(a)], &args)
     }
 
-    /// The C interface cannot derive an intrinsic's type suffixes from its arguments, hence the list.
-    pub fn builtin(&mut self, name: &str, args: &[Operand], result: Ty) -> Result<BasicValueEnum<'ctx>> {
-        let ty = |index: usize| args.get(index).map_or(result, |&argument| self.function.type_of(argument));
-        let overloads = match name.trim_start_matches("llvm.") {
-            "fptosi.sat" | "fptoui.sat" | "lround" | "llround" | "lrint" | "llrint" | "scmp" | "ucmp" => {
-                vec![result, ty(0)]
-            }
-            "powi" | "ldexp" => vec![result, ty(1)],
-            "frameaddress" | "addressofreturnaddress" => vec![result],
-            _ => vec![ty(0)],
-        };
-        let args = self.values_of(args)?;
-        self.intrinsic(name, &overloads, &args)
-    }
-
     pub fn assume(&mut self, condition: Operand) -> Result {
         self.builder.build_call(self.workspace.intrinsic("llvm.assume", &[])?, &[self.int(condition)?.into()], "")?;
         Ok(())

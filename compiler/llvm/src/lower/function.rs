@@ -202,7 +202,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.builder.build_select(self.int(condition)?, self.value(if_true)?, self.value(if_false)?, "")?
             }
             Op::Overflowing(op, a, b) => self.overflowing(op, a, b)?,
-            Op::Builtin(name, ref args) => self.builtin(name, args, result())?,
+            Op::Builtin(builtin, ref args) => self.builtin(builtin, args)?,
             Op::Vector(ref op, ref operands) => self.vector_op(op, operands, result())?,
             Op::Machine(op, ref operands) => {
                 return self.machine_op(op, operands, inst.results.first().map(|_| result()));

@@ -2,6 +2,7 @@
 
 pub mod annotations;
 mod arithmetic;
+mod builtins;
 mod calls;
 mod data;
 mod debug_types;

@@ -18,7 +18,7 @@ fn arithmetic_has_no_undefined_cases() {
         let from_nan = b.convert(Conversion::FloatToUnsigned, nan, I64);
         let ordered = b.compare(Predicate::Lt, nan, huge);
         let unordered = b.compare(Predicate::LtUn, nan, huge);
-        let ones = b.value(Op::Builtin("llvm.ctpop", vec![max]), I32);
+        let ones = b.builtin(Builtin::PopCount, &[max]);
         let remainder = b.binary(BinaryOp::Rem, huge, Operand::float(F64, 7.0));
         let remainder = b.convert(Conversion::FloatToSigned, remainder, I32);
         for value in [sum, grew, product, overflowed, saturated, from_nan, ordered, unordered, ones, remainder] {

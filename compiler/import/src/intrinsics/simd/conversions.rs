@@ -1,6 +1,6 @@
 //! The portable conversions between the types of lanes.
 
-use cilc_ir::{BinaryOp, Conversion, Operand, Predicate, Ty};
+use cilc_ir::{BinaryOp, Builtin, Conversion, Operand, Predicate, Ty};
 
 use super::Operation;
 
@@ -51,10 +51,10 @@ impl Operation<'_, '_> {
         let ty = self.type_of(lanes);
         let bits = ty.lane().bits() / 2;
         if !self.signed {
-            return self.builtin("llvm.umin", &[lanes, Operand::int(ty, (1 << bits) - 1)]);
+            return self.builtin(Builtin::MinUnsigned, &[lanes, Operand::int(ty, (1 << bits) - 1)]);
         }
-        let lowered = self.builtin("llvm.smin", &[lanes, Operand::int(ty, (1 << (bits - 1)) - 1)]);
-        self.builtin("llvm.smax", &[lowered, Operand::int(ty, -(1 << (bits - 1)))])
+        let lowered = self.builtin(Builtin::Min, &[lanes, Operand::int(ty, (1 << (bits - 1)) - 1)]);
+        self.builtin(Builtin::Max, &[lowered, Operand::int(ty, -(1 << (bits - 1)))])
     }
 
     /// What the processor gives: the lowest integer for NaN and for whatever is out of range.

@@ -1,6 +1,6 @@
 //! Arithmetic, logic and comparison of corresponding lanes, under the names that the portable classes give them.
 
-use cilc_ir::{BinaryOp, Conversion, Operand, Predicate, UnaryOp};
+use cilc_ir::{BinaryOp, Builtin, Conversion, Operand, Predicate, UnaryOp};
 
 use super::Operation;
 
@@ -28,14 +28,12 @@ impl Operation<'_, '_> {
             "op_UnaryPlus" => a,
             "op_UnaryNegation" | "Negate" => self.ir().unary(UnaryOp::Negate, a),
             "op_OnesComplement" | "OnesComplement" => self.complement(a),
-            "Abs" if float => self.builtin("llvm.fabs", &[a]),
-            // The flag says that the lowest number has a result, which is itself.
-            "Abs" if self.signed => self.builtin("llvm.abs", &[a, Operand::bool(false)]),
-            "Sqrt" | "SquareRoot" if float => self.builtin("llvm.sqrt", &[a]),
-            "Floor" if float => self.builtin("llvm.floor", &[a]),
-            "Ceiling" if float => self.builtin("llvm.ceil", &[a]),
-            "Round" if float => self.builtin("llvm.roundeven", &[a]),
-            "Truncate" if float => self.builtin("llvm.trunc", &[a]),
+            "Abs" if float || self.signed => self.builtin(Builtin::Abs, &[a]),
+            "Sqrt" | "SquareRoot" if float => self.builtin(Builtin::Sqrt, &[a]),
+            "Floor" if float => self.builtin(Builtin::Floor, &[a]),
+            "Ceiling" if float => self.builtin(Builtin::Ceiling, &[a]),
+            "Round" if float => self.builtin(Builtin::RoundToEven, &[a]),
+            "Truncate" if float => self.builtin(Builtin::RoundTowardZero, &[a]),
             "Abs" | "Floor" | "Ceiling" | "Round" | "Truncate" => a,
             "IsZero" => self.comparison_mask(Predicate::Eq, a, Operand::Const(self.ty, 0)),
             "IsNaN" => self.comparison_mask(Predicate::Ne, a, a),
@@ -52,8 +50,12 @@ impl Operation<'_, '_> {
         let (float, signed) = (self.is_float(), self.signed);
         let by_sign = |if_signed, if_unsigned| if signed { if_signed } else { if_unsigned };
         Some(match name {
-            "AddSaturate" if !float => self.builtin(by_sign("llvm.sadd.sat", "llvm.uadd.sat"), &[a, b]),
-            "SubtractSaturate" if !float => self.builtin(by_sign("llvm.ssub.sat", "llvm.usub.sat"), &[a, b]),
+            "AddSaturate" if !float => {
+                self.builtin(by_sign(Builtin::AddSaturating, Builtin::AddSaturatingUnsigned), &[a, b])
+            }
+            "SubtractSaturate" if !float => {
+                self.builtin(by_sign(Builtin::SubSaturating, Builtin::SubSaturatingUnsigned), &[a, b])
+            }
             "op_Addition" | "Add" | "AddSaturate" => self.ir().binary(BinaryOp::Add, a, b),
             "op_Subtraction" | "Subtract" | "SubtractSaturate" => self.ir().binary(BinaryOp::Sub, a, b),
             "op_Multiply" | "Multiply" => self.ir().binary(BinaryOp::Mul, a, b),
@@ -63,16 +65,20 @@ impl Operation<'_, '_> {
             "op_BitwiseOr" | "BitwiseOr" => self.bitwise(BinaryOp::Or, a, b),
             "op_ExclusiveOr" | "Xor" => self.bitwise(BinaryOp::Xor, a, b),
             "AndNot" => self.and_not(a, b),
-            "Min" | "MinNative" | "MinNumber" if !float => self.builtin(by_sign("llvm.smin", "llvm.umin"), &[a, b]),
-            "Max" | "MaxNative" | "MaxNumber" if !float => self.builtin(by_sign("llvm.smax", "llvm.umax"), &[a, b]),
-            "Min" => self.builtin("llvm.minimum", &[a, b]),
-            "Max" => self.builtin("llvm.maximum", &[a, b]),
+            "Min" | "MinNative" | "MinNumber" if !float => {
+                self.builtin(by_sign(Builtin::Min, Builtin::MinUnsigned), &[a, b])
+            }
+            "Max" | "MaxNative" | "MaxNumber" if !float => {
+                self.builtin(by_sign(Builtin::Max, Builtin::MaxUnsigned), &[a, b])
+            }
+            "Min" => self.builtin(Builtin::Min, &[a, b]),
+            "Max" => self.builtin(Builtin::Max, &[a, b]),
             // As x86 has it: the second operand, unless the first is strictly the one.
             "MinNative" | "MaxNative" => {
                 let is_first = self.ir().compare(if name == "MinNative" { Predicate::Lt } else { Predicate::Gt }, a, b);
                 self.ir().select(is_first, a, b)
             }
-            "CopySign" if float => self.builtin("llvm.copysign", &[a, b]),
+            "CopySign" if float => self.builtin(Builtin::CopySign, &[a, b]),
             _ => self.comparison_mask(self.predicate_named(name)?, a, b),
         })
     }
@@ -83,8 +89,10 @@ impl Operation<'_, '_> {
                 let (chosen, others) = (self.bitwise(BinaryOp::And, b, a), self.and_not(c, a));
                 self.bitwise(BinaryOp::Or, chosen, others)
             }
-            "FusedMultiplyAdd" => self.builtin("llvm.fma", &[a, b, c]),
-            "MultiplyAddEstimate" if self.is_float() && self.has("fma") => self.builtin("llvm.fma", &[a, b, c]),
+            "FusedMultiplyAdd" => self.builtin(Builtin::FusedMultiplyAdd, &[a, b, c]),
+            "MultiplyAddEstimate" if self.is_float() && self.has("fma") => {
+                self.builtin(Builtin::FusedMultiplyAdd, &[a, b, c])
+            }
             "MultiplyAddEstimate" => {
                 let product = self.ir().binary(BinaryOp::Mul, a, b);
                 self.ir().binary(BinaryOp::Add, product, c)

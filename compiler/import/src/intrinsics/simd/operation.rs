@@ -1,6 +1,6 @@
 //! A call of a SIMD method, with its arguments as IR operands.
 
-use cilc_ir::{Builder, Likely, MachineOp, Op, Operand, Predicate, Ty};
+use cilc_ir::{Builder, Builtin, Likely, MachineOp, Op, Operand, Predicate, Ty};
 use cilc_types::{TypeId, TypeKind};
 
 use crate::emit::{Emitter, Kind, Value};
@@ -138,10 +138,8 @@ impl<'a, 'c> Operation<'a, 'c> {
         self.emit.when(exceeds, Some(Likely::False), |emit| emit.throw_new("System.ArgumentOutOfRangeException", None))
     }
 
-    /// Calls one of LLVM's portable intrinsics, whose result has the type of its first operand.
-    pub fn builtin(&mut self, name: &'static str, operands: &[Operand]) -> Operand {
-        let ty = self.type_of(operands[0]);
-        self.ir().value(Op::Builtin(name, operands.to_vec()), ty)
+    pub fn builtin(&mut self, builtin: Builtin, operands: &[Operand]) -> Operand {
+        self.ir().builtin(builtin, operands)
     }
 
     /// Calls one of LLVM's x86 intrinsics that has no effect.

@@ -1,6 +1,6 @@
 //! `Vector128`, `Vector256`, `Vector512` and `Vector`: making vectors, taking them apart, and summing them up.
 
-use cilc_ir::{Access, BinaryOp, Operand, Predicate, Ty};
+use cilc_ir::{Access, BinaryOp, Builtin, Operand, Predicate, Ty};
 
 use super::operation::{Lowered, Operation};
 use crate::error::Result;
@@ -131,8 +131,7 @@ impl Operation<'_, '_> {
     fn sum(&mut self, mut vector: Operand) -> Operand {
         let count = self.ty.lane_count();
         if !self.is_float() {
-            let lane = self.ty.lane();
-            return self.ir().value(cilc_ir::Op::Builtin("llvm.vector.reduce.add", vec![vector]), lane);
+            return self.builtin(Builtin::SumLanes, &[vector]);
         }
         for level in 0..count.ilog2() {
             let neighbours = self.ir().shuffle(vector, vector, (0..count).map(|lane| lane ^ (1 << level)));

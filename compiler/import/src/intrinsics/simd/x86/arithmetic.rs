@@ -1,6 +1,6 @@
 //! The x86 arithmetic, comparisons and conversions that portable operations can express.
 
-use cilc_ir::{BinaryOp, Operand, Predicate, Ty, UnaryOp};
+use cilc_ir::{BinaryOp, Builtin, Operand, Predicate, Ty, UnaryOp};
 
 use crate::intrinsics::simd::Operation;
 
@@ -43,7 +43,7 @@ impl Operation<'_, '_> {
             _ if name.starts_with("Convert") => self.x86_conversion(name, args)?,
             ("AndNot", &[cleared, a]) => self.and_not(a, cleared),
             ("MoveMask", &[vector]) => self.most_significant_bits(vector),
-            ("RoundCurrentDirection", &[a]) => self.builtin("llvm.rint", &[a]),
+            ("RoundCurrentDirection", &[a]) => self.builtin(Builtin::RoundByMode, &[a]),
             ("Multiply", &[a, b]) if !self.is_float() => {
                 let (a, b) = (self.widen_even_lanes(a), self.widen_even_lanes(b));
                 self.ir().binary(BinaryOp::Mul, a, b)
@@ -60,7 +60,7 @@ impl Operation<'_, '_> {
             ("MultiplySubtract" | "MultiplyAddNegated" | "MultiplySubtractNegated", &[a, b, c]) => {
                 let a = if name.ends_with("Negated") { self.ir().unary(UnaryOp::Negate, a) } else { a };
                 let c = if name.contains("Subtract") { self.ir().unary(UnaryOp::Negate, c) } else { c };
-                self.builtin("llvm.fma", &[a, b, c])
+                self.builtin(Builtin::FusedMultiplyAdd, &[a, b, c])
             }
             ("BlendVariable", &[a, b, mask]) => {
                 // Integers of every width are chosen byte by byte.

@@ -1,6 +1,6 @@
 //! The x86 methods on the general registers.
 
-use cilc_ir::{Access, BinaryOp, Builder, CheckKind, MachineOp, Op, Operand, Predicate, Ty, UnaryOp};
+use cilc_ir::{Access, BinaryOp, Builder, Builtin, CheckKind, MachineOp, Op, Operand, Predicate, Ty, UnaryOp};
 
 use crate::emit::Emitter;
 use crate::error::Result;
@@ -12,18 +12,16 @@ impl Operation<'_, '_> {
     pub(super) fn on_integers(&mut self, name: &str, args: &[Operand]) -> Option<Operand> {
         let ty = self.ty;
         let by_width = |narrow, wide| if ty == Ty::I64 { wide } else { narrow };
-        // The flag says that zero has a defined result.
-        let count_zeros = |this: &mut Self, builtin| this.builtin(builtin, &[args[0], Operand::bool(false)]);
         let with_predecessor = |this: &mut Self, op| {
             let predecessor = this.ir().binary(BinaryOp::Sub, args[0], Operand::int(ty, 1));
             this.ir().binary(op, args[0], predecessor)
         };
         Some(match (name, args) {
-            ("PopCount", _) => self.builtin("llvm.ctpop", args),
-            ("LeadingZeroCount", _) => count_zeros(self, "llvm.ctlz"),
-            ("TrailingZeroCount" | "BitScanForward", _) => count_zeros(self, "llvm.cttz"),
+            ("PopCount", _) => self.builtin(Builtin::PopCount, args),
+            ("LeadingZeroCount", _) => self.builtin(Builtin::LeadingZeros, args),
+            ("TrailingZeroCount" | "BitScanForward", _) => self.builtin(Builtin::TrailingZeros, args),
             ("BitScanReverse", _) => {
-                let zeros = count_zeros(self, "llvm.ctlz");
+                let zeros = self.builtin(Builtin::LeadingZeros, args);
                 self.ir().binary(BinaryOp::Xor, zeros, Operand::int(ty, (ty.bits() - 1).into()))
             }
             ("AndNot", &[cleared, a]) => self.and_not(a, cleared),
