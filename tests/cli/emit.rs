@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use cilc_llvm::{Format, OptLevel, Options};
 use cilc_tests::{Outcome, Sandbox};
 
 use crate::{GREETING, cilc, execute, with_hello};
@@ -45,9 +46,14 @@ fn llvm_ir_compiles_and_links() {
 }
 
 #[test]
-fn our_own_ir_goes_to_standard_output() {
-    let ir = cilc(&with_hello(), "build hello.dll -O0 --emit ir -o -").succeeds_quietly().text();
-    assert!(ir.contains("WriteLine"));
+fn our_own_ir_parses_compiles_and_links() {
+    let sandbox = with_hello();
+    let text = cilc(&sandbox, "build hello.dll -O0 --emit ir -o -").succeeds_quietly().text();
+    let program = cilc_ir::parse(&text).unwrap();
+    assert_eq!(cilc_ir::verify_program(&program), Ok(()));
+    let options = Options { opt_level: OptLevel::O0, ..Options::default() };
+    sandbox.write("hello.o", cilc_llvm::emit(&program, &options, Format::Object).unwrap());
+    link_and_run(&sandbox, "hello.o");
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn function_count(ir: &str) -> usize {
 }
 
 fn function<'i>(ir: &'i str, name: &str) -> &'i str {
-    ir.split("\n\n").find(|text| text.starts_with(&format!("@{name}("))).unwrap_or_else(|| panic!("no {name}"))
+    ir.split("\n\n").find(|text| text.starts_with(&format!("@\"{name}("))).unwrap_or_else(|| panic!("no {name}"))
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn read_only_statics_are_constants() {
         let text = function(&ir, name);
         assert!(!text.contains("load") && text.contains("call @"), "{text}");
     }
-    assert!(!ir.contains("App..cctor") && !ir.contains("@Unused"));
+    assert!(["App..cctor", "@Unused", "@\"Unused"].iter().all(|name| !ir.contains(name)));
 }
 
 #[test]

@@ -1,10 +1,13 @@
 //! Arithmetic beyond the operators, which most processors do in one instruction.
 
+use strum::{Display, EnumString};
+
 use crate::{Builder, Op, Operand, Ty};
 
 /// Each has no effect and an exact result, and works on every lane of a vector. The operands and the result have one
 /// type, except for `SumLanes`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Builtin {
     Sqrt,
     Floor,

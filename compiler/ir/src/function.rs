@@ -2,6 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
+use strum::{Display, EnumString};
 
 use crate::{BlockId, Op, Operand, SlotId, SymbolId, Terminator, Ty, ValueId};
 
@@ -61,7 +62,8 @@ impl TraceOrigin {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Inlining {
     Default,
     Aggressive,
@@ -132,7 +134,8 @@ pub struct Slot {
 }
 
 /// Why a slot keeps an object alive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Retention {
     /// The program has pinned the object, so every store must reach the slot.
     Pin,

@@ -1,4 +1,4 @@
-//! The typed intermediate representation, with its printer and verifier.
+//! The typed intermediate representation, with its printer, parser and verifier.
 //!
 //! The IR is low-level: it knows scalars, memory and symbols, and nothing of CIL or of .NET types. Each value is
 //! defined once and there are no phi nodes; whatever changes lives in a stack [`Slot`]. Structs are never values: they
@@ -12,9 +12,9 @@ pub mod fold;
 mod function;
 pub mod inspection;
 mod op;
-mod print;
 mod program;
 mod simplify;
+mod text;
 mod value;
 mod vector;
 mod verify;
@@ -26,6 +26,7 @@ pub use dominators::Dominators;
 pub use function::*;
 pub use op::*;
 pub use program::*;
+pub use text::{ParseError, parse};
 pub use value::*;
 pub use vector::{Lane, MachineOp, VectorOp};
 pub use verify::{VerifyError, debug_verify, verify, verify_program};

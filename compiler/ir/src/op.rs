@@ -1,5 +1,7 @@
 //! The instructions.
 
+use strum::{Display, EnumString};
+
 use crate::{BlockId, Builtin, MachineOp, Operand, Signature, SymbolId, Ty, VectorOp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -148,7 +150,8 @@ pub enum Likely {
 
 /// Integer operations wrap. Division requires a divisor that is not zero and a quotient that fits; a shift requires a
 /// count below the width. `Add`, `Sub`, `Mul`, `Div` and `Rem` also apply to floats.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum BinaryOp {
     Add,
     Sub,
@@ -165,13 +168,15 @@ pub enum BinaryOp {
     ShiftRightUnsigned,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum UnaryOp {
     Negate,
     Not,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum OverflowOp {
     Add,
     AddUnsigned,
@@ -182,7 +187,8 @@ pub enum OverflowOp {
 }
 
 /// As in CIL, on floats `Ne` and the `Un` forms also hold when an operand is NaN; on integers `Un` means unsigned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Predicate {
     Eq,
     Ne,
@@ -196,7 +202,8 @@ pub enum Predicate {
     GeUn,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Conversion {
     Truncate,
     SignExtend,
@@ -212,7 +219,8 @@ pub enum Conversion {
     Reinterpret,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum AtomicOp {
     Exchange,
     Add,
@@ -220,7 +228,8 @@ pub enum AtomicOp {
     Or,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Fence {
     Acquire,
     Release,
@@ -230,7 +239,8 @@ pub enum Fence {
 /// An address below this counts as null, as it does on `dotnet`: it is a field or an element of a null pointer.
 pub const NULL_PAGE_SIZE: u64 = 4096;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum CheckKind {
     Null,
     Bounds,

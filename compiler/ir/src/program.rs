@@ -1,6 +1,7 @@
 //! A whole program: every symbol, with its definition.
 
 use cranelift_entity::PrimaryMap;
+use strum::{Display, EnumString};
 
 use crate::debug::DebugInfo;
 use crate::{Function, Signature, SymbolId};
@@ -58,7 +59,8 @@ pub struct Pointer {
     pub addend: i32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Storage {
     Constant,
     Writable,

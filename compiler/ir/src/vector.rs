@@ -3,10 +3,13 @@
 //! `Binary`, `Unary`, `Compare`, `Convert`, `Select` and `Builtin` work on each lane of a vector. A comparison gives a
 //! vector of `Bool`, which like a `Bool` is never in memory. This file adds what moves values between lanes.
 
+use strum::{Display, EnumString};
+
 use crate::{Builder, Conversion, Op, Operand, Ty};
 
 /// The type of each element of a vector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Lane {
     Bool,
     I8,
@@ -234,8 +237,8 @@ mod tests {
         });
         assert_eq!(verify(&function), Ok(()));
         let expected = "fn(v0: i32x4) -> i64\nblock0:
-    v1: i32x4 = add v0, splat(-1_i32)
-    v2: i32x4 = vector.shuffle v1, splat(0_i32), [2, 3, 4, 4]
+    v1: i32x4 = add v0, -1_i32x4
+    v2: i32x4 = vector.shuffle v1, 0_i32x4, [2, 3, 4, 4]
     v3: boolx4 = compare.lt v2, v0
     v4: i64 = vector.mask_bits v3
     return v4\n";
