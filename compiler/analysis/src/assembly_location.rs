@@ -3,8 +3,9 @@
 //! Such code usually looks for files beside the program, and would go on with a wrong path. The IL is read, and not
 //! the IR, because by now a virtual call may have become a table load or a constant.
 
-use cilc_import::{Code, Context, Item};
+use cilc_import::Context;
 use cilc_ir::IlOffset;
+use cilc_items::{Code, Item};
 use cilc_metadata::{MemberRefRow, Metadata, Row, Token};
 use cilc_types::AssemblyId;
 use rustc_hash::{FxHashMap, FxHashSet};

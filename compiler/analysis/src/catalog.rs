@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use cilc_import::{Code, Context, DataItem, Item, Selector};
+use cilc_import::Context;
 use cilc_ir::SymbolId;
+use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_types::{MethodId, TypeId};
 use rustc_hash::FxHashMap;
 

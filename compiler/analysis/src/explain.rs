@@ -1,7 +1,8 @@
 //! Says why something is in the program, in the names that its source has.
 
-use cilc_import::{Code, Context, DataItem, Item, Problem, Selector};
+use cilc_import::{Context, Problem};
 use cilc_ir::{IlOffset, SymbolId};
+use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_types::{AssemblyId, Error as LoadError, MethodId};
 use rustc_hash::FxHashMap;
 

@@ -1,7 +1,8 @@
 //! What the linker joins with native code: a library's exports, and the P/Invokes that are bound at link time.
 
-use cilc_import::{Code, Context, Item};
+use cilc_import::Context;
 use cilc_ir::{Definition, Program};
+use cilc_items::{Code, Item};
 use cilc_types::MethodId;
 
 use crate::{Request, Roots};

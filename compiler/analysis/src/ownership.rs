@@ -1,10 +1,9 @@
 //! Tells library code from the application's own. That steers how much effort it gets, never what it does.
 
-use cilc_import::{Code, Context, Item};
+use cilc_import::Context;
+use cilc_items::{Code, Item};
 use cilc_metadata::Table;
 use cilc_types::{AssemblyId, TypeId};
-
-use crate::assemble::owner;
 
 /// A referenced assembly with more methods than this is taken for a library: much of it is reached, and little is hot.
 const MAX_APPLICATION_METHODS: u32 = 2500;
@@ -14,7 +13,7 @@ const PACKAGE_PREFIXES: [&str; 2] = ["System.", "Microsoft."];
 /// Stubs that belong to no type count as library code. A package's generic code does not, if it is instantiated over
 /// the input's types.
 pub fn is_library(cx: &Context, item: &Item) -> bool {
-    let Some(owner) = owner(cx, item) else { return true };
+    let Some(owner) = item.owner(cx.types) else { return true };
     let assembly = cx.types.type_assembly(owner);
     let method_args = match *item {
         Item::Code(Code::Method(method)) => cx.types.method_args(method),

@@ -3,8 +3,9 @@
 //! Libraries often try that and fall back, so they get no warning. Nor does code that tests
 //! `RuntimeFeature.IsDynamicCodeSupported` first, since the importer has dropped it.
 
-use cilc_import::{Code, Context, Item};
+use cilc_import::Context;
 use cilc_ir::{IlOffset, SymbolId};
+use cilc_items::{Code, Item};
 use cilc_types::{AssemblyId, MethodId, TypeSystem};
 use rustc_hash::FxHashMap;
 

@@ -4,8 +4,8 @@ use std::mem::{offset_of, size_of};
 
 use cilc_abi::object::{ARRAY_DATA_OFFSET, BASE_SIZE_EXCESS, FIELDS_OFFSET, MIN_BASE_SIZE, STRING_DATA_OFFSET};
 use cilc_abi::types::{AuxiliaryData, MethodTable, TypeDesc, auxiliary_flags, flags};
-use cilc_import::DataItem;
 use cilc_ir::{Storage, SymbolId};
+use cilc_items::DataItem;
 use cilc_types::{Dispatch, Primitive, Result, TypeId, TypeKind, TypeSystem};
 
 use crate::{Address, DataWriter, Extra, Writer, element_type};

@@ -5,8 +5,8 @@ use std::mem::{offset_of, size_of};
 use cilc_abi::exception::CatchDescriptor;
 use cilc_abi::object::{LENGTH_OFFSET, STRING_DATA_OFFSET};
 use cilc_abi::types::AssemblyRecord;
-use cilc_import::{Catch, DataItem};
 use cilc_ir::{Data, Storage, SymbolId};
+use cilc_items::{Catch, DataItem};
 use cilc_types::{AssemblyId, FieldId, Result, TypeId};
 
 use crate::{Address, DataWriter, Writer, has_method_table};

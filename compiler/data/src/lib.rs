@@ -13,8 +13,9 @@ pub mod root_list;
 mod writer;
 
 use cilc_abi::types::TYPE_DESC_TAG;
-use cilc_import::{Context, DataItem, Item};
+use cilc_import::Context;
 use cilc_ir::{Data, EntityRef, Storage, SymbolId};
+use cilc_items::{DataItem, Item};
 use cilc_types::{TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;
 

@@ -3,8 +3,8 @@
 use std::mem::{offset_of, size_of};
 
 use cilc_abi::types::{EnumMember, FieldRecord, TypeRecord, record_flags};
-use cilc_import::{Code, DataItem};
 use cilc_ir::Storage;
+use cilc_items::{Code, DataItem};
 use cilc_metadata::Row;
 use cilc_types::{GenericOwner, Primitive, Result, TypeId, TypeKind, TypeSystem, Variance};
 

@@ -2,7 +2,7 @@
 
 use cilc_data::directory::{Directory, DirectoryWriter};
 use cilc_data::root_list::{self, HEADER, Root};
-use cilc_import::{Code, DataItem, Item, Selector};
+use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_test_support::Project;
 use cilc_types::{AssemblyId, TypeId, TypeSystem};
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use cilc_framework::{Binding, Bindings};
 use cilc_ir::{Builder, Data, EntityRef, Function, Operand, SecondaryMap, Signature, SymbolId, Terminator};
+use cilc_items::{Code, DataItem, Helper, Item, SymbolTable};
 use cilc_metadata::flags;
 use cilc_types::{AssemblyId, Dispatch, FieldId, MethodDefId, MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
@@ -13,7 +14,6 @@ use crate::convention::Shape;
 use crate::error::{Failure, Result, invalid};
 use crate::frozen::{Frozen, Preinitializer};
 use crate::il::Decoded;
-use crate::item::{Code, DataItem, Item, Items};
 use crate::nesting::Nesting;
 use crate::repr::Repr;
 use crate::stubs;
@@ -63,10 +63,10 @@ pub struct Context<'t> {
     /// All instantiations of a method have the same.
     pub(crate) trace_names: RefCell<FxHashMap<MethodDefId, (Option<String>, u32)>>,
     pub(crate) generic_bodies: RefCell<FxHashMap<MethodDefId, Rc<Decoded>>>,
-    items: RefCell<Items>,
+    items: RefCell<SymbolTable>,
     reprs: RefCell<SecondaryMap<TypeId, Option<Repr>>>,
     shapes: RefCell<SecondaryMap<MethodId, Option<Rc<Shape>>>>,
-    helpers: RefCell<FxHashMap<&'static str, MethodId>>,
+    helpers: RefCell<FxHashMap<Helper, MethodId>>,
     constant_results: RefCell<FxHashMap<MethodId, Option<Operand>>>,
     constant_depth: std::cell::Cell<usize>,
     thread_static_positions: RefCell<FxHashMap<FieldId, usize>>,
@@ -148,6 +148,10 @@ impl<'t> Context<'t> {
         self.items.borrow().get(symbol).clone()
     }
 
+    pub fn name(&self, symbol: SymbolId) -> String {
+        self.items.borrow().name(self.types, symbol)
+    }
+
     pub fn symbol_count(&self) -> usize {
         self.items.borrow().count()
     }
@@ -162,15 +166,13 @@ impl<'t> Context<'t> {
         Ok(self.types.find_type(self.options.support, &format!("Cilc.{name}"))?)
     }
 
-    /// A method of the runtime's `Cilc.Helpers` class.
-    pub fn helper(&self, name: &'static str) -> Result<MethodId> {
-        if let Some(&helper) = self.helpers.borrow().get(name) {
-            return Ok(helper);
+    pub fn helper(&self, helper: Helper) -> Result<MethodId> {
+        if let Some(&method) = self.helpers.borrow().get(&helper) {
+            return Ok(method);
         }
-        let helpers = self.types.find_type(self.options.support, "Cilc.Helpers")?;
-        let helper = self.types.find_method_where(helpers, name, |_| true)?;
-        self.helpers.borrow_mut().insert(name, helper);
-        Ok(helper)
+        let method = helper.method(self.types, self.options.support)?;
+        self.helpers.borrow_mut().insert(helper, method);
+        Ok(method)
     }
 
     /// What a virtual call of `method` runs on an object of this type. A type that lacks the method's interface can only
@@ -182,8 +184,8 @@ impl<'t> Context<'t> {
         }
         let thrower = match types.resolve_virtual(receiver, method) {
             Ok(Dispatch::Resolved(target)) => return Ok(Code::for_object(types, target)),
-            Ok(Dispatch::Ambiguous) => "ThrowAmbiguousImplementation",
-            Ok(Dispatch::Abstract | Dispatch::NotFound) | Err(_) => "ThrowEntryPointNotFound",
+            Ok(Dispatch::Ambiguous) => Helper::ThrowAmbiguousImplementation,
+            Ok(Dispatch::Abstract | Dispatch::NotFound) | Err(_) => Helper::ThrowEntryPointNotFound,
         };
         Ok(Code::Method(self.helper(thrower)?))
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use cilc_abi::types::{MethodTable, origin};
 use cilc_data::root_list::Root;
-use cilc_import::{Code, DataItem, Item, Selector};
+use cilc_items::{Code, DataItem, Item, Selector};
 
 use crate::{interpreter, vm};
 

@@ -8,8 +8,9 @@
 use std::cell::Cell;
 use std::path::Path;
 
+use cilc_items::{Code, Item};
 use cilc_framework::{Bindings, ProgramKind};
-use cilc_import::{Code, Context, Item, Options, World};
+use cilc_import::{Context, Options, World};
 use cilc_ir::{EntityRef, SymbolId};
 use cilc_test_support::{Project, open_image, read_file, try_open_image};
 use cilc_types::{AssemblyId, LoadedAssembly, Result, TypeId, TypeSystem};

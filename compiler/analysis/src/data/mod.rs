@@ -6,13 +6,13 @@ mod program_record;
 
 use cilc_abi::types::origin;
 use cilc_data::{Address, DataWriter, Extra, Surroundings, Writer};
-use cilc_import::{Context, DataItem, Item, TypeTable};
+use cilc_import::Context;
 use cilc_ir::{Data, Definition, Storage, Symbol, SymbolId};
+use cilc_items::{DataItem, Item, TypeTable, digest, preview};
 use cilc_types::TypeId;
 
 pub use self::open_record::ADDRESS_LIST;
 pub use self::program_record::native_libraries;
-use crate::assemble::{digest, preview};
 use crate::dispatch::Tables;
 use crate::reach::{Reached, Receiver, listed_interfaces};
 use crate::{Request, Result};
@@ -98,7 +98,7 @@ impl WholeProgram<'_> {
     fn type_table(&self, data: &DataWriter, kind: TypeTable) -> Result<Writer> {
         let mut table = Writer::new(Storage::Constant, 0);
         for &ty in &self.reached.types {
-            if let Some(function) = kind.entry(self.cx, ty)?.and_then(|code| data.address(code)) {
+            if let Some(function) = self.cx.type_table_entry(kind, ty)?.and_then(|code| data.address(code)) {
                 let offset = table.append(16);
                 table.pointer(offset, data.handle(ty));
                 table.pointer(offset + 8, function);

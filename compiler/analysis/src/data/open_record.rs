@@ -6,11 +6,11 @@ use cilc_abi::open::{EmbeddedAssembly, OpenProgramRecord};
 use cilc_data::directory::DirectoryWriter;
 use cilc_data::{Address, DataWriter, Extra, Writer};
 use cilc_ir::{Storage, SymbolId};
+use cilc_items::{digest, preview};
 use cilc_types::{AssemblyId, TypeSystem};
 
 use super::{WholeProgram, file};
 use crate::Result;
-use crate::assemble::{digest, preview};
 
 /// The name of [`cilc_ir::Program::address_list`].
 pub const ADDRESS_LIST: &str = "program.addresses";

@@ -5,8 +5,9 @@ use std::mem::{offset_of, size_of};
 
 use cilc_abi::program::{EmbeddedLibrary, ProgramRecord, Property, Table};
 use cilc_data::{Address, DataWriter, Writer};
-use cilc_import::{Context, DataItem, Item};
+use cilc_import::Context;
 use cilc_ir::{Storage, SymbolId};
+use cilc_items::{DataItem, Item};
 use cilc_metadata::ModuleRefRow;
 
 use super::{WholeProgram, file};

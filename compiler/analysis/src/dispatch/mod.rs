@@ -11,8 +11,9 @@ mod variables;
 use std::mem::size_of;
 
 use cilc_abi::types::MethodTable;
-use cilc_import::{Context, Item};
+use cilc_import::Context;
 use cilc_ir::{Access, Function, Inst, Op, Operand, Region, SymbolId, Ty, ValueId};
+use cilc_items::Item;
 use rustc_hash::FxHashMap;
 
 use self::guards::{Guess, Lookup};
@@ -50,7 +51,7 @@ pub fn resolve(cx: &Context, reached: &mut Reached, optimize: bool, guidance: &G
         columns.push((*target, passing.iter().map(|&receiver| (receiver, *target)).collect()));
     }
     // Unlike the order of discovery, that of names survives an edit.
-    columns.sort_by_cached_key(|&(column, _)| crate::assemble::name(cx, &cx.item(column)));
+    columns.sort_by_cached_key(|&(column, _)| cx.name(column));
     let (tables, positions) = lay_out(&columns);
     resolutions.extend(positions.iter().map(|(&selector, &position)| (selector, Resolution::Table(position))));
 

@@ -3,8 +3,9 @@
 //! A call with few targets tests for all that are small. Of many targets, it tests for those that are common in most
 //! programs: the leaves of a tree, and the enumerators of arrays and lists.
 
-use cilc_import::{Code, Context, DataItem, Item};
+use cilc_import::Context;
 use cilc_ir::{Function, Inlining, Op, Operand, SymbolId};
+use cilc_items::{Code, DataItem, Item};
 use cilc_types::TypeId;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -4,8 +4,9 @@
 //! that pass hold the method table of the target. So does every test in an open program, where the other
 //! types that may pass are those with no table.
 
-use cilc_import::{Code, Context, DataItem, Item};
+use cilc_import::Context;
 use cilc_ir::{Call, Function, Op, Operand, Param, SymbolId, Ty};
+use cilc_items::{Code, DataItem, Helper, Item};
 use cilc_types::TypeId;
 use rustc_hash::FxHashMap;
 
@@ -13,9 +14,9 @@ use crate::Result;
 use crate::reach::{Reached, Receiver};
 
 /// The helpers that the importer calls with a method table and an object.
-const GENERAL: [&str; 3] = ["IsInstanceOfClass", "IsInstanceOfInterface", "IsInstanceOfAny"];
+const GENERAL: [Helper; 3] = [Helper::IsInstanceOfClass, Helper::IsInstanceOfInterface, Helper::IsInstanceOfAny];
 /// Those that replace them, which reachability has to keep.
-pub const SPECIALIZED: [&str; 2] = ["IsInstanceOfEither", "IsInstanceByTable"];
+pub const SPECIALIZED: [Helper; 2] = [Helper::IsInstanceOfEither, Helper::IsInstanceByTable];
 
 pub struct TypeTests {
     general: Vec<SymbolId>,
@@ -29,7 +30,7 @@ pub struct TypeTests {
 
 impl TypeTests {
     pub fn new(cx: &Context, reached: &Reached) -> Result<TypeTests> {
-        let helper = |name| Result::Ok(cx.symbol(Code::Method(cx.helper(name)?)));
+        let helper = |helper| Result::Ok(cx.symbol(Code::Method(cx.helper(helper)?)));
         let general = GENERAL.into_iter().map(helper).collect::<Result<_>>()?;
         let (either, by_table) = (helper(SPECIALIZED[0])?, helper(SPECIALIZED[1])?);
         let mut tests = TypeTests { general, either, by_table, few: FxHashMap::default(), many: Vec::new() };

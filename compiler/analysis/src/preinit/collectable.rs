@@ -3,8 +3,9 @@
 //! As a root, such an object would keep alive for ever whatever it last referred to. So it is left to the collector,
 //! which scans it only while it is reachable. That needs every reference to it to be one that the collector sees.
 
-use cilc_import::{Context, DataItem, Item};
+use cilc_import::Context;
 use cilc_ir::{Definition, EntityRef, Program, SecondaryMap, Storage, SymbolId};
+use cilc_items::{DataItem, Item};
 
 pub fn mark_collectable(cx: &Context, program: &mut Program) {
     let mut is_named_unseen = SecondaryMap::<SymbolId, bool>::new();

@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use cilc_abi::types::{AuxiliaryData, MethodTable, TYPE_DESC_TAG, TypeRecord};
 use cilc_data::{Shape, element_type, has_method_table, type_flags};
 use cilc_eval::Fault;
-use cilc_import::{DataItem, Item};
+use cilc_items::{DataItem, Item};
 use cilc_types::TypeId;
 
 use super::memory::{Base, Word};

@@ -3,8 +3,9 @@
 use cilc_abi::object::LENGTH_OFFSET;
 use cilc_data::Shape;
 use cilc_eval::Block;
-use cilc_import::{DataItem, Frozen, FrozenObject, Item};
+use cilc_import::{Frozen, FrozenObject};
 use cilc_ir::{Data, Pointer, Storage, SymbolId};
+use cilc_items::{DataItem, Item};
 use cilc_types::{FieldId, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use cilc_abi::object::{ARRAY_DATA_OFFSET, FIELDS_OFFSET, LENGTH_OFFSET, STRING_DATA_OFFSET};
 use cilc_eval::{Block, Fault};
-use cilc_import::{Code, DataItem, Item};
 use cilc_ir::{Data, SymbolId};
+use cilc_items::{Code, DataItem, Item};
 use cilc_types::{FieldId, TypeId, TypeKind};
 
 use super::sandbox::Sandbox;

@@ -1,6 +1,7 @@
 //! Decides how the sandbox carries out a call.
 
-use cilc_import::{Code, Context, Imported, Item};
+use cilc_import::{Context, Imported};
+use cilc_items::{Code, Helper, Item};
 use cilc_types::MethodId;
 
 pub enum Routine {
@@ -29,13 +30,17 @@ pub fn choose_routine(cx: &Context, item: &Item) -> Routine {
         },
         Item::Code(Code::NativeCall(_) | Code::NativeEntry(_) | Code::RuntimeEntry(_)) => Routine::Refused,
         &Item::Code(Code::Method(method)) if types.method_assembly(method) == cx.options.support => {
-            match (types.type_name(types.method_owner(method)), types.method_name(method)) {
-                ("Helpers", "IsInstanceOfClass" | "IsInstanceOfInterface" | "IsInstanceOfAny") => Routine::IsInstance,
-                ("Helpers", "CheckArrayStore") => Routine::CheckArrayStore,
-                ("Helpers", "RegisterFinalizer") => Routine::RegisterFinalizer,
-                ("Casts", "IsCompatible") => Routine::IsCompatible,
-                ("Helpers", name) if name.starts_with("Throw") => Routine::Refused,
-                _ => import(cx, &Code::Method(method)),
+            match Helper::of_method(types, cx.options.support, method) {
+                Some(Helper::IsInstanceOfClass | Helper::IsInstanceOfInterface | Helper::IsInstanceOfAny) => {
+                    Routine::IsInstance
+                }
+                Some(Helper::CheckArrayStore) => Routine::CheckArrayStore,
+                Some(Helper::RegisterFinalizer) => Routine::RegisterFinalizer,
+                _ => match (types.type_name(types.method_owner(method)), types.method_name(method)) {
+                    ("Casts", "IsCompatible") => Routine::IsCompatible,
+                    ("Helpers", name) if name.starts_with("Throw") => Routine::Refused,
+                    _ => import(cx, &Code::Method(method)),
+                },
             }
         }
         &Item::Code(Code::Method(method))

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use cilc_abi::object::{ARRAY_DATA_OFFSET, LENGTH_OFFSET};
 use cilc_eval::{Block, Fault, Machine, Words};
-use cilc_import::{Code, Context, DataItem, Frozen, Imported, Item, Selector, View};
+use cilc_import::{Context, Frozen, Imported, View};
 use cilc_ir::SymbolId;
+use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_types::{Dispatch, MethodId, TypeId};
 use rustc_hash::FxHashMap;
 

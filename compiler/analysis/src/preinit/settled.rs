@@ -5,8 +5,9 @@
 //! value wherever the program reads it.
 
 use cilc_abi::object::LENGTH_OFFSET;
-use cilc_import::{DataItem, Item, Settled};
+use cilc_import::Settled;
 use cilc_ir::{BlockId, Function, Op, Operand, SecondaryMap, SymbolId};
+use cilc_items::{DataItem, Item};
 use cilc_types::{FieldId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 

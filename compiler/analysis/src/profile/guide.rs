@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
-use cilc_import::{Code, Context, Item};
+use cilc_import::Context;
 use cilc_ir::{Function, Inlining, Likely, SymbolId, Terminator, ValueId};
+use cilc_items::{Code, Item};
 use rustc_hash::FxHashMap;
 
 use super::format::{CallCounts, Counts, Profile};

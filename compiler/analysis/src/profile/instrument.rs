@@ -7,12 +7,13 @@ use std::mem::{offset_of, size_of};
 use cilc_abi::profile::{CountedFunction, Histogram, NOTE_TARGET, NamedTarget, ProfileRecord, START};
 use cilc_abi::program::Table;
 use cilc_data::{Address, Writer};
-use cilc_import::{Code, Context, Item};
+use cilc_import::Context;
 use cilc_ir::{
     Access, BinaryOp, Call, Convention, Conversion, Definition, Function, IlOffset, Inst, Op, Operand, Param,
     Predicate, PrimaryMap, Program, Region, SecondaryMap, Signature, Storage, Symbol, SymbolId, Terminator, Ty,
     ValueId,
 };
+use cilc_items::{Code, Item};
 
 use super::shape::{counted_edges, indirect_callee};
 use super::{Subject, fingerprint, subjects};

@@ -17,7 +17,6 @@ pub use self::format::{Damage, Profile};
 pub use self::guide::{Guidance, Observed, Staleness, apply};
 pub use self::instrument::Instrumentation;
 use self::shape::Shape;
-use crate::assemble;
 use crate::reach::Reached;
 
 #[derive(Clone, Copy)]
@@ -38,7 +37,7 @@ fn subjects(cx: &Context, reached: &Reached) -> Vec<Subject> {
     let subject = |symbol| {
         let shape = Shape::of(reached.functions[symbol].as_deref()?);
         // A name must fit on a line. Its hash keeps it unique.
-        Some(Subject { symbol, name: assemble::name(cx, &cx.item(symbol)).replace(char::is_control, "?"), shape })
+        Some(Subject { symbol, name: cx.name(symbol).replace(char::is_control, "?"), shape })
     };
     reached.symbols().filter_map(subject).collect()
 }

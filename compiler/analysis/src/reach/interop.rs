@@ -1,7 +1,7 @@
 //! What interop needs of types that it only learns of at run time.
 
 use cilc_data::is_dynamic_implementation;
-use cilc_import::{DataItem, TypeTable};
+use cilc_items::{DataItem, TypeTable};
 
 use super::type_facts::is_internal;
 use super::{Node, Reason, Receiver, Search};
@@ -31,7 +31,7 @@ impl Search<'_> {
             if (has_typeof || self.reached.is_constructed(ty))
                 && !is_internal(cx, ty)
                 && !is_stock_generic
-                && let Some(code) = table.entry(cx, ty)?
+                && let Some(code) = cx.type_table_entry(table, ty)?
             {
                 self.need(code, Reason::new(Node::Symbol(symbol), "may marshal with"));
             }

@@ -12,8 +12,9 @@ mod virtuals;
 
 use std::collections::VecDeque;
 
-use cilc_import::{Catch, Code, Context, DataItem, Failure, Imported, Item, Overlaps, Problem, View};
+use cilc_import::{Context, Failure, Imported, Overlaps, Problem, View};
 use cilc_ir::{Function, Op, Operand, SecondaryMap, SymbolId, ValueId};
+use cilc_items::{Catch, Code, DataItem, Helper, Item};
 use cilc_types::{MethodId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -117,7 +118,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<Reached> {
         }
     }
     search.need(DataItem::Assembly(cx.options.input), root);
-    let null_reference = search.need(Code::Method(cx.helper("ThrowNullReference")?), root);
+    let null_reference = search.need(Code::Method(cx.helper(Helper::ThrowNullReference)?), root);
     for helper in crate::dispatch::type_tests::SPECIALIZED {
         search.need(Code::Method(cx.helper(helper)?), root);
     }
@@ -173,7 +174,7 @@ impl Reached {
     pub fn verify_after(&self, cx: &Context, phase: &str) {
         for (id, function) in self.functions.iter().filter(|_| cfg!(debug_assertions)) {
             if let Some(Err(error)) = function.as_deref().map(cilc_ir::verify) {
-                panic!("after {phase}, {} is invalid: {error}", crate::assemble::name(cx, &cx.item(id)));
+                panic!("after {phase}, {} is invalid: {error}", cx.name(id));
             }
         }
     }

@@ -1,8 +1,8 @@
 //! What an open program compiles beyond what its entry point reaches, and what it leaves to the interpreter.
 
 use cilc_data::root_list::Root;
-use cilc_import::{Code, DataItem, Item};
 use cilc_ir::SymbolId;
+use cilc_items::{Code, DataItem, Item};
 use cilc_types::{AssemblyId, MethodId, TypeId, TypeSystem};
 
 use super::{Node, Reason, Search};

@@ -1,7 +1,8 @@
 //! What type descriptors refer to, and which types the runtime's own code may box or instantiate.
 
 use cilc_data::{compared_fields, overrides_equality};
-use cilc_import::{Code, Context, DataItem};
+use cilc_import::Context;
+use cilc_items::{Code, DataItem};
 use cilc_metadata::flags;
 use cilc_types::{MethodId, TypeId};
 

@@ -2,8 +2,8 @@
 
 use cilc_data::is_dynamically_castable;
 use cilc_framework::chained_select;
-use cilc_import::{Code, DataItem, Item, Selector};
 use cilc_ir::SymbolId;
+use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_types::{MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
 

@@ -1,6 +1,6 @@
 //! From a name to its item. The words are the compiler's own, so only loading can fail.
 
-use cilc_import::{DataItem, Item, Selector};
+use cilc_items::{DataItem, Item, Selector};
 use cilc_metadata::Row;
 use cilc_types::{
     AssemblyId, CallKind, FieldId, MethodDefId, MethodId, Primitive, Result, Signature, TypeDefId, TypeId, TypeSystem,

@@ -1,6 +1,6 @@
 //! From an item to its name.
 
-use cilc_import::{Code, DataItem, Item, Selector};
+use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_metadata::Row;
 use cilc_types::{AssemblyId, FieldId, GenericOwner, MethodId, TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;

@@ -11,7 +11,7 @@ mod encode;
 
 use std::hash::BuildHasher;
 
-use cilc_import::{Code, DataItem, Item, Selector};
+use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_types::{AssemblyId, FieldId, MethodId, TypeId, TypeSystem};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 

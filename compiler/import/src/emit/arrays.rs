@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use cilc_abi::object::{ARRAY_DATA_OFFSET, ARRAY_SPARE_BYTES};
 use cilc_abi::types::MethodTable;
 use cilc_ir::{Access, BinaryOp, CheckKind, Likely, Op, Operand, Predicate, Region, Ty, UnaryOp};
+use cilc_items::Helper;
 use cilc_types::{ArrayMethod, TypeId, TypeKind};
 
 use super::{Emitter, Fact, Kind, Place, Storage, Value};
@@ -25,7 +26,7 @@ impl Emitter<'_> {
         let too_long = self.ir.compare(Predicate::GtUn, length, Operand::int(self.ir.type_of(length), MAX_LENGTH));
         self.when(too_long, Some(Likely::False), |this| {
             let length = Value::native(this.ir.resize(length, Ty::I64, true));
-            this.throw_with("NewLargeArray", &[Value::native(method_table), length])
+            this.throw_with(Helper::NewLargeArray, &[Value::native(method_table), length])
         })?;
         let length = self.ir.resize(length, Ty::I32, false);
         let header_size = ARRAY_DATA_OFFSET + ARRAY_SPARE_BYTES;
@@ -87,7 +88,7 @@ impl Emitter<'_> {
         let is_jagged = matches!(self.types.kind(ty), TypeKind::Vector(_));
         self.constructs.extend(levels.take(if is_jagged { dimensions.len() } else { 1 }));
         let args = [Value::native(self.type_handle(ty)), Value::int32(count as i32), Value::native(arguments)];
-        let helper = if is_jagged { "NewJaggedArray" } else { "NewMultiDimensionalArray" };
+        let helper = if is_jagged { Helper::NewJaggedArray } else { Helper::NewMultiDimensionalArray };
         Ok(Value::instance(self.evaluate_helper(helper, &args)?.operand, ty))
     }
 
@@ -141,7 +142,7 @@ impl Emitter<'_> {
     /// Stores into an element of `array`, which may hold a narrower class than it appears to.
     pub fn store_element(&mut self, array: Value, element: Place, value: Value) -> Result<()> {
         if self.types.is_reference_type(element.ty) && !self.accepts(array, value) {
-            self.call_helper("CheckArrayStore", &[array, value])?;
+            self.call_helper(Helper::CheckArrayStore, &[array, value])?;
         }
         self.store(element, value)
     }
@@ -163,7 +164,7 @@ impl Emitter<'_> {
         let address = self.ir.field(method_table, offset_of!(MethodTable, element) as u32);
         let (actual, expected) = (self.ir.load(Ty::Ptr, address, Access::of(Region::Constant)), self.type_handle(ty));
         let differs = self.ir.compare(Predicate::Ne, actual, expected);
-        self.when(differs, Some(Likely::False), |this| this.throw_with("ThrowArrayTypeMismatch", &[]))
+        self.when(differs, Some(Likely::False), |this| this.throw_with(Helper::ThrowArrayTypeMismatch, &[]))
     }
 
     /// `Get`, `Set` and `Address` of an array type.
@@ -192,7 +193,7 @@ impl Emitter<'_> {
     /// A vector can be cast to an array of rank one, but has no bounds before its elements.
     fn rank_one_element(&mut self, array: Value, index: Value, ty: TypeId) -> Result<Place> {
         let size = Value::int32(self.cx.repr(ty)?.size() as i32);
-        let address = self.evaluate_helper("RankOneElement", &[array, index, size])?;
+        let address = self.evaluate_helper(Helper::RankOneElement, &[array, index, size])?;
         Ok(Place::new(address.operand, ty, Storage::ANY))
     }
 

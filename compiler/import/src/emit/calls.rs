@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use cilc_ir::{Call, Convention, Op, Operand, Param, Signature, Terminator, Ty};
+use cilc_items::{Code, Helper, Item, Selector};
 use cilc_types::{CallKind, Dispatch, MethodId, MethodKind, TypeId};
 
 use super::{Emitter, Kind, Value};
 use crate::convention::{Passing, Shape};
 use crate::error::{Problem, Result, invalid};
 use crate::intrinsics;
-use crate::item::{Code, Item, Selector};
 
 #[derive(Clone)]
 pub enum Callee {
@@ -32,12 +32,12 @@ impl Emitter<'_> {
         self.call(method, args)?.ok_or_else(|| missing(self))
     }
 
-    pub fn call_helper(&mut self, name: &'static str, args: &[Value]) -> Result<()> {
-        self.call(self.cx.helper(name)?, args).map(drop)
+    pub fn call_helper(&mut self, helper: Helper, args: &[Value]) -> Result<()> {
+        self.call(self.cx.helper(helper)?, args).map(drop)
     }
 
-    pub fn evaluate_helper(&mut self, name: &'static str, args: &[Value]) -> Result<Value> {
-        self.evaluate(self.cx.helper(name)?, args)
+    pub fn evaluate_helper(&mut self, helper: Helper, args: &[Value]) -> Result<Value> {
+        self.evaluate(self.cx.helper(helper)?, args)
     }
 
     /// Calls a function of the runtime or the C library that does not throw.
@@ -220,8 +220,8 @@ impl Emitter<'_> {
         }
         match self.types.resolve_virtual(ty, method)? {
             Dispatch::Resolved(target) => return Ok(target),
-            Dispatch::Ambiguous => self.throw_with("ThrowAmbiguousImplementation", &[])?,
-            Dispatch::Abstract | Dispatch::NotFound => self.throw_with("ThrowEntryPointNotFound", &[])?,
+            Dispatch::Ambiguous => self.throw_with(Helper::ThrowAmbiguousImplementation, &[])?,
+            Dispatch::Abstract | Dispatch::NotFound => self.throw_with(Helper::ThrowEntryPointNotFound, &[])?,
         }
         Ok(method)
     }

@@ -1,6 +1,7 @@
 //! Type tests, casts and unboxing. What the types of the operands already decide costs nothing.
 
 use cilc_ir::{Likely, Operand, Predicate, Ty};
+use cilc_items::Helper;
 use cilc_types::TypeId;
 
 use super::{Emitter, Fact, Kind, Place, Value};
@@ -73,11 +74,11 @@ impl Emitter<'_> {
             let goes_by_rule =
                 types.is_array(target) || types.has_variance(target) || types.is_vector_interface(target);
             let helper = if goes_by_rule || may_be_unlisted {
-                "IsInstanceOfAny"
+                Helper::IsInstanceOfAny
             } else if types.is_interface(target) {
-                "IsInstanceOfInterface"
+                Helper::IsInstanceOfInterface
             } else {
-                "IsInstanceOfClass"
+                Helper::IsInstanceOfClass
             };
             self.evaluate_helper(helper, &[Value::native(method_table), value])?.operand
         };
@@ -94,7 +95,7 @@ impl Emitter<'_> {
         let fails = self.ir.compare(Predicate::Ne, tested.operand, value.operand);
         self.when(fails, Some(Likely::False), |this| {
             let target = Value::native(this.type_handle(target));
-            this.throw_with("ThrowInvalidCast", &[target, value])
+            this.throw_with(Helper::ThrowInvalidCast, &[target, value])
         })?;
         Ok(value.knowing(tested.fact))
     }
@@ -114,7 +115,7 @@ impl Emitter<'_> {
             let (actual, expected) = (self.method_table(object), self.type_handle(ty));
             let differs = self.ir.compare(Predicate::Ne, actual, expected);
             self.when(differs, Some(Likely::False), |this| {
-                this.call_helper("CheckUnbox", &[Value::native(expected), value])
+                this.call_helper(Helper::CheckUnbox, &[Value::native(expected), value])
             })?;
         }
         Ok(self.box_contents(object, ty))
@@ -131,7 +132,8 @@ impl Emitter<'_> {
             return self.cast(value, ty);
         }
         if let Some(inner) = self.types.nullable_inner(ty) {
-            return self.evaluate(self.types.instantiate_method(self.cx.helper("UnboxNullable")?, &[inner]), &[value]);
+            return self
+                .evaluate(self.types.instantiate_method(self.cx.helper(Helper::UnboxNullable)?, &[inner]), &[value]);
         }
         if let Some(contents) = self.value_in_box(value).filter(|&(boxed, _)| self.unboxes_as(boxed, ty)) {
             return self.as_stored(contents.1, ty);

@@ -4,11 +4,11 @@
 //! of any other see the object itself.
 
 use cilc_ir::Operand;
+use cilc_items::{Catch, Code, Helper};
 use cilc_types::{AssemblyId, TypeId};
 
 use super::{Emitter, Kind, Value};
 use crate::error::Result;
-use crate::item::{Catch, Code};
 
 impl Emitter<'_> {
     fn sees_wrappers(&self, assembly: AssemblyId) -> bool {
@@ -41,12 +41,12 @@ impl Emitter<'_> {
     /// An exception as the handlers of `assembly` see it.
     pub fn as_caught(&mut self, exception: Operand, assembly: AssemblyId) -> Result<Value> {
         let exception = Value::new(Kind::Object, exception).not_null();
-        if self.sees_wrappers(assembly) { Ok(exception) } else { self.evaluate_helper("Unwrap", &[exception]) }
+        if self.sees_wrappers(assembly) { Ok(exception) } else { self.evaluate_helper(Helper::Unwrap, &[exception]) }
     }
 
     /// The body of [`Code::UnwrappedTest`]. Gives the filter's result.
     pub fn test_unwrapped(&mut self, exception: Operand, class: TypeId) -> Result<Operand> {
-        let thrown = self.evaluate_helper("Unwrap", &[Value::new(Kind::Object, exception)])?;
+        let thrown = self.evaluate_helper(Helper::Unwrap, &[Value::new(Kind::Object, exception)])?;
         let matches = self.is_caught_as(thrown, class)?;
         Ok(self.boolean(matches).operand)
     }

@@ -4,11 +4,11 @@
 //! own `_target`; its `_methodPtr` drops that argument, and `_methodPtrAux` identifies the method.
 
 use cilc_ir::{Likely, Operand, Ty};
+use cilc_items::{Code, Helper, Item};
 use cilc_types::{MethodId, TypeId};
 
 use super::{Callee, Emitter, Fact, Kind, Value};
 use crate::error::{Result, invalid};
-use crate::item::{Code, Item};
 
 impl Emitter<'_> {
     pub(super) fn new_delegate(&mut self, ty: TypeId, target: Value, code: Value) -> Result<Value> {
@@ -55,7 +55,7 @@ impl Emitter<'_> {
         }
         if !self.is_known_non_null(target) {
             let is_null = self.ir.is_zero(target.operand);
-            self.when(is_null, Some(Likely::False), |this| this.throw_with("ThrowNullDelegateTarget", &[]))?;
+            self.when(is_null, Some(Likely::False), |this| this.throw_with(Helper::ThrowNullDelegateTarget, &[]))?;
         }
         self.delegate_with(ty, Some(target), self.symbol(Code::for_object(types, method)), Operand::NULL)
     }

@@ -3,12 +3,12 @@
 
 use cilc_abi::object::LENGTH_OFFSET;
 use cilc_ir::{Data, Operand, Ty};
+use cilc_items::{DataItem, Item};
 use cilc_types::{FieldId, TypeId};
 
 use super::{Emitter, Kind, Place, Value};
 use crate::error::Result;
 use crate::frozen::{Settled, read};
-use crate::item::{DataItem, Item};
 use crate::repr::Repr;
 
 impl Emitter<'_> {

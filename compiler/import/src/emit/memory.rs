@@ -1,6 +1,7 @@
 //! Loading, storing and copying typed values. The rules for write barriers and alias information are all here.
 
 use cilc_ir::{Access, Conversion, Fence, Op, Operand, Region, Ty};
+use cilc_items::Helper;
 use cilc_types::{TypeId, TypeKind};
 
 use super::{Author, Emitter, Fact, Kind, Storage, Value};
@@ -228,7 +229,7 @@ impl Emitter<'_> {
             self.ir.copy(to.address, from.address, layout.size);
         } else {
             let size = Value::native(Operand::i64(layout.size.into()));
-            self.call_helper("BulkMoveWithWriteBarrier", &[to.byref(), from.byref(), size])?;
+            self.call_helper(Helper::BulkMoveWithWriteBarrier, &[to.byref(), from.byref(), size])?;
         }
         Ok(())
     }

@@ -17,6 +17,7 @@ mod views;
 
 use cilc_abi::types::TYPE_DESC_TAG;
 use cilc_ir::{Access, Builder, CheckKind, Likely, Op, Operand, Signature, Terminator};
+use cilc_items::{Code, DataItem, Helper, Item};
 use cilc_types::{TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -27,7 +28,6 @@ pub use value::{Fact, Kind, Storage, Value};
 
 use crate::context::{Context, DelegateUses, Imported, World};
 use crate::error::Result;
-use crate::item::{Code, DataItem, Item};
 use crate::views::View;
 
 /// Bounds the cost of tracking what has been checked; LLVM finds the rest.
@@ -136,12 +136,7 @@ impl<'c> Emitter<'c> {
         if fails == Operand::bool(false) {
             return Ok(());
         }
-        let thrower = self.cx.helper(match kind {
-            CheckKind::Null => "ThrowNullReference",
-            CheckKind::Bounds => "ThrowIndexOutOfRange",
-            CheckKind::DivideByZero => "ThrowDivideByZero",
-            CheckKind::Overflow => "ThrowOverflow",
-        })?;
+        let thrower = self.cx.helper(Helper::thrower(kind))?;
         self.ir.effect(Op::Check { kind, fails, thrower: self.cx.symbol(Code::Method(thrower)) });
         Ok(())
     }
@@ -207,7 +202,7 @@ impl<'c> Emitter<'c> {
     }
 
     /// Calls one of the runtime's helpers that always throw.
-    pub fn throw_with(&mut self, helper: &'static str, args: &[Value]) -> Result<()> {
+    pub fn throw_with(&mut self, helper: Helper, args: &[Value]) -> Result<()> {
         self.call_helper(helper, args)?;
         self.end_path();
         Ok(())
@@ -219,6 +214,6 @@ impl<'c> Emitter<'c> {
         let args: Vec<Value> = message.map(|message| self.text(message)).into_iter().collect();
         let constructor = self.types.find_method_with_params(class, ".ctor", &vec![TypeId::STRING; args.len()])?;
         let exception = self.construct(constructor, &args)?;
-        self.throw_with("Throw", &[exception])
+        self.throw_with(Helper::Throw, &[exception])
     }
 }

@@ -2,12 +2,12 @@
 
 use cilc_abi::object::{BASE_SIZE_EXCESS, FIELDS_OFFSET, LENGTH_OFFSET, MIN_BASE_SIZE};
 use cilc_ir::{Access, Op, Operand, Region, Ty};
+use cilc_items::{DataItem, Helper};
 use cilc_metadata::flags;
 use cilc_types::{FieldId, MethodId, MethodKind, TypeId};
 
 use super::{Emitter, Fact, Kind, Place, Storage, Value};
 use crate::error::{Result, invalid};
-use crate::item::DataItem;
 
 impl Emitter<'_> {
     /// `newobj`.
@@ -36,7 +36,7 @@ impl Emitter<'_> {
         }
         let object = self.allocate(ty)?;
         if types.has_finalizer(ty) {
-            self.call_helper("RegisterFinalizer", &[object])?;
+            self.call_helper(Helper::RegisterFinalizer, &[object])?;
         }
         self.call(constructor, &with_this(object))?;
         Ok(object)
@@ -52,7 +52,7 @@ impl Emitter<'_> {
     /// `box`.
     pub fn box_value(&mut self, value: Value, ty: TypeId) -> Result<Value> {
         if let Some(inner) = self.types.nullable_inner(ty) {
-            let helper = self.types.instantiate_method(self.cx.helper("BoxNullable")?, &[inner]);
+            let helper = self.types.instantiate_method(self.cx.helper(Helper::BoxNullable)?, &[inner]);
             return Ok(self.evaluate(helper, &[value])?.knowing(Fact::Exact(inner)));
         }
         if self.types.is_value_type(ty) { self.box_exactly(value, ty) } else { self.as_reference(value) }
@@ -156,14 +156,14 @@ impl Emitter<'_> {
         if !self.cx.options.world.is_open() {
             return self.default_value(self.types.known().runtime_method_handle);
         }
-        self.evaluate_helper("MethodHandleOf", &[Value::native(self.symbol(DataItem::MethodHandle(method)))])
+        self.evaluate_helper(Helper::MethodHandleOf, &[Value::native(self.symbol(DataItem::MethodHandle(method)))])
     }
 
     /// The same for a field. Compilers name their constant tables only to the intrinsics.
     pub fn runtime_field_handle(&mut self, field: FieldId) -> Result<Value> {
         let is_table = self.types.type_name(field.owner).starts_with("<PrivateImplementationDetails>");
         let handle = if self.cx.options.world.is_open() && !is_table {
-            self.evaluate_helper("FieldHandleOf", &[Value::native(self.symbol(DataItem::FieldHandle(field)))])?
+            self.evaluate_helper(Helper::FieldHandleOf, &[Value::native(self.symbol(DataItem::FieldHandle(field)))])?
         } else {
             self.default_value(self.types.known().runtime_field_handle)?
         };

@@ -1,12 +1,12 @@
 //! Static fields, and the checks that run static constructors at the moment `dotnet` does.
 
 use cilc_ir::{Op, Operand, Region};
+use cilc_items::{Code, DataItem};
 use cilc_types::{AssemblyId, FieldId, MethodId, TypeId};
 
 use super::{Emitter, Place, Storage, Value};
 use crate::context::World;
 use crate::error::{Result, invalid};
-use crate::item::{Code, DataItem};
 use crate::repr::Repr;
 
 impl Emitter<'_> {

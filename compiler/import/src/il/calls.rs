@@ -1,6 +1,7 @@
 //! The instructions that call a method or take its address.
 
 use cilc_ir::Inlining;
+use cilc_items::Code;
 use cilc_metadata::Token;
 use cilc_types::{ArrayMethod, CallKind, MethodId, MethodKind, TypeId};
 
@@ -8,7 +9,6 @@ use super::{Next, Walker};
 use crate::emit::{Callee, Emitter, Fact, Value};
 use crate::error::{Result, invalid};
 use crate::intrinsics;
-use crate::item::Code;
 
 impl Walker<'_> {
     fn resolve_method(&self, token: Token) -> Result<MethodId> {

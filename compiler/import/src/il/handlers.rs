@@ -6,6 +6,7 @@
 
 use cilc_abi::exception::FILTER_FRAMES;
 use cilc_ir::{Access, BlockId, Inlining, Op, Operand, SymbolId, Terminator, Ty};
+use cilc_items::{Catch, Code, DataItem, Helper, Item};
 use cilc_metadata::{ClauseKind, ExceptionClause, flags};
 use cilc_types::TypeId;
 
@@ -14,7 +15,6 @@ use super::variables::verdict_offset;
 use super::{Part, Walker};
 use crate::emit::{Kind, Value};
 use crate::error::{Result, invalid};
-use crate::item::{Catch, Code, DataItem, Item};
 
 pub struct Handlers {
     clauses: Vec<ClauseBlocks>,
@@ -351,7 +351,7 @@ impl<'w> Walker<'w> {
             return invalid!("rethrow is outside a catch handler");
         };
         let exception = self.emit.ir.load(Ty::Ptr, dispatch.exception, Access::ANY);
-        self.emit.throw_with("Rethrow", &[Value::new(Kind::Object, exception)])
+        self.emit.throw_with(Helper::Rethrow, &[Value::new(Kind::Object, exception)])
     }
 
     /// Finishes the exits of `finally` handlers, now that every way into them is known.

@@ -1,6 +1,7 @@
 //! What each instruction does to the evaluation stack. The semantics are in `emit`.
 
 use cilc_ir::{Fence, Inlining, Op, Operand, Predicate, Ty, UnaryOp};
+use cilc_items::Helper;
 use cilc_metadata::{Instruction, Operand as TypeOperand, Primitive, Token};
 use cilc_types::{FieldId, TokenTarget, TypeId};
 
@@ -25,7 +26,7 @@ impl Walker<'_> {
             Switch(ref targets) => self.switch(targets, position)?,
             Return => self.return_from_method()?,
             Jump(token) => self.jump_to_method(token)?,
-            Throw => self.pop().and_then(|exception| self.emit.throw_with("Throw", &[exception]))?,
+            Throw => self.pop().and_then(|exception| self.emit.throw_with(Helper::Throw, &[exception]))?,
             Rethrow => self.rethrow()?,
             Leave(target) => self.leave(target)?,
             EndFinally => self.end_finally()?,
@@ -331,7 +332,7 @@ impl Walker<'_> {
         let actual = self.emit.read_field(reference, TypeId::TYPED_REFERENCE, "_type")?;
         let (actual, expected) = (self.emit.coerce(actual, Ty::Ptr)?, self.emit.type_handle(ty));
         let differs = self.emit.ir.compare(Predicate::Ne, actual, expected);
-        self.emit.when(differs, None, |emit| emit.throw_with("ThrowInvalidTypedReference", &[]))?;
+        self.emit.when(differs, None, |emit| emit.throw_with(Helper::ThrowInvalidTypedReference, &[]))?;
         Ok(self.emit.read_field(reference, TypeId::TYPED_REFERENCE, "_value")?.knowing(Fact::Unknown))
     }
 

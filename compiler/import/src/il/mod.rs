@@ -17,6 +17,7 @@ mod variables;
 use std::rc::Rc;
 
 use cilc_ir::{Convention, IlOffset, Param, Signature, Ty};
+use cilc_items::Code;
 use cilc_metadata::{Instruction, MethodBody};
 use cilc_types::{GenericContext, MethodId, TypeId};
 
@@ -31,7 +32,6 @@ use crate::context::{Context, Imported};
 use crate::convention::Shape;
 use crate::emit::{Author, Emitter, Value};
 use crate::error::{Failure, Problem, Result, invalid};
-use crate::item::Code;
 
 /// CoreCLR allows this deep a stack whatever the header declares.
 const MIN_MAX_STACK: u16 = 16;

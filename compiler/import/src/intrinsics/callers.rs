@@ -1,12 +1,12 @@
 //! Calls whose result depends on who makes them. CoreCLR walks the stack to learn that; the importer knows already.
 //! A call through a delegate or reflection still walks the stack, in `Callers.cs`.
 
+use cilc_items::DataItem;
 use cilc_types::{AssemblyId, MethodId};
 
 use super::lookups;
 use crate::emit::{Emitter, Value};
 use crate::error::Result;
-use crate::item::DataItem;
 
 /// The result of the call, if it was expanded.
 pub fn expand_for_caller(

@@ -4,13 +4,13 @@
 //! in a closed program only on the types that it names, so a call with any other type makes the program open.
 
 use cilc_ir::Operand;
+use cilc_items::{Code, DataItem, Item};
 use cilc_metadata::flags;
 use cilc_types::{AssemblyId, MethodDefId, MethodId, TypeId};
 
 use super::type_queries::known_type;
 use crate::emit::{Emitter, Fact, Value};
 use crate::error::Result;
-use crate::item::{Code, DataItem, Item};
 
 /// Members of `System.Reflection.BindingFlags`.
 const INSTANCE: i64 = 0x04;

@@ -11,6 +11,7 @@ mod support;
 mod type_queries;
 mod unsafe_ops;
 
+use cilc_items::{DataItem, Helper, Item};
 use cilc_metadata::{Instruction, flags};
 use cilc_types::{AssemblyId, MethodId, TypeId};
 
@@ -18,7 +19,6 @@ pub use self::callers::expand_for_caller;
 pub use self::lookups::demand_metadata;
 use crate::emit::{Emitter, Value};
 use crate::error::Result;
-use crate::item::{DataItem, Item};
 
 /// `None` if the call is not expanded; otherwise its result, if it has one.
 pub type Expansion = Result<Option<Option<Value>>>;
@@ -79,7 +79,7 @@ fn resource_string(emit: &mut Emitter, site: &Site, assembly: AssemblyId) -> Exp
     };
     let Some(test) = emit.cx.bindings.resource_key_test(site.owner) else { return gives(emit.text(text)) };
     let choices = [emit.evaluate(test, &[])?, site.args[0], emit.text(text)];
-    gives(emit.evaluate_helper("KeyOrMessage", &choices)?)
+    gives(emit.evaluate_helper(Helper::KeyOrMessage, &choices)?)
 }
 
 /// The framework has thousands of methods that only return a field. LLVM would inline each, but at a far higher cost.

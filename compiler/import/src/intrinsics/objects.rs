@@ -3,6 +3,7 @@
 
 use cilc_abi::object::{ARRAY_DATA_OFFSET, STRING_DATA_OFFSET};
 use cilc_ir::{BinaryOp, Op, Operand, Predicate, Ty};
+use cilc_items::{Code, DataItem, Helper, Item};
 use cilc_metadata::{ArithmeticOp, Comparison};
 use cilc_types::{FieldId, TypeId, TypeKind};
 
@@ -10,7 +11,6 @@ use super::type_queries::known_type;
 use super::{DECLINED, DONE, Expansion, Site, gives, gives_bool};
 use crate::emit::{Emitter, Fact, Kind, Place, Storage, Value};
 use crate::error::Result;
-use crate::item::{Code, DataItem, Item};
 
 pub fn expand(emit: &mut Emitter, site: &Site, class: &str) -> Expansion {
     let types = emit.types;
@@ -32,7 +32,7 @@ pub fn expand(emit: &mut Emitter, site: &Site, class: &str) -> Expansion {
         ("Buffer", "BulkMoveWithWriteBarrier", &[to, from, size]) => {
             let bytes = emit.unsigned_size(size)?;
             emit.dereference_block(&[to, from], bytes)?;
-            emit.call_helper("BulkMoveWithWriteBarrier", site.args).and(DONE)
+            emit.call_helper(Helper::BulkMoveWithWriteBarrier, site.args).and(DONE)
         }
         ("GC", "KeepAlive", &[object]) => {
             emit.ir.effect(Op::KeepAlive(object.operand));
@@ -145,7 +145,7 @@ fn initialize_array(emit: &mut Emitter, array: Value, field: FieldId) -> Expansi
     let Some(data) = types.field_data(field)? else { return DECLINED };
     let from = emit.symbol(DataItem::Static(field));
     let in_general = |emit: &mut Emitter| {
-        emit.call_helper("InitializeArrayFrom", &[array, Value::native(from), Value::int32(data.len() as i32)])
+        emit.call_helper(Helper::InitializeArrayFrom, &[array, Value::native(from), Value::int32(data.len() as i32)])
     };
     let (element, data_offset) = match array.class().map(|class| types.kind(class)) {
         Some(TypeKind::Vector(element)) if types.scalar(element).is_some() => (element, ARRAY_DATA_OFFSET),
@@ -173,11 +173,11 @@ fn create_instance(emit: &mut Emitter, ty: TypeId) -> Expansion {
     let types = emit.types;
     match types.default_constructor(ty) {
         Some(constructor) if types.is_public_method(constructor) && !types.is_abstract(ty) => {
-            let construct = types.instantiate_method(emit.cx.helper("Construct")?, &[ty]);
+            let construct = types.instantiate_method(emit.cx.helper(Helper::Construct)?, &[ty]);
             return emit.call(construct, &[Value::native(emit.symbol(Code::DefaultConstructor(ty)))]).map(Some);
         }
         None if types.is_value_type(ty) => {}
-        _ => emit.throw_with("ThrowNoDefaultConstructor", &[emit.type_object(ty)])?,
+        _ => emit.throw_with(Helper::ThrowNoDefaultConstructor, &[emit.type_object(ty)])?,
     }
     gives(emit.default_value(ty)?)
 }

@@ -2,12 +2,12 @@
 
 use cilc_abi::object::STRING_DATA_OFFSET;
 use cilc_ir::{Op, Ty};
+use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_types::TypeId;
 
 use super::{DECLINED, Expansion, Site, gives, gives_bool};
 use crate::emit::{Emitter, Value};
 use crate::error::invalid;
-use crate::item::{Code, DataItem, Item, Selector};
 
 pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
     let address = match (site.name, site.type_args, site.args) {

@@ -1,11 +1,11 @@
 //! Questions about a `typeof`, which generic code branches on throughout.
 
+use cilc_items::{DataItem, Item};
 use cilc_metadata::Comparison;
 use cilc_types::{Primitive, TypeId};
 
 use super::{DECLINED, Expansion, Site, gives, gives_bool};
 use crate::emit::{Emitter, Fact, Value};
-use crate::item::{DataItem, Item};
 
 /// The type that a value is the `RuntimeType` of.
 pub fn known_type(emit: &Emitter, value: Value) -> Option<TypeId> {

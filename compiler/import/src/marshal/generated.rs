@@ -1,6 +1,7 @@
 //! `Cilc.Marshalling.Generated`: what the marshallers ask of the compiler.
 
 use cilc_ir::{Operand, Ty};
+use cilc_items::{Code, DataItem, TypeTable};
 use cilc_types::TypeId;
 
 use super::layout::{self, NativeLayout, has_layout};
@@ -9,7 +10,6 @@ use super::{Declaration, Form, Refusal, Verdict, support_type};
 use crate::emit::{Emitter, Kind, Value};
 use crate::error::Result;
 use crate::intrinsics::{Expansion, Site};
-use crate::item::{Code, DataItem, TypeTable};
 
 const NONE: i32 = -1;
 

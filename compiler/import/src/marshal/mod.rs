@@ -18,6 +18,7 @@ mod rules;
 mod transfer;
 mod type_maps;
 
+use cilc_items::{Code, TypeTable};
 use cilc_types::{TypeId, TypeSystem};
 
 pub use self::generated::expand;
@@ -27,7 +28,6 @@ pub use self::plan::Declaration;
 use crate::context::Context;
 use crate::emit::Emitter;
 use crate::error::{Problem, Result};
-use crate::item::{Code, TypeTable};
 use crate::stubs::CType;
 
 #[derive(Clone)]
@@ -138,11 +138,11 @@ pub fn support_type(cx: &Context, name: &str, args: &[TypeId]) -> Result<TypeId>
     Ok(if args.is_empty() { ty } else { cx.types.instantiate(ty, args) })
 }
 
-impl TypeTable {
-    /// The function that this table lists for a type, if the type is of its kind.
-    pub fn entry(self, cx: &Context, ty: TypeId) -> Result<Option<Code>> {
-        let types = cx.types;
-        let name = match self {
+impl Context<'_> {
+    /// The function that a table lists for a type, if the type is of its kind.
+    pub fn type_table_entry(&self, table: TypeTable, ty: TypeId) -> Result<Option<Code>> {
+        let types = self.types;
+        let name = match table {
             _ if types.is_open(ty) || types.is_byref_like(ty) || ty == TypeId::VOID => return Ok(None),
             TypeTable::Structures if layout::has_layout(types, ty) && types.layout(ty).is_ok() => "StructureOf",
             TypeTable::Callbacks
@@ -152,7 +152,7 @@ impl TypeTable {
             }
             _ => return Ok(None),
         };
-        let maker = types.find_method(support_type(cx, "TypeTable", &[])?, name, 0)?;
+        let maker = types.find_method(support_type(self, "TypeTable", &[])?, name, 0)?;
         Ok(Some(Code::Method(types.instantiate_method(maker, &[ty]))))
     }
 }

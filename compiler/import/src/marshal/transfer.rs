@@ -1,6 +1,7 @@
 //! Calls the methods of a marshaller. `IMarshaller<T>` in the runtime's C# says what each does.
 
 use cilc_ir::{CheckKind, Operand};
+use cilc_items::Code;
 use cilc_metadata::{ArithmeticOp, Overflow, Primitive};
 use cilc_types::TypeId;
 
@@ -8,7 +9,6 @@ use super::plan::Length;
 use super::{Extra, Marshaller, support_type};
 use crate::emit::{Emitter, Kind, Place, Value};
 use crate::error::Result;
-use crate::item::Code;
 
 /// `Transfer.ScratchSize`.
 const SCRATCH_SIZE: u32 = 256;

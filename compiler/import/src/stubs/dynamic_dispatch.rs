@@ -2,12 +2,12 @@
 //! Such an interface has a dispatch table like a class, so the call is simply dispatched once more.
 
 use cilc_ir::{Call, Op, Terminator, Ty};
+use cilc_items::Selector;
 use cilc_types::MethodId;
 
 use crate::context::{Context, Imported};
 use crate::emit::{Emitter, Kind, Value};
 use crate::error::Result;
-use crate::item::Selector;
 
 pub fn forward(cx: &Context, method: MethodId) -> Result<Imported> {
     let (types, shape) = (cx.types, cx.shape(method)?);

@@ -2,6 +2,7 @@
 
 use cilc_abi::exception::FILTER_FRAMES;
 use cilc_ir::{Access, Convention, Inlining, Likely, Op, Operand, Param, Signature, Terminator, Ty};
+use cilc_items::{Catch, Code, DataItem, Helper, Item};
 use cilc_types::{AssemblyId, AttributeTarget, MethodId, PInvokeImport, TypeId, TypeKind};
 
 use super::c_abi::NativeShape;
@@ -10,7 +11,6 @@ use crate::context::{Context, Imported};
 use crate::convention::Shape;
 use crate::emit::{Callee, Emitter, Kind, Value};
 use crate::error::Result;
-use crate::item::{Catch, Code, DataItem, Item};
 use crate::marshal::{self, Declaration, Refusal};
 
 pub const INTEROP: &str = "System.Runtime.InteropServices";
@@ -60,7 +60,7 @@ pub fn call_import(
         let search_path = Value::int32(search_path(emit.cx, method)?.unwrap_or(-1));
         let record = Value::native(emit.symbol(DataItem::Assembly(emit.types.method_assembly(method))));
         emit.call_helper(
-            "ResolvePInvoke",
+            Helper::ResolvePInvoke,
             &[Value::native(cell), emit.text(import.library), emit.text(import.entry_point), search_path, record],
         )
     })?;
@@ -234,7 +234,7 @@ fn entry(
 
 pub fn native_entry_filter(cx: &Context) -> Result<Imported> {
     let mut emit = Emitter::new(cx, crate::il::filter_signature());
-    let accepts = emit.evaluate_helper("UnhandledFilter", &[Value::new(Kind::Object, emit.ir.params()[0])])?;
+    let accepts = emit.evaluate_helper(Helper::UnhandledFilter, &[Value::new(Kind::Object, emit.ir.params()[0])])?;
     emit.ir.terminate(Terminator::Return(vec![accepts.operand]));
     Ok(emit.finish())
 }

@@ -10,6 +10,7 @@ mod thunks;
 
 use cilc_framework::{Accessor, AccessorTarget, Binding, Unbound};
 use cilc_ir::{Inlining, Operand};
+use cilc_items::{Code, DataItem, Helper};
 use cilc_metadata::flags;
 use cilc_types::{MethodId, TypeId, TypeSystem};
 
@@ -22,7 +23,6 @@ use crate::context::{Context, Imported, World};
 use crate::emit::{Callee, Emitter, Value};
 use crate::error::{Failure, Problem, Result, unsupported};
 use crate::il::{self, Part};
-use crate::item::{Code, DataItem};
 use crate::{intrinsics, trace_name};
 
 type Built = std::result::Result<Imported, Failure>;
@@ -145,7 +145,9 @@ fn synthesize(emit: &mut Emitter, method: MethodId, binding: Binding, mut args: 
             return (result_type != TypeId::VOID).then(|| emit.constant(result_type, value.unwrap_or(0))).transpose();
         }
         Binding::Throw { exception, message } => emit.throw_new(exception, Some(&message))?,
-        Binding::Unbound(_) if serves_reflection(types, method) => emit.throw_with("ThrowMemberReflection", &[])?,
+        Binding::Unbound(_) if serves_reflection(types, method) => {
+            emit.throw_with(Helper::ThrowMemberReflection, &[])?
+        }
         Binding::Unbound(Unbound::FCall) => {
             return unsupported!("it is a call into CoreCLR that cilc does not provide");
         }
@@ -204,7 +206,7 @@ fn initializer(cx: &Context, ty: TypeId) -> Result<Imported> {
     let constructor = cx.types.static_constructor(ty).expect("only types with a static constructor are initialised");
     let args: [Operand; 3] =
         [emit.symbol(DataItem::InitializationState(ty)), emit.symbol(Code::Method(constructor)), emit.type_handle(ty)];
-    emit.call_helper("RunStaticConstructor", &args.map(Value::native))?;
+    emit.call_helper(Helper::RunStaticConstructor, &args.map(Value::native))?;
     emit.return_result(&shape, None)?;
     let mut imported = emit.finish();
     (imported.function.cold, imported.function.inlining) = (true, Inlining::Never);

@@ -2,12 +2,12 @@
 
 use cilc_abi::open::ENTER_DEFERRED;
 use cilc_ir::{Call, Inlining, Terminator, Ty};
+use cilc_items::{DataItem, Helper};
 use cilc_types::{FieldId, MethodId, TypeId};
 
 use crate::context::{Context, Imported, World};
 use crate::emit::{Emitter, Kind, Value};
 use crate::error::Result;
-use crate::item::DataItem;
 
 /// Passes a call on to the interpreter.
 pub fn deferred(cx: &Context, method: MethodId) -> Imported {
@@ -29,7 +29,7 @@ pub fn thread_static(cx: &Context, field: FieldId) -> Result<Imported> {
     let address = if cx.options.world == World::RunTime {
         let position = Value::int32(cx.thread_static_position(field) as i32);
         let holder = Value::native(emit.type_handle(types.vector_of(types.field_type(field)?)));
-        emit.evaluate_helper("ThreadStaticAddress", &[position, holder])?
+        emit.evaluate_helper(Helper::ThreadStaticAddress, &[position, holder])?
     } else {
         Value::new(Kind::Byref, emit.symbol(DataItem::Static(field)))
     };

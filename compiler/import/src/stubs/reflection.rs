@@ -1,54 +1,17 @@
 //! The code between a call's arguments and reflection's list of their addresses.
 //!
-//! The list has an entry per declared parameter: the address of the value, or for a byref the byref itself. Methods
-//! whose arguments pass alike share these stubs, so a stub is named by an *erased* signature, as a function pointer type.
+//! The list has an entry per declared parameter: the address of the value, or for a byref the byref itself.
 
 use std::rc::Rc;
 
 use cilc_ir::{Access, Operand, Ty};
-use cilc_types::{CallKind, MethodId, POINTER_SIZE, Signature, TypeId, TypeKind, TypeSystem};
+use cilc_items::Helper;
+use cilc_types::{MethodId, POINTER_SIZE, Signature, TypeId, TypeKind, TypeSystem};
 
 use crate::context::{Context, Imported};
 use crate::convention::Shape;
 use crate::emit::{Author, Callee, Emitter, Kind, Value};
 use crate::error::{Result, invalid};
-use crate::item::Code;
-
-const COMMON_PARAMETER_COUNT: usize = 3;
-
-impl Code {
-    /// `void (void* code, ref byte self, void** arguments, ref byte result)`, for code with the signature of `method`.
-    pub fn invoker(types: &TypeSystem, method: MethodId) -> cilc_types::Result<Code> {
-        erased(types, method).map(Code::Invoker)
-    }
-
-    /// Code for a delegate with this `Invoke` method, which hands its target and arguments to `Helpers.CallWithList`.
-    pub fn gatherer(types: &TypeSystem, invoke: MethodId) -> cilc_types::Result<Code> {
-        erased(types, invoke).map(Code::Gatherer)
-    }
-
-    /// Those for methods that take a few references. They suit most accessors, factories and predicates.
-    pub fn common_reflection_stubs(types: &TypeSystem) -> Vec<Code> {
-        let mut stubs = Vec::new();
-        for count in 0..=COMMON_PARAMETER_COUNT {
-            for return_type in [TypeId::VOID, TypeId::OBJECT, TypeId::BOOL, TypeId::I32] {
-                let params = types.type_list(&vec![TypeId::OBJECT; count]);
-                let [plain, with_this] = [false, true].map(|has_this| {
-                    let call_kind = CallKind::Managed;
-                    types.function_pointer(Signature {
-                        call_kind,
-                        has_this,
-                        params,
-                        return_type,
-                        suppresses_gc_transition: false,
-                    })
-                });
-                stubs.extend([Code::Invoker(plain), Code::Invoker(with_this), Code::Gatherer(with_this)]);
-            }
-        }
-        stubs
-    }
-}
 
 impl Context<'_> {
     /// How many of a method's arguments pass as integers or pointers, and the position of `this` among them.
@@ -57,18 +20,6 @@ impl Context<'_> {
         let count = shape.signature.params.iter().filter(|param| !param.ty.uses_vector_register()).count();
         Some((count, shape.first_argument()))
     }
-}
-
-fn erased(types: &TypeSystem, method: MethodId) -> cilc_types::Result<TypeId> {
-    let erase = |ty| match types.kind(ty) {
-        TypeKind::ByRef(_) => types.byref_to(TypeId::U8),
-        TypeKind::Pointer(_) | TypeKind::FunctionPointer(_) => types.pointer_to(TypeId::VOID),
-        _ if types.is_reference_type(ty) => TypeId::OBJECT,
-        _ => types.enum_underlying(ty).map_or(ty, TypeId::primitive),
-    };
-    let signature = types.signature(method)?;
-    let params = types.type_list(&signature.params.iter().copied().map(erase).collect::<Vec<_>>());
-    Ok(types.function_pointer(Signature { params, return_type: erase(signature.return_type), ..signature }))
 }
 
 /// An erased signature and its shape. `this` passes as a byref does, whether it is one or an object.
@@ -122,7 +73,7 @@ pub fn gatherer(cx: &Context, pointer: TypeId) -> Result<Imported> {
     let result = (signature.return_type != TypeId::VOID).then(|| emit.temporary(signature.return_type)).transpose()?;
     let result_address = Value::native(result.map_or(Operand::NULL, |place| place.address));
     emit.call_helper(
-        "CallWithList",
+        Helper::CallWithList,
         &[Value::new(Kind::Object, args[0].operand), Value::native(list), result_address],
     )?;
     let result = result.map(|place| emit.take(place)).transpose()?;

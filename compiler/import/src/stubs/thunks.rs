@@ -2,13 +2,13 @@
 
 use cilc_abi::object::FIELDS_OFFSET;
 use cilc_ir::{Access, Call, Operand, Param, Signature, Terminator, Ty};
+use cilc_items::Code;
 use cilc_metadata::{ArithmeticOp, Comparison, Overflow};
 use cilc_types::{MethodId, TypeId};
 
 use crate::context::{Context, Imported};
 use crate::emit::{Emitter, Fact, Kind, Value};
 use crate::error::{Result, invalid};
-use crate::item::Code;
 
 fn pass_on(mut emit: Emitter, callee: Operand, signature: Signature, args: Vec<Operand>) -> Imported {
     emit.ir.terminate(Terminator::TailCall(Box::new(Call { callee, signature, args })));

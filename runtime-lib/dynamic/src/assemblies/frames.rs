@@ -1,6 +1,6 @@
 //! The method of a stack frame, for `Callers.cs`.
 
-use cilc_import::DataItem;
+use cilc_items::DataItem;
 use cilc_metadata::{Table, Token};
 use cilc_types::MethodDefId;
 

@@ -1,6 +1,6 @@
 //! An assembly's identity, references and headers, for `Manifests.cs`.
 
-use cilc_import::DataItem;
+use cilc_items::DataItem;
 use cilc_metadata::{AssemblyRefRow, Table};
 
 use super::{Bytes, Record};

@@ -9,7 +9,7 @@ mod types;
 
 use std::ffi::{CStr, c_char};
 
-use cilc_import::{DataItem, Item};
+use cilc_items::{DataItem, Item};
 use cilc_types::AssemblyId;
 
 use crate::failure::Out;

@@ -4,7 +4,7 @@ use std::arch::naked_asm;
 
 use cilc_abi::open::Entry;
 use cilc_data::root_list::Root;
-use cilc_import::{Code, Item, Selector};
+use cilc_items::{Code, Item, Selector};
 use cilc_types::{MethodId, TypeId, TypeSystem};
 
 use super::{method_handle, method_of};

@@ -1,6 +1,6 @@
 //! What a field is, and where it lies.
 
-use cilc_import::{Code, DataItem};
+use cilc_items::{Code, DataItem};
 use cilc_types::OBJECT_HEADER_SIZE;
 
 use super::{Blob, field_of};

@@ -12,7 +12,7 @@ mod rows;
 mod signatures;
 mod types;
 
-use cilc_import::{DataItem, Item};
+use cilc_items::{DataItem, Item};
 use cilc_types::{AssemblyId, FieldId, MethodId, TypeId};
 
 use crate::failure::{Class, Failure, Result};

@@ -1,6 +1,6 @@
 //! The members, interfaces and virtual slots of a type.
 
-use cilc_import::{Code, DataItem};
+use cilc_items::{Code, DataItem};
 use cilc_types::{ArrayMethod, Dispatch, MethodId, TypeId, TypeKind, TypeSystem};
 
 use super::{field_handle, method_handle, method_of, type_handles};

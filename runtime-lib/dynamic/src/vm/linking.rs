@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use cilc_abi::types::{AuxiliaryData, MethodTable, TYPE_DESC_TAG, TypeDesc, origin};
 use cilc_data::directory::NameId;
 use cilc_data::{DataWriter, Surroundings, Writer, handle_tag, has_method_table};
-use cilc_import::{DataItem, Item};
 use cilc_ir::{Data, EntityRef, SecondaryMap, SymbolId};
+use cilc_items::{DataItem, Item};
 use cilc_types::TypeId;
 use rustc_hash::FxHashMap;
 

@@ -9,8 +9,9 @@ use std::sync::{Mutex, PoisonError};
 use cilc_data::directory::Directory;
 use cilc_data::root_list::Root;
 use cilc_framework::{Bindings, ProgramKind};
-use cilc_import::{Code, Context, Item, Options, World};
+use cilc_import::{Context, Options, World};
 use cilc_ir::{Function, SymbolId};
+use cilc_items::{Code, Item};
 use cilc_types::{AssemblyId, TypeSystem};
 
 use self::linking::Links;

@@ -1,11 +1,9 @@
-//! Everything that compiled code can name. An [`Item`] gets a symbol when first mentioned, and a definition only if it
-//! turns out to be reachable.
+//! The kinds of item.
 
 use std::rc::Rc;
 
-use cilc_ir::{PrimaryMap, SecondaryMap, Signature, SymbolId};
+use cilc_ir::{Signature, SymbolId};
 use cilc_types::{AssemblyId, FieldId, MethodId, TypeId, TypeSystem};
-use rustc_hash::FxHashMap;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Item {
@@ -121,41 +119,6 @@ pub enum Selector {
     MulticastInvoker,
 }
 
-#[derive(Default)]
-pub struct Items {
-    items: PrimaryMap<SymbolId, Item>,
-    /// Methods and types are most of all items, and are found without hashing.
-    methods: SecondaryMap<MethodId, Option<SymbolId>>,
-    types: SecondaryMap<TypeId, Option<SymbolId>>,
-    others: FxHashMap<Item, SymbolId>,
-}
-
-impl Items {
-    pub fn intern(&mut self, item: Item) -> SymbolId {
-        match item {
-            Item::Code(Code::Method(method)) => *self.methods[method].get_or_insert_with(|| self.items.push(item)),
-            Item::Data(DataItem::Type(ty)) => *self.types[ty].get_or_insert_with(|| self.items.push(item)),
-            _ => *self.others.entry(item).or_insert_with_key(|item| self.items.push(item.clone())),
-        }
-    }
-
-    pub fn find(&self, item: &Item) -> Option<SymbolId> {
-        match *item {
-            Item::Code(Code::Method(method)) => self.methods[method],
-            Item::Data(DataItem::Type(ty)) => self.types[ty],
-            _ => self.others.get(item).copied(),
-        }
-    }
-
-    pub fn get(&self, symbol: SymbolId) -> &Item {
-        &self.items[symbol]
-    }
-
-    pub fn count(&self) -> usize {
-        self.items.len()
-    }
-}
-
 impl From<Code> for Item {
     fn from(code: Code) -> Item {
         Item::Code(code)
@@ -178,5 +141,26 @@ impl Code {
     /// The code that runs an instance method given an object, which for a struct is a box.
     pub fn for_object(types: &TypeSystem, method: MethodId) -> Code {
         if types.is_value_type(types.method_owner(method)) { Code::Unboxing(method) } else { Code::Method(method) }
+    }
+}
+
+impl Item {
+    /// The type that declares the item.
+    pub fn owner(&self, types: &TypeSystem) -> Option<TypeId> {
+        Some(match *self {
+            Item::Code(
+                Code::Method(method) | Code::Filter(method, _) | Code::Unboxing(method) | Code::StaticDelegate(method),
+            )
+            | Item::Code(Code::NativeEntry(method) | Code::RuntimeEntry(method))
+            | Item::Data(DataItem::ImportCell(method)) => types.method_owner(method),
+            Item::Code(
+                Code::OpenDelegate(ty) | Code::Multicast(ty) | Code::Initializer(ty) | Code::DefaultConstructor(ty),
+            )
+            | Item::Data(DataItem::Type(ty) | DataItem::TypeObject(ty) | DataItem::InitializationState(ty)) => ty,
+            Item::Code(Code::DelegateEntry(ty) | Code::NativeDelegate(ty)) => ty,
+            Item::Data(DataItem::Static(field)) | Item::Code(Code::ThreadStatic(field)) => field.owner,
+            Item::Data(DataItem::Frozen(holder, _)) => holder,
+            _ => return None,
+        })
     }
 }

@@ -1,0 +1,83 @@
+//! The methods of the runtime's C# that the compiler inserts calls to.
+
+use cilc_ir::CheckKind;
+use cilc_types::{AssemblyId, MethodId, Result, TypeSystem};
+use strum::{EnumString, IntoStaticStr, VariantArray};
+
+const CLASS: &str = "Cilc.Helpers";
+
+/// Each is the method of that name in `Cilc.Helpers`, where it is documented.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr, VariantArray)]
+pub enum Helper {
+    // Throwing.
+    Throw,
+    Rethrow,
+    ThrowAmbiguousImplementation,
+    ThrowArrayTypeMismatch,
+    ThrowDivideByZero,
+    ThrowEntryPointNotFound,
+    ThrowIndexOutOfRange,
+    ThrowInvalidCast,
+    ThrowInvalidTypedReference,
+    ThrowMemberReflection,
+    ThrowNoDefaultConstructor,
+    ThrowNullDelegateTarget,
+    ThrowNullReference,
+    ThrowOverflow,
+    KeyOrMessage,
+    Unwrap,
+    UnhandledFilter,
+
+    // Type tests.
+    IsInstanceOfClass,
+    IsInstanceOfInterface,
+    IsInstanceOfAny,
+    IsInstanceOfEither,
+    IsInstanceByTable,
+    CheckArrayStore,
+    CheckUnbox,
+
+    // Objects and arrays.
+    BoxNullable,
+    UnboxNullable,
+    Construct,
+    RegisterFinalizer,
+    NewLargeArray,
+    NewJaggedArray,
+    NewMultiDimensionalArray,
+    RankOneElement,
+    InitializeArrayFrom,
+    BulkMoveWithWriteBarrier,
+
+    // Statics, reflection and native code.
+    RunStaticConstructor,
+    ThreadStaticAddress,
+    FieldHandleOf,
+    MethodHandleOf,
+    CallWithList,
+    ResolvePInvoke,
+}
+
+impl Helper {
+    pub const ALL: &[Helper] = Helper::VARIANTS;
+
+    /// `support` is the runtime's assembly.
+    pub fn method(self, types: &TypeSystem, support: AssemblyId) -> Result<MethodId> {
+        types.find_method_where(types.find_type(support, CLASS)?, self.into(), |_| true)
+    }
+
+    pub fn of_method(types: &TypeSystem, support: AssemblyId, method: MethodId) -> Option<Helper> {
+        let helper = types.method_name(method).parse().ok()?;
+        (types.find_type(support, CLASS).ok()? == types.method_owner(method)).then_some(helper)
+    }
+
+    /// What a check calls when it fails.
+    pub fn thrower(kind: CheckKind) -> Helper {
+        match kind {
+            CheckKind::Null => Helper::ThrowNullReference,
+            CheckKind::Bounds => Helper::ThrowIndexOutOfRange,
+            CheckKind::DivideByZero => Helper::ThrowDivideByZero,
+            CheckKind::Overflow => Helper::ThrowOverflow,
+        }
+    }
+}
