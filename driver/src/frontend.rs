@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use cilc_analysis::{Analysis, Request, Roots, Warning};
 use cilc_debuginfo::MethodSymbols;
 use cilc_llvm::OptLevel;
+use cilc_target::Features;
 use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
 use tempfile::TempDir;
 
@@ -108,8 +109,8 @@ impl<'a> Application<'a> {
         let pdbs = Pdbs::new(&assembly, files.clone());
         let satellites = Satellites::new(path, files.clone());
         let (first_failure, available) = (resolver.first_failure(), resolver.names());
-        let has_avx2 = arguments.options().cpu.features().iter().any(|feature| feature == "avx2");
-        let options = cilc_types::Options { vector_size: if has_avx2 { 32 } else { 16 } };
+        let features = Features::from_names(arguments.options().cpu.features());
+        let options = cilc_types::Options { vector_size: features.vector_size() };
         let loaded = TypeSystem::new(Box::new(resolver), options).and_then(|types| {
             let input = types.add_assembly(LoadedAssembly { image: assembly.image, is_framework: false })?;
             let support = types.add_assembly(LoadedAssembly { image: support, is_framework: true })?;

@@ -28,6 +28,7 @@ mod unavailable;
 use cilc_framework::{Bindings, ProgramKind};
 use cilc_import::{Context, Options, World};
 use cilc_ir::Program;
+use cilc_target::Features;
 use cilc_types::{AssemblyId, MethodId, TypeSystem};
 
 pub use crate::catalog::{Catalog, Subject};
@@ -47,6 +48,7 @@ pub struct Request<'a> {
     /// The feature switches that no code of the program can set.
     pub constant_switches: &'a [&'static str],
     pub cpu_name: String,
+    /// All that the backend may use, for the executable to check when it starts.
     pub cpu_features: Vec<String>,
     pub optimize: bool,
     /// Keeps the user's variables where a debugger can read them.
@@ -128,7 +130,7 @@ fn search<'t>(
         world,
         input: request.input,
         support: request.support,
-        cpu_features: request.cpu_features.clone(),
+        features: Features::from_names(&request.cpu_features),
         keep_variables: request.keep_variables,
     };
     let mut cx = Context::new(types, bindings, options);

@@ -7,6 +7,7 @@ use cilc_framework::{Binding, Bindings};
 use cilc_ir::{Builder, Data, EntityRef, Function, Operand, SecondaryMap, Signature, SymbolId, Terminator};
 use cilc_items::{Code, DataItem, Helper, Item, SymbolTable};
 use cilc_metadata::flags;
+use cilc_target::Features;
 use cilc_types::{AssemblyId, Dispatch, FieldId, MethodDefId, MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
 
@@ -47,8 +48,8 @@ pub struct Options {
     pub input: AssemblyId,
     /// The runtime's C#.
     pub support: AssemblyId,
-    /// LLVM's names for the instruction sets that the program may use.
-    pub cpu_features: Vec<String>,
+    /// The instruction sets that the program may use.
+    pub features: Features,
     /// Gives the user's variables slots that always hold their values, for a debugger.
     pub keep_variables: bool,
 }

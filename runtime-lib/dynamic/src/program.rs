@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_char};
 use cilc_abi::open::{EmbeddedAssembly, OpenProgramRecord};
 use cilc_abi::program::{ProgramRecord, Property, Table};
 use cilc_metadata::Image;
+use cilc_target::Features;
 use cilc_types::{AssemblyLoader, LoadedAssembly};
 
 unsafe extern "C" {
@@ -45,9 +46,9 @@ pub fn properties() -> Vec<(String, String)> {
     }
 }
 
-pub fn cpu_features() -> Vec<String> {
+pub fn features() -> Features {
     // SAFETY: the field is text.
-    unsafe { text(record().cpu_features) }.split(',').map(str::to_owned).collect()
+    Features::from_names(unsafe { text(record().cpu_features) }.split(','))
 }
 
 #[derive(Clone, Copy)]

@@ -41,7 +41,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let shared = SHARED.with(|shared| *shared);
     let Some(input) = load(shared, bytes) else { return };
     let (types, support) = (shared.types, shared.bindings.support_assembly());
-    let options = Options { world: World::Closed, input, support, cpu_features: Vec::new(), keep_variables: false };
+    let options = Options { world: World::Closed, input, support, features: Default::default(), keep_variables: false };
     let cx = Context::new(types, &shared.bindings, options);
     for ty in types.type_definitions(input).filter_map(|definition| types.open_type(definition).ok()) {
         let _ = query(types, ty);

@@ -1,6 +1,7 @@
 //! Floating-point functions and bit operations.
 
 use cilc_ir::{Access, BinaryOp, Builtin, Operand, Ty};
+use cilc_target::Feature;
 use cilc_types::TypeId;
 
 use super::{DECLINED, DONE, Expansion, Site, gives};
@@ -22,7 +23,7 @@ pub fn floating(emit: &mut Emitter, site: &Site) -> Expansion {
         _ => return DECLINED,
     };
     let libm = |name: &str| format!("{}{}", name.to_lowercase(), if ty == Ty::F32 { "f" } else { "" });
-    let has_fma = emit.cx.options.cpu_features.iter().any(|feature| feature == "fma");
+    let has_fma = emit.cx.options.features.has(Feature::Fma);
     let builtin = match (site.name, site.args.len()) {
         ("Sqrt", 1) => Builtin::Sqrt,
         ("Abs", 1) => Builtin::Abs,

@@ -45,11 +45,7 @@ struct Runtime {
 }
 
 /// The size of the vector registers that the program was compiled for.
-static VECTOR_SIZE: LazyLock<u32> = LazyLock::new(|| {
-    let features = program::cpu_features();
-    let has = |wanted: &str| features.iter().any(|feature| feature == wanted);
-    [("avx512f", 64), ("avx", 32)].into_iter().find(|(feature, _)| has(feature)).map_or(16, |(_, size)| size)
-});
+static VECTOR_SIZE: LazyLock<u32> = LazyLock::new(|| program::features().vector_register_size());
 
 /// An address at which to call the function for a symbol. Nothing is imported until that happens.
 pub fn new_entry(symbol: SymbolId) -> usize {

@@ -52,13 +52,8 @@ impl Vm {
         let [input, support] = [record.input, record.support]
             .map(|position| types.load_assembly(names[position as usize]).expect(LOADED_BEFORE));
         let bindings = Bindings::new(types, support, &program::properties(), ProgramKind::Open).expect(LOADED_BEFORE);
-        let options = Options {
-            world: World::RunTime,
-            input,
-            support,
-            cpu_features: program::cpu_features(),
-            keep_variables: false,
-        };
+        let options =
+            Options { world: World::RunTime, input, support, features: program::features(), keep_variables: false };
         Vm {
             types,
             cx: Context::new(types, Box::leak(Box::new(bindings)), options),

@@ -1,6 +1,7 @@
 //! Arithmetic, logic and comparison of corresponding lanes, under the names that the portable classes give them.
 
 use cilc_ir::{BinaryOp, Builtin, Conversion, Operand, Predicate, UnaryOp};
+use cilc_target::Feature;
 
 use super::Operation;
 
@@ -90,7 +91,7 @@ impl Operation<'_, '_> {
                 self.bitwise(BinaryOp::Or, chosen, others)
             }
             "FusedMultiplyAdd" => self.builtin(Builtin::FusedMultiplyAdd, &[a, b, c]),
-            "MultiplyAddEstimate" if self.is_float() && self.has("fma") => {
+            "MultiplyAddEstimate" if self.is_float() && self.has(Feature::Fma) => {
                 self.builtin(Builtin::FusedMultiplyAdd, &[a, b, c])
             }
             "MultiplyAddEstimate" => {

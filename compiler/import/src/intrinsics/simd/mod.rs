@@ -12,6 +12,8 @@ mod portable;
 mod shuffle;
 mod x86;
 
+use cilc_target::Feature;
+
 use self::operation::Operation;
 use super::{DECLINED, DONE, Expansion, Site, gives, gives_bool};
 use crate::emit::{Emitter, Value};
@@ -29,7 +31,7 @@ pub fn expand(emit: &mut Emitter, site: &Site, namespace: &str, class: &str) -> 
         _ if namespace.starts_with("System.Runtime.Intrinsics.") => x86::expand(emit, site, namespace),
         ("ThrowHelper", _) => element_check(site),
         ("Vector" | "Vector128", "get_IsHardwareAccelerated") => gives_bool(true),
-        ("Vector256", "get_IsHardwareAccelerated") => gives_bool(has_feature(emit, "avx2")),
+        ("Vector256", "get_IsHardwareAccelerated") => gives_bool(emit.cx.options.features.has(Feature::Avx2)),
         // The framework takes an accelerated `Vector512` to mean that the AVX-512 classes are supported.
         ("Vector64" | "Vector512", "get_IsHardwareAccelerated") => gives_bool(false),
         ("Vector" | "Vector128" | "Vector256" | "Vector512", _) => portable_method(emit, site, name),
@@ -52,8 +54,4 @@ fn portable_method(emit: &mut Emitter, site: &Site, name: &str) -> Expansion {
 fn element_check(site: &Site) -> Expansion {
     let is_check = site.name.starts_with("ThrowForUnsupported") && site.name.ends_with("BaseType");
     if is_check && matches!(site.type_args, &[element] if Scalar::lane(element).is_some()) { DONE } else { DECLINED }
-}
-
-fn has_feature(emit: &Emitter, feature: &str) -> bool {
-    emit.cx.options.cpu_features.iter().any(|present| present == feature)
 }

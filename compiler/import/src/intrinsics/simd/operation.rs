@@ -1,6 +1,7 @@
 //! A call of a SIMD method, with its arguments as IR operands.
 
 use cilc_ir::{Builder, Builtin, Likely, MachineOp, Op, Operand, Predicate, Ty};
+use cilc_target::Feature;
 use cilc_types::{TypeId, TypeKind};
 
 use crate::emit::{Emitter, Kind, Value};
@@ -113,8 +114,8 @@ impl<'a, 'c> Operation<'a, 'c> {
         self.ty.lane().is_float()
     }
 
-    pub fn has(&self, feature: &str) -> bool {
-        super::has_feature(self.emit, feature)
+    pub fn has(&self, feature: Feature) -> bool {
+        self.emit.cx.options.features.has(feature)
     }
 
     pub fn has_result(&self) -> bool {

@@ -39,7 +39,7 @@ impl Operation<'_, '_> {
 
     /// The size of the widest vector that the instructions used here take.
     pub fn register_size(&self) -> u32 {
-        if self.has("avx2") { 32 } else { 16 }
+        self.emit.cx.options.features.vector_size()
     }
 
     fn creation(&mut self, name: &str, args: &[Operand]) -> Option<Operand> {

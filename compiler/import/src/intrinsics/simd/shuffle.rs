@@ -1,6 +1,7 @@
 //! The portable `Shuffle`, whose indices are a vector. Where they are constant, LLVM picks a cheaper instruction.
 
 use cilc_ir::{BinaryOp, Operand, Predicate, Ty};
+use cilc_target::Feature;
 
 use super::Operation;
 
@@ -14,7 +15,7 @@ impl Operation<'_, '_> {
         let found = if ty.size() == 32 && lane_size >= 4 {
             let words = self.subdivide(indices, Ty::I32);
             self.instruction("avx2.permd", &[table, words], ty)
-        } else if lane_size == 4 && self.has("avx") {
+        } else if lane_size == 4 && self.has(Feature::Avx) {
             self.instruction("avx.vpermilvar.ps", &[table, indices], ty)
         } else {
             let bytes = self.subdivide(indices, Ty::I8);

@@ -11,33 +11,33 @@ mod scalar;
 mod table;
 
 use cilc_ir::{MachineOp, Operand, Ty};
+use cilc_target::Feature;
 use cilc_types::TypeId;
 
-use super::has_feature;
 use super::operation::{Lowered, Operation};
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
 use crate::intrinsics::{DECLINED, Expansion, Site, gives_bool};
 
-/// The classes whose every method is lowered, those of their `X64` too, and LLVM's name for what each needs.
+/// The classes whose every method is lowered, those of their `X64` too, and what each needs.
 /// All other classes say that they are not supported.
-const INSTRUCTION_SETS: [(&str, &str); 16] = [
-    ("X86Base", "sse2"),
-    ("Sse", "sse"),
-    ("Sse2", "sse2"),
-    ("Sse3", "sse3"),
-    ("Ssse3", "ssse3"),
-    ("Sse41", "sse4.1"),
-    ("Sse42", "sse4.2"),
-    ("Popcnt", "popcnt"),
-    ("Avx", "avx"),
-    ("Avx2", "avx2"),
-    ("Fma", "fma"),
-    ("Bmi1", "bmi"),
-    ("Bmi2", "bmi2"),
-    ("Lzcnt", "lzcnt"),
-    ("Aes", "aes"),
-    ("Pclmulqdq", "pclmul"),
+const INSTRUCTION_SETS: [(&str, Feature); 16] = [
+    ("X86Base", Feature::Sse2),
+    ("Sse", Feature::Sse),
+    ("Sse2", Feature::Sse2),
+    ("Sse3", Feature::Sse3),
+    ("Ssse3", Feature::Ssse3),
+    ("Sse41", Feature::Sse41),
+    ("Sse42", Feature::Sse42),
+    ("Popcnt", Feature::Popcnt),
+    ("Avx", Feature::Avx),
+    ("Avx2", Feature::Avx2),
+    ("Fma", Feature::Fma),
+    ("Bmi1", Feature::Bmi1),
+    ("Bmi2", Feature::Bmi2),
+    ("Lzcnt", Feature::Lzcnt),
+    ("Aes", Feature::Aes),
+    ("Pclmulqdq", Feature::Pclmul),
 ];
 
 /// The modes of `Avx.Compare`.
@@ -77,7 +77,9 @@ fn is_supported(emit: &Emitter, class: TypeId) -> bool {
         Some(outer) if types.type_name(class) == "X64" => outer,
         _ => class,
     };
-    INSTRUCTION_SETS.iter().any(|&(name, feature)| name == types.type_name(set) && has_feature(emit, feature))
+    INSTRUCTION_SETS
+        .iter()
+        .any(|&(name, feature)| name == types.type_name(set) && emit.cx.options.features.has(feature))
 }
 
 impl Operation<'_, '_> {
