@@ -10,14 +10,7 @@ pub fn never_returns(function: &Function) -> bool {
 
 /// Whether the function runs straight into its throw, rather than being a loop that ends by one.
 pub fn only_throws(function: &Function) -> bool {
-    let order = function.reverse_postorder();
-    let mut rank = cilc_ir::SecondaryMap::new();
-    order.iter().enumerate().for_each(|(position, &block)| rank[block] = position);
-    let mut loops = false;
-    for &block in &order {
-        function.blocks[block].terminator.for_each_successor(&mut |&next| loops |= rank[next] <= rank[block]);
-    }
-    !loops && never_returns(function)
+    never_returns(function) && !function.blocks_that_may_repeat(&function.reverse_postorder()).values().any(|&may| may)
 }
 
 /// Ends each block at its first call to a function that never returns. Says whether anything changed.

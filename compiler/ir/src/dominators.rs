@@ -12,7 +12,7 @@ pub struct Dominators {
 
 impl Dominators {
     pub fn new(successors: &[impl AsRef<[usize]>]) -> Dominators {
-        let order = reverse_postorder(successors);
+        let order = crate::reverse_postorder(successors.len(), |node| successors[node].as_ref().iter().copied());
         let parents = immediate_dominators(successors, &order);
         let mut sizes = vec![1; order.len()];
         for rank in (1..order.len()).rev() {
@@ -39,22 +39,6 @@ impl Dominators {
     pub fn reverse_postorder(&self) -> &[usize] {
         &self.order
     }
-}
-
-fn reverse_postorder(successors: &[impl AsRef<[usize]>]) -> Vec<usize> {
-    let mut seen = vec![false; successors.len()];
-    let mut order = Vec::with_capacity(successors.len());
-    let mut stack = vec![(0, false)];
-    while let Some((node, finished)) = stack.pop() {
-        if finished {
-            order.push(node);
-        } else if !std::mem::replace(&mut seen[node], true) {
-            stack.push((node, true));
-            stack.extend(successors[node].as_ref().iter().map(|&next| (next, false)));
-        }
-    }
-    order.reverse();
-    order
 }
 
 /// Both the index and the values of the result are positions in `order`.

@@ -215,24 +215,4 @@ impl Function {
             });
         }
     }
-
-    /// The blocks that the entry reaches, each before those it dominates.
-    pub fn reverse_postorder(&self) -> Vec<BlockId> {
-        let mut seen = cranelift_entity::EntitySet::with_capacity(self.blocks.len());
-        let mut order = Vec::with_capacity(self.blocks.len());
-        let mut stack = Vec::with_capacity(self.blocks.len() + 1);
-        stack.push((Function::ENTRY, false));
-        while let Some((id, finished)) = stack.pop() {
-            if finished {
-                order.push(id);
-            } else if seen.insert(id) {
-                stack.push((id, true));
-                let block = &self.blocks[id];
-                stack.extend(block.unwind.map(|landing| (landing, false)));
-                block.terminator.for_each_successor(&mut |&next| stack.push((next, false)));
-            }
-        }
-        order.reverse();
-        order
-    }
 }

@@ -6,7 +6,7 @@
 
 use cilc_abi::object::LENGTH_OFFSET;
 use cilc_import::Settled;
-use cilc_ir::{BlockId, Function, Op, Operand, SecondaryMap, SymbolId};
+use cilc_ir::{Function, Op, Operand, SymbolId};
 use cilc_items::{DataItem, Item};
 use cilc_types::{FieldId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -44,7 +44,7 @@ impl Sandbox<'_> {
 
 /// The symbols that a call of the function stores to at most once, and otherwise only loads from.
 fn stored_once(function: &Function) -> Vec<SymbolId> {
-    let repeated = blocks_in_loops(function);
+    let repeated = function.blocks_that_may_repeat(&function.reverse_postorder());
     let (mut stored, mut spoiled) = (FxHashSet::default(), FxHashSet::default());
     let mut spoil = |operand: &Operand| {
         if let Operand::Symbol(symbol) = *operand {
@@ -66,23 +66,4 @@ fn stored_once(function: &Function) -> Vec<SymbolId> {
         block.terminator.for_each_operand(&mut spoil);
     }
     stored.difference(&spoiled).copied().collect()
-}
-
-/// Every block that a backward edge spans, which includes all that lie on a cycle.
-fn blocks_in_loops(function: &Function) -> SecondaryMap<BlockId, bool> {
-    let order = function.reverse_postorder();
-    let mut rank = SecondaryMap::new();
-    order.iter().enumerate().for_each(|(position, &block)| rank[block] = position);
-    let (mut in_loop, mut earliest_target) = (SecondaryMap::new(), usize::MAX);
-    for (position, &id) in order.iter().enumerate().rev() {
-        let mut follow = |&next: &BlockId| {
-            if rank[next] <= position {
-                earliest_target = earliest_target.min(rank[next]);
-            }
-        };
-        function.blocks[id].terminator.for_each_successor(&mut follow);
-        function.blocks[id].unwind.iter().for_each(follow);
-        in_loop[id] = earliest_target <= position;
-    }
-    in_loop
 }

@@ -46,20 +46,13 @@ impl Graph {
     }
 
     fn rank(&mut self, successors: &[Vec<usize>]) {
-        let mut seen = vec![false; self.blocks.len()];
-        let mut stack = vec![(0, false)];
-        let mut next_rank = self.blocks.len();
-        while let Some((index, finished)) = stack.pop() {
-            if finished {
-                next_rank -= 1;
-                self.blocks[index].rank = next_rank;
-            } else if !std::mem::replace(&mut seen[index], true) {
-                stack.push((index, true));
-                stack.extend(successors[index].iter().rev().map(|&next| (next, false)));
-            }
+        let order = cilc_ir::reverse_postorder(self.blocks.len(), |index| successors[index].iter().rev().copied());
+        // The blocks that nothing reaches keep rank 0, ahead of all these.
+        for (rank, &index) in (self.blocks.len() - order.len()..).zip(&order) {
+            self.blocks[index].rank = rank;
         }
-        for (from, targets) in successors.iter().enumerate().filter(|&(from, _)| seen[from]) {
-            for &target in targets {
+        for from in order {
+            for &target in &successors[from] {
                 self.blocks[target].is_loop_header |= self.blocks[target].rank <= self.blocks[from].rank;
             }
         }

@@ -24,7 +24,7 @@ pub struct BlockHeat {
 impl BlockHeat {
     pub fn of(function: &Function) -> BlockHeat {
         let order = function.reverse_postorder();
-        let may_repeat = blocks_in_cycles(function, &order);
+        let may_repeat = function.blocks_that_may_repeat(&order);
         let doomed = doomed_blocks(function, &order);
         let mut heat = SecondaryMap::new();
         heat[Function::ENTRY] = Heat::Normal;
@@ -52,24 +52,6 @@ impl BlockHeat {
         }
         BlockHeat { order, heat, may_repeat }
     }
-}
-
-/// A cycle's backward edges span all of its blocks, and perhaps a few others.
-fn blocks_in_cycles(function: &Function, order: &[BlockId]) -> SecondaryMap<BlockId, bool> {
-    let mut ranks = SecondaryMap::<BlockId, usize>::new();
-    for (rank, &id) in order.iter().enumerate() {
-        ranks[id] = rank;
-    }
-    let mut in_cycle = SecondaryMap::new();
-    let mut earliest_target = usize::MAX;
-    for (rank, &id) in order.iter().enumerate().rev() {
-        let block = &function.blocks[id];
-        let mut note = |&next: &BlockId| earliest_target = earliest_target.min(ranks[next]);
-        block.unwind.iter().for_each(&mut note);
-        block.terminator.for_each_successor(&mut note);
-        in_cycle[id] = earliest_target <= rank;
-    }
-    in_cycle
 }
 
 /// The blocks that can neither return nor loop.
