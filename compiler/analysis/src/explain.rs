@@ -111,7 +111,9 @@ impl Reasons {
     pub fn warnings(&self, cx: &Context, reached: &Reached, projects: &[AssemblyId]) -> Vec<Warning> {
         let failed = reached.failures.iter().filter_map(|(symbol, failure)| {
             let kind = match failure.problem {
-                Problem::InvalidProgram(_) | Problem::Load(LoadError::BadImage { .. }) => WarningKind::InvalidProgram,
+                Problem::InvalidProgram(_) | Problem::VarArgs | Problem::Load(LoadError::BadImage { .. }) => {
+                    WarningKind::InvalidProgram
+                }
                 Problem::Load(LoadError::MissingAssembly { .. }) => WarningKind::MissingAssembly,
                 Problem::Load(LoadError::InvalidLayout { .. }) => return None,
                 Problem::Load(_) => WarningKind::MissingMember,

@@ -8,6 +8,9 @@ use cilc_ir::IlOffset;
 pub enum Problem {
     #[error("{0}")]
     InvalidProgram(String),
+    /// `dotnet` refuses it on Linux, with this message.
+    #[error("Vararg calling convention not supported.")]
+    VarArgs,
     #[error(transparent)]
     Load(#[from] cilc_types::Error),
     #[error("{0}")]

@@ -161,7 +161,7 @@ impl Emitter<'_> {
     pub fn direct_callee(&mut self, method: MethodId, args: &mut [Value]) -> Result<Callee> {
         let types = self.types;
         if types.signature(method)?.call_kind == CallKind::VarArgs {
-            return invalid!("Vararg calling convention not supported.");
+            return Err(Problem::VarArgs);
         }
         if types.method_name(method) == "Invoke" && types.is_delegate(types.method_owner(method)) && !args.is_empty() {
             return self.delegate_callee(method, args);

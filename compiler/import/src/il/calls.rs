@@ -7,7 +7,7 @@ use cilc_types::{ArrayMethod, CallKind, MethodId, MethodKind, TypeId};
 
 use super::{Next, Walker};
 use crate::emit::{Callee, Emitter, Fact, Value};
-use crate::error::{Result, invalid};
+use crate::error::{Problem, Result, invalid};
 use crate::intrinsics;
 
 impl Walker<'_> {
@@ -85,7 +85,7 @@ impl Walker<'_> {
                 let shape = self.emit.cx.shape_of(params.into_iter(), signature.return_type)?;
                 self.finish_call(Callee::Code(code, shape), &args)
             }
-            CallKind::VarArgs => invalid!("Vararg calling convention not supported."),
+            CallKind::VarArgs => Err(Problem::VarArgs),
             _ => {
                 let result =
                     crate::stubs::call_unmanaged(&mut self.emit, self.source.context.assembly, code, signature, &args)?;

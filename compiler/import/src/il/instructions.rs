@@ -7,7 +7,7 @@ use cilc_types::{FieldId, TokenTarget, TypeId};
 
 use super::{Next, Walker};
 use crate::emit::{Fact, Kind, Place, Value};
-use crate::error::{Result, invalid};
+use crate::error::{Problem, Result, invalid};
 
 /// A `localloc` of at most this constant size becomes an ordinary slot.
 const MAX_SLOT_LOCALLOC: u64 = 4096;
@@ -117,7 +117,7 @@ impl Walker<'_> {
             MakeRefAny(token) => self.with_type(token, Self::make_typed_reference),
             RefAnyValue(token) => self.with_type(token, Self::typed_reference_value),
             RefAnyType => self.typed_reference_type(),
-            ArgList => invalid!("Vararg calling convention not supported."),
+            ArgList => Err(Problem::VarArgs),
             _ => unreachable!("{instruction:?} gives no value, and has been handled"),
         }
     }
