@@ -68,7 +68,7 @@ pub enum Storage {
     Root,
     /// An object that the collector scans for as long as something refers to it. No code may name it.
     Collectable,
-    /// A string. Its characters can be written, and its length cannot.
+    /// A string, whose size ends at its terminator. Its characters can be written, and its length cannot.
     Literal,
     /// Zero at the start of each thread, and scanned by the collector.
     ThreadLocal,

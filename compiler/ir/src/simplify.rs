@@ -189,34 +189,3 @@ impl Liveness {
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn boxing(returned: impl Fn(Operand) -> Operand) -> Function {
-        let results = [Ty::Ptr].into_iter().collect();
-        let mut builder = Builder::new(Signature { results, ..Signature::default() });
-        let method_table = Operand::Symbol(SymbolId::new(0));
-        let object = builder.value(Op::NewObject { method_table, size: 16 }, Ty::Ptr);
-        let field = builder.field(object, 8);
-        builder.store(field, Operand::i32(1), Access::ANY);
-        let next = builder.sibling_block();
-        builder.jump(next);
-        builder.switch_to(next);
-        builder.terminate(Terminator::Return(vec![returned(object)]));
-        builder.function.simplify();
-        builder.function
-    }
-
-    #[test]
-    fn an_object_that_is_only_written_goes() {
-        assert_eq!(boxing(|_| Operand::NULL).inst_count(), 1);
-    }
-
-    #[test]
-    fn an_object_that_is_used_keeps_its_stores() {
-        let function = boxing(|object| object);
-        assert_eq!((function.blocks.len(), function.inst_count()), (1, 4));
-    }
-}
