@@ -142,6 +142,10 @@ impl<'ctx> Passes<'_, 'ctx> {
             if !is_for_size(function) {
                 self.vectorize(function, tier)?;
             }
+            // LLVM deletes an object once it has forwarded all its loads, but not if a hold still mentions it.
+            if self.dissolve(function, holds::is_held)? {
+                holds::prune(function);
+            }
         }
         self.on_module(FINISH)
     }
@@ -207,15 +211,18 @@ impl<'ctx> Passes<'_, 'ctx> {
     fn dissolve_objects(&self) -> Result<bool> {
         let mut changed = false;
         for function in self.emitted_functions() {
-            for _ in 0..ESCAPE_ROUNDS {
-                if !escape::move_to_stack(self.workspace, function)? {
-                    break;
-                }
-                self.on_function(function, DISSOLVE)?;
-                changed = true;
-            }
+            changed |= self.dissolve(function, |_| true)?;
         }
         Ok(changed)
+    }
+
+    fn dissolve(&self, function: FunctionValue<'ctx>, wanted: fn(Node) -> bool) -> Result<bool> {
+        let mut rounds = 0;
+        while rounds < ESCAPE_ROUNDS && escape::move_to_stack(self.workspace, function, wanted)? {
+            self.on_function(function, DISSOLVE)?;
+            rounds += 1;
+        }
+        Ok(rounds > 0)
     }
 
     fn defined_functions(&self) -> impl Iterator<Item = FunctionValue<'ctx>> + use<'ctx> {

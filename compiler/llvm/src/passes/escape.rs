@@ -20,11 +20,16 @@ const MAX_OBJECT_BYTES: i64 = 256;
 const MAX_FRAME_BYTES: i64 = 512;
 const MAX_RECURSIVE_FRAME_BYTES: i64 = 128;
 
-/// Says whether any object moved. The allocator calls are left unused, for LLVM to delete.
-pub fn move_to_stack<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>) -> Result<bool> {
+/// Looks only at the allocations that are `wanted`, and says whether any moved. The allocator calls are left unused, for
+/// LLVM to delete.
+pub fn move_to_stack<'ctx>(
+    workspace: &Workspace<'ctx>,
+    function: FunctionValue<'ctx>,
+    wanted: fn(Node) -> bool,
+) -> Result<bool> {
     let budget = if calls_itself(function) { MAX_RECURSIVE_FRAME_BYTES } else { MAX_FRAME_BYTES };
     let mut room = budget;
-    for call in instructions(function).into_iter().filter(|&node| is_allocation(node)) {
+    for call in instructions(function).into_iter().filter(|&node| is_allocation(node) && wanted(node)) {
         let Some(size) = call.operand(1).as_signed().filter(|&size| size <= MAX_OBJECT_BYTES.min(room)) else {
             continue;
         };

@@ -5,11 +5,12 @@
 //! a loop follows, beside which a store is nothing, and goes from the loops in which it would be felt.
 
 use cilc_ir::Ty;
+use inkwell::basic_block::BasicBlock;
 use inkwell::values::FunctionValue;
 use rustc_hash::FxHashSet;
 
 use super::barrier::reference_store;
-use super::cfg::{Cfg, Loop, base_of, calls_itself, instructions, is_real_call};
+use super::cfg::{Cfg, Loop, base_of, calls_itself, instructions, is_allocation, is_real_call};
 use super::edit;
 use crate::Result;
 use crate::lower::{Workspace, markers};
@@ -103,17 +104,28 @@ fn slots_of(function: FunctionValue<'_>) -> Vec<Node<'_>> {
 
 /// Whether a user of a slot ends the hold: the inliner's mark at a return, or a hold of null.
 fn empties(user: Node) -> bool {
-    user.callee().is_some_and(|callee| callee.name().starts_with(b"llvm.lifetime.end"))
-        || user.calls(markers::HOLD) && user.operand(1).is_null_pointer()
+    is_inlined_return(user) || user.calls(markers::HOLD) && user.operand(1).is_null_pointer()
 }
 
-/// A cold call is that of a check that has failed, or of a type's initializer.
+fn is_inlined_return(user: Node) -> bool {
+    user.callee().is_some_and(|callee| callee.name().starts_with(b"llvm.lifetime.end"))
+}
+
+pub fn is_held(object: Node) -> bool {
+    object.users().iter().any(|user| user.calls(markers::HOLD))
+}
+
+/// A cold call is that of a check that has failed, or of a type's initializer. An allocation runs none of the program.
 fn takes_time(node: Node) -> bool {
-    is_real_call(node) && !node.call_has_flag("cold")
+    is_real_call(node) && !node.call_has_flag("cold") && !is_allocation(node)
 }
 
 /// Whether a call or a loop may come after `start`, before the slot is next written or the function returns.
 fn is_followed_by_time<'ctx>(start: Node<'ctx>, slot: Node<'ctx>) -> bool {
+    // A method that is inlined has no catch, so an exception ends it. The inliner does not mark that.
+    let ends_at_a_throw = slot.users().into_iter().any(is_inlined_return);
+    let is_left =
+        |block: &BasicBlock| ends_at_a_throw && Node::all_in(*block).any(|node| node.is(Opcode::LLVMLandingPad));
     // Each entry has the blocks on the way to it, among which a loop would close.
     let mut pending = vec![(start.next(), Vec::from_iter(start.block()))];
     for _ in 0..MAX_BLOCKS_SEARCHED {
@@ -123,7 +135,7 @@ fn is_followed_by_time<'ctx>(start: Node<'ctx>, slot: Node<'ctx>) -> bool {
         match nodes.find(|&node| takes_time(node) || replaces(node) || node.is_terminator()) {
             Some(node) if takes_time(node) => return true,
             Some(node) if node.is_terminator() => {
-                for next in node.successors() {
+                for next in node.successors().filter(|next| !is_left(next)) {
                     if way.contains(&next) {
                         return true;
                     }
