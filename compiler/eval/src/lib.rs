@@ -17,7 +17,7 @@ mod frame;
 pub mod numbers;
 pub mod vectors;
 
-use cilc_ir::SymbolId;
+use cilc_ir::{SymbolId, X86};
 use smallvec::SmallVec;
 
 pub use block::Block;
@@ -64,7 +64,7 @@ pub enum Fault {
     #[error("it uses an operation that is not interpreted")]
     Unsupported,
     #[error("it uses {0}, which is not interpreted")]
-    UnknownInstruction(&'static str),
+    UnknownInstruction(X86),
 }
 
 /// What the code runs on.

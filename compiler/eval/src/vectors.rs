@@ -1,6 +1,6 @@
 //! Operations on vectors, lane by lane, and the x86 instructions that the framework's string and number code uses.
 
-use cilc_ir::{Builtin, Conversion, MachineOp, Op, Operand, Ty, VectorOp};
+use cilc_ir::{Builtin, Conversion, MachineOp, Op, Operand, Ty, VectorOp, X86};
 use smallvec::{SmallVec, smallvec};
 
 use crate::{Fault, numbers};
@@ -90,10 +90,10 @@ fn machine(op: MachineOp, ty: Ty, args: &[Typed]) -> Result<Lanes> {
             let quotient = (wide(upper) << 64 | wide(lower)).checked_div(wide(divisor));
             return Ok(smallvec![quotient.and_then(|quotient| quotient.try_into().ok()).ok_or(Fault::Undefined)?]);
         }
-        (MachineOp::Compute("sse41.ptestz" | "avx.ptestz.256"), [a, b]) => {
+        (MachineOp::Compute(X86::Ptestz | X86::Ptestz256), [a, b]) => {
             return Ok(smallvec![a.lanes.iter().zip(&b.lanes).all(|(a, b)| a & b == 0).into()]);
         }
-        (MachineOp::Compute("ssse3.pshuf.b.128" | "avx2.pshuf.b"), [table, indices]) => {
+        (MachineOp::Compute(X86::Pshufb | X86::Pshufb256), [table, indices]) => {
             let table = table.relaned(Ty::I8);
             let look_up = |(lane, index): (usize, u64)| match index & 0x80 {
                 0 => table[lane - lane % BLOCK_BYTES + index as usize % BLOCK_BYTES],
@@ -101,18 +101,14 @@ fn machine(op: MachineOp, ty: Ty, args: &[Typed]) -> Result<Lanes> {
             };
             indices.relaned(Ty::I8).into_iter().enumerate().map(look_up).collect()
         }
-        (MachineOp::Compute("avx.vpermilvar.ps" | "avx.vpermilvar.ps.256"), [table, indices]) => {
+        (MachineOp::Compute(X86::Permilps | X86::Permilps256), [table, indices]) => {
             let (table, per_block) = (table.relaned(Ty::I32), BLOCK_BYTES / 4);
             let look_up = |(lane, index): (usize, u64)| table[lane - lane % per_block + index as usize % per_block];
             let lanes = indices.relaned(Ty::I32).into_iter().enumerate().map(look_up).collect();
             Typed { ty: Ty::vector(Ty::I32, ty.size() / 4), lanes }.relaned(Ty::I8)
         }
-        (MachineOp::Compute("sse2.packuswb.128" | "avx2.packuswb"), [a, b]) => {
-            pack(a, b, u8::MIN.into(), u8::MAX.into())
-        }
-        (MachineOp::Compute("sse2.packsswb.128" | "avx2.packsswb"), [a, b]) => {
-            pack(a, b, i8::MIN.into(), i8::MAX.into())
-        }
+        (MachineOp::Compute(X86::Packuswb | X86::Packuswb256), [a, b]) => pack(a, b, u8::MIN.into(), u8::MAX.into()),
+        (MachineOp::Compute(X86::Packsswb | X86::Packsswb256), [a, b]) => pack(a, b, i8::MIN.into(), i8::MAX.into()),
         (MachineOp::Compute(name) | MachineOp::Effect(name), _) => return Err(Fault::UnknownInstruction(name)),
         _ => return Err(Fault::Unsupported),
     };

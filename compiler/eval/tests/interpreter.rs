@@ -254,7 +254,7 @@ fn vectors_are_computed_by_lane_and_stored_little_endian() {
         let steps = builder.build_vector((0..8).map(|lane| Operand::int(Ty::I16, lane * -100)).collect());
         let start = builder.splat(params[0], 8);
         let words = builder.binary(BinaryOp::Add, start, steps);
-        let pack = Op::Machine(MachineOp::Compute("sse2.packuswb.128"), vec![words, start]);
+        let pack = Op::Machine(MachineOp::Compute(X86::Packuswb), vec![words, start]);
         let bytes = builder.value(pack, Ty::vector(Ty::I8, 16));
         let slot = Operand::Slot(builder.memory_slot(16, 16));
         builder.store(slot, bytes, Access::ANY);

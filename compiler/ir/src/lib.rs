@@ -19,6 +19,7 @@ mod text;
 mod value;
 mod vector;
 mod verify;
+mod x86;
 
 pub use builder::*;
 pub use builtin::Builtin;
@@ -32,3 +33,4 @@ pub use text::{ParseError, parse};
 pub use value::*;
 pub use vector::{Lane, MachineOp, VectorOp};
 pub use verify::{VerifyError, debug_verify, verify, verify_program};
+pub use x86::X86;

@@ -5,7 +5,7 @@
 
 use strum::{Display, EnumString};
 
-use crate::{Builder, Conversion, Op, Operand, Ty};
+use crate::{Builder, Conversion, Op, Operand, Ty, X86};
 
 /// The type of each element of a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
@@ -39,11 +39,11 @@ pub enum VectorOp {
 /// An x86 instruction that has no portable meaning. The processor must have it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MachineOp {
-    /// The intrinsic of LLVM with this name after `llvm.x86.`, which only computes its result. Operands and the result
-    /// may have other lanes, or integers another width, than LLVM declares.
-    Compute(&'static str),
+    /// An instruction that only computes its result. Operands and the result may have other lanes, or integers another
+    /// width, than Intel declares.
+    Compute(X86),
     /// As `Compute`, but it touches memory or has another effect.
-    Effect(&'static str),
+    Effect(X86),
     /// Fetches the line at an address into the caches: into all for locality 3, down to none for long for 0.
     Prefetch(u8),
     /// Loads from an aligned address, past the caches.

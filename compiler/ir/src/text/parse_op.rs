@@ -181,13 +181,12 @@ fn constant(text: &str) -> Option<Operand> {
 }
 
 fn machine_op(cursor: &mut Cursor) -> Result<MachineOp> {
-    // The importer's names are in static tables, and only tests parse.
-    let name = |cursor: &mut Cursor| cursor.parenthesized(Cursor::string).map(|name| &*name.leak());
+    let instruction = |cursor: &mut Cursor| cursor.parenthesized(|cursor| cursor.keyword("an x86 instruction"));
     cursor.expect(".")?;
     let start = *cursor;
     Ok(match cursor.word() {
-        "compute" => MachineOp::Compute(name(cursor)?),
-        "effect" => MachineOp::Effect(name(cursor)?),
+        "compute" => MachineOp::Compute(instruction(cursor)?),
+        "effect" => MachineOp::Effect(instruction(cursor)?),
         "prefetch" => MachineOp::Prefetch(cursor.parenthesized(Cursor::number)?),
         "load_non_temporal" => MachineOp::LoadNonTemporal,
         "store_non_temporal" => MachineOp::StoreNonTemporal,

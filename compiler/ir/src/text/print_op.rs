@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::print::{Printer, convention, flags, list, promises, quoted};
+use super::print::{Printer, convention, flags, list, promises};
 use crate::{Access, Call, Likely, MachineOp, Op, Operand, ParamRole, Region, Terminator, Ty, VectorOp};
 
 impl Printer<'_> {
@@ -99,8 +99,8 @@ fn mnemonic(op: &Op) -> String {
         Op::Vector(VectorOp::Insert, _) => "vector.insert".into(),
         Op::Vector(VectorOp::Shuffle(_), _) => "vector.shuffle".into(),
         Op::Vector(VectorOp::MaskBits, _) => "vector.mask_bits".into(),
-        Op::Machine(MachineOp::Compute(name), _) => format!("x86.compute({})", quoted(name)),
-        Op::Machine(MachineOp::Effect(name), _) => format!("x86.effect({})", quoted(name)),
+        Op::Machine(MachineOp::Compute(instruction), _) => format!("x86.compute({instruction})"),
+        Op::Machine(MachineOp::Effect(instruction), _) => format!("x86.effect({instruction})"),
         Op::Machine(MachineOp::Prefetch(locality), _) => format!("x86.prefetch({locality})"),
         Op::Machine(MachineOp::LoadNonTemporal, _) => "x86.load_non_temporal".into(),
         Op::Machine(MachineOp::StoreNonTemporal, _) => "x86.store_non_temporal".into(),

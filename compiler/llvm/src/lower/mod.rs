@@ -15,6 +15,7 @@ mod recursion;
 mod saturation;
 mod vector;
 mod workspace;
+mod x86;
 
 use cilc_ir::{Convention, Definition, Function, Inlining, ParamRole, Signature, SymbolId};
 use inkwell::attributes::{Attribute, AttributeLoc};

@@ -61,7 +61,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             workspace.annotations.mark_non_temporal(access);
         };
         Ok(match (op, operands, result) {
-            (MachineOp::Compute(name) | MachineOp::Effect(name), ..) => self.x86_intrinsic(name, &args, result)?,
+            (MachineOp::Compute(instruction) | MachineOp::Effect(instruction), ..) => {
+                self.x86_intrinsic(super::x86::intrinsic_name(instruction), &args, result)?
+            }
             (MachineOp::Prefetch(locality), &[address], None) => {
                 let [for_reading, locality, data] = [0, locality.into(), 1].map(Operand::i32);
                 let args = self.values_of(&[address, for_reading, locality, data])?;

@@ -130,7 +130,7 @@ fn a_vector_takes_one_register_or_several() {
         let avx = Abi { vector_size: 32, ..SSE };
         let code = define(avx, &signature(Convention::Managed, &[INTS, INTS], &[INTS]), |ir, params| {
             Terminator::Return(Vec::from_iter(ir.machine(
-                MachineOp::Compute("avx2.permd"),
+                MachineOp::Compute(X86::Permd256),
                 params.to_vec(),
                 Some(INTS),
             )))

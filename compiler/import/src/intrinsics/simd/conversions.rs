@@ -1,6 +1,6 @@
 //! The portable conversions between the types of lanes.
 
-use cilc_ir::{BinaryOp, Builtin, Conversion, Operand, Predicate, Ty};
+use cilc_ir::{BinaryOp, Builtin, Conversion, Operand, Predicate, Ty, X86};
 
 use super::Operation;
 
@@ -68,7 +68,7 @@ impl Operation<'_, '_> {
             });
             return self.ir().concatenate(lower, upper);
         }
-        let name = if ty.size() == 16 { "sse2.cvttps2dq" } else { "avx.cvtt.ps2dq.256" };
+        let name = if ty.size() == 16 { X86::Cvttps2dq } else { X86::Cvttps2dq256 };
         self.instruction(name, &[floats], ty.as_integers())
     }
 

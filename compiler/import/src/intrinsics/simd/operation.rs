@@ -1,6 +1,6 @@
 //! A call of a SIMD method, with its arguments as IR operands.
 
-use cilc_ir::{Builder, Builtin, Likely, MachineOp, Op, Operand, Predicate, Ty};
+use cilc_ir::{Builder, Builtin, Likely, MachineOp, Op, Operand, Predicate, Ty, X86};
 use cilc_target::Feature;
 use cilc_types::{TypeId, TypeKind};
 
@@ -144,8 +144,8 @@ impl<'a, 'c> Operation<'a, 'c> {
     }
 
     /// Calls one of LLVM's x86 intrinsics that has no effect.
-    pub fn instruction(&mut self, name: &'static str, operands: &[Operand], result: Ty) -> Operand {
-        self.ir().value(Op::Machine(MachineOp::Compute(name), operands.to_vec()), result)
+    pub fn instruction(&mut self, instruction: X86, operands: &[Operand], result: Ty) -> Operand {
+        self.ir().value(Op::Machine(MachineOp::Compute(instruction), operands.to_vec()), result)
     }
 
     pub fn as_integers(&mut self, value: Operand) -> Operand {

@@ -1,6 +1,6 @@
 //! The portable `Shuffle`, whose indices are a vector. Where they are constant, LLVM picks a cheaper instruction.
 
-use cilc_ir::{BinaryOp, Operand, Predicate, Ty};
+use cilc_ir::{BinaryOp, Operand, Predicate, Ty, X86};
 use cilc_target::Feature;
 
 use super::Operation;
@@ -14,9 +14,9 @@ impl Operation<'_, '_> {
         let (ty, lane_size) = (self.ty.as_integers(), self.ty.lane().size());
         let found = if ty.size() == 32 && lane_size >= 4 {
             let words = self.subdivide(indices, Ty::I32);
-            self.instruction("avx2.permd", &[table, words], ty)
+            self.instruction(X86::Permd256, &[table, words], ty)
         } else if lane_size == 4 && self.has(Feature::Avx) {
-            self.instruction("avx.vpermilvar.ps", &[table, indices], ty)
+            self.instruction(X86::Permilps, &[table, indices], ty)
         } else {
             let bytes = self.subdivide(indices, Ty::I8);
             let found = self.look_up_bytes(table, bytes);
@@ -47,13 +47,13 @@ impl Operation<'_, '_> {
     fn look_up_bytes(&mut self, table: Operand, indices: Operand) -> Operand {
         let ty = self.type_of(indices);
         if ty.size() == 16 {
-            return self.instruction("ssse3.pshuf.b.128", &[table, indices], ty);
+            return self.instruction(X86::Pshufb, &[table, indices], ty);
         }
         // The wide instruction looks only within each half, so each half of the table takes a turn in both.
         let table = self.ir().reinterpret(table, ty);
         let [from_lower, from_upper] = [0, 16].map(|start| {
             let half_twice = self.ir().shuffle(table, table, (0..32).map(|lane| start + lane % 16));
-            self.instruction("avx2.pshuf.b", &[half_twice, indices], ty)
+            self.instruction(X86::Pshufb256, &[half_twice, indices], ty)
         });
         let is_upper = self.ir().compare(Predicate::Gt, indices, Operand::int(ty, 15));
         self.ir().select(is_upper, from_upper, from_lower)

@@ -1,6 +1,6 @@
 //! The x86 arithmetic, comparisons and conversions that portable operations can express.
 
-use cilc_ir::{BinaryOp, Builtin, Operand, Predicate, Ty, UnaryOp};
+use cilc_ir::{BinaryOp, Builtin, Operand, Predicate, Ty, UnaryOp, X86};
 
 use crate::intrinsics::simd::Operation;
 
@@ -50,7 +50,7 @@ impl Operation<'_, '_> {
             }
             ("MultiplyHigh", _) => {
                 let [narrow, wide] =
-                    if self.signed { ["sse2.pmulh.w", "avx2.pmulh.w"] } else { ["sse2.pmulhu.w", "avx2.pmulhu.w"] };
+                    if self.signed { [X86::Pmulhw, X86::Pmulhw256] } else { [X86::Pmulhuw, X86::Pmulhuw256] };
                 self.instruction(if self.ty.size() == 32 { wide } else { narrow }, args, self.ty)
             }
             ("MultiplySubtractAdd", &[a, b, c]) => {

@@ -1,6 +1,6 @@
 //! The x86 methods that take an address. An aligned access is made as an unaligned one, which is as fast.
 
-use cilc_ir::{Access, MachineOp, Operand, Ty};
+use cilc_ir::{Access, MachineOp, Operand, Ty, X86};
 
 use super::table;
 use crate::error::Result;
@@ -94,14 +94,14 @@ impl Operation<'_, '_> {
         };
         let indices = self.type_of(operands[2]);
         let [narrow, wide] = match (indices.lane(), ty.lane()) {
-            (Ty::I32, Ty::I32) => ["avx2.gather.d.d", "avx2.gather.d.d.256"],
-            (Ty::I32, Ty::I64) => ["avx2.gather.d.q", "avx2.gather.d.q.256"],
-            (Ty::I32, Ty::F32) => ["avx2.gather.d.ps", "avx2.gather.d.ps.256"],
-            (Ty::I32, Ty::F64) => ["avx2.gather.d.pd", "avx2.gather.d.pd.256"],
-            (Ty::I64, Ty::I32) => ["avx2.gather.q.d", "avx2.gather.q.d.256"],
-            (Ty::I64, Ty::I64) => ["avx2.gather.q.q", "avx2.gather.q.q.256"],
-            (Ty::I64, Ty::F32) => ["avx2.gather.q.ps", "avx2.gather.q.ps.256"],
-            (Ty::I64, Ty::F64) => ["avx2.gather.q.pd", "avx2.gather.q.pd.256"],
+            (Ty::I32, Ty::I32) => [X86::Pgatherdd, X86::Pgatherdd256],
+            (Ty::I32, Ty::I64) => [X86::Pgatherdq, X86::Pgatherdq256],
+            (Ty::I32, Ty::F32) => [X86::Gatherdps, X86::Gatherdps256],
+            (Ty::I32, Ty::F64) => [X86::Gatherdpd, X86::Gatherdpd256],
+            (Ty::I64, Ty::I32) => [X86::Pgatherqd, X86::Pgatherqd256],
+            (Ty::I64, Ty::I64) => [X86::Pgatherqq, X86::Pgatherqq256],
+            (Ty::I64, Ty::F32) => [X86::Gatherqps, X86::Gatherqps256],
+            (Ty::I64, Ty::F64) => [X86::Gatherqpd, X86::Gatherqpd256],
             _ => return Ok(Lowered::Declined),
         };
         Ok(self.effect(MachineOp::Effect(if indices.size().max(ty.size()) == 32 { wide } else { narrow }), operands))

@@ -10,7 +10,7 @@ mod permute;
 mod scalar;
 mod table;
 
-use cilc_ir::{MachineOp, Operand, Ty};
+use cilc_ir::{MachineOp, Operand, Ty, X86};
 use cilc_target::Feature;
 use cilc_types::TypeId;
 
@@ -120,7 +120,7 @@ impl Operation<'_, '_> {
         Ok(Some(self.ir().insert_lane(args[0], Operand::i32(0), lane)))
     }
 
-    fn tabled(&mut self, name: &str, instruction: &'static str, args: &[Operand]) -> Result<Operand> {
+    fn tabled(&mut self, name: &str, instruction: X86, args: &[Operand]) -> Result<Operand> {
         let result = self.result_ty();
         let with_last = |last: Operand| [&args[..args.len() - 1], &[last]].concat();
         Ok(match *args {

@@ -1,6 +1,6 @@
 //! The x86 methods on the general registers.
 
-use cilc_ir::{Access, BinaryOp, Builder, Builtin, CheckKind, MachineOp, Op, Operand, Predicate, Ty, UnaryOp};
+use cilc_ir::{Access, BinaryOp, Builder, Builtin, CheckKind, MachineOp, Op, Operand, Predicate, Ty, UnaryOp, X86};
 
 use crate::emit::Emitter;
 use crate::error::Result;
@@ -31,16 +31,16 @@ impl Operation<'_, '_> {
                 let negated = self.ir().unary(UnaryOp::Negate, a);
                 self.ir().binary(BinaryOp::And, a, negated)
             }
-            ("BitFieldExtract", _) => self.instruction(by_width("bmi.bextr.32", "bmi.bextr.64"), args, ty),
-            ("ZeroHighBits", _) => self.instruction(by_width("bmi.bzhi.32", "bmi.bzhi.64"), args, ty),
-            ("ParallelBitDeposit", _) => self.instruction(by_width("bmi.pdep.32", "bmi.pdep.64"), args, ty),
-            ("ParallelBitExtract", _) => self.instruction(by_width("bmi.pext.32", "bmi.pext.64"), args, ty),
+            ("BitFieldExtract", _) => self.instruction(by_width(X86::Bextr32, X86::Bextr64), args, ty),
+            ("ZeroHighBits", _) => self.instruction(by_width(X86::Bzhi32, X86::Bzhi64), args, ty),
+            ("ParallelBitDeposit", _) => self.instruction(by_width(X86::Pdep32, X86::Pdep64), args, ty),
+            ("ParallelBitExtract", _) => self.instruction(by_width(X86::Pext32, X86::Pext64), args, ty),
             ("MultiplyNoFlags", &[a, b]) => self.multiply_high(a, b),
             ("Crc32", &[_, data]) => {
                 let instruction = match self.type_of(data) {
-                    Ty::I8 => "sse42.crc32.32.8",
-                    Ty::I16 => "sse42.crc32.32.16",
-                    _ => by_width("sse42.crc32.32.32", "sse42.crc32.64.64"),
+                    Ty::I8 => X86::Crc32Of8,
+                    Ty::I16 => X86::Crc32Of16,
+                    _ => by_width(X86::Crc32Of32, X86::Crc32Of64),
                 };
                 self.instruction(instruction, args, ty)
             }
