@@ -80,6 +80,10 @@ pub struct BuildArguments {
     #[arg(long, value_name = "KIND", default_value = "exe")]
     pub emit: Emit,
 
+    /// With --emit ir, the pass to stop after: import, ssa, classes, fold, inline, guard, escape or lower
+    #[arg(long, value_name = "PASS")]
+    pub after: Option<crate::middle::Stage>,
+
     /// Add source lines from the PDBs, for debuggers and stack traces; at -O0, variables too
     #[arg(short = 'g')]
     pub debug: bool,
@@ -245,6 +249,8 @@ impl BuildArguments {
         let is_linked = matches!(self.emit, Emit::Exe | Emit::Shared);
         let problem = if self.strip && !is_linked {
             "--strip needs --emit exe or shared"
+        } else if self.after.is_some() && self.emit != Emit::Ir {
+            "--after needs --emit ir"
         } else if self.header.is_some() && !self.emit.is_library() {
             "--header needs --emit shared or static"
         } else if !self.link.is_empty() && !is_linked && self.emit != Emit::Static {

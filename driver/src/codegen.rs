@@ -27,26 +27,26 @@ pub struct Units {
 pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments) -> Result<Units> {
     let plan = cilc_llvm::plan(program, options);
     let cache = if arguments.no_cache { None } else { Cache::locate().ok().and_then(Cache::for_units) };
-    let workers = workers(arguments.jobs, plan.len())?;
+    let workers = workers("llvm", arguments.jobs, plan.len())?;
     let progress = progress_bar(plan.iter().map(Unit::cost).sum());
     let cached = AtomicUsize::new(0);
 
-    let draft_of = |unit: &Unit| {
+    let look_up_or_compile = |unit: &Unit| {
         let Some(cache) = &cache else { return compile(unit) };
         let key = unit.key();
-        if let Some(draft) = cache.get(&key) {
+        if let Some(compiled) = cache.get(&key) {
             cached.fetch_add(1, Ordering::Relaxed);
-            return Ok(draft);
+            return Ok(compiled);
         }
-        compile(unit).inspect(|draft| cache.put(&key, draft))
+        compile(unit).inspect(|compiled| cache.put(&key, compiled))
     };
     // The bridge hands units out in the plan's order, dearest first, so no worker is left alone with a long one.
     let mut objects = workers.install(|| {
         let numbered = plan.iter().enumerate().par_bridge().map(|(index, unit)| {
             progress.set_message(unit.name().to_owned());
-            let draft = draft_of(unit)?;
+            let compiled = look_up_or_compile(unit)?;
             let object =
-                unit.finish(draft).map_err(|cause| Error::internal(format!("in unit {}: {cause}", unit.name())))?;
+                unit.finish(compiled).map_err(|cause| Error::internal(format!("in unit {}: {cause}", unit.name())))?;
             progress.inc(unit.cost());
             Ok((index, object))
         });
@@ -61,11 +61,11 @@ pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments)
     Ok(Units { objects: objects.into_iter().map(|(_, object)| object).collect(), cached })
 }
 
-/// Threads that LLVM can run on, no more than there are units.
-pub fn workers(jobs: Option<NonZeroUsize>, units: usize) -> Result<rayon::ThreadPool> {
+/// Threads that the optimiser and LLVM can run on, no more than there are units of work.
+pub fn workers(name: &'static str, jobs: Option<NonZeroUsize>, units: usize) -> Result<rayon::ThreadPool> {
     rayon::ThreadPoolBuilder::new()
         .num_threads(jobs.map_or(0, NonZeroUsize::get).min(units))
-        .thread_name(|index| format!("llvm-{index}"))
+        .thread_name(move |index| format!("{name}-{index}"))
         .stack_size(WORKER_STACK_SIZE)
         .build()
         .map_err(|cause| Error::new(Code::System, format!("cannot start threads: {cause}")).help("lower -j"))
@@ -77,9 +77,9 @@ pub fn single_file(program: &Program, options: &Options, format: Format) -> Resu
 
 fn compile(unit: &Unit) -> Result<Vec<u8>> {
     let start = Instant::now();
-    let draft = guarded(unit, || unit.draft())?;
-    tracing::debug!(cost = unit.cost(), bytes = draft.len(), "compiled {} in {:.1?}", unit.name(), start.elapsed());
-    Ok(draft)
+    let compiled = guarded(unit, || unit.compile())?;
+    tracing::debug!(cost = unit.cost(), bytes = compiled.len(), "compiled {} in {:.1?}", unit.name(), start.elapsed());
+    Ok(compiled)
 }
 
 /// Runs LLVM on a unit, so that any failure names the unit's methods.

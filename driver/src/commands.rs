@@ -5,9 +5,9 @@ use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use cilc_analysis::{Analysis, Opened, Roots, Step};
 use cilc_ir::Program;
 use cilc_llvm::{Format, OptLevel, Options};
+use cilc_program::{Analysis, Opened, Roots, Step};
 use indicatif::HumanBytes;
 
 use crate::cache::Cache;
@@ -19,7 +19,7 @@ use crate::link::{self, LinkArguments, Linker, Product};
 use crate::output::{Mode, Output};
 use crate::strip::Stripper;
 use crate::timings::Timings;
-use crate::{codegen, depfile, frontend, library, notices, report};
+use crate::{codegen, depfile, frontend, library, middle, notices, report};
 
 pub struct Built {
     pub bytes: Vec<u8>,
@@ -65,12 +65,14 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
 fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: &mut Timings) -> Result<Built> {
     let options = arguments.program.options();
     let application = Application::open(input, &arguments.program, timings)?;
-    let analysis = frontend::analyze_from(&application, Roots::EntryPoint, arguments.debug, timings)?;
+    let mut analysis = frontend::analyze_from(&application, Roots::EntryPoint, arguments.debug, timings)?;
     let assets = NativeAssets::of(&application.path)?;
     let notices =
         arguments.notices.as_ref().map(|_| notices::text(&application, &analysis, &arguments.link)).transpose()?;
     drop(application);
 
+    let settings = middle::Settings::new(options.opt_level, arguments.codegen.jobs);
+    middle::run(&mut analysis, middle::Settings { last: arguments.after.unwrap_or_default(), ..settings }, timings)?;
     let Analysis { mut program, separate_libraries, .. } = analysis;
     let mut single_file = |format| timings.phase("codegen", || codegen::single_file(&program, &options, format));
     let bytes = match arguments.emit {
@@ -97,6 +99,7 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
     let (mut analysis, assets) = frontend::analyze(&input, &arguments.program, arguments.debug, &mut timings)?;
     let RunArguments { codegen, link, .. } = arguments;
     let options = arguments.program.options();
+    middle::run(&mut analysis, middle::Settings::new(options.opt_level, codegen.jobs), &mut timings)?;
     let bytes = linked(&mut analysis.program, &options, codegen, link, Product::Executable, &mut timings)?;
     let path = Cache::locate()?.keep_file(input.name(), &bytes, Mode::Executable)?;
     let output = Output::File(path.clone());
@@ -148,7 +151,7 @@ pub fn linked(
 ) -> Result<Vec<u8>> {
     let linker = Linker::find()?.with(link)?;
     if options.opt_level != OptLevel::O0 {
-        let folded = timings.phase("fold", || cilc_llvm::fold_identical(program));
+        let folded = timings.phase("fold", || cilc_opt::merge_identical(program));
         timings.detail(format_args!("{folded} identical functions"));
     }
     let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;

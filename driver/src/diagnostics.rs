@@ -4,7 +4,7 @@ use std::fmt;
 use std::io;
 use std::path::Path;
 
-use cilc_analysis::{Warning, WarningKind};
+use cilc_program::{Warning, WarningKind};
 
 use crate::report::{Location, Message, Severity};
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use cilc_analysis::{Analysis, Request, Roots, Warning};
 use cilc_debuginfo::MethodSymbols;
 use cilc_llvm::OptLevel;
+use cilc_program::{Analysis, Request, Roots, Warning};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
 use tempfile::TempDir;
@@ -65,7 +65,7 @@ pub struct Application<'a> {
     arguments: &'a ProgramArguments,
     reflection: ReflectionInputs<'a>,
     satellites: Satellites,
-    support: AssemblyId,
+    pub support: AssemblyId,
     /// What `AppContext` starts with.
     properties: Vec<(String, String)>,
     constant_switches: Vec<&'static str>,
@@ -163,13 +163,14 @@ impl<'a> Application<'a> {
             constant_switches: &self.constant_switches,
             cpu_name: cpu.name().to_owned(),
             cpu_features: cpu.features(),
-            optimize: self.is_optimized(),
             keep_variables,
             direct_imports: &self.arguments.direct_imports,
             profiling: profile::mode(self.arguments, profile.as_ref()),
             reflection: self.reflection.request(&find_satellites),
             native_library: &|name| self.frameworks.base.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
+            // The tests check that this changes nothing.
+            is_depth_first: cfg!(debug_assertions) && std::env::var_os("CILC_TEST_DEPTH_FIRST").is_some(),
         };
         let mismatch = |cause: String| self.frameworks.base.mismatch(&cause);
         let check_fit = || fit::check_replacements(&self.types, self.support, &self.framework_names).map_err(mismatch);
@@ -177,20 +178,20 @@ impl<'a> Application<'a> {
         timings.phase("check", || {
             fit::check_uses(&self.types, self.support).map_err(mismatch).and_then(|()| check_fit())
         })?;
-        let analysis = timings.phase("analyse", || cilc_analysis::analyze(&self.types, &request));
+        let analysis = timings.phase("analyse", || cilc_program::analyze(&self.types, &request));
 
         // A damaged reference is the cause of whatever else went wrong.
         if let Some(error) = self.first_failure.get() {
             return Err(error.clone());
         }
         let analysis = analysis.map_err(|error| match error {
-            cilc_analysis::Error::NoEntryPoint => no_entry_point(self.origin),
-            cilc_analysis::Error::Load(cause) => unloadable(self.origin, cause),
-            cause @ cilc_analysis::Error::Exploded(_) => {
+            cilc_program::Error::NoEntryPoint => no_entry_point(self.origin),
+            cilc_program::Error::Load(cause) => unloadable(self.origin, cause),
+            cause @ cilc_program::Error::Exploded(_) => {
                 Error::about(Code::TooManyInstantiations, self.origin, format!("cannot be compiled: {cause}"))
                     .help("it calls itself with ever larger type arguments; pass them as objects or interfaces instead")
             }
-            cilc_analysis::Error::Support(cause) => mismatch(cause),
+            cilc_program::Error::Support(cause) => mismatch(cause),
         })?;
         check_fit()?;
         timings.detail(format_args!("{} methods and types", analysis.names().count()));

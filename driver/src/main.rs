@@ -18,6 +18,7 @@ mod init;
 mod input;
 mod library;
 mod link;
+mod middle;
 mod notices;
 mod output;
 mod profile;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cilc_analysis::{Analysis, Profile, Profiling, Staleness};
+use cilc_program::{Analysis, Profile, Profiling, Staleness};
 
 use crate::cli::ProgramArguments;
 use crate::diagnostics::{Code, Error, Result, warn};

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use cilc_analysis::{FindSatellites, Opened, Openness, Reflection};
 use cilc_data::root_list::{self, Line};
+use cilc_program::{FindSatellites, Opened, Openness, Reflection};
 use cilc_types::{AssemblyId, TypeSystem};
 use clap::Args;
 

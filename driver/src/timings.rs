@@ -44,7 +44,7 @@ impl Timings {
         }
         let total = Phase { name: "total", duration: self.start.elapsed(), detail: String::new() };
         for Phase { name, duration, detail } in self.phases.into_iter().chain([total]) {
-            eprintln!("{name:<8}{:>8.3} s{detail}", duration.as_secs_f64());
+            eprintln!("{name:<9}{:>7.3} s{detail}", duration.as_secs_f64());
         }
     }
 }

@@ -76,6 +76,47 @@ fn notes_say_what_became_of_a_librarys_methods() {
     assert!(source["text"][0].as_str().unwrap().ends_with("Wrap(int n) => n;"));
 }
 
+const PROGRAM: &str = r#"
+using System;
+using System.Runtime.CompilerServices;
+abstract class Step { public abstract int Next(int n); }
+class Up : Step { public override int Next(int n) => n + 1; }
+class Down : Step { public override int Next(int n) => n - 1; }
+class Half : Step { public override int Next(int n) => n / 2; }
+class Stay : Step { public override int Next(int n) => n; }
+class Walker { public Step Step = new Up(); }
+static class Program {
+    const MethodImplOptions Opaque = MethodImplOptions.NoInlining;
+    static Func<int> kept;
+    [MethodImpl(Opaque)] static int Call(Func<int> f) => f();
+    [MethodImpl(Opaque)] static void Keep(Func<int> f) => kept = f;
+    [MethodImpl(Opaque)] static int FreeLent(int n) => Call(() => n);
+    [MethodImpl(Opaque)] static int FreeField(Walker walker) => walker.Step.Next(1);
+    [MethodImpl(Opaque)] static void Kept(int n) => Keep(() => n);
+    [MethodImpl(Opaque)] static int Any(Step[] steps, int n) => steps[n].Next(n);
+    static int Main(string[] args) {
+        Kept(1);
+        return FreeLent(2) + FreeField(new()) + Any([new Up(), new Down(), new Half(), new Stay()], args.Length) + kept();
+    }
+}"#;
+
+#[test]
+fn notes_give_the_optimisers_reasons() {
+    let sandbox = sandbox!();
+    sandbox.csharp("app.dll", &["-optimize"], PROGRAM);
+    cilc(&sandbox, "asm app.dll -m 'Program.Free*' --deny alloc,virtual-call").succeeds_quietly();
+    let methods = methods(&sandbox, "app.dll -m Program.Kept -m Program.Any");
+    let notes = methods.iter().flat_map(|method| method["notes"].as_array().unwrap());
+    let reasons = notes.filter(|note| ["call", "virtual-call", "allocation"].contains(&note["kind"].as_str().unwrap()));
+    expect_test::expect![[r#"
+        allocates a new <>c__DisplayClass6_0: it is stored in the heap in Program.Keep(Func<int>)
+        allocates a new Func<int>: it is stored in the heap in Program.Keep(Func<int>)
+        calls Program.Keep(Func<int>), not inlined: it is marked NoInlining
+        virtual call to Step.Next(int), not devirtualised: the program has 4 implementations (Down, Half, Stay, ...)
+    "#]]
+    .assert_eq(&reasons.map(|note| format!("{}\n", note["text"].as_str().unwrap())).collect::<String>());
+}
+
 #[test]
 fn deny_fails_on_hot_code_only() {
     let sandbox = with_library(&["-debug:portable"]);

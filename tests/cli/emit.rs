@@ -77,3 +77,17 @@ fn optimising_for_size_gives_a_smaller_program() {
     }
     assert!(sandbox.read("Os").len() < sandbox.read("O0").len());
 }
+
+#[test]
+fn the_ir_can_be_shown_after_each_pass() {
+    let sandbox = with_hello();
+    let shown = |pass: &str| {
+        let ir = cilc(&sandbox, &format!("build hello.dll --emit ir --after {pass} -o -")).succeeds_quietly().stdout;
+        let ir = String::from_utf8(ir).unwrap();
+        cilc_ir::parse(&ir).unwrap();
+        [" = dispatch ", " one_of [@", " in inlined0"]
+            .map(|text| ir.lines().any(|line| line.starts_with("    v") && line.contains(text)))
+    };
+    let expected = [[true, false, false], [true, true, false], [true, true, true], [false, false, true]];
+    assert_eq!(["import", "classes", "inline", "lower"].map(shown), expected);
+}

@@ -90,3 +90,16 @@ fn projections_grow_linearly() {
     let [few, more, most] = [10, 20, 30].map(functions);
     assert!(most - more <= (more - few) * 11 / 10, "{few}, {more}, {most}");
 }
+
+#[test]
+fn the_order_of_discovery_changes_nothing() {
+    let sandbox = sandbox!();
+    let closed = include_str!("../programs/language/frozen_statics.cs");
+    for (source, level) in [(closed, "-O2"), (include_str!("../programs/reflection/class_propagation.cs"), "-O0")] {
+        sandbox.csharp("app.dll", &["-optimize", "-unsafe"], source);
+        let build = |output: &str| sandbox.cilc(&format!("build app.dll {level} -o {output}"));
+        Outcome::of(&mut build("wide")).succeeds();
+        Outcome::of(build("deep").env("CILC_TEST_DEPTH_FIRST", "1")).succeeds();
+        assert!(sandbox.read("wide") == sandbox.read("deep"), "at {level}");
+    }
+}

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use cilc_framework::{Bindings, ProgramKind};
-use cilc_import::{Context, Options, World};
+use cilc_import::{Context, Options};
 use cilc_ir::{EntityRef, Function, SymbolId};
 use cilc_items::{Code, Helper, Item};
 use cilc_target::Features;
@@ -32,8 +32,8 @@ fn import(assembly: &Path) -> String {
     let support = add(cilc_runtime_bundle::SUPPORT_ASSEMBLY, true).unwrap();
     let bindings = Bindings::new(&types, support, &[], ProgramKind::Closed).unwrap();
     let features = Features::from_names(cilc_llvm::Cpu::V2.features());
-    let options = Options { world: World::Closed, input, support, features, keep_variables: false };
-    let cx = Context::new(&types, &bindings, options);
+    let options = Options { input, support, features, keep_variables: false };
+    let cx = Context::new(&types, &bindings, options, Box::new(cilc_lower::Closed));
     for &helper in Helper::ALL {
         assert!(cx.helper(helper).is_ok(), "the runtime has no {helper:?}");
     }

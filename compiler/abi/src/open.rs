@@ -24,7 +24,7 @@ pub struct OpenProgramRecord {
     pub support: u32,
     /// The size in bytes of `Vector<T>`.
     pub vector_size: u32,
-    /// Not zero if managed functions pop their own stack arguments, as LLVM's `tailcc` has them do.
+    /// Not zero if managed functions pop their own stack arguments, so that any tail call can be a jump.
     pub callee_pops: u32,
 }
 

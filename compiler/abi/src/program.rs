@@ -12,7 +12,7 @@ pub const COLLECTABLE_SECTION: &str = "cilc_objects";
 pub struct ProgramRecord {
     /// The name of the `--cpu` level, for the message when the processor falls short.
     pub cpu_name: usize,
-    /// The instruction sets that the code needs: LLVM's feature names, separated by commas.
+    /// The instruction sets that the code needs: names such as `avx2`, separated by commas.
     pub cpu_features: usize,
     /// The `AssemblyRecord` of the input.
     pub entry_assembly: usize,

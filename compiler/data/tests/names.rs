@@ -41,8 +41,9 @@ fn items(types: &TypeSystem) -> Vec<Item> {
 #[test]
 fn the_directory_finds_and_gives_back_every_item() {
     let (first, second) = (Project::default().types(), Project::default().types());
-    let mut writer = DirectoryWriter::new(&first);
-    let names: Vec<_> = items(&first).iter().map(|item| writer.add(item).unwrap()).collect();
+    let listed = items(&first);
+    let mut writer = DirectoryWriter::new(&first, &Vec::from_iter(first.loaded_assemblies()));
+    let names: Vec<_> = listed.iter().map(|item| writer.add(item).unwrap()).collect();
     let words = writer.finish();
 
     let absent = parse(&second, "System.Collections.Generic.Stack`1[System.Half], System.Collections");

@@ -44,7 +44,7 @@ struct Frame<'f, M: Machine> {
 impl<M: Machine> Frame<'_, M> {
     fn successor(&mut self, terminator: &Terminator) -> Result<BlockId, M> {
         Ok(match *terminator {
-            Terminator::Jump(target) => target,
+            Terminator::Jump(target, ref args) if args.is_empty() => target,
             Terminator::Branch { condition, if_true, .. } if self.number(condition)? != 0 => if_true,
             Terminator::Branch { if_false, .. } => if_false,
             Terminator::Switch { index, ref targets, default, .. } => {
@@ -176,8 +176,12 @@ impl<M: Machine> Frame<'_, M> {
                 let size = u64::from(header_size) + length * u64::from(element_size);
                 self.machine.allocate(table, size, Some(length as u32))
             }
-            Op::Dispatch { object, selector } => {
+            Op::Dispatch { object, selector, .. } => {
                 self.operand(object).and_then(|object| self.machine.dispatch(object, selector))
+            }
+            Op::IsInstance { object, tested, .. } => {
+                let object = self.operand(object)?;
+                Ok(if self.machine.is_instance(object, tested)? { object } else { Word::ZERO })
             }
             _ => Err(Fault::Unsupported.into()),
         }

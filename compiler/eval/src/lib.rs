@@ -100,6 +100,8 @@ pub trait Machine {
     fn call(&mut self, code: Word<Self::Base>, args: &[Word<Self::Base>]) -> Result<Words<Self::Base>, Self::Error>;
     /// See [`cilc_ir::Op::Dispatch`].
     fn dispatch(&mut self, object: Word<Self::Base>, selector: SymbolId) -> Result<Word<Self::Base>, Self::Error>;
+    /// See [`cilc_ir::Op::IsInstance`].
+    fn is_instance(&mut self, object: Word<Self::Base>, tested: SymbolId) -> Result<bool, Self::Error>;
     /// See [`cilc_ir::Op::EnsureInitialized`].
     fn ensure_initialized(&mut self, state: SymbolId, initializer: SymbolId) -> Result<(), Self::Error>;
 }

@@ -89,6 +89,10 @@ impl Machine for Toy<'_> {
         Err(Stop::Called(selector))
     }
 
+    fn is_instance(&mut self, _: Word, tested: SymbolId) -> Result<bool, Stop> {
+        Err(Stop::Called(tested))
+    }
+
     fn ensure_initialized(&mut self, _: SymbolId, initializer: SymbolId) -> Result<(), Stop> {
         Err(Stop::Called(initializer))
     }

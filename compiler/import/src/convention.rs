@@ -87,8 +87,8 @@ fn fits_in_results(repr: &StructRepr) -> bool {
     floats <= MAX_FLOAT_RESULTS && repr.parts.len() - floats <= MAX_INTEGER_RESULTS && fits_in_xmm_results(repr)
 }
 
-/// With only SSE, LLVM splits wide vectors over four registers, of which a float may take only the first two. It would
-/// return anything more in ways of its own, which the interpreter does not follow.
+/// With only SSE, the backend splits wide vectors over four registers, of which a float may take only the first two. It
+/// would return anything more in ways of its own, which the interpreter does not follow.
 fn fits_in_xmm_results(repr: &StructRepr) -> bool {
     let mut registers = 0;
     repr.parts.iter().filter(|part| part.ty.uses_vector_register()).all(|part| {

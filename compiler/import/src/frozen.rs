@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use cilc_ir::{Data, Operand, SymbolId, Ty};
+use cilc_ir::{Data, SymbolId};
 use cilc_types::{FieldId, TypeId};
 use rustc_hash::FxHashMap;
 
@@ -48,15 +48,4 @@ pub struct FrozenObject {
     pub data: Data,
     /// A `static readonly` field holds it, so the program can never drop it.
     pub is_permanent: bool,
-}
-
-/// The scalar at `offset`, if an operand can express it.
-pub(crate) fn read(data: &Data, offset: u32, ty: Ty) -> Option<Operand> {
-    let (start, end) = (offset, offset + ty.size());
-    if let Some(pointer) = data.pointers.iter().find(|pointer| pointer.offset < end && start < pointer.offset + 8) {
-        return (ty == Ty::Ptr && pointer.offset == start && pointer.addend == 0)
-            .then_some(Operand::Symbol(pointer.target));
-    }
-    let byte = |at: u32| u64::from(data.bytes.get(at as usize).copied().unwrap_or(0));
-    (ty.size() <= 8).then(|| Operand::Const(ty, (start..end).rev().fold(0, |bits, at| bits << 8 | byte(at))))
 }

@@ -8,8 +8,42 @@ use cilc_ir::{Region, Ty};
 use cilc_metadata::flags;
 use cilc_types::{Layout, Primitive, TypeId, TypeKind, TypeSystem};
 
-use crate::emit::Kind;
 use crate::error::{Result, invalid};
+
+/// The stack types of ECMA-335 III.1.1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Int32,
+    Int64,
+    /// An `I64`, or a `Ptr` for as long as it is only used as an address, so that the optimiser can tell what it points into.
+    NativeInt,
+    /// An `F32` or an `F64`.
+    Float,
+    Object,
+    Byref,
+    /// A struct that is held in a SIMD register.
+    Vector,
+    Struct(TypeId),
+}
+
+impl Kind {
+    pub fn is_integer(self) -> bool {
+        matches!(self, Kind::Int32 | Kind::Int64 | Kind::NativeInt)
+    }
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Kind::Int32 => "an int32",
+            Kind::Int64 => "an int64",
+            Kind::NativeInt => "a native int",
+            Kind::Float => "a float",
+            Kind::Object => "an object reference",
+            Kind::Byref => "a managed pointer",
+            Kind::Vector => "a vector",
+            Kind::Struct(_) => "a struct",
+        }
+    }
+}
 
 /// The most scalars that a struct is moved as; larger ones are copied as memory.
 const MAX_PARTS: usize = 8;

@@ -22,14 +22,13 @@ pub fn give(cx: &Context, function: &mut Function, method: MethodId) {
     let (name, flags) = known.entry(definition).or_insert_with(|| (line_of(types, method), flags_of(types, method)));
     statements.sort_unstable();
     statements.dedup();
-    let bare_name = (!cx.options.world.is_open()).then(|| types.method_name(method));
     function.trace_name.clone_from(name);
     function.trace_origin = TraceOrigin {
         assembly: (definition.assembly != AssemblyId::CORELIB).then(|| types.assembly_name(definition.assembly)),
         flags: *flags,
         detail: Some(Box::new(FrameDetail {
             row: definition.row.token().row(),
-            bare_name,
+            bare_name: Some(types.method_name(method)),
             statements,
             is_exact: false,
         })),

@@ -22,7 +22,7 @@ pub enum View {
 }
 
 /// The regions that views make overlap others.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Overlaps {
     everything: bool,
     /// Fields are told apart by their offset alone.
@@ -41,6 +41,11 @@ impl Overlaps {
             View::As(ty) => self.add_type(cx, ty),
             View::AsAnything => self.everything = true,
         }
+    }
+
+    /// The types that a reference may be declared as without being one. `None` if that may be any.
+    pub fn viewed_types(&self) -> Option<impl Iterator<Item = TypeId>> {
+        (!self.everything).then(|| self.visited.iter().copied())
     }
 
     pub fn includes(&self, region: Region) -> bool {

@@ -1,6 +1,6 @@
 //! Appends instructions to a function, folding constants on the way.
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 
 use crate::*;
@@ -10,7 +10,7 @@ pub type Operands = SmallVec<[Operand; 2]>;
 pub struct Builder {
     pub function: Function,
     /// Given to every instruction appended.
-    pub at: IlOffset,
+    pub at: Position,
     current: BlockId,
     /// The `Bool` that a value is the zero extension of, so that testing it again costs nothing.
     extended_bools: SecondaryMap<ValueId, Option<Operand>>,
@@ -18,23 +18,14 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(signature: Signature) -> Builder {
-        let values = signature.params.iter().map(|param| param.ty).collect();
-        let function = Function {
-            signature,
-            inlining: Inlining::Default,
-            cold: false,
-            hot: false,
-            library: false,
-            trace_name: None,
-            trace_origin: Default::default(),
-            values,
-            slots: PrimaryMap::new(),
-            blocks: PrimaryMap::new(),
-        };
-        let mut builder =
-            Builder { function, at: IlOffset(0), current: Function::ENTRY, extended_bools: SecondaryMap::new() };
+        let mut builder = Builder::resume(Function::new(signature));
         builder.new_block(None);
         builder
+    }
+
+    /// Goes on building a function, at its entry.
+    pub(crate) fn resume(function: Function) -> Builder {
+        Builder { function, at: Position::default(), current: Function::ENTRY, extended_bools: SecondaryMap::new() }
     }
 
     pub fn params(&self) -> Vec<Operand> {
@@ -47,19 +38,25 @@ impl Builder {
 
     /// A block that is `Unreachable` until it is terminated.
     pub fn new_block(&mut self, unwind: Option<BlockId>) -> BlockId {
-        let terminator = Terminator::Unreachable;
-        self.function.blocks.push(Block {
-            insts: Vec::new(),
-            terminator,
-            terminator_at: self.at,
-            unwind,
-            catches: None,
-        })
+        self.function.blocks.push(Block::new(unwind, self.at))
     }
 
     /// A block with the handlers of the current one.
     pub fn sibling_block(&mut self) -> BlockId {
         self.new_block(self.function.blocks[self.current].unwind)
+    }
+
+    /// A sibling block with parameters of these types, and their values.
+    pub fn merge_block(&mut self, types: &[Ty]) -> (BlockId, Operands) {
+        let block = self.sibling_block();
+        let params: Vec<ValueId> = types.iter().map(|&ty| self.function.values.push(ty)).collect();
+        let values = params.iter().copied().map(Operand::Value).collect();
+        self.function.blocks[block].params = params;
+        (block, values)
+    }
+
+    pub fn annotate(&mut self, operand: Operand, annotation: Annotation) {
+        self.function.annotations.extend(operand.as_value().map(|value| (value, annotation)));
     }
 
     pub fn current_block(&self) -> BlockId {
@@ -225,13 +222,17 @@ impl Builder {
     }
 
     pub fn jump(&mut self, target: BlockId) {
-        self.terminate(Terminator::Jump(target));
+        self.jump_with(target, &[]);
+    }
+
+    pub fn jump_with(&mut self, target: BlockId, args: &[Operand]) {
+        self.terminate(Terminator::Jump(target, args.to_vec()));
     }
 
     pub fn branch(&mut self, condition: Operand, if_true: BlockId, if_false: BlockId, hint: Option<Likely>) {
         self.terminate(match condition.as_unsigned() {
-            Some(0) => Terminator::Jump(if_false),
-            Some(_) => Terminator::Jump(if_true),
+            Some(0) => Terminator::Jump(if_false, Vec::new()),
+            Some(_) => Terminator::Jump(if_true, Vec::new()),
             None => Terminator::Branch { condition, if_true, if_false, hint },
         });
     }

@@ -8,6 +8,8 @@ pub struct Dominators {
     order: Vec<usize>,
     /// For each node, the numbers that a preorder walk of the dominator tree gives to it and its descendants.
     spans: Vec<std::ops::Range<u32>>,
+    /// The immediate dominator of each node.
+    parents: Vec<usize>,
 }
 
 impl Dominators {
@@ -27,12 +29,29 @@ impl Dominators {
             next_child[rank] = start + 1;
             spans[node] = start..start + sizes[rank];
         }
-        Dominators { order, spans }
+        let mut parent_nodes = vec![0; successors.len()];
+        order.iter().zip(parents).for_each(|(&node, rank)| parent_nodes[node] = order[rank as usize]);
+        Dominators { order, spans, parents: parent_nodes }
     }
 
     /// Whether every path from the entry to `node` passes `dominator`. False if either is unreachable.
     pub fn dominates(&self, dominator: usize, node: usize) -> bool {
         self.spans[dominator].contains(&self.spans[node].start)
+    }
+
+    /// The immediate dominator of a reachable node. The entry is its own.
+    pub fn parent(&self, node: usize) -> usize {
+        self.parents[node]
+    }
+
+    /// The reachable nodes with their depths, in a preorder walk of the dominator tree.
+    pub fn preorder(&self) -> Vec<(usize, usize)> {
+        let mut walk = vec![(0, 0); self.order.len()];
+        for &node in &self.order[1..] {
+            let (_, parent_depth) = walk[self.spans[self.parents[node]].start as usize];
+            walk[self.spans[node].start as usize] = (node, parent_depth + 1);
+        }
+        walk
     }
 
     /// The nodes that the entry reaches, each before those it dominates.

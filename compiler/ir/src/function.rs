@@ -1,10 +1,15 @@
 //! Functions, their blocks and their signatures.
 
+use std::collections::BTreeMap;
+
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 use strum::{Display, EnumString};
 
-use crate::{BlockId, Op, Operand, SlotId, SymbolId, Terminator, Ty, ValueId};
+use crate::{
+    Annotation, BlockId, Call, IlOffset, InlinedCall, InlinedCallId, Op, Operand, Position, SlotId, SymbolId,
+    Terminator, Ty, ValueId,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Function {
@@ -16,14 +21,33 @@ pub struct Function {
     pub hot: bool,
     /// Part of the framework or the runtime, of which a program reaches much and runs little. This steers effort only.
     pub library: bool,
+    /// The optimiser decides this from the three above.
+    pub tier: Tier,
     /// The line that stands for this function in stack traces, without "at"; `None` hides it.
     pub trace_name: Option<String>,
     pub trace_origin: TraceOrigin,
     /// The type of every value. The first values are the parameters.
     pub values: PrimaryMap<ValueId, Ty>,
+    pub annotations: BTreeMap<ValueId, Annotation>,
     pub slots: PrimaryMap<SlotId, Slot>,
+    pub inlined_calls: PrimaryMap<InlinedCallId, InlinedCall>,
     /// The first block is the entry, and has no predecessors. The order says nothing else.
     pub blocks: PrimaryMap<BlockId, Block>,
+}
+
+/// How much effort a function deserves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Tier {
+    /// Runs once or only to throw, or is too large to optimise.
+    Cold,
+    /// Library code.
+    Warm,
+    /// A long function of the application that runs once, such as a `Main` that is a script. Only its loops are hot.
+    Script,
+    /// The application, and library code that a profile found hot.
+    #[default]
+    Hot,
 }
 
 /// What a stack frame knows of its method besides the name.
@@ -48,6 +72,13 @@ pub struct FrameDetail {
     pub statements: Vec<IlOffset>,
     /// The program reads those offsets, so two statements must not share a call. That costs a little code.
     pub is_exact: bool,
+}
+
+/// Cuts a [`Function::trace_name`] into the type, the method and the parameters, each of which recurs in other names.
+pub fn trace_name_parts(name: &str) -> [&str; 3] {
+    let (path, parameters) = name.split_at(name.find('(').unwrap_or(name.len()));
+    let (ty, method) = path.split_at(path.rfind('.').unwrap_or(0));
+    [ty, method, parameters]
 }
 
 impl TraceOrigin {
@@ -158,10 +189,11 @@ pub enum Variable {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Block {
+    pub params: Vec<ValueId>,
     pub insts: Vec<Inst>,
     pub terminator: Terminator,
-    pub terminator_at: IlOffset,
-    /// The landing block for exceptions thrown here. It uses no value of this block.
+    pub terminator_at: Position,
+    /// The landing block for exceptions thrown here. It uses no value that this block's instructions define.
     pub unwind: Option<BlockId>,
     /// Set for a landing block, which only exceptions enter: the catch descriptors of all enclosing handlers,
     /// innermost first. The first pass reads them; the second pass enters every landing block on its way.
@@ -172,15 +204,64 @@ pub struct Block {
 pub struct Inst {
     pub op: Op,
     pub results: SmallVec<[ValueId; 2]>,
-    pub at: IlOffset,
+    pub at: Position,
 }
 
-/// The CIL instruction behind a piece of IR; zero in code that has none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct IlOffset(pub u32);
+impl Block {
+    /// One that is empty and `Unreachable`.
+    pub fn new(unwind: Option<BlockId>, at: Position) -> Block {
+        Block {
+            params: Vec::new(),
+            insts: Vec::new(),
+            terminator: Terminator::Unreachable,
+            terminator_at: at,
+            unwind,
+            catches: None,
+        }
+    }
+
+    /// Each call among its instructions, and then its tail call.
+    pub fn calls(&self) -> impl Iterator<Item = (&Call, Position)> {
+        let inner = self.insts.iter().filter_map(|inst| match &inst.op {
+            Op::Call(call) => Some((&**call, inst.at)),
+            _ => None,
+        });
+        inner.chain(match &self.terminator {
+            Terminator::TailCall(call) => Some((&**call, self.terminator_at)),
+            _ => None,
+        })
+    }
+}
 
 impl Function {
     pub const ENTRY: BlockId = BlockId::ENTRY;
+
+    /// One with no blocks yet.
+    pub fn new(signature: Signature) -> Function {
+        Function {
+            values: signature.params.iter().map(|param| param.ty).collect(),
+            signature,
+            inlining: Inlining::Default,
+            cold: false,
+            hot: false,
+            library: false,
+            tier: Tier::default(),
+            trace_name: None,
+            trace_origin: TraceOrigin::default(),
+            annotations: BTreeMap::new(),
+            slots: PrimaryMap::new(),
+            inlined_calls: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+        }
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.values().flat_map(|block| &block.insts)
+    }
+
+    pub fn annotation(&self, operand: Operand) -> Option<&Annotation> {
+        self.annotations.get(&operand.as_value()?)
+    }
 
     pub fn type_of(&self, operand: Operand) -> Ty {
         match operand {
@@ -198,12 +279,12 @@ impl Function {
     /// so it matters only if some tail call in CIL passes as many.
     pub fn has_tail_call_on_stack(&self) -> bool {
         self.blocks.values().any(|block| {
-            block.terminator_at != IlOffset::default()
+            block.terminator_at.offset != IlOffset::default()
                 && matches!(&block.terminator, Terminator::TailCall(call) if call.signature.has_stack_arguments())
         })
     }
 
-    /// Visits every mention of a symbol, in order.
+    /// Visits, in order, every mention of a symbol that the code needs. Annotations and inlined calls need none.
     pub fn for_each_symbol(&self, visit: &mut impl FnMut(SymbolId)) {
         for block in self.blocks.values() {
             block.catches.iter().flatten().copied().for_each(&mut *visit);

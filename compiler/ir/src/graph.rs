@@ -28,7 +28,7 @@ impl Block {
     /// Its landing block, and then the targets of its terminator.
     pub fn successors(&self) -> impl Iterator<Item = BlockId> {
         let (cases, others): (&[BlockId], _) = match self.terminator {
-            Terminator::Jump(target) => (&[], [Some(target), None]),
+            Terminator::Jump(target, _) => (&[], [Some(target), None]),
             Terminator::Branch { if_true, if_false, .. } => (&[], [Some(if_true), Some(if_false)]),
             Terminator::Switch { ref targets, default, .. } => (targets, [Some(default), None]),
             Terminator::Return(_) | Terminator::TailCall(_) | Terminator::Resume(_) | Terminator::Unreachable => {

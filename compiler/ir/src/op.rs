@@ -97,10 +97,18 @@ pub enum Op {
         initializer: SymbolId,
     },
     Call(Box<Call>),
-    /// The code that the object (not null) has for a selector. The analysis replaces it before LLVM sees it.
+    /// A high operation: the code that the object (not null) has for a selector.
     Dispatch {
         object: Operand,
         selector: SymbolId,
+        /// The type that the CIL gives the object here, as in [`crate::Annotation::Declared`].
+        receiver: Option<SymbolId>,
+    },
+    /// A high operation: the object if it can be cast to the type that has this method table, and otherwise null.
+    IsInstance {
+        object: Operand,
+        tested: SymbolId,
+        search: TypeSearch,
     },
     /// The exception being unwound. Only as the first instruction of a landing block.
     CaughtException,
@@ -116,7 +124,8 @@ pub struct Call {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Terminator {
-    Jump(BlockId),
+    /// With the values of the target's parameters. No other edge may lead to a block that has any.
+    Jump(BlockId, Vec<Operand>),
     Branch {
         condition: Operand,
         if_true: BlockId,
@@ -236,6 +245,18 @@ pub enum Fence {
     Full,
 }
 
+/// What answers a type test if the program's tables cannot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum TypeSearch {
+    /// The base classes of the object's class.
+    Parents,
+    /// The interfaces that its class lists.
+    Interfaces,
+    /// The rules for variance and for arrays.
+    Rules,
+}
+
 /// An address below this counts as null, as it does on `dotnet`: it is a field or an element of a null pointer.
 pub const NULL_PAGE_SIZE: u64 = 4096;
 
@@ -288,6 +309,23 @@ pub enum Region {
     Constant,
 }
 
+impl Region {
+    /// Whether the memory keeps one value for as long as the program can see it.
+    pub fn is_fixed(self) -> bool {
+        matches!(self, Region::TypeWord | Region::Length | Region::Constant)
+    }
+}
+
+impl Predicate {
+    /// The test that holds of two integers or pointers just when this one fails.
+    pub fn negated(self) -> Predicate {
+        use Predicate::*;
+        let opposites = [(Eq, Ne), (Lt, Ge), (Le, Gt), (LtUn, GeUn), (LeUn, GtUn)];
+        let mut both_ways = opposites.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
+        both_ways.find(|&(own, _)| own == self).map_or(self, |(_, opposite)| opposite)
+    }
+}
+
 impl Op {
     /// Calls `visit` on every operand. Symbols named outside operands are visited by [`Op::for_each_symbol`].
     pub fn for_each_operand_mut(&mut self, visit: &mut impl FnMut(&mut Operand)) {
@@ -300,7 +338,9 @@ impl Op {
 
     pub fn for_each_symbol(&self, visit: &mut impl FnMut(SymbolId)) {
         match *self {
-            Op::Check { thrower: symbol, .. } | Op::Dispatch { selector: symbol, .. } => visit(symbol),
+            Op::Check { thrower: symbol, .. }
+            | Op::Dispatch { selector: symbol, .. }
+            | Op::IsInstance { tested: symbol, .. } => visit(symbol),
             Op::EnsureInitialized { state, initializer } => [state, initializer].into_iter().for_each(&mut *visit),
             _ => {}
         }
@@ -315,6 +355,8 @@ impl Op {
         match self {
             Op::Call(call) => !call.signature.never_throws,
             Op::Check { .. } | Op::EnsureInitialized { .. } | Op::NewObject { .. } | Op::NewArray { .. } => true,
+            // An object may run its own code to say whether it has an interface.
+            Op::IsInstance { search, .. } => *search != TypeSearch::Parents,
             _ => false,
         }
     }
@@ -344,6 +386,7 @@ macro_rules! for_each_operand {
             | Op::Assume(a)
             | Op::NewObject { method_table: a, .. }
             | Op::Check { fails: a, .. }
+            | Op::IsInstance { object: a, .. }
             | Op::Dispatch { object: a, .. } => $visit(a),
             Op::Binary(_, a, b)
             | Op::Compare(_, a, b)
@@ -373,12 +416,12 @@ macro_rules! for_each_terminator_operand {
             Terminator::Branch { condition: a, .. } | Terminator::Switch { index: a, .. } | Terminator::Resume(a) => {
                 $visit(a)
             }
-            Terminator::Return(values) => values.$iter().for_each($visit),
+            Terminator::Jump(_, values) | Terminator::Return(values) => values.$iter().for_each($visit),
             Terminator::TailCall(call) => {
                 $visit($($borrow)+ call.callee);
                 call.args.$iter().for_each($visit);
             }
-            Terminator::Jump(_) | Terminator::Unreachable => {}
+            Terminator::Unreachable => {}
         }
     };
 }
@@ -386,7 +429,7 @@ macro_rules! for_each_terminator_operand {
 macro_rules! for_each_successor {
     ($terminator:ident, $visit:ident, $iter:ident) => {
         match $terminator {
-            Terminator::Jump(target) => $visit(target),
+            Terminator::Jump(target, _) => $visit(target),
             Terminator::Branch { if_true, if_false, .. } => [if_true, if_false].into_iter().for_each($visit),
             Terminator::Switch { targets, default, .. } => targets.$iter().chain([default]).for_each($visit),
             Terminator::Return(_) | Terminator::TailCall(_) | Terminator::Resume(_) | Terminator::Unreachable => {}

@@ -4,12 +4,16 @@ use cranelift_entity::PrimaryMap;
 use strum::{Display, EnumString};
 
 use crate::debug::DebugInfo;
-use crate::{Function, Signature, SymbolId};
+use crate::{Function, Hierarchy, Operand, Signature, SymbolId, TraceOrigin, Ty};
 
 #[derive(Debug, Default)]
 pub struct Program {
     pub symbols: PrimaryMap<SymbolId, Symbol>,
+    /// Empty once the program has been lowered.
+    pub hierarchy: Hierarchy,
     pub debug: DebugInfo,
+    /// Some tail call passes arguments on the stack, so every managed function must pop its own.
+    pub callee_pops: bool,
     /// The functions that a library offers its host. An executable has none.
     pub interface: Vec<SymbolId>,
     /// The data that gives an open program's interpreter the address of every function. It says nothing of their use.
@@ -22,6 +26,8 @@ pub struct Symbol {
     pub name: String,
     /// Symbols of one group belong in one compilation unit: it is the name of the type that declares them.
     pub group: String,
+    /// For generic code, the names of its type arguments; otherwise empty. Code with the same ones is kept together.
+    pub type_arguments: String,
     /// Known by name to the runtime or to native code, so it must survive even if the program never mentions it.
     pub exported: bool,
     pub definition: Definition,
@@ -30,6 +36,11 @@ pub struct Symbol {
 #[derive(Debug)]
 pub enum Definition {
     Function(Box<Function>),
+    /// A function that has no code of its own, since every call of it was inlined. The fields are those of [`Function`].
+    Inlined {
+        trace_name: Option<String>,
+        trace_origin: TraceOrigin,
+    },
     Data(Data),
     /// Defined by the runtime or the C library.
     ExternalFunction(Signature),
@@ -38,6 +49,63 @@ pub enum Definition {
     },
     /// Nothing in the program mentions it.
     Unused,
+}
+
+impl Program {
+    pub fn function(&self, id: SymbolId) -> Option<&Function> {
+        match &self.symbols[id].definition {
+            Definition::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    pub fn data(&self, id: SymbolId) -> Option<&Data> {
+        match &self.symbols[id].definition {
+            Definition::Data(data) => Some(data),
+            _ => None,
+        }
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = (SymbolId, &Function)> {
+        self.symbols.keys().filter_map(|id| Some((id, self.function(id)?)))
+    }
+
+    pub fn functions_mut(&mut self) -> impl Iterator<Item = (SymbolId, &mut Function)> {
+        self.symbols.iter_mut().filter_map(|(id, symbol)| match &mut symbol.definition {
+            Definition::Function(function) => Some((id, &mut **function)),
+            _ => None,
+        })
+    }
+
+    /// The `trace_name` and `trace_origin` of a function, whether or not it has code of its own.
+    pub fn frame_of(&self, id: SymbolId) -> Option<(Option<&str>, &TraceOrigin)> {
+        match &self.symbols[id].definition {
+            Definition::Function(function) => Some((function.trace_name.as_deref(), &function.trace_origin)),
+            Definition::Inlined { trace_name, trace_origin } => Some((trace_name.as_deref(), trace_origin)),
+            _ => None,
+        }
+    }
+}
+
+impl Symbol {
+    /// One that belongs to no group, and is not exported.
+    pub fn new(name: String, definition: Definition) -> Symbol {
+        Symbol { name, group: String::new(), type_arguments: String::new(), exported: false, definition }
+    }
+}
+
+impl Data {
+    /// The scalar at `offset`, if an operand can express it.
+    pub fn read(&self, offset: u32, ty: Ty) -> Option<Operand> {
+        let (start, end) = (offset, offset.checked_add(ty.size()).filter(|&end| end <= self.size)?);
+        let next = self.pointers.get(self.pointers.partition_point(|pointer| pointer.offset + 8 <= start));
+        if let Some(pointer) = next.filter(|pointer| pointer.offset < end) {
+            return (ty == Ty::Ptr && pointer.offset == start && pointer.addend == 0)
+                .then_some(Operand::Symbol(pointer.target));
+        }
+        let byte = |at: u32| u64::from(self.bytes.get(at as usize).copied().unwrap_or(0));
+        (!ty.is_vector()).then(|| Operand::Const(ty, (start..end).rev().fold(0, |bits, at| bits << 8 | byte(at))))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,7 +1,6 @@
-//! Tidies a freshly built function, so that neither reachability nor LLVM spends time on what has no effect.
+//! Tidies a function, so that no later phase spends time on what has no effect.
 
-use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
-
+use crate::liveness::Liveness;
 use crate::*;
 
 impl Function {
@@ -34,7 +33,11 @@ impl Function {
         // A bound keeps endless empty loops, and so the time spent here, in check.
         const MAX_HOPS: usize = 8;
         let forward = |id: BlockId| match &self.blocks[id] {
-            Block { insts, terminator: Terminator::Jump(next), .. } if insts.is_empty() => *next,
+            Block { params, insts, terminator: Terminator::Jump(next, args), .. }
+                if params.is_empty() && insts.is_empty() && args.is_empty() =>
+            {
+                *next
+            }
             _ => id,
         };
         let destinations: PrimaryMap<BlockId, BlockId> =
@@ -51,17 +54,7 @@ impl Function {
             return;
         }
         live.sort_unstable();
-        let mut renamed = SecondaryMap::with_default(Function::ENTRY);
-        renamed.resize(self.blocks.len());
-        for (index, &id) in live.iter().enumerate() {
-            renamed[id] = BlockId::new(index);
-        }
-        let old = std::mem::replace(&mut self.blocks, PrimaryMap::with_capacity(live.len()));
-        for (_, mut block) in old.into_iter().filter(|(id, _)| live.binary_search(id).is_ok()) {
-            block.unwind = block.unwind.map(|landing| renamed[landing]);
-            block.terminator.for_each_successor_mut(&mut |target| *target = renamed[*target]);
-            self.blocks.push(block);
-        }
+        self.keep_blocks(&live);
     }
 
     fn join_blocks(&mut self) {
@@ -70,9 +63,10 @@ impl Function {
             block.terminator.for_each_successor(&mut |&target| predecessors[target] += 1);
         }
         for id in self.blocks.keys() {
-            while let Terminator::Jump(next) = self.blocks[id].terminator
+            while let Terminator::Jump(next, _) = self.blocks[id].terminator
                 && next != id
                 && predecessors[next] == 1
+                && self.blocks[next].params.is_empty()
                 && self.blocks[next].unwind == self.blocks[id].unwind
             {
                 let absorbed = &mut self.blocks[next];
@@ -86,8 +80,20 @@ impl Function {
         }
     }
 
+    fn drop_dead_params(&mut self, liveness: &Liveness) {
+        for id in self.blocks.keys() {
+            let Terminator::Jump(target, args) = &mut self.blocks[id].terminator else { continue };
+            let (target, mut args) = (*target, std::mem::take(args));
+            let mut params = self.blocks[target].params.iter();
+            args.retain(|_| params.next().is_some_and(|&param| liveness.params.contains(param)));
+            self.blocks[id].terminator = Terminator::Jump(target, args);
+        }
+        self.blocks.values_mut().for_each(|block| block.params.retain(|&param| liveness.params.contains(param)));
+    }
+
     fn drop_dead_instructions(&mut self) {
         let liveness = Liveness::of(self);
+        self.drop_dead_params(&liveness);
         let mut slots = PrimaryMap::new();
         let mut renamed = SecondaryMap::with_default(SlotId::new(0));
         for (id, &slot) in self.slots.iter().filter(|&(id, _)| liveness.slots.contains(id)) {
@@ -104,88 +110,6 @@ impl Function {
             block.insts.retain(|_| needed.next() == Some(true));
             block.insts.iter_mut().for_each(|inst| inst.op.for_each_operand_mut(&mut rename));
             block.terminator.for_each_operand_mut(&mut rename);
-        }
-    }
-}
-
-/// What a function needs. A write to a slot or to a fresh object is needed only if something else uses that memory.
-struct Liveness {
-    /// By position in the function.
-    insts: Vec<bool>,
-    slots: EntitySet<SlotId>,
-}
-
-impl Liveness {
-    fn of(function: &Function) -> Liveness {
-        let mut insts: Vec<&Inst> = Vec::with_capacity(function.inst_count());
-        function.blocks.values().for_each(|block| insts.extend(&block.insts));
-        let mut definitions: SecondaryMap<ValueId, Option<usize>> = SecondaryMap::new();
-        definitions.resize(function.values.len());
-        for (position, inst) in insts.iter().enumerate() {
-            inst.results.iter().for_each(|&value| definitions[value] = Some(position));
-        }
-        let private_memory = |mut address: Operand| loop {
-            let value = match address {
-                Operand::Value(value) => value,
-                Operand::Slot(slot) if function.slots[slot].retention.is_none() => return Some(address),
-                _ => return None,
-            };
-            match insts[definitions[value]?].op {
-                Op::Offset { base, .. } => address = base,
-                Op::NewObject { .. } => return Some(address),
-                _ => return None,
-            }
-        };
-
-        // The writes to each slot and object form a list, from the last to the first.
-        let mut slot_writes: SecondaryMap<SlotId, Option<u32>> = SecondaryMap::with_capacity(function.slots.len());
-        let mut object_writes: SecondaryMap<ValueId, Option<u32>> = SecondaryMap::new();
-        let mut earlier_write: Vec<Option<u32>> = vec![None; insts.len()];
-        let mut pending = Vec::with_capacity(insts.len());
-        for (position, inst) in insts.iter().enumerate() {
-            let written = match inst.op {
-                Op::Store { address, access: Access { volatile: false, .. }, .. } => private_memory(address),
-                Op::Copy { to, .. } | Op::Fill { to, .. } => private_memory(to),
-                _ => None,
-            };
-            match written {
-                Some(Operand::Slot(slot)) => earlier_write[position] = slot_writes[slot].replace(position as u32),
-                Some(Operand::Value(object)) => {
-                    earlier_write[position] = object_writes[object].replace(position as u32)
-                }
-                _ if inst.op.is_removable() => {}
-                _ => pending.push(position),
-            }
-        }
-
-        let mut live = Liveness { insts: vec![false; insts.len()], slots: EntitySet::new() };
-        let writes =
-            |last| std::iter::successors(last, |&write| earlier_write[write as usize]).map(|write| write as usize);
-        let mut used = Vec::with_capacity(function.blocks.len() + 8);
-        function
-            .blocks
-            .values()
-            .for_each(|block| block.terminator.for_each_operand(&mut |&operand| used.push(operand)));
-        loop {
-            match used.pop() {
-                Some(Operand::Value(value)) => {
-                    pending.extend(definitions[value]);
-                    if object_writes[value].is_some() {
-                        pending.extend(writes(object_writes[value].take()));
-                    }
-                }
-                Some(Operand::Slot(slot)) => {
-                    live.slots.insert(slot);
-                    pending.extend(writes(slot_writes[slot].take()));
-                }
-                Some(_) => {}
-                None => {
-                    let Some(position) = pending.pop() else { return live };
-                    if !std::mem::replace(&mut live.insts[position], true) {
-                        insts[position].op.for_each_operand(&mut |&operand| used.push(operand));
-                    }
-                }
-            }
         }
     }
 }

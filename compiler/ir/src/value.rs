@@ -100,6 +100,14 @@ impl Operand {
         Operand::Const(ty, if ty.lane() == Ty::F32 { (value as f32).to_bits().into() } else { value.to_bits() })
     }
 
+    pub fn as_value(self) -> Option<ValueId> {
+        if let Operand::Value(value) = self { Some(value) } else { None }
+    }
+
+    pub fn as_symbol(self) -> Option<SymbolId> {
+        if let Operand::Symbol(symbol) = self { Some(symbol) } else { None }
+    }
+
     /// The value of an integer or pointer constant, sign-extended.
     pub fn as_signed(self) -> Option<i64> {
         match self {

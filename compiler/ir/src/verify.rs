@@ -5,7 +5,7 @@
 use std::fmt;
 
 use crate::{
-    Access, AtomicOp, BinaryOp, BlockId, Call, Convention, Conversion, Data, Definition, Dominators, EntityRef,
+    Access, AtomicOp, BinaryOp, BlockId, Call, ControlFlow, Convention, Conversion, Data, Definition, EntityRef,
     Function, Inst, Op, Operand, ParamRole, Program, SecondaryMap, Signature, Storage, SymbolId, Terminator, Ty,
     UnaryOp, ValueId,
 };
@@ -42,13 +42,13 @@ fn at<P: ToString>(place: P) -> impl FnOnce(String) -> VerifyError {
 /// Checks what can be checked of a function without knowing the symbols it mentions.
 pub fn verify(function: &Function) -> Result<(), VerifyError> {
     check_parameters(function).map_err(at("signature"))?;
-    let successors = function.blocks.keys().map(|id| checked_successors(function, id).map_err(at(id)));
-    let dominators = Dominators::new(&successors.collect::<Result<Vec<_>, _>>()?);
-    let mut verifier = Verifier { function, dominators: &dominators, definitions: SecondaryMap::new() };
+    function.blocks.keys().try_for_each(|id| check_edges(function, id).map_err(at(id)))?;
+    let flow = ControlFlow::of(function);
+    let mut verifier = Verifier { function, flow: &flow, definitions: SecondaryMap::new() };
     for index in 0..function.signature.params.len() {
         verifier.definitions[ValueId::new(index)] = Some(Origin::Parameter);
     }
-    dominators.reverse_postorder().iter().try_for_each(|&index| verifier.block(BlockId::new(index)))
+    flow.walk().into_iter().filter(|visit| visit.starts).try_for_each(|visit| verifier.block(visit.block))
 }
 
 /// Checks every function and piece of data, and that each use of a symbol suits its definition.
@@ -63,11 +63,19 @@ pub fn verify_program(program: &Program) -> Result<(), VerifyError> {
             }
             Definition::Data(data) => check_data(program, data),
             Definition::ExternalFunction(signature) => check_signature(signature),
-            Definition::ExternalData { .. } => Ok(()),
+            Definition::ExternalData { .. } | Definition::Inlined { .. } => Ok(()),
         };
         verdict.map_err(at(&symbol.name))?;
     }
     Ok(())
+}
+
+/// Checks that each direct call has the signature of its callee. That holds only as the importer wrote the program: the
+/// optimiser may find the target of an indirect call to be a thrower that takes no arguments.
+pub fn verify_direct_calls(program: &Program) -> Result<(), VerifyError> {
+    program
+        .functions()
+        .try_for_each(|(id, function)| check_direct_calls(program, function).map_err(at(&program.symbols[id].name)))
 }
 
 /// Panics at a broken rule, in a build of cilc with debug assertions. The tests use such a build.
@@ -100,7 +108,7 @@ fn check_signature(signature: &Signature) -> Verdict {
     Ok(())
 }
 
-fn checked_successors(function: &Function, id: BlockId) -> Result<Vec<usize>, String> {
+fn check_edges(function: &Function, id: BlockId) -> Verdict {
     let block = &function.blocks[id];
     let mut edges: Vec<_> = block.unwind.iter().map(|&landing| (landing, true)).collect();
     block.terminator.for_each_successor(&mut |&next| edges.push((next, false)));
@@ -109,19 +117,22 @@ fn checked_successors(function: &Function, id: BlockId) -> Result<Vec<usize>, St
         require!(target != Function::ENTRY, "goes to the entry block");
         require!(lands || !unwinds, "unwinds to {target}, which is not a landing block");
         require!(!lands || unwinds, "jumps to the landing block {target}");
+        let is_jump = !unwinds && matches!(block.terminator, Terminator::Jump(..));
+        require!(is_jump || function.blocks[target].params.is_empty(), "gives no values to the parameters of {target}");
     }
-    Ok(edges.iter().map(|(target, _)| target.index()).collect())
+    Ok(())
 }
 
 #[derive(Clone, Copy)]
 enum Origin {
     Parameter,
+    BlockParameter(BlockId),
     Block(BlockId),
 }
 
 struct Verifier<'a> {
     function: &'a Function,
-    dominators: &'a Dominators,
+    flow: &'a ControlFlow,
     /// The values defined so far. Blocks are visited after their dominators.
     definitions: SecondaryMap<ValueId, Option<Origin>>,
 }
@@ -129,12 +140,15 @@ struct Verifier<'a> {
 impl Verifier<'_> {
     fn block(&mut self, id: BlockId) -> Result<(), VerifyError> {
         let block = &self.function.blocks[id];
+        for &param in &block.params {
+            self.define(param, Origin::BlockParameter(id)).map_err(at(id))?;
+        }
         for (index, inst) in block.insts.iter().enumerate() {
             let lands_here = index == 0 && block.catches.is_some();
-            let place = fmt::from_fn(|f| write!(f, "{id}, instruction {index} (IL_{:04x})", inst.at.0));
+            let place = fmt::from_fn(|f| write!(f, "{id}, instruction {index} (IL_{:04x})", inst.at.offset.0));
             self.inst(id, inst, lands_here).map_err(at(place))?;
         }
-        let place = fmt::from_fn(|f| write!(f, "{id}, terminator (IL_{:04x})", block.terminator_at.0));
+        let place = fmt::from_fn(|f| write!(f, "{id}, terminator (IL_{:04x})", block.terminator_at.offset.0));
         self.terminator(id, &block.terminator).map_err(at(place))
     }
 
@@ -145,10 +159,17 @@ impl Verifier<'_> {
         require!(lands_here || inst.op != Op::CaughtException, "caught_exception does not start a landing block");
         let mut results = smallvec::SmallVec::<[Ty; 4]>::new();
         for &value in &inst.results {
-            results.push(*self.function.values.get(value).ok_or_else(|| format!("{value} has no type"))?);
-            require!(self.definitions[value].replace(Origin::Block(block)).is_none(), "{value} is defined twice");
+            results.push(self.define(value, Origin::Block(block))?);
         }
+        let is_known = |call| self.function.inlined_calls.is_valid(call);
+        require!(inst.at.inlined.is_none_or(is_known), "its position is in an inlined call that does not exist");
         self.types(&inst.op, &results)
+    }
+
+    fn define(&mut self, value: ValueId, origin: Origin) -> Result<Ty, String> {
+        let ty = *self.function.values.get(value).ok_or_else(|| format!("{value} has no type"))?;
+        require!(self.definitions[value].replace(origin).is_none(), "{value} is defined twice");
+        Ok(ty)
     }
 
     fn operand(&self, block: BlockId, operand: Operand) -> Verdict {
@@ -156,7 +177,8 @@ impl Verifier<'_> {
             Operand::Value(value) => {
                 let available = match self.definitions[value] {
                     Some(Origin::Parameter) => true,
-                    Some(Origin::Block(origin)) => self.completes_before(origin, block),
+                    Some(Origin::BlockParameter(origin)) => self.flow.dominates(origin, block),
+                    Some(Origin::Block(origin)) => self.flow.completes_before(origin, block),
                     None => false,
                 };
                 require!(available, "{value} is not defined on every path to this use");
@@ -166,13 +188,6 @@ impl Verifier<'_> {
             Operand::Symbol(_) => {}
         }
         Ok(())
-    }
-
-    /// An exception may leave `origin` before its values exist, so they are lost to the blocks behind its landing.
-    fn completes_before(&self, origin: BlockId, user: BlockId) -> bool {
-        let dominates = |a: BlockId, b: BlockId| self.dominators.dominates(a.index(), b.index());
-        let lost = |landing| !dominates(landing, origin) && dominates(landing, user);
-        origin == user || dominates(origin, user) && !self.function.blocks[origin].unwind.is_some_and(lost)
     }
 
     fn types(&self, op: &Op, results: &[Ty]) -> Verdict {
@@ -208,7 +223,7 @@ impl Verifier<'_> {
             (Op::CompareExchange { .. }, &[Ptr, a, b], &[old]) => a == b && a == old && a != Bool && !a.is_float(),
             (Op::Fence(_) | Op::EnsureInitialized { .. }, [], []) | (Op::CaughtException, [], [Ptr]) => true,
             (Op::StackAlloc(_), [I64], [Ptr]) | (Op::NewArray { .. }, [Ptr, I32], [Ptr]) => true,
-            (Op::NewObject { .. } | Op::Dispatch { .. }, [Ptr], [Ptr]) => true,
+            (Op::NewObject { .. } | Op::Dispatch { .. } | Op::IsInstance { .. }, [Ptr], [Ptr]) => true,
             (Op::KeepAlive(_), [Ptr], []) | (Op::Check { .. } | Op::Assume(_), [Bool], []) => true,
             _ => false,
         };
@@ -224,7 +239,6 @@ impl Verifier<'_> {
         if let Operand::Slot(id) = address {
             let slot = self.function.slots[id];
             require!(slot.scalar.is_none_or(|scalar| scalar == ty), "the scalar {id} is accessed as {ty}");
-            require!(ty.size() <= slot.size, "{id} is too small for {ty}");
         }
         Ok(())
     }
@@ -241,7 +255,12 @@ impl Verifier<'_> {
         verdict?;
         let own = &self.function.signature;
         match terminator {
-            Terminator::Jump(_) | Terminator::Unreachable => Ok(()),
+            Terminator::Unreachable => Ok(()),
+            Terminator::Jump(target, args) => {
+                let params = &self.function.blocks[*target].params;
+                let types = params.iter().filter_map(|&param| self.function.values.get(param).copied());
+                self.expect("the arguments", args, types)
+            }
             Terminator::Branch { condition, .. } => self.expect("the condition", &[*condition], [Ty::Bool]),
             Terminator::Switch { index, .. } => self.expect("the index", &[*index], [Ty::I32]),
             Terminator::Resume(exception) => self.expect("the exception", &[*exception], [Ty::Ptr]),
@@ -290,14 +309,28 @@ fn conversion_applies(conversion: Conversion, from: Ty, to: Ty) -> bool {
 
 fn check_defined(program: &Program, id: SymbolId) -> Verdict {
     let symbol = program.symbols.get(id).ok_or_else(|| format!("{id} does not exist"))?;
-    require!(!matches!(symbol.definition, Definition::Unused), "mentions {}, which has no definition", symbol.name);
+    require!(
+        !matches!(symbol.definition, Definition::Unused | Definition::Inlined { .. }),
+        "mentions {}, which has no definition",
+        symbol.name
+    );
     Ok(())
 }
 
 fn check_mentions(program: &Program, function: &Function) -> Verdict {
     let mut verdict = Ok(());
-    function.for_each_symbol(&mut |id| verdict = verdict.clone().and(check_defined(program, id)));
-    verdict?;
+    function.for_each_symbol(&mut |id| {
+        if verdict.is_ok() && !program.hierarchy.selectors.contains_key(&id) {
+            verdict = check_defined(program, id);
+        }
+    });
+    for call in function.inlined_calls.values() {
+        require!(program.frame_of(call.callee).is_some(), "has inlined {}, which is no function", call.callee);
+    }
+    verdict
+}
+
+fn check_direct_calls(program: &Program, function: &Function) -> Verdict {
     for block in function.blocks.values() {
         for inst in &block.insts {
             match &inst.op {
@@ -305,7 +338,6 @@ fn check_mentions(program: &Program, function: &Function) -> Verdict {
                 Op::Check { thrower: callee, .. } | Op::EnsureInitialized { initializer: callee, .. } => {
                     check_callee(program, Operand::Symbol(*callee), &Signature::default())?;
                 }
-                Op::Dispatch { .. } => return Err("a dispatch is unresolved".to_owned()),
                 _ => {}
             }
         }

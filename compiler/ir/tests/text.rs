@@ -23,6 +23,12 @@ fn every_form_prints_as_it_was_read() {
 }
 
 #[test]
+fn classes_and_inlined_calls_print_as_they_were_read() {
+    let text = include_str!("high_forms.ir");
+    assert_eq!(reprinted(text), text);
+}
+
+#[test]
 fn comments_and_the_ends_of_lines_do_not_matter() {
     let commented = format!("\u{feff}// A comment.\r\n{}", EVERY_FORM.replace('\n', "  // More.\r\n"));
     assert_eq!(reprinted(&commented), EVERY_FORM);
@@ -57,7 +63,7 @@ fn constants_keep_their_bits() {
 #[test]
 fn an_error_gives_its_place_and_what_was_expected() {
     for (text, message) in [
-        ("block0:", "line 1, column 1: expected `@`, found `block0:`"),
+        ("block0:", "line 1, column 1: expected a symbol, or a line of the hierarchy, found `block0:`"),
         ("@a = external data\n@a = external data", "line 2, column 1: this symbol is already defined"),
         ("@\"a = external data", "line 1, column 2: the string has no end"),
         ("@f = fn(v0: u8)", "line 1, column 13: expected a type, found `u8)`"),

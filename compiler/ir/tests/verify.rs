@@ -18,14 +18,14 @@ fn length_or_default() -> Function {
     let body = b.new_block(Some(landing));
     b.jump(body);
     b.switch_to(body);
-    b.at = IlOffset(0x1a);
+    b.at = Position::own(0x1a);
     let fails = b.is_zero(array);
     b.effect(Op::Check { kind: CheckKind::Null, fails, thrower: SymbolId::new(0) });
     let address = b.field(array, 8);
     let length = b.load(Ty::I32, address, Access::of(Region::Length));
     b.terminate(Terminator::Return(vec![length]));
     b.switch_to(landing);
-    b.at = IlOffset(0);
+    b.at = Position::own(0);
     b.value(Op::CaughtException, Ty::Ptr);
     b.terminate(Terminator::Return(vec![Operand::i32(-1)]));
     b.function
@@ -83,7 +83,7 @@ fn a_landing_block_cannot_use_the_values_of_the_block_that_threw() {
 
 #[test]
 fn landing_blocks_are_entered_by_exceptions_alone() {
-    let problem = problem_after(|blocks| blocks[id(BODY)].terminator = Terminator::Jump(id(LANDING)));
+    let problem = problem_after(|blocks| blocks[id(BODY)].terminator = Terminator::Jump(id(LANDING), Vec::new()));
     assert_eq!(problem, "jumps to the landing block block1");
     let problem = problem_after(|blocks| blocks[id(LANDING)].catches = None);
     assert_eq!(problem, "unwinds to block1, which is not a landing block");
@@ -94,7 +94,7 @@ fn a_program_defines_what_it_mentions() {
     let mut program = Program::default();
     let definitions = [Definition::Unused, Definition::Unused, Definition::Function(Box::new(length_or_default()))];
     for (name, definition) in ["Throw", "Catch", "Length"].into_iter().zip(definitions) {
-        program.symbols.push(Symbol { name: name.into(), group: String::new(), exported: false, definition });
+        program.symbols.push(Symbol::new(name.into(), definition));
     }
     assert_eq!(verify_program(&program).unwrap_err().to_string(), "Length: mentions Catch, which has no definition");
 }

@@ -1,6 +1,6 @@
 //! The methods of the runtime's C# that the compiler inserts calls to.
 
-use cilc_ir::CheckKind;
+use cilc_ir::{CheckKind, TypeSearch};
 use cilc_types::{AssemblyId, MethodId, Result, TypeSystem};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
@@ -32,12 +32,11 @@ pub enum Helper {
     IsInstanceOfClass,
     IsInstanceOfInterface,
     IsInstanceOfAny,
-    IsInstanceOfEither,
-    IsInstanceByTable,
     CheckArrayStore,
     CheckUnbox,
 
     // Objects and arrays.
+    AllocateObject,
     BoxNullable,
     UnboxNullable,
     Construct,
@@ -68,7 +67,30 @@ impl Helper {
 
     pub fn of_method(types: &TypeSystem, support: AssemblyId, method: MethodId) -> Option<Helper> {
         let helper = types.method_name(method).parse().ok()?;
-        (types.find_type(support, CLASS).ok()? == types.method_owner(method)).then_some(helper)
+        Helper::is_in_class(types, support, method).then_some(helper)
+    }
+
+    /// What a type test calls, with the method table and the object, if the program's tables cannot answer it.
+    pub fn searcher(search: TypeSearch) -> Helper {
+        match search {
+            TypeSearch::Parents => Helper::IsInstanceOfClass,
+            TypeSearch::Interfaces => Helper::IsInstanceOfInterface,
+            TypeSearch::Rules => Helper::IsInstanceOfAny,
+        }
+    }
+
+    /// Whether it gives a new object.
+    pub fn allocates(self) -> bool {
+        use Helper::*;
+        matches!(
+            self,
+            AllocateObject | BoxNullable | Construct | NewLargeArray | NewJaggedArray | NewMultiDimensionalArray
+        )
+    }
+
+    /// Whether a method is in the class of the helpers, which has others besides them.
+    pub fn is_in_class(types: &TypeSystem, support: AssemblyId, method: MethodId) -> bool {
+        types.find_type(support, CLASS).is_ok_and(|class| class == types.method_owner(method))
     }
 
     /// What a check calls when it fails.

@@ -19,7 +19,8 @@ pub mod select;
 
 use cilc_debuginfo::Symbols;
 use cilc_ir::inspection::{FunctionReport, Inspection};
-use cilc_ir::{Definition, Function, Program, SymbolId};
+use cilc_ir::{Function, Program, SecondaryMap, SymbolId};
+use cilc_items::Helper;
 use cilc_metadata::{DocumentRow, Metadata};
 use cilc_types::{MethodId, TypeSystem};
 
@@ -43,6 +44,8 @@ pub trait Sources: Symbols {
 /// What a symbol of the program stands for.
 pub enum Subject {
     Method(MethodId),
+    /// A method of the runtime's class of helpers, with which it is if the compiler inserts calls to it.
+    Helper(MethodId, Option<Helper>),
     Literal(Vec<u16>),
     Other,
 }
@@ -51,6 +54,8 @@ pub enum Subject {
 #[derive(Clone, Copy)]
 pub struct Compiled<'a> {
     pub program: &'a Program,
+    /// Each function as it was imported, which says what the optimiser started from.
+    pub imported: &'a SecondaryMap<SymbolId, Option<Function>>,
     pub subject: &'a dyn Fn(SymbolId) -> Subject,
     /// The methods that a virtual call can reach in this program, if the program is all there is.
     pub overrides: &'a dyn Fn(MethodId) -> Option<Vec<MethodId>>,
@@ -83,7 +88,7 @@ impl Lister<'_> {
         let mut listed = self.without_code(method, placement);
         listed.notes = notes::write(method, &code, report, &names, &listed);
         listed.code = Some(machine::present(&code, &names, self.syntax));
-        listed.llvm = Some(report.llvm.clone());
+        listed.llvm = Some(report.backend_ir.clone());
         Ok(listed)
     }
 }
@@ -97,21 +102,30 @@ struct Names<'a> {
 impl Names<'_> {
     fn method(&self, symbol: SymbolId) -> Option<MethodId> {
         match (self.compiled.subject)(symbol) {
-            Subject::Method(method) => Some(method),
+            Subject::Method(method) | Subject::Helper(method, _) => Some(method),
             _ => None,
         }
     }
 
+    fn is_helper(&self, symbol: SymbolId) -> bool {
+        matches!((self.compiled.subject)(symbol), Subject::Helper(..))
+    }
+
+    /// Which of the helpers that the compiler inserts calls to it is.
+    fn helper(&self, symbol: SymbolId) -> Option<Helper> {
+        if let Subject::Helper(_, helper) = (self.compiled.subject)(symbol) { helper } else { None }
+    }
+
+    /// As it was imported.
     fn function(&self, symbol: SymbolId) -> Option<&Function> {
-        match &self.compiled.program.symbols[symbol].definition {
-            Definition::Function(function) => Some(function),
-            _ => None,
-        }
+        self.compiled.imported[symbol].as_ref()
     }
 
     fn of(&self, symbol: SymbolId) -> String {
         match (self.compiled.subject)(symbol) {
-            Subject::Method(method) => select::short_member(&self.types.method_display(method)),
+            Subject::Method(method) | Subject::Helper(method, _) => {
+                select::short_member(&self.types.method_display(method))
+            }
             Subject::Literal(text) => il::quote(&text),
             Subject::Other => select::short_member(&without_hash(&self.compiled.program.symbols[symbol].name)),
         }

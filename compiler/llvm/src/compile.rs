@@ -2,7 +2,7 @@
 
 use std::sync::Once;
 
-use cilc_ir::Program;
+use cilc_ir::{Program, Tier};
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::module::FlagBehavior;
@@ -11,7 +11,7 @@ use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Tar
 use crate::lower::{self, Workspace};
 use crate::names::Spelling;
 use crate::numbering::Numbering;
-use crate::plan::{self, Tier};
+use crate::plan;
 use crate::{Error, OptLevel, Options, Result, Unit, pipeline, raw, trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub enum Format {
 pub fn emit(program: &Program, options: &Options, format: Format) -> Result<Vec<u8>> {
     let unit = plan::single_unit(program, options);
     match format {
-        Format::Object => unit.finish(unit.draft()?),
+        Format::Object => unit.finish(unit.compile()?),
         Format::Assembly => compile(&unit, format, Spelling::Assembly),
         Format::LlvmIr => compile(&unit, format, Spelling::Object),
     }
@@ -35,23 +35,23 @@ pub fn emit(program: &Program, options: &Options, format: Format) -> Result<Vec<
 
 impl Unit<'_> {
     /// The costly part of making the unit's object. LLVM recurses deeply, so the thread needs a large stack.
-    pub fn draft(&self) -> Result<Vec<u8>> {
+    pub fn compile(&self) -> Result<Vec<u8>> {
         let numbering = Numbering::new(self);
         let spelling = self.spelling(&numbering);
         let object = compile(self, Format::Object, spelling)?;
         if self.is_described() { trace::add_table(&object, self, spelling) } else { Ok(object) }
     }
 
-    /// Makes an ELF object of the draft of any unit that has this one's key.
-    pub fn finish(&self, draft: Vec<u8>) -> Result<Vec<u8>> {
+    /// Makes an ELF object of what was compiled for any unit that has this one's key.
+    pub fn finish(&self, compiled: Vec<u8>) -> Result<Vec<u8>> {
         if self.is_described() {
-            Ok(draft)
+            Ok(compiled)
         } else {
-            trace::add_table(&draft, self, self.spelling(&Numbering::new(self)))
+            trace::add_table(&compiled, self, self.spelling(&Numbering::new(self)))
         }
     }
 
-    /// That of the draft. Names could not be put into DWARF afterwards.
+    /// That which LLVM sees. Names could not be put into DWARF afterwards.
     pub(crate) fn spelling<'n>(&self, numbering: &'n Numbering) -> Spelling<'n> {
         if self.is_described() { Spelling::Object } else { Spelling::Numbered(numbering) }
     }

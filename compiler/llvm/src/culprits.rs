@@ -3,13 +3,11 @@
 use cilc_ir::{Definition, Program, Symbol};
 
 use crate::Unit;
-use crate::plan::{Linkage, is_application};
 
 impl<'p> Unit<'p> {
     /// The functions that the unit may emit, the application's first.
     pub fn method_names(&self) -> Vec<&'p str> {
-        let emitted = self.members.iter().filter(|member| member.linkage != Linkage::Copy);
-        function_names(emitted.map(|member| &self.program.symbols[member.symbol]))
+        function_names(self.members.iter().map(|member| &self.program.symbols[member.symbol]))
     }
 }
 
@@ -20,6 +18,6 @@ pub fn method_names(program: &Program) -> Vec<&str> {
 
 fn function_names<'p>(symbols: impl Iterator<Item = &'p Symbol>) -> Vec<&'p str> {
     let mut functions: Vec<_> = symbols.filter(|symbol| matches!(symbol.definition, Definition::Function(_))).collect();
-    functions.sort_by_key(|symbol| !is_application(symbol));
+    functions.sort_by_key(|symbol| matches!(&symbol.definition, Definition::Function(function) if function.library));
     functions.into_iter().map(|symbol| symbol.name.as_str()).collect()
 }

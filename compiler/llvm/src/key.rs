@@ -9,28 +9,18 @@ use crate::lower::declared_size;
 use crate::numbering::Numbering;
 
 impl Unit<'_> {
-    /// Units with equal keys give equal drafts, as long as the compiler is the same.
+    /// Units with equal keys give equal code, as long as the compiler is the same.
     pub fn key(&self) -> [u8; 32] {
         let mut digest = Digest::default();
         let numbering = Numbering::new(self);
         let spelling = self.spelling(&numbering);
         let target = (inkwell::support::get_llvm_version(), self.options.cpu.llvm_target());
-        (self.options, target, self.tier, self.tail_calls, self.members.len()).hash(&mut digest);
+        (self.options, target, self.tier, self.program.callee_pops, self.members.len()).hash(&mut digest);
         self.program.interface.is_empty().hash(&mut digest);
         for member in &self.members {
-            (member.linkage, member.inline, member.for_size).hash(&mut digest);
-            self.program.debug.functions[member.symbol].hash(&mut digest);
+            (member.linkage, member.for_size).hash(&mut digest);
             match &self.program.symbols[member.symbol].definition {
-                Definition::Function(function) => {
-                    anonymous(function, &numbering).hash(&mut digest);
-                    self.is_described().then_some((&function.trace_name, &function.trace_origin)).hash(&mut digest);
-                    function
-                        .trace_origin
-                        .detail
-                        .as_ref()
-                        .map(|detail| detail.is_exact.then_some(&detail.statements))
-                        .hash(&mut digest);
-                }
+                Definition::Function(function) => anonymous(function, &numbering).hash(&mut digest),
                 Definition::Data(data) => {
                     (data.size, &data.bytes, data.pointers.len()).hash(&mut digest);
                     for pointer in &data.pointers {
@@ -40,10 +30,24 @@ impl Unit<'_> {
                 _ => {}
             }
         }
+        let is_described = self.is_described();
+        for &id in &self.frames {
+            let frame = self.program.frame_of(id);
+            let statements = frame
+                .and_then(|(_, origin)| origin.detail.as_ref())
+                .map(|detail| detail.is_exact.then_some(&detail.statements));
+            (
+                spelling.of(self.program, id),
+                &self.program.debug.functions[id],
+                is_described.then_some(frame),
+                statements,
+            )
+                .hash(&mut digest);
+        }
         if self.has_source() {
             self.program.debug.types.hash(&mut digest);
         }
-        for &id in numbering.symbols() {
+        for &id in numbering.needed_symbols() {
             let symbol = &self.program.symbols[id];
             (spelling.of(self.program, id), symbol.exported, std::mem::discriminant(&symbol.definition))
                 .hash(&mut digest);
@@ -52,17 +56,11 @@ impl Unit<'_> {
                 Definition::Data(data) => (data.storage, declared_size(data), data.align).hash(&mut digest),
                 Definition::ExternalFunction(signature) => signature.hash(&mut digest),
                 Definition::ExternalData { thread_local } => thread_local.hash(&mut digest),
-                Definition::Unused => {}
+                Definition::Inlined { .. } | Definition::Unused => {}
             }
         }
         blake3::hash(&digest.0).into()
     }
-}
-
-pub fn digest_of(value: impl Hash) -> [u8; 32] {
-    let mut digest = Digest::default();
-    value.hash(&mut digest);
-    blake3::hash(&digest.0).into()
 }
 
 /// A copy with numbers for symbols, and without what only the trace table reads.
@@ -74,12 +72,13 @@ fn anonymous(function: &Function, numbering: &Numbering) -> Function {
         }
     };
     let mut function = Function { trace_name: None, trace_origin: TraceOrigin::default(), ..function.clone() };
+    function.inlined_calls.values_mut().for_each(|call| renumber(&mut call.callee));
     for block in function.blocks.values_mut() {
         block.catches.iter_mut().flatten().for_each(renumber);
         for inst in &mut block.insts {
             inst.op.for_each_operand_mut(&mut renumber_operand);
             match &mut inst.op {
-                Op::Check { thrower: id, .. } | Op::Dispatch { selector: id, .. } => renumber(id),
+                Op::Check { thrower: id, .. } => renumber(id),
                 Op::EnsureInitialized { state, initializer } => [state, initializer].into_iter().for_each(renumber),
                 _ => {}
             }

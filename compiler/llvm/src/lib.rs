@@ -1,22 +1,20 @@
-//! Compiles a [`cilc_ir::Program`] to x86-64 objects with LLVM.
+//! Compiles a [`cilc_ir::Program`] in low IR to x86-64 objects with LLVM.
 //!
 //! | Step | Module |
 //! |---|---|
-//! | Keep one body of each set of identical functions | `fold` |
-//! | Split the program into [`Unit`]s, and choose what each copies from the others | `plan` |
+//! | Split the program into [`Unit`]s | `plan` |
 //! | Translate a unit to an LLVM module | `lower` |
 //! | Optimise it, with LLVM's passes and ours, then add what the collector needs | `pipeline`, `passes` |
 //! | Generate code, then add the symbols' names and the table behind stack traces | `compile`, `trace` |
 //! | For a listing, do the same and report where the code came from | `inspect` |
 //!
-//! A unit's [draft](Unit::draft) depends only on what its [key](Unit::key) covers, so drafts can be cached, and built on
-//! any thread.
+//! What LLVM [makes](Unit::compile) of a unit depends only on what its [key](Unit::key) covers, so it can be cached, and
+//! built on any thread. The optimiser has done all the inlining, so no unit needs the code of another.
 
 #![deny(unsafe_code)]
 
 mod compile;
 mod culprits;
-mod fold;
 mod inspect;
 mod key;
 mod lower;
@@ -34,7 +32,6 @@ mod trace;
 
 pub use compile::{Format, emit};
 pub use culprits::method_names;
-pub use fold::fold_identical;
 pub use names::object_name;
 pub use options::{Cpu, OptLevel, Options};
 pub use plan::{Unit, plan};

@@ -44,7 +44,8 @@ pub fn object_name(symbol: &Symbol) -> Cow<'_, str> {
 }
 
 fn is_ours(symbol: &Symbol) -> bool {
-    matches!(symbol.definition, Definition::Function(_) | Definition::Data(_)) && !symbol.exported
+    matches!(symbol.definition, Definition::Function(_) | Definition::Inlined { .. } | Definition::Data(_))
+        && !symbol.exported
 }
 
 fn for_object(name: &str) -> Cow<'_, str> {

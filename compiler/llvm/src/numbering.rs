@@ -10,6 +10,8 @@ use crate::Unit;
 pub struct Numbering {
     numbers: FxHashMap<SymbolId, usize>,
     symbols: Vec<SymbolId>,
+    /// How many of those the code or the data needs. The rest are only inlined.
+    needed: usize,
 }
 
 impl Numbering {
@@ -23,6 +25,8 @@ impl Numbering {
                 _ => {}
             }
         }
+        numbering.needed = numbering.symbols.len();
+        unit.frames.iter().for_each(|&id| numbering.add(id));
         numbering
     }
 
@@ -36,6 +40,10 @@ impl Numbering {
     /// The unit must mention the symbol.
     pub fn of(&self, id: SymbolId) -> usize {
         self.numbers[&id]
+    }
+
+    pub fn needed_symbols(&self) -> &[SymbolId] {
+        &self.symbols[..self.needed]
     }
 
     /// By number.

@@ -1,27 +1,25 @@
 //! Which passes run, and in what order.
 //!
-//! LLVM's own `O2` runs every pass on every function each time it is inlined into another. Most of our functions exist
-//! only to be inlined, so the inliner here cleans up lightly, and the costly passes see only what is left after it.
+//! The optimiser has inlined, and has taken apart what does not escape. So these passes see each function once, and
+//! LLVM's inliner does not run.
 //!
 //! `tailcallelim` must never run: a call that became a jump would drop a frame from stack traces.
 
 use std::ffi::CStr;
 
+use cilc_ir::Tier;
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::module::Linkage;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::TargetMachine;
 use inkwell::values::FunctionValue;
-use rustc_hash::FxHashSet;
 
 use crate::inspect::remarks;
 use crate::lower::Workspace;
 use crate::passes::cfg::{Cfg, is_real_call};
 use crate::passes::{
-    allocation, atomics, barrier, derived, escape, holds, initialization, literals, null_page, polling, publication,
-    shared_copies, tail_calls, unwinding, versioning,
+    allocation, atomics, barrier, derived, initialization, polling, publication, shared_copies, tail_calls, unwinding,
+    versioning,
 };
-use crate::plan::Tier;
 use crate::raw::Node;
 use crate::{OptLevel, Result, Unit};
 
@@ -36,9 +34,6 @@ pub const GLOBAL_OPTIONS: &[&CStr] = &[
     c"-loop-vectorize-with-block-frequency=false",
     // The newer way to track variables analyses every function, though optimised code describes none.
     c"-experimental-debug-variable-locations=false",
-    c"-inlinehint-threshold=1000",
-    // Each level of a recursion would hold the variables of all that was inlined into it.
-    c"-recursive-inline-max-stacksize=256",
     // Should code that LLVM thinks unreachable ever run, it stops there and does not run into the next function.
     c"-trap-unreachable",
     c"-no-trap-after-noreturn",
@@ -51,22 +46,13 @@ const MAX_KERNEL_SIZE: usize = 250;
 
 const INSTCOMBINE: &str = "instcombine<no-verify-fixpoint>";
 
-/// Gets rid of the tiny functions, before any other effort is spent on them.
-const FLATTEN: &str = "function(sroa),always-inline,globaldce";
+const COLD: &str = "function(sroa,early-cse,simplifycfg,INSTCOMBINE,simplifycfg),globaldce";
 
-const COLD: &str = "elim-avail-extern,function(sroa,early-cse,simplifycfg,INSTCOMBINE,simplifycfg),globaldce";
-
-const INLINE: &str = "\
-    cgscc(devirt<2>(inline,function<eager-inv>(\
+/// Callees come first, so that their callers know which memory they touch.
+const CLEAN_UP: &str = "\
+    cgscc(function<eager-inv>(\
         sroa,early-cse<memssa>,simplifycfg,INSTCOMBINE,jump-threading,simplifycfg\
-    ),function-attrs))";
-
-/// Takes apart the variables, and the objects that have moved to the stack. What they referred to may not escape either.
-const DISSOLVE: &str = "sroa,INSTCOMBINE,simplifycfg";
-/// Enough for an enumerator over a delegate over a closure.
-const ESCAPE_ROUNDS: usize = 3;
-
-const DROP_COPIES: &str = "elim-avail-extern,globaldce,deadargelim";
+    ),function-attrs),globaldce,deadargelim";
 
 /// Leaves loops rotated and their induction variables as the program wrote them, which is what versioning reads.
 const SIMPLIFY: &str = "\
@@ -89,28 +75,24 @@ const COMBINE_VECTORS: &str = "vector-combine";
 const UNROLL: &str = "loop-unroll<O2;no-runtime>,INSTCOMBINE,loop-mssa(licm)";
 
 const FINISH: &str = "\
-    function(div-rem-pairs,simplifycfg<switch-to-lookup;no-keep-loops;sink-common-insts>),globaldce";
+    function(div-rem-pairs,simplifycfg<switch-to-lookup;no-keep-loops;sink-common-insts>),elim-avail-extern,globaldce";
 
 pub fn run(workspace: &Workspace, unit: &Unit, machine: &TargetMachine) -> Result {
     let passes = Passes { workspace, machine };
     let optimizes = unit.options.opt_level != OptLevel::O0;
     if optimizes {
-        passes.on_module(FLATTEN)?;
-        passes.fold_known_values();
         passes.defined_functions().try_for_each(|function| polling::add_fences(workspace, function))?;
         if unit.tier == Tier::Cold {
             passes.on_module(COLD)?;
-            passes.defined_functions().for_each(holds::prune);
         } else {
             passes.optimize(unit.tier)?;
         }
     }
-    tail_calls::settle_convention(workspace, unit.tail_calls)?;
+    tail_calls::settle_convention(workspace, unit.program.callee_pops)?;
     for function in passes.defined_functions() {
         unwinding::lower_resumes(workspace, function)?;
         if optimizes {
             publication::remove_markers(function);
-            holds::materialize(workspace, function)?;
         }
         let cfg = optimizes.then(|| Cfg::of(function));
         barrier::insert(workspace, function, cfg.as_ref())?;
@@ -130,46 +112,22 @@ struct Passes<'a, 'ctx> {
 
 impl<'ctx> Passes<'_, 'ctx> {
     fn optimize(&self, tier: Tier) -> Result {
-        self.inline()?;
-        // With an object gone, the calls through it have known targets.
-        if self.dissolve_objects()? && tier == Tier::Application {
-            self.inline()?;
-            self.dissolve_objects()?;
-        }
-        self.on_module(DROP_COPIES)?;
+        self.on_module(CLEAN_UP)?;
         for function in self.defined_functions() {
             self.simplify(function)?;
             if !is_for_size(function) {
                 self.vectorize(function, tier)?;
             }
-            // LLVM deletes an object once it has forwarded all its loads, but not if a hold still mentions it.
-            if self.dissolve(function, holds::is_held)? {
-                holds::prune(function);
-            }
         }
         self.on_module(FINISH)
-    }
-
-    fn inline(&self) -> Result {
-        self.on_module(INLINE)?;
-        let changed = self.fold_known_values();
-        let mut functions = self.emitted_functions().filter(|function| changed.contains(function));
-        functions.try_for_each(|function| self.on_function(function, DISSOLVE))
-    }
-
-    /// Folds what LLVM cannot know. Gives the functions that changed.
-    fn fold_known_values(&self) -> FxHashSet<FunctionValue<'ctx>> {
-        let blocks = [null_page::fold_tests(self.workspace), literals::fold_lengths(self.workspace)];
-        blocks.into_iter().flatten().filter_map(|block| block.get_parent()).collect()
     }
 
     fn simplify(&self, function: FunctionValue<'ctx>) -> Result {
         let workspace = self.workspace;
         initialization::remove_repeats(workspace, function);
-        atomics::relax_in_frame(workspace, function);
+        atomics::relax_in_frame(function);
         publication::renew_markers(workspace, function)?;
         polling::remove_needless_fences(workspace, function);
-        holds::prune(function);
         if !shared_copies::exist(function) {
             return self.on_function(function, &[SIMPLIFY, FORWARD_COPIES, TIDY].join(","));
         }
@@ -181,7 +139,7 @@ impl<'ctx> Passes<'_, 'ctx> {
     }
 
     fn vectorize(&self, function: FunctionValue<'ctx>, tier: Tier) -> Result {
-        let (workspace, cfg, application) = (self.workspace, Cfg::of(function), tier == Tier::Application);
+        let (workspace, cfg, application) = (self.workspace, Cfg::of(function), tier >= Tier::Script);
         if cfg.has_loop() && (application || is_kernel(&cfg)) {
             let max_size = if application { MAX_VERSIONED_IN_APPLICATION } else { MAX_VERSIONED_IN_LIBRARY };
             self.on_function(function, CANONICAL_LOOPS)?;
@@ -207,33 +165,10 @@ impl<'ctx> Passes<'_, 'ctx> {
         self.on_function(function, COMBINE_VECTORS)
     }
 
-    /// Says whether any allocation went.
-    fn dissolve_objects(&self) -> Result<bool> {
-        let mut changed = false;
-        for function in self.emitted_functions() {
-            changed |= self.dissolve(function, |_| true)?;
-        }
-        Ok(changed)
-    }
-
-    fn dissolve(&self, function: FunctionValue<'ctx>, wanted: fn(Node) -> bool) -> Result<bool> {
-        let mut rounds = 0;
-        while rounds < ESCAPE_ROUNDS && escape::move_to_stack(self.workspace, function, wanted)? {
-            self.on_function(function, DISSOLVE)?;
-            rounds += 1;
-        }
-        Ok(rounds > 0)
-    }
-
     fn defined_functions(&self) -> impl Iterator<Item = FunctionValue<'ctx>> + use<'ctx> {
         let defined =
             self.workspace.module.get_functions().filter(|function| function.get_first_basic_block().is_some());
         defined.collect::<Vec<_>>().into_iter()
-    }
-
-    /// Those that are not here only to be inlined.
-    fn emitted_functions(&self) -> impl Iterator<Item = FunctionValue<'ctx>> + use<'ctx> {
-        self.defined_functions().filter(|function| function.get_linkage() != Linkage::AvailableExternally)
     }
 
     fn on_module(&self, passes: &str) -> Result {

@@ -3,7 +3,7 @@
 //! Our passes inspect whatever the optimiser left, which inkwell's typed values cannot describe, so they use [`Node`].
 //!
 //! SAFETY: throughout, a node points to a live value of its context. As with inkwell's own values, a caller must not
-//! use one after erasing it, or after running LLVM's passes. Each method checks the kind of value that it needs.
+//! use one after running LLVM's passes. Each method checks the kind of value that it needs.
 
 use std::ffi::{CStr, c_char};
 use std::marker::PhantomData;
@@ -87,6 +87,7 @@ impl<'ctx> Node<'ctx> {
     }
 
     fn wrap(value: LLVMValueRef) -> Self {
+        assert!(!value.is_null(), "an erased instruction has no operands");
         Node(value, PhantomData)
     }
 
@@ -116,8 +117,6 @@ impl<'ctx> Node<'ctx> {
         is_user: LLVMIsAUser,
         is_terminator: LLVMIsATerminatorInst,
         is_int_constant: LLVMIsAConstantInt,
-        is_global: LLVMIsAGlobalValue,
-        is_constant_expression: LLVMIsAConstantExpr,
         is_null_pointer: LLVMIsAConstantPointerNull,
     }
 
@@ -178,16 +177,6 @@ impl<'ctx> Node<'ctx> {
         self.opcode() == Some(opcode)
     }
 
-    /// Whether this is a `getelementptr`, as an instruction or as a constant.
-    pub fn is_offset(self) -> bool {
-        self.is(Opcode::LLVMGetElementPtr)
-            || self.is_constant_expression() && unsafe { LLVMGetConstOpcode(self.0) } == Opcode::LLVMGetElementPtr
-    }
-
-    pub fn is_in_bounds_offset(self) -> bool {
-        self.is_offset() && unsafe { LLVMIsInBounds(self.0) } != 0
-    }
-
     /// The block of an instruction.
     pub fn block(self) -> Option<BasicBlock<'ctx>> {
         self.is_instruction().then(|| unsafe { BasicBlock::new(LLVMGetInstructionParent(self.0)) })?
@@ -241,10 +230,12 @@ impl<'ctx> Node<'ctx> {
         unsafe { LLVMReplaceAllUsesWith(self.0, other.0) }
     }
 
-    /// Deletes an instruction that nothing uses.
+    /// Takes an instruction that nothing uses out of its function. Its few bytes are never freed, since other copies
+    /// of the node may remain.
     pub fn erase(self) {
         assert!(unsafe { LLVMGetFirstUse(self.0) }.is_null());
-        unsafe { LLVMInstructionEraseFromParent(self.instruction()) }
+        unsafe { LLVMInstructionRemoveFromParent(self.instruction()) };
+        (0..self.operand_count()).for_each(|index| unsafe { LLVMSetOperand(self.0, index, std::ptr::null_mut()) });
     }
 
     /// Moves the instruction to where the builder is.
@@ -329,12 +320,6 @@ impl<'ctx> Node<'ctx> {
     /// Whether this is a call or invoke of the function with this name.
     pub fn calls(self, name: &str) -> bool {
         self.callee().is_some_and(|callee| callee.name() == name.as_bytes())
-    }
-
-    /// Whether a call or invoke has one of LLVM's attributes itself, whatever its callee has.
-    pub fn call_has_flag(self, name: &str) -> bool {
-        let (index, kind) = (LLVMAttributeFunctionIndex, Attribute::get_named_enum_kind_id(name));
-        self.callee().is_some() && unsafe { !LLVMGetCallSiteEnumAttribute(self.0, index, kind).is_null() }
     }
 
     /// `None` for an indirect call, and for what is no call.

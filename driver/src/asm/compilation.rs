@@ -5,19 +5,21 @@
 
 use std::collections::HashMap;
 
-use cilc_analysis::{Analysis, Roots};
-use cilc_ir::{Definition, SymbolId};
+use cilc_ir::inspection::Remark;
+use cilc_ir::{Function, SecondaryMap, SymbolId};
+use cilc_items::Helper;
 use cilc_listing::model::{Method, Placement};
 use cilc_listing::{Compiled, Lister, Subject};
 use cilc_llvm::Options;
+use cilc_program::{Analysis, Roots};
 use cilc_types::MethodId;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
 use super::AsmArguments;
-use crate::codegen;
 use crate::diagnostics::{Error, Result};
 use crate::frontend::Application;
 use crate::timings::Timings;
+use crate::{codegen, middle};
 
 struct Session<'a> {
     application: &'a Application<'a>,
@@ -26,6 +28,13 @@ struct Session<'a> {
     listed: HashMap<MethodId, Method>,
     /// The methods that have no code yet.
     pending: Vec<MethodId>,
+}
+
+/// A program that is ready for the backend, with an account of how it got there.
+struct Explained {
+    analysis: Analysis,
+    imported: SecondaryMap<SymbolId, Option<Function>>,
+    remarks: SecondaryMap<SymbolId, Vec<Remark>>,
 }
 
 /// One for each of `selected`, in which a method may occur twice.
@@ -42,12 +51,16 @@ pub fn list(
     let mut session = Session { application, arguments, lister, listed: HashMap::new(), pending: compilable.collect() };
 
     let unreached = if program.is_some() { Placement::NeverCalled } else { Placement::InLibrary };
-    if let Some(mut program) = program {
+    if let Some(program) =
+        program.filter(|program| program.catalog.methods.values().any(|method| session.pending.contains(method)))
+    {
+        let mut program = session.explain(program, timings)?;
         session.compile(&mut program, Placement::InProgram, timings)?;
         session.compile(&mut program, Placement::InlinedEverywhere, timings)?;
     }
     if !session.pending.is_empty() {
-        let mut alone = application.analyze(Roots::Methods(&session.pending), false, timings)?;
+        let alone = application.analyze(Roots::Methods(&session.pending), false, timings)?;
+        let mut alone = session.explain(alone, timings)?;
         session.compile(&mut alone, unreached, timings)?;
     }
     if let Some(&method) = session.pending.first() {
@@ -62,12 +75,20 @@ pub fn list(
 }
 
 impl Session<'_> {
+    fn explain(&self, mut analysis: Analysis, timings: &mut Timings) -> Result<Explained> {
+        let mut imported = SecondaryMap::new();
+        analysis.program.functions().for_each(|(id, function)| imported[id] = Some(function.clone()));
+        let settings = middle::Settings::new(self.arguments.program.options().opt_level, self.arguments.jobs);
+        let remarks = middle::run(&mut analysis, middle::Settings { explains: true, ..settings }, timings)?;
+        Ok(Explained { analysis, imported, remarks })
+    }
+
     /// Lists those of the pending methods that get code in this program.
-    fn compile(&mut self, analysis: &mut Analysis, placement: Placement, timings: &mut Timings) -> Result<()> {
-        let Analysis { program, catalog, .. } = analysis;
+    fn compile(&mut self, explained: &mut Explained, placement: Placement, timings: &mut Timings) -> Result<()> {
+        let Explained { analysis: Analysis { program, catalog, .. }, imported, remarks } = explained;
         let symbols: HashMap<MethodId, SymbolId> = catalog.methods.iter().map(|(&id, &method)| (method, id)).collect();
         let mut wanted: Vec<_> = self.pending.iter().filter_map(|method| symbols.get(method).copied()).collect();
-        wanted.retain(|&id| matches!(program.symbols[id].definition, Definition::Function(_)));
+        wanted.retain(|&id| program.function(id).is_some());
         if wanted.is_empty() {
             return Ok(());
         }
@@ -75,17 +96,17 @@ impl Session<'_> {
         wanted.iter().for_each(|&id| program.symbols[id].exported |= is_alone);
 
         let (options, jobs) = (Options { keep_dwarf: true, ..self.arguments.program.options() }, self.arguments.jobs);
-        let inspections = timings.phase("codegen", || {
+        let mut inspections = timings.phase("codegen", || {
             let mut unclaimed = wanted;
             let units = cilc_llvm::plan(program, &options).into_iter().filter_map(|mut unit| {
-                let held: Vec<_> = unclaimed.extract_if(.., |&mut id| unit.may_emit(id)).collect();
+                let held: Vec<_> = unclaimed.extract_if(.., |&mut id| unit.emits(id)).collect();
                 if is_alone {
                     unit.narrow_to(&held);
                 }
                 (!held.is_empty()).then_some((unit, held))
             });
             let units: Vec<_> = units.collect();
-            codegen::workers(jobs, units.len())?.install(|| {
+            codegen::workers("llvm", jobs, units.len())?.install(|| {
                 let inspections =
                     units.into_par_iter().map(|(unit, held)| codegen::guarded(&unit, || unit.inspect(&held)));
                 inspections.collect::<Result<Vec<_>>>()
@@ -93,11 +114,19 @@ impl Session<'_> {
         })?;
         timings.detail(format_args!("{} units", inspections.len()));
 
-        let types = &self.application.types;
+        for report in inspections.iter_mut().flat_map(|inspection| &mut inspection.functions) {
+            report.remarks.extend_from_slice(&remarks[report.symbol]);
+        }
+
+        let (types, support) = (&self.application.types, self.application.support);
         let is_whole_program = matches!(placement, Placement::InProgram | Placement::InlinedEverywhere);
         let compiled = Compiled {
             program,
+            imported,
             subject: &|symbol| match (catalog.methods.get(&symbol), catalog.literals.get(&symbol)) {
+                (Some(&method), _) if Helper::is_in_class(types, support, method) => {
+                    Subject::Helper(method, Helper::of_method(types, support, method))
+                }
                 (Some(&method), _) => Subject::Method(method),
                 (_, Some(text)) => Subject::Literal(text.to_vec()),
                 _ => Subject::Other,

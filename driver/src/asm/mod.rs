@@ -7,9 +7,9 @@ mod selection;
 use std::io;
 
 use anstream::AutoStream;
-use cilc_analysis::Roots;
 use cilc_listing::model::{Listing, Method, Note};
 use cilc_listing::render;
+use cilc_program::Roots;
 use cilc_types::MethodId;
 use clap::ColorChoice;
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use cilc_analysis::Analysis;
 use cilc_listing::select::{Pattern, definitions};
+use cilc_program::Analysis;
 use cilc_types::{AssemblyId, MethodId};
 
 use crate::commands::similar_names;

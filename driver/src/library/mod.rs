@@ -5,7 +5,7 @@ mod header;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use cilc_analysis::{Analysis, Roots};
+use cilc_program::{Analysis, Roots};
 use cilc_types::{AssemblyId, MethodId, TypeSystem};
 
 use crate::cli::{BuildArguments, Emit};
@@ -14,6 +14,7 @@ use crate::diagnostics::{Code, Error, Result};
 use crate::frontend::{Application, analyze_from};
 use crate::input::Input;
 use crate::link::Product;
+use crate::middle;
 use crate::notices;
 use crate::output::{Mode, Output};
 use crate::timings::Timings;
@@ -36,9 +37,14 @@ pub fn build(
 
     let application = Application::open(input, &arguments.program, timings)?;
     let exports = exports(&application.types, application.input, input.path())?;
-    let analysis = analyze_from(&application, Roots::Exports(&exports), arguments.debug, timings)?;
+    let mut analysis = analyze_from(&application, Roots::Exports(&exports), arguments.debug, timings)?;
     let notices =
         arguments.notices.as_ref().map(|_| notices::text(&application, &analysis, &arguments.link)).transpose()?;
+    middle::run(
+        &mut analysis,
+        middle::Settings::new(arguments.program.options().opt_level, arguments.codegen.jobs),
+        timings,
+    )?;
     let Analysis { mut program, separate_libraries, .. } = analysis;
 
     let names: Vec<_> = exports.iter().map(|&(_, name)| name).collect();

@@ -10,7 +10,7 @@ mod package;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use cilc_analysis::{Analysis, Roots};
+use cilc_program::{Analysis, Roots};
 use clap::Args;
 use serde::Deserialize;
 

@@ -10,7 +10,7 @@ mod summary;
 
 use std::path::PathBuf;
 
-use cilc_analysis::Roots;
+use cilc_program::Roots;
 use clap::{Args, ValueEnum};
 
 use self::owners::Owners;
@@ -21,6 +21,7 @@ use crate::diagnostics::{Error, Result};
 use crate::frontend::{Application, analyze_from};
 use crate::input::Input;
 use crate::link::{LinkArguments, Product};
+use crate::middle;
 use crate::output::{Mode, Output};
 use crate::strip;
 use crate::timings::Timings;
@@ -68,6 +69,7 @@ pub fn run(arguments: &SizeArguments) -> Result<()> {
     let mut analysis = analyze_from(&application, Roots::EntryPoint, false, &mut timings)?;
 
     let SizeArguments { program, codegen, link, .. } = arguments;
+    middle::run(&mut analysis, middle::Settings::new(program.options().opt_level, codegen.jobs), &mut timings)?;
     let whole = linked(&mut analysis.program, &program.options(), codegen, link, Product::Executable, &mut timings)?;
     let stripped = arguments.strip.then(|| strip::split(&whole, input.name().as_ref())).transpose()?;
     let measured = stripped.as_ref().map_or(&whole, |parts| &parts.executable);

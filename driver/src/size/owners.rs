@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
-use cilc_analysis::{Analysis, Subject};
 use cilc_ir::{Definition, SecondaryMap, SymbolId};
+use cilc_program::{Analysis, Subject};
 use cilc_types::{MethodId, TypeId, TypeSystem};
 
 use super::ledger::Holder;

@@ -23,7 +23,9 @@ internal sealed unsafe class TraceLine
         public int ILOffset;
         public int NativeOffset;
         public uint Flags;
-        public fixed long Cursor[2];
+        public byte* Chunk;
+        public uint Name;
+        public uint Outer;
     }
 
     private Frame frame;

@@ -40,28 +40,6 @@ internal static unsafe partial class Helpers
     public static object? IsInstanceOfAny(MethodTable* type, object? value) =>
         value == null || RuntimeHelpers.GetMethodTable(value) == type || Casts.IsInstance(value, type) ? value : null;
 
-    /// <summary>What the compiler makes of a test that at most two of the program's types pass.</summary>
-    [MethodImpl(AggressiveInlining)]
-    public static object? IsInstanceOfEither(MethodTable* first, object? value, MethodTable* second)
-    {
-        if (first == null || value == null)
-            return null;
-        MethodTable* actual = RuntimeHelpers.GetMethodTable(value);
-        return actual == first | actual == second ? value : null;
-    }
-
-    /// <summary>The types that pass this test hold <paramref name="type"/> at a position of their dispatch tables.</summary>
-    [MethodImpl(AggressiveInlining)]
-    public static object? IsInstanceByTable(MethodTable* type, object? value, uint position)
-    {
-        if (value == null)
-            return null;
-        var actual = (MethodTableRecord*)RuntimeHelpers.GetMethodTable(value);
-        if (position < actual->DispatchLength && ((MethodTable**)(actual + 1))[position] == type)
-            return value;
-        return Intrinsics.IsOpen() && actual->Origin != Origin.Analyzed && Casts.IsInstance(value, type) ? value : null;
-    }
-
     public static void CheckArrayStore(Array array, object? value)
     {
         if (value == null)

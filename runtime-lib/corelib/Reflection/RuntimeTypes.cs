@@ -16,7 +16,7 @@ internal static unsafe class RuntimeTypes
     private const int NoTypeDefToken = 0x0200_0000;
 
     /// <summary>Makes the one object for a type that has no <c>typeof</c>. Like those that have, it is not in the heap.</summary>
-    [Replace(HandleType)]
+    [Replace(HandleType), MethodImpl(MethodImplOptions.NoInlining)]
     private static RuntimeType GetRuntimeTypeFromHandleSlow(nint handle)
     {
         MethodTable* runtimeTypeTable = RuntimeHelpers.GetMethodTable(typeof(object));

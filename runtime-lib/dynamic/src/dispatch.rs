@@ -14,8 +14,11 @@ static TARGETS: Answers<usize> = Answers::new();
 static CASTS: Answers<bool> = Answers::new();
 
 /// The code that objects with this method table have for a selector.
+///
+/// # Safety
+/// `method_table` was read from an object.
 #[inline]
-pub fn find(method_table: usize, selector: usize) -> usize {
+pub unsafe fn find(method_table: usize, selector: usize) -> usize {
     TARGETS.get(method_table, selector, || {
         vm::with(|vm| {
             let receiver = vm.type_of(method_table);
@@ -24,7 +27,7 @@ pub fn find(method_table: usize, selector: usize) -> usize {
                 Some(Item::Selector(Selector::MulticastInvoker)) => Ok(Code::Multicast(receiver)),
                 _ => panic!("{selector:#x} is not a selector"),
             };
-            // SAFETY: the caller read the method table from an object.
+            // SAFETY: by this function's contract.
             if unsafe { (*(method_table as *const MethodTable)).origin } != origin::ANALYZED {
                 vm.record(Root::Type(receiver));
             }
@@ -35,8 +38,9 @@ pub fn find(method_table: usize, selector: usize) -> usize {
 
 /// See [`cilc_abi::open::DISPATCH`].
 #[unsafe(no_mangle)]
-extern "C" fn cilc_dispatch(method_table: usize, selector: usize) -> usize {
-    find(method_table, selector)
+unsafe extern "C" fn cilc_dispatch(method_table: usize, selector: usize) -> usize {
+    // SAFETY: compiled code passes the type word of the receiver.
+    unsafe { find(method_table, selector) }
 }
 
 /// Whether a variable of the second type can hold an object of the first.

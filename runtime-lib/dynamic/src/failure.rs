@@ -4,6 +4,7 @@
 use std::ffi::CString;
 use std::mem::MaybeUninit;
 
+use cilc_abi::open::FailureClass;
 pub use cilc_abi::open::FailureClass as Class;
 
 use crate::vm::{self, Vm};
@@ -57,7 +58,7 @@ impl From<cilc_metadata::Error> for Failure {
 }
 
 /// Runs `query` under the lock, and stores its result in `answer`.
-pub fn answer<T>(answer: Out<T>, query: impl FnOnce(&Vm) -> Result<T>) -> Outcome {
+pub fn answer<T: Send>(answer: Out<T>, query: impl FnOnce(&Vm) -> Result<T> + Send) -> Outcome {
     vm::with(query).map(|value| answer.write(value)).err().map(Box::new)
 }
 
@@ -67,7 +68,11 @@ fn c_string(text: String) -> CString {
 
 /// The texts last until the failure is freed.
 #[unsafe(no_mangle)]
-extern "C" fn cilc_failure_describe(failure: &Failure, message: &mut *const u8, subject: &mut *const u8) -> Class {
+extern "C" fn cilc_failure_describe(
+    failure: &Failure,
+    message: &mut *const u8,
+    subject: &mut *const u8,
+) -> FailureClass {
     (*message, *subject) = (failure.message.as_ptr().cast(), failure.subject.as_ptr().cast());
     failure.class
 }

@@ -2,14 +2,14 @@
 
 #[repr(C)]
 pub struct Words {
-    start: *mut usize,
+    start: usize,
     count: usize,
 }
 
 impl FromIterator<usize> for Words {
     fn from_iter<I: IntoIterator<Item = usize>>(words: I) -> Self {
         let words = Box::into_raw(words.into_iter().collect::<Box<[usize]>>());
-        Self { start: words.cast(), count: words.len() }
+        Self { start: words.cast::<usize>() as usize, count: words.len() }
     }
 }
 

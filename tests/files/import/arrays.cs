@@ -7,7 +7,7 @@ static class Test
 }
 
 /* Expected:
-@"Test.First(int[])" = fn(v0: ptr) -> i32
+@"Test.First(int[])" = fn(v0: ptr declared @"int[].type") -> i32
 block0:
     v1: bool = compare.eq v0, null  ; IL_0002
     check.null v1, @"Cilc.Helpers.ThrowNullReference()"  ; IL_0002
@@ -19,7 +19,7 @@ block0:
     v6: i32 = load.element(i32).shared v5  ; IL_0002
     return v6  ; IL_0003
 
-@"Test.StoreObject(object[],object)" = fn(v0: ptr, v1: ptr)
+@"Test.StoreObject(object[],object)" = fn(v0: ptr declared @"object[].type", v1: ptr)
     slot0: ptr, hold
     slot1: ptr, hold
 block0:
@@ -36,7 +36,7 @@ block0:
     store.element(ptr).shared.reference v6, v1  ; IL_0003
     return  ; IL_0004
 
-@"Test.StoreString(string[],string)" = fn(v0: ptr, v1: ptr)
+@"Test.StoreString(string[],string)" = fn(v0: ptr declared @"string[].type", v1: ptr declared @string.type)
 block0:
     v2: bool = compare.eq v0, null  ; IL_0003
     check.null v2, @"Cilc.Helpers.ThrowNullReference()"  ; IL_0003

@@ -14,7 +14,7 @@ static class Test
 }
 
 /* Expected:
-@"Test.Virtual(Shape)" = fn(v0: ptr) -> i32
+@"Test.Virtual(Shape)" = fn(v0: ptr declared @Shape.type) -> i32
     slot0: ptr, hold
 block0:
     store slot0, v0
@@ -24,7 +24,7 @@ block0:
     v3: i32 = call v2(v0)  ; IL_0001
     return v3  ; IL_0006
 
-@"Test.Sealed(Square)" = fn(v0: ptr) -> i32
+@"Test.Sealed(Square)" = fn(v0: ptr declared @Square.type) -> i32
     slot0: ptr, hold
 block0:
     store slot0, v0
@@ -33,7 +33,7 @@ block0:
     v2: i32 = call @"Square.Area()"(v0)  ; IL_0001
     return v2  ; IL_0006
 
-@"Test.Interface(ISized)" = fn(v0: ptr) -> i32
+@"Test.Interface(ISized)" = fn(v0: ptr declared @ISized.type) -> i32
     slot0: ptr, hold
 block0:
     store slot0, v0

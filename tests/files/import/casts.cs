@@ -11,10 +11,8 @@ static class Test
 
 /* Expected:
 @"Test.IsOpen(object)" = fn(v0: ptr) -> i8
-    slot0: ptr, hold
 block0:
-    store slot0, v0
-    v1: ptr = call @"Cilc.Helpers.IsInstanceOfClass(System.Runtime.CompilerServices.MethodTable*,object)"(@Open.type, v0)  ; IL_0001
+    v1: ptr = is_instance.parents v0, @Open.type  ; IL_0001
     v2: bool = compare.ne v1, null  ; IL_0007
     v3: i32 = zero_extend v2  ; IL_0007
     v4: i8 = truncate v3  ; IL_0009

@@ -45,7 +45,7 @@ block1 catches [@System.FormatException.catch]:
     v0: ptr = caught_exception
     store slot1, v0
     v1: ptr = load slot1
-    v2: ptr = call @"Cilc.Helpers.IsInstanceOfClass(System.Runtime.CompilerServices.MethodTable*,object)"(@System.FormatException.type, v1)
+    v2: ptr = is_instance.parents v1, @System.FormatException.type
     v3: bool = compare.ne v2, null
     branch v3, block3, block2
 block2:

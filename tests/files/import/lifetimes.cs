@@ -36,8 +36,8 @@ block1:
     v1: ptr = load slot0  ; IL_0006
     v2: bool = compare.eq v1, null  ; IL_0007
     check.null v2, @"Cilc.Helpers.ThrowNullReference()"  ; IL_0007
-    v3: ptr = offset v1, 8_i64  ; IL_0007
-    v4: ptr = load.field(8).shared.reference v3  ; IL_0007
+    v3: ptr field_of @Link.type = offset v1, 8_i64  ; IL_0007
+    v4: ptr declared @Link.type = load.field(8).shared.reference v3  ; IL_0007
     store slot0, v4  ; IL_000c
     jump block1  ; IL_000d
 

@@ -11,7 +11,7 @@ static unsafe class Test
 }
 
 /* Expected:
-@"Test.Field(Fields)" = fn(v0: ptr) -> i64
+@"Test.Field(Fields)" = fn(v0: ptr declared @Fields.type) -> i64
 block0:
     v1: bool = compare.eq v0, null  ; IL_0001
     check.null v1, @"Cilc.Helpers.ThrowNullReference()"  ; IL_0001
@@ -19,7 +19,7 @@ block0:
     v3: i64 = load.field(16).shared v2  ; IL_0001
     return v3  ; IL_0006
 
-@"Test.Volatile(Fields)" = fn(v0: ptr) -> i8
+@"Test.Volatile(Fields)" = fn(v0: ptr declared @Fields.type) -> i8
 block0:
     v1: bool = compare.eq v0, null  ; IL_0003
     check.null v1, @"Cilc.Helpers.ThrowNullReference()"  ; IL_0003
@@ -29,11 +29,11 @@ block0:
     v5: i8 = truncate v4  ; IL_0008
     return v5  ; IL_0008
 
-@"Test.Publish(Fields,object)" = fn(v0: ptr, v1: ptr)
+@"Test.Publish(Fields,object)" = fn(v0: ptr declared @Fields.type, v1: ptr)
 block0:
     v2: bool = compare.eq v0, null  ; IL_0002
     check.null v2, @"Cilc.Helpers.ThrowNullReference()"  ; IL_0002
-    v3: ptr = offset v0, 8_i64  ; IL_0002
+    v3: ptr field_of @Fields.type = offset v0, 8_i64  ; IL_0002
     store.field(8).shared.reference v3, v1  ; IL_0002
     return  ; IL_0007
 

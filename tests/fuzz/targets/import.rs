@@ -10,7 +10,7 @@ use std::path::Path;
 
 use cilc_items::{Code, Item};
 use cilc_framework::{Bindings, ProgramKind};
-use cilc_import::{Context, Options, World};
+use cilc_import::{Context, Options};
 use cilc_ir::{EntityRef, SymbolId};
 use cilc_test_support::{Project, open_image, read_file, try_open_image};
 use cilc_types::{AssemblyId, LoadedAssembly, Result, TypeId, TypeSystem};
@@ -41,8 +41,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let shared = SHARED.with(|shared| *shared);
     let Some(input) = load(shared, bytes) else { return };
     let (types, support) = (shared.types, shared.bindings.support_assembly());
-    let options = Options { world: World::Closed, input, support, features: Default::default(), keep_variables: false };
-    let cx = Context::new(types, &shared.bindings, options);
+    let options = Options { input, support, features: Default::default(), keep_variables: false };
+    let cx = Context::new(types, &shared.bindings, options, Box::new(cilc_lower::Closed));
     for ty in types.type_definitions(input).filter_map(|definition| types.open_type(definition).ok()) {
         let _ = query(types, ty);
         for method in types.methods(ty).filter(|&method| !types.is_open_method(method)) {

@@ -90,6 +90,7 @@ pub struct DirectoryWriter<'d>(Encoder<'d, Growing>);
 
 #[derive(Default)]
 struct Growing {
+    positions: FxHashMap<AssemblyId, u32>,
     ids: FxHashMap<Box<[u32]>, NameId>,
     ends: Vec<u32>,
     words: Vec<u32>,
@@ -108,14 +109,15 @@ impl Store for Growing {
     }
 
     fn position(&mut self, _: &TypeSystem, assembly: AssemblyId) -> Option<u32> {
-        Some(assembly.index() as u32)
+        self.positions.get(&assembly).copied()
     }
 }
 
 impl<'d> DirectoryWriter<'d> {
-    /// The reader must be given the names of the assemblies in the order that `types` loaded them.
-    pub fn new(types: &'d TypeSystem) -> Self {
-        DirectoryWriter(Encoder::new(types, Growing::default()))
+    /// The reader must be given the names of the same assemblies, in the same order.
+    pub fn new(types: &'d TypeSystem, assemblies: &[AssemblyId]) -> Self {
+        let positions = assemblies.iter().copied().zip(0..).collect();
+        DirectoryWriter(Encoder::new(types, Growing { positions, ..Growing::default() }))
     }
 
     /// `None` for an item that the directory does not list.

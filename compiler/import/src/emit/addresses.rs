@@ -49,7 +49,7 @@ impl Emitter<'_> {
             Kind::Object => matches!(self.author, Author::Program | Author::Compiler),
             kind => kind == Kind::Byref || kind.is_integer(),
         };
-        if may_be_null && self.cx.is_system(types.method_assembly(callee)) {
+        if may_be_null && self.cx.is_trusted(types.method_assembly(callee)) {
             self.dereference(this)?;
         }
         Ok(())
@@ -59,7 +59,7 @@ impl Emitter<'_> {
     pub fn step_address(&mut self, base: Value, index: Operand, scale: u32, kind: Kind) -> Result<Value> {
         let start = self.coerce(base, Ty::Ptr)?;
         let address = if self.measures_distances {
-            // LLVM takes an offset to stay in the object that it started in, and makes no such assumption of a sum.
+            // An offset is taken to stay in the object that it started in, and a sum is not.
             let (start, scale) = (self.ir.resize(start, Ty::I64, false), Operand::i64(scale.into()));
             let distance = self.ir.binary(BinaryOp::Mul, index, scale);
             let sum = self.ir.binary(BinaryOp::Add, start, distance);

@@ -1,4 +1,4 @@
-//! Arithmetic, comparison and numeric conversion, with every corner that LLVM leaves undefined made explicit.
+//! Arithmetic, comparison and numeric conversion, with every corner that the IR leaves undefined made explicit.
 
 use cilc_ir::{BinaryOp, Builtin, CheckKind, Conversion, Operand, OverflowOp, Predicate, Ty, UnaryOp};
 use cilc_metadata::{ArithmeticOp, Comparison, Overflow, Primitive};

@@ -6,10 +6,9 @@ use cilc_ir::{Call, Convention, Op, Operand, Param, Signature, Terminator, Ty};
 use cilc_items::{Code, Helper, Item, Selector};
 use cilc_types::{CallKind, Dispatch, MethodId, MethodKind, TypeId};
 
-use super::{Emitter, Kind, Value};
+use super::{Emitter, Expanded, Expansion, Kind, Value};
 use crate::convention::{Passing, Shape};
 use crate::error::{Problem, Result, invalid};
-use crate::intrinsics;
 
 #[derive(Clone)]
 pub enum Callee {
@@ -65,7 +64,7 @@ impl Emitter<'_> {
 
     pub fn invoke(&mut self, callee: Callee, args: &[Value]) -> Result<Option<Value>> {
         if let Callee::Method(method) = callee
-            && let Some(result) = self.expand(method, args)?
+            && let Expanded::To(result) = self.expand(method, args)?
         {
             return Ok(result);
         }
@@ -84,7 +83,7 @@ impl Emitter<'_> {
     /// Calls and returns from the current function, whose shape is `own`, in constant stack.
     pub fn tail_call(&mut self, callee: Callee, args: &[Value], own: &Shape) -> Result<()> {
         if let Callee::Method(method) = callee
-            && let Some(result) = self.expand(method, args)?
+            && let Expanded::To(result) = self.expand(method, args)?
         {
             return self.return_result(own, result);
         }
@@ -117,18 +116,13 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    /// The result of a call that needs no function, if it is one.
-    fn expand(&mut self, method: MethodId, args: &[Value]) -> Result<Option<Option<Value>>> {
-        if let MethodKind::Array(operation) = self.types.method_kind(method) {
-            return self.array_method(self.types.method_owner(method), operation, args).map(Some);
+    fn expand(&mut self, method: MethodId, args: &[Value]) -> Expansion {
+        match self.types.method_kind(method) {
+            MethodKind::Array(operation) => {
+                self.array_method(self.types.method_owner(method), operation, args).map(Expanded::To)
+            }
+            _ => (self.cx.expander)(self, method, args),
         }
-        if let Some(result) = intrinsics::expand(self, method, args)? {
-            return Ok(Some(result));
-        }
-        let Some(constant) = self.cx.constant_result(method) else { return Ok(None) };
-        let (ty, passing) = &self.cx.shape(method)?.result;
-        let result = self.receive(*ty, passing, &mut [constant].into_iter())?;
-        Ok(Some(Some(self.with_exact_class(result))))
     }
 
     fn code_and_shape(&mut self, callee: Callee, args: &[Value]) -> Result<(Operand, Rc<Shape>)> {
@@ -181,7 +175,7 @@ impl Emitter<'_> {
         let object = self.dereference(args[0])?;
         args[0] = args[0].not_null();
         let Some(target) = self.devirtualize(method, args[0])? else {
-            return Ok(Callee::Code(self.dispatch(method, object)?, self.cx.shape(method)?));
+            return Ok(Callee::Code(self.dispatch(method, object, args[0].class())?, self.cx.shape(method)?));
         };
         let owner = self.types.method_owner(target);
         if self.types.is_value_type(owner) {
@@ -232,7 +226,7 @@ impl Emitter<'_> {
         let object = self.dereference(receiver)?;
         match self.devirtualize(method, receiver)? {
             Some(target) => Ok(self.symbol(Code::for_object(self.types, target))),
-            None => self.dispatch(method, object),
+            None => self.dispatch(method, object, receiver.class()),
         }
     }
 
@@ -249,8 +243,12 @@ impl Emitter<'_> {
         Ok(if let Dispatch::Resolved(target) = types.resolve_virtual(class, method)? { Some(target) } else { None })
     }
 
-    fn dispatch(&mut self, method: MethodId, object: Operand) -> Result<Operand> {
-        let selector = self.cx.symbol(Selector::Method(self.types.slot_declaration(method)?));
-        Ok(self.ir.value(Op::Dispatch { object, selector }, Ty::Ptr))
+    fn dispatch(&mut self, method: MethodId, object: Operand, class: Option<TypeId>) -> Result<Operand> {
+        let declaration = self.types.slot_declaration(method)?;
+        let selector = self.cx.symbol(Selector::Method(declaration));
+        // The selector itself already says that much.
+        let receiver =
+            class.filter(|&class| class != self.types.method_owner(declaration)).map(|class| self.type_symbol(class));
+        Ok(self.ir.value(Op::Dispatch { object, selector, receiver }, Ty::Ptr))
     }
 }

@@ -1,11 +1,10 @@
 //! Type tests, casts and unboxing. What the types of the operands already decide costs nothing.
 
-use cilc_ir::{Likely, Operand, Predicate, Ty};
+use cilc_ir::{Likely, Op, Operand, Predicate, Ty, TypeSearch};
 use cilc_items::Helper;
 use cilc_types::TypeId;
 
 use super::{Emitter, Fact, Kind, Place, Value};
-use crate::context::World;
 use crate::error::{Result, invalid};
 use crate::repr::Repr;
 
@@ -68,19 +67,17 @@ impl Emitter<'_> {
                 let matches = this.ir.compare(Predicate::Eq, actual, method_table);
                 Ok(this.ir.select(matches, value.operand, Operand::NULL))
             })?
-        } else {
-            // Compiled types do not list the interfaces that are first named at run time.
-            let may_be_unlisted = self.cx.options.world == World::RunTime && types.is_interface(target);
-            let goes_by_rule =
-                types.is_array(target) || types.has_variance(target) || types.is_vector_interface(target);
-            let helper = if goes_by_rule || may_be_unlisted {
-                Helper::IsInstanceOfAny
-            } else if types.is_interface(target) {
-                Helper::IsInstanceOfInterface
-            } else {
-                Helper::IsInstanceOfClass
+        } else if let Operand::Symbol(tested) = method_table {
+            let search = match types.is_interface(target) {
+                _ if types.is_array(target) || types.has_variance(target) || types.is_vector_interface(target) => {
+                    TypeSearch::Rules
+                }
+                true => TypeSearch::Interfaces,
+                false => TypeSearch::Parents,
             };
-            self.evaluate_helper(helper, &[Value::native(method_table), value])?.operand
+            self.ir.value(Op::IsInstance { object: value.operand, tested, search }, Ty::Ptr)
+        } else {
+            self.evaluate_helper(Helper::IsInstanceOfAny, &[Value::native(method_table), value])?.operand
         };
         Ok(Value::new(Kind::Object, result).knowing(Fact::Class(target)))
     }

@@ -18,7 +18,7 @@ impl Emitter<'_> {
                 .ok()
                 .flatten()
         };
-        self.cx.is_system(assembly)
+        self.cx.is_trusted(assembly)
             || compatibility().and_then(|arguments| arguments.named("WrapNonExceptionThrows")?.as_integer()) == Some(1)
     }
 

@@ -3,7 +3,7 @@
 //! Invoking always calls `_methodPtr` with `_target` as the first argument. A delegate with no target of its own is its
 //! own `_target`; its `_methodPtr` drops that argument, and `_methodPtrAux` identifies the method.
 
-use cilc_ir::{Likely, Operand, Ty};
+use cilc_ir::{Annotation, Likely, Operand, Ty};
 use cilc_items::{Code, Helper, Item};
 use cilc_types::{MethodId, TypeId};
 
@@ -62,7 +62,7 @@ impl Emitter<'_> {
 
     fn delegate_with(&mut self, ty: TypeId, target: Option<Value>, code: Operand, auxiliary: Operand) -> Result<Value> {
         if let Operand::Symbol(code) = code {
-            self.delegates.made.push((ty, code));
+            self.delegates.push((ty, code));
         }
         let delegate = self.allocate(ty)?;
         self.set_delegate_fields(delegate, target.unwrap_or(delegate), code, auxiliary)?;
@@ -82,7 +82,7 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    /// One of a delegate's code addresses. It is read as a pointer, so that LLVM can follow it to the function.
+    /// One of a delegate's code addresses. It is read as a pointer, so that the optimiser can follow it to the function.
     pub fn delegate_code(&mut self, delegate: Value, name: &str) -> Result<Operand> {
         let field = self.types.find_field(self.types.known().delegate, name)?;
         let mut place = self.field(delegate, field)?;
@@ -92,9 +92,7 @@ impl Emitter<'_> {
 
     pub(super) fn delegate_callee(&mut self, invoke: MethodId, args: &mut [Value]) -> Result<Callee> {
         let code = self.delegate_code(args[0], "_methodPtr")?;
-        if let Operand::Value(code) = code {
-            self.delegates.invoked.push((code, self.types.method_owner(invoke)));
-        }
+        self.ir.annotate(code, Annotation::DelegateCode(self.type_symbol(self.types.method_owner(invoke))));
         args[0] = self.read_field(args[0], self.types.known().delegate, "_target")?;
         Ok(Callee::Code(code, self.cx.shape(invoke)?))
     }

@@ -14,7 +14,7 @@ impl Emitter<'_> {
         shape.params.iter().map(|(ty, passing)| self.receive(*ty, passing, &mut operands)).collect()
     }
 
-    pub(super) fn receive(
+    pub fn receive(
         &mut self,
         ty: TypeId,
         passing: &Passing,
@@ -23,7 +23,10 @@ impl Emitter<'_> {
         let mut next = || operands.next().expect("the signature was made from the same shape");
         match passing {
             Passing::Nothing => invalid!("void is not a value"),
-            Passing::Scalar(scalar) => Ok(self.widen(next(), *scalar, ty)),
+            Passing::Scalar(scalar) => {
+                let value = self.widen(next(), *scalar, ty);
+                Ok(self.declare(value))
+            }
             Passing::Memory(_) => Ok(Value::new(Kind::Struct(ty), next())),
             Passing::Parts(repr) => {
                 let parts: Vec<Operand> = repr.parts.iter().map(|_| next()).collect();

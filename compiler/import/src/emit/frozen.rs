@@ -8,7 +8,7 @@ use cilc_types::{FieldId, TypeId};
 
 use super::{Emitter, Kind, Place, Value};
 use crate::error::Result;
-use crate::frozen::{Settled, read};
+use crate::frozen::Settled;
 use crate::repr::Repr;
 
 impl Emitter<'_> {
@@ -57,7 +57,7 @@ impl Emitter<'_> {
             return Some(Operand::i32(length));
         }
         let Item::Data(DataItem::Frozen(holder, index)) = self.item_of(object)? else { return None };
-        read(&self.cx.frozen_objects(holder).objects[index as usize].data, LENGTH_OFFSET, Ty::I32)
+        self.cx.frozen_objects(holder).objects[index as usize].data.read(LENGTH_OFFSET, Ty::I32)
     }
 
     fn frozen_part(&mut self, field: FieldId, offset: u32, ty: TypeId) -> Result<Option<Value>> {
@@ -87,15 +87,15 @@ impl Emitter<'_> {
 
     fn frozen_bits(&mut self, data: &Data, offset: u32, ty: Ty) -> Option<Operand> {
         if !ty.is_vector() {
-            return read(data, offset, ty);
+            return data.read(offset, ty);
         }
-        let lanes = (0..ty.lane_count()).map(|lane| read(data, offset + lane * ty.lane().size(), ty.lane()));
+        let lanes = (0..ty.lane_count()).map(|lane| data.read(offset + lane * ty.lane().size(), ty.lane()));
         let lanes = lanes.collect::<Option<Vec<_>>>()?;
         lanes.iter().all(|lane| matches!(lane, Operand::Const(..))).then(|| self.ir.build_vector(lanes))
     }
 
     /// Adds what is known of a reference to an object that is data of the program.
-    pub(super) fn with_exact_class(&self, value: Value) -> Value {
+    pub fn with_exact_class(&self, value: Value) -> Value {
         let (Kind::Object, Some(Item::Data(item))) = (value.kind, self.item_of(value.operand)) else { return value };
         self.cx.class_of(&item).map_or(value, |class| Value::instance(value.operand, class))
     }

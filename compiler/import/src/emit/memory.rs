@@ -113,7 +113,9 @@ impl Emitter<'_> {
             }
             Repr::Scalar(scalar) => {
                 let loaded = self.ir.load(scalar.ty, place.address, place.access(0, scalar.kind == Kind::Object));
-                Ok(self.widen(loaded, scalar, place.ty))
+                let value = self.widen(loaded, scalar, place.ty);
+                // The load of a variable will be replaced by what was stored.
+                Ok(if matches!(place.address, Operand::Slot(_)) { value } else { self.declare(value) })
             }
             Repr::Struct(_) if place.storage == Storage::Stack && !place.volatile => {
                 Ok(Value::new(Kind::Struct(place.ty), place.address).knowing(Fact::Borrowed))
@@ -169,7 +171,7 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    /// For memory that is not cleared. A program may read it and get any value, but LLVM would delete the code that
+    /// For memory that is not cleared. A program may read it and get any value, but the backend would delete the code that
     /// branches on one, unless it has lost track of the contents. The framework writes such memory before it reads it.
     pub fn leave_arbitrary(&mut self, address: Operand) {
         if self.author == Author::Program {

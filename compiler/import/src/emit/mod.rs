@@ -7,6 +7,7 @@ mod calls;
 mod casts;
 mod catching;
 mod delegates;
+mod expansion;
 mod frame;
 mod frozen;
 mod memory;
@@ -16,21 +17,23 @@ mod value;
 mod views;
 
 use cilc_abi::types::TYPE_DESC_TAG;
-use cilc_ir::{Access, Builder, CheckKind, Likely, Op, Operand, Signature, Terminator};
+use cilc_ir::{Access, Annotation, Builder, CheckKind, Likely, Op, Operand, Signature, SymbolId, Terminator};
 use cilc_items::{Code, DataItem, Helper, Item};
 use cilc_types::{TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub use crate::repr::Kind;
 pub use calls::Callee;
+pub use expansion::{DECLINED, DONE, Expanded, Expander, Expansion, Site, gives, gives_bool};
 pub use memory::Place;
-pub use value::{Fact, Kind, Storage, Value};
+pub use value::{Fact, Storage, Value};
 
-use crate::context::{Context, DelegateUses, Imported, World};
+use crate::context::{Context, Imported};
 use crate::error::Result;
 use crate::views::View;
 
-/// Bounds the cost of tracking what has been checked; LLVM finds the rest.
+/// Bounds the cost of tracking what has been checked; the optimiser finds the rest.
 const MAX_ESTABLISHED: usize = 16;
 
 /// References checked for null, and initialisation states checked, on every path to some point.
@@ -64,7 +67,7 @@ pub struct Emitter<'c> {
     pub measures_distances: bool,
     /// Of arrays and strings loaded from `static readonly` fields.
     known_lengths: FxHashMap<Operand, i32>,
-    delegates: DelegateUses,
+    delegates: Vec<(TypeId, SymbolId)>,
 }
 
 impl<'c> Emitter<'c> {
@@ -81,17 +84,13 @@ impl<'c> Emitter<'c> {
             address_origins: FxHashMap::default(),
             measures_distances: false,
             known_lengths: FxHashMap::default(),
-            delegates: DelegateUses::default(),
+            delegates: Vec::new(),
         }
     }
 
     pub fn finish(self) -> Imported {
         let mut function = self.ir.function;
-        if self.cx.options.world == World::RunTime {
-            function.simplify_quickly()
-        } else {
-            function.simplify()
-        }
+        self.cx.environment.simplify(&mut function);
         Imported { function, constructs: self.constructs, views: self.views, delegates: self.delegates, failure: None }
     }
 
@@ -113,6 +112,19 @@ impl<'c> Emitter<'c> {
         }
     }
 
+    /// Names a type in an annotation, which does not make it reachable.
+    fn type_symbol(&self, ty: TypeId) -> SymbolId {
+        self.cx.symbol(DataItem::Type(ty))
+    }
+
+    /// Notes the declared type of a reference that has just come into the function.
+    fn declare(&mut self, value: Value) -> Value {
+        if let (Kind::Object, Some(class)) = (value.kind, value.class().filter(|&class| class != TypeId::OBJECT)) {
+            self.ir.annotate(value.operand, Annotation::Declared(self.type_symbol(class)));
+        }
+        value
+    }
+
     /// `typeof(ty)`.
     pub fn type_object(&self, ty: TypeId) -> Value {
         Value::instance(self.symbol(DataItem::TypeObject(ty)), self.types.known().runtime_type)
@@ -120,6 +132,12 @@ impl<'c> Emitter<'c> {
 
     pub fn literal(&self, text: impl IntoIterator<Item = u16>) -> Value {
         Value::instance(self.symbol(DataItem::Literal(text.into_iter().collect())), TypeId::STRING)
+    }
+
+    /// The text of a string literal.
+    pub fn constant_text(&self, value: Value) -> Option<String> {
+        let Item::Data(DataItem::Literal(text)) = self.item_of(value.operand)? else { return None };
+        String::from_utf16(&text).ok()
     }
 
     pub fn text(&self, text: &str) -> Value {

@@ -1,8 +1,8 @@
 //! Making objects and boxes, and reaching their fields.
 
 use cilc_abi::object::{BASE_SIZE_EXCESS, FIELDS_OFFSET, LENGTH_OFFSET, MIN_BASE_SIZE};
-use cilc_ir::{Access, Op, Operand, Region, Ty};
-use cilc_items::{DataItem, Helper};
+use cilc_ir::{Access, Annotation, Op, Operand, Region, Ty};
+use cilc_items::Helper;
 use cilc_metadata::flags;
 use cilc_types::{FieldId, MethodId, MethodKind, TypeId};
 
@@ -112,7 +112,11 @@ impl Emitter<'_> {
             || self.is_overlay(field.owner)
             || in_struct && self.cx.repr(field.owner)?.is_vector();
         let storage = if may_overlap { whole.storage.untyped() } else { whole.storage.at(offset) };
-        Ok(Place::new(self.ir.field(whole.address, offset), types.field_type(field)?, storage))
+        let (address, ty) = (self.ir.field(whole.address, offset), types.field_type(field)?);
+        if !in_struct && types.is_reference_type(ty) {
+            self.ir.annotate(address, Annotation::FieldOf(self.type_symbol(field.owner)));
+        }
+        Ok(Place::new(address, ty, storage))
     }
 
     /// The core library reaches the inside of any object or array through the first field of these.
@@ -151,21 +155,17 @@ impl Emitter<'_> {
         Ok(handle.knowing(Fact::TypeHandle(ty)))
     }
 
-    /// `ldtoken` of a method. In a closed program nothing can look inside, so it is empty.
+    /// `ldtoken` of a method.
     pub fn runtime_method_handle(&mut self, method: MethodId) -> Result<Value> {
-        if !self.cx.options.world.is_open() {
-            return self.default_value(self.types.known().runtime_method_handle);
-        }
-        self.evaluate_helper(Helper::MethodHandleOf, &[Value::native(self.symbol(DataItem::MethodHandle(method)))])
+        self.cx.environment.method_handle(self, method)
     }
 
     /// The same for a field. Compilers name their constant tables only to the intrinsics.
     pub fn runtime_field_handle(&mut self, field: FieldId) -> Result<Value> {
-        let is_table = self.types.type_name(field.owner).starts_with("<PrivateImplementationDetails>");
-        let handle = if self.cx.options.world.is_open() && !is_table {
-            self.evaluate_helper(Helper::FieldHandleOf, &[Value::native(self.symbol(DataItem::FieldHandle(field)))])?
-        } else {
+        let handle = if self.types.type_name(field.owner).starts_with("<PrivateImplementationDetails>") {
             self.default_value(self.types.known().runtime_field_handle)?
+        } else {
+            self.cx.environment.field_handle(self, field)?
         };
         Ok(handle.knowing(Fact::FieldHandle(field)))
     }

@@ -5,7 +5,6 @@ use cilc_items::{Code, DataItem};
 use cilc_types::{AssemblyId, FieldId, MethodId, TypeId};
 
 use super::{Emitter, Place, Storage, Value};
-use crate::context::World;
 use crate::error::{Result, invalid};
 use crate::repr::Repr;
 
@@ -30,9 +29,8 @@ impl Emitter<'_> {
             let address = self.ir.field(self.symbol(DataItem::Static(first)), offset);
             return Ok(Place::new(address, ty, Storage::ANY));
         }
-        let address = if self.cx.options.world == World::RunTime && types.is_thread_static(field) {
-            let shape = self.cx.shape_of(std::iter::empty(), types.byref_to(TypeId::U8))?;
-            self.ir.call(self.symbol(Code::ThreadStatic(field)), shape.signature.clone(), Vec::new())[0]
+        let address = if types.is_thread_static(field) {
+            self.cx.environment.thread_static(self, field)?
         } else {
             self.symbol(DataItem::Static(field))
         };
@@ -93,7 +91,7 @@ impl Emitter<'_> {
         // The input's module is initialised before Main; a library's, when control first gets to its code.
         let assembly = types.method_assembly(method);
         let is_way_in = types.is_static(method) || name == ".ctor" || types.is_value_type(owner);
-        if is_way_in && assembly != self.cx.options.input && !self.cx.is_system(assembly) {
+        if is_way_in && assembly != self.cx.options.input && !self.cx.is_platform(assembly) {
             self.initialize_module(assembly);
         }
         if name != ".cctor" {

@@ -3,6 +3,8 @@
 use cilc_ir::{Operand, Region, Ty};
 use cilc_types::{FieldId, TypeId};
 
+use crate::repr::Kind;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Value {
     pub kind: Kind,
@@ -11,22 +13,6 @@ pub struct Value {
     pub fact: Fact,
     /// A reference or address that needs no null check.
     pub non_null: bool,
-}
-
-/// The stack types of ECMA-335 III.1.1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Int32,
-    Int64,
-    /// An `I64`, or a `Ptr` for as long as it is only used as an address, so that LLVM can tell what it points into.
-    NativeInt,
-    /// An `F32` or an `F64`.
-    Float,
-    Object,
-    Byref,
-    /// A struct that is held in a SIMD register.
-    Vector,
-    Struct(TypeId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -125,25 +111,6 @@ impl Value {
         match self.fact {
             Fact::Class(ty) | Fact::Exact(ty) | Fact::Boxed(ty, _) => Some(ty),
             _ => None,
-        }
-    }
-}
-
-impl Kind {
-    pub fn is_integer(self) -> bool {
-        matches!(self, Kind::Int32 | Kind::Int64 | Kind::NativeInt)
-    }
-
-    pub fn describe(self) -> &'static str {
-        match self {
-            Kind::Int32 => "an int32",
-            Kind::Int64 => "an int64",
-            Kind::NativeInt => "a native int",
-            Kind::Float => "a float",
-            Kind::Object => "an object reference",
-            Kind::Byref => "a managed pointer",
-            Kind::Vector => "a vector",
-            Kind::Struct(_) => "a struct",
         }
     }
 }

@@ -62,7 +62,7 @@ impl Emitter<'_> {
     pub(super) fn note_field_access(&mut self, field: FieldId) -> Result<()> {
         let types = self.types;
         if types.type_flags(field.owner) & flags::type_def::EXPLICIT_LAYOUT == 0
-            || self.cx.is_system(types.type_assembly(field.owner))
+            || self.cx.is_trusted(types.type_assembly(field.owner))
             || !types.contains_references(types.field_type(field)?)?
         {
             return Ok(());

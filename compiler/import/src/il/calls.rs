@@ -87,8 +87,13 @@ impl Walker<'_> {
             }
             CallKind::VarArgs => Err(Problem::VarArgs),
             _ => {
-                let result =
-                    crate::stubs::call_unmanaged(&mut self.emit, self.source.context.assembly, code, signature, &args)?;
+                let result = crate::marshal::call_unmanaged(
+                    &mut self.emit,
+                    self.source.context.assembly,
+                    code,
+                    signature,
+                    &args,
+                )?;
                 self.stack.extend(result);
                 Ok(Next::Instruction)
             }
@@ -114,7 +119,7 @@ impl Walker<'_> {
         // Inlined, this method could leave the object in its caller's frame, where the collector would find it and put
         // off its finaliser. Making such an object costs far more than a call.
         let Emitter { cx, types, .. } = self.emit;
-        if !cx.is_system(self.source.context.assembly) && types.has_finalizer(types.method_owner(constructor)) {
+        if !cx.is_precompiled(self.source.context.assembly) && types.has_finalizer(types.method_owner(constructor)) {
             self.emit.ir.function.inlining = Inlining::Never;
         }
         self.emit.construct(constructor, &args)
@@ -125,7 +130,7 @@ impl Walker<'_> {
         if let Some(ty) = self.prefixes.constrained {
             method = self.emit.static_implementation(ty, method)?;
         }
-        intrinsics::demand_metadata(&mut self.emit, self.source.method, method, &[])?;
+        self.emit.cx.environment.prepare_address(&mut self.emit, self.source.method, method)?;
         let for_native_code =
             self.emit.types.has_attribute(method, "System.Runtime.InteropServices", "UnmanagedCallersOnlyAttribute");
         Ok(Value::native(self.emit.symbol(if for_native_code {

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use cilc_ir::{Access, BlockId, IlOffset, Operand, Terminator, Ty, UnaryOp};
+use cilc_ir::{Access, BlockId, Operand, Position, Terminator, Ty, UnaryOp};
 use cilc_metadata::BranchCondition;
 use rustc_hash::FxHashMap;
 
 use super::Walker;
-use super::graph::Graph;
 use super::variables::Known;
+use crate::decoded::Graph;
 use crate::emit::{Established, Fact, Kind, Place, Storage, Value};
 use crate::error::{Result, invalid};
 
@@ -153,7 +153,7 @@ impl Walker<'_> {
 
     /// A block that leads to `target` with the current state.
     fn edge_to(&mut self, target: u32) -> Result<BlockId> {
-        self.source.regions.check_edge(Some(self.emit.ir.at.0), target, false)?;
+        self.source.regions.check_edge(Some(self.emit.ir.at.offset.0), target, false)?;
         if !self.stack.is_empty() && self.source.regions.starts_try(target) {
             return invalid!("the stack must be empty on entering the try block at IL_{target:04x}");
         }
@@ -237,7 +237,7 @@ impl Walker<'_> {
         let is_loop_header = self.graph.blocks[index].is_loop_header || self.flow.assumptions.every_block_heads_a_loop;
         let stays_open = is_loop_header || self.starts_handler(offset);
         self.flow.may_be_in_loop |= is_loop_header;
-        self.emit.ir.at = IlOffset(offset);
+        self.emit.ir.at = Position::own(offset);
         let unwind = self.landing_for(offset)?;
         let block = self.emit.ir.new_block(unwind);
 

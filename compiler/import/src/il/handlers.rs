@@ -10,9 +10,9 @@ use cilc_items::{Catch, Code, DataItem, Helper, Item};
 use cilc_metadata::{ClauseKind, ExceptionClause, flags};
 use cilc_types::TypeId;
 
-use super::regions::Role;
 use super::variables::verdict_offset;
 use super::{Part, Walker};
+use crate::decoded::Role;
 use crate::emit::{Kind, Value};
 use crate::error::{Result, invalid};
 
@@ -154,7 +154,7 @@ impl<'w> Walker<'w> {
 
     /// What the current instruction is directly inside.
     pub(super) fn region(&self) -> Option<Role> {
-        self.source.regions.innermost(self.emit.ir.at.0)
+        self.source.regions.innermost(self.emit.ir.at.offset.0)
     }
 
     pub(super) fn starts_handler(&self, offset: u32) -> bool {
@@ -313,7 +313,7 @@ impl<'w> Walker<'w> {
 
     pub(super) fn leave(&mut self, target: u32) -> Result<()> {
         self.stack.clear();
-        let at = self.emit.ir.at.0;
+        let at = self.emit.ir.at.offset.0;
         self.source.regions.check_edge(Some(at), target, true)?;
         let is_left = |clause: &ExceptionClause| {
             clause.kind == ClauseKind::Finally && clause.protected.contains(&at) && !clause.protected.contains(&target)
@@ -332,7 +332,9 @@ impl<'w> Walker<'w> {
 
     /// The innermost clause of a wanted kind whose handler holds the current instruction.
     fn handling_clause(&self, wanted: impl Fn(ClauseKind) -> bool) -> Option<usize> {
-        self.clauses().iter().position(|clause| wanted(clause.kind) && clause.handler.contains(&self.emit.ir.at.0))
+        self.clauses()
+            .iter()
+            .position(|clause| wanted(clause.kind) && clause.handler.contains(&self.emit.ir.at.offset.0))
     }
 
     pub(super) fn end_finally(&mut self) -> Result<()> {

@@ -231,7 +231,7 @@ impl Walker<'_> {
 
     fn allocate_on_stack(&mut self) -> Result<Value> {
         let size = self.pop()?;
-        if !self.stack.is_empty() || self.source.regions.is_in_handler(self.emit.ir.at.0) {
+        if !self.stack.is_empty() || self.source.regions.is_in_handler(self.emit.ir.at.offset.0) {
             return invalid!("localloc needs a stack that holds only the size, outside any handler");
         }
         let size = self.emit.unsigned_size(size)?;

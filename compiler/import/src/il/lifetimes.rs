@@ -4,7 +4,7 @@
 //!
 //! `dotnet` runs a method unoptimised until it has been called often, and such code keeps all its variables and
 //! temporaries until it returns. Programs rely on that for a `Timer` in `Main`, or a delegate that they gave to C. We
-//! cannot tell which methods run once, so the program's all *hold* their references. The backend drops the holds that
+//! cannot tell which methods run once, so the program's all *hold* their references. The optimiser drops the holds that
 //! would cost anything.
 //!
 //! Both are stores to slots that only the collector reads. Those last through a loop that never ends, and a throw.
@@ -14,9 +14,9 @@ use cilc_metadata::{Instruction, flags};
 use cilc_types::{MethodId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::graph::Graph;
 use super::variables::VariableId;
 use super::{Part, Source, Walker};
+use crate::decoded::Graph;
 use crate::emit::{Author, Emitter, Kind, Value};
 use crate::error::Result;
 

@@ -5,33 +5,30 @@
 
 mod calls;
 mod flow;
-mod graph;
 mod handlers;
 mod instructions;
 mod lifetimes;
 mod prefixes;
-mod regions;
 mod statements;
 mod variables;
 
 use std::rc::Rc;
 
-use cilc_ir::{Convention, IlOffset, Param, Signature, Ty};
+use cilc_ir::{Convention, Param, Position, Signature, Ty};
 use cilc_items::Code;
 use cilc_metadata::{Instruction, MethodBody};
 use cilc_types::{GenericContext, MethodId, TypeId};
 
 use self::flow::{Assumptions, Flow};
-use self::graph::Graph;
 use self::handlers::Handlers;
 use self::lifetimes::Lifetimes;
 use self::prefixes::Prefixes;
-use self::regions::Regions;
 use self::variables::Variables;
 use crate::context::{Context, Imported};
 use crate::convention::Shape;
+use crate::decoded::{Decoded, Graph, Regions};
 use crate::emit::{Author, Emitter, Value};
-use crate::error::{Failure, Problem, Result, invalid};
+use crate::error::{Failure, Result, invalid};
 
 /// CoreCLR allows this deep a stack whatever the header declares.
 const MIN_MAX_STACK: u16 = 16;
@@ -42,13 +39,6 @@ pub enum Part {
     Method,
     /// The filter of the clause at this position.
     Filter(u16),
-}
-
-/// A decoded body, which is the same for all instantiations of a method.
-pub struct Decoded {
-    code: Vec<(u32, Instruction)>,
-    regions: Regions,
-    graph: Graph,
 }
 
 /// What to import.
@@ -92,9 +82,7 @@ fn decode(cx: &Context, method: MethodId, body: &MethodBody) -> Result<Rc<Decode
     if let Some(decoded) = shared.and_then(|definition| cx.generic_bodies.borrow().get(&definition).cloned()) {
         return Ok(decoded);
     }
-    let code = cilc_metadata::decode(body.code).map_err(|error| Problem::InvalidProgram(error.to_string()))?;
-    let (regions, graph) = (Regions::new(&body.clauses)?, Graph::new(&code, &body.clauses)?);
-    let decoded = Rc::new(Decoded { code, regions, graph });
+    let decoded = Rc::new(Decoded::new(body)?);
     cx.generic_bodies.borrow_mut().extend(shared.map(|definition| (definition, decoded.clone())));
     Ok(decoded)
 }
@@ -126,7 +114,7 @@ fn walk(
     emit.ir.function.values.reserve(source.code.len());
     emit.author = match source.context.assembly {
         assembly if assembly == cx.options.support => Author::Runtime,
-        assembly if cx.is_system(assembly) => Author::Framework,
+        assembly if cx.is_platform(assembly) => Author::Framework,
         _ => Author::Program,
     };
     let mut walker = Walker {
@@ -147,7 +135,7 @@ fn walk(
         *assumptions = walker.flow.assumptions;
         return Ok(None);
     }
-    outcome.map_err(|problem| Failure { problem, at: Some(walker.emit.ir.at) })?;
+    outcome.map_err(|problem| Failure { problem, at: Some(walker.emit.ir.at.offset) })?;
     walker.connect_finally_exits();
     walker.drop_needless_holds();
     Ok(Some(walker.emit.finish()))
@@ -178,7 +166,7 @@ impl Walker<'_> {
         let max_stack = usize::from(self.source.body.max_stack.max(MIN_MAX_STACK));
         for position in positions.clone() {
             let (offset, instruction) = &self.source.code[position];
-            self.emit.ir.at = IlOffset(*offset);
+            self.emit.ir.at = Position::own(*offset);
             self.note_statement(position);
             if self.take_prefix(position, positions.end)? {
                 continue;

@@ -24,7 +24,7 @@ impl Walker<'_> {
         match self.source.code[position].1 {
             Nop | NewObject(_) => true,
             // This spares resolving most calls twice. The offsets of `dotnet`'s optimised framework are rough anyway.
-            _ if self.emit.cx.is_system(context.assembly) => false,
+            _ if self.emit.cx.is_precompiled(context.assembly) => false,
             Call(_) | CallVirtual(_) | CallIndirect(_) | NewArray(_) if types.is_debug_build(context.assembly) => true,
             Call(token) | CallVirtual(token) => {
                 let signature = types.resolve_method(context, token).and_then(|method| types.signature(method));

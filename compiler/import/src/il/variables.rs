@@ -64,7 +64,7 @@ impl Walker<'_> {
         let shared_homes = self.lay_out_filter_record(&types, &usages)?;
         let arguments =
             if source.part == Part::Method { self.emit.receive_arguments(&source.shape)? } else { Vec::new() };
-        let is_kept = self.emit.cx.options.keep_variables && !self.emit.cx.is_system(source.context.assembly);
+        let is_kept = self.emit.cx.options.keep_variables && !self.emit.cx.is_precompiled(source.context.assembly);
 
         for (index, (&ty, usage)) in types.iter().zip(usages).enumerate() {
             let repr = self.emit.cx.repr(ty)?;
@@ -109,7 +109,7 @@ impl Walker<'_> {
     /// Those who call the framework's instance methods test `this` for it.
     fn trust_this(&self, index: usize, value: Value) -> Value {
         let is_this = index == 0 && !self.emit.types.is_static(self.source.method);
-        if is_this && self.emit.cx.is_system(self.source.context.assembly) { value.not_null() } else { value }
+        if is_this && self.emit.cx.is_trusted(self.source.context.assembly) { value.not_null() } else { value }
     }
 
     fn struct_argument_home(&self, index: usize, value: Value) -> Place {

@@ -5,7 +5,7 @@ use cilc_target::Feature;
 use cilc_types::TypeId;
 
 use super::{DECLINED, DONE, Expansion, Site, gives};
-use crate::emit::{Emitter, Kind, Value};
+use crate::emit::{Emitter, Expanded, Kind, Value};
 use crate::error::Result;
 use crate::repr::Repr;
 
@@ -40,11 +40,11 @@ pub fn floating(emit: &mut Emitter, site: &Site) -> Expansion {
         ("ConvertToIntegerNative", 1) => {
             // Out of range, the result is left to the platform; ours saturates.
             let saturating = emit.types.find_method(site.owner, "ConvertToInteger", 1)?;
-            return emit.call(emit.types.instantiate_method(saturating, site.type_args), site.args).map(Some);
+            return emit.call(emit.types.instantiate_method(saturating, site.type_args), site.args).map(Expanded::To);
         }
         ("ModF", 2) => {
             let args = vec![emit.coerce(site.args[0], ty)?, emit.coerce(site.args[1], Ty::Ptr)?];
-            return Ok(Some(emit.call_external(&libm("modf"), args, Some(ty)).map(float)));
+            return Ok(Expanded::To(emit.call_external(&libm("modf"), args, Some(ty)).map(float)));
         }
         ("SinCos", 3) => {
             for (name, &destination) in ["sin", "cos"].into_iter().zip(&site.args[1..]) {

@@ -3,7 +3,6 @@
 
 mod atomics;
 mod callers;
-mod lookups;
 mod math;
 mod objects;
 mod simd;
@@ -13,40 +12,16 @@ mod unsafe_ops;
 
 use cilc_items::{DataItem, Helper, Item};
 use cilc_metadata::{Instruction, flags};
-use cilc_types::{AssemblyId, MethodId, TypeId};
+use cilc_types::{AssemblyId, MethodId};
 
 pub use self::callers::expand_for_caller;
-pub use self::lookups::demand_metadata;
-use crate::emit::{Emitter, Value};
-use crate::error::Result;
-
-/// `None` if the call is not expanded; otherwise its result, if it has one.
-pub type Expansion = Result<Option<Option<Value>>>;
-
-/// A call that may be an intrinsic.
-pub struct Site<'a> {
-    pub method: MethodId,
-    pub owner: TypeId,
-    pub name: &'static str,
-    pub type_args: &'static [TypeId],
-    pub args: &'a [Value],
-}
-
-const DECLINED: Expansion = Ok(None);
-const DONE: Expansion = Ok(Some(None));
-
-fn gives(value: Value) -> Expansion {
-    Ok(Some(Some(value)))
-}
-
-fn gives_bool(value: bool) -> Expansion {
-    gives(Value::int32(value.into()))
-}
+pub use self::type_queries::known_type;
+use crate::emit::{DECLINED, DONE, Emitter, Expanded, Expansion, Site, Value, gives, gives_bool};
 
 pub fn expand(emit: &mut Emitter, method: MethodId, args: &[Value]) -> Expansion {
     let types = emit.types;
     let assembly = types.method_assembly(method);
-    if !emit.cx.is_system(assembly) {
+    if !emit.cx.is_platform(assembly) {
         return DECLINED;
     }
     let owner = types.method_owner(method);
@@ -56,7 +31,7 @@ pub fn expand(emit: &mut Emitter, method: MethodId, args: &[Value]) -> Expansion
         ("System", "SR") => resource_string(emit, &site, assembly)?,
         ("Cilc.Marshalling", "Generated") => crate::marshal::expand(emit, &site)?,
         ("Cilc", "Intrinsics") => support::expand(emit, &site)?,
-        _ if assembly != AssemblyId::CORELIB => None,
+        _ if assembly != AssemblyId::CORELIB => Expanded::Declined,
         ("System.Runtime.CompilerServices", "Unsafe") => unsafe_ops::expand(emit, &site)?,
         ("System.Threading", "Interlocked" | "Volatile" | "Thread") => atomics::expand(emit, &site)?,
         ("System", "Math" | "MathF" | "Double" | "Single") => math::floating(emit, &site)?,
@@ -67,7 +42,7 @@ pub fn expand(emit: &mut Emitter, method: MethodId, args: &[Value]) -> Expansion
         (namespace, class) if simd::declares(namespace, class) => simd::expand(emit, &site, namespace, class)?,
         (_, class) => objects::expand(emit, &site, class)?,
     };
-    if expansion.is_some() { Ok(expansion) } else { field_getter(emit, &site) }
+    if let Expanded::Declined = expansion { field_getter(emit, &site) } else { Ok(expansion) }
 }
 
 /// Messages become literals, which keeps `ResourceManager` out of the program.
@@ -82,7 +57,7 @@ fn resource_string(emit: &mut Emitter, site: &Site, assembly: AssemblyId) -> Exp
     gives(emit.evaluate_helper(Helper::KeyOrMessage, &choices)?)
 }
 
-/// The framework has thousands of methods that only return a field. LLVM would inline each, but at a far higher cost.
+/// The framework has thousands of methods that only return a field. The optimiser would inline each, but at a far higher cost.
 fn field_getter(emit: &mut Emitter, site: &Site) -> Expansion {
     /// `ldarg.0; ldfld; ret`.
     const GETTER_BYTES: usize = 7;

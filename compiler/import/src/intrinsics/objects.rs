@@ -9,7 +9,7 @@ use cilc_types::{FieldId, TypeId, TypeKind};
 
 use super::type_queries::known_type;
 use super::{DECLINED, DONE, Expansion, Site, gives, gives_bool};
-use crate::emit::{Emitter, Fact, Kind, Place, Storage, Value};
+use crate::emit::{Emitter, Expanded, Fact, Kind, Place, Storage, Value};
 use crate::error::Result;
 
 pub fn expand(emit: &mut Emitter, site: &Site, class: &str) -> Expansion {
@@ -85,7 +85,8 @@ fn runtime_helper(emit: &mut Emitter, site: &Site) -> Expansion {
         ("EnumCompareTo", &[ty], &[a, b]) => {
             let Some(underlying) = types.enum_underlying(ty).map(TypeId::primitive) else { return DECLINED };
             let this = emit.in_memory(a, underlying)?.byref();
-            emit.call(types.find_method_with_params(underlying, "CompareTo", &[underlying])?, &[this, b]).map(Some)
+            emit.call(types.find_method_with_params(underlying, "CompareTo", &[underlying])?, &[this, b])
+                .map(Expanded::To)
         }
         ("InitializeArray", _, &[array, Value { fact: Fact::FieldHandle(field), .. }]) => {
             initialize_array(emit, array, field)
@@ -174,7 +175,7 @@ fn create_instance(emit: &mut Emitter, ty: TypeId) -> Expansion {
     match types.default_constructor(ty) {
         Some(constructor) if types.is_public_method(constructor) && !types.is_abstract(ty) => {
             let construct = types.instantiate_method(emit.cx.helper(Helper::Construct)?, &[ty]);
-            return emit.call(construct, &[Value::native(emit.symbol(Code::DefaultConstructor(ty)))]).map(Some);
+            return emit.call(construct, &[Value::native(emit.symbol(Code::DefaultConstructor(ty)))]).map(Expanded::To);
         }
         None if types.is_value_type(ty) => {}
         _ => emit.throw_with(Helper::ThrowNoDefaultConstructor, &[emit.type_object(ty)])?,

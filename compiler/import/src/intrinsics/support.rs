@@ -6,13 +6,12 @@ use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_types::TypeId;
 
 use super::{DECLINED, Expansion, Site, gives, gives_bool};
-use crate::emit::{Emitter, Value};
+use crate::emit::{Emitter, Expanded, Value};
 use crate::error::invalid;
 
 pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
     let address = match (site.name, site.type_args, site.args) {
         ("Program", ..) => emit.symbol(DataItem::Program),
-        ("IsOpen", ..) => return gives_bool(emit.cx.options.world.is_open()),
         ("Literals", ..) => emit.symbol(DataItem::Literals),
         ("MethodTableOf", &[ty], _) => emit.type_handle(ty),
         ("ArrayTemplate", _, &[vector]) => {
@@ -26,7 +25,7 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
         },
         ("MulticastInvoker", _, &[delegate]) => {
             let (object, selector) = (emit.dereference(delegate)?, emit.cx.symbol(Selector::MulticastInvoker));
-            emit.ir.value(Op::Dispatch { object, selector }, Ty::Ptr)
+            emit.ir.value(Op::Dispatch { object, selector, receiver: None }, Ty::Ptr)
         }
         ("Allocate", &[ty], _) => return gives(emit.allocate(ty)?),
         ("AllocateString", _, &[length]) => {
@@ -37,11 +36,11 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
         ("Finalize", _, &[object]) => {
             let mut args = [object];
             let callee = emit.virtual_callee(emit.types.find_method(TypeId::OBJECT, "Finalize", 0)?, &mut args)?;
-            return emit.invoke(callee, &args).map(Some);
+            return emit.invoke(callee, &args).map(Expanded::To);
         }
         ("InitializeModule", ..) => {
             emit.initialize_module(emit.cx.options.input);
-            return Ok(Some(None));
+            return super::DONE;
         }
         ("RunMain", _, &[args, exit_code]) => return run_main(emit, args, exit_code),
         _ => return DECLINED,

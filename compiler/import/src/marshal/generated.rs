@@ -7,9 +7,8 @@ use cilc_types::TypeId;
 use super::layout::{self, NativeLayout, has_layout};
 use super::transfer::Transfer;
 use super::{Declaration, Form, Refusal, Verdict, support_type};
-use crate::emit::{Emitter, Kind, Value};
+use crate::emit::{DECLINED, DONE, Emitter, Expansion, Kind, Site, Value, gives};
 use crate::error::Result;
-use crate::intrinsics::{Expansion, Site};
 
 const NONE: i32 = -1;
 
@@ -35,11 +34,11 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
         ("StructureTable", ..) => Value::native(emit.symbol(DataItem::TypeTable(TypeTable::Structures))),
         ("CallbackTable", ..) => Value::native(emit.symbol(DataItem::TypeTable(TypeTable::Callbacks))),
         ("AddExternalTypes" | "AddProxyTypes", &[group], &[map]) => {
-            return super::type_maps::fill(emit, group, map, site.name == "AddProxyTypes").and(Ok(Some(None)));
+            return super::type_maps::fill(emit, group, map, site.name == "AddProxyTypes").and(DONE);
         }
-        _ => return Ok(None),
+        _ => return DECLINED,
     };
-    Ok(Some(Some(result)))
+    gives(result)
 }
 
 fn layout_of(emit: &Emitter, ty: TypeId) -> Verdict<NativeLayout> {
@@ -88,7 +87,7 @@ fn construct(emit: &mut Emitter, ty: TypeId) -> Result<Value> {
 fn convert(emit: &mut Emitter, ty: TypeId, step: &str, fields: Value, whole: Value) -> Expansion {
     let layout = match layout_of(emit, ty) {
         Ok(layout) => layout,
-        Err(refusal) => return refusal.throw(emit).and(Ok(Some(None))),
+        Err(refusal) => return refusal.throw(emit).and(DONE),
     };
     let transfer_type = support_type(emit.cx, "Transfer", &[])?;
     let (start, cleanup) =
@@ -102,7 +101,7 @@ fn convert(emit: &mut Emitter, ty: TypeId, step: &str, fields: Value, whole: Val
     let size = layout.native.size(emit.cx)?;
     if layout.is_blittable {
         copy(emit, native, managed, size);
-        return Ok(Some(None));
+        return DONE;
     }
     if step == "ToNative" {
         // What a null field, or a conversion that throws, leaves unwritten must be harmless to free.
@@ -122,5 +121,5 @@ fn convert(emit: &mut Emitter, ty: TypeId, step: &str, fields: Value, whole: Val
     if step == "Free" {
         emit.ir.zero(native, size);
     }
-    Ok(Some(None))
+    DONE
 }

@@ -6,7 +6,7 @@ use cilc_types::{FieldId, OBJECT_HEADER_SIZE, TypeId, TypeSystem};
 use super::rules::{Position, Rules};
 use super::{Form, Refusal, TYPE_LOAD_EXCEPTION, Verdict, unnested_name};
 use crate::context::Context;
-use crate::stubs::{CType, Record};
+use crate::native::{CType, Record};
 
 /// Structures nested deeper are taken to contain themselves, which a class or an inline array can do.
 const MAX_DEPTH: u32 = 64;

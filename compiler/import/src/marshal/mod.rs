@@ -23,12 +23,12 @@ use cilc_types::{TypeId, TypeSystem};
 
 pub use self::generated::expand;
 pub use self::incoming::answer_call;
-pub use self::outgoing::call_native;
+pub use self::outgoing::{call_native, call_unmanaged};
 pub use self::plan::Declaration;
 use crate::context::Context;
-use crate::emit::Emitter;
+use crate::emit::{Emitter, Value};
 use crate::error::{Problem, Result};
-use crate::stubs::CType;
+use crate::native::CType;
 
 #[derive(Clone)]
 enum Form {
@@ -76,6 +76,12 @@ const TYPE_LOAD_EXCEPTION: &str = "System.TypeLoadException";
 const DIRECTIVE_EXCEPTION: &str = "System.Runtime.InteropServices.MarshalDirectiveException";
 
 impl Refusal {
+    /// Gives a result that is never used.
+    pub fn throw_instead_of_call(self, emit: &mut Emitter, result: TypeId) -> Result<Option<Value>> {
+        self.throw(emit)?;
+        (result != TypeId::VOID).then(|| emit.default_value(result)).transpose()
+    }
+
     fn because<T>(reason: &str) -> Verdict<T> {
         Err(Refusal::Reason(reason.to_owned()))
     }

@@ -1,14 +1,16 @@
 //! A call to native code: convert the arguments, call, convert what comes back, and release it all whatever happens.
 
 use cilc_ir::{Likely, Op, Operand, Predicate, Terminator, Ty};
+use cilc_items::Code;
+use cilc_types::AssemblyId;
 use cilc_types::TypeId;
 
-use super::plan::{Crossing, Plan};
+use super::plan::{Crossing, Declaration, Plan};
 use super::transfer::{Transfer, cleared_variable, require_target};
 use super::{Extra, support_type};
-use crate::emit::{Emitter, Kind, Place, Value};
+use crate::emit::{Callee, Emitter, Kind, Place, Value};
 use crate::error::Result;
-use crate::stubs::call_with_transition;
+use crate::native::call_with_transition;
 
 struct Call<'c> {
     plan: &'c Plan,
@@ -175,4 +177,24 @@ impl<'c> Call<'c> {
 fn call_marshal(emit: &mut Emitter, name: &str, args: &[Value]) -> Result<Option<Value>> {
     let marshal = emit.types.corelib_type("System.Runtime.InteropServices.Marshal")?;
     emit.call(emit.types.find_method(marshal, name, args.len())?, args)
+}
+
+/// An unmanaged `calli` in `assembly`, whose attributes say whether the arguments are marshalled.
+pub fn call_unmanaged(
+    emit: &mut Emitter,
+    assembly: AssemblyId,
+    code: Operand,
+    signature: cilc_types::Signature,
+    args: &[Value],
+) -> Result<Option<Value>> {
+    match Declaration::of_call(assembly, signature).outgoing(emit.cx) {
+        Ok(plan) if plan.is_direct() => call_native(emit, &plan, code, args),
+        Ok(_) => {
+            let pointer = emit.types.function_pointer(signature);
+            let shape = emit.cx.shape_of([pointer].iter().chain(signature.params).copied(), signature.return_type)?;
+            let stub = Callee::Code(emit.symbol(Code::UnmanagedCall(pointer, assembly)), shape);
+            emit.invoke(stub, &[&[Value::native(code)], args].concat())
+        }
+        Err(refusal) => refusal.throw_instead_of_call(emit, signature.return_type),
+    }
 }

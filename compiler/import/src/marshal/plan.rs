@@ -7,7 +7,7 @@ use super::rules::{Position, Rules, require_unmanaged};
 use super::{DIRECTIVE_EXCEPTION, Form, Marshaller, Refusal, Verdict};
 use crate::context::Context;
 use crate::error::Result;
-use crate::stubs::{CType, INTEROP, NativeShape};
+use crate::native::{CType, INTEROP, NativeShape};
 
 /// `CharSet.Unicode`. On Linux, all the others mean UTF-8.
 const UNICODE: i64 = 3;

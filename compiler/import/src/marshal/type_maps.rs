@@ -5,7 +5,7 @@ use cilc_types::{AssemblyId, Error, GenericContext, TypeId, TypeSystem};
 
 use crate::emit::{Emitter, Value};
 use crate::error::Result;
-use crate::stubs::INTEROP;
+use crate::native::INTEROP;
 
 /// Adds the entries of a group to `map`, which is an `ExternalTypeMap` or a `ProxyTypeMap`.
 pub fn fill(emit: &mut Emitter, group: TypeId, map: Value, has_proxies: bool) -> Result<()> {

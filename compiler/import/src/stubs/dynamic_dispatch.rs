@@ -18,7 +18,10 @@ pub fn forward(cx: &Context, method: MethodId) -> Result<Imported> {
     let ask = types.find_method(types.find_type(cx.options.support, "Cilc.DynamicCasts")?, "Implementation", 2)?;
     // A dispatch reads nothing of its object but the type word, so the address of a type's handle will do for one.
     let stand_in = emit.evaluate(ask, &[object, called])?.operand;
-    let code = emit.ir.value(Op::Dispatch { object: stand_in, selector: cx.symbol(Selector::Method(method)) }, Ty::Ptr);
+    let code = emit.ir.value(
+        Op::Dispatch { object: stand_in, selector: cx.symbol(Selector::Method(method)), receiver: None },
+        Ty::Ptr,
+    );
     emit.ir.terminate(Terminator::TailCall(Box::new(Call { callee: code, signature: shape.signature.clone(), args })));
     Ok(emit.finish())
 }

@@ -1,19 +1,17 @@
 //! Calls between managed and native code, in both directions.
 
 use cilc_abi::exception::FILTER_FRAMES;
-use cilc_ir::{Access, Convention, Inlining, Likely, Op, Operand, Param, Signature, Terminator, Ty};
+use cilc_ir::{Access, Inlining, Likely, Op, Operand, Signature, Terminator, Ty};
 use cilc_items::{Catch, Code, DataItem, Helper, Item};
 use cilc_types::{AssemblyId, AttributeTarget, MethodId, PInvokeImport, TypeId, TypeKind};
 
-use super::c_abi::NativeShape;
-use super::c_type::CType;
 use crate::context::{Context, Imported};
 use crate::convention::Shape;
-use crate::emit::{Callee, Emitter, Kind, Value};
+use crate::emit::{Emitter, Kind, Value};
 use crate::error::Result;
-use crate::marshal::{self, Declaration, Refusal};
+use crate::marshal::{self, Declaration};
+use crate::native::{CType, INTEROP, NativeShape, native_call_signature};
 
-pub const INTEROP: &str = "System.Runtime.InteropServices";
 /// What `cilc_enter_managed` may save in its caller's frame.
 const SAVED_TRANSITION_SIZE: u32 = 128;
 
@@ -51,7 +49,7 @@ pub fn call_import(
 ) -> Result<Option<Value>> {
     let plan = match Declaration::of_import(emit.cx, method, import)?.outgoing(emit.cx) {
         Ok(plan) => plan,
-        Err(refusal) => return refuse(emit, refusal, emit.types.signature(method)?.return_type),
+        Err(refusal) => return refusal.throw_instead_of_call(emit, emit.types.signature(method)?.return_type),
     };
     let cell = emit.symbol(DataItem::ImportCell(method));
     let known = emit.ir.load(Ty::Ptr, cell, Access::ANY);
@@ -71,38 +69,12 @@ pub fn call_import(
 /// The `DllImportSearchPath` of a P/Invoke. The framework's libraries are found in the default places.
 fn search_path(cx: &Context, method: MethodId) -> Result<Option<i32>> {
     let assembly = cx.types.method_assembly(method);
-    if cx.is_system(assembly) {
+    if cx.is_platform(assembly) {
         return Ok(None);
     }
     let on = |target: AttributeTarget| cx.types.attribute(target, INTEROP, "DefaultDllImportSearchPathsAttribute");
     let attribute = on(method.into())?.or(on(assembly.into())?);
     Ok(attribute.and_then(|arguments| arguments.fixed.first()?.as_integer()).map(|paths| paths as i32))
-}
-
-/// Throws in the place of a call, and gives a result that is never used.
-fn refuse(emit: &mut Emitter, refusal: Refusal, result: TypeId) -> Result<Option<Value>> {
-    refusal.throw(emit)?;
-    (result != TypeId::VOID).then(|| emit.default_value(result)).transpose()
-}
-
-/// An unmanaged `calli` in `assembly`, whose attributes say whether the arguments are marshalled.
-pub fn call_unmanaged(
-    emit: &mut Emitter,
-    assembly: AssemblyId,
-    code: Operand,
-    signature: cilc_types::Signature,
-    args: &[Value],
-) -> Result<Option<Value>> {
-    match Declaration::of_call(assembly, signature).outgoing(emit.cx) {
-        Ok(plan) if plan.is_direct() => marshal::call_native(emit, &plan, code, args),
-        Ok(_) => {
-            let pointer = emit.types.function_pointer(signature);
-            let shape = emit.cx.shape_of([pointer].iter().chain(signature.params).copied(), signature.return_type)?;
-            let stub = Callee::Code(emit.symbol(Code::UnmanagedCall(pointer, assembly)), shape);
-            emit.invoke(stub, &[&[Value::native(code)], args].concat())
-        }
-        Err(refusal) => refuse(emit, refusal, signature.return_type),
-    }
 }
 
 pub fn unmanaged_call(cx: &Context, pointer: TypeId, assembly: AssemblyId) -> Result<Imported> {
@@ -132,34 +104,10 @@ fn outgoing_stub(
     let code = find_code(&mut emit, args[0])?;
     let result = match declaration.outgoing(cx) {
         Ok(plan) => marshal::call_native(&mut emit, &plan, code, &args[1..])?,
-        Err(refusal) => refuse(&mut emit, refusal, shape.result.0)?,
+        Err(refusal) => refusal.throw_instead_of_call(&mut emit, shape.result.0)?,
     };
     emit.return_result(shape, result)?;
     Ok(emit.finish())
-}
-
-/// Calls native code with arguments that are in their native form.
-pub fn call_with_transition(
-    emit: &mut Emitter,
-    shape: &NativeShape,
-    code: Operand,
-    args: &[Value],
-    leaves_managed_code: bool,
-) -> Result<Option<Value>> {
-    let native = Signature { never_throws: true, ..shape.signature.clone() };
-    shape.call(emit, args, |emit, mut operands| {
-        if !leaves_managed_code {
-            return emit.ir.call(code, native, operands);
-        }
-        operands.insert(0, code);
-        let stub = emit.symbol(Code::NativeCall(native.clone().into()));
-        emit.ir.call(stub, native_call_signature(&native), operands)
-    })
-}
-
-fn native_call_signature(native: &Signature) -> Signature {
-    let params = [Ty::Ptr].into_iter().chain(native.params.iter().map(|param| param.ty)).map(Param::plain).collect();
-    Signature { convention: Convention::Managed, params, ..native.clone() }
 }
 
 /// The frame that the collector scans from while a thread is in native code. It is never inlined, so that the frames
@@ -193,7 +141,7 @@ pub fn delegate_entry(cx: &Context, ty: TypeId) -> Result<Imported> {
         }),
         Err(refusal) => {
             let shape = NativeShape::new(cx, Vec::new(), CType::Managed(TypeId::VOID))?;
-            entry(cx, &shape, |emit, _| refuse(emit, refusal, TypeId::VOID))
+            entry(cx, &shape, |emit, _| refusal.throw_instead_of_call(emit, TypeId::VOID))
         }
     }
 }

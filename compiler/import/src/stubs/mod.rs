@@ -1,10 +1,8 @@
 //! Builds every kind of function: decides where a method's body comes from, and makes the code that has no CIL.
 
-mod c_abi;
-mod c_type;
 mod dynamic_dispatch;
 mod interop;
-mod open;
+mod interpreter;
 mod reflection;
 mod thunks;
 
@@ -14,13 +12,10 @@ use cilc_items::{Code, DataItem, Helper};
 use cilc_metadata::flags;
 use cilc_types::{MethodId, TypeId, TypeSystem};
 
-pub use c_abi::NativeShape;
-pub use c_type::{CType, Record};
-pub use interop::{INTEROP, call_unmanaged, call_with_transition};
-pub use open::deferred;
+pub use interpreter::deferred;
 
-use crate::context::{Context, Imported, World};
-use crate::emit::{Callee, Emitter, Value};
+use crate::context::{Context, Imported};
+use crate::emit::{Callee, Emitter, Expanded, Value};
 use crate::error::{Failure, Problem, Result, unsupported};
 use crate::il::{self, Part};
 use crate::{intrinsics, trace_name};
@@ -48,7 +43,7 @@ pub fn build(cx: &Context, code: &Code) -> Built {
         Code::OpenDelegate(ty) => thunks::open_delegate(cx, ty)?,
         Code::Multicast(ty) => thunks::multicast(cx, ty)?,
         Code::Initializer(ty) => initializer(cx, ty)?,
-        Code::ThreadStatic(field) => open::thread_static(cx, field)?,
+        Code::ThreadStatic(field) => interpreter::thread_static(cx, field)?,
         Code::DefaultConstructor(ty) => {
             let shape = cx.shape_of(std::iter::empty(), ty)?;
             let mut emit = Emitter::new(cx, shape.signature.clone());
@@ -96,17 +91,16 @@ pub fn build_failure(cx: &Context, code: &Code, failure: Failure) -> Built {
 
 fn build_method(cx: &Context, method: MethodId) -> Built {
     let types = cx.types;
-    if cx.options.world != World::RunTime {
-        cx.nesting.admit(cx, method)?;
-    }
     let shape = cx.shape(method)?;
     let mut emit = Emitter::new(cx, shape.signature.clone());
     let args = emit.receive_arguments(&shape)?;
     let mut source = method;
     let mut imported = match (intrinsics::expand(&mut emit, method, &args)?, cx.bindings.binding(method)?) {
-        (Some(result), _) => emit.return_result(&shape, result).map(|()| emit.finish())?,
-        (None, Binding::Own) if let Some(body) = types.body(method)? => il::import(cx, method, body, Part::Method)?,
-        (None, Binding::Replaced(replacement)) => {
+        (Expanded::To(result), _) => emit.return_result(&shape, result).map(|()| emit.finish())?,
+        (Expanded::Declined, Binding::Own) if let Some(body) = types.body(method)? => {
+            il::import(cx, method, body, Part::Method)?
+        }
+        (Expanded::Declined, Binding::Replaced(replacement)) => {
             source = replacement;
             if cx.shape(replacement)?.signature == shape.signature {
                 build_method(cx, replacement)?
@@ -114,7 +108,7 @@ fn build_method(cx: &Context, method: MethodId) -> Built {
                 thunks::adapter(cx, method, replacement)?
             }
         }
-        (None, binding) => {
+        (Expanded::Declined, binding) => {
             let result = synthesize(&mut emit, method, binding, args)?;
             emit.return_result(&shape, result)?;
             emit.finish()
@@ -126,7 +120,7 @@ fn build_method(cx: &Context, method: MethodId) -> Built {
     } else if hints & flags::method_impl::AGGRESSIVE_INLINING != 0 && function.inlining != Inlining::Never {
         function.inlining = Inlining::Aggressive;
     }
-    function.cold = types.method_name(method) == ".cctor" && cx.is_system(types.method_assembly(method));
+    function.cold = types.method_name(method) == ".cctor" && cx.is_platform(types.method_assembly(method));
     trace_name::give(cx, function, method);
     Ok(imported)
 }

@@ -10,6 +10,7 @@
 //!     return v3  ; IL_0002
 //! ```
 
+mod classes;
 mod cursor;
 mod parse;
 mod parse_body;

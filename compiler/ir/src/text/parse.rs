@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use super::cursor::{Cursor, Result};
-use super::parse_body;
-use crate::{Convention, Data, Definition, Param, ParamRole, Pointer, Program, Signature, Symbol, SymbolId, Ty};
+use super::{classes, parse_body};
+use crate::{
+    Convention, Data, Definition, Hierarchy, Param, ParamRole, Pointer, Program, Signature, Symbol, SymbolId, Ty,
+};
 
 /// Reads what [`Program::display`] writes. It checks the syntax alone, and leaves the rules to the verifier.
 ///
@@ -12,6 +14,7 @@ use crate::{Convention, Data, Definition, Param, ParamRole, Pointer, Program, Si
 /// defined becomes [`Definition::Unused`].
 pub fn parse(text: &str) -> Result<Program> {
     let lines: Vec<Cursor> = Cursor::lines(text).collect();
+    let (facts, lines) = lines.split_at(lines.iter().take_while(|line| !line.starts_with("@")).count());
     let mut symbols = Symbols::default();
     // Declaring all first gives the symbols their ids in the order of the text.
     let mut definitions = Vec::new();
@@ -28,7 +31,10 @@ pub fn parse(text: &str) -> Result<Program> {
         symbols.program.symbols[id].exported = header.eat("exported");
         symbols.program.symbols[id].definition = definition(header, body, &mut symbols)?;
     }
-    Ok(symbols.program)
+    let mut hierarchy = Hierarchy::default();
+    facts.iter().try_for_each(|&line| classes::parse_fact(line, &mut symbols, &mut hierarchy))?;
+    let callee_pops = symbols.program.functions().any(|(_, function)| function.has_tail_call_on_stack());
+    Ok(Program { hierarchy, callee_pops, ..symbols.program })
 }
 
 #[derive(Default)]
@@ -39,16 +45,20 @@ pub struct Symbols {
 
 impl Symbols {
     pub fn mention(&mut self, cursor: &mut Cursor) -> Result<SymbolId> {
-        Ok(*self.by_name.entry(cursor.symbol_name()?).or_insert_with_key(|name| {
-            let definition = Definition::Unused;
-            self.program.symbols.push(Symbol { name: name.clone(), group: String::new(), exported: false, definition })
-        }))
+        let declare = |name: &String| self.program.symbols.push(Symbol::new(name.clone(), Definition::Unused));
+        Ok(*self.by_name.entry(cursor.symbol_name()?).or_insert_with_key(declare))
     }
 }
 
 fn definition(mut header: Cursor, body: &[Cursor], symbols: &mut Symbols) -> Result<Definition> {
     if matches!({ header }.word(), "c" | "fn") {
         return Ok(Definition::Function(Box::new(parse_body::function(header, body, symbols)?)));
+    }
+    if header.eat("inlined") {
+        let trace_name = (!header.is_at_end()).then(|| header.string()).transpose()?;
+        header.expect_end()?;
+        let inlined = Definition::Inlined { trace_name, trace_origin: Default::default() };
+        return body.first().map_or(Ok(inlined), |line| Err(line.error("an inlined function has no body")));
     }
     if !header.eat("external") {
         return data(header, body, symbols).map(Definition::Data);

@@ -7,11 +7,12 @@ use std::collections::HashMap;
 
 use smallvec::SmallVec;
 
+use super::classes::parse_annotation;
 use super::cursor::{Cursor, Result};
 use super::parse::{self, Symbols};
 use crate::{
-    Block, BlockId, Builder, EntityRef, Function, IlOffset, Inst, Likely, PrimaryMap, Signature, Slot, SlotId,
-    Terminator, Ty, ValueId, Variable,
+    Block, BlockId, EntityRef, Function, IlOffset, InlinedCall, InlinedCallId, Inst, Likely, Position, Signature, Slot,
+    SlotId, Terminator, Ty, ValueId, Variable,
 };
 
 pub struct Parser<'t, 's> {
@@ -20,6 +21,7 @@ pub struct Parser<'t, 's> {
     pub values: Labels<'t, ValueId>,
     pub slots: Labels<'t, SlotId>,
     blocks: Labels<'t, BlockId>,
+    inlined_calls: Labels<'t, InlinedCallId>,
 }
 
 /// The ids of one kind of entity, by the words that the text has for them.
@@ -30,14 +32,15 @@ pub struct Labels<'t, K> {
 
 /// A block after the first pass. Each cursor stands after what its line defines.
 struct BlockText<'t> {
+    params: Vec<ValueId>,
     header: Cursor<'t>,
     lines: Vec<(SmallVec<[ValueId; 2]>, Cursor<'t>)>,
 }
 
 pub fn function<'t>(mut header: Cursor<'t>, body: &[Cursor<'t>], symbols: &mut Symbols) -> Result<Function> {
-    let function = Function { blocks: PrimaryMap::new(), ..Builder::new(Signature::default()).function };
+    let function = Function::new(Signature::default());
     let (values, slots, blocks) = (Labels::new("v"), Labels::new("slot"), Labels::new("block"));
-    let mut parser = Parser { function, symbols, values, slots, blocks };
+    let mut parser = Parser { function, symbols, values, slots, blocks, inlined_calls: Labels::new("inlined") };
     parser.header(&mut header)?;
     for text in parser.declare(body)? {
         let block = parser.block(text)?;
@@ -54,6 +57,9 @@ impl<'t> Parser<'t, '_> {
             function.inlining = cursor.parenthesized(|cursor| cursor.keyword("`aggressive` or `never`"))?;
         }
         [function.library, function.cold, function.hot] = ["library", "cold", "hot"].map(|word| cursor.eat(word));
+        if cursor.eat("tier") {
+            function.tier = cursor.parenthesized(|cursor| cursor.keyword("a tier"))?;
+        }
         cursor.expect_end()
     }
 
@@ -62,12 +68,22 @@ impl<'t> Parser<'t, '_> {
         for mut line in body.iter().copied() {
             if self.blocks.is_next(line) {
                 self.blocks.define(&mut line)?;
-                blocks.push(BlockText { header: line, lines: Vec::new() });
+                let param = |cursor: &mut Cursor<'t>| Ok(self.define_value(cursor)?.0);
+                let params = if line.starts_with("(") { line.bracketed(["(", ")"], param)? } else { Vec::new() };
+                blocks.push(BlockText { params, header: line, lines: Vec::new() });
             } else if let Some(block) = blocks.last_mut() {
                 block.lines.push((self.results(&mut line)?, line));
             } else if line.eat("trace") {
                 self.function.trace_name = Some(line.string()?);
                 line.expect_end()?;
+            } else if self.inlined_calls.is_next(line) {
+                let mut label = line;
+                line.word();
+                line.expect(":")?;
+                let call = InlinedCall { callee: self.symbols.mention(&mut line)?, at: self.position(line)? };
+                // Defining it last keeps a call from being inside itself.
+                self.inlined_calls.define(&mut label)?;
+                self.function.inlined_calls.push(call);
             } else {
                 self.slots.define(&mut line)?;
                 self.function.slots.push(slot(line)?);
@@ -88,10 +104,12 @@ impl<'t> Parser<'t, '_> {
         self.values.define(cursor)?;
         cursor.expect(":")?;
         let ty = parse::ty(cursor)?;
-        Ok((self.function.values.push(ty), ty))
+        let value = self.function.values.push(ty);
+        self.function.annotations.extend(parse_annotation(cursor, self.symbols)?.map(|about| (value, about)));
+        Ok((value, ty))
     }
 
-    fn block(&mut self, BlockText { mut header, mut lines }: BlockText<'t>) -> Result<Block> {
+    fn block(&mut self, BlockText { params, mut header, mut lines }: BlockText<'t>) -> Result<Block> {
         let catches = header.eat("catches").then(|| header.bracketed(["[", "]"], |list| self.symbols.mention(list)));
         let catches = catches.transpose()?;
         let unwind = header.eat("unwinds to").then(|| self.blocks.find(&mut header)).transpose()?;
@@ -104,16 +122,27 @@ impl<'t> Parser<'t, '_> {
         }
         let inst = |(results, mut line): (SmallVec<[ValueId; 2]>, Cursor<'t>)| {
             let types = results.iter().map(|&value| self.function.values[value]).collect();
-            Ok(Inst { op: self.op(&mut line, types)?, results, at: position(line)? })
+            Ok(Inst { op: self.op(&mut line, types)?, results, at: self.position(line)? })
         };
         let insts = lines.into_iter().map(inst).collect::<Result<_>>()?;
-        Ok(Block { insts, terminator: self.terminator(&mut last)?, terminator_at: position(last)?, unwind, catches })
+        Ok(Block {
+            params,
+            insts,
+            terminator: self.terminator(&mut last)?,
+            terminator_at: self.position(last)?,
+            unwind,
+            catches,
+        })
     }
 
     fn terminator(&mut self, cursor: &mut Cursor<'t>) -> Result<Terminator> {
         let start = *cursor;
         Ok(match cursor.word() {
-            "jump" => Terminator::Jump(self.blocks.find(cursor)?),
+            "jump" => {
+                let target = self.blocks.find(cursor)?;
+                let args = cursor.starts_with("(").then(|| cursor.bracketed(["(", ")"], |cursor| self.operand(cursor)));
+                Terminator::Jump(target, args.transpose()?.unwrap_or_default())
+            }
             "branch" => {
                 let condition = self.operand(cursor)?;
                 let (if_true, if_false) = (self.next_target(cursor)?, self.next_target(cursor)?);
@@ -134,6 +163,14 @@ impl<'t> Parser<'t, '_> {
             "unreachable" => Terminator::Unreachable,
             _ => return Err(start.expected("a terminator")),
         })
+    }
+
+    /// Reads the rest of an instruction's line.
+    fn position(&self, mut cursor: Cursor) -> Result<Position> {
+        let offset = |word: &str| u32::from_str_radix(word.strip_prefix("IL_")?, 16).ok();
+        let offset = if cursor.eat(";") { cursor.word_as("an IL offset", offset)? } else { 0 };
+        let inlined = cursor.eat("in").then(|| self.inlined_calls.find(&mut cursor)).transpose()?;
+        cursor.expect_end().map(|()| Position { offset: IlOffset(offset), inlined })
     }
 
     fn next_target(&self, cursor: &mut Cursor) -> Result<BlockId> {
@@ -199,11 +236,4 @@ fn hint(cursor: &mut Cursor) -> Result<Likely> {
 fn counts(cursor: &mut Cursor) -> Result<Vec<u64>> {
     cursor.expect("counted")?;
     cursor.parenthesized(|cursor| cursor.bracketed(["[", "]"], Cursor::number))
-}
-
-/// Reads the rest of an instruction's line.
-fn position(mut cursor: Cursor) -> Result<IlOffset> {
-    let offset = |word: &str| u32::from_str_radix(word.strip_prefix("IL_")?, 16).ok();
-    let at = if cursor.eat(";") { cursor.word_as("an IL offset", offset)? } else { 0 };
-    cursor.expect_end().map(|()| IlOffset(at))
 }

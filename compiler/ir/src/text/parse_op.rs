@@ -72,7 +72,15 @@ impl<'t> Parser<'t, '_> {
                 Op::EnsureInitialized { state: self.symbols.mention(cursor)?, initializer: self.next_symbol(cursor)? }
             }
             "call" => Op::Call(self.call(cursor, results)?),
-            "dispatch" => Op::Dispatch { object: self.operand(cursor)?, selector: self.next_symbol(cursor)? },
+            "dispatch" => {
+                let (object, selector) = (self.operand(cursor)?, self.next_symbol(cursor)?);
+                let receiver = cursor.starts_with(",").then(|| self.next_symbol(cursor)).transpose()?;
+                Op::Dispatch { object, selector, receiver }
+            }
+            "is_instance" => {
+                let search = suffix(cursor, "`parents`, `interfaces` or `rules`")?;
+                Op::IsInstance { object: self.operand(cursor)?, tested: self.next_symbol(cursor)?, search }
+            }
             "caught_exception" => Op::CaughtException,
             word => self.arithmetic(word, cursor)?.ok_or_else(|| start.expected("an operation"))?,
         })

@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display, Formatter, from_fn};
 
-use super::is_name_character;
+use super::{classes, is_name_character};
 use crate::{
-    Block, BlockId, Convention, Data, Definition, EntityRef, Function, IlOffset, Inlining, Param, ParamRole, Program,
-    Signature, Slot, SymbolId, Ty, ValueId, Variable,
+    Block, BlockId, Convention, Data, Definition, EntityRef, Function, Inlining, Param, ParamRole, Position, Program,
+    Signature, Slot, SymbolId, Tier, Ty, ValueId, Variable,
 };
 
 const BYTES_PER_LINE: usize = 32;
@@ -24,11 +24,16 @@ impl Program {
     pub fn display(&self) -> impl Display + '_ {
         from_fn(move |f| {
             let names = |id: SymbolId| self.symbols[id].name.clone();
+            classes::print_hierarchy(f, &self.hierarchy, &|id| symbol_name(&names(id)))?;
             self.symbols.values().try_for_each(|symbol| {
                 let name = symbol_name(&symbol.name);
                 let start = format_args!("{name} = {}", if symbol.exported { "exported " } else { "" });
                 match &symbol.definition {
                     Definition::Function(function) => writeln!(f, "{start}{}", function.display(&names)),
+                    Definition::Inlined { trace_name: None, .. } => writeln!(f, "{start}inlined\n"),
+                    Definition::Inlined { trace_name: Some(name), .. } => {
+                        writeln!(f, "{start}inlined {}\n", quoted(name))
+                    }
                     Definition::Data(data) => writeln!(f, "{start}{}", show_data(data, &names)),
                     Definition::ExternalFunction(signature) => writeln!(f, "{start}external {signature}\n"),
                     Definition::ExternalData { thread_local: false } => writeln!(f, "{start}external data\n"),
@@ -48,20 +53,34 @@ pub(super) struct Printer<'a> {
 impl Printer<'_> {
     fn function(&self, f: &mut Formatter) -> fmt::Result {
         let function = self.function;
-        write_signature(f, &function.signature, true)?;
+        let params = function.signature.params.iter().enumerate().map(|(index, param)| {
+            let value = ValueId::new(index);
+            format!("{value}: {}{}{}", param.ty, self.annotation(value), param.role)
+        });
+        write_signature(f, &function.signature, &list(params))?;
         if function.inlining != Inlining::Default {
             write!(f, " inline({})", function.inlining)?;
         }
-        writeln!(f, "{}", flags([(function.library, " library"), (function.cold, " cold"), (function.hot, " hot")]))?;
+        f.write_str(&flags([(function.library, " library"), (function.cold, " cold"), (function.hot, " hot")]))?;
+        if function.tier != Tier::default() {
+            write!(f, " tier({})", function.tier)?;
+        }
+        writeln!(f)?;
         if let Some(name) = &function.trace_name {
             writeln!(f, "    trace {}", quoted(name))?;
         }
         function.slots.iter().try_for_each(|(id, slot)| writeln!(f, "    {id}: {slot}"))?;
+        for (id, call) in &function.inlined_calls {
+            writeln!(f, "    {id}: {}{}", self.symbol(call.callee), position(call.at))?;
+        }
         function.blocks.iter().try_for_each(|(id, block)| self.block(f, id, block))
     }
 
     fn block(&self, f: &mut Formatter, id: BlockId, block: &Block) -> fmt::Result {
         write!(f, "{id}")?;
+        if !block.params.is_empty() {
+            write!(f, "({})", list(block.params.iter().map(|&param| self.definition(param))))?;
+        }
         if let Some(catches) = &block.catches {
             write!(f, " catches [{}]", list(catches.iter().map(|&catch| self.symbol(catch))))?;
         }
@@ -81,7 +100,15 @@ impl Printer<'_> {
 
     /// Tolerates a value without a type, since the printer is what shows a function that fails verification.
     fn definition(&self, value: ValueId) -> String {
-        self.function.values.get(value).map_or_else(|| value.to_string(), |ty| format!("{value}: {ty}"))
+        self.function
+            .values
+            .get(value)
+            .map_or_else(|| value.to_string(), |ty| format!("{value}: {ty}{}", self.annotation(value)))
+    }
+
+    fn annotation(&self, value: ValueId) -> String {
+        let show = |annotation| format!(" {}", classes::show_annotation(annotation, &|id| self.symbol(id)));
+        self.function.annotations.get(&value).map(show).unwrap_or_default()
     }
 
     pub fn symbol(&self, id: SymbolId) -> String {
@@ -104,12 +131,8 @@ fn show_data<'a>(data: &'a Data, names: Names<'a>) -> impl Display + 'a {
     })
 }
 
-fn write_signature(f: &mut Formatter, signature: &Signature, name_params: bool) -> fmt::Result {
-    let params = signature.params.iter().enumerate().map(|(index, param)| match name_params {
-        true => format!("{}: {param}", ValueId::new(index)),
-        false => param.to_string(),
-    });
-    write!(f, "{}fn({})", convention(signature), list(params))?;
+fn write_signature(f: &mut Formatter, signature: &Signature, params: &str) -> fmt::Result {
+    write!(f, "{}fn({params})", convention(signature))?;
     if !signature.results.is_empty() {
         write!(f, " -> {}", list(&signature.results))?;
     }
@@ -130,8 +153,12 @@ pub(super) fn flags<const N: usize>(flags: [(bool, &str); N]) -> String {
     flags.into_iter().filter_map(|(is_set, word)| is_set.then_some(word)).collect()
 }
 
-fn position(at: IlOffset) -> String {
-    if at.0 == 0 { String::new() } else { format!("  ; IL_{:04x}", at.0) }
+fn position(at: Position) -> String {
+    match (at.offset.0, at.inlined) {
+        (0, None) => String::new(),
+        (offset, None) => format!("  ; IL_{offset:04x}"),
+        (offset, Some(call)) => format!("  ; IL_{offset:04x} in {call}"),
+    }
 }
 
 pub(super) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
@@ -165,7 +192,7 @@ impl Display for Ty {
 
 impl Display for Signature {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        write_signature(f, self, false)
+        write_signature(f, self, &list(&self.params))
     }
 }
 

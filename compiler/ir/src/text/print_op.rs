@@ -17,7 +17,10 @@ impl Printer<'_> {
             Op::NewArray { element_size, header_size, .. } => {
                 arguments.extend([format!("element {element_size}"), format!("header {header_size}")]);
             }
-            Op::Check { thrower: id, .. } | Op::Dispatch { selector: id, .. } => arguments.push(self.symbol(id)),
+            Op::Check { thrower: id, .. } | Op::IsInstance { tested: id, .. } => arguments.push(self.symbol(id)),
+            Op::Dispatch { selector, receiver, .. } => {
+                arguments.extend([selector].into_iter().chain(receiver).map(|id| self.symbol(id)))
+            }
             Op::EnsureInitialized { state, initializer } => {
                 arguments.extend([self.symbol(state), self.symbol(initializer)])
             }
@@ -28,7 +31,10 @@ impl Printer<'_> {
 
     pub fn terminator(&self, terminator: &Terminator) -> String {
         match terminator {
-            Terminator::Jump(target) => format!("jump {target}"),
+            Terminator::Jump(target, args) if args.is_empty() => format!("jump {target}"),
+            Terminator::Jump(target, args) => {
+                format!("jump {target}({})", list(args.iter().map(|&arg| self.operand(arg))))
+            }
             Terminator::Branch { condition, if_true, if_false, hint } => {
                 let hint = match hint {
                     None => String::new(),
@@ -125,6 +131,7 @@ fn mnemonic(op: &Op) -> String {
         Op::EnsureInitialized { .. } => "ensure_initialized".into(),
         Op::Call(_) => "call".into(),
         Op::Dispatch { .. } => "dispatch".into(),
+        Op::IsInstance { search, .. } => format!("is_instance.{search}"),
         Op::CaughtException => "caught_exception".into(),
     }
 }

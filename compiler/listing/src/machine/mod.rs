@@ -6,7 +6,7 @@ mod object_file;
 mod present;
 
 use cilc_ir::SymbolId;
-use cilc_ir::inspection::{FunctionReport, Inspection, Position};
+use cilc_ir::inspection::{FunctionReport, Inspection, MethodOffset};
 use iced_x86::{Decoder, DecoderOptions, FlowControl, OpKind};
 
 pub use self::flow::{Block, Loop};
@@ -27,7 +27,7 @@ pub struct Inst<'a> {
     /// Its address is its offset in the function.
     pub x86: iced_x86::Instruction,
     pub reference: Option<Reference<'a>>,
-    pub origin: &'a [Position],
+    pub origin: &'a [MethodOffset],
 }
 
 /// What an operand stands for, once the program is linked.

@@ -1,7 +1,9 @@
 //! Calls: inlined or left, direct or virtual, and why.
 
-use cilc_ir::inspection::{Decision, Position};
-use cilc_ir::{IlOffset, Inlining, Op, Operand, SymbolId};
+use std::collections::BTreeSet;
+
+use cilc_ir::inspection::{Decision, MethodOffset, Refusal, Uncertainty};
+use cilc_ir::{IlOffset, Op, Operand, SymbolId};
 use cilc_metadata::Instruction;
 use cilc_types::MethodId;
 
@@ -55,38 +57,47 @@ impl Notes<'_> {
         self.add_found(NoteKind::Call, inst.origin, Some(block), text);
     }
 
-    fn why_not_inlined(&self, origin: &[Position], callee: SymbolId) -> String {
+    fn why_not_inlined(&self, origin: &[MethodOffset], callee: SymbolId) -> String {
         if !self.names.compiled.optimized {
             return "-O0 inlines nothing".to_owned();
         }
-        if self.names.function(callee).is_some_and(|function| function.inlining == Inlining::Never) {
-            let flags = self.names.method(callee).map_or(0, |method| self.types.method_impl_flags(method));
-            let is_marked = flags & cilc_metadata::flags::method_impl::NO_INLINING != 0;
-            return if is_marked { "it is marked NoInlining" } else { "it needs a frame of its own" }.to_owned();
-        }
-        if callee == self.report.symbol || origin.iter().any(|position| position.function == callee) {
-            return "it is recursive".to_owned();
-        }
-        let refusal = self.report.remarks.iter().rev().find_map(|remark| match remark.decision {
-            Decision::TooCostlyToInline { callee: refused, cost, limit } if refused == callee => Some((cost, limit)),
+        let refusal_in = |decision: &Decision| match *decision {
+            Decision::NotInlined { callee: refused, refusal } if refused == callee => Some(refusal),
             _ => None,
-        });
-        match refusal {
-            Some((cost, limit)) => {
-                format!("it is too large for this place (it costs {cost}, and the limit is {limit})")
+        };
+        // A call that was merged with another has lost its position.
+        let anywhere = || self.report.remarks.iter().find_map(|remark| refusal_in(&remark.decision));
+        let is_marked =
+            |method| self.types.method_impl_flags(method) & cilc_metadata::flags::method_impl::NO_INLINING != 0;
+        let reason = match self.decisions_at(origin).find_map(refusal_in).or_else(anywhere) {
+            Some(Refusal::TooLarge { cost, limit }) => {
+                return format!("it is too large for this place (it costs {cost}, and the limit is {limit})");
             }
-            None => "it is too large for how often this call is likely to run".to_owned(),
-        }
+            Some(Refusal::Forbidden) if self.names.method(callee).is_some_and(is_marked) => "it is marked NoInlining",
+            Some(Refusal::Forbidden) => "it needs a frame of its own",
+            Some(Refusal::NeverReturns) => "it only throws",
+            Some(Refusal::Mismatch) => "it takes other arguments",
+            Some(Refusal::Recursive) => "it is recursive",
+            Some(Refusal::Seldom) => "it is too large for how often this call is likely to run",
+            Some(Refusal::CallerTooLarge) => "this method has grown too large already",
+            Some(Refusal::FrameTooLarge) => "its variables would make this method's frame too large",
+            Some(Refusal::TooDeep) | None => "the call came to light only when inlining was over",
+        };
+        reason.to_owned()
     }
 
-    fn describe_indirect_call(&self, origin: &[Position], block: &Block) -> String {
+    fn describe_indirect_call(&self, origin: &[MethodOffset], block: &Block) -> String {
         let (types, in_loop) = (self.types, self.in_loop(block));
         let site = self.site_of(origin).filter(|site| !matches!(site.instruction, Instruction::CallIndirect(_)));
         let Some(method) = site.and_then(|site| self.method_of(&site)) else {
             return format!("calls through a function pointer{in_loop}");
         };
         let owner = types.method_owner(method);
-        let is_fallback = self.is_guarded(origin);
+        let uncertainty = self.decisions_at(origin).find_map(|decision| match *decision {
+            Decision::NotDevirtualized(uncertainty) => Some(uncertainty),
+            _ => None,
+        });
+        let is_fallback = uncertainty == Some(Uncertainty::Fallback);
         if types.is_delegate(owner) {
             let why =
                 if is_fallback { "for targets other than the likely ones" } else { "whose target is not known here" };
@@ -98,24 +109,21 @@ impl Notes<'_> {
         let kind = if types.is_interface(owner) { "interface" } else { "virtual" };
         let why = match is_fallback {
             true => "for classes other than the likely ones, which are called directly".to_owned(),
-            false => format!("not devirtualised: {}", self.why_virtual(method)),
+            false => format!("not devirtualised: {}", self.why_virtual(method, uncertainty)),
         };
         format!("{kind} call to {}{in_loop}, {why}", self.method_name(method))
     }
 
-    /// Whether the IR has direct calls beside an indirect one, which it makes after testing for their targets.
-    fn is_guarded(&self, origin: &[Position]) -> bool {
-        let Some(position) = origin.last() else { return false };
-        let blocks = self.names.function(position.function).into_iter().flat_map(|function| function.blocks.values());
-        blocks.flat_map(|block| &block.insts).filter(|inst| Some(inst.at) == position.at).any(|inst| match &inst.op {
-            Op::Call(call) => {
-                matches!(call.callee, Operand::Symbol(callee) if !self.names.of(callee).starts_with("Helpers."))
-            }
-            _ => false,
-        })
+    fn why_virtual(&self, method: MethodId, uncertainty: Option<Uncertainty>) -> String {
+        let targets = self.describe_targets(method);
+        match uncertainty {
+            Some(Uncertainty::NothingToInline) => format!("{targets}, and none that can arrive here would be inlined"),
+            Some(Uncertainty::Seldom) => format!("{targets}, and the call seldom runs"),
+            _ => targets,
+        }
     }
 
-    fn why_virtual(&self, method: MethodId) -> String {
+    fn describe_targets(&self, method: MethodId) -> String {
         let Some(targets) = (self.names.compiled.overrides)(method).filter(|targets| targets.len() > 1) else {
             return "the object's class is not known here".to_owned();
         };
@@ -130,10 +138,12 @@ impl Notes<'_> {
     /// A call in the method's own IL.
     fn on_own_call(&mut self, at: IlOffset, site: &Site) {
         let Some(declared) = self.method_of(site) else { return };
-        let here = Position { function: self.report.symbol, at: Some(at) };
+        let here = MethodOffset { function: self.report.symbol, at: Some(at) };
         let mut inlined: Vec<SymbolId> = Vec::new();
         for remark in self.report.remarks.iter().filter(|remark| remark.position == here) {
-            if let Decision::Inlined { callee } = remark.decision {
+            if let Decision::Inlined { callee } = remark.decision
+                && !inlined.contains(&callee)
+            {
                 inlined.push(callee);
             }
         }
@@ -156,8 +166,9 @@ impl Notes<'_> {
 
         let is_virtual = matches!(site.instruction, Instruction::CallVirtual(_)) && self.types.is_virtual(declared);
         if is_virtual && site.constrained.is_none_or(|ty| !self.types.is_value_type(ty)) {
-            let is_guarded =
+            let has_fallback =
                 self.written.iter().any(|note| note.kind == NoteKind::VirtualCall && note.il == Some(at.0));
+            let is_guarded = has_fallback || left.iter().chain(&inlined).collect::<BTreeSet<_>>().len() > 1;
             for &target in left.iter().chain(&inlined) {
                 let (from, to) = (self.method_name(declared), self.names.of(target));
                 let how = if is_guarded { ", for the objects that pass a test of their class" } else { "" };
@@ -170,11 +181,9 @@ impl Notes<'_> {
         }
         let is_call = |op: &Op| matches!(op, Op::Call(call) if !self.is_thrower(call.callee));
         let is_expanded = left.is_empty() && inlined.is_empty() && !self.ops_at(at).any(is_call);
-        let makes_tail_call = self
-            .function
-            .blocks
-            .values()
-            .any(|block| block.terminator_at == at && matches!(block.terminator, cilc_ir::Terminator::TailCall(_)));
+        let makes_tail_call = self.function.blocks.values().any(|block| {
+            block.terminator_at.offset == at && matches!(block.terminator, cilc_ir::Terminator::TailCall(_))
+        });
         if is_expanded && !makes_tail_call && self.is_live(at) {
             let name = self.method_name(declared);
             match self.ops_at(at).next() {
@@ -186,6 +195,6 @@ impl Notes<'_> {
 
     fn is_thrower(&self, callee: Operand) -> bool {
         let Operand::Symbol(callee) = callee else { return false };
-        self.names.of(callee).starts_with("Helpers.Throw")
+        self.names.is_helper(callee) && self.names.function(callee).is_some_and(|helper| helper.signature.never_returns)
     }
 }

@@ -1,7 +1,8 @@
 //! The checks that are left, and those that went. A check is a conditional jump to a call of a known thrower.
 
-use cilc_ir::inspection::Position;
+use cilc_ir::inspection::MethodOffset;
 use cilc_ir::{CheckKind, Op};
+use cilc_items::Helper;
 use cilc_metadata::Instruction;
 use iced_x86::FlowControl;
 
@@ -9,15 +10,11 @@ use super::Notes;
 use crate::machine::{Block, Inst, Target};
 use crate::model::NoteKind;
 
-/// By the start of their names. Spans, lists and strings test their indexes by hand, and throw through `ThrowHelper`.
-const THROWERS: [(&str, CheckKind); 7] = [
-    ("Helpers.ThrowNullReference(", CheckKind::Null),
-    ("Helpers.ThrowIndexOutOfRange(", CheckKind::Bounds),
-    ("Helpers.ThrowDivideByZero(", CheckKind::DivideByZero),
-    ("Helpers.ThrowOverflow(", CheckKind::Overflow),
-    ("ThrowHelper.ThrowIndexOutOfRange", CheckKind::Bounds),
-    ("ThrowHelper.ThrowArgumentOutOfRange_Index", CheckKind::Bounds),
-    ("ThrowHelper.ThrowArgumentOutOfRangeException()", CheckKind::Bounds),
+/// Spans, lists and strings test their indexes by hand, and throw through these, which are the starts of names.
+const BOUNDS_THROWERS: [&str; 3] = [
+    "ThrowHelper.ThrowIndexOutOfRange",
+    "ThrowHelper.ThrowArgumentOutOfRange_Index",
+    "ThrowHelper.ThrowArgumentOutOfRangeException()",
 ];
 
 /// Unoptimised code reaches a thrower by way of a few plain jumps.
@@ -26,7 +23,7 @@ const MAX_JUMPS_TO_THROWER: usize = 4;
 pub struct Check<'a> {
     pub kind: CheckKind,
     pub block: &'a Block,
-    origin: &'a [Position],
+    origin: &'a [MethodOffset],
 }
 
 impl<'a> Notes<'a> {
@@ -53,8 +50,12 @@ impl<'a> Notes<'a> {
 
     fn thrown_by(&self, inst: &Inst) -> Option<CheckKind> {
         let Some(&Target::Symbol(callee)) = inst.callee() else { return None };
-        let name = self.names.of(callee);
-        THROWERS.iter().find(|(thrower, _)| name.starts_with(thrower)).map(|&(_, kind)| kind)
+        let kinds = [CheckKind::Null, CheckKind::Bounds, CheckKind::DivideByZero, CheckKind::Overflow];
+        let by_hand = || BOUNDS_THROWERS.iter().any(|thrower| self.names.of(callee).starts_with(thrower));
+        kinds
+            .into_iter()
+            .find(|&kind| self.names.helper(callee) == Some(Helper::thrower(kind)))
+            .or_else(|| by_hand().then_some(CheckKind::Bounds))
     }
 
     fn thrown_from(&self, start: &'a Block) -> Option<CheckKind> {

@@ -1,15 +1,13 @@
 //! Allocations, boxes and write barriers.
 
 use cilc_abi::heap::{ALLOCATE_ARRAY, ALLOCATE_OBJECT};
+use cilc_ir::inspection::{Decision, Escape, MethodOffset};
 use cilc_metadata::Instruction;
 use cilc_types::TypeId;
 
 use super::{Notes, Site};
 use crate::machine::{Inst, Target};
 use crate::model::NoteKind;
-
-/// The starts of the names of the runtime's managed helpers that return a new object.
-const ALLOCATING_HELPERS: [&str; 4] = ["Helpers.Allocate", "Helpers.Box", "Helpers.New", "Helpers.Construct"];
 
 impl Notes<'_> {
     pub(super) fn on_heap(&mut self) {
@@ -24,7 +22,12 @@ impl Notes<'_> {
                     Some((kind, ty)) => (kind, format!("allocates a new {}", self.type_name(ty))),
                     None => (NoteKind::Allocation, "allocates an object".to_owned()),
                 };
-                self.add_found(kind, inst.origin, Some(block), what + &self.in_loop(block));
+                self.add_found(
+                    kind,
+                    inst.origin,
+                    Some(block),
+                    what + &self.in_loop(block) + &self.escape_at(inst.origin).unwrap_or_default(),
+                );
             }
         }
         for origin in &self.report.write_barriers {
@@ -42,9 +45,10 @@ impl Notes<'_> {
     }
 
     fn allocates(&self, inst: &Inst) -> bool {
-        let name = match inst.callee() {
-            Some(&Target::Symbol(callee)) => self.names.of(callee),
-            Some(&Target::Foreign(name)) => name.to_owned(),
+        let is_allocator = match inst.callee() {
+            Some(&Target::Symbol(callee)) if let Some(helper) = self.names.helper(callee) => helper.allocates(),
+            Some(&Target::Symbol(callee)) => [ALLOCATE_OBJECT, ALLOCATE_ARRAY].contains(&&*self.names.of(callee)),
+            Some(&Target::Foreign(name)) => [ALLOCATE_OBJECT, ALLOCATE_ARRAY].contains(&name),
             _ => return false,
         };
         // A string's constructor makes the string itself.
@@ -52,9 +56,32 @@ impl Notes<'_> {
             let made = self.site_of(inst.origin).and_then(|site| self.allocated_by(&site));
             made == Some((NoteKind::Allocation, TypeId::STRING))
         };
-        [ALLOCATE_OBJECT, ALLOCATE_ARRAY].contains(&name.as_str())
-            || ALLOCATING_HELPERS.iter().any(|helper| name.starts_with(helper))
-            || makes_string()
+        is_allocator || makes_string()
+    }
+
+    /// Says where the object of an allocation escapes, as the end of a sentence.
+    fn escape_at(&self, origin: &[MethodOffset]) -> Option<String> {
+        let (escape, place) = self.decisions_at(origin).find_map(|decision| match *decision {
+            Decision::Escapes { escape, place } => Some((escape, place)),
+            _ => None,
+        })?;
+        let how = match escape {
+            Escape::TooLarge => return Some(": its size is too large for the stack, or not a constant".to_owned()),
+            Escape::OutlivesIteration => return Some(": it may outlive the iteration that makes it".to_owned()),
+            Escape::TooFar => return Some(": it is passed too far to be followed".to_owned()),
+            Escape::NoGain => return None,
+            Escape::Stored => "is stored in the heap",
+            Escape::Returned => "is returned",
+            Escape::PassedToUnknown => "is passed to code that is not known",
+            Escape::AddressTaken => "has its address used as a number",
+            Escape::Merged => "has to be told from other objects",
+        };
+        let line = place.at.filter(|_| place.function == self.report.symbol).and_then(|at| self.listed.line_at(at.0));
+        Some(match line {
+            Some(line) => format!(": it {how} at line {line}"),
+            None if place.function == self.report.symbol => format!(": it {how}"),
+            None => format!(": it {how} in {}", self.names.of(place.function)),
+        })
     }
 
     /// What an instruction puts on the heap, if nothing is optimised.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cilc_ir::inspection::{Decision, Obstacle, Position, Remark};
+use cilc_ir::inspection::{Decision, MethodOffset, Obstacle, Remark};
 use cilc_ir::{CheckKind, Definition, Storage, SymbolId};
 
 use super::checks::{self, Check};
@@ -94,14 +94,14 @@ impl Notes<'_> {
     }
 
     /// The innermost loops that hold code from the same line as a position.
-    fn loops_at(&self, position: Position) -> BTreeSet<usize> {
+    fn loops_at(&self, position: MethodOffset) -> BTreeSet<usize> {
         let line = self.line_of(position);
         let from_there = self.all_insts().filter(|(_, inst)| inst.origin.iter().any(|&own| self.line_of(own) == line));
         from_there.filter_map(|(block, _)| block.in_loop).filter(|&each| self.code.loops[each].is_innermost).collect()
     }
 
     /// Without source lines, all of a function counts as one.
-    fn line_of(&self, position: Position) -> (SymbolId, Option<u32>) {
+    fn line_of(&self, position: MethodOffset) -> (SymbolId, Option<u32>) {
         let own_offset = position.at.filter(|_| position.function == self.report.symbol);
         (position.function, own_offset.and_then(|at| self.listed.line_at(at.0)))
     }

@@ -11,7 +11,7 @@ mod values;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use cilc_ir::inspection::{FunctionReport, Position};
+use cilc_ir::inspection::{Decision, FunctionReport, MethodOffset};
 use cilc_ir::{Function, IlOffset, Op};
 use cilc_metadata::Instruction;
 use cilc_types::{GenericContext, MethodId, TypeId, TypeSystem};
@@ -95,7 +95,7 @@ impl<'a> Notes<'a> {
         Some(Site { context, instruction: body.code[index].1.clone(), constrained })
     }
 
-    fn site_of(&self, origin: &[Position]) -> Option<Site> {
+    fn site_of(&self, origin: &[MethodOffset]) -> Option<Site> {
         let innermost = origin.last()?;
         self.site_in(self.names.method(innermost.function)?, innermost.at?)
     }
@@ -107,10 +107,10 @@ impl<'a> Notes<'a> {
         offsets.into_iter().filter_map(|at| Some((at, self.site_in(self.method, at)?))).collect()
     }
 
-    /// What the compiler's IR, before LLVM, has for an instruction of the method itself.
+    /// What the importer made of an instruction of the method itself.
     fn ops_at(&self, at: IlOffset) -> impl Iterator<Item = &'a Op> + use<'a> {
         let insts = self.function.blocks.values().flat_map(|block| &block.insts);
-        insts.filter(move |inst| inst.at == at).map(|inst| &inst.op)
+        insts.filter(move |inst| inst.at.offset == at).map(|inst| &inst.op)
     }
 
     fn method_of(&self, site: &Site) -> Option<MethodId> {
@@ -132,15 +132,24 @@ impl<'a> Notes<'a> {
     }
 
     /// A note on something that the machine code holds.
-    fn add_found(&mut self, kind: NoteKind, origin: &[Position], block: Option<&Block>, mut text: String) {
+    fn add_found(&mut self, kind: NoteKind, origin: &[MethodOffset], block: Option<&Block>, mut text: String) {
         // The runtime's own helpers mean nothing to the reader.
-        let mut inlined = origin.iter().skip(1).map(|position| self.names.of(position.function));
-        if let Some(name) = inlined.rfind(|name| !name.starts_with("Helpers.")) {
-            text += &format!(" (in the inlined {name})");
+        if let Some(inlined) = origin.iter().skip(1).rfind(|position| !self.names.is_helper(position.function)) {
+            text += &format!(" (in the inlined {})", self.names.of(inlined.function));
         }
         self.add(kind, origin.first().and_then(|position| position.at), text);
         let note = self.written.last_mut().expect("one was just added");
         note.on_throw_path = block.is_some_and(|block| block.role == BlockRole::Throw);
+    }
+
+    /// What the optimiser decided at the innermost position of an origin.
+    fn decisions_at(&self, origin: &[MethodOffset]) -> impl Iterator<Item = &'a Decision> + use<'a> {
+        let position = origin.last().copied();
+        self.report
+            .remarks
+            .iter()
+            .filter(move |remark| Some(remark.position) == position)
+            .map(|remark| &remark.decision)
     }
 
     /// Whether some note of these kinds is, or for lack of a position may be, about the instruction at `at`.

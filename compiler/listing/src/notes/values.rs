@@ -87,13 +87,13 @@ impl Notes<'_> {
         let Some(start) = start else { return true };
         let blocks = self.function.blocks.values();
         let mut offsets = blocks.flat_map(|block| block.insts.iter().map(|inst| inst.at).chain([block.terminator_at]));
-        offsets.any(|offset| (start..=end).contains(&offset.0))
+        offsets.any(|at| (start..=end).contains(&at.offset.0))
     }
 
     fn branches_at(&self, at: cilc_ir::IlOffset) -> bool {
         let mut blocks = self.function.blocks.values();
         self.ops_at(at).next().is_some()
-            || blocks.any(|block| block.terminator_at == at && !matches!(block.terminator, Terminator::Jump(_)))
+            || blocks.any(|block| block.terminator_at.offset == at && !matches!(block.terminator, Terminator::Jump(..)))
     }
 }
 

@@ -4,46 +4,20 @@
 pub mod remarks;
 
 use cilc_abi::heap::CARDS;
-use cilc_ir::inspection::{FunctionReport, Inspection, Origin, Position};
+use cilc_ir::inspection::{FunctionReport, Inspection, MethodOffset, Origin};
 use cilc_ir::{Definition, Function, IlOffset, Operand, SymbolId};
 use inkwell::context::Context;
 use inkwell::values::{AnyValue, BasicValueEnum, FunctionValue};
 use object::Object;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::lower::Workspace;
 use crate::names::{Spelling, object_name};
-use crate::plan::{Inline, Linkage};
 use crate::raw::{Node, Opcode};
 use crate::trace::{ObjectFile, lines};
 use crate::{Error, Format, Result, Unit, compile, raw_debug};
 
 impl Unit<'_> {
-    /// Whether the function's own code is in this unit, if it is anywhere.
-    pub fn may_emit(&self, function: SymbolId) -> bool {
-        let member = self.members.iter().find(|member| member.symbol == function);
-        member.is_some_and(|member| match member.linkage {
-            Linkage::Public => true,
-            Linkage::Private => member.inline != Inline::Always,
-            Linkage::Copy => false,
-        })
-    }
-
-    /// Drops the members that these functions do not lead to. LLVM then sees fewer callers, and may inline otherwise.
-    pub fn narrow_to(&mut self, functions: &[SymbolId]) {
-        let members: FxHashSet<_> = self.members.iter().map(|member| member.symbol).collect();
-        let (mut needed, mut pending) = (FxHashSet::default(), functions.to_vec());
-        while let Some(id) = pending.pop() {
-            match &self.program.symbols[id].definition {
-                _ if !members.contains(&id) || !needed.insert(id) => {}
-                Definition::Function(function) => function.for_each_symbol(&mut |used| pending.push(used)),
-                Definition::Data(data) => pending.extend(data.pointers.iter().map(|pointer| pointer.target)),
-                _ => {}
-            }
-        }
-        self.members.retain(|member| needed.contains(&member.symbol));
-    }
-
     /// The unit must be planned with `keep_dwarf`. From the first call on, LLVM makes remarks throughout the process.
     pub fn inspect(&self, functions: &[SymbolId]) -> Result<Inspection> {
         let context = Context::create();
@@ -94,7 +68,7 @@ impl Unit<'_> {
         Some(FunctionReport {
             symbol,
             name,
-            llvm: without_locations(&function.print_to_string().to_string()),
+            backend_ir: without_locations(&function.print_to_string().to_string()),
             origins: Vec::new(),
             write_barriers: barriers.map(origin).collect(),
             constant_result: constant_result(function, source),
@@ -103,13 +77,13 @@ impl Unit<'_> {
     }
 
     /// Undoes the numbering of `lower::locations`.
-    fn position_in_file(&self, file: &str, line: u32) -> Option<Position> {
-        Some(position(self.members.get(file.parse::<usize>().ok()?)?.symbol, line))
+    fn position_in_file(&self, file: &str, line: u32) -> Option<MethodOffset> {
+        Some(position(*self.frames.get(file.parse::<usize>().ok()?)?, line))
     }
 }
 
-fn position(function: SymbolId, line: u32) -> Position {
-    Position { function, at: line.checked_sub(1).map(IlOffset) }
+fn position(function: SymbolId, line: u32) -> MethodOffset {
+    MethodOffset { function, at: line.checked_sub(1).map(IlOffset) }
 }
 
 fn constant_result(function: FunctionValue, source: &Function) -> Option<Operand> {

@@ -1,4 +1,4 @@
-//! Collects LLVM's remarks on inlining and vectorising. The C interface gives them only as sentences.
+//! Collects LLVM's remarks on vectorising. The C interface gives them only as sentences.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -14,8 +14,7 @@ use rustc_hash::FxHashMap;
 use crate::raw_debug::{self, Listener};
 use crate::{Unit, compile, raw};
 
-const OPTIONS: &[&CStr] =
-    &[c"-pass-remarks=inline|loop-vectorize", c"-pass-remarks-missed=inline", c"-pass-remarks-analysis=loop-vectorize"];
+const OPTIONS: &[&CStr] = &[c"-pass-remarks=loop-vectorize", c"-pass-remarks-analysis=loop-vectorize"];
 
 /// By words of the vectoriser's message, in lower case. The first that fits counts.
 const OBSTACLES: [(&str, Obstacle); 16] = [
@@ -93,9 +92,8 @@ pub fn take(unit: &Unit, symbols: &HashMap<String, SymbolId>) -> FxHashMap<Symbo
         let Some(position) = file.zip(line).and_then(|(file, line)| unit.position_in_file(file, line)) else {
             continue;
         };
-        let symbol = |name: &str| symbols.get(name).copied();
-        if let Some((caller, decision)) = text.and_then(|text| parse(text.trim(), symbol)) {
-            let owner = caller.or_else(|| symbol(subject.as_ref()?)).unwrap_or(position.function);
+        if let Some(decision) = text.and_then(|text| parse(text.trim())) {
+            let owner = subject.and_then(|name| symbols.get(&name).copied()).unwrap_or(position.function);
             remarks.entry(owner).or_default().push(Remark { position, decision });
         }
     }
@@ -107,24 +105,15 @@ pub fn take_error() -> Option<String> {
     LOG.take()?.error
 }
 
-/// The caller, if the remark names one, and the decision.
-fn parse(text: &str, symbol: impl Fn(&str) -> Option<SymbolId>) -> Option<(Option<SymbolId>, Decision)> {
+fn parse(text: &str) -> Option<Decision> {
     let number = |after: &str| -> Option<i64> { text.rsplit_once(after)?.1.split([',', ')']).next()?.parse().ok() };
-    if let ["", callee, verb, caller, ..] = text.splitn(5, '\'').collect::<Vec<_>>()[..] {
-        let callee = symbol(callee)?;
-        let decision = match verb.trim() {
-            "inlined into" => Decision::Inlined { callee },
-            _ => Decision::TooCostlyToInline { callee, cost: number("(cost=")?, limit: number("threshold=")? },
-        };
-        return Some((Some(symbol(caller)?), decision));
-    }
     if text.starts_with("vectorized") {
         let (width, interleaved) = (number("width: ")? as u32, number("interleaved count: ")? as u32);
-        return Some((None, Decision::Vectorized { width, interleaved }));
+        return Some(Decision::Vectorized { width, interleaved });
     }
     let is_verdict = text.contains("vectorization is not beneficial");
     let reason = text.strip_prefix("loop not vectorized: ").or(is_verdict.then_some(text))?.lines().next()?;
     let lowered = reason.to_lowercase();
     let known = OBSTACLES.into_iter().find(|(words, _)| lowered.contains(words));
-    Some((None, Decision::NotVectorized(known.map_or_else(|| Obstacle::Other(reason.into()), |(_, known)| known))))
+    Some(Decision::NotVectorized(known.map_or_else(|| Obstacle::Other(reason.into()), |(_, known)| known)))
 }

@@ -117,7 +117,7 @@ impl<'ctx> Annotations<'ctx> {
     }
 
     pub fn mark_loaded_value(&self, load: Node<'ctx>, region: Region) {
-        if is_fixed(region) {
+        if region.is_fixed() {
             self.set_invariant(load, true);
         }
         match region {
@@ -139,7 +139,7 @@ impl<'ctx> Annotations<'ctx> {
     fn alias_type(&self, place: Place) -> MetadataValue<'ctx> {
         let context = self.context;
         let (name, parent) = match place {
-            Place::Region(region) if region != Region::Any && !is_fixed(region) => {
+            Place::Region(region) if region != Region::Any && !region.is_fixed() => {
                 (format!("{region:?}"), self.alias_type(Place::Region(Region::Any)))
             }
             _ => {
@@ -154,8 +154,4 @@ impl<'ctx> Annotations<'ctx> {
 
 fn set_flag<'ctx>(inst: Node<'ctx>, (kind, empty): (u32, Node<'ctx>), is_set: bool) {
     if is_set { inst.set_metadata(kind, empty) } else { inst.remove_metadata(kind) }
-}
-
-pub fn is_fixed(region: Region) -> bool {
-    matches!(region, Region::TypeWord | Region::Length | Region::Constant)
 }

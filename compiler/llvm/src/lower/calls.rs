@@ -1,6 +1,6 @@
 //! Calls, and the checks that call out when they fail.
 
-use cilc_ir::{Call, Operand, Signature, SymbolId, Ty};
+use cilc_ir::{Call, Heat, Operand, Signature, SymbolId, Ty};
 use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;
 use inkwell::llvm_sys::LLVMTailCallKind;
@@ -11,8 +11,6 @@ use inkwell::{AtomicOrdering, IntPredicate};
 use super::annotations::{INITIALIZES, Place};
 use super::function::Body;
 use crate::Result;
-use crate::plan::Inline;
-use crate::plan::heat::Heat;
 use crate::raw::Node;
 
 impl<'ctx> Body<'_, '_, 'ctx> {
@@ -23,13 +21,6 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             self.call_or_invoke(self.lowering.function_type(signature), callee, &args, !signature.never_throws)?;
         site.set_call_convention(self.lowering.convention(signature));
         self.lowering.signature_attributes(signature, |location, attribute| site.add_attribute(location, attribute));
-        if let Operand::Symbol(callee) = call.callee
-            && self.lowering.members.get(&callee).is_some_and(|member| member.inline == Inline::AtWarmSites)
-            && self.heat.heat[self.current] >= Heat::Normal
-            && !self.for_size
-        {
-            site.add_attribute(AttributeLoc::Function, self.workspace.annotations.flag("alwaysinline"));
-        }
         Ok(site)
     }
 
@@ -64,9 +55,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.builder.build_indirect_call(ty, callee, &args, "")?
             }
         };
-        let is_asked =
-            self.heat.heat[self.current] == Heat::Exceptional || self.function.trace_origin.has_exact_offsets();
-        if self.line().is_some() && self.lowering.optimizes() && is_asked {
+        if self.lowering.optimizes() && self.tells_lines_apart(self.heat.heat[self.current] == Heat::Exceptional) {
             self.keep_line(site);
         }
         self.locate(false);
@@ -86,7 +75,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
     }
 
     fn throw_block(&mut self, thrower: SymbolId) -> Result<BasicBlock<'ctx>> {
-        let key = (thrower, self.function.blocks[self.current].unwind, self.line());
+        let key = (thrower, self.function.blocks[self.current].unwind, self.at.inlined, self.line());
         if let Some(&block) = self.throw_blocks.get(&key) {
             return Ok(block);
         }
@@ -94,7 +83,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         let block = self.workspace.context.append_basic_block(self.llvm, "");
         self.builder.position_at_end(block);
         let site = self.slow_call(thrower, true)?;
-        if self.line().is_some() {
+        if self.tells_lines_apart(true) {
             self.keep_line(site);
         }
         self.builder.build_unreachable()?;
@@ -131,9 +120,6 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         let add = |attribute| site.add_attribute(AttributeLoc::Function, attribute);
         self.lowering.signature_attributes(&signature, |_, attribute| add(attribute));
         add(self.workspace.annotations.flag("cold"));
-        add(self.workspace.annotations.flag("noinline"));
-        // The inliner would count this as a full call, and so refuse small methods for their checks alone.
-        add(self.workspace.context.create_string_attribute("call-inline-cost", "0"));
         Ok(site)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use cilc_abi::object::STRING_DATA_OFFSET;
 use cilc_abi::program::{COLLECTABLE_SECTION, ROOTS_SECTION};
 use cilc_abi::types::MethodTable;
 use cilc_ir::{Data, Pointer, Storage, Ty};
@@ -65,12 +64,7 @@ impl<'ctx> Lowering<'_, 'ctx> {
             Storage::Constant => global.set_constant(true),
             Storage::Root if defined_here => global.set_section(Some(ROOTS_SECTION)),
             Storage::Collectable if defined_here => global.set_section(Some(COLLECTABLE_SECTION)),
-            Storage::Literal => {
-                // From the size, which is all that the unit's key has of it. A zero character ends the text.
-                let length = (data.size - STRING_DATA_OFFSET) / 2 - 1;
-                self.workspace.literal_lengths.borrow_mut().push((name.to_owned(), length));
-            }
-            Storage::Root | Storage::Collectable | Storage::Writable => {}
+            Storage::Root | Storage::Collectable | Storage::Literal | Storage::Writable => {}
             Storage::ThreadLocal => global.set_thread_local_mode(Some(ThreadLocalMode::LocalExecTLSModel)),
         }
         global

@@ -1,12 +1,9 @@
-//! LLVM's `memory` and `captures` attributes, which its C interface takes and gives as numbers.
+//! LLVM's `memory` attribute, which its C interface takes and gives as a number.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::values::FunctionValue;
 
 use super::annotations::Annotations;
-
-/// The value of `captures(none)`.
-pub const CAPTURES_NONE: u64 = 0;
 
 #[derive(Clone, Copy)]
 pub enum Permission {
@@ -35,10 +32,6 @@ impl Effects {
     pub fn of(function: FunctionValue) -> Effects {
         let known = function.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("memory"));
         known.map_or(Effects::everywhere(Permission::ReadWrite), |attribute| Effects(attribute.get_enum_value()))
-    }
-
-    pub fn on_arguments(self, permission: Permission) -> Effects {
-        self.with(ARGUMENTS, permission)
     }
 
     /// On memory that the module cannot reach, such as the allocator's.

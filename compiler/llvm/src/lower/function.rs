@@ -1,25 +1,26 @@
 //! A function's body: its slots, blocks, operands and terminators.
 
 use cilc_ir::{
-    Block, BlockId, Definition, EntityRef, Function, IlOffset, Inst, Likely, Op, Operand, SecondaryMap, SlotId,
-    Storage, SymbolId, Terminator, Ty, ValueId, Variable,
+    Block, BlockHeat, BlockId, Definition, EntityRef, Function, InlinedCallId, Inst, Likely, Op, Operand, Position,
+    SecondaryMap, SlotId, Storage, SymbolId, Terminator, Ty, ValueId, Variable,
 };
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::types::{BasicTypeEnum, StructType, VectorType};
-use inkwell::values::{BasicValueEnum, FunctionValue, IntValue, PointerValue};
+use inkwell::values::{BasicValueEnum, FunctionValue, IntValue, PhiValue, PointerValue};
 use rustc_hash::FxHashMap;
 
-use super::locations::Scopes;
+use super::frames::Frames;
 use super::{Lowering, Workspace};
 use crate::plan::Member;
-use crate::plan::heat::BlockHeat;
 use crate::raw::Node;
 use crate::{Error, Result};
 
 const PERSONALITY: &str = "cilc_personality";
 /// A larger local is a buffer that stays in memory, where LLVM cannot see that it is uninitialised.
 const MAX_CLEARED_LOCAL: u32 = 64;
+
+type ThrowKey = (SymbolId, Option<BlockId>, Option<InlinedCallId>, Option<u32>);
 
 pub(super) struct Body<'a, 'unit, 'ctx> {
     pub lowering: &'a mut Lowering<'unit, 'ctx>,
@@ -31,11 +32,12 @@ pub(super) struct Body<'a, 'unit, 'ctx> {
     pub heat: &'a BlockHeat,
     /// The block and the instruction being lowered.
     pub current: BlockId,
-    pub at: IlOffset,
+    pub at: Position,
     pub blocks: SecondaryMap<BlockId, Option<BasicBlock<'ctx>>>,
-    /// The block that calls a thrower, for each landing block and source line.
-    pub throw_blocks: FxHashMap<(SymbolId, Option<BlockId>, Option<u32>), BasicBlock<'ctx>>,
-    scopes: Option<Scopes<'unit, 'ctx>>,
+    /// The block that calls a thrower, for each landing block, inlined call and source line.
+    pub throw_blocks: FxHashMap<ThrowKey, BasicBlock<'ctx>>,
+    frames: Option<Frames<'unit, 'ctx>>,
+    phis: SecondaryMap<ValueId, Option<PhiValue<'ctx>>>,
     values: SecondaryMap<ValueId, Option<BasicValueEnum<'ctx>>>,
     slots: SecondaryMap<SlotId, Option<PointerValue<'ctx>>>,
     /// The landing pad that starts the current block.
@@ -51,7 +53,8 @@ pub(super) fn lower<'ctx>(
     let workspace = lowering.workspace;
     let heat = BlockHeat::of(function);
     let mut body = Body {
-        scopes: lowering.locations.as_ref().and_then(|locations| locations.describe(member.symbol, llvm)),
+        frames: lowering.locations.as_mut().and_then(|locations| Frames::new(locations, member.symbol, function, llvm)),
+        phis: SecondaryMap::new(),
         lowering,
         workspace,
         builder: &workspace.builder,
@@ -60,20 +63,18 @@ pub(super) fn lower<'ctx>(
         for_size: member.for_size,
         heat: &heat,
         current: Function::ENTRY,
-        at: IlOffset::default(),
+        at: Position::default(),
         blocks: SecondaryMap::new(),
         throw_blocks: FxHashMap::default(),
         values: SecondaryMap::with_capacity(function.values.len()),
         slots: SecondaryMap::new(),
         pad: None,
     };
-    for &id in &heat.order {
-        body.blocks[id] = Some(workspace.context.append_basic_block(llvm, ""));
-    }
+    body.builder.unset_current_debug_location();
+    heat.order.iter().try_for_each(|&id| body.declare_block(id))?;
     for (index, param) in llvm.get_param_iter().enumerate() {
         body.values[ValueId::new(index)] = Some(param);
     }
-    body.builder.unset_current_debug_location();
     body.builder.position_at_end(body.block(Function::ENTRY));
     body.allocate_slots()?;
     body.declare_variables()?;
@@ -93,22 +94,51 @@ impl<'ctx> Body<'_, '_, 'ctx> {
 
     /// Sets the location of what is built next. Calls always have one; the rest only on request.
     pub fn locate(&self, is_call: bool) {
-        match self.lowering.locations.as_ref().zip(self.scopes.as_ref()) {
-            Some((locations, scopes)) if is_call || scopes.everywhere => locations.set(scopes, self.at),
+        match self.lowering.locations.as_ref().zip(self.frames.as_ref()) {
+            Some((locations, frames)) if is_call || frames.own.everywhere => {
+                self.builder.set_current_debug_location(frames.location(locations, self.function, self.at))
+            }
             _ => self.builder.unset_current_debug_location(),
         }
     }
 
-    /// See [`Scopes::line`].
+    /// See [`super::locations::Scopes::line`].
     pub fn line(&self) -> Option<u32> {
-        self.scopes.as_ref()?.line(self.function, self.at)
+        self.frames.as_ref()?.scopes_at(self.at).line(self.at.offset)
+    }
+
+    /// Whether a stack trace has to say which line a call here is on. Under `-g` alone, only that of a throw has.
+    pub fn tells_lines_apart(&self, is_throw: bool) -> bool {
+        let Some(frames) = &self.frames else { return false };
+        let mut positions = [self.at].into_iter().chain(self.function.calls_around(self.at).map(|call| call.at));
+        positions
+            .any(|at| frames.scopes_at(at).has_exact_offsets() || is_throw && frames.scopes_at(at).source.is_some())
+    }
+
+    fn declare_block(&mut self, id: BlockId) -> Result {
+        let block = self.workspace.context.append_basic_block(self.llvm, "");
+        self.blocks[id] = Some(block);
+        self.builder.position_at_end(block);
+        for &param in &self.function.blocks[id].params {
+            let phi = self.builder.build_phi(self.workspace.ty(self.function.values[param]), "")?;
+            (self.phis[param], self.values[param]) = (Some(phi), Some(phi.as_basic_value()));
+        }
+        Ok(())
+    }
+
+    fn pass_arguments(&mut self, target: BlockId, args: &[Operand]) -> Result {
+        let (values, from) =
+            (self.values_of(args)?, self.builder.get_insert_block().expect("the builder is in a block"));
+        let phis = self.function.blocks[target].params.iter().filter_map(|&param| self.phis[param]);
+        phis.zip(values).for_each(|(phi, value)| phi.add_incoming(&[(&value, from)]));
+        Ok(())
     }
 
     fn declare_variables(&mut self) -> Result {
-        let Some((locations, scopes)) = self.lowering.locations.as_mut().zip(self.scopes.as_ref()) else {
+        let Some((locations, frames)) = self.lowering.locations.as_mut().zip(self.frames.as_ref()) else {
             return Ok(());
         };
-        locations.declare_variables(scopes, |variable| {
+        locations.declare_variables(&frames.own, |variable| {
             self.slots[self.function.slots.iter().find(|(_, slot)| slot.variable == Some(variable))?.0]
         })
     }
@@ -222,7 +252,9 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 self.builder.build_extract_value(pad.into_struct_value(), 0, "")?
             }
             Op::Call(ref call) => return Ok(self.call(call)?.try_as_basic_value().basic()),
-            Op::Dispatch { .. } => return Err(Error::InvalidIr("a dispatch is unresolved".into())),
+            Op::Dispatch { .. } | Op::IsInstance { .. } => {
+                return Err(Error::InvalidIr("a high operation is left".into()));
+            }
             Op::Store { address, value, access } => return self.store(address, value, access).map(|()| None),
             Op::Copy { to, from, size, overlapping } => return self.copy(to, from, size, overlapping).map(|()| None),
             Op::Fill { to, byte, size } => return self.fill(to, byte, size).map(|()| None),
@@ -264,7 +296,10 @@ impl<'ctx> Body<'_, '_, 'ctx> {
     fn lower_terminator(&mut self, terminator: &Terminator) -> Result {
         let builder = self.builder;
         match *terminator {
-            Terminator::Jump(target) => builder.build_unconditional_branch(self.block(target))?,
+            Terminator::Jump(target, ref args) => {
+                self.pass_arguments(target, args)?;
+                builder.build_unconditional_branch(self.block(target))?
+            }
             Terminator::Branch { condition, if_true, if_false, hint } => {
                 let branch = builder.build_conditional_branch(
                     self.int(condition)?,

@@ -4,7 +4,7 @@
 //! After optimisation, an atomic store of a pointer is how the write barrier pass recognises that of a reference.
 
 use cilc_abi::object::LENGTH_OFFSET;
-use cilc_ir::{Access, AtomicOp, Fence, Function, Operand, Region, Retention, Ty};
+use cilc_ir::{Access, AtomicOp, Fence, Function, Operand, Region, Ty};
 use inkwell::AtomicOrdering;
 use inkwell::attributes::AttributeLoc;
 use inkwell::values::{BasicValueEnum, PointerValue};
@@ -40,9 +40,6 @@ impl<'ctx> Body<'_, '_, 'ctx> {
         let (ty, optimizes) = (self.function.type_of(value), self.lowering.optimizes());
         let (place, stored) = (self.pointer(address)?, self.value(value)?);
         let retention = if let Operand::Slot(slot) = address { self.function.slots[slot].retention } else { None };
-        if retention == Some(Retention::Hold) && optimizes {
-            return markers::hold(self.workspace, Node::of(place), Node::of(stored));
-        }
         let store = Node::of(self.builder.build_store(place, stored)?);
         if retention.is_some() {
             store.set_volatile();
@@ -145,7 +142,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
     pub fn stack_alloc(&mut self, size: Operand) -> Result<PointerValue<'ctx>> {
         let memory = self.builder.build_array_alloca(self.workspace.ty(Ty::I8), self.int(size)?, "")?;
         Node::of(memory).set_alloca_alignment(16);
-        // In the entry block it is part of the fixed frame, which needs no frame pointer and allows inlining.
+        // In the entry block it is part of the fixed frame, which needs no frame pointer.
         let small = size.as_unsigned().is_some_and(|size| size <= MAX_FIXED_STACK_ALLOC);
         if small && !self.heat.may_repeat[self.current] {
             let first = Node::all_in(self.block(Function::ENTRY)).next();

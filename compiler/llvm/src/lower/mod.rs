@@ -7,17 +7,17 @@ mod calls;
 mod data;
 mod debug_types;
 pub mod effects;
+mod frames;
 mod function;
 mod locations;
 pub mod markers;
 mod memory;
-mod recursion;
 mod saturation;
 mod vector;
 mod workspace;
 mod x86;
 
-use cilc_ir::{Convention, Definition, Function, Inlining, ParamRole, Signature, SymbolId};
+use cilc_ir::{Convention, Definition, Function, ParamRole, Signature, SymbolId};
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Linkage as LlvmLinkage;
 use inkwell::types::{AnyType, FunctionType};
@@ -29,7 +29,7 @@ pub use self::data::declared_size;
 use self::locations::Locations;
 pub use self::workspace::Workspace;
 use crate::names::Spelling;
-use crate::plan::{Inline, Linkage, Member, TailCalls};
+use crate::plan::{Linkage, Member};
 use crate::{Error, OptLevel, Result, Unit};
 
 /// LLVM's numbers for calling conventions.
@@ -137,7 +137,9 @@ impl<'ctx> Lowering<'_, 'ctx> {
                 declared.set_thread_local_mode(thread_local.then_some(ThreadLocalMode::LocalExecTLSModel));
                 Global::Data(declared)
             }
-            Definition::Unused => return Err(Error::InvalidIr(format!("{name} is mentioned but not defined"))),
+            Definition::Inlined { .. } | Definition::Unused => {
+                return Err(Error::InvalidIr(format!("{name} is mentioned but not defined")));
+            }
         };
         let ours = matches!(symbol.definition, Definition::Function(_) | Definition::Data(_));
         match member.map(|member| member.linkage) {
@@ -204,7 +206,7 @@ impl<'ctx> Lowering<'_, 'ctx> {
     fn shared_attributes(&self) -> Vec<Attribute> {
         const ASYNCHRONOUS: u64 = 2;
         let (cpu, features) = self.unit.options.cpu.llvm_target();
-        let frame_pointer = if self.unit.tail_calls == TailCalls::OnStack { "all" } else { "none" };
+        let frame_pointer = if self.unit.program.callee_pops { "all" } else { "none" };
         let strings = [
             ("target-cpu", cpu.as_str()),
             ("target-features", &features),
@@ -217,17 +219,9 @@ impl<'ctx> Lowering<'_, 'ctx> {
 
     fn define_function(&mut self, member: &Member, function: &Function, shared: &[Attribute]) -> Result {
         let Global::Function(llvm) = self.global(member.symbol)? else { unreachable!("declared as a function") };
-        let inlining = match member.inline {
-            _ if function.inlining == Inlining::Never || function.signature.never_returns => Some("noinline"),
-            Inline::Always => Some("alwaysinline"),
-            Inline::Generously | Inline::AtWarmSites => Some("inlinehint"),
-            Inline::Default => None,
-        };
-        let size: &[&str] = if member.for_size && self.optimizes() { &["optsize"] } else { &[] };
-        let flags = inlining.iter().chain(size).map(|name| self.workspace.annotations.flag(name));
+        let flags = (member.for_size && self.optimizes()).then(|| self.workspace.annotations.flag("optsize"));
         shared.iter().copied().chain(flags).for_each(|attribute| llvm.add_attribute(AttributeLoc::Function, attribute));
         llvm.set_section(Some(CODE_SECTION));
-        function::lower(self, member, function, llvm)?;
-        self.unroll_recursion(member, function, llvm)
+        function::lower(self, member, function, llvm)
     }
 }

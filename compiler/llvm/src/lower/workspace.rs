@@ -1,7 +1,5 @@
 //! An LLVM module under construction, with the helpers that lowering and our passes share.
 
-use std::cell::RefCell;
-
 use cilc_abi::heap::{ALLOCATE_ARRAY, ALLOCATE_OBJECT};
 use cilc_ir::Ty;
 use inkwell::attributes::AttributeLoc;
@@ -24,20 +22,12 @@ pub struct Workspace<'ctx> {
     pub module: Module<'ctx>,
     pub builder: Builder<'ctx>,
     pub annotations: Annotations<'ctx>,
-    /// The length of each string literal that the module declares, by the name of its symbol.
-    pub literal_lengths: RefCell<Vec<(String, u32)>>,
 }
 
 impl<'ctx> Workspace<'ctx> {
     pub fn new(context: &'ctx Context) -> Self {
         let module = context.create_module("cilc");
-        Workspace {
-            context,
-            module,
-            builder: context.create_builder(),
-            annotations: Annotations::new(context),
-            literal_lengths: RefCell::default(),
-        }
+        Workspace { context, module, builder: context.create_builder(), annotations: Annotations::new(context) }
     }
 
     pub fn ptr_type(&self) -> PointerType<'ctx> {

@@ -14,14 +14,11 @@ use crate::raw::{Node, Opcode};
 const WORD: u32 = 8;
 
 /// Inlining and escape analysis show that a byref or an object is in the frame, which no other thread sees.
-pub fn relax_in_frame<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>) {
+pub fn relax_in_frame(function: FunctionValue) {
     for node in instructions(function) {
-        if node.accessed().is_some_and(|(address, _)| base_of(address).is(Opcode::LLVMAlloca)) {
-            if node.ordering() == AtomicOrdering::Unordered {
-                node.set_ordering(AtomicOrdering::NotAtomic);
-            }
-            // The header of an object in the frame is stored like any other value.
-            workspace.annotations.set_invariant(node, false);
+        let is_in_frame = node.accessed().is_some_and(|(address, _)| base_of(address).is(Opcode::LLVMAlloca));
+        if is_in_frame && node.ordering() == AtomicOrdering::Unordered {
+            node.set_ordering(AtomicOrdering::NotAtomic);
         }
     }
 }

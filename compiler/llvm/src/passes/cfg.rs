@@ -122,14 +122,7 @@ pub fn instructions(function: FunctionValue<'_>) -> Vec<Node<'_>> {
 
 /// Whether this is a call that is still one in the machine code.
 pub fn is_real_call(node: Node) -> bool {
-    node.callee().is_some() && !node.is_intrinsic_call() && !markers::is_marker(node)
-}
-
-pub fn calls_itself(function: FunctionValue) -> bool {
-    let is_own_call = |user: &Node| {
-        user.callee() == Some(Node::of(function)) && user.block().and_then(|block| block.get_parent()) == Some(function)
-    };
-    Node::of(function).users().iter().any(is_own_call)
+    node.callee().is_some() && !node.is_intrinsic_call() && !node.calls(markers::PUBLISH)
 }
 
 pub fn is_allocation(node: Node) -> bool {

@@ -6,8 +6,10 @@
 //!
 //! .NET's memory model lets `running` be read once, but `dotnet` seldom manages to, and programs rely on that. A loop
 //! *polls* if it branches on memory that it never changes itself, and either leaves by that branch or has no exit of its
-//! own. It gets a fence for the compiler alone. That must be in place before inlining, which also removes loads, so a
-//! call is first taken to be a read of anything. Loops that turn out to make progress lose their fence afterwards.
+//! own. It gets a fence for the compiler alone. That must be in place before any pass removes loads or infers what
+//! calls write, so a call is first taken to be a read of anything.
+//!
+//! Loops that turn out to make progress lose their fence afterwards.
 
 use inkwell::AtomicOrdering;
 use inkwell::values::FunctionValue;
@@ -28,7 +30,7 @@ pub fn add_fences<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ct
         return Ok(());
     }
     let cfg = Cfg::of(function);
-    for each in cfg.loops().iter().filter(|each| Tracer::new(workspace, &cfg, each, Calls::MayBeInlined).polls()) {
+    for each in cfg.loops().iter().filter(|each| Tracer::new(workspace, &cfg, each, Calls::MayOnlyRead).polls()) {
         edit::first_insertion_point(cfg.blocks[each.header]).position_before(&workspace.builder);
         workspace.builder.build_fence(AtomicOrdering::Acquire, true, "")?;
     }
@@ -45,7 +47,7 @@ pub fn remove_needless_fences<'ctx>(workspace: &Workspace<'ctx>, function: Funct
     for fence in fences {
         let around = cfg.block_of(fence).and_then(|block| loops.iter().rfind(|each| each.blocks.contains(&block)));
         // Threading jumps can give a loop a second entry, and then it is no longer among those found.
-        if around.is_some_and(|each| !Tracer::new(workspace, &cfg, each, Calls::AreFinal).polls()) {
+        if around.is_some_and(|each| !Tracer::new(workspace, &cfg, each, Calls::HaveKnownEffects).polls()) {
             fence.erase();
         }
     }
@@ -53,8 +55,8 @@ pub fn remove_needless_fences<'ctx>(workspace: &Workspace<'ctx>, function: Funct
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Calls {
-    MayBeInlined,
-    AreFinal,
+    MayOnlyRead,
+    HaveKnownEffects,
 }
 
 /// How a value can differ from one iteration to the next.
@@ -146,7 +148,7 @@ impl<'a, 'ctx> Tracer<'a, 'ctx> {
             Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg) => Change::ByTheLoop,
             _ if !is_real_call(node) => Change::Never,
             _ if is_allocation(node) => Change::ByTheLoop,
-            _ if self.calls == Calls::MayBeInlined => Change::ByAnotherThread,
+            _ if self.calls == Calls::MayOnlyRead => Change::ByAnotherThread,
             _ if node.called_function().is_none_or(|callee| Effects::of(callee).writes_anywhere()) => Change::ByTheLoop,
             _ => Change::ByAnotherThread,
         }

@@ -17,7 +17,7 @@ use crate::Result;
 use crate::lower::{Workspace, markers};
 use crate::raw::{Node, Opcode};
 
-/// Leaves a marker after just the stores that inlining has left. Many turned out to be to the frame.
+/// Leaves a marker after just the stores that are left. Many turned out to be to the frame.
 pub fn renew_markers<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>) -> Result {
     remove_markers(function);
     for store in instructions(function).into_iter().filter(|node| node.is(Opcode::LLVMStore)) {

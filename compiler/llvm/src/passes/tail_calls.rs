@@ -12,11 +12,10 @@ use inkwell::values::FunctionValue;
 use super::edit;
 use crate::Result;
 use crate::lower::{CCC, TAILCC, Workspace};
-use crate::plan::TailCalls;
 use crate::raw::Node;
 
-pub fn settle_convention(workspace: &Workspace, tail_calls: TailCalls) -> Result {
-    let managed = if tail_calls == TailCalls::OnStack { TAILCC } else { CCC };
+pub fn settle_convention(workspace: &Workspace, callee_pops: bool) -> Result {
+    let managed = if callee_pops { TAILCC } else { CCC };
     for function in workspace.module.get_functions() {
         if function.get_call_conventions() == TAILCC {
             function.set_call_conventions(managed);
@@ -25,7 +24,7 @@ pub fn settle_convention(workspace: &Workspace, tail_calls: TailCalls) -> Result
             node.relax_must_tail();
             node.replace_convention(TAILCC, managed);
         }
-        if tail_calls == TailCalls::OnStack {
+        if callee_pops {
             tolerate_moved_stack(workspace, function)?;
         }
     }

@@ -1,46 +1,27 @@
 //! Splits a program into units that compile independently.
 
-pub mod heat;
-mod members;
-mod once;
+mod demand;
 mod partition;
-mod survey;
 
 use std::cmp::Reverse;
 
-use cilc_ir::{Program, SymbolId};
+use cilc_ir::{Program, SymbolId, Tier};
+use rustc_hash::FxHashSet;
 
+use self::demand::Demand;
 use self::partition::Partition;
-use self::survey::Survey;
-pub(crate) use self::survey::is_application;
-use crate::Options;
+use crate::{OptLevel, Options};
 
 /// A part of the program that becomes one object file.
 pub struct Unit<'p> {
     pub(crate) program: &'p Program,
     pub(crate) options: Options,
     pub(crate) tier: Tier,
-    pub(crate) tail_calls: TailCalls,
     pub(crate) members: Vec<Member>,
+    /// The functions that can have a frame in its code: its members, and those inlined in them.
+    pub(crate) frames: Vec<SymbolId>,
     name: String,
     cost: u64,
-}
-
-/// How much optimisation a unit deserves.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Tier {
-    /// Data, code that runs once or only to throw, and everything at `-O0`.
-    #[default]
-    Cold,
-    Library,
-    Application,
-}
-
-/// Where the program's tail calls pass their arguments, which decides how all managed functions are called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum TailCalls {
-    InRegisters,
-    OnStack,
 }
 
 /// A definition that a unit holds.
@@ -48,7 +29,6 @@ pub(crate) enum TailCalls {
 pub(crate) struct Member {
     pub symbol: SymbolId,
     pub linkage: Linkage,
-    pub inline: Inline,
     pub for_size: bool,
 }
 
@@ -58,53 +38,60 @@ pub(crate) enum Linkage {
     Public,
     /// Emitted here if a use survives optimisation.
     Private,
-    /// Public in another unit; here only to be inlined or folded.
+    /// Constant data that is public in another unit, and here only so that loads from it fold.
     Copy,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Inline {
-    Default,
-    /// With a higher threshold.
-    Generously,
-    /// At every call that is not on a rare path.
-    AtWarmSites,
-    Always,
 }
 
 /// The program's units, the most expensive first. The result depends on nothing but the arguments.
 pub fn plan<'p>(program: &'p Program, options: &Options) -> Vec<Unit<'p>> {
-    let survey = Survey::new(program, options.opt_level);
-    let mut units = make_units(&survey, Partition::split(&survey), options);
-    units.retain(|unit| !unit.members.is_empty());
+    let demand = Demand::of(program);
+    let mut units = make_units(program, &demand, Partition::split(program, &demand.needed, options.opt_level), options);
     units.sort_by_key(|unit| Reverse(unit.cost));
     units
 }
 
 /// The whole program as one unit.
 pub(crate) fn single_unit<'p>(program: &'p Program, options: &Options) -> Unit<'p> {
-    make_units(&Survey::new(program, options.opt_level), Partition::whole(), options).swap_remove(0)
+    make_units(program, &Demand::of(program), Partition::whole(), options).swap_remove(0)
 }
 
-fn make_units<'p>(survey: &Survey<'p>, partition: Partition, options: &Options) -> Vec<Unit<'p>> {
-    let members = members::choose(survey, &partition);
+/// Data is cold, and so is everything at `-O0`.
+fn tier_of(program: &Program, id: SymbolId, opt_level: OptLevel) -> Tier {
+    program.function(id).filter(|_| opt_level != OptLevel::O0).map_or(Tier::Cold, |function| function.tier)
+}
+
+fn make_units<'p>(program: &'p Program, demand: &Demand, partition: Partition, options: &Options) -> Vec<Unit<'p>> {
+    let members = demand.members(program, &partition);
     let units = partition.units.into_iter().zip(members).map(|(home, members)| {
-        let effort = |member: &Member| match survey.function(member.symbol) {
+        let for_size =
+            |symbol| options.opt_level == OptLevel::Os || tier_of(program, symbol, options.opt_level) == Tier::Cold;
+        let members =
+            members.into_iter().map(|(symbol, linkage)| Member { symbol, linkage, for_size: for_size(symbol) });
+        let members: Vec<_> = members.collect();
+        let effort = |member: &Member| match program.function(member.symbol) {
             None => 1,
             Some(_) if home.tier == Tier::Cold => 8,
             Some(_) => 20,
         };
+        let cost = members.iter().map(|member| effort(member) * partition::size_of(program, member.symbol)).sum();
         Unit {
-            program: survey.program,
+            program,
             options: *options,
             tier: home.tier,
-            tail_calls: survey.tail_calls,
-            name: home.name,
-            cost: members.iter().map(|member| effort(member) * partition::size_of(survey, member.symbol)).sum(),
+            frames: frames_of(program, &members),
             members,
+            name: home.name,
+            cost,
         }
     });
     units.collect()
+}
+
+fn frames_of(program: &Program, members: &[Member]) -> Vec<SymbolId> {
+    let functions = || members.iter().filter_map(|member| Some((member.symbol, program.function(member.symbol)?)));
+    let inlined = functions().flat_map(|(_, function)| function.inlined_calls.values().map(|call| call.callee));
+    let mut seen = FxHashSet::default();
+    functions().map(|(symbol, _)| symbol).chain(inlined).filter(|&symbol| seen.insert(symbol)).collect()
 }
 
 impl Unit<'_> {
@@ -116,5 +103,23 @@ impl Unit<'_> {
     /// Roughly proportional to the time that compiling takes.
     pub fn cost(&self) -> u64 {
         self.cost
+    }
+
+    /// Whether the function's own code is in this unit.
+    pub fn emits(&self, function: SymbolId) -> bool {
+        self.members.iter().any(|member| member.symbol == function)
+    }
+
+    /// Drops the members that these functions do not lead to.
+    pub fn narrow_to(&mut self, functions: &[SymbolId]) {
+        let members: FxHashSet<_> = self.members.iter().map(|member| member.symbol).collect();
+        let (mut needed, mut pending) = (FxHashSet::default(), functions.to_vec());
+        while let Some(id) = pending.pop() {
+            if members.contains(&id) && needed.insert(id) {
+                demand::for_each_mention(self.program, id, |used| pending.push(used));
+            }
+        }
+        self.members.retain(|member| needed.contains(&member.symbol));
+        self.frames = frames_of(self.program, &self.members);
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use cilc_abi::trace::{ChunkHeader, FunctionEntry, method_flags};
-use cilc_ir::{Function, IlOffset, TraceOrigin};
+use cilc_ir::{IlOffset, TraceOrigin, trace_name_parts};
 use rustc_hash::FxHashMap;
 
 /// The offset that names no record.
@@ -56,8 +56,8 @@ impl Chunk {
     }
 
     /// A function that has no frame leaves its caller's as the innermost.
-    pub fn frame(&mut self, function: &Function, caller: Frame, place: Place) -> Frame {
-        let (Some(trace_name), origin) = (&function.trace_name, &function.trace_origin) else { return caller };
+    pub fn frame(&mut self, function: (Option<&str>, &TraceOrigin), caller: Frame, place: Place) -> Frame {
+        let (Some(trace_name), origin) = function else { return caller };
         if origin.flags & method_flags::INLINED_IN_FRAMEWORK != 0 && caller.is_framework {
             return caller;
         }
@@ -78,11 +78,9 @@ impl Chunk {
             numbers[0] |= method_flags::DETAILED as usize;
             numbers.extend([detail.row as usize, detail.bare_name.map_or(NONE, |name| self.text(name))]);
         }
-        // The type, the method and the parameters are separate texts, since each recurs.
-        let (path, parameters) = trace_name.split_at(trace_name.find('(').unwrap_or(trace_name.len()));
-        let (ty, method) = path.split_at(path.rfind('.').unwrap_or(0));
-        numbers
-            .extend([ty, method, parameters].into_iter().filter(|part| !part.is_empty()).map(|part| self.text(part)));
+        numbers.extend(
+            trace_name_parts(trace_name).into_iter().filter(|part| !part.is_empty()).map(|part| self.text(part)),
+        );
         self.numbers(numbers.into_iter().chain([NONE]))
     }
 

@@ -71,7 +71,7 @@ fn frames_at<R: Reader>(
     Ok(frames)
 }
 
-/// A unit's members by their names in the symbol table and in DWARF.
+/// A unit's functions, inlined ones included, by their names in the symbol table and in DWARF.
 struct Members<'a> {
     unit: &'a Unit<'a>,
     by_name: FxHashMap<String, SmallVec<[SymbolId; 1]>>,
@@ -80,7 +80,7 @@ struct Members<'a> {
 impl<'a> Members<'a> {
     fn of(unit: &'a Unit<'a>) -> Self {
         let mut by_name: FxHashMap<_, SmallVec<_>> = FxHashMap::default();
-        for id in unit.members.iter().map(|member| member.symbol) {
+        for id in unit.frames.iter().copied() {
             let in_source = unit.program.debug.functions[id].as_ref().map(|source| source.name.clone());
             for name in in_source.into_iter().chain([object_name(&unit.program.symbols[id]).into_owned()]) {
                 by_name.entry(name).or_default().push(id);

@@ -6,7 +6,7 @@ mod elf;
 mod inlining;
 pub mod lines;
 
-use cilc_ir::{Definition, IlOffset};
+use cilc_ir::IlOffset;
 use object::read::elf::{ElfFile64, ElfSymbol64};
 use object::{LittleEndian, Object, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
@@ -41,12 +41,8 @@ fn add_rows(
     spelling: Spelling,
     functions: &[ElfSymbol64<LittleEndian>],
 ) -> Result {
-    let by_symbol: FxHashMap<_, _> = (unit.members.iter())
-        .filter_map(|member| match &unit.program.symbols[member.symbol].definition {
-            Definition::Function(function) => Some((spelling.of(unit.program, member.symbol), &**function)),
-            _ => None,
-        })
-        .collect();
+    let frame_of = |&id| Some((spelling.of(unit.program, id), unit.program.frame_of(id)?));
+    let by_symbol: FxHashMap<_, _> = unit.frames.iter().filter_map(frame_of).collect();
     let mut inlined = inlining::read(file)?;
     let lines = if unit.has_il_offsets() { inlining::read_lines(file)? } else { Vec::new() };
 
@@ -54,7 +50,7 @@ fn add_rows(
         // Without source, a line is an IL offset plus one.
         let mut frame = |&(symbol, caller): &(&str, Frame), line: u32| {
             let place = Place { at: line.checked_sub(1).map(IlOffset), ..Place::default() };
-            by_symbol.get(symbol).map_or(caller, |own| chunk.frame(own, caller, place))
+            by_symbol.get(symbol).map_or(caller, |&own| chunk.frame(own, caller, place))
         };
         let calls = inlined.remove(&function.address()).unwrap_or_default();
         // The function and each call inlined in it, with the frame of its caller.
@@ -100,9 +96,7 @@ fn add_rows_with_lines(
 ) -> Result {
     for (index, runs) in lines::read(file, unit, functions)?.into_iter().enumerate() {
         let mut frame = |caller, frame: &lines::Frame| {
-            let Definition::Function(function) = &unit.program.symbols[frame.function].definition else {
-                return caller;
-            };
+            let Some(function) = unit.program.frame_of(frame.function) else { return caller };
             let lines::Frame { ref file, line, column, .. } = *frame;
             let source = unit.program.debug.functions[frame.function].as_ref();
             let point =

@@ -38,7 +38,11 @@ impl Test {
     /// The group is what comes before `::` in the name.
     pub fn add(&mut self, name: &str, definition: Definition) -> SymbolId {
         let group = name.split("::").next().unwrap().to_owned();
-        self.program.symbols.push(Symbol { name: name.to_owned(), group, exported: !name.contains("::"), definition })
+        self.program.symbols.push(Symbol {
+            group,
+            exported: !name.contains("::"),
+            ..Symbol::new(name.to_owned(), definition)
+        })
     }
 
     pub fn data(&mut self, name: &str, storage: Storage, size: u32, bytes: &[u8]) -> SymbolId {
@@ -115,7 +119,7 @@ impl Test {
     pub fn run(&self, opt_level: OptLevel, source: &str) -> String {
         verify_program(&self.program).unwrap();
         let units = cilc_llvm::plan(&self.program, &options(opt_level));
-        link_and_run(units.iter().map(|unit| unit.finish(unit.draft().unwrap()).unwrap()), "o", source)
+        link_and_run(units.iter().map(|unit| unit.finish(unit.compile().unwrap()).unwrap()), "o", source)
     }
 
     pub fn assert_prints(&self, source: &str, expected: &str) {

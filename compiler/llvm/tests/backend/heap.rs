@@ -3,7 +3,6 @@
 use cilc_ir::Ty::*;
 use cilc_ir::*;
 use cilc_llvm::OptLevel;
-use expect_test::expect;
 
 use crate::harness::*;
 
@@ -42,24 +41,6 @@ fn allocation_bumps_through_a_run_and_writes_the_header() {
         }";
     assert_eq!(test.run(OptLevel::O2, main), "1 1 1 1 4 5 4 100 100 5 ");
     assert_eq!(test.run(OptLevel::O0, main), "1 1 1 1 4 5 4 100 100 9 ");
-}
-
-#[test]
-fn an_object_that_does_not_escape_vanishes() {
-    let mut test = Test::new();
-    let method_table = method_table(&mut test);
-    test.function("run", &[I32], &[I32], |test, b, args| {
-        let array = new_array(b, method_table, args[0]);
-        let (length, table) = (test.length(b, array), b.load(Ptr, array, Access::of(Region::TypeWord)));
-        let flags = b.load(I32, table, Access::of(Region::Constant));
-        let sum = b.binary(BinaryOp::Add, length, flags);
-        finish(b, &[sum]);
-    });
-    let body = test.optimized("run").lines().skip(1).map(str::trim).collect::<Vec<_>>().join("\n");
-    expect![[r#"
-        %2 = add i32 %0, 42
-        ret i32 %2"#]]
-    .assert_eq(&body);
 }
 
 #[test]
@@ -170,59 +151,15 @@ fn functions_that_read_the_length_of_one_static_array_stay_apart() {
 }
 
 #[test]
-fn a_hold_is_stored_only_if_a_call_follows_and_a_pin_always() {
+fn a_hold_and_a_pin_are_stored_although_nothing_reads_them() {
     let mut test = Test::new();
-    let cases = [("held", Retention::Hold, true), ("brief", Retention::Hold, false), ("pinned", Retention::Pin, false)];
-    for (name, retention, calls) in cases {
+    for (name, retention) in [("held", Retention::Hold), ("pinned", Retention::Pin)] {
         test.function(name, &[Ptr], &[], |test, b, args| {
             let slot = Operand::Slot(b.retaining_slot(retention));
             b.store(slot, args[0], Access::ANY);
-            if calls {
-                test.print(b, Operand::i32(1));
-            }
+            test.print(b, Operand::i32(1));
             finish(b, &[]);
         });
+        assert!(test.optimized(name).contains("store volatile ptr %0"));
     }
-    assert_eq!(cases.map(|(name, ..)| test.optimized(name).contains("store volatile ptr %0")), [true, false, true]);
-}
-
-#[test]
-fn a_held_object_that_does_not_escape_leaves_its_references_held() {
-    let mut test = Test::new();
-    let method_table = method_table(&mut test);
-    test.function("run", &[Ptr], &[], |test, b, args| {
-        let (object, slot) =
-            (b.value(Op::NewObject { method_table, size: 16 }, Ptr), b.retaining_slot(Retention::Hold));
-        let field = b.field(object, 8);
-        b.store(field, args[0], FIELD);
-        b.store(Operand::Slot(slot), object, Access::ANY);
-        test.print(b, Operand::i32(1));
-        finish(b, &[]);
-    });
-    let code = test.optimized("run");
-    assert!(!code.contains("cilc_alloc") && code.contains("store volatile ptr %0"), "{code}");
-}
-
-#[test]
-fn the_null_check_of_a_byref_goes_where_it_points_to_a_variable() {
-    let mut test = Test::new();
-    let read = test.function("A::Read()", &[Ptr], &[I32], |test, b, args| {
-        let is_null = b.compare(Predicate::LtUn, args[0], Operand::Const(Ptr, NULL_PAGE_SIZE));
-        test.check(b, CheckKind::Null, is_null);
-        let value = b.load(I32, args[0], Access::ANY);
-        finish(b, &[value]);
-    });
-    test.function("of_variable", &[I32], &[I32], |test, b, args| {
-        let variable = Operand::Slot(b.memory_slot(4, 4));
-        b.store(variable, args[0], Access::ANY);
-        let results = test.call(b, read, &[variable]);
-        finish(b, &results);
-    });
-    test.function("of_element", &[Ptr], &[I32], |test, b, args| {
-        let address = b.index(args[0], Operand::i64(3), 4, false);
-        let results = test.call(b, read, &[address]);
-        finish(b, &results);
-    });
-    assert!(test.optimized("of_variable").ends_with("ret i32 %0"));
-    assert!(test.optimized("of_element").contains("4096"));
 }

@@ -57,7 +57,7 @@ fn tail_calling_pair(width: usize) -> Test {
     let pong_id = SymbolId::new(test.program.symbols.len() + 1);
     let tail_call = |b: &mut Builder, callee, width, value| {
         b.function.inlining = Inlining::Never;
-        b.at = IlOffset(20);
+        b.at = Position::own(20);
         let signature = signature(Convention::Managed, &vec![I64; width], &[I64]);
         let call = Call { callee: Operand::Symbol(callee), signature, args: vec![value; width] };
         b.terminate(Terminator::TailCall(Box::new(call)));
@@ -80,6 +80,8 @@ fn tail_calling_pair(width: usize) -> Test {
         let kept = b.load(I64, Operand::Slot(kept), volatile);
         finish(b, &[kept]);
     });
+    let callee_pops = test.program.functions().any(|(_, function)| function.has_tail_call_on_stack());
+    test.program.callee_pops = callee_pops;
     test
 }
 
@@ -200,27 +202,4 @@ fn stack_memory_in_a_loop_is_fresh_each_time() {
         finish(b, &[differs]);
     });
     test.assert_prints("int run(void); int main() { mock_print(run()); }", "1");
-}
-
-#[test]
-fn a_recursive_function_is_inlined_into_itself_unless_it_forbids_that() {
-    for (inlining, prints) in [(Inlining::Default, 2), (Inlining::Never, 1)] {
-        let mut test = Test::new();
-        let own = Operand::Symbol(SymbolId::new(test.program.symbols.len()));
-        test.function("run", &[I32], &[], |test, b, args| {
-            b.function.inlining = inlining;
-            let [deeper, done] = [(); 2].map(|()| b.sibling_block());
-            let at_end = b.is_zero(args[0]);
-            b.branch(at_end, done, deeper, None);
-            b.switch_to(deeper);
-            let next = b.binary(BinaryOp::Sub, args[0], Operand::i32(1));
-            b.call(own, b.function.signature.clone(), vec![next]);
-            test.print(b, args[0]);
-            b.jump(done);
-            b.switch_to(done);
-            finish(b, &[]);
-        });
-        assert_eq!(test.optimized("run").matches("@mock_print").count(), prints);
-        test.assert_prints("void run(int); int main() { run(3); run(4); }", "1 2 3 1 2 3 4");
-    }
 }

@@ -27,29 +27,3 @@ fn a_loop_that_is_known_to_be_short_gets_no_masks() {
     let code = String::from_utf8(cilc_llvm::emit(&test.program, &options, Format::LlvmIr).unwrap()).unwrap();
     assert!(code.contains("store <8 x i32>") && !code.contains("llvm.masked"), "{code}");
 }
-
-#[test]
-fn a_hot_function_is_inlined_at_a_greater_size_unless_it_forbids_that() {
-    let is_inlined = |hot, inlining| {
-        let mut test = Test::new();
-        let callee = test.function("A::Mix(long)", &[I64], &[I64], |_, b, args| {
-            // The additions count towards the size that is planned with, and then fold.
-            let mut value = (0..250).fold(args[0], |value, _| b.binary(BinaryOp::Add, value, Operand::i64(1)));
-            for _ in 0..50 {
-                let square = b.binary(BinaryOp::Mul, value, value);
-                value = b.binary(BinaryOp::Xor, square, args[0]);
-            }
-            finish(b, &[value]);
-            (b.function.hot, b.function.inlining) = (hot, inlining);
-        });
-        test.function("run", &[I64], &[I64], |test, b, args| {
-            let once = test.call(b, callee, args);
-            let twice = test.call(b, callee, &once);
-            finish(b, &twice);
-        });
-        !test.optimized("run").contains("Mix")
-    };
-    assert!(is_inlined(true, Inlining::Default));
-    assert!(!is_inlined(false, Inlining::Default));
-    assert!(!is_inlined(true, Inlining::Never));
-}

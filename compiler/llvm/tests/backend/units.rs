@@ -25,6 +25,8 @@ fn layered(padding: usize, factor: i32) -> Test {
         test.call(b, inlined, &[scaled]);
         finish(b, &[]);
     });
+    let options = cilc_opt::Options { for_size: false, last_pass: cilc_opt::Pass::LAST, helpers: &[], explains: false };
+    test.program = cilc_opt::optimize(test.program, &options).program;
     test
 }
 
@@ -37,7 +39,7 @@ fn keys(test: &Test) -> Vec<[u8; 32]> {
 fn objects(test: &Test) -> Vec<Vec<u8>> {
     cilc_llvm::plan(&test.program, &options(OptLevel::O2))
         .iter()
-        .map(|unit| unit.finish(unit.draft().unwrap()).unwrap())
+        .map(|unit| unit.finish(unit.compile().unwrap()).unwrap())
         .collect()
 }
 
@@ -55,18 +57,21 @@ fn an_edit_changes_only_the_key_of_its_unit() {
 }
 
 #[test]
-fn a_draft_serves_a_unit_that_differs_only_in_names() {
+fn a_compiled_unit_serves_another_that_differs_only_in_names() {
     let (before, mut after) = (layered(0, 3), layered(0, 3));
     for symbol in after.program.symbols.values_mut().filter(|symbol| !symbol.exported) {
-        if let Definition::Function(function) = &mut symbol.definition {
-            function.trace_name.iter_mut().chain([&mut symbol.name]).for_each(|name| name.push('2'));
-        }
+        let trace_name = match &mut symbol.definition {
+            Definition::Function(function) => &mut function.trace_name,
+            Definition::Inlined { trace_name, .. } => trace_name,
+            _ => continue,
+        };
+        trace_name.iter_mut().chain([&mut symbol.name]).for_each(|name| name.push('2'));
     }
     assert_eq!(keys(&before), keys(&after));
     assert!(objects(&before) != objects(&after));
 
     let [old, new] = [&before, &after].map(|test| cilc_llvm::plan(&test.program, &options(OptLevel::O2)));
-    let reused: Vec<_> = old.iter().zip(&new).map(|(old, new)| new.finish(old.draft().unwrap()).unwrap()).collect();
+    let reused: Vec<_> = old.iter().zip(&new).map(|(old, new)| new.finish(old.compile().unwrap()).unwrap()).collect();
     assert!(reused == objects(&after));
 }
 

@@ -1,4 +1,4 @@
-//! Where `cpuid` announces each instruction set that LLVM can find on the machine that builds a program.
+//! Where `cpuid` announces each instruction set that the compiler can find on the machine that builds a program.
 
 /// A leaf and subleaf of `cpuid`.
 #[derive(Clone, Copy)]
@@ -97,7 +97,7 @@ features! {
     MoreExtended Ebx Plain: "clzero" 0, "rdpru" 4, "wbnoinvd" 9;
 }
 
-/// The feature that LLVM calls `name`.
+/// `name` is one of [`cilc_abi::program::ProgramRecord::cpu_features`].
 pub fn named(name: &[u8]) -> Option<Feature> {
     let mut features = NAMES.as_bytes().split(|&byte| byte == b',').skip(1).zip(FEATURES);
     features.find(|(known, _)| *known == name).map(|(_, &feature)| feature)

@@ -89,8 +89,8 @@ mod tests {
     fn agrees_with_the_standard_library() {
         let mut processor = Processor::current();
         macro_rules! compare {
-            ($($llvm:literal $rust:tt),*) => {
-                $(assert_eq!(!processor.lacks($llvm.as_bytes()), is_x86_feature_detected!($rust), $llvm);)*
+            ($($name:literal $rust:tt),*) => {
+                $(assert_eq!(!processor.lacks($name.as_bytes()), is_x86_feature_detected!($rust), $name);)*
             };
         }
         compare!("sse4.2" "sse4.2", "avx2" "avx2", "bmi" "bmi1", "fma" "fma", "lzcnt" "lzcnt", "sha" "sha");

@@ -38,27 +38,27 @@ impl Record {
 
 /// A name from C#. Only it can make one, as an argument, which it keeps in place until the call returns.
 #[repr(transparent)]
-struct Name(*const c_char);
+struct Name(usize);
 
 impl Name {
     fn text(&self) -> &str {
         // SAFETY: `Libc.Encode` ends the text with a zero byte.
-        unsafe { CStr::from_ptr(self.0) }.to_str().unwrap_or_default()
+        unsafe { CStr::from_ptr(self.0 as *const c_char) }.to_str().unwrap_or_default()
     }
 }
 
 /// A part of an embedded assembly.
 #[repr(C)]
 struct Bytes {
-    start: *const u8,
+    start: usize,
     length: usize,
 }
 
 impl Bytes {
-    const NULL: Bytes = Bytes { start: std::ptr::null(), length: 0 };
+    const NULL: Bytes = Bytes { start: 0, length: 0 };
 
     fn of(part: &'static (impl AsRef<[u8]> + ?Sized)) -> Bytes {
-        Bytes { start: part.as_ref().as_ptr(), length: part.as_ref().len() }
+        Bytes { start: part.as_ref().as_ptr() as usize, length: part.as_ref().len() }
     }
 }
 

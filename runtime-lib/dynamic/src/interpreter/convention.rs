@@ -1,4 +1,4 @@
-//! Where arguments and results travel, as LLVM assigns them.
+//! Where arguments and results travel, as compiled code has them.
 //!
 //! Managed and C functions use the same registers and stack slots. They differ only in who pops the stack. A *place*
 //! is an offset from the start of a [`Registers`] record, and the stack arguments count as following that record.
@@ -38,7 +38,7 @@ pub struct Link {
 /// What the compiled code of this program expects.
 #[derive(Clone, Copy)]
 pub struct Abi {
-    /// Whether managed functions are LLVM's `tailcc`.
+    /// Whether managed functions pop their own stack arguments.
     pub callee_pops: bool,
     /// The size of the processor's vector registers. A larger vector passes in pieces.
     pub vector_size: u32,

@@ -274,17 +274,23 @@ unsafe fn compare_exchange(size: u8, address: u64, expected: u64, value: u64) ->
     })
 }
 
+/// # Safety
+/// `method_table` was read from an object.
 #[inline(always)]
-fn dispatch(routine: &Routine, site: &DispatchSite, method_table: usize) -> usize {
+unsafe fn dispatch(routine: &Routine, site: &DispatchSite, method_table: usize) -> usize {
     match site.first.get() {
         Some(&(seen, code)) if seen == method_table => code,
-        _ => dispatch_slowly(routine, site, method_table),
+        // SAFETY: the contract is the same.
+        _ => unsafe { dispatch_slowly(routine, site, method_table) },
     }
 }
 
+/// # Safety
+/// See [`dispatch`].
 #[inline(never)]
-fn dispatch_slowly(routine: &Routine, site: &DispatchSite, method_table: usize) -> usize {
-    let code = keeping_errno(|| (routine.runtime.dispatch)(method_table, site.selector));
+unsafe fn dispatch_slowly(routine: &Routine, site: &DispatchSite, method_table: usize) -> usize {
+    // SAFETY: the contract is the same.
+    let code = keeping_errno(|| unsafe { (routine.runtime.dispatch)(method_table, site.selector) });
     site.first.get_or_init(|| (method_table, code));
     code
 }

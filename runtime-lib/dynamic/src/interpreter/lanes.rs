@@ -1,4 +1,4 @@
-//! Operations on vectors, and LLVM's builtins. They mean what [`cilc_eval::vectors`] says, lane by lane.
+//! Operations on vectors, and the IR's builtins. They mean what [`cilc_eval::vectors`] says, lane by lane.
 
 use cilc_eval::vectors::{self, Typed};
 use cilc_ir::{Op, Ty};

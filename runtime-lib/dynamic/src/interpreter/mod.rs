@@ -41,7 +41,8 @@ struct Runtime {
     resume: usize,
     find_filter_frames: usize,
     cards: usize,
-    dispatch: fn(method_table: usize, selector: usize) -> usize,
+    /// See [`dispatch::find`].
+    dispatch: unsafe fn(method_table: usize, selector: usize) -> usize,
 }
 
 /// The size of the vector registers that the program was compiled for.

@@ -31,7 +31,7 @@ fn address(vm: &Vm, method: MethodId, entry: Entry) -> Result<usize> {
     };
     let is_instance = !types.is_static(method);
     // The framework's methods are compiled on the promise that `this` is not null.
-    let needs_check = is_instance && vm.cx.is_system(types.method_assembly(method));
+    let needs_check = is_instance && vm.cx.is_trusted(types.method_assembly(method));
     let code = match entry {
         Entry::Selector if !is_overridable(types, method) => return Ok(0),
         Entry::Selector => return Ok(vm.address(Selector::Method(types.slot_declaration(method)?))),
@@ -92,8 +92,9 @@ extern "C" fn cilc_method_entry(handle: usize, entry: Entry, found: Out<usize>) 
 
 /// What an object of this type runs for a selector. It takes `this` as an object.
 #[unsafe(no_mangle)]
-extern "C" fn cilc_method_override(method_table: usize, selector: usize) -> usize {
-    dispatch::find(method_table, selector)
+unsafe extern "C" fn cilc_method_override(method_table: usize, selector: usize) -> usize {
+    // SAFETY: C# passes the type word of an object.
+    unsafe { dispatch::find(method_table, selector) }
 }
 
 /// The method that some code runs. Null if that is not known.

@@ -9,7 +9,7 @@ use crate::failure::{Out, Outcome, answer};
 #[repr(C)]
 struct FieldFacts {
     owner: usize,
-    name: *const u8,
+    name: usize,
     token: u32,
     attributes: u16,
     is_thread_static: bool,
@@ -21,7 +21,7 @@ extern "C" fn cilc_field_describe(handle: usize, facts: Out<FieldFacts>) -> Outc
         let (types, field) = (vm.types, field_of(vm, handle)?);
         Ok(FieldFacts {
             owner: vm.handle(field.owner),
-            name: types.field_name(field).as_ptr(),
+            name: types.field_name(field).as_ptr() as usize,
             token: types.field_token(field).0,
             attributes: types.field_flags(field),
             is_thread_static: types.is_thread_static(field),

@@ -15,7 +15,7 @@ const NO_SLOT: u32 = i32::MAX as u32;
 #[repr(C)]
 struct MethodFacts {
     owner: usize,
-    name: *const u8,
+    name: usize,
     token: u32,
     slot: u32,
     attributes: u16,
@@ -43,7 +43,7 @@ extern "C" fn cilc_method_describe(handle: usize, facts: Out<MethodFacts>) -> Ou
         let (owner, arity) = (types.method_owner(method), types.method_args(method).len());
         let mut facts = MethodFacts {
             owner: vm.handle(owner),
-            name: types.method_name(method).as_ptr(),
+            name: types.method_name(method).as_ptr() as usize,
             token: types.method_token(method).unwrap_or(Token::new(Table::MethodDef, 0)).0,
             slot: types.slot_index(method)?.map_or(NO_SLOT, |slot| slot as u32),
             attributes: types.method_flags(method),
@@ -57,7 +57,7 @@ extern "C" fn cilc_method_describe(handle: usize, facts: Out<MethodFacts>) -> Ou
                 facts.is_generic_definition = arity > 0 && types.method_on(owner, definition) == method;
             }
             MethodKind::Array(kind) => {
-                (facts.name, facts.impl_attributes) = (array_method_name(kind).as_ptr().cast(), 0);
+                (facts.name, facts.impl_attributes) = (array_method_name(kind).as_ptr() as usize, 0);
                 if let ArrayMethod::Constructor { .. } = kind {
                     facts.attributes |= flags::method::RUNTIME_SPECIAL_NAME;
                 }

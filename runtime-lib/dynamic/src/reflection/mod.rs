@@ -23,34 +23,34 @@ use crate::words::Words;
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Blob {
-    start: *const u8,
+    start: usize,
     length: usize,
 }
 
 impl From<&'static [u8]> for Blob {
     fn from(bytes: &'static [u8]) -> Self {
-        Self { start: bytes.as_ptr(), length: bytes.len() }
+        Self { start: bytes.as_ptr() as usize, length: bytes.len() }
     }
 }
 
 impl Blob {
     fn bytes(&self) -> &'static [u8] {
         // SAFETY: C# passes back only blobs that it was given.
-        unsafe { std::slice::from_raw_parts(self.start, self.length) }
+        unsafe { std::slice::from_raw_parts(self.start as *const u8, self.length) }
     }
 }
 
 /// A `ReadOnlySpan<nint>` of type handles.
 #[repr(C)]
 struct Handles {
-    start: *const usize,
+    start: usize,
     count: u32,
 }
 
 impl Handles {
     fn types(&self, vm: &Vm) -> &'static [TypeId] {
         // SAFETY: C# passes only spans, by reference, and they outlive the call.
-        let handles = (0..self.count as usize).map(|index| unsafe { *self.start.add(index) });
+        let handles = (0..self.count as usize).map(|index| unsafe { *(self.start as *const usize).add(index) });
         vm.types.type_list(&handles.map(|handle| vm.type_of(handle)).collect::<Vec<_>>())
     }
 }

@@ -12,8 +12,8 @@ use crate::words::Words;
 /// A row has those of these that its table has columns for. The others are empty or zero.
 #[repr(C)]
 struct RowFacts {
-    name: *const u8,
-    namespace: *const u8,
+    name: usize,
+    namespace: usize,
     blob: Blob,
     flags: u32,
     /// A position, offset or size.
@@ -29,8 +29,8 @@ impl RowFacts {
     fn new(name: Option<&'static str>, flags: impl Into<u32>, blob: &'static [u8], parent: Option<Token>) -> Self {
         let empty = c"".as_ptr().cast();
         Self {
-            name: name.map_or(empty, str::as_ptr),
-            namespace: empty,
+            name: name.map_or(empty, str::as_ptr) as usize,
+            namespace: empty as usize,
             blob: blob.into(),
             flags: flags.into(),
             number: 0,
@@ -52,7 +52,7 @@ fn declaration(metadata: &Metadata, token: Token) -> Option<RowFacts> {
             let (row, enclosing) =
                 metadata.row(token).map(|id| (metadata.type_def(id), metadata.enclosing_type(id)))?;
             let facts = RowFacts::new(Some(row.name), row.flags, &[], enclosing.map(Row::token));
-            RowFacts { namespace: row.namespace.as_ptr(), ..facts }
+            RowFacts { namespace: row.namespace.as_ptr() as usize, ..facts }
         }
         Table::Field => {
             let (row, owner) = metadata.row(token).map(|id| (metadata.field(id), metadata.field_owner(id)))?;
@@ -117,7 +117,7 @@ fn attachment(metadata: &Metadata, token: Token) -> Option<RowFacts> {
         Table::FieldLayout => RowFacts { number: metadata.field_layout(metadata.row(token)?).offset, ..plain(0) },
         Table::ImplMap => {
             let row = metadata.impl_map(metadata.row(token)?);
-            RowFacts { name: row.import_name.as_ptr(), target: row.scope.token().0, ..plain(row.flags) }
+            RowFacts { name: row.import_name.as_ptr() as usize, target: row.scope.token().0, ..plain(row.flags) }
         }
         Table::MethodSemantics => {
             let row = metadata.method_semantics(metadata.row(token)?);

@@ -9,9 +9,10 @@ use std::sync::{Mutex, PoisonError};
 use cilc_data::directory::Directory;
 use cilc_data::root_list::Root;
 use cilc_framework::{Bindings, ProgramKind};
-use cilc_import::{Context, Options, World};
+use cilc_import::{Context, Options};
 use cilc_ir::{Function, SymbolId};
 use cilc_items::{Code, Item};
+use cilc_lower::RunTime;
 use cilc_types::{AssemblyId, TypeSystem};
 
 use self::linking::Links;
@@ -32,13 +33,14 @@ pub struct Vm {
 
 struct Shared(Option<Vm>);
 
-// SAFETY: nothing in a `Vm` belongs to a thread, and `with` lets none of its cells or counted pointers outlive the lock.
+// SAFETY: nothing in a `Vm` belongs to a thread, and the bounds of `with` let none of its cells or counted pointers
+// outlive the lock.
 unsafe impl Send for Shared {}
 
 static VM: Mutex<Shared> = Mutex::new(Shared(None));
 
 /// `work` must not call managed code, allocate an object or throw. It may keep ids, and borrowed metadata.
-pub fn with<T>(work: impl FnOnce(&Vm) -> T) -> T {
+pub fn with<T: Send>(work: impl FnOnce(&Vm) -> T + Send) -> T {
     work(VM.lock().unwrap_or_else(PoisonError::into_inner).0.get_or_insert_with(Vm::start))
 }
 
@@ -52,11 +54,10 @@ impl Vm {
         let [input, support] = [record.input, record.support]
             .map(|position| types.load_assembly(names[position as usize]).expect(LOADED_BEFORE));
         let bindings = Bindings::new(types, support, &program::properties(), ProgramKind::Open).expect(LOADED_BEFORE);
-        let options =
-            Options { world: World::RunTime, input, support, features: program::features(), keep_variables: false };
+        let options = Options { input, support, features: program::features(), keep_variables: false };
         Vm {
             types,
-            cx: Context::new(types, Box::leak(Box::new(bindings)), options),
+            cx: Context::new(types, Box::leak(Box::new(bindings)), options, Box::new(RunTime::default())),
             callee_pops: record.callee_pops != 0,
             directory: RefCell::new(Directory::new(types, program::directory(), names)),
             links: RefCell::default(),
@@ -90,7 +91,7 @@ impl Vm {
             self.record(Root::Method(method));
         }
         match self.cx.import(&code) {
-            Ok(imported) => imported.function,
+            Ok(imported) => cilc_lower::for_run_time(&self.cx, imported.function),
             Err(failure) => panic!("the runtime's C# cannot even report this: {failure}"),
         }
     }

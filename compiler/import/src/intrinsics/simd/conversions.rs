@@ -72,7 +72,7 @@ impl Operation<'_, '_> {
         self.instruction(name, &[floats], ty.as_integers())
     }
 
-    /// LLVM would convert one lane at a time.
+    /// The plain conversion would go one lane at a time.
     fn saturate_to_int32(&mut self, floats: Operand) -> Operand {
         let truncated = self.truncate_to_int32(floats);
         let limit = Operand::float(self.ty, (1_u64 << (Ty::I32.bits() - 1)) as f64);

@@ -1,5 +1,5 @@
 //! `Vector2`, `Vector3`, `Vector4`, `Quaternion` and `Plane` are structs of floats that compute as `Vector128<float>`.
-//! Going there and back lane by lane, rather than through memory, lets LLVM cancel the two.
+//! Going there and back lane by lane, rather than through memory, lets the backend cancel the two.
 
 use cilc_ir::{Operand, Ty};
 

@@ -143,7 +143,7 @@ impl<'a, 'c> Operation<'a, 'c> {
         self.ir().builtin(builtin, operands)
     }
 
-    /// Calls one of LLVM's x86 intrinsics that has no effect.
+    /// Emits an x86 instruction that has no effect.
     pub fn instruction(&mut self, instruction: X86, operands: &[Operand], result: Ty) -> Operand {
         self.ir().value(Op::Machine(MachineOp::Compute(instruction), operands.to_vec()), result)
     }

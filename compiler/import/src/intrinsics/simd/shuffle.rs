@@ -1,4 +1,4 @@
-//! The portable `Shuffle`, whose indices are a vector. Where they are constant, LLVM picks a cheaper instruction.
+//! The portable `Shuffle`, whose indices are a vector. Where they are constant, the backend picks a cheaper instruction.
 
 use cilc_ir::{BinaryOp, Operand, Predicate, Ty, X86};
 use cilc_target::Feature;

@@ -35,7 +35,7 @@ impl Rules<'_> {
         };
         let extra = if let Form::Converted(marshaller) = &form { marshaller.extra } else { Extra::Nothing };
         let args = [element, self.elements(element, &form)?];
-        let native = crate::stubs::CType::Managed(types.pointer_to(TypeId::VOID));
+        let native = crate::native::CType::Managed(types.pointer_to(TypeId::VOID));
         Ok(Form::Converted(Marshaller { stride, extra, ..self.marshaller("ArrayPointer", &args, native)? }))
     }
 

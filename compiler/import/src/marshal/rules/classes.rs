@@ -7,7 +7,7 @@ use super::{GENERIC, Position, Rules};
 use crate::error::Problem;
 use crate::marshal::layout::{self, has_layout};
 use crate::marshal::{Extra, Form, Marshaller, Refusal, Verdict};
-use crate::stubs::CType;
+use crate::native::CType;
 
 impl Rules<'_> {
     pub(super) fn class(&self, ty: TypeId) -> Verdict<Form> {

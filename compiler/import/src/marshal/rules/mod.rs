@@ -9,7 +9,7 @@ use cilc_types::{AssemblyId, Primitive, TypeId, TypeKind};
 use super::layout::{self, has_layout};
 use super::{Extra, Form, Marshaller, Refusal, Verdict, support_type};
 use crate::context::Context;
-use crate::stubs::CType;
+use crate::native::CType;
 
 pub const AUTO_LAYOUT: &str = "Structures marked with [StructLayout(LayoutKind.Auto)] cannot be marshaled.";
 const GENERIC: &str = "Non-blittable generic types cannot be marshaled.";

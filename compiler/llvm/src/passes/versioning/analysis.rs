@@ -4,7 +4,7 @@
 //! is certain to get here, and so the guard may do any load that the loop does here. After that it may do only loads
 //! that cannot fault.
 
-use cilc_ir::Region;
+use cilc_ir::{NULL_PAGE_SIZE, Region};
 use inkwell::IntPredicate;
 use rustc_hash::FxHashSet;
 
@@ -13,7 +13,6 @@ use super::shape::{Shape, is_plain, region_of};
 use crate::lower::Workspace;
 use crate::passes::cfg::{base_of, conjuncts, is_throw_path};
 use crate::passes::initialization::is_state_load;
-use crate::passes::null_page;
 use crate::raw::{Node, Opcode};
 
 /// An `i1`, and a value that it has.
@@ -169,7 +168,7 @@ impl<'a, 'ctx> Walk<'a, 'ctx> {
     fn require(&mut self, fact: Fact<'ctx>) -> bool {
         let step = match self.reader.is_invariant(fact.0) {
             true => Some(Step::Invariant(fact)),
-            false if let Some(address) = null_page::cleared_by(self.workspace, fact) => {
+            false if let Some(address) = self.above_null_page(fact) => {
                 self.origin_of(address).map(|origin| Step::NearOrigin(fact, origin))
             }
             false if self.counted => {
@@ -178,6 +177,13 @@ impl<'a, 'ctx> Walk<'a, 'ctx> {
             false => None,
         };
         step.map(|step| self.steps.push(step)).is_some()
+    }
+
+    /// The address whose null check passes, if that is what the fact says.
+    fn above_null_page(&self, (test, outcome): Fact<'ctx>) -> Option<Node<'ctx>> {
+        let passes = if outcome { IntPredicate::UGE } else { IntPredicate::ULT };
+        let limit = Node::of(self.workspace.i64(NULL_PAGE_SIZE as i64).const_to_pointer(self.workspace.ptr_type()));
+        (test.predicate() == Some(passes) && test.operand(1) == limit).then(|| test.operand(0))
     }
 
     /// The invariant pointer that an address is an offset from.

@@ -4,7 +4,7 @@ use cilc_ir::Region;
 use inkwell::{AtomicOrdering, IntPredicate};
 use rustc_hash::FxHashSet;
 
-use crate::lower::annotations::{PURE, Place, is_fixed};
+use crate::lower::annotations::{PURE, Place};
 use crate::lower::{Workspace, markers};
 use crate::passes::cfg::{Cfg, Loop, is_real_call};
 use crate::passes::initialization::is_state_load;
@@ -56,7 +56,7 @@ impl<'a, 'ctx> Shape<'a, 'ctx> {
     pub fn may_write(&self, region: Region) -> bool {
         match region {
             Region::Any => !self.written.is_empty(),
-            _ => !is_fixed(region) && (self.written.contains(&region) || self.written.contains(&Region::Any)),
+            _ => !region.is_fixed() && (self.written.contains(&region) || self.written.contains(&Region::Any)),
         }
     }
 
@@ -100,7 +100,7 @@ fn region_written<'ctx>(workspace: &Workspace<'ctx>, node: Node<'ctx>) -> Option
     let writes = match node.opcode()? {
         Opcode::LLVMStore if is_plain(node) => return Some(region_of(workspace, node)),
         Opcode::LLVMLoad => !is_plain(node) && !is_state_load(workspace, node),
-        Opcode::LLVMCall if markers::is_marker(node) => false,
+        Opcode::LLVMCall if node.calls(markers::PUBLISH) => false,
         Opcode::LLVMCall => {
             node.is_void() && !HARMLESS.iter().any(|name| node.callee().is_some_and(|f| f.name().starts_with(name)))
         }

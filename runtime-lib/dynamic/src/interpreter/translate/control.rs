@@ -12,7 +12,10 @@ impl Translator<'_> {
     /// `following` is the block that will be placed next.
     pub(super) fn terminator(&mut self, terminator: &Terminator, following: Option<BlockId>) {
         match *terminator {
-            Terminator::Jump(target) => self.go_to(target, following),
+            Terminator::Jump(target, ref args) => {
+                assert!(args.is_empty(), "only the optimiser gives blocks parameters");
+                self.go_to(target, following)
+            }
             Terminator::Branch { condition, if_true, if_false, .. } if Some(if_true) == following => {
                 self.branch_if(condition, false, label_of(if_false))
             }

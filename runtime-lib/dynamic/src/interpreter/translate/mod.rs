@@ -86,10 +86,10 @@ impl Translator<'_> {
         self.unwind = block.unwind;
         for inst in &block.insts {
             self.cells.finish_instruction();
-            self.statement = self.function.trace_origin.statement_at(inst.at);
+            self.statement = self.function.trace_origin.statement_at(inst.at.offset);
             self.instruction(id, inst);
         }
-        self.statement = self.function.trace_origin.statement_at(block.terminator_at);
+        self.statement = self.function.trace_origin.statement_at(block.terminator_at.offset);
         self.cells.finish_instruction();
         self.terminator(&block.terminator, following);
     }
@@ -134,7 +134,8 @@ impl Translator<'_> {
             Op::Check { fails, thrower, .. } => self.check(fails, thrower),
             Op::EnsureInitialized { state, initializer } => self.ensure_initialized(state, initializer),
             Op::Call(ref call) => self.call(call, &inst.results),
-            Op::Dispatch { object, selector } => self.dispatch(object, selector, result()),
+            Op::Dispatch { object, selector, .. } => self.dispatch(object, selector, result()),
+            Op::IsInstance { .. } => unreachable!("lowering has made it a call"),
             Op::CaughtException => self.caught_exception(block, result()),
         }
     }

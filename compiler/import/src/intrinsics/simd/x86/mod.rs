@@ -1,7 +1,7 @@
 //! `System.Runtime.Intrinsics.X86`.
 //!
-//! A method is first looked up in the [`table`] of LLVM's x86 intrinsics. LLVM has those only for what its portable
-//! operations cannot say, so the other files write the rest in these, and LLVM selects the instruction again.
+//! A method is first looked up in the [`table`] of x86 instructions. That has only what the portable operations cannot
+//! say, so the other files write the rest in those, and the backend selects the instruction again.
 
 mod arithmetic;
 mod immediate;
@@ -17,7 +17,7 @@ use cilc_types::TypeId;
 use super::operation::{Lowered, Operation};
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
-use crate::intrinsics::{DECLINED, Expansion, Site, gives_bool};
+use crate::intrinsics::{DECLINED, Expanded, Expansion, Site, gives_bool};
 
 /// The classes whose every method is lowered, those of their `X64` too, and what each needs.
 /// All other classes say that they are not supported.
@@ -51,7 +51,7 @@ pub fn expand(emit: &mut Emitter, site: &Site, namespace: &str) -> Expansion {
         _ if !is_supported => {
             emit.throw_new("System.PlatformNotSupportedException", None)?;
             let result = emit.types.signature(site.method)?.return_type;
-            return Ok(Some((result != TypeId::VOID).then(|| emit.default_value(result)).transpose()?));
+            return Ok(Expanded::To((result != TypeId::VOID).then(|| emit.default_value(result)).transpose()?));
         }
         // These have real code. A gather's checks the scale, and calls the method again with a constant.
         ("CpuId" | "__cpuidex", _) | ("BitFieldExtract", [_, _, _]) => return DECLINED,
@@ -65,7 +65,7 @@ pub fn expand(emit: &mut Emitter, site: &Site, namespace: &str) -> Expansion {
     }
     let expansion =
         Operation::new(emit, site)?.map_or(DECLINED, |operation| operation.lower(|it| it.x86(site.name)))?;
-    if expansion.is_none() {
+    if let Expanded::Declined = expansion {
         return unsupported!("cilc has no instruction for {}", emit.types.method_display(site.method));
     }
     Ok(expansion)

@@ -1,0 +1,62 @@
+//! The crate's entry points, which join its layers.
+
+use std::cell::RefCell;
+
+use cilc_framework::Bindings;
+use cilc_items::Code;
+use cilc_types::{MethodId, TypeSystem};
+
+use crate::chains::Chains;
+use crate::context::{Context, Imported, Options};
+use crate::emit::{Emitter, Expanded, Expansion, Value};
+use crate::environment::Environment;
+use crate::error::{Failure, Problem};
+use crate::{constant_results, intrinsics, stubs};
+
+impl<'t> Context<'t> {
+    pub fn new(
+        types: &'t TypeSystem,
+        bindings: &'t Bindings<'t>,
+        options: Options,
+        environment: Box<dyn Environment>,
+    ) -> Context<'t> {
+        Context {
+            types,
+            bindings,
+            options,
+            preinitializer: None,
+            environment,
+            expander: expand,
+            trace_names: RefCell::default(),
+            generic_bodies: RefCell::default(),
+            items: RefCell::default(),
+            reprs: RefCell::default(),
+            shapes: RefCell::default(),
+            helpers: RefCell::default(),
+            may_be_constant: RefCell::default(),
+            constant_results: Chains::default(),
+        }
+    }
+
+    /// Builds a function. Fails only if the runtime's C# lacks what is needed even to report a failure.
+    pub fn import(&self, code: &Code) -> Result<Imported, Failure> {
+        stubs::build(self, code).or_else(|failure| stubs::build_failure(self, code, failure))
+    }
+
+    /// Builds a function that only throws, and says why the real one is not there.
+    pub fn refuse(&self, code: &Code, problem: Problem) -> Result<Imported, Failure> {
+        stubs::build_failure(self, code, problem.into())
+    }
+
+    /// What stands in for a method that is left to the interpreter.
+    pub fn defer(&self, method: MethodId) -> Imported {
+        stubs::deferred(self, method)
+    }
+}
+
+fn expand(emit: &mut Emitter, method: MethodId, args: &[Value]) -> Expansion {
+    match intrinsics::expand(emit, method, args)? {
+        Expanded::Declined => constant_results::expand(emit, method),
+        expanded => Ok(expanded),
+    }
+}

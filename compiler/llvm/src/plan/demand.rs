@@ -1,0 +1,78 @@
+//! Decides which definitions are emitted, and with what linkage.
+//!
+//! Demand starts at the data and the exported functions. A function is private if only its own unit mentions it.
+
+use cilc_ir::{Definition, Program, SecondaryMap, Storage, SymbolId, Tier};
+use rustc_hash::FxHashSet;
+
+use super::Linkage;
+use super::partition::Partition;
+
+/// A table of numbers up to this size is copied to the units that mention it, where an unrolled loop may read it.
+const MAX_COPIED_BYTES: u32 = 512;
+
+pub struct Demand {
+    /// By group and then by name: unlike ids, this order is stable.
+    pub needed: Vec<SymbolId>,
+}
+
+pub fn for_each_mention(program: &Program, id: SymbolId, mut visit: impl FnMut(SymbolId)) {
+    match &program.symbols[id].definition {
+        Definition::Function(function) => function.for_each_symbol(&mut visit),
+        Definition::Data(data) => data.pointers.iter().for_each(|pointer| visit(pointer.target)),
+        _ => {}
+    }
+}
+
+fn is_root(program: &Program, id: SymbolId) -> bool {
+    program.symbols[id].exported || program.data(id).is_some()
+}
+
+impl Demand {
+    pub fn of(program: &Program) -> Demand {
+        let mut pending: Vec<_> = program.symbols.keys().filter(|&id| is_root(program, id)).collect();
+        let (mut needed, mut is_seen) = (Vec::new(), SecondaryMap::<SymbolId, bool>::new());
+        while let Some(id) = pending.pop() {
+            let is_ours = matches!(program.symbols[id].definition, Definition::Function(_) | Definition::Data(_));
+            if is_ours && !std::mem::replace(&mut is_seen[id], true) {
+                needed.push(id);
+                for_each_mention(program, id, |used| pending.push(used));
+            }
+        }
+        needed.sort_by_key(|&id| (&program.symbols[id].group, &program.symbols[id].name));
+        Demand { needed }
+    }
+
+    /// The members of each unit: its own in name order, and then the copies as it mentions them.
+    pub fn members(&self, program: &Program, partition: &Partition) -> Vec<Vec<(SymbolId, Linkage)>> {
+        let (mut is_public, mut copied) = (SecondaryMap::<SymbolId, bool>::new(), FxHashSet::default());
+        let mut copies = vec![Vec::new(); partition.units.len()];
+        for &id in &self.needed {
+            let unit = partition.home_of[id];
+            for_each_mention(program, id, |used| {
+                let is_elsewhere = partition.home_of[used] != unit;
+                is_public[used] |= is_elsewhere;
+                if is_elsewhere
+                    && partition.units[unit].tier != Tier::Cold
+                    && is_small_table(program, used)
+                    && copied.insert((unit, used))
+                {
+                    copies[unit].push((used, Linkage::Copy));
+                }
+            });
+        }
+        let mut members = vec![Vec::new(); partition.units.len()];
+        for &id in &self.needed {
+            let linkage = if is_public[id] || is_root(program, id) { Linkage::Public } else { Linkage::Private };
+            members[partition.home_of[id]].push((id, linkage));
+        }
+        members.iter_mut().zip(copies).for_each(|(own, copies)| own.extend(copies));
+        members
+    }
+}
+
+fn is_small_table(program: &Program, id: SymbolId) -> bool {
+    program.data(id).is_some_and(|data| {
+        data.storage == Storage::Constant && data.size <= MAX_COPIED_BYTES && data.pointers.is_empty()
+    })
+}

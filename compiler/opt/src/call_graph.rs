@@ -1,0 +1,153 @@
+//! Who mentions whom, and the order of inlining that follows from it.
+
+use cilc_ir::{BlockHeat, EntityRef, Function, Heat, Op, Operand, Program, SecondaryMap, SymbolId, Terminator};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rayon::prelude::*;
+
+use crate::Functions;
+use crate::inline::{may_inline, size_of_function};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mention {
+    Call(Heat),
+    /// A call that is never inlined: to a thrower or an initializer.
+    SlowPath,
+    Address,
+}
+
+#[derive(Clone, Default)]
+pub struct Summary {
+    pub mentions: Vec<(SymbolId, Mention)>,
+    /// In roughly machine instructions.
+    pub size: u32,
+    pub has_loop: bool,
+}
+
+pub struct CallGraph<'p> {
+    program: &'p Program,
+    /// Only functions have one.
+    summaries: SecondaryMap<SymbolId, Option<Summary>>,
+}
+
+impl<'p> CallGraph<'p> {
+    pub fn new(program: &'p Program, functions: &Functions) -> CallGraph<'p> {
+        let present: Vec<_> = functions.iter().filter_map(|(id, function)| Some((id, function.as_deref()?))).collect();
+        let made: Vec<_> = present.into_par_iter().map(|(id, function)| (id, summarize(program, function))).collect();
+        let mut summaries = SecondaryMap::new();
+        made.into_iter().for_each(|(id, summary)| summaries[id] = Some(summary));
+        CallGraph { program, summaries }
+    }
+
+    pub fn summary(&self, id: SymbolId) -> Option<&Summary> {
+        self.summaries[id].as_ref()
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = SymbolId> {
+        self.summaries.iter().filter_map(|(id, summary)| summary.as_ref().and(Some(id)))
+    }
+
+    /// What needs code even if no function calls it. A symbol may come more than once, or be no function.
+    pub fn roots(&self, helpers: &[SymbolId]) -> impl Iterator<Item = SymbolId> {
+        let symbols = &self.program.symbols;
+        let in_data = symbols.keys().filter_map(|id| self.program.data(id)).flat_map(|data| &data.pointers);
+        let exported = symbols.keys().filter(|&id| symbols[id].exported);
+        in_data.map(|pointer| pointer.target).chain(exported).chain(helpers.iter().copied())
+    }
+
+    /// The functions that can call themselves by direct calls that do not lead to a throw.
+    pub fn recursive_functions(&self) -> SecondaryMap<SymbolId, bool> {
+        let is_edge = |_, _, heat| heat > Heat::Exceptional;
+        let mut is_recursive = SecondaryMap::new();
+        for component in self.components(&is_edge) {
+            let calls_itself = |&id: &SymbolId| self.callees(id, &is_edge).any(|callee| callee == id);
+            if component.len() > 1 || component.iter().any(calls_itself) {
+                component.into_iter().for_each(|id| is_recursive[id] = true);
+            }
+        }
+        is_recursive
+    }
+
+    /// Groups the functions so that what each is likely to inline is in an earlier group, unless the two form a cycle.
+    pub fn levels(&self, functions: &Functions, for_size: bool) -> Vec<Vec<SymbolId>> {
+        let is_edge = |caller: SymbolId, callee: SymbolId, heat| match (
+            &functions[caller],
+            &functions[callee],
+            self.summary(callee),
+        ) {
+            (Some(caller), Some(callee), Some(summary)) => {
+                may_inline(caller.tier, heat, callee, summary.size, for_size)
+            }
+            _ => false,
+        };
+        let (mut levels, mut level_of) = (Vec::<Vec<SymbolId>>::new(), SecondaryMap::<SymbolId, Option<usize>>::new());
+        for component in self.components(&is_edge) {
+            let below =
+                component.iter().flat_map(|&id| self.callees(id, &is_edge)).filter_map(|callee| level_of[callee]);
+            let level = below.max().map_or(0, |highest| highest + 1);
+            levels.resize(levels.len().max(level + 1), Vec::new());
+            for id in component.into_iter().filter(|&id| self.summaries[id].is_some()) {
+                level_of[id] = Some(level);
+                levels[level].push(id);
+            }
+        }
+        levels
+    }
+
+    fn callees(
+        &self,
+        id: SymbolId,
+        is_edge: &impl Fn(SymbolId, SymbolId, Heat) -> bool,
+    ) -> impl Iterator<Item = SymbolId> {
+        let mentions = self.summaries[id].iter().flat_map(|summary| &summary.mentions);
+        mentions.filter_map(move |&(callee, how)| {
+            matches!(how, Mention::Call(heat) if is_edge(id, callee, heat)).then_some(callee)
+        })
+    }
+
+    /// The strongly connected components, each after those that it calls.
+    fn components(&self, is_edge: &impl Fn(SymbolId, SymbolId, Heat) -> bool) -> Vec<Vec<SymbolId>> {
+        let mut graph = DiGraph::<(), ()>::default();
+        self.program.symbols.keys().for_each(|_| _ = graph.add_node(()));
+        let node = |id: SymbolId| NodeIndex::new(id.index());
+        for id in self.functions() {
+            self.callees(id, is_edge).for_each(|callee| _ = graph.add_edge(node(id), node(callee), ()));
+        }
+        let symbols = |nodes: Vec<NodeIndex>| nodes.into_iter().map(|node| SymbolId::new(node.index())).collect();
+        kosaraju_scc(&graph).into_iter().map(symbols).collect()
+    }
+}
+
+fn summarize(program: &Program, function: &Function) -> Summary {
+    let blocks = BlockHeat::of(function);
+    let mut summary = Summary { size: size_of_function(function, &blocks), ..Summary::default() };
+    for &id in &blocks.order {
+        let (block, heat) = (&function.blocks[id], blocks.heat[id]);
+        summary.has_loop |= heat == Heat::InLoop;
+        let mut mention =
+            |operand: &Operand, how| summary.mentions.extend(operand.as_symbol().map(|symbol| (symbol, how)));
+        for (call, _) in block.calls() {
+            mention(&call.callee, Mention::Call(heat));
+            call.args.iter().for_each(|arg| mention(arg, Mention::Address));
+        }
+        for inst in &block.insts {
+            match inst.op {
+                Op::Call(_) => {}
+                Op::Check { thrower: callee, .. } | Op::EnsureInitialized { initializer: callee, .. } => {
+                    mention(&Operand::Symbol(callee), Mention::SlowPath)
+                }
+                Op::Dispatch { selector, .. } => {
+                    program
+                        .hierarchy
+                        .only_target(selector)
+                        .inspect(|&only| mention(&Operand::Symbol(only), Mention::Address));
+                }
+                ref other => other.for_each_operand(&mut |operand| mention(operand, Mention::Address)),
+            }
+        }
+        if !matches!(block.terminator, Terminator::TailCall(_)) {
+            block.terminator.for_each_operand(&mut |operand| mention(operand, Mention::Address));
+        }
+    }
+    summary
+}

@@ -1,0 +1,231 @@
+//! Guarded devirtualisation: where an indirect call has a few likely targets, it tests for each and calls it directly,
+//! so that it can be inlined. The indirect call stays as the fallback, unless it is proven that there is no other target.
+
+use cilc_ir::inspection::{Decision, Remark, Uncertainty};
+use cilc_ir::{
+    Access, Annotation, Builder, Call, ClassSet, Function, Heat, Likely, Observed, Op, Operand, Operands, Predicate,
+    Region, SymbolId, Tier, Ty, World,
+};
+use rustc_hash::FxHashMap;
+
+use crate::classes::classes_of;
+use crate::facts::Facts;
+use crate::fold;
+use crate::inline::{Inliner, Site, Snapshot, locate};
+use crate::sources::Source;
+
+/// With more targets than this and nothing to rank them by, the tests would cost more than they save.
+const MAX_TARGETS: usize = 3;
+
+/// The tests that go before one call.
+struct Chain {
+    guards: Vec<Guard>,
+    /// The target that is left when all tests fail. If there is none, the call is made as it was.
+    last: Option<SymbolId>,
+    /// The operation that finds the code of a virtual call.
+    dispatch: Option<Op>,
+}
+
+struct Guard {
+    target: SymbolId,
+    /// The method table to test for instead of the code. That saves a load, and tells the target's code the class.
+    class: Option<SymbolId>,
+    /// How likely the test is to pass once those before it have failed.
+    hint: Option<Likely>,
+}
+
+/// The targets that a call may have, in the order of their names.
+struct Candidates {
+    guards: Vec<Guard>,
+    is_proof: bool,
+}
+
+struct Planner<'a> {
+    snapshot: Snapshot<'a>,
+    facts: &'a Facts<'a>,
+    inliner: &'a Inliner<'a>,
+}
+
+/// Says whether any call got guards.
+pub fn insert(function: &mut Function, facts: &Facts, inliner: &Inliner) -> bool {
+    let mut calls = function.blocks.values().flat_map(|block| block.calls());
+    if !calls.any(|(call, _)| call.callee.as_value().is_some()) {
+        return false;
+    }
+    drop(calls);
+    let planner = Planner { snapshot: Snapshot::of(function), facts, inliner };
+    let chains: FxHashMap<_, _> =
+        planner.indirect_sites().filter_map(|site| Some((site.index, planner.plan(site).ok()?))).collect();
+    if chains.is_empty() {
+        return false;
+    }
+    function.expand(|builder, index, inst| {
+        let Op::Call(call) = &inst.op else { return None };
+        Some(build(builder, call, chains.get(&index)?))
+    });
+    fold::to_fixpoint(function, facts);
+    true
+}
+
+/// Says why each indirect call that is left has no guards, or no more.
+pub fn remarks(function: &Function, facts: &Facts, inliner: &Inliner) -> Vec<Remark> {
+    let planner = Planner { snapshot: Snapshot::of(function), facts, inliner };
+    let remark = |site: Site| Remark {
+        position: locate(inliner.caller.symbol, function, site.at),
+        decision: Decision::NotDevirtualized(planner.plan(site).err().unwrap_or(Uncertainty::Unknown)),
+    };
+    planner.indirect_sites().map(remark).collect()
+}
+
+impl<'a> Planner<'a> {
+    /// Without the tail calls.
+    fn indirect_sites(&self) -> impl Iterator<Item = Site<'a>> {
+        let is_inner = |site: &Site| site.index.1 < self.snapshot.function.blocks[site.index.0].insts.len();
+        self.snapshot.sites().filter(|site| site.call.callee.as_value().is_some()).filter(is_inner)
+    }
+
+    fn plan(&self, site: Site) -> Result<Chain, Uncertainty> {
+        let Snapshot { function, sources, .. } = &self.snapshot;
+        let (annotation, source) = (function.annotation(site.call.callee), sources.get(site.call.callee));
+        if annotation == Some(&Annotation::Fallback) {
+            return Err(Uncertainty::Fallback);
+        }
+        if site.heat <= Heat::Rare || function.tier == Tier::Cold {
+            return Err(Uncertainty::Seldom);
+        }
+        let (dispatch, candidates) = match (source, annotation) {
+            (Source::Dispatch { object, selector, receiver }, _) => {
+                (Some(Op::Dispatch { object, selector, receiver }), self.virtual_targets(object, selector, receiver))
+            }
+            (_, Some(Annotation::DelegateCode(ty))) => (None, self.delegate_targets(*ty)),
+            _ => (None, Err(Uncertainty::Unknown)),
+        };
+        let (guards, last) = match annotation {
+            Some(Annotation::Observed(observed)) => (self.observed_guards(site, observed, source)?, None),
+            _ => self.select(site, candidates?)?,
+        };
+        Ok(Chain { guards, last, dispatch })
+    }
+
+    /// From the narrowest set of classes that leads to few targets, a proof before a guess.
+    fn virtual_targets(
+        &self,
+        object: Operand,
+        selector: SymbolId,
+        receiver: Option<SymbolId>,
+    ) -> Result<Candidates, Uncertainty> {
+        let (Snapshot { function, sources, .. }, hierarchy) = (&self.snapshot, self.facts.hierarchy());
+        let inferred = classes_of(object, function, sources, self.facts, |operand| operand);
+        let of_set = |set: &ClassSet| {
+            let answers = set.classes.iter().filter_map(|&class| Some((class, hierarchy.target(selector, class)?)));
+            self.group(answers, set.is_proof)
+        };
+        let all = hierarchy.selectors.get(&selector).filter(|_| hierarchy.world != World::Unknown);
+        let of_program = all.and_then(|answers| self.group(answers.iter().copied(), hierarchy.world == World::Closed));
+        let sets = inferred.iter().chain(receiver.and_then(|receiver| hierarchy.declared.get(&receiver)));
+        let best = sets.filter_map(of_set).chain(of_program).min_by_key(|candidates| !candidates.is_proof);
+        best.ok_or(if all.is_some_and(|all| !all.is_empty()) { Uncertainty::ManyTargets } else { Uncertainty::Unknown })
+    }
+
+    /// Gives `None` for no targets, or too many.
+    fn group(&self, answers: impl Iterator<Item = (SymbolId, SymbolId)>, is_proof: bool) -> Option<Candidates> {
+        let mut guards: Vec<Guard> = Vec::new();
+        for (class, target) in answers {
+            let class = Some(class).filter(|class| self.facts.hierarchy().classes.contains_key(class));
+            match guards.iter().position(|guard| guard.target == target) {
+                Some(index) => guards[index].class = None,
+                None if guards.len() == MAX_TARGETS => return None,
+                None => guards.push(Guard { target, class, hint: None }),
+            }
+        }
+        guards.sort_by_key(|guard| &self.facts.program.symbols[guard.target].name);
+        (!guards.is_empty()).then_some(Candidates { guards, is_proof })
+    }
+
+    fn delegate_targets(&self, ty: SymbolId) -> Result<Candidates, Uncertainty> {
+        let hierarchy = self.facts.hierarchy();
+        let targets =
+            hierarchy.delegates.get(&ty).filter(|_| hierarchy.world != World::Unknown).ok_or(Uncertainty::Unknown)?;
+        let mut candidates =
+            self.group(targets.iter().map(|&target| (ty, target)), false).ok_or(Uncertainty::ManyTargets)?;
+        candidates.guards.iter_mut().for_each(|guard| guard.class = None);
+        Ok(candidates)
+    }
+
+    /// A direct call that is not inlined gains next to nothing over an indirect one, unless it makes that needless.
+    fn select(
+        &self,
+        site: Site,
+        Candidates { mut guards, is_proof }: Candidates,
+    ) -> Result<(Vec<Guard>, Option<SymbolId>), Uncertainty> {
+        let is_inlined = |guard: &Guard| self.inliner.would_inline(&self.snapshot, site, guard.target);
+        if is_proof
+            && (self.snapshot.function.tier == Tier::Hot && !self.inliner.caller.for_size
+                || guards.iter().any(is_inlined))
+        {
+            // The last needs no test, so it is the one that would have to load its code.
+            guards.sort_by_key(|guard| guard.class.is_none());
+            let last = guards.pop().map(|guard| guard.target);
+            return Ok((guards, last));
+        }
+        let count = guards.len();
+        guards.retain(is_inlined);
+        let is_complete = guards.len() == count;
+        guards.last_mut().ok_or(Uncertainty::NothingToInline)?.hint = is_complete.then_some(Likely::True);
+        Ok((guards, None))
+    }
+
+    fn observed_guards(&self, site: Site, observed: &Observed, source: Source) -> Result<Vec<Guard>, Uncertainty> {
+        let hierarchy = self.facts.hierarchy();
+        let only_class = |target| {
+            let Source::Dispatch { selector, .. } = source else { return None };
+            let mut classes = hierarchy.selectors.get(&selector)?.iter().filter(|answer| answer.1 == target);
+            classes
+                .next()
+                .map(|&(class, _)| class)
+                .filter(|class| classes.next().is_none() && hierarchy.classes.contains_key(class))
+        };
+        let mut remaining = observed.total;
+        let guard = |&(target, count): &(SymbolId, u64)| {
+            remaining = remaining.saturating_sub(count);
+            Guard { target, class: only_class(target), hint: Some(Likely::Counted([count, remaining])) }
+        };
+        // A stale profile may name any function.
+        let fitting = observed.targets.iter().filter(|&&(target, _)| self.inliner.accepts(target, site.call));
+        Some(fitting.map(guard).collect::<Vec<_>>()).filter(|guards| !guards.is_empty()).ok_or(Uncertainty::ManyTargets)
+    }
+}
+
+fn build(builder: &mut Builder, call: &Call, chain: &Chain) -> Operands {
+    let (rest, results) = builder.merge_block(&call.signature.results);
+    let call_and_go_on = |builder: &mut Builder, callee: Operand| {
+        let results = builder.call(callee, call.signature.clone(), call.args.clone());
+        builder.jump_with(rest, &results);
+    };
+    // With a look-up of their own, the calls that pass a test of the class need none.
+    let mut code = None;
+    let mut find_code = |builder: &mut Builder| {
+        *code.get_or_insert_with(|| {
+            chain.dispatch.clone().map_or(call.callee, |dispatch| builder.value(dispatch, Ty::Ptr))
+        })
+    };
+    for &Guard { target, class, hint } in &chain.guards {
+        let (actual, expected) = match (&chain.dispatch, class) {
+            (&Some(Op::Dispatch { object, .. }), Some(class)) => {
+                (builder.load(Ty::Ptr, object, Access::of(Region::TypeWord)), class)
+            }
+            _ => (find_code(builder), target),
+        };
+        let matches = builder.compare(Predicate::Eq, actual, Operand::Symbol(expected));
+        let [if_true, if_false] = [(); 2].map(|()| builder.sibling_block());
+        builder.branch(matches, if_true, if_false, hint);
+        builder.switch_to(if_true);
+        call_and_go_on(builder, Operand::Symbol(target));
+        builder.switch_to(if_false);
+    }
+    let callee = chain.last.map_or_else(|| find_code(builder), Operand::Symbol);
+    builder.annotate(callee, Annotation::Fallback);
+    call_and_go_on(builder, callee);
+    builder.switch_to(rest);
+    results
+}

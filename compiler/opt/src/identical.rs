@@ -1,0 +1,121 @@
+//! Identical code folding, on the IR: keeps one body of each set of equal functions, which saves both time and space.
+//!
+//! Most are instantiations of one generic method over different reference types. Two functions are *duplicates* if their
+//! IR is equal, but for calling duplicates. That includes how they and their inlined calls read in a stack trace, so
+//! traces stay right. Calls go to one duplicate, and each of the others becomes a jump to it. A jump is emitted only if
+//! something takes its address, and has an address of its own, so delegates and function pointers compare as they did.
+
+use cilc_ir::{
+    Builder, Call, Convention, Definition, EntityRef, Function, Op, Operand, Program, SecondaryMap, SymbolId,
+    Terminator,
+};
+use rustc_hash::FxHashMap;
+
+/// In IR instructions. A smaller function is hardly larger than the jump that would replace it.
+const MIN_FOLDED_SIZE: usize = 8;
+
+/// Gives the number of functions whose bodies went.
+pub fn merge_identical(program: &mut Program) -> usize {
+    let mut survivor_of = SecondaryMap::<SymbolId, Option<SymbolId>>::new();
+    for duplicates in find_duplicates(program) {
+        // The last name, since keywords and `System` follow most of the user's type arguments. An edit then seldom
+        // changes the survivor, and with it the keys of the framework's units.
+        let survivor = duplicates.iter().copied().max_by_key(|&id| &program.symbols[id].name);
+        duplicates.into_iter().filter(|&id| Some(id) != survivor).for_each(|id| survivor_of[id] = survivor);
+    }
+    for (id, symbol) in program.symbols.iter_mut() {
+        let Definition::Function(function) = &mut symbol.definition else { continue };
+        match survivor_of[id] {
+            Some(survivor) => **function = jump_to(survivor, function),
+            None => {
+                let redirect = |callee: &mut SymbolId| *callee = survivor_of[*callee].unwrap_or(*callee);
+                for_each_callee(function, redirect);
+                function.inlined_calls.values_mut().for_each(|call| redirect(&mut call.callee));
+            }
+        }
+    }
+    cilc_ir::debug_verify(program, "folding");
+    survivor_of.values().flatten().count()
+}
+
+/// The sets of duplicates that are worth folding. Callees are settled before their callers, in one pass; functions that
+/// call each other in a ring are therefore never duplicates.
+fn find_duplicates(program: &Program) -> Vec<Vec<SymbolId>> {
+    let candidates = candidates(program);
+    let mut first_duplicate = SecondaryMap::<SymbolId, Option<SymbolId>>::new();
+    let mut sets: FxHashMap<Function, Vec<SymbolId>> = FxHashMap::default();
+    let mut first_frames = FxHashMap::default();
+    let mut entered = SecondaryMap::<SymbolId, bool>::new();
+    let mut stack: Vec<_> = program.symbols.keys().map(|id| (id, false)).collect();
+    while let Some((id, callees_done)) = stack.pop() {
+        let Some(function) = candidates[id] else { continue };
+        if callees_done {
+            let itself = SymbolId::new(program.symbols.len());
+            let mut shape = function.clone();
+            for_each_callee(&mut shape, |callee| {
+                *callee = if *callee == id { itself } else { first_duplicate[*callee].unwrap_or(*callee) };
+            });
+            for call in shape.inlined_calls.values_mut().filter(|call| program.debug.functions[call.callee].is_none()) {
+                call.callee = *first_frames.entry(program.frame_of(call.callee)).or_insert(call.callee);
+            }
+            let duplicates = sets.entry(shape).or_default();
+            duplicates.push(id);
+            first_duplicate[id] = Some(duplicates[0]);
+        } else if !std::mem::replace(&mut entered[id], true) {
+            stack.push((id, true));
+            stack.extend(callees(function).map(|callee| (callee, false)));
+        }
+    }
+    let is_large = |id: SymbolId| candidates[id].is_some_and(|function| function.inst_count() >= MIN_FOLDED_SIZE);
+    sets.into_values().filter(|duplicates| duplicates.len() > 1 && is_large(duplicates[0])).collect()
+}
+
+/// The functions that may have a duplicate. Those that a debugger or native code can name keep their bodies.
+fn candidates(program: &Program) -> SecondaryMap<SymbolId, Option<&Function>> {
+    let mut namesakes: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for (id, symbol) in program.symbols.iter() {
+        if let Definition::Function(function) = &symbol.definition
+            && function.signature.convention == Convention::Managed
+            && !symbol.exported
+            && program.debug.functions[id].is_none()
+        {
+            namesakes.entry(&function.trace_name).or_default().push((id, &**function));
+        }
+    }
+    let mut candidates = SecondaryMap::new();
+    for (id, function) in namesakes.into_values().filter(|functions| functions.len() > 1).flatten() {
+        candidates[id] = Some(function);
+    }
+    candidates
+}
+
+fn jump_to(survivor: SymbolId, original: &Function) -> Function {
+    let mut builder = Builder::new(original.signature.clone());
+    let call =
+        Call { callee: Operand::Symbol(survivor), signature: original.signature.clone(), args: builder.params() };
+    builder.terminate(Terminator::TailCall(Box::new(call)));
+    let Function { cold, hot, library, tier, .. } = *original;
+    Function { cold, hot, library, tier, trace_name: None, ..builder.function }
+}
+
+fn callees(function: &Function) -> impl Iterator<Item = SymbolId> {
+    function.blocks.values().flat_map(|block| block.calls()).filter_map(|(call, _)| call.callee.as_symbol())
+}
+
+fn for_each_callee(function: &mut Function, mut visit: impl FnMut(&mut SymbolId)) {
+    let mut visit_call = |call: &mut Call| {
+        if let Operand::Symbol(callee) = &mut call.callee {
+            visit(callee);
+        }
+    };
+    for block in function.blocks.values_mut() {
+        for inst in &mut block.insts {
+            if let Op::Call(call) = &mut inst.op {
+                visit_call(call);
+            }
+        }
+        if let Terminator::TailCall(call) = &mut block.terminator {
+            visit_call(call);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Optimises a whole program while its IR still has .NET's meaning. `docs/optimiser.md` explains each [`Pass`].
+//!
+//! Each pass makes new bodies from those of the pass before, in parallel. What it makes of one function depends on the
+//! program alone, and not on the order of the symbols or of the threads.
+
+mod call_graph;
+mod classes;
+mod escape;
+mod facts;
+mod fold;
+mod guards;
+mod holds;
+mod identical;
+mod inline;
+mod scalars;
+mod schedule;
+mod sources;
+mod tiers;
+
+use cilc_ir::inspection::Remark;
+use cilc_ir::{Function, Program, SecondaryMap, SymbolId};
+use strum::{Display, EnumString, VariantArray};
+
+pub use self::identical::merge_identical;
+pub use self::schedule::optimize;
+
+/// In the order that they run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Pass {
+    /// Takes structs apart, and turns variables into values.
+    Ssa,
+    /// Infers, over the whole program, which classes each reference can have.
+    Classes,
+    /// Folds constants, resolves the calls whose class is known, and replaces local objects by their fields.
+    Fold,
+    /// Inlines bottom-up, folding again after each round.
+    Inline,
+    /// Tests for the likely targets of the indirect calls that are left, and inlines those.
+    Guard,
+    /// Moves to the frame the objects that callees only borrow.
+    Escape,
+}
+
+impl Pass {
+    pub const ALL: &[Pass] = Pass::VARIANTS;
+    pub const LAST: Pass = Pass::Escape;
+}
+
+pub struct Options<'a> {
+    pub for_size: bool,
+    pub last_pass: Pass,
+    /// Functions that lowering may add calls to.
+    pub helpers: &'a [SymbolId],
+    /// Keeps the code of functions that are inlined everywhere, and makes remarks. The code is the same either way.
+    pub explains: bool,
+}
+
+pub struct Optimized {
+    pub program: Program,
+    /// What was decided in each function, if that was asked for.
+    pub remarks: SecondaryMap<SymbolId, Vec<Remark>>,
+}
+
+/// The functions of a program, apart from the rest of it.
+type Functions = SecondaryMap<SymbolId, Option<Box<Function>>>;

@@ -1,0 +1,95 @@
+//! Decides how much effort each function deserves. That steers inlining here and the passes of the backend, and never
+//! changes what a program does.
+
+use cilc_ir::{Function, Heat, Program, SecondaryMap, SymbolId, Tier};
+
+use crate::Functions;
+use crate::call_graph::{CallGraph, Mention};
+
+// In roughly machine instructions, before inlining.
+
+/// Generous inlining costs a shorter function little time, and may help its loops.
+const LONG: u32 = 1000;
+/// A bigger function is cold, since several of the backend's passes are worse than linear.
+const HUGE: u32 = 30_000;
+
+pub fn assign(
+    program: &Program,
+    functions: &Functions,
+    graph: &CallGraph,
+    helpers: &[SymbolId],
+) -> SecondaryMap<SymbolId, Tier> {
+    let in_data =
+        program.symbols.keys().filter(|&id| Some(id) != program.address_list).filter_map(|id| program.data(id));
+    let in_data: Vec<SymbolId> = in_data.flat_map(|data| &data.pointers).map(|pointer| pointer.target).collect();
+    let runs_once = find_single_runs(program, graph, &in_data);
+    let mut tiers = spread_warmth(program, functions, graph, [&in_data, helpers].concat());
+    for (id, tier) in tiers.iter_mut() {
+        match functions[id].as_deref().zip(graph.summary(id)) {
+            Some((_, summary)) if summary.size > HUGE => *tier = Tier::Cold,
+            Some((function, summary))
+                if *tier == Tier::Hot && runs_once[id] && summary.size >= LONG && !function.hot =>
+            {
+                *tier = Tier::Script
+            }
+            _ => {}
+        }
+    }
+    tiers
+}
+
+/// Library code that a profile found hot deserves as much effort as the user's own.
+fn is_application(function: &Function) -> bool {
+    function.hot || !function.library
+}
+
+/// Everything starts out cold. Warmth spreads from the functions whose callers are unknown, and from the user's.
+fn spread_warmth(
+    program: &Program,
+    functions: &Functions,
+    graph: &CallGraph,
+    mut pending: Vec<SymbolId>,
+) -> SecondaryMap<SymbolId, Tier> {
+    for id in graph.functions() {
+        if program.symbols[id].exported || functions[id].as_deref().is_some_and(is_application) {
+            pending.push(id);
+        }
+        let mentions = graph.summary(id).into_iter().flat_map(|summary| &summary.mentions);
+        pending.extend(mentions.filter(|(_, how)| *how == Mention::Address).map(|&(target, _)| target));
+    }
+    let mut tiers = SecondaryMap::with_default(Tier::Cold);
+    while let Some(id) = pending.pop() {
+        let Some((function, summary)) = functions[id].as_deref().zip(graph.summary(id)) else { continue };
+        // A loop in the user's static constructor runs once, but may run for long.
+        let is_cold = function.cold && !(is_application(function) && summary.has_loop);
+        if tiers[id] == Tier::Cold && !is_cold {
+            tiers[id] = if is_application(function) { Tier::Hot } else { Tier::Warm };
+            let calls =
+                summary.mentions.iter().filter(|(_, how)| matches!(*how, Mention::Call(heat) if heat >= Heat::Rare));
+            pending.extend(calls.map(|&(callee, _)| callee));
+        }
+    }
+    tiers
+}
+
+/// A function runs once if its only mention is a call, outside any loop, from one that does. The runtime's entry points
+/// count as such, since `Main` and the initialisers are all the user's code that they call by name.
+fn find_single_runs(program: &Program, graph: &CallGraph, in_data: &[SymbolId]) -> SecondaryMap<SymbolId, bool> {
+    let mentions = |id| graph.summary(id).into_iter().flat_map(|summary| &summary.mentions);
+    let mut counts = SecondaryMap::<SymbolId, u32>::new();
+    let in_code = graph.functions().flat_map(mentions).map(|&(target, _)| target);
+    in_code.chain(in_data.iter().copied()).for_each(|target| counts[target] += 1);
+
+    let is_start = |id: &SymbolId| program.symbols[*id].exported && !program.interface.contains(id);
+    let mut pending: Vec<_> = graph.functions().filter(is_start).collect();
+    let mut runs_once = SecondaryMap::new();
+    while let Some(id) = pending.pop() {
+        let only_calls =
+            mentions(id).filter(|&&(callee, how)| how == Mention::Call(Heat::Normal) && counts[callee] == 1);
+        for &(callee, _) in only_calls.filter(|(callee, _)| !program.symbols[*callee].exported) {
+            runs_once[callee] = true;
+            pending.push(callee);
+        }
+    }
+    runs_once
+}

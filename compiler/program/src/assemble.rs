@@ -1,0 +1,120 @@
+//! Puts the reached functions and data together as one program, and names every symbol.
+
+use cilc_data::{DataWriter, Writer};
+use cilc_import::{Context, FrameUse};
+use cilc_ir::{Definition, EntityRef, Hierarchy, Op, Operand, Program, SecondaryMap, Signature, Symbol, SymbolId};
+use cilc_items::{Code, DataItem, Item};
+use cilc_lower::Layout;
+use cilc_reach::{Functions, Reached, Result};
+
+use crate::Request;
+use crate::data::{ADDRESS_LIST, WholeProgram};
+use crate::ownership::is_library;
+
+pub fn program(
+    cx: &Context,
+    request: &Request,
+    reached: &Reached,
+    mut functions: Functions,
+    hierarchy: Hierarchy,
+    layout: &Layout,
+) -> Result<Program> {
+    let mut signatures: SecondaryMap<SymbolId, Option<Signature>> = SecondaryMap::new();
+    for inst in
+        functions.values().flatten().flat_map(|function| function.blocks.values()).flat_map(|block| &block.insts)
+    {
+        if let Op::Call(call) = &inst.op
+            && let Operand::Symbol(callee) = call.callee
+            && functions[callee].is_none()
+        {
+            signatures[callee].get_or_insert_with(|| Signature {
+                never_throws: false,
+                never_returns: false,
+                pure: false,
+                ..call.signature.clone()
+            });
+        }
+    }
+
+    // Only lowering adds calls of this.
+    let ask_runtime = reached.symbol(cx, Item::External(cilc_abi::open::DISPATCH.into()));
+    ask_runtime.inspect(|&id| signatures[id] = Some(cilc_lower::dispatch_signature()));
+
+    let unused = |index| Symbol::new(format!("unused.{index}"), Definition::Unused);
+    let callee_pops = functions.values().flatten().any(|function| function.has_tail_call_on_stack());
+    let mut program =
+        Program { symbols: (0..cx.symbol_count()).map(unused).collect(), callee_pops, ..Program::default() };
+    // The hierarchy names types that need no descriptor.
+    hierarchy.declared.keys().chain(hierarchy.delegates.keys()).for_each(|&id| program.symbols[id].name = cx.name(id));
+    program.hierarchy = hierarchy;
+    let whole = WholeProgram { cx, request, reached, layout, callee_pops };
+    let mut writer = DataWriter::new(cx, &whole, SymbolId::new(program.symbols.len()));
+    for &(id, ref name) in &reached.symbols {
+        let item = cx.item(id);
+        let definition = match &item {
+            Item::Code(_) => {
+                let mut function = functions[id].take().expect("every reached function has been built");
+                function.library = is_library(cx, &item);
+                frame_use(reached).apply(&mut function);
+                // An open program's metadata has the name.
+                function
+                    .trace_origin
+                    .detail
+                    .iter_mut()
+                    .filter(|_| reached.is_open)
+                    .for_each(|detail| detail.bare_name = None);
+                Definition::Function(function)
+            }
+            Item::Data(data) => Definition::Data(whole.write(&mut writer, id, data)?),
+            Item::External(_) => signatures[id].take().map_or(Definition::Unused, Definition::ExternalFunction),
+            Item::ExternalThreadLocal(_) => Definition::ExternalData { thread_local: true },
+            Item::Selector(_) if reached.is_open => Definition::Data(Writer::identity().finish()),
+            Item::Selector(_) => Definition::Unused,
+        };
+        let export = exported_name(cx, &item);
+        let name = export.unwrap_or(name).to_owned();
+        let (group, type_arguments) = (group(cx, &item), type_arguments(cx, &item));
+        program.symbols[id] = Symbol { name, group, type_arguments, exported: export.is_some(), definition };
+    }
+    program.symbols.extend(whole.extra_symbols(writer));
+    program.address_list = program.symbols.keys().rfind(|&id| program.symbols[id].name == ADDRESS_LIST);
+    Ok(program)
+}
+
+fn frame_use(reached: &Reached) -> FrameUse {
+    match (reached.demands.il_offsets, reached.demands.frame_details) {
+        (Some(_), _) => FrameUse::IlOffsets,
+        // Interpreted code may ask for anything.
+        (None, None) if !reached.is_open => FrameUse::Text,
+        _ => FrameUse::Details,
+    }
+}
+
+fn exported_name(cx: &Context, item: &Item) -> Option<&'static str> {
+    match *item {
+        Item::Data(DataItem::Program) => Some(cilc_abi::program::PROGRAM),
+        Item::Data(DataItem::OpenProgram) => Some(cilc_abi::open::OPEN_PROGRAM),
+        Item::Code(Code::RuntimeEntry(method)) => {
+            cx.bindings.exports().iter().find(|export| export.method == method).map(|export| export.symbol)
+        }
+        _ => None,
+    }
+}
+
+fn group(cx: &Context, item: &Item) -> String {
+    item.owner(cx.types).map_or_else(String::new, |ty| cx.types.type_display(ty))
+}
+
+/// Those of a function's type, or else its own.
+fn type_arguments(cx: &Context, item: &Item) -> String {
+    let Item::Code(code) = item else { return String::new() };
+    let arguments = match (item.owner(cx.types).map(|owner| cx.types.type_args(owner)), code) {
+        (Some(of_type @ [_, ..]), _) => of_type,
+        (
+            _,
+            &(Code::Method(method) | Code::Filter(method, _) | Code::Unboxing(method) | Code::StaticDelegate(method)),
+        ) => cx.types.method_args(method),
+        _ => &[],
+    };
+    arguments.iter().map(|&argument| cx.types.type_display(argument)).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,80 @@
+//! What an open program knows of itself: its assemblies, and where each thing that was compiled lies.
+
+use std::mem::{offset_of, size_of};
+
+use cilc_abi::open::{EmbeddedAssembly, OpenProgramRecord};
+use cilc_data::directory::DirectoryWriter;
+use cilc_data::{Address, DataWriter, Extra, Writer};
+use cilc_ir::{Storage, SymbolId};
+use cilc_items::{digest, preview};
+use cilc_reach::Result;
+use cilc_types::{AssemblyId, TypeSystem};
+
+use super::{WholeProgram, file};
+
+/// The name of [`cilc_ir::Program::address_list`].
+pub const ADDRESS_LIST: &str = "program.addresses";
+
+impl WholeProgram<'_> {
+    /// Every assembly that has been loaded is embedded. The core library and the input come first, as on `dotnet`.
+    pub(super) fn open_record(&self, data: &mut DataWriter, own: SymbolId) -> Result<Writer> {
+        let types = self.cx.types;
+        let mut assemblies = Vec::from_iter(types.loaded_assemblies());
+        assemblies.sort_by_cached_key(|&assembly| {
+            let identity = types.assembly_identity(assembly);
+            (assembly != AssemblyId::CORELIB, assembly != self.request.input, identity.name, identity.culture)
+        });
+        let position = |wanted| assemblies.iter().take_while(|&&assembly| assembly != wanted).count() as u32;
+        let mut record = Writer::new(Storage::Constant, size_of::<OpenProgramRecord>());
+        record.u32(offset_of!(OpenProgramRecord, input), position(self.request.input));
+        record.u32(offset_of!(OpenProgramRecord, support), position(self.request.support));
+        record.u32(offset_of!(OpenProgramRecord, vector_size), types.options().vector_size);
+        record.u32(offset_of!(OpenProgramRecord, callee_pops), self.callee_pops.into());
+
+        let entries =
+            record.table::<EmbeddedAssembly>(own, offset_of!(OpenProgramRecord, assemblies), assemblies.len());
+        for (at, &assembly) in entries.zip(&assemblies) {
+            let (identity, image) = (types.assembly_identity(assembly), pack(types, assembly)?);
+            record.text(own, at + offset_of!(EmbeddedAssembly, name), identity.name);
+            record.text(own, at + offset_of!(EmbeddedAssembly, culture), identity.culture);
+            record.u32(at + offset_of!(EmbeddedAssembly, is_framework), types.is_framework(assembly).into());
+            let name = format!("{}~{}.image", preview(identity.name), digest((identity.name, identity.culture)));
+            let size = image.len();
+            record.table_at(at + offset_of!(EmbeddedAssembly, image), file(data, name, image), size);
+        }
+        self.write_directory(data, &mut record, &assemblies);
+        Ok(record)
+    }
+
+    fn write_directory(&self, data: &mut DataWriter, record: &mut Writer, assemblies: &[AssemblyId]) {
+        let mut directory = DirectoryWriter::new(self.cx.types, assemblies);
+        let name = |symbol| Some((directory.add(&self.cx.item(symbol))?, symbol));
+        let named: Vec<_> = self.reached.symbols().filter_map(name).collect();
+        let (count, words) = (directory.name_count(), directory.finish());
+
+        let mut addresses = Writer::new(Storage::Constant, count * size_of::<usize>());
+        for (name, symbol) in named {
+            addresses.pointer(name.index() * size_of::<usize>(), Address(symbol, 0));
+        }
+        let addresses = data.extra(Extra::Other(ADDRESS_LIST.to_owned()), addresses.finish());
+        record.table_at(offset_of!(OpenProgramRecord, addresses), addresses, count);
+        let bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let directory = file(data, "program.directory".to_owned(), bytes);
+        record.table_at(offset_of!(OpenProgramRecord, directory), directory, words.len());
+    }
+}
+
+/// In the form that [`EmbeddedAssembly::image`] has. LZ4 halves it, for a few milliseconds at the first use of reflection.
+fn pack(types: &TypeSystem, assembly: AssemblyId) -> Result<Vec<u8>> {
+    let metadata = types.metadata(assembly);
+    let has_data = |definition: &cilc_types::TypeDefId| {
+        metadata.fields_of(definition.row).any(|field| metadata.rva_of(field).is_some())
+    };
+    let holders = types.type_definitions(assembly).filter(has_data).filter_map(|holder| types.open_type(holder).ok());
+    let static_data = holders.flat_map(|holder| types.static_fields(holder)).filter_map(|field| {
+        let (start, bytes) = (metadata.rva_of(field.row)?, types.field_data(field).ok()??);
+        Some(start..start + bytes.len() as u32)
+    });
+    let packed = types.image(assembly).pack(static_data).map_err(|error| types.bad_image(assembly, error))?;
+    Ok(lz4_flex::compress_prepend_size(&packed))
+}

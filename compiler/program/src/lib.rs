@@ -1,0 +1,160 @@
+//! Puts together, as one program of high IR, all that the search reaches.
+//!
+//! `profile` counts or applies counts, `aliasing` corrects what the importer assumed of memory, `hierarchy` lists the
+//! classes for the optimiser, `data` lays out the type descriptors, statics and literals, and `assemble` names it all.
+//!
+//! A program is first taken to be closed. If that search comes to reflection that needs metadata, it is dropped, and
+//! all starts again for an open program, in which the framework's reflection is compiled instead of being cut off.
+
+mod aliasing;
+mod assemble;
+mod catalog;
+mod data;
+mod hierarchy;
+mod linkage;
+mod ownership;
+mod profile;
+
+use cilc_framework::{Bindings, ProgramKind};
+use cilc_import::{Context, Environment, Options};
+use cilc_ir::Program;
+use cilc_lower::Layout;
+use cilc_reach::{Constructors, Functions, Reached, Reasons, Result};
+pub use cilc_reach::{Error, FindSatellites, Opened, Openness, Reflection, Roots, Step, Warning, WarningKind};
+use cilc_target::Features;
+use cilc_types::{AssemblyId, TypeSystem};
+
+pub use crate::catalog::{Catalog, Subject};
+use crate::profile::Instrumentation;
+pub use crate::profile::{Damage, Profile, Profiling, Staleness};
+
+pub struct Request<'a> {
+    pub input: AssemblyId,
+    /// The runtime's C#.
+    pub support: AssemblyId,
+    pub roots: Roots<'a>,
+    /// From the runtimeconfig.
+    pub properties: Vec<(String, String)>,
+    /// The feature switches that no code of the program can set.
+    pub constant_switches: &'a [&'static str],
+    pub cpu_name: String,
+    /// All that the backend may use, for the executable to check when it starts.
+    pub cpu_features: Vec<String>,
+    /// Keeps the user's variables where a debugger can read them.
+    pub keep_variables: bool,
+    /// The P/Invokes that the linker binds, each as `LIBRARY` or `LIBRARY!FUNCTION`.
+    pub direct_imports: &'a [String],
+    pub profiling: Profiling<'a>,
+    pub reflection: Reflection<'a>,
+    /// The bytes of one of the framework's native libraries, by the name that P/Invokes use.
+    pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
+    pub embeds_libraries: bool,
+    /// See [`cilc_reach::Request::is_depth_first`].
+    pub is_depth_first: bool,
+}
+
+pub struct Analysis {
+    /// In high IR.
+    pub program: Program,
+    /// What lowering needs to know of its dispatch tables.
+    pub layout: Layout,
+    pub warnings: Vec<Warning>,
+    /// The names and bytes of the framework's native libraries that the program needs but does not embed.
+    pub separate_libraries: Vec<(&'static str, Vec<u8>)>,
+    pub catalog: Catalog,
+    /// Set if the profile that was used does not match the program.
+    pub stale_profile: Option<Staleness>,
+    /// `None` for a closed program.
+    pub opened: Option<Opened>,
+    reasons: Reasons,
+}
+
+pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
+    if request.roots == Roots::EntryPoint {
+        types.entry_point(request.input).ok_or(Error::NoEntryPoint)?;
+    }
+    let bind = |kind| {
+        let bindings = Bindings::new(types, request.support, &request.properties, kind)?;
+        Result::Ok(bindings.with_constant_switches(request.constant_switches))
+    };
+    let mut cause = Vec::new();
+    if request.reflection.openness != Openness::Open {
+        let bindings = bind(ProgramKind::Closed)?;
+        let (cx, reached, functions) = search(types, &bindings, request, ProgramKind::Closed)?;
+        let Some(demand) = reached.opened_by else { return complete(&cx, request, &reached, functions, None) };
+        cause = Reasons::new(&cx, &reached).chain_into_runtime(&cx, demand);
+    }
+    let bindings = bind(ProgramKind::Open)?;
+    let (cx, reached, functions) = search(types, &bindings, request, ProgramKind::Open)?;
+    cilc_reach::load_carried_assemblies(types, request.support, &request.reflection)?;
+    complete(&cx, request, &reached, functions, Some(Opened { cause, stale_roots: reached.stale_roots.clone() }))
+}
+
+fn search<'t>(
+    types: &'t TypeSystem,
+    bindings: &'t Bindings,
+    request: &Request,
+    kind: ProgramKind,
+) -> Result<(Context<'t>, Reached, Functions)> {
+    let Request { input, support, keep_variables, roots, direct_imports, reflection, is_depth_first, .. } = *request;
+    let options = Options { input, support, features: Features::from_names(&request.cpu_features), keep_variables };
+    let is_open = kind == ProgramKind::Open;
+    let environment: Box<dyn Environment> =
+        if is_open { Box::new(cilc_lower::Open) } else { Box::new(cilc_lower::Closed) };
+    let mut cx = Context::new(types, bindings, options, environment);
+    cx.preinitializer = Some(Box::new(Constructors::default()));
+    let request = cilc_reach::Request { roots, is_open, direct_imports, reflection, is_depth_first };
+    let (reached, functions) = tracing::info_span!("reach").in_scope(|| cilc_reach::run(&cx, &request))?;
+    Ok((cx, reached, functions))
+}
+
+fn complete(
+    cx: &Context,
+    request: &Request,
+    reached: &Reached,
+    mut functions: Functions,
+    opened: Option<Opened>,
+) -> Result<Analysis> {
+    let reasons = Reasons::new(cx, reached);
+    let warnings = reasons.warnings(cx, reached, &functions, request.reflection.projects);
+    let (instrumentation, stale_profile) = match request.profiling {
+        Profiling::Off => (None, None),
+        Profiling::Generate => (Some(Instrumentation::insert(cx, reached, &mut functions)), None),
+        Profiling::Use(profile) => (None, profile::apply(cx, reached, &mut functions, profile)),
+    };
+    let overlaps = aliasing::overlaps(cx, reached);
+    aliasing::widen_regions(&overlaps, &mut functions);
+    let hierarchy = hierarchy::of(cx, reached, &functions, &overlaps)?;
+    let layout = hierarchy::lay_out(cx, reached, &hierarchy)?;
+    let separate_libraries =
+        if request.embeds_libraries { Vec::new() } else { data::native_libraries(cx, request, reached) };
+    let mut program = tracing::info_span!("data")
+        .in_scope(|| assemble::program(cx, request, reached, functions, hierarchy, &layout))?;
+    instrumentation.inspect(|counting| counting.define_symbols(&mut program));
+    linkage::complete(cx, request, &mut program);
+    cilc_reach::mark_collectable(cx, &mut program);
+    cilc_ir::debug_verify(&program, "import");
+    debug_assert_eq!(cilc_ir::verify_direct_calls(&program), Ok(()));
+    Ok(Analysis {
+        program,
+        layout,
+        warnings,
+        separate_libraries,
+        catalog: Catalog::new(cx, reached),
+        stale_profile,
+        opened,
+        reasons,
+    })
+}
+
+impl Analysis {
+    /// For each reachable method or type with this name, the chain that makes it reachable, root first.
+    pub fn why(&self, name: &str) -> Vec<Vec<Step>> {
+        self.reasons.chains_to(name)
+    }
+
+    /// The names of all reachable methods and constructed types.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.reasons.names()
+    }
+}

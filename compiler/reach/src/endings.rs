@@ -1,0 +1,111 @@
+//! Finds the functions that never return, such as the framework's throw helpers, and cuts off the code after calls to
+//! them. Running during reachability, it also keeps that code's callees out of the program.
+
+use cilc_import::{Context, Imported};
+use cilc_ir::{Function, Op, Operand, SymbolId, Terminator};
+use cilc_items::{Code, Item};
+use rustc_hash::FxHashMap;
+
+use crate::nesting;
+
+/// CIL's `ret`, with which nearly every method that returns ends.
+const RET: u8 = 0x2A;
+/// A method this short may be a guard that a feature switch has left with nothing but its call to a thrower.
+const MAX_GUARD_BYTES: usize = 16;
+/// How many guards may lead to a thrower, and how many methods of any kind.
+const MAX_GUARD_DEPTH: u32 = 2;
+const MAX_DEPTH: u32 = 4;
+
+/// Looks ahead of the search, at the methods that are likely not to return.
+#[derive(Default)]
+pub struct Endings {
+    /// By symbol and depth, so that no answer depends on who asked first.
+    answers: FxHashMap<(SymbolId, u32), bool>,
+    /// Kept for when the search gets there.
+    imports: FxHashMap<SymbolId, Imported>,
+}
+
+impl Endings {
+    /// Whether a function is known to end only by throwing.
+    pub fn never_returns(&mut self, cx: &Context, symbol: SymbolId) -> bool {
+        self.never_returns_at(cx, symbol, 0)
+    }
+
+    pub fn take_import(&mut self, symbol: SymbolId) -> Option<Imported> {
+        self.imports.remove(&symbol)
+    }
+
+    fn never_returns_at(&mut self, cx: &Context, symbol: SymbolId, depth: u32) -> bool {
+        if let Some(&known) = self.answers.get(&(symbol, depth)) {
+            return known;
+        }
+        let answer = self.import_if_likely(cx, symbol, depth).is_some_and(|imported| {
+            let answer = !can_return(&imported.function, |callee| self.never_returns_at(cx, callee, depth + 1));
+            self.imports.insert(symbol, imported);
+            answer
+        });
+        self.answers.insert((symbol, depth), answer);
+        answer
+    }
+
+    fn import_if_likely(&mut self, cx: &Context, symbol: SymbolId, depth: u32) -> Option<Imported> {
+        let Item::Code(code @ Code::Method(method)) = cx.item(symbol) else { return None };
+        let il = cx.types.body(method).ok()??.code;
+        let is_likely = if il.last() == Some(&RET) {
+            il.len() <= MAX_GUARD_BYTES && depth < MAX_GUARD_DEPTH
+        } else {
+            depth < MAX_DEPTH
+        };
+        (is_likely && !nesting::is_deep(cx, method))
+            .then(|| self.imports.remove(&symbol).or_else(|| cx.import(&code).ok()))?
+    }
+}
+
+/// Whether a path from the entry returns without a call for which `is_last` holds.
+fn can_return(function: &Function, mut is_last: impl FnMut(SymbolId) -> bool) -> bool {
+    let (mut pending, mut seen) = (vec![Function::ENTRY], cilc_ir::SecondaryMap::new());
+    while let Some(id) = pending.pop() {
+        let block = &function.blocks[id];
+        let mut ends_path = |op: &Op| matches!(op, Op::Call(call) if call.callee.as_symbol().is_some_and(&mut is_last));
+        match block.terminator {
+            _ if std::mem::replace(&mut seen[id], true) => {}
+            _ if block.insts.iter().any(|inst| ends_path(&inst.op)) => pending.extend(block.unwind),
+            Terminator::Return(_) | Terminator::TailCall(_) => return true,
+            _ => pending.extend(block.successors()),
+        }
+    }
+    false
+}
+
+/// Whether every path ends in a throw.
+pub fn never_returns(function: &Function) -> bool {
+    function.blocks.values().all(|block| !matches!(block.terminator, Terminator::Return(_) | Terminator::TailCall(_)))
+}
+
+/// Whether the function runs straight into its throw, rather than being a loop that ends by one.
+pub fn only_throws(function: &Function) -> bool {
+    never_returns(function) && !function.blocks_that_may_repeat(&function.reverse_postorder()).values().any(|&may| may)
+}
+
+/// Ends each block at its first call to a function that never returns. Says whether anything changed.
+pub fn cut_after_last_calls(function: &mut Function, mut is_last: impl FnMut(SymbolId) -> bool) -> bool {
+    let mut changed = false;
+    for block in function.blocks.values_mut() {
+        let last = block.insts.iter_mut().position(|inst| {
+            let Op::Call(call) = &mut inst.op else { return false };
+            let newly_last =
+                !call.signature.never_returns && matches!(call.callee, Operand::Symbol(callee) if is_last(callee));
+            call.signature.never_returns |= newly_last;
+            newly_last
+        });
+        if let Some(last) = last {
+            block.insts.truncate(last + 1);
+            block.terminator = Terminator::Unreachable;
+            changed = true;
+        }
+    }
+    if changed {
+        function.simplify();
+    }
+    changed
+}

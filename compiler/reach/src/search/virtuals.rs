@@ -1,0 +1,124 @@
+//! Matches the selectors that are called with the types that are constructed.
+
+use cilc_data::is_dynamically_castable;
+use cilc_framework::chained_select;
+use cilc_ir::SymbolId;
+use cilc_items::{Code, DataItem, Item, Selector};
+use cilc_types::{MethodId, TypeId, TypeSystem};
+use rustc_hash::FxHashMap;
+
+use super::Search;
+use crate::Result;
+use crate::reached::{Node, Reason, Receiver, meeting_point};
+
+/// Selectors, by the class or interface through which they may meet receivers.
+#[derive(Default)]
+pub struct Index {
+    /// With their position in [`crate::Reached::answers`].
+    selectors: FxHashMap<TypeId, Vec<(usize, Selector)>>,
+    /// The classes whose objects may claim any interface at run time.
+    dynamic_classes: Vec<TypeId>,
+}
+
+impl Receiver {
+    /// For a template, an array type that answers as it does.
+    fn example(self, types: &TypeSystem, element: TypeId) -> TypeId {
+        match self {
+            Receiver::Type(ty) => ty,
+            Receiver::ArrayTemplate { vector: true } => types.vector_of(element),
+            Receiver::ArrayTemplate { vector: false } => types.array_of(element, 2),
+        }
+    }
+}
+
+impl Search<'_> {
+    pub(super) fn add_selector(&mut self, symbol: SymbolId, selector: Selector) -> Result<()> {
+        let types = self.cx.types;
+        let owner = match selector {
+            Selector::Method(method) => meeting_point(types, types.method_owner(method)),
+            Selector::MulticastInvoker => types.known().multicast_delegate,
+        };
+        let position = self.reached.answers.len();
+        self.reached.answers.push((symbol, Vec::new()));
+        self.virtuals.selectors.entry(owner).or_default().push((position, selector));
+        let receivers = self.reached.receivers.get(&owner).cloned().unwrap_or_default();
+        self.virtuals.dynamic_classes.clone().into_iter().for_each(|class| self.answer_dynamically(position, class));
+        receivers.into_iter().try_for_each(|receiver| self.answer(position, selector, receiver, true))
+    }
+
+    pub(super) fn add_receiver(&mut self, receiver: Receiver) -> Result<()> {
+        let types = self.cx.types;
+        let ty = receiver.example(types, TypeId::OBJECT);
+        if !types.is_interface(ty) && is_dynamically_castable(types, ty) {
+            self.virtuals.dynamic_classes.push(ty);
+            (0..self.reached.answers.len()).for_each(|position| self.answer_dynamically(position, ty));
+        }
+        for supertype in types.ancestors(ty).chain(types.interfaces(ty).iter().copied()) {
+            let owner = meeting_point(types, supertype);
+            let receivers = self.reached.receivers.entry(owner).or_default();
+            if receivers.last() != Some(&receiver) {
+                receivers.push(receiver);
+                for (position, selector) in self.virtuals.selectors.get(&owner).cloned().unwrap_or_default() {
+                    self.answer(position, selector, receiver, false)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Answers for a method of an interface that the class does not have of its own.
+    fn answer_dynamically(&mut self, position: usize, class: TypeId) {
+        let types = self.cx.types;
+        let Item::Selector(Selector::Method(method)) = self.cx.item(self.reached.answers[position].0) else { return };
+        let owner = types.method_owner(method);
+        if types.is_interface(owner) && !types.can_cast(class, owner) {
+            let reason = Reason::new(Node::Constructed(class), "answers a virtual call with");
+            let target = self.need(Code::DynamicDispatch(method), reason);
+            self.reached.answers[position].1.push((Receiver::Type(class), target));
+        }
+    }
+
+    /// The reason recorded is whichever of the two came last.
+    fn answer(&mut self, position: usize, selector: Selector, receiver: Receiver, selector_is_new: bool) -> Result<()> {
+        let code = match (selector, receiver) {
+            (Selector::Method(method), _) => self.implementation(receiver, method)?,
+            (Selector::MulticastInvoker, Receiver::Type(delegate)) => Some(Code::Multicast(delegate)),
+            (Selector::MulticastInvoker, Receiver::ArrayTemplate { .. }) => None,
+        };
+        let Some(code) = code else { return Ok(()) };
+        let reason = match receiver {
+            _ if selector_is_new => Reason::new(Node::Symbol(self.reached.answers[position].0), "may run"),
+            Receiver::Type(ty) if self.cx.types.is_interface(ty) => {
+                Reason::new(Node::Symbol(self.cx.symbol(DataItem::Type(ty))), "answers a virtual call with")
+            }
+            Receiver::Type(ty) => Reason::new(Node::Constructed(ty), "answers a virtual call with"),
+            Receiver::ArrayTemplate { vector } => Reason::new(
+                Node::Symbol(self.cx.symbol(DataItem::ArrayTemplate { vector })),
+                "answers a virtual call with",
+            ),
+        };
+        let target = self.need(code, reason);
+        self.reached.answers[position].1.push((receiver, target));
+        Ok(())
+    }
+
+    fn implementation(&self, receiver: Receiver, method: MethodId) -> Result<Option<Code>> {
+        let types = self.cx.types;
+        let owner = types.method_owner(method);
+        let element = if types.is_vector_interface(owner) { types.type_args(owner)[0] } else { TypeId::OBJECT };
+        let ty = receiver.example(types, element);
+        // An interface is a receiver only for interface calls on the dynamically castable objects that it serves.
+        if !types.can_cast(ty, owner)
+            || types.is_byref_like(ty)
+            || (types.is_interface(ty) && !types.is_interface(owner))
+        {
+            return Ok(None);
+        }
+        Ok(Some(match self.cx.implementation(ty, method)? {
+            Code::Method(target) => {
+                Code::Method(chained_select(types, self.cx.options.support, target)?.unwrap_or(target))
+            }
+            code => code,
+        }))
+    }
+}
