@@ -80,10 +80,10 @@ const PROGRAM: &str = r#"
 using System;
 using System.Runtime.CompilerServices;
 abstract class Step { public abstract int Next(int n); }
-class Up : Step { public override int Next(int n) => n + 1; }
-class Down : Step { public override int Next(int n) => n - 1; }
-class Half : Step { public override int Next(int n) => n / 2; }
-class Stay : Step { public override int Next(int n) => n; }
+class Up : Step { [MethodImpl(MethodImplOptions.NoInlining)] public override int Next(int n) => n + 1; }
+class Down : Step { [MethodImpl(MethodImplOptions.NoInlining)] public override int Next(int n) => n - 1; }
+class Half : Step { [MethodImpl(MethodImplOptions.NoInlining)] public override int Next(int n) => n / 2; }
+class Stay : Step { [MethodImpl(MethodImplOptions.NoInlining)] public override int Next(int n) => n; }
 class Walker { public Step Step = new Up(); }
 static class Program {
     const MethodImplOptions Opaque = MethodImplOptions.NoInlining;

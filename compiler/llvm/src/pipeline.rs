@@ -48,10 +48,11 @@ const INSTCOMBINE: &str = "instcombine<no-verify-fixpoint>";
 
 const COLD: &str = "function(sroa,early-cse,simplifycfg,INSTCOMBINE,simplifycfg),globaldce";
 
-/// Callees come first, so that their callers know which memory they touch.
+/// Callees come first, so that their callers know which memory they touch. Jumps are threaded before `simplifycfg`, which
+/// would turn the test of an inlined method's result into selects.
 const CLEAN_UP: &str = "\
     cgscc(function<eager-inv>(\
-        sroa,early-cse<memssa>,simplifycfg,INSTCOMBINE,jump-threading,simplifycfg\
+        sroa,early-cse<memssa>,INSTCOMBINE,jump-threading,simplifycfg\
     ),function-attrs),globaldce,deadargelim";
 
 /// Leaves loops rotated and their induction variables as the program wrote them, which is what versioning reads.

@@ -6,7 +6,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 
 use crate::Functions;
-use crate::inline::{may_inline, size_of_function};
+use crate::inline::{Setting, may_inline, size_of_function};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mention {
@@ -28,6 +28,7 @@ pub struct CallGraph<'p> {
     program: &'p Program,
     /// Only functions have one.
     summaries: SecondaryMap<SymbolId, Option<Summary>>,
+    mention_counts: SecondaryMap<SymbolId, u32>,
 }
 
 impl<'p> CallGraph<'p> {
@@ -36,7 +37,15 @@ impl<'p> CallGraph<'p> {
         let made: Vec<_> = present.into_par_iter().map(|(id, function)| (id, summarize(program, function))).collect();
         let mut summaries = SecondaryMap::new();
         made.into_iter().for_each(|(id, summary)| summaries[id] = Some(summary));
-        CallGraph { program, summaries }
+        let in_code = summaries.values().flatten().flat_map(|summary| &summary.mentions).map(|&(target, _)| target);
+        let mut mention_counts = SecondaryMap::new();
+        in_code.chain(mentions_in_data(program)).for_each(|target| mention_counts[target] += 1);
+        CallGraph { program, summaries, mention_counts }
+    }
+
+    /// Whether just one place in the program mentions a function, and native code cannot name it.
+    pub fn has_one_caller(&self, id: SymbolId) -> bool {
+        self.mention_counts[id] == 1 && !self.program.symbols[id].exported
     }
 
     pub fn summary(&self, id: SymbolId) -> Option<&Summary> {
@@ -70,16 +79,18 @@ impl<'p> CallGraph<'p> {
 
     /// Groups the functions so that what each is likely to inline is in an earlier group, unless the two form a cycle.
     pub fn levels(&self, functions: &Functions, for_size: bool) -> Vec<Vec<SymbolId>> {
-        let is_edge = |caller: SymbolId, callee: SymbolId, heat| match (
-            &functions[caller],
-            &functions[callee],
-            self.summary(callee),
-        ) {
-            (Some(caller), Some(callee), Some(summary)) => {
-                may_inline(caller.tier, heat, callee, summary.size, for_size)
-            }
-            _ => false,
-        };
+        let is_edge =
+            |caller: SymbolId, id: SymbolId, heat| match (&functions[caller], &functions[id], self.summary(id)) {
+                (Some(caller), Some(callee), Some(summary)) => {
+                    let is_only_call = self.has_one_caller(id);
+                    may_inline(
+                        Setting { tier: caller.tier, heat, depth: 0, for_size, is_only_call },
+                        callee,
+                        summary.size,
+                    )
+                }
+                _ => false,
+            };
         let (mut levels, mut level_of) = (Vec::<Vec<SymbolId>>::new(), SecondaryMap::<SymbolId, Option<usize>>::new());
         for component in self.components(&is_edge) {
             let below =
@@ -116,6 +127,12 @@ impl<'p> CallGraph<'p> {
         let symbols = |nodes: Vec<NodeIndex>| nodes.into_iter().map(|node| SymbolId::new(node.index())).collect();
         kosaraju_scc(&graph).into_iter().map(symbols).collect()
     }
+}
+
+/// Without those in an open program's list of all addresses.
+pub fn mentions_in_data(program: &Program) -> impl Iterator<Item = SymbolId> {
+    let data = program.symbols.keys().filter(|&id| Some(id) != program.address_list).filter_map(|id| program.data(id));
+    data.flat_map(|data| &data.pointers).map(|pointer| pointer.target)
 }
 
 fn summarize(program: &Program, function: &Function) -> Summary {

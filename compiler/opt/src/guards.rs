@@ -14,8 +14,11 @@ use crate::fold;
 use crate::inline::{Inliner, Site, Snapshot, locate};
 use crate::sources::Source;
 
-/// With more targets than this and nothing to rank them by, the tests would cost more than they save.
-const MAX_TARGETS: usize = 3;
+/// The most tests before one call.
+const MAX_GUARDS: usize = 3;
+/// A test costs each call about two instructions, and saves one that passes about twelve. Of more targets than this, all
+/// equally likely, none is worth a test.
+const MAX_TARGETS: usize = 6;
 
 /// The tests that go before one call.
 struct Chain {
@@ -123,7 +126,8 @@ impl<'a> Planner<'a> {
         let all = hierarchy.selectors.get(&selector).filter(|_| hierarchy.world != World::Unknown);
         let of_program = all.and_then(|answers| self.group(answers.iter().copied(), hierarchy.world == World::Closed));
         let sets = inferred.iter().chain(receiver.and_then(|receiver| hierarchy.declared.get(&receiver)));
-        let best = sets.filter_map(of_set).chain(of_program).min_by_key(|candidates| !candidates.is_proof);
+        let best =
+            sets.filter_map(of_set).chain(of_program).min_by_key(|it| (it.guards.len() > MAX_GUARDS, !it.is_proof));
         best.ok_or(if all.is_some_and(|all| !all.is_empty()) { Uncertainty::ManyTargets } else { Uncertainty::Unknown })
     }
 
@@ -159,10 +163,16 @@ impl<'a> Planner<'a> {
         Candidates { mut guards, is_proof }: Candidates,
     ) -> Result<(Vec<Guard>, Option<SymbolId>), Uncertainty> {
         let is_inlined = |guard: &Guard| self.inliner.would_inline(&self.snapshot, site, guard.target);
-        if is_proof
-            && (self.snapshot.function.tier == Tier::Hot && !self.inliner.caller.for_size
-                || guards.iter().any(is_inlined))
-        {
+        let is_hot = self.snapshot.function.tier == Tier::Hot && !self.inliner.caller.for_size;
+        if guards.len() > MAX_GUARDS {
+            // A target that makes calls of its own would keep most of its cost, and bring more calls to guard.
+            let size = |guard: &Guard| self.inliner.size_if_leaf(guard.target);
+            guards.retain(|guard| is_hot && size(guard).is_some() && is_inlined(guard));
+            guards.sort_by_key(size);
+            guards.truncate(MAX_GUARDS);
+            return if guards.is_empty() { Err(Uncertainty::ManyTargets) } else { Ok((guards, None)) };
+        }
+        if is_proof && (is_hot || guards.iter().any(is_inlined)) {
             // The last needs no test, so it is the one that would have to load its code.
             guards.sort_by_key(|guard| guard.class.is_none());
             let last = guards.pop().map(|guard| guard.target);

@@ -50,7 +50,12 @@ fn run_passes(
     let graph = CallGraph::new(program, &functions);
     let tiers = tiers::assign(program, &functions, &graph, options.helpers);
     let is_recursive = graph.recursive_functions();
-    let caller = |symbol| Caller { symbol, is_recursive: is_recursive[symbol], for_size: options.for_size };
+    let caller = |symbol| Caller {
+        symbol,
+        is_recursive: is_recursive[symbol],
+        has_one_caller: graph.has_one_caller(symbol),
+        for_size: options.for_size,
+    };
     functions.iter_mut().for_each(|(id, function)| function.iter_mut().for_each(|it| it.tier = tiers[id]));
     let levels = graph.levels(&functions, options.for_size);
     let bodies = inline_bottom_up(&facts, functions, &levels, &caller, remarks);
@@ -90,7 +95,7 @@ fn inline_bottom_up(
             holds::prune(&mut function, id);
             function.compact();
             verify(facts.program, id, &function, Pass::Inline);
-            (id, Body::new(id, function, caller(id).is_recursive), inliner.into_remarks())
+            (id, Body::new(caller(id), function), inliner.into_remarks())
         };
         for (id, body, made) in level.into_par_iter().map(inline_into).collect::<Vec<_>>() {
             bodies.insert(id, body);

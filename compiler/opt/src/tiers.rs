@@ -4,7 +4,7 @@
 use cilc_ir::{Function, Heat, Program, SecondaryMap, SymbolId, Tier};
 
 use crate::Functions;
-use crate::call_graph::{CallGraph, Mention};
+use crate::call_graph::{CallGraph, Mention, mentions_in_data};
 
 // In roughly machine instructions, before inlining.
 
@@ -19,11 +19,9 @@ pub fn assign(
     graph: &CallGraph,
     helpers: &[SymbolId],
 ) -> SecondaryMap<SymbolId, Tier> {
-    let in_data =
-        program.symbols.keys().filter(|&id| Some(id) != program.address_list).filter_map(|id| program.data(id));
-    let in_data: Vec<SymbolId> = in_data.flat_map(|data| &data.pointers).map(|pointer| pointer.target).collect();
-    let runs_once = find_single_runs(program, graph, &in_data);
-    let mut tiers = spread_warmth(program, functions, graph, [&in_data, helpers].concat());
+    let runs_once = find_single_runs(program, graph);
+    let mut tiers =
+        spread_warmth(program, functions, graph, mentions_in_data(program).chain(helpers.iter().copied()).collect());
     for (id, tier) in tiers.iter_mut() {
         match functions[id].as_deref().zip(graph.summary(id)) {
             Some((_, summary)) if summary.size > HUGE => *tier = Tier::Cold,
@@ -74,19 +72,15 @@ fn spread_warmth(
 
 /// A function runs once if its only mention is a call, outside any loop, from one that does. The runtime's entry points
 /// count as such, since `Main` and the initialisers are all the user's code that they call by name.
-fn find_single_runs(program: &Program, graph: &CallGraph, in_data: &[SymbolId]) -> SecondaryMap<SymbolId, bool> {
+fn find_single_runs(program: &Program, graph: &CallGraph) -> SecondaryMap<SymbolId, bool> {
     let mentions = |id| graph.summary(id).into_iter().flat_map(|summary| &summary.mentions);
-    let mut counts = SecondaryMap::<SymbolId, u32>::new();
-    let in_code = graph.functions().flat_map(mentions).map(|&(target, _)| target);
-    in_code.chain(in_data.iter().copied()).for_each(|target| counts[target] += 1);
-
     let is_start = |id: &SymbolId| program.symbols[*id].exported && !program.interface.contains(id);
     let mut pending: Vec<_> = graph.functions().filter(is_start).collect();
     let mut runs_once = SecondaryMap::new();
     while let Some(id) = pending.pop() {
         let only_calls =
-            mentions(id).filter(|&&(callee, how)| how == Mention::Call(Heat::Normal) && counts[callee] == 1);
-        for &(callee, _) in only_calls.filter(|(callee, _)| !program.symbols[*callee].exported) {
+            mentions(id).filter(|&&(callee, how)| how == Mention::Call(Heat::Normal) && graph.has_one_caller(callee));
+        for &(callee, _) in only_calls {
             runs_once[callee] = true;
             pending.push(callee);
         }

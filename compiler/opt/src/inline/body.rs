@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use cilc_ir::inspection::Refusal;
 use cilc_ir::{BlockHeat, BlockId, Call, Function, Heat, Inlining, Op, Position, SecondaryMap, SymbolId, Terminator};
 
-use super::size_of_function;
+use super::{Caller, size_of_function};
 use crate::escape::Summary;
 
 #[derive(Default)]
@@ -22,6 +22,7 @@ pub struct Body {
     pub heat: SecondaryMap<BlockId, Heat>,
     pub calls_itself: bool,
     pub has_tail_call: bool,
+    pub has_one_caller: bool,
     is_recursive: bool,
     grows_its_frame: bool,
     summary: OnceLock<Summary>,
@@ -49,7 +50,7 @@ impl Bodies {
 }
 
 impl Body {
-    pub fn new(symbol: SymbolId, function: Function, is_recursive: bool) -> Body {
+    pub fn new(Caller { symbol, is_recursive, has_one_caller, .. }: Caller, function: Function) -> Body {
         let blocks = BlockHeat::of(&function);
         let mut calls = function.blocks.values().flat_map(|block| block.calls());
         let calls_itself = calls.any(|(call, _)| call.callee.as_symbol() == Some(symbol));
@@ -66,6 +67,7 @@ impl Body {
             heat,
             calls_itself,
             has_tail_call,
+            has_one_caller,
             is_recursive,
             grows_its_frame,
             summary,

@@ -14,8 +14,8 @@ use cilc_ir::{BlockHeat, BlockId, Call, Function, Heat, InstIndex, Op, Position,
 pub use self::body::{Bodies, Body, frame_size};
 pub use self::cost::size_of_function;
 use self::cost::{Knowledge, cost_at_call, size_of_call};
-pub use self::policy::may_inline;
-use self::policy::{Limit, Setting};
+use self::policy::Limit;
+pub use self::policy::{Setting, may_inline};
 use crate::facts::Facts;
 use crate::fold;
 use crate::sources::Sources;
@@ -27,6 +27,8 @@ const MAX_ROUNDS: usize = 6;
 pub struct Caller {
     pub symbol: SymbolId,
     pub is_recursive: bool,
+    /// See [`crate::call_graph::CallGraph::has_one_caller`].
+    pub has_one_caller: bool,
     pub for_size: bool,
 }
 
@@ -132,11 +134,18 @@ impl<'a> Inliner<'a> {
     pub fn would_inline(&self, snapshot: &Snapshot, site: Site, target: SymbolId) -> bool {
         let behind = self.bodies.get(target).and_then(Body::forwards_to);
         let is_inlined_in_turn = |behind: &Body| {
-            may_inline(snapshot.function.tier, site.heat, &behind.function, 2 * behind.size, self.caller.for_size)
+            may_inline(Setting { depth: 0, ..self.setting(snapshot, site, behind) }, &behind.function, 2 * behind.size)
         };
         self.judge(snapshot, site, target)
             .is_ok_and(|choice| self.has_room(&choice, snapshot.size, snapshot.frame).is_ok())
             && behind.is_none_or(|behind| self.bodies.get(behind).is_some_and(is_inlined_in_turn))
+    }
+
+    /// The size of a function that makes no calls but on its way to a throw.
+    pub fn size_if_leaf(&self, target: SymbolId) -> Option<u32> {
+        let body = self.bodies.get(target)?;
+        let mut usual = body.function.blocks.iter().filter(|&(id, _)| body.heat[id] > Heat::Exceptional);
+        usual.all(|(_, block)| block.calls().next().is_none()).then_some(body.size)
     }
 
     /// Whether a function takes the arguments of a call.
@@ -189,13 +198,7 @@ impl<'a> Inliner<'a> {
         if callee == self.caller.symbol || body.recurs_when_inlined() || around().any(|call| call.callee == callee) {
             return Err(Refusal::Recursive);
         }
-        let setting = Setting {
-            tier: snapshot.function.tier,
-            heat: site.heat,
-            depth: around().count(),
-            for_size: self.caller.for_size,
-        };
-        let limit = policy::limit(setting, &body.function);
+        let limit = policy::limit(self.setting(snapshot, site, body), &body.function);
         let most = limit.size() + size_of_call(site.call);
         let known = || site.call.args.iter().map(|&arg| Knowledge::of(arg, snapshot, self.facts)).collect();
         let cost = if body.size <= most { body.size } else { cost_at_call(body, known, most) };
@@ -203,6 +206,16 @@ impl<'a> Inliner<'a> {
             _ if cost <= most => Ok(Choice { body, cost: cost.saturating_sub(size_of_call(site.call)), limit }),
             Limit::Seldom => Err(Refusal::Seldom),
             Limit::Size(_) | Limit::Forced(_) => Err(Refusal::TooLarge { cost, limit: most }),
+        }
+    }
+
+    fn setting(&self, snapshot: &Snapshot, site: Site, callee: &Body) -> Setting {
+        Setting {
+            tier: snapshot.function.tier,
+            heat: site.heat,
+            depth: snapshot.function.calls_around(site.at).count(),
+            for_size: self.caller.for_size,
+            is_only_call: callee.has_one_caller,
         }
     }
 

@@ -12,6 +12,8 @@ const WARM_IN_LOOP: u32 = 70;
 const HOT: u32 = 200;
 /// For what a profile found hot.
 const PROFILED: u32 = 400;
+/// For the application's function that has one call, in a loop. Its code only moves.
+const ONLY_CALL: u32 = 1000;
 const AGGRESSIVE: u32 = 1000;
 const AGGRESSIVE_IN_HOT: u32 = 2500;
 
@@ -40,6 +42,8 @@ pub struct Setting {
     /// How many inlined calls it is inside.
     pub depth: usize,
     pub for_size: bool,
+    /// Nothing else in the program mentions the callee.
+    pub is_only_call: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -60,7 +64,7 @@ impl Limit {
     }
 }
 
-pub fn limit(Setting { tier, heat, depth, for_size }: Setting, callee: &Function) -> Limit {
+pub fn limit(Setting { tier, heat, depth, for_size, is_only_call }: Setting, callee: &Function) -> Limit {
     let is_hot = tier == Tier::Hot || tier == Tier::Script && heat == Heat::InLoop;
     let warm = if heat == Heat::InLoop { WARM_IN_LOOP } else { WARM };
     match callee.inlining {
@@ -68,6 +72,7 @@ pub fn limit(Setting { tier, heat, depth, for_size }: Setting, callee: &Function
         _ if for_size => Limit::Size(FOR_SIZE),
         Inlining::Aggressive => Limit::Forced(if is_hot { AGGRESSIVE_IN_HOT } else { AGGRESSIVE }),
         _ if !is_hot => Limit::Size(warm),
+        _ if is_only_call && heat == Heat::InLoop && depth == 0 && !callee.library => Limit::Size(ONLY_CALL),
         _ if callee.hot => Limit::Size(PROFILED),
         // Library code that was inlined has left these calls itself, and mostly for its slow paths.
         _ if callee.library => Limit::Size(warm.max(HOT.unbounded_shr(depth as u32))),
@@ -76,9 +81,9 @@ pub fn limit(Setting { tier, heat, depth, for_size }: Setting, callee: &Function
 }
 
 /// A guess from before anything is inlined, which errs towards yes: constants may yet shrink the callee.
-pub fn may_inline(tier: Tier, heat: Heat, callee: &Function, size: u32, for_size: bool) -> bool {
+pub fn may_inline(setting: Setting, callee: &Function, size: u32) -> bool {
     const USUAL_CALL: u32 = 8;
-    let limit = limit(Setting { tier, heat, depth: 0, for_size }, callee).size() + USUAL_CALL;
+    let limit = limit(setting, callee).size() + USUAL_CALL;
     callee.inlining != Inlining::Never && !callee.signature.never_returns && size <= 2 * limit
 }
 
