@@ -167,7 +167,8 @@ impl<'a> Planner<'a> {
         if guards.len() > MAX_GUARDS {
             // A target that makes calls of its own would keep most of its cost, and bring more calls to guard.
             let size = |guard: &Guard| self.inliner.size_if_leaf(guard.target);
-            guards.retain(|guard| is_hot && size(guard).is_some() && is_inlined(guard));
+            let runs_often = is_hot || site.heat == Heat::InLoop;
+            guards.retain(|guard| runs_often && size(guard).is_some() && is_inlined(guard));
             guards.sort_by_key(size);
             guards.truncate(MAX_GUARDS);
             return if guards.is_empty() { Err(Uncertainty::ManyTargets) } else { Ok((guards, None)) };
