@@ -165,7 +165,7 @@ pub fn linked(
 
 fn describe_openness(opened: Option<&Opened>) -> String {
     match opened.map(|opened| &opened.cause) {
-        None => "The program is closed: it carries no metadata and no interpreter.\n".to_owned(),
+        None => "The program is closed: it carries no metadata and no run-time compiler.\n".to_owned(),
         Some(cause) if cause.is_empty() => "The program is open because --open was given.\n".to_owned(),
         Some(cause) => format!("The program is open because {}", describe_chains(std::slice::from_ref(cause), 1)),
     }

@@ -118,7 +118,7 @@ impl<'a> Application<'a> {
         });
         let (types, input, support) =
             loaded.map_err(|cause| first_failure.get().cloned().unwrap_or_else(|| unloadable(origin, cause)))?;
-        let reflection = ReflectionInputs::read(&arguments.reflection, declared, &types)?;
+        let reflection = ReflectionInputs::read(&arguments.reflection, declared, &types, &framework_names)?;
         Ok(Self {
             origin,
             types,
@@ -166,7 +166,7 @@ impl<'a> Application<'a> {
             keep_variables,
             direct_imports: &self.arguments.direct_imports,
             profiling: profile::mode(self.arguments, profile.as_ref()),
-            reflection: self.reflection.request(&find_satellites),
+            reflection: self.reflection.request(&find_satellites, &self.framework_names, &self.properties),
             native_library: &|name| self.frameworks.base.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
             // The tests check that this changes nothing.

@@ -14,15 +14,15 @@ const RECORD_AGAIN: &str = "delete it, and run the program with CILC_TRACE_INTER
 
 #[derive(Args)]
 pub struct ReflectionArguments {
-    /// Carry no metadata or interpreter, even if the program can reach reflection; that then throws
+    /// Carry no metadata or run-time compiler, even if the program can reach reflection; that then throws
     #[arg(long, conflicts_with_all = ["open", "interpret_app"])]
     closed: bool,
 
-    /// Carry metadata and the interpreter, even if the program cannot reach reflection
+    /// Carry metadata and the run-time compiler, even if the program cannot reach reflection
     #[arg(long)]
     open: bool,
 
-    /// Compile what a run with CILC_TRACE_INTERPRETED=FILE had to interpret; repeatable
+    /// Compile what a run with CILC_TRACE_INTERPRETED=FILE had to compile for itself; repeatable
     #[arg(long = "roots", value_name = "FILE")]
     root_lists: Vec<PathBuf>,
 
@@ -30,7 +30,11 @@ pub struct ReflectionArguments {
     #[arg(long = "root-assembly", value_name = "NAME")]
     pub root_assemblies: Vec<String>,
 
-    /// Interpret every method that is not the framework's, to test the interpreter
+    /// Carry this assembly of the framework for code that is loaded at run time, and not all of them; repeatable
+    #[arg(long = "carry", value_name = "NAME")]
+    framework_parts: Vec<String>,
+
+    /// Leave every method that is not the framework's to the run-time compiler, to test that
     #[arg(long, hide = true)]
     interpret_app: bool,
 }
@@ -41,13 +45,33 @@ pub struct ReflectionInputs<'a> {
     pub projects: Vec<AssemblyId>,
     whole_assemblies: Vec<AssemblyId>,
     carried_assemblies: Vec<String>,
+    framework_parts: Vec<String>,
     roots: Vec<Line>,
     /// The file of each of the roots.
     root_files: Vec<&'a Path>,
 }
 
 impl<'a> ReflectionInputs<'a> {
-    pub fn read(arguments: &'a ReflectionArguments, declared: Declared, types: &TypeSystem) -> Result<Self> {
+    pub fn read(
+        arguments: &'a ReflectionArguments,
+        declared: Declared,
+        types: &TypeSystem,
+        framework: &[String],
+    ) -> Result<Self> {
+        let mut framework_parts = Vec::new();
+        for name in &arguments.framework_parts {
+            let part = name.strip_suffix(".dll").unwrap_or(name).to_lowercase();
+            if !framework.contains(&part) {
+                return Err(Error::new(
+                    Code::MissingReference,
+                    format!("the framework has no assembly '{name}' to carry"),
+                )
+                .help(
+                    "give a simple name, such as System.Text.Json; name the file of any other library with -r PATH",
+                ));
+            }
+            framework_parts.push(part);
+        }
         let mut whole_assemblies = Vec::new();
         for name in &arguments.root_assemblies {
             whole_assemblies.push(types.load_assembly(name.strip_suffix(".dll").unwrap_or(name)).map_err(|_| {
@@ -65,10 +89,15 @@ impl<'a> ReflectionInputs<'a> {
         }
         let projects = declared.projects.iter().filter_map(|name| types.load_assembly(name).ok()).collect();
         let carried_assemblies = declared.assemblies;
-        Ok(Self { arguments, projects, whole_assemblies, carried_assemblies, roots, root_files })
+        Ok(Self { arguments, projects, whole_assemblies, carried_assemblies, framework_parts, roots, root_files })
     }
 
-    pub fn request<'r>(&'r self, satellites: FindSatellites<'r>) -> Reflection<'r> {
+    pub fn request<'r>(
+        &'r self,
+        satellites: FindSatellites<'r>,
+        framework: &'r [String],
+        properties: &[(String, String)],
+    ) -> Reflection<'r> {
         let ReflectionArguments { closed, open, interpret_app, .. } = *self.arguments;
         let openness = match (closed, open || interpret_app) {
             (true, _) => Openness::Closed,
@@ -80,9 +109,12 @@ impl<'a> ReflectionInputs<'a> {
             projects: &self.projects,
             whole_assemblies: &self.whole_assemblies,
             carried_assemblies: &self.carried_assemblies,
+            framework,
+            framework_parts: &self.framework_parts,
+            has_startup_hooks: properties.iter().any(|(name, _)| name == "STARTUP_HOOKS"),
             satellites: Some(satellites),
             roots: &self.roots,
-            interprets_app: interpret_app,
+            defers_app: interpret_app,
         }
     }
 

@@ -9,7 +9,7 @@ internal static unsafe class Intrinsics
     /// <summary>The <c>ProgramRecord</c>.</summary>
     public static extern void* Program();
 
-    /// <summary>Whether the program carries metadata and an interpreter. Code that this rules out is never compiled.</summary>
+    /// <summary>Whether the program carries metadata and a run-time compiler. Code that this rules out is never compiled.</summary>
     public static extern bool IsOpen();
 
     /// <summary>Runs the module initialisers, then the entry point. Gives false if that returns no exit code.</summary>

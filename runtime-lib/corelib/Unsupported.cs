@@ -35,9 +35,6 @@ internal static class Unsupported
     public static Exception Unconstructed(NativeType type) => new PlatformNotSupportedException(
         "This program lacks the code for an instance of '" + TypeNames.Display(type) + "'. Build it without --closed.");
 
-    public static Exception AssemblyFiles() => new PlatformNotSupportedException(
-        "A program compiled by cilc cannot load an assembly from a file or from bytes. Refer to it when the program is built.");
-
     /// <summary>For a call into CoreCLR's reflection that nothing answers.</summary>
     public static Exception VmCall() => Intrinsics.IsOpen()
         ? new PlatformNotSupportedException(MethodCalled() + " is not supported in programs compiled by cilc.")

@@ -143,22 +143,17 @@ fn a_patch_that_lacks_what_the_runtime_needs_is_refused() {
     let source = "System.Linq.Expressions.Expression<System.Func<int>> one = () => 1; return one.Compile()();";
     sandbox.csharp("app.dll", &[], source);
     link_framework(&sandbox, "net");
-    // A method that is replaced, a QCall that is answered, a field that is used, and a type of another assembly.
-    for (assembly, member) in [
-        ("System.Private.CoreLib", "SetEnvironmentVariableCore"),
-        ("System.Private.CoreLib", "GCInterface_EndNoGCRegion"),
-        ("System.Private.CoreLib", "s_dataStore"),
-        ("System.Linq.Expressions", "DelegateHelpers"),
-    ] {
-        let (path, original) = (format!("net/{assembly}.dll"), dotnet::framework().join(format!("{assembly}.dll")));
+    let (path, original) = ("net/System.Private.CoreLib.dll", dotnet::framework().join("System.Private.CoreLib.dll"));
+    // A method that is replaced, a QCall that is answered, and a field that is used.
+    for member in ["SetEnvironmentVariableCore", "GCInterface_EndNoGCRegion", "s_dataStore"] {
         let mut bytes = fs::read(&original).unwrap();
         for start in Vec::from_iter(memchr::memmem::find_iter(&bytes, &format!("{member}\0"))) {
             bytes[start] = b'X';
         }
-        fs::remove_file(sandbox.path(&path)).unwrap();
-        sandbox.write(&path, bytes);
+        fs::remove_file(sandbox.path(path)).unwrap();
+        sandbox.write(path, bytes);
         refuses(&sandbox, "app.dll --closed --framework net", "CILC1102", &[member, "newer cilc"]);
-        fs::remove_file(sandbox.path(&path)).unwrap();
-        sandbox.symlink(&path, &original);
+        fs::remove_file(sandbox.path(path)).unwrap();
+        sandbox.symlink(path, &original);
     }
 }

@@ -107,7 +107,7 @@ fn types_without_end_are_refused_where_they_are_used() {
     let name = memchr::memmem::find(&bytes, b"again").unwrap();
     bytes[name..][..5].copy_from_slice(b"cases");
     sandbox.write("cases.dll", bytes);
-    cilc(&sandbox, "build cases.dll -O0 -o out").succeeds().mentions(&cases.map(|case| case.2));
+    cilc(&sandbox, "build cases.dll -O0 --closed -o out").succeeds().mentions(&cases.map(|case| case.2));
     execute(&sandbox, "out").prints(&cases.map(|case| format!("System.{}\n", case.1)).concat());
 }
 

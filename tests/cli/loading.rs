@@ -1,4 +1,4 @@
-//! What an open program carries besides its code, and the code that it cannot load or generate.
+//! What an open program carries besides its code, and the code that it loads.
 
 use cilc_tests::{Sandbox, sandbox};
 
@@ -47,7 +47,7 @@ fn publish_embeds_resources_satellites_and_projects_that_no_code_names() {
 }
 
 #[test]
-fn generating_or_loading_code_throws_and_warns_unless_a_library_or_a_test_guards_it() {
+fn when_closed_generating_or_loading_code_throws_and_warns_unless_a_library_or_a_test_guards_it() {
     let sandbox = sandbox!();
     let library = r#"
         public static class Library {
@@ -70,20 +70,48 @@ fn generating_or_loading_code_throws_and_warns_unless_a_library_or_a_test_guards
             }
             static void Main() {
                 foreach (Action action in new[] { Method, Builder, File, Bytes, Context, Guarded })
-                    try { action(); } catch (PlatformNotSupportedException) { Console.Write(action.Method.Name + " "); }
+                    try { action(); Console.Write("ran "); } catch (PlatformNotSupportedException) { Console.Write("threw "); }
                 Console.WriteLine(Library.Probe());
             }
         }"#;
     sandbox.csharp("app.dll", &["-r:library.dll"], source);
     sandbox.write("app.runtimeconfig.json", properties(r#""System.Globalization.Invariant": true"#));
 
-    let built = cilc(&sandbox, "build app.dll -O0").succeeds();
-    assert_eq!(built.stderr.matches("CILC2005").count(), 5, "{}", built.stderr);
+    let built = cilc(&sandbox, "build app.dll -O0 --closed").succeeds();
+    // `AssemblyLoadContext.Default` needs metadata, so `Context` throws before it can load anything.
+    assert_eq!(built.stderr.matches("CILC2005").count(), 4, "{}", built.stderr);
     built.mentions(&[
         "App.Method() may throw",
         "Reflection.Emit",
         "App.Bytes() may throw",
         "from a file or from bytes",
     ]);
-    execute(&sandbox, "app").prints("Method Builder File Bytes Context fell back\n");
+    execute(&sandbox, "app").prints("threw threw threw threw threw ran fell back\n");
+}
+
+#[test]
+fn a_program_opens_only_if_it_can_really_generate_code() {
+    let sandbox = sandbox!();
+    let regex = |options| {
+        format!("System.Console.Write(System.Text.RegularExpressions.Regex.IsMatch(args[0], args[1]{options}));")
+    };
+    let cases = [
+        (
+            "System.Console.Write(System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported);".to_owned(),
+            "closed",
+        ),
+        (regex(""), "closed"),
+        (regex(", System.Text.RegularExpressions.RegexOptions.Compiled"), "open"),
+        (
+            "static int Deep<T>(int n) => n == 0 ? 0 : Deep<T[]>(n - 1); return Deep<int>(args.Length);".to_owned(),
+            "open",
+        ),
+    ];
+    for (source, kind) in cases.iter().rev() {
+        sandbox.csharp("app.dll", &[], source);
+        let said = cilc(&sandbox, "why app.dll").succeeds().text();
+        assert!(said.starts_with(&format!("The program is {kind}")), "{source}: {said}");
+    }
+    cilc(&sandbox, "run app.dll -O0").prints("True");
+    cilc(&sandbox, "run app.dll -O0 --closed").prints("False");
 }

@@ -20,6 +20,7 @@ mod named_mutexes;
 mod native_libraries;
 mod notices;
 mod open;
+mod plugins;
 mod profile;
 mod reach;
 mod references;

@@ -1,4 +1,4 @@
-//! Open programs: what opens them, and the flags that compile what they would interpret.
+//! Open programs: what opens them, and the flags that compile what they would leave until run time.
 
 use cilc_tests::{Outcome, Sandbox, sandbox};
 
@@ -46,7 +46,7 @@ fn trace(sandbox: &Sandbox, list: &str) -> String {
 }
 
 #[test]
-fn what_was_interpreted_is_compiled_by_the_next_build() {
+fn what_was_compiled_at_run_time_is_compiled_by_the_next_build() {
     let sandbox = with_app();
     cilc(&sandbox, "build App.dll -O0").succeeds_quietly();
     let first = trace(&sandbox, "first roots");
@@ -122,7 +122,7 @@ fn publish_passes_on_root_assemblies_and_root_lists() {
 }
 
 #[test]
-fn a_shared_library_interprets_on_the_threads_of_its_host() {
+fn a_shared_library_compiles_on_the_threads_of_its_host() {
     let sandbox = sandbox!();
     let source = r#"
         using System;

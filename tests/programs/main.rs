@@ -2,9 +2,9 @@
 //! exit code, with no warning from the compiler.
 //!
 //! Each runs at the default level, which is what users get, and at `-O0`. With `also: stress`, both run again under the
-//! collector's stress mode. With `also: interpreted`, it is built again with its own methods left to the interpreter,
-//! and with `also: closed`, with `--closed`. CILC_TEST_ALL=1 gives every program the first two of these and `-Os`, and
-//! adds the benchmarks.
+//! collector's stress mode. With `also: run-time`, it is built again with its own methods left to the run-time
+//! compiler, and with `also: closed`, with `--closed`. CILC_TEST_ALL=1 gives every program the first two of these and
+//! `-Os`, and adds the benchmarks.
 
 use std::fs;
 use std::path::Path;
@@ -14,7 +14,7 @@ use libtest_mimic::{Arguments, Trial};
 
 // These stand beside the optimisation levels.
 const CLOSED: &str = "closed";
-const INTERPRETED: &str = "interpreted";
+const RUN_TIME: &str = "run-time";
 
 fn main() {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("tests");
@@ -32,10 +32,10 @@ fn main() {
     let root = tests.join("programs");
     for program in Program::all_in(&root) {
         let also = program.directives("also");
-        let unknown = also.iter().find(|mode| !["stress", INTERPRETED, CLOSED].contains(mode));
+        let unknown = also.iter().find(|mode| !["stress", RUN_TIME, CLOSED].contains(mode));
         assert_eq!(unknown, None, "an unknown mode in {}", program.source.display());
         let wants = |mode| everything || also.contains(&mode);
-        let levels = [("O0", true), ("O2", true), ("Os", everything), (INTERPRETED, wants(INTERPRETED))];
+        let levels = [("O0", true), ("O2", true), ("Os", everything), (RUN_TIME, wants(RUN_TIME))];
         for (level, wanted) in levels.into_iter().chain([(CLOSED, also.contains(&CLOSED))]) {
             if wanted {
                 add(&program, &root, level, wants("stress"));
@@ -56,7 +56,7 @@ fn compare(program: &Program, level: &str, stress: bool) {
     assert!(!expected.stdout.is_empty(), "the program prints nothing on dotnet\n{}", expected.stderr);
 
     let flags = match level {
-        INTERPRETED => "-O0 --interpret-app".to_owned(),
+        RUN_TIME => "-O0 --interpret-app".to_owned(),
         CLOSED => "-O0 --closed".to_owned(),
         _ => format!("-{level}"),
     };
@@ -65,10 +65,10 @@ fn compare(program: &Program, level: &str, stress: bool) {
     fs::remove_dir_all(sandbox.path("managed")).unwrap();
 
     let native = || sandbox.command(sandbox.path("native"));
-    let interpreted = sandbox.path("interpreted.txt");
-    program.run(native().env("CILC_TRACE_INTERPRETED", &interpreted)).matches(&expected, "compiled");
-    if level == INTERPRETED {
-        assert!(fs::read_to_string(&interpreted).unwrap().contains("Main"), "the entry point was not interpreted");
+    let roots = sandbox.path("roots.txt");
+    program.run(native().env("CILC_TRACE_INTERPRETED", &roots)).matches(&expected, "compiled");
+    if level == RUN_TIME {
+        assert!(fs::read_to_string(&roots).unwrap().contains("Main"), "the entry point was compiled ahead of time");
     }
     if stress {
         program.run(native().env("CILC_GC_STRESS", "1")).matches(&expected, "under CILC_GC_STRESS=1");

@@ -2,8 +2,8 @@
 //!
 //! `Generator.cs` lists the methods of the installed core library by reflection, so a method that cilc does not lower
 //! fails here rather than going unnoticed. `Runner.cs` prints a hash of each one's results. CILC_TEST_ALL=1 adds every
-//! type of lane at every width, optimised code, and the oldest processor. The interpreter has a table of x86
-//! instructions of its own, so those cases always run interpreted too.
+//! type of lane at every width, optimised code, and the oldest processor. The run-time compiler has a table of
+//! x86 instructions of its own, so those cases always run through that too.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +21,7 @@ fn tests_everything() -> bool {
     std::env::var_os("CILC_TEST_ALL").is_some()
 }
 
-const INTERPRETED: &str = "O0 --interpret-app";
+const RUN_TIME: &str = "O0 --interpret-app";
 
 fn levels() -> &'static [&'static str] {
     if tests_everything() { &["O0", "O2"] } else { &["O0"] }
@@ -33,7 +33,7 @@ fn every_method_of_a_supported_instruction_set_matches_dotnet() {
     generate(&sandbox, &["x86"]);
     // `dotnet` may have more instruction sets. With AVX-512, which cilc lacks, it can crash on these cases.
     let on_dotnet = run_on_dotnet(&sandbox, &["DOTNET_EnableAVX512"]);
-    let native = levels().iter().chain([&INTERPRETED]);
+    let native = levels().iter().chain([&RUN_TIME]);
     let native = native.map(|&level| (level, "native", [&V2_SETS[..], &V3_SETS].concat()));
     let oldest = tests_everything().then(|| ("O2", "x86-64-v2", V2_SETS.to_vec()));
     for (level, cpu, required) in native.chain(oldest) {
@@ -52,7 +52,7 @@ fn every_portable_method_matches_dotnet() {
     let oldest = tests_everything().then_some(("x86-64-v2", "DOTNET_EnableAVX"));
     for (cpu, next_set) in [("x86-64-v3", "DOTNET_EnableAVX512")].into_iter().chain(oldest) {
         let on_dotnet = run_on_dotnet(&sandbox, &[next_set]);
-        for level in levels().iter().chain(tests_everything().then_some(&INTERPRETED)) {
+        for level in levels().iter().chain(tests_everything().then_some(&RUN_TIME)) {
             assert_same(on_dotnet.lines(), &run_compiled(&sandbox, level, cpu), level, cpu);
         }
     }

@@ -8,9 +8,9 @@
 pub const RESUME: &str = "cilc_resume";
 /// The thread-local pointer to the innermost [`FilterFrame`].
 pub const FILTER_FRAMES: &str = "cilc_filter_frames";
-/// The one address that the calls of interpreted code return to. Only an open program defines it. A frame that waits
-/// there has in `rbx` the address of a pointer to its [`InterpretedCall`].
-pub const INTERPRETER_RETURN: &str = "cilc_interpreter_return";
+/// `extern "C" fn(return_address, &mut RunTimeCall) -> bool`, which is false outside the code that was compiled at run
+/// time. Only an open program defines it. A signal handler may call it.
+pub const FIND_RUN_TIME_CALL: &str = "cilc_find_run_time_call";
 
 /// An entry in the type table of a function's exception table.
 #[repr(C)]
@@ -31,14 +31,16 @@ pub struct FilterFrame {
     pub outer: usize,
 }
 
-/// What the tables would say of a call, were its function compiled.
+/// What the tables would say of a call, had its function been compiled ahead of time. The frame has a frame pointer.
 #[repr(C)]
-pub struct InterpretedCall {
-    /// What stands for the return address in a trace: see [`crate::trace::INTERPRETED`].
+pub struct RunTimeCall {
+    /// What stands for the return address in a trace: see [`crate::trace::RUN_TIME`].
     pub trace_address: usize,
     /// Zero for none.
     pub landing_pad: usize,
-    /// Innermost first.
+    /// Innermost first. They last as long as the frame.
     pub catches: *const CatchDescriptor,
     pub catch_count: usize,
+    /// Where `rbx`, `rbp` and `r12` to `r15` are kept, from the caller's stack pointer. Zero for one left alone.
+    pub saved_at: [i32; 6],
 }

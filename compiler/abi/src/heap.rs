@@ -52,3 +52,7 @@ pub const CARD_SHIFT: u32 = 8;
 pub const CARD_MASK: usize = CARD_COUNT - 1;
 pub const CARD_COUNT: usize = 1 << (32 - CARD_SHIFT);
 pub const CARD_DIRTY: u8 = 1;
+
+/// Code that can be freed has an object that stands for it, its *keeper*, for each run of this many bytes. A root that
+/// points into the code keeps that object alive.
+pub const CODE_GRANULE: usize = 64;

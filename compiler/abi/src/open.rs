@@ -7,13 +7,28 @@ use crate::program::Table;
 pub const OPEN_PROGRAM: &str = "cilc_open_program";
 /// `extern "C" fn(method_table, selector) -> code`, for a method table that has no dispatch table.
 pub const DISPATCH: &str = "cilc_dispatch";
-/// `extern "C" fn(cell) -> code`: the interpreter's entry for the method that a zeroed word stands for.
+/// An array of [`DISPATCH_CACHE_SIZE`] nullable pointers to [`DispatchAnswer`]s, which [`DISPATCH`] fills.
+pub const DISPATCH_CACHE: &str = "cilc_dispatch_cache";
+pub const DISPATCH_CACHE_SIZE: usize = 8192;
+/// An answer's index is its method table shifted right by this, plus its selector, modulo the size.
+pub const DISPATCH_CACHE_SHIFT: u32 = 3;
+/// `extern "C" fn(cell) -> code`: fills in the zeroed word that stands for a method which was left uncompiled.
 pub const ENTER_DEFERRED: &str = "cilc_enter_deferred";
+
+/// It never changes.
+#[repr(C)]
+pub struct DispatchAnswer {
+    pub method_table: usize,
+    pub selector: usize,
+    pub code: usize,
+}
 
 #[repr(C)]
 pub struct OpenProgramRecord {
     /// [`EmbeddedAssembly`]s.
     pub assemblies: Table,
+    /// UTF-8: the names, in lower case, of the framework's assemblies that are not among those, each between commas.
+    pub left_out: Table,
     /// The `u32`s of the directory, which names what was compiled.
     pub directory: Table,
     /// For each name in the directory, its address or zero.
@@ -37,6 +52,8 @@ pub struct EmbeddedAssembly {
     /// The bytes of a packed image.
     pub image: Table,
     pub is_framework: u32,
+    /// Not zero if nothing in the program refers to it, so that it counts as loaded only once it is asked for.
+    pub is_spare: u32,
 }
 
 /// The class of an exception that a query of reflection wants thrown.
@@ -45,6 +62,7 @@ pub struct EmbeddedAssembly {
 pub enum FailureClass {
     Argument,
     BadImageFormat,
+    FileLoad,
     FileNotFound,
     MissingField,
     MissingMethod,
@@ -68,8 +86,6 @@ pub enum Entry {
     Selector,
     /// Calls `Direct` with a list of arguments.
     Invoker,
-    /// For a delegate's `Invoke`: lists the arguments.
-    Gatherer,
     /// For a delegate's `Invoke`: drops the delegate from the arguments, and goes on to its `_methodPtrAux`.
     Shift,
 }

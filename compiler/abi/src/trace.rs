@@ -19,11 +19,10 @@
 /// Read-only. The runtime finds it by its `__start_` and `__stop_` symbols, so it needs `SHF_GNU_RETAIN`. It may be absent.
 pub const SECTION: &str = "cilc_trace";
 
-/// Marks what stands for the return address of an interpreted method. The other bits are zero if it has no frame.
-/// Otherwise the low ones are the address of a chunk with no functions, whose first record is the method's *frame*.
-pub const INTERPRETED: usize = 1 << 63;
-/// The bits from here up to [`INTERPRETED`] hold that frame's IL offset plus one, or 0.
-pub const INTERPRETED_OFFSET_SHIFT: u32 = 47;
+/// Marks what stands for a return address in code that was compiled at run time, and may since have been freed. The other
+/// bits are zero if it has no frame. Otherwise they are the address of a `u32`, the offset of its *frame* in a chunk that
+/// has no functions. That record follows at once.
+pub const RUN_TIME: usize = 1 << 63;
 
 #[repr(C)]
 pub struct ChunkHeader {
@@ -53,4 +52,6 @@ pub mod method_flags {
     pub const DIAGNOSTICS: u32 = 0x10;
     /// The records have the fields that only `StackFrame` and `Exception.TargetSite` read.
     pub const DETAILED: u32 = 0x20;
+    /// The method was loaded or generated at run time. In the place of a row, it has the runtime's own number for it.
+    pub const NUMBERED: u32 = 0x40;
 }

@@ -28,7 +28,7 @@ impl DataWriter<'_> {
             }
             DataItem::InitializationState(ty) => {
                 let mut state = Writer::new(Storage::Root, INITIALIZATION_STATE_SIZE);
-                // Only the interpreter asks about a type that was initialised at compile time.
+                // Only the run-time compiler asks about a type that was initialised at compile time.
                 state.u32(0, self.cx.needs_initializer(ty).into());
                 state
             }

@@ -1,4 +1,4 @@
-//! Root lists: what an open program had to interpret, written so that a later build can compile it.
+//! Root lists: what an open program had to compile as it ran, written so that a later build can do that.
 //!
 //! Users keep these files, so they name things as source does, and outlive edits and updates of the framework. The
 //! format is in `docs/reflection.md`.

@@ -59,7 +59,7 @@ impl<'a> Bindings<'a> {
         Ok(Self {
             types,
             support: Support::read(types, support, kind)?,
-            switches: Switches::new(properties),
+            switches: Switches::new(properties, kind),
             folded: PerAssembly::new(),
             strings: PerAssembly::new(),
         })
@@ -120,6 +120,11 @@ impl<'a> Bindings<'a> {
     /// What `AppContext` must be told: the program's properties, and the features that it cannot have.
     pub fn effective_properties(&self) -> Vec<(String, String)> {
         self.switches.properties()
+    }
+
+    /// What the program's own code is told by `RuntimeFeature.IsDynamicCodeSupported`.
+    pub fn allows_dynamic_code(&self) -> bool {
+        self.switches.allows_dynamic_code()
     }
 
     /// What `SR.GetResourceString(key)` returns in a framework assembly, if that is a constant.

@@ -22,3 +22,4 @@ pub use comparers::{array_sort_helper, default_comparer, default_equality_compar
 pub use linq::chained_select;
 pub use support::{Export, ProgramKind};
 pub use switch_setters::constant_switches;
+pub use switches::DYNAMIC_CODE;

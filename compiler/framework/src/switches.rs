@@ -5,16 +5,16 @@
 
 use std::collections::BTreeMap;
 
+use crate::ProgramKind;
+
 pub(crate) const RESOURCE_KEYS: &str = "System.Resources.UseSystemResourceKeys";
 const INVARIANT_GLOBALIZATION: &str = "System.Globalization.Invariant";
 
-/// Event tracing and the features that generate code, which cilc lacks. The program cannot turn them on.
-const ALWAYS_OFF: &[&str] = &[
-    "System.Diagnostics.Tracing.EventSource.IsSupported",
-    "System.Linq.Expressions.CanEmitObjectArrayDelegate",
-    "System.Reflection.Metadata.MetadataUpdater.IsSupported",
-    "System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported",
-];
+pub const DYNAMIC_CODE: &str = "System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported";
+
+/// Event tracing and hot reload, which cilc lacks. The program cannot turn them on.
+const ALWAYS_OFF: &[&str] =
+    &["System.Diagnostics.Tracing.EventSource.IsSupported", "System.Reflection.Metadata.MetadataUpdater.IsSupported"];
 
 /// Switches that are off unless the project or the program's own code sets them, and that guard enough code to be
 /// worth folding when neither does.
@@ -39,15 +39,16 @@ pub(crate) struct Switches {
     properties: BTreeMap<String, String>,
     /// Unset switches that stay off. `AppContext` is not told of them, since on `dotnet` it has no value for them.
     at_default: Vec<&'static str>,
+    kind: ProgramKind,
 }
 
 impl Switches {
-    pub fn new(properties: &[(String, String)]) -> Self {
+    pub fn new(properties: &[(String, String)], kind: ProgramKind) -> Self {
         let off = ALWAYS_OFF.iter().map(|&name| (name.to_owned(), "false".to_owned()));
         // Of equal names, the last one stays.
         let mut values = BTreeMap::new();
         values.extend(properties.iter().cloned().chain(off));
-        Self { properties: values, at_default: Vec::new() }
+        Self { properties: values, at_default: Vec::new(), kind }
     }
 
     /// Takes it that no code sets these switches.
@@ -57,11 +58,19 @@ impl Switches {
 
     /// `None` for a switch that is left to be decided at run time.
     pub fn value(&self, name: &str) -> Option<bool> {
+        // In a closed program the framework takes the paths that generate no code, which only its speed shows.
+        if name == DYNAMIC_CODE {
+            return Some(self.kind == ProgramKind::Open && self.allows_dynamic_code());
+        }
         let Some(text) = self.properties.get(name) else { return self.at_default.contains(&name).then_some(false) };
         // A project asks for invariant globalization in order to leave out the code for ICU, so that choice is final.
         let is_final =
             |&value: &bool| !OVERRIDDEN_BY_ENVIRONMENT.contains(&name) || name == INVARIANT_GLOBALIZATION && value;
         parse_bool(text).filter(is_final)
+    }
+
+    pub fn allows_dynamic_code(&self) -> bool {
+        self.properties.get(DYNAMIC_CODE).and_then(|text| parse_bool(text)).unwrap_or(true)
     }
 
     pub fn properties(&self) -> Vec<(String, String)> {

@@ -70,9 +70,9 @@ fn the_support_assembly_is_paired_with_the_framework() {
 #[test]
 fn switches_fold_only_when_their_value_is_known() {
     let types = &Project::default().types();
-    let dynamic_code = "System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported";
+    let tracing = "System.Diagnostics.Tracing.EventSource.IsSupported";
     let (unset, set) =
-        (stock(types, &[]), stock(types, &[("System.Globalization.Invariant", "True"), (dynamic_code, "true")]));
+        (stock(types, &[]), stock(types, &[("System.Globalization.Invariant", "True"), (tracing, "true")]));
     let bound = |owner, name| [&unset, &set].map(|bindings| describe(types, bindings, method(types, owner, name)));
 
     assert_eq!(bound("System.Globalization.GlobalizationMode", "get_Invariant"), ["Own", "Constant(Some(1))"]);
@@ -86,7 +86,7 @@ fn switches_fold_only_when_their_value_is_known() {
     let cultures = stock(types, &[("System.Globalization.Invariant", "false")]);
     let setting = method(types, "System.Globalization.GlobalizationMode+Settings", "get_Invariant");
     assert_eq!(describe(types, &cultures, setting), "Own");
-    assert!(set.effective_properties().contains(&(dynamic_code.into(), "false".into())));
+    assert!(set.effective_properties().contains(&(tracing.into(), "false".into())));
 
     let little_endian = types.find_field(types.corelib_type("System.BitConverter").unwrap(), "IsLittleEndian").unwrap();
     assert_eq!(unset.field_value(little_endian), Some(1));

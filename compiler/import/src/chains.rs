@@ -71,8 +71,11 @@ impl<K: Copy + Eq + Hash, V: Clone, const MAX: usize> Chains<K, V, MAX> {
         }
         waiting.push(Waiting { question, length: 0, is_cut_short: false });
         drop(waiting);
+        // The type system's loader may unwind.
+        let stop_waiting = scopeguard::guard((), |()| _ = self.waiting.borrow_mut().pop());
         let answer = compute();
-        let Waiting { length, is_cut_short, .. } = self.waiting.borrow_mut().pop().expect("it was pushed above");
+        let &Waiting { length, is_cut_short, .. } = self.waiting.borrow().last().expect("it was pushed above");
+        drop(stop_waiting);
         let known = Known { answer: answer.filter(|_| length < MAX), length: length.saturating_add(1) };
         if !is_cut_short {
             self.known.borrow_mut().insert(question, known.clone());

@@ -160,6 +160,11 @@ impl Context<'_> {
         }
     }
 
+    /// For a dynamic method whose id will be used again.
+    pub fn forget(&self, method: MethodId) {
+        self.shapes.borrow_mut()[method] = None;
+    }
+
     pub(crate) fn invoke_method(&self, delegate: TypeId) -> Result<MethodId> {
         Ok(self.types.find_method_where(delegate, "Invoke", |method| !self.types.is_static(method))?)
     }

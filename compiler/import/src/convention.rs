@@ -88,7 +88,7 @@ fn fits_in_results(repr: &StructRepr) -> bool {
 }
 
 /// With only SSE, the backend splits wide vectors over four registers, of which a float may take only the first two. It
-/// would return anything more in ways of its own, which the interpreter does not follow.
+/// would return anything more in ways of its own, which the run-time compiler does not follow.
 fn fits_in_xmm_results(repr: &StructRepr) -> bool {
     let mut registers = 0;
     repr.parts.iter().filter(|part| part.ty.uses_vector_register()).all(|part| {

@@ -9,7 +9,7 @@ use crate::error::Result;
 
 /// These are asked during import, and not left to lowering, since the answers decide what a function can reach.
 pub trait Environment {
-    /// The result of a call into the core library or the runtime, if it is to be replaced. Before a call that stays, this
+    /// The result of a call into the framework or the runtime, if it is to be replaced. Before a call that stays, this
     /// may emit what the callee needs.
     fn expand_call(
         &self,

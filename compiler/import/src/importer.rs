@@ -48,7 +48,7 @@ impl<'t> Context<'t> {
         stubs::build_failure(self, code, problem.into())
     }
 
-    /// What stands in for a method that is left to the interpreter.
+    /// What stands in for a method that is left to the run-time compiler.
     pub fn defer(&self, method: MethodId) -> Imported {
         stubs::deferred(self, method)
     }

@@ -15,6 +15,7 @@ mod control_flow;
 pub mod debug;
 mod dominators;
 mod edit;
+mod endings;
 pub mod fold;
 mod function;
 mod graph;

@@ -16,7 +16,7 @@ pub struct Program {
     pub callee_pops: bool,
     /// The functions that a library offers its host. An executable has none.
     pub interface: Vec<SymbolId>,
-    /// The data that gives an open program's interpreter the address of every function. It says nothing of their use.
+    /// The data that gives the run-time compiler the address of every function. It says nothing of their use.
     pub address_list: Option<SymbolId>,
 }
 
@@ -60,7 +60,7 @@ impl Program {
     }
 
     pub fn data(&self, id: SymbolId) -> Option<&Data> {
-        match &self.symbols[id].definition {
+        match &self.symbols.get(id)?.definition {
             Definition::Data(data) => Some(data),
             _ => None,
         }

@@ -14,7 +14,7 @@ impl Function {
         self.drop_unreachable_blocks();
     }
 
-    /// The part of that which pays off in a function that will be interpreted. It leaves unreachable blocks.
+    /// The part of that which pays off in a function that may run only once. It leaves unreachable blocks.
     pub fn simplify_quickly(&mut self) {
         self.drop_unused_landings();
         self.skip_empty_blocks();

@@ -53,7 +53,6 @@ pub enum Helper {
     ThreadStaticAddress,
     FieldHandleOf,
     MethodHandleOf,
-    CallWithList,
     ResolvePInvoke,
 }
 

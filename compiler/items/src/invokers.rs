@@ -1,4 +1,4 @@
-//! Names the stubs between a call's arguments and reflection's list of them.
+//! Names the stubs that call a method with reflection's list of arguments.
 //!
 //! Methods whose arguments pass alike share these stubs, so a stub is named by an *erased* signature, as a function
 //! pointer type.
@@ -13,11 +13,6 @@ impl Code {
     /// `void (void* code, ref byte self, void** arguments, ref byte result)`, for code with the signature of `method`.
     pub fn invoker(types: &TypeSystem, method: MethodId) -> cilc_types::Result<Code> {
         erased(types, method).map(Code::Invoker)
-    }
-
-    /// Code for a delegate with this `Invoke` method, which hands its target and arguments to `Helpers.CallWithList`.
-    pub fn gatherer(types: &TypeSystem, invoke: MethodId) -> cilc_types::Result<Code> {
-        erased(types, invoke).map(Code::Gatherer)
     }
 
     /// Those for methods that take a few references. They suit most accessors, factories and predicates.
@@ -36,7 +31,7 @@ impl Code {
                         suppresses_gc_transition: false,
                     })
                 });
-                stubs.extend([Code::Invoker(plain), Code::Invoker(with_this), Code::Gatherer(with_this)]);
+                stubs.extend([Code::Invoker(plain), Code::Invoker(with_this)]);
             }
         }
         stubs

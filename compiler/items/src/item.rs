@@ -34,7 +34,7 @@ pub enum Code {
     Multicast(TypeId),
     /// Runs a type's static constructor, unless that has been done.
     Initializer(TypeId),
-    /// Gives the interpreter the address of the calling thread's copy of a field.
+    /// Gives run-time code the address of the calling thread's copy of a field.
     ThreadStatic(FieldId),
     /// Makes an instance with the parameterless constructor.
     DefaultConstructor(TypeId),
@@ -54,8 +54,6 @@ pub enum Code {
     RuntimeEntry(MethodId),
     /// Calls code of this function pointer type with the arguments that reflection has listed: see [`Code::invoker`].
     Invoker(TypeId),
-    /// The reverse: lists the arguments that it gets. See [`Code::gatherer`].
-    Gatherer(TypeId),
     /// Makes a `callvirt` of this method, for a delegate that takes `this` among its arguments.
     VirtualCall(MethodId),
     /// Leaves managed code to call the address in the first argument, with this C signature.
@@ -82,7 +80,7 @@ pub enum DataItem {
     MethodHandle(MethodId),
     /// The same for a `RuntimeFieldHandle`.
     FieldHandle(FieldId),
-    /// Where a method that is left to the interpreter keeps its entry, once it has been called.
+    /// Where a method that is left to the run-time compiler keeps its entry, once it has been called.
     Deferred(MethodId),
     Assembly(AssemblyId),
     Program,

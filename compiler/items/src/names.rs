@@ -29,7 +29,6 @@ impl SymbolTable {
             Item::Code(Code::DelegateEntry(ty)) => of_type(ty, "native_entry"),
             Item::Code(Code::NativeDelegate(ty)) => of_type(ty, "native_invoke"),
             Item::Code(Code::Invoker(pointer)) => of_type(pointer, "invoker"),
-            Item::Code(Code::Gatherer(pointer)) => of_type(pointer, "gatherer"),
             Item::Code(Code::VirtualCall(method)) => of_method(method, "virtual_call"),
             Item::Code(Code::DynamicDispatch(method)) => of_method(method, "dynamic_dispatch"),
             Item::Code(Code::UnmanagedCall(pointer, assembly)) => {

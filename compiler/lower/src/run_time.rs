@@ -1,14 +1,16 @@
 //! Code that an open program imports as it runs. It can rely on no table, and is wanted quickly.
 
 use std::cell::RefCell;
+use std::mem::offset_of;
 
+use cilc_abi::open::{DISPATCH, DISPATCH_CACHE, DISPATCH_CACHE_SHIFT, DISPATCH_CACHE_SIZE, DispatchAnswer};
 use cilc_import::{Context, Emitter, Environment, Problem, Value};
-use cilc_ir::{Builder, Function, Op, Operand, Signature, SymbolId, Ty, TypeSearch};
-use cilc_items::{Code, Helper};
+use cilc_ir::{Access, BinaryOp, Builder, Function, Likely, Operand, Predicate, Signature, SymbolId, Ty, TypeSearch};
+use cilc_items::{Code, Helper, Item};
 use cilc_types::{FieldId, MethodId};
 use rustc_hash::FxHashMap;
 
-use crate::{Lowering, Open, lower_function, tables};
+use crate::{Lowering, Open, dispatch_signature, lower_function, tables};
 
 type Result<T> = std::result::Result<T, Problem>;
 
@@ -57,25 +59,58 @@ impl Environment for RunTime {
 }
 
 /// Lowers a function that `cx` has imported in the [`RunTime`] environment.
-pub fn for_run_time(cx: &Context, mut function: Function) -> Function {
-    lower_function(&mut function, &Searches(cx));
-    // The metadata has the name.
-    function.trace_origin.detail.iter_mut().for_each(|detail| detail.bare_name = None);
-    function
+pub fn for_run_time(cx: &Context, function: &mut Function) {
+    lower_function(function, &Searches(cx));
 }
 
 struct Searches<'a>(&'a Context<'a>);
 
 impl Lowering for Searches<'_> {
-    /// The interpreter keeps a cache for each such call.
+    /// Tries the runtime's cache before it asks.
     fn dispatch(&self, builder: &mut Builder, object: Operand, selector: SymbolId) -> Operand {
-        builder.value(Op::Dispatch { object, selector, receiver: None }, Ty::Ptr)
+        let [ask, cache] =
+            [DISPATCH, DISPATCH_CACHE].map(|name| Operand::Symbol(self.0.symbol(Item::External(name.into()))));
+        let (table, selector) = (tables::method_table(builder, object), Operand::Symbol(selector));
+        let bits = builder.reinterpret(table, Ty::I64);
+        let shifted = builder.binary(BinaryOp::ShiftRightUnsigned, bits, Operand::i64(DISPATCH_CACHE_SHIFT.into()));
+        let sum = builder.index(selector, shifted, 1, false);
+        let sum = builder.reinterpret(sum, Ty::I64);
+        let index = builder.binary(BinaryOp::And, sum, Operand::i64(DISPATCH_CACHE_SIZE as i64 - 1));
+        let place = builder.index(cache, index, size_of::<usize>() as u32, true);
+        let answer = builder.load(Ty::Ptr, place, Access { shared: true, ..Access::ANY });
+
+        let (miss, (rest, code)) = (builder.sibling_block(), builder.merge_block(&[Ty::Ptr]));
+        let require = |builder: &mut Builder, predicate, a, b| {
+            let (holds, next) = (builder.compare(predicate, a, b), builder.sibling_block());
+            builder.branch(holds, next, miss, Some(Likely::True));
+            builder.switch_to(next);
+        };
+        require(builder, Predicate::Ne, answer, Operand::NULL);
+        for (field, wanted) in
+            [(offset_of!(DispatchAnswer, method_table), table), (offset_of!(DispatchAnswer, selector), selector)]
+        {
+            let found = tables::read(builder, answer, field, Ty::Ptr);
+            require(builder, Predicate::Eq, found, wanted);
+        }
+        let cached = tables::read(builder, answer, offset_of!(DispatchAnswer, code), Ty::Ptr);
+        builder.jump_with(rest, &[cached]);
+        builder.switch_to(miss);
+        let asked = builder.call(ask, dispatch_signature(), vec![table, selector]);
+        builder.jump_with(rest, &asked);
+        builder.switch_to(rest);
+        code[0]
     }
 
     fn is_instance(&self, builder: &mut Builder, object: Operand, tested: SymbolId, search: TypeSearch) -> Operand {
         // Compiled types do not list the interfaces that are first named at run time.
         let search = if search == TypeSearch::Interfaces { TypeSearch::Rules } else { search };
         let searcher = self.0.helper(Helper::searcher(search)).expect("every program is compiled with its helpers");
-        tables::search(builder, self.0.symbol(Code::Method(searcher)), object, tested)
+        let ask =
+            |builder: &mut Builder| tables::search(builder, self.0.symbol(Code::Method(searcher)), object, tested);
+        tables::unless_null(builder, object, |builder| {
+            let table = tables::method_table(builder, object);
+            let is_exact = builder.compare(Predicate::Eq, table, Operand::Symbol(tested));
+            tables::choose(builder, is_exact, None, |_| object, ask)
+        })
     }
 }

@@ -1,12 +1,14 @@
 //! An assembly file: its metadata, and the data that the metadata refers to by address.
 
 mod packed;
+mod pe;
 mod platform;
 
 pub use self::platform::Platform;
 use crate::error::malformed;
+use crate::growing::ADDRESS_SCALE;
 use crate::reader::Reader;
-use crate::{FieldRow, Metadata, MethodBody, MethodDefRow, Result, Token, flags};
+use crate::{FieldRow, Growing, Metadata, MethodBody, MethodDefRow, Result, Token, flags};
 
 const NATIVE_ENTRY_POINT: u32 = 0x10;
 /// Within the CLI header.
@@ -83,6 +85,24 @@ impl Image {
         })
     }
 
+    /// One that has no file, and no rows yet.
+    pub fn empty() -> Self {
+        let metadata = Metadata::growing(Box::leak(Box::default()));
+        let (file, sections, cli_header_rva, entry_point, metadata_rva, resources_rva) = Default::default();
+        let packed_platform = Some(Platform::Any);
+        Self { file, sections, cli_header_rva, metadata, entry_point, metadata_rva, resources_rva, packed_platform }
+    }
+
+    /// Where to add rows, for an image that started [empty](Self::empty).
+    pub fn growing(&self) -> Option<&'static Growing> {
+        self.metadata.growing
+    }
+
+    fn data_from(&self, rva: u32) -> Result<&'static [u8]> {
+        let grown = self.growing().and_then(|growing| growing.blob(rva / ADDRESS_SCALE));
+        grown.map_or_else(|| data_from(self.file, &self.sections, rva), Ok)
+    }
+
     /// The whole file.
     pub fn bytes(&self) -> &'static [u8] {
         self.file
@@ -109,7 +129,7 @@ impl Image {
 
     /// The `size` bytes at a relative virtual address.
     pub fn data(&self, rva: u32, size: u32) -> Result<&'static [u8]> {
-        Reader::new(data_from(self.file, &self.sections, rva)?, "static data").bytes(size as usize)
+        Reader::new(self.data_from(rva)?, "static data").bytes(size as usize)
     }
 
     /// `None` unless the field's data has a section of its own, as an assembler gives it. There fields may overlap, and
@@ -136,7 +156,7 @@ impl Image {
         if method.rva == 0 || code_type != flags::method_impl::IL {
             return Ok(None);
         }
-        MethodBody::decode(data_from(self.file, &self.sections, method.rva)?, method.rva).map(Some)
+        MethodBody::decode(self.data_from(method.rva)?, method.rva).map(Some)
     }
 
     /// The names of the embedded manifest resources.

@@ -3,13 +3,13 @@
 use crate::error::malformed;
 use crate::reader::{Reader, code_units, split_compressed};
 use crate::schema::Column;
-use crate::{Result, Row, RowRange, Table, Token};
+use crate::{Growing, Result, Row, RowRange, Table, Token};
 
 const SIGNATURE: u32 = u32::from_le_bytes(*b"BSJB");
 const TABLE_COUNT: usize = 64;
-const MAX_COLUMNS: usize = 9;
+pub(crate) const MAX_COLUMNS: usize = 9;
 const MAX_ROWS: u32 = 0x00ff_ffff;
-const USER_STRING_TOKEN: u32 = 0x70;
+pub(crate) const USER_STRING_TOKEN: u32 = 0x70;
 
 const WIDE_STRINGS: u8 = 0x01;
 const WIDE_GUIDS: u8 = 0x02;
@@ -26,6 +26,8 @@ pub struct Metadata {
     guids: &'static [u8],
     pdb_id: Option<&'static [u8]>,
     tables: Box<[TableData]>,
+    /// With this, the tables and heaps above are empty.
+    pub(crate) growing: Option<&'static Growing>,
 }
 
 #[derive(Clone, Default)]
@@ -67,6 +69,21 @@ impl Metadata {
         Self::read(bytes, false)
     }
 
+    pub(crate) fn growing(growing: &'static Growing) -> Self {
+        let (strings, user_strings, blobs, guids, pdb_id) = Default::default();
+        let tables = vec![TableData::default(); TABLE_COUNT].into();
+        Self {
+            runtime_version: "v4.0.30319",
+            strings,
+            user_strings,
+            blobs,
+            guids,
+            pdb_id,
+            tables,
+            growing: Some(growing),
+        }
+    }
+
     fn read(bytes: &'static [u8], validates: bool) -> Result<Self> {
         let (runtime_version, streams) = read_header(bytes)?;
         let stream = |name: &[u8]| streams.iter().find(|s| s.0 == name).map(|s| s.1);
@@ -96,6 +113,7 @@ impl Metadata {
             guids: stream(b"#GUID").unwrap_or_default(),
             pdb_id,
             tables: place_tables(table_stream, &mut row_counts)?,
+            growing: None,
         };
         for &table in Table::ALL {
             if validates {
@@ -117,7 +135,7 @@ impl Metadata {
     }
 
     pub fn row_count(&self, table: Table) -> u32 {
-        self.tables[table as usize].rows
+        self.growing.map_or(self.tables[table as usize].rows, |growing| growing.row_count(table))
     }
 
     pub fn rows<R: Row>(&self) -> RowRange<R> {
@@ -135,12 +153,24 @@ impl Metadata {
         if token.0 >> 24 != USER_STRING_TOKEN {
             malformed!("token {token} does not name a string");
         }
+        if let Some(text) = self.growing.and_then(|growing| growing.blob(token.row())) {
+            return Ok(code_units(text));
+        }
         let heap = Reader::new(self.user_strings, "string literal");
         heap.at(token.row() as usize).blob().map(code_units)
     }
 
+    /// Every string that the code has as a literal, as far as their heap is sound.
+    pub fn user_strings(&self) -> impl Iterator<Item = Vec<u16>> + use<> {
+        let mut heap = Reader::new(self.user_strings, "string literal");
+        std::iter::from_fn(move || heap.blob().ok().map(code_units))
+    }
+
     #[inline]
     pub(crate) fn string(&self, offset: u32) -> &'static str {
+        if let Some(growing) = self.growing {
+            return growing.string(offset);
+        }
         let rest = &self.strings[offset as usize..];
         &rest[..rest.bytes().position(|byte| byte == 0).unwrap_or(rest.len())]
     }
@@ -149,6 +179,7 @@ impl Metadata {
     pub(crate) fn blob(&self, offset: u32) -> Option<&'static [u8]> {
         match offset {
             0 => Some(&[]),
+            _ if let Some(growing) = self.growing => growing.blob(offset),
             _ => {
                 let (length, rest) = split_compressed(self.blobs.get(offset as usize..)?)?;
                 rest.get(..length as usize)
@@ -159,6 +190,7 @@ impl Metadata {
     pub(crate) fn guid(&self, number: u32) -> Option<&'static [u8]> {
         match number {
             0 => Some(&[]),
+            _ if let Some(growing) = self.growing => growing.blob(number),
             _ => self.guids.chunks_exact(16).nth(number as usize - 1),
         }
     }
@@ -167,10 +199,10 @@ impl Metadata {
     #[inline]
     pub(crate) fn cells(&self, table: Table, row: u32) -> impl FnMut() -> u32 {
         let data = &self.tables[table as usize];
-        let mut column = 0;
+        let (grown, mut column) = (self.growing.map(|growing| growing.cells(table, row)), 0);
         move || {
             column += 1;
-            data.cell(row, column - 1)
+            grown.as_ref().map_or_else(|| data.cell(row, column - 1), |cells| cells[column - 1])
         }
     }
 
@@ -184,13 +216,18 @@ impl Metadata {
         let data = &self.tables[R::TABLE as usize];
         let key_at = move |position| Some(data.cell(data.row_at(position), column));
         let first = partition_point(data.rows, |position| key_at(position) < wanted);
+        let grown = self.growing.zip(wanted).map(|(growing, key)| RowRange::listed(growing.group(R::TABLE, key)));
         (first..data.rows)
             .take_while(move |&position| key_at(position) == wanted)
             .map(|position| R::from_number(data.row_at(position)))
+            .chain(grown.into_iter().flatten())
     }
 
     /// The run of `Member` rows that `owner` owns.
     pub(crate) fn list<Owner: Row, Member: Row>(&self, owner: Owner) -> RowRange<Member> {
+        if let Some(growing) = self.growing {
+            return RowRange::listed(growing.group(Member::TABLE, owner.number()));
+        }
         let column = list_column(Owner::TABLE, Member::TABLE);
         let data = &self.tables[Owner::TABLE as usize];
         let limit = self.row_count(Member::TABLE) + 1;
@@ -200,6 +237,9 @@ impl Metadata {
 
     /// The inverse of [`Self::list`].
     pub(crate) fn list_owner<Owner: Row, Member: Row>(&self, member: Member) -> Option<Owner> {
+        if let Some(growing) = self.growing {
+            return growing.owner(member.token()).map(Owner::from_number);
+        }
         let column = list_column(Owner::TABLE, Member::TABLE);
         let data = &self.tables[Owner::TABLE as usize];
         let row = partition_point(data.rows, |index| data.cell(index + 1, column) <= member.number());

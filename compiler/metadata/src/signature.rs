@@ -5,17 +5,17 @@ use crate::reader::Reader;
 use crate::{Result, Table, Token};
 
 /// Deeper signatures are rejected, so that recursion over one is bounded.
-const MAX_NESTING: u32 = 128;
+pub(crate) const MAX_NESTING: u32 = 128;
 const MAX_RANK: u32 = 32;
 
-const FIELD: u8 = 0x06;
-const LOCALS: u8 = 0x07;
+pub(crate) const FIELD: u8 = 0x06;
+pub(crate) const LOCALS: u8 = 0x07;
 const PROPERTY: u8 = 0x08;
 const INSTANTIATION: u8 = 0x0a;
-const GENERIC: u8 = 0x10;
+pub(crate) const GENERIC: u8 = 0x10;
 const HAS_THIS: u8 = 0x20;
 const EXPLICIT_THIS: u8 = 0x40;
-const SENTINEL: u8 = 0x41;
+pub(crate) const SENTINEL: u8 = 0x41;
 
 /// The types that signatures spell with one byte. The discriminant is that `ELEMENT_TYPE`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -300,7 +300,7 @@ fn read_type(reader: &mut Reader, depth: u32) -> Result<TypeSig> {
     })
 }
 
-fn read_token(reader: &mut Reader) -> Result<Token> {
+pub(crate) fn read_token(reader: &mut Reader) -> Result<Token> {
     let coded = reader.compressed()?;
     let row = coded >> 2;
     match [Table::TypeDef, Table::TypeRef, Table::TypeSpec].get(coded as usize & 3) {

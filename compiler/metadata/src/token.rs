@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use crate::Table;
 
@@ -56,16 +57,22 @@ pub trait Row: Copy {
     }
 }
 
-/// Consecutive rows of one table.
+/// Rows of one table, which in a file are consecutive.
 #[derive(Clone, Debug)]
 pub struct RowRange<R> {
     numbers: std::ops::Range<u32>,
+    /// With this, `numbers` are positions in it.
+    list: Option<Arc<Vec<u32>>>,
     table: PhantomData<R>,
 }
 
 impl<R> RowRange<R> {
     pub(crate) fn new(numbers: std::ops::Range<u32>) -> Self {
-        Self { numbers, table: PhantomData }
+        Self { numbers, list: None, table: PhantomData }
+    }
+
+    pub(crate) fn listed(list: Arc<Vec<u32>>) -> Self {
+        Self { numbers: 0..list.len() as u32, list: Some(list), table: PhantomData }
     }
 }
 
@@ -73,7 +80,8 @@ impl<R: Row> Iterator for RowRange<R> {
     type Item = R;
 
     fn next(&mut self) -> Option<R> {
-        self.numbers.next().map(R::from_number)
+        let next = self.numbers.next()?;
+        Some(R::from_number(self.list.as_ref().map_or(next, |list| list[next as usize])))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

@@ -11,6 +11,7 @@ mod fold;
 mod guards;
 mod holds;
 mod identical;
+mod incremental;
 mod inline;
 mod scalars;
 mod schedule;
@@ -22,6 +23,7 @@ use cilc_ir::{Function, Program, SecondaryMap, SymbolId};
 use strum::{Display, EnumString, VariantArray};
 
 pub use self::identical::merge_identical;
+pub use self::incremental::Incremental;
 pub use self::schedule::optimize;
 
 /// In the order that they run.

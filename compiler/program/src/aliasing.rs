@@ -9,7 +9,7 @@ use cilc_types::AssemblyId;
 pub fn overlaps(cx: &Context, reached: &Reached) -> Overlaps {
     let mut overlaps = reached.overlaps.clone();
     let is_suspect = |assembly| !cx.is_trusted(assembly) && names_unchecked_cast(cx, assembly);
-    if reached.is_open && cx.types.loaded_assemblies().any(is_suspect) {
+    if reached.carried.can_load || reached.is_open && cx.types.loaded_assemblies().any(is_suspect) {
         // Code that was not compiled can make a view, and hand it to code that was.
         overlaps.add(cx, View::AsAnything);
     }

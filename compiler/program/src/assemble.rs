@@ -84,7 +84,7 @@ pub fn program(
 fn frame_use(reached: &Reached) -> FrameUse {
     match (reached.demands.il_offsets, reached.demands.frame_details) {
         (Some(_), _) => FrameUse::IlOffsets,
-        // Interpreted code may ask for anything.
+        // Code that is compiled at run time may ask for anything.
         (None, None) if !reached.is_open => FrameUse::Text,
         _ => FrameUse::Details,
     }

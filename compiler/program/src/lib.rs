@@ -73,20 +73,24 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     if request.roots == Roots::EntryPoint {
         types.entry_point(request.input).ok_or(Error::NoEntryPoint)?;
     }
+    let (Reflection { openness, has_startup_hooks, .. }, mut properties) =
+        (request.reflection, request.properties.clone());
+    properties
+        .extend((openness == Openness::Closed).then(|| (cilc_framework::DYNAMIC_CODE.to_owned(), "false".to_owned())));
     let bind = |kind| {
-        let bindings = Bindings::new(types, request.support, &request.properties, kind)?;
+        let bindings = Bindings::new(types, request.support, &properties, kind)?;
         Result::Ok(bindings.with_constant_switches(request.constant_switches))
     };
     let mut cause = Vec::new();
-    if request.reflection.openness != Openness::Open {
+    if openness == Openness::Closed || openness == Openness::AsNeeded && !has_startup_hooks {
         let bindings = bind(ProgramKind::Closed)?;
         let (cx, reached, functions) = search(types, &bindings, request, ProgramKind::Closed)?;
         let Some(demand) = reached.opened_by else { return complete(&cx, request, &reached, functions, None) };
         cause = Reasons::new(&cx, &reached).chain_into_runtime(&cx, demand);
     }
     let bindings = bind(ProgramKind::Open)?;
-    let (cx, reached, functions) = search(types, &bindings, request, ProgramKind::Open)?;
-    cilc_reach::load_carried_assemblies(types, request.support, &request.reflection)?;
+    let (cx, mut reached, functions) = search(types, &bindings, request, ProgramKind::Open)?;
+    reached.carried = cilc_reach::load_carried_assemblies(&cx, &reached, &request.reflection)?;
     complete(&cx, request, &reached, functions, Some(Opened { cause, stale_roots: reached.stale_roots.clone() }))
 }
 

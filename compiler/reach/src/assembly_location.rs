@@ -1,4 +1,4 @@
-//! Finds where the program's own code reads `Assembly.Location`, which is empty because assemblies have no files.
+//! Finds where the program's own code reads `Assembly.Location`, which is empty for the assemblies in the executable.
 //!
 //! Such code usually looks for files beside the program, and would go on with a wrong path. The IL is read, and not
 //! the IR, because the importer may have folded the call.
@@ -30,7 +30,7 @@ pub fn readers(cx: &Context, reached: &Reached, projects: &[AssemblyId]) -> Vec<
         let getter = *getters.get(&definition.assembly).filter(|_| seen.insert(definition))?;
         let code = cilc_metadata::decode(types.body(method).ok()??.code).ok()?;
         let &(offset, _) = code.iter().find(|(_, instruction)| instruction.token() == Some(getter))?;
-        let problem = "Assembly.Location is always empty, since the assemblies are inside the executable".to_owned();
+        let problem = "Assembly.Location is empty for the assemblies that are inside the executable".to_owned();
         Some(Use { function, at: IlOffset(offset), problem })
     };
     reached.found_symbols().filter_map(reader).collect()

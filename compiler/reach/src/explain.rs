@@ -120,7 +120,9 @@ impl Reasons {
                 Problem::InvalidProgram(_) | Problem::VarArgs | Problem::Load(LoadError::BadImage { .. }) => {
                     WarningKind::InvalidProgram
                 }
-                Problem::Load(LoadError::MissingAssembly { .. }) => WarningKind::MissingAssembly,
+                Problem::Load(LoadError::MissingAssembly { .. } | LoadError::LeftOut { .. }) => {
+                    WarningKind::MissingAssembly
+                }
                 Problem::Load(LoadError::InvalidLayout { .. }) => return None,
                 Problem::Load(_) => WarningKind::MissingMember,
                 Problem::Unsupported(_) => WarningKind::Unsupported,

@@ -6,6 +6,7 @@
 //! The result is the same in whatever order the search goes, but for the reasons, of which the first found is kept.
 
 mod assembly_location;
+mod carried;
 mod endings;
 mod explain;
 mod linkage;
@@ -18,9 +19,10 @@ mod unavailable;
 
 use cilc_types::MethodId;
 
+pub use crate::carried::{Carried, load_carried_assemblies};
 pub use crate::explain::{Reasons, Step, Warning, WarningKind};
 pub use crate::linkage::direct_target;
-pub use crate::openness::{FindSatellites, Opened, Openness, Reflection, load_carried_assemblies};
+pub use crate::openness::{FindSatellites, Opened, Openness, Reflection};
 pub use crate::preinit::{Constructors, mark_collectable};
 pub use crate::reached::{Demands, Functions, Node, Reached, Receiver};
 pub use crate::search::{listed_interfaces, run};
@@ -28,7 +30,7 @@ pub use crate::search::{listed_interfaces, run};
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub roots: Roots<'a>,
-    /// The program carries metadata and an interpreter.
+    /// The program carries metadata and a run-time compiler.
     pub is_open: bool,
     /// The P/Invokes that the linker binds, each as `LIBRARY` or `LIBRARY!FUNCTION`.
     pub direct_imports: &'a [String],

@@ -46,7 +46,7 @@ pub struct Demands {
 
 #[derive(Default)]
 pub struct Reached {
-    /// The program carries metadata and an interpreter.
+    /// The program carries metadata and a run-time compiler.
     pub is_open: bool,
     /// Code outside the program may bring objects of classes that it never constructs.
     pub has_unknown_classes: bool,
@@ -62,6 +62,8 @@ pub struct Reached {
     pub overlaps: Overlaps,
     /// Set if the search was given up because the program cannot be closed.
     pub opened_by: Option<Node>,
+    /// Only for an open program.
+    pub carried: crate::Carried,
     /// See [`crate::Opened::stale_roots`].
     pub stale_roots: Vec<usize>,
     /// In the order found.

@@ -1,4 +1,4 @@
-//! Finds where the program's own code generates or loads code at run time, which always throws.
+//! Finds where the program's own code generates or loads code at run time, which throws under `--closed`.
 //!
 //! Libraries often try that and fall back, so they get no warning. Nor does code that tests
 //! `RuntimeFeature.IsDynamicCodeSupported` first, since the importer has dropped it.
@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use crate::reached::{Functions, Reached};
 
-const EMIT: &str = "cilc does not support Reflection.Emit";
-const LOADING: &str = "cilc cannot load an assembly from a file or from bytes";
+const EMIT: &str = "a program built with --closed has no Reflection.Emit";
+const LOADING: &str = "a program built with --closed cannot load an assembly from a file or from bytes";
 
 /// The first such call in a function.
 pub struct Use {
@@ -33,7 +33,7 @@ pub fn uses(cx: &Context, reached: &Reached, functions: &Functions, projects: &[
         obstacle(types, method).map(|why| (symbol, format!("it calls {}, and {why}", types.method_display(method))))
     };
     let problems: FxHashMap<SymbolId, String> = methods().filter_map(problem).collect();
-    if problems.is_empty() {
+    if problems.is_empty() || reached.is_open {
         return Vec::new();
     }
     let is_own = |assembly| assembly == cx.options.input || projects.contains(&assembly);
@@ -53,11 +53,18 @@ fn obstacle(types: &TypeSystem, method: MethodId) -> Option<&'static str> {
         || types.signature(method).is_ok_and(|signature| signature.params.iter().any(|&param| types.is_array(param)));
     match (types.corelib_name(types.method_owner(method))?.1, types.method_name(method)) {
         ("AssemblyBuilder", "DefineDynamicAssembly") | ("DynamicMethod", ".ctor") => Some(EMIT),
+        (class, name) => loads_code(class, name, takes_bytes).then_some(LOADING),
+    }
+}
+
+/// Whether a method of the core library loads an assembly from a file or from bytes.
+pub fn loads_code(class: &str, method: &str, takes_bytes: impl FnOnce() -> bool) -> bool {
+    match (class, method) {
         ("Assembly", "LoadFile" | "LoadFrom" | "UnsafeLoadFrom")
         | ("AssemblyLoadContext", "LoadFromAssemblyPath" | "LoadFromNativeImagePath" | "LoadFromStream")
         | ("Activator", "CreateInstanceFrom")
-        | ("AppDomain", "ExecuteAssembly" | "CreateInstanceFrom" | "CreateInstanceFromAndUnwrap") => Some(LOADING),
-        ("Assembly" | "AppDomain", "Load") if takes_bytes() => Some(LOADING),
-        _ => None,
+        | ("AppDomain", "ExecuteAssembly" | "CreateInstanceFrom" | "CreateInstanceFromAndUnwrap") => true,
+        ("Assembly" | "AppDomain", "Load") => takes_bytes(),
+        _ => false,
     }
 }

@@ -29,18 +29,8 @@ pub fn read_file(path: &Path) -> &'static [u8] {
 
 /// The sections of a PE file and the address of its CLI header.
 pub fn pe_layout(file: &[u8]) -> Option<(Vec<Section>, u32)> {
-    let header = goblin::pe::header::Header::parse(file).ok()?;
-    let coff = header.coff_header;
-    let coff_start = header.dos_header.pe_pointer as usize + goblin::pe::header::SIZEOF_PE_MAGIC;
-    let mut offset = coff_start + goblin::pe::header::SIZEOF_COFF_HEADER + usize::from(coff.size_of_optional_header);
-    let sections = coff.sections(file, &mut offset).ok()?.into_iter().map(|section| Section {
-        virtual_address: section.virtual_address,
-        virtual_size: section.virtual_size,
-        file_offset: section.pointer_to_raw_data,
-        file_size: section.size_of_raw_data,
-    });
-    let directories = header.optional_header?.data_directories;
-    Some((sections.collect(), directories.get_clr_runtime_header()?.virtual_address))
+    let (sections, cli_header) = Image::read_headers(file).ok()?;
+    Some((sections, cli_header?))
 }
 
 pub fn open_image(file: &'static [u8]) -> Image {

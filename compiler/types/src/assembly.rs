@@ -1,16 +1,17 @@
 //! Loaded assemblies, and finding a type definition by name through forwarders and nesting.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 use cilc_metadata::{
     AssemblyIdentity, AssemblyRefRow, ExportedTypeRow, FieldRow, Image, Metadata, MethodSig, Row, Table, Token,
     TypeDefRow, TypeRefRow, TypeSig,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::definition::Definition;
-use crate::system::{cached, leak};
-use crate::{AssemblyId, Error, MethodDefId, MethodId, Result, TypeDefId, TypeSystem};
+use crate::row_cache::RowCache;
+use crate::system::{CORELIB_NAME, cached, leak};
+use crate::{AssemblyId, Error, MethodDefId, MethodId, Result, TypeDefId, TypeId, TypeSystem};
 
 /// An AssemblyRef with this flag holds a whole public key rather than its token.
 const FULL_PUBLIC_KEY: u32 = 0x1;
@@ -19,6 +20,15 @@ const FULL_PUBLIC_KEY: u32 = 0x1;
 pub trait AssemblyLoader {
     /// `Ok(None)` if there is no such assembly; `Err` with the reason if its file is unusable.
     fn load(&self, simple_name: &str) -> std::result::Result<Option<LoadedAssembly>, String>;
+
+    /// Why there is no assembly of this name, if that is so only because of how the program was built.
+    fn excuse(&self, _simple_name: &str) -> Option<String> {
+        None
+    }
+
+    /// Hears of a reference that no name leads to. It may unwind, to have the query start again once the reference has
+    /// been [bound](TypeSystem::bind_reference): every query leaves the type system sound if it is unwound.
+    fn miss(&self, _requester: AssemblyId, _reference: AssemblyRefRow) {}
 }
 
 pub struct LoadedAssembly {
@@ -31,10 +41,15 @@ pub(crate) struct Assembly {
     pub image: Image,
     identity: AssemblyIdentity,
     is_framework: bool,
+    /// See [`TypeSystem::add_unlisted_assembly`].
+    is_unlisted: bool,
     pub is_debug_build: OnceCell<bool>,
-    names: OnceCell<TypeNames>,
+    names: OnceCell<RefCell<TypeNames>>,
+    /// The types that are still being built.
+    pub unfinished: RefCell<FxHashSet<TypeDefRow>>,
     // What has been worked out for each row of a table.
     pub definitions: RowCache<&'static Definition>,
+    pub references: RowCache<AssemblyId>,
     type_refs: RowCache<TypeDefId>,
     pub type_specs: RowCache<&'static TypeSig>,
     pub method_definitions: RowCache<&'static crate::method::MethodDefinition>,
@@ -43,20 +58,8 @@ pub(crate) struct Assembly {
     pub field_refs: RowCache<(TypeDefId, FieldRow)>,
 }
 
-pub(crate) struct RowCache<T>(Box<[OnceCell<T>]>);
-
-impl<T> RowCache<T> {
-    fn new(metadata: &Metadata, table: Table) -> Self {
-        Self((0..metadata.row_count(table)).map(|_| OnceCell::new()).collect())
-    }
-
-    pub fn cell(&self, row: impl Row) -> &OnceCell<T> {
-        &self.0[row.index()]
-    }
-}
-
 #[derive(Default)]
-struct TypeNames {
+pub(crate) struct TypeNames {
     /// A TypeDef or an ExportedType, by namespace and name.
     top_level: FxHashMap<(&'static str, &'static str), Token>,
     nested: FxHashMap<(TypeDefRow, &'static str, &'static str), TypeDefRow>,
@@ -74,27 +77,24 @@ impl TypeNames {
                 names.top_level.insert((exported.namespace, exported.name), row.token());
             }
         }
-        for row in metadata.rows::<TypeDefRow>() {
-            let definition = metadata.type_def(row);
-            if let Some(enclosing) = metadata.enclosing_type(row) {
-                names.nested.insert((enclosing, definition.namespace, definition.name), row);
-            } else {
-                names.top_level.insert((definition.namespace, definition.name), row.token());
-            }
-        }
+        metadata.rows().for_each(|row| names.add(metadata, row));
         names
+    }
+
+    pub fn add(&mut self, metadata: &Metadata, row: TypeDefRow) {
+        let definition = metadata.type_def(row);
+        if let Some(enclosing) = metadata.enclosing_type(row) {
+            self.nested.insert((enclosing, definition.namespace, definition.name), row);
+        } else {
+            self.top_level.insert((definition.namespace, definition.name), row.token());
+        }
     }
 }
 
 impl TypeSystem {
     /// Adds an assembly that the loader need not know. If one of its name is loaded, that one stays.
     pub fn add_assembly(&self, loaded: LoadedAssembly) -> Result<AssemblyId> {
-        let LoadedAssembly { image, is_framework } = loaded;
-        let metadata = image.metadata();
-        let Some(identity) = image.identity() else {
-            let module = metadata.rows().next().map_or("", |row| metadata.module(row).name);
-            return Err(Error::BadImage { assembly: module.into(), reason: "it has no assembly manifest".into() });
-        };
+        let identity = identity_of(&loaded.image)?;
         // The satellites of one assembly all have the same name.
         let key = if identity.culture.is_empty() || !identity.name.ends_with(".resources") {
             identity.name.to_lowercase()
@@ -104,11 +104,41 @@ impl TypeSystem {
         if let Some(&Ok(Some(existing))) = self.assembly_names.borrow().get(&key) {
             return Ok(existing);
         }
-        let mut assemblies = self.assemblies.borrow_mut();
+        let id = self.push_assembly(loaded, identity, false);
+        self.assembly_names.borrow_mut().insert(key, Ok(Some(id)));
+        Ok(id)
+    }
+
+    /// Adds an assembly that no name leads to. Its own references lead nowhere either, until they have been bound.
+    pub fn add_unlisted_assembly(&self, image: Image) -> Result<AssemblyId> {
+        let identity = identity_of(&image)?;
+        Ok(self.push_assembly(LoadedAssembly { image, is_framework: false }, identity, true))
+    }
+
+    pub fn is_unlisted(&self, assembly: AssemblyId) -> bool {
+        self.assembly(assembly).is_unlisted
+    }
+
+    /// Whether any part of a type is from an assembly that is unlisted.
+    pub fn mentions_unlisted(&self, ty: TypeId) -> bool {
+        self.is_unlisted(self.type_assembly(ty)) || self.kind(ty).components().any(|part| self.mentions_unlisted(part))
+    }
+
+    /// The first binding stays.
+    pub fn bind_reference(&self, assembly: AssemblyId, row: AssemblyRefRow, target: AssemblyId) {
+        self.assembly(assembly).references.cell(row).get_or_init(|| target);
+    }
+
+    fn push_assembly(&self, loaded: LoadedAssembly, identity: AssemblyIdentity, is_unlisted: bool) -> AssemblyId {
+        let LoadedAssembly { image, is_framework } = loaded;
+        let (metadata, mut assemblies) = (image.metadata(), self.assemblies.borrow_mut());
         let id = AssemblyId(assemblies.len() as u32);
         assemblies.push(leak(Assembly {
             identity,
             is_framework,
+            is_unlisted,
+            unfinished: RefCell::default(),
+            references: RowCache::new(metadata, Table::AssemblyRef),
             is_debug_build: OnceCell::new(),
             names: OnceCell::new(),
             definitions: RowCache::new(metadata, Table::TypeDef),
@@ -120,8 +150,7 @@ impl TypeSystem {
             field_refs: RowCache::new(metadata, Table::MemberRef),
             image,
         }));
-        self.assembly_names.borrow_mut().insert(key, Ok(Some(id)));
-        Ok(id)
+        id
     }
 
     /// The assembly with a simple name, asking the loader if need be.
@@ -135,6 +164,9 @@ impl TypeSystem {
             return known.clone();
         }
         let result = match self.loader.load(name) {
+            Ok(None) if let Some(excuse) = self.loader.excuse(name) => {
+                Err(Error::LeftOut { name: name.into(), excuse })
+            }
             Ok(loaded) => loaded.map(|loaded| self.add_assembly(loaded)).transpose(),
             Err(reason) => Err(Error::BadImage { assembly: name.into(), reason }),
         };
@@ -144,8 +176,14 @@ impl TypeSystem {
 
     /// The assembly that a row of `assembly`'s AssemblyRef table names.
     pub fn referenced_assembly(&self, assembly: AssemblyId, row: AssemblyRefRow) -> Result<AssemblyId> {
+        if let Some(&bound) = self.assembly(assembly).references.cell(row).get() {
+            return Ok(bound);
+        }
         let reference = self.metadata(assembly).assembly_ref(row);
-        self.try_load_assembly(reference.name)?.ok_or_else(|| {
+        let goes_by_name = !self.is_unlisted(assembly) || reference.name == CORELIB_NAME;
+        let found = if goes_by_name { self.try_load_assembly(reference.name)? } else { None };
+        found.ok_or_else(|| {
+            self.loader.miss(assembly, row);
             let key = reference.public_key_or_token;
             let token = if reference.flags & FULL_PUBLIC_KEY != 0 { public_key_token(key) } else { key.to_vec() };
             let version = [reference.major, reference.minor, reference.build, reference.revision];
@@ -213,9 +251,9 @@ impl TypeSystem {
         Error::BadImage { assembly: self.assembly_name(assembly).into(), reason: reason.to_string() }
     }
 
-    fn type_names(&self, assembly: AssemblyId) -> &'static TypeNames {
+    pub(crate) fn type_names(&self, assembly: AssemblyId) -> &'static RefCell<TypeNames> {
         let assembly = self.assembly(assembly);
-        assembly.names.get_or_init(|| TypeNames::new(assembly.image.metadata()))
+        assembly.names.get_or_init(|| TypeNames::new(assembly.image.metadata()).into())
     }
 
     pub(crate) fn missing_type(&self, assembly: AssemblyId, namespace: &str, name: &str) -> Error {
@@ -226,7 +264,7 @@ impl TypeSystem {
     pub(crate) fn find_top_level(&self, assembly: AssemblyId, namespace: &str, name: &str) -> Result<TypeDefId> {
         let metadata = self.metadata(assembly);
         let missing = || self.missing_type(assembly, namespace, name);
-        let token = *self.type_names(assembly).top_level.get(&(namespace, name)).ok_or_else(missing)?;
+        let token = *self.type_names(assembly).borrow().top_level.get(&(namespace, name)).ok_or_else(missing)?;
         if let Some(row) = metadata.row(token) {
             return Ok(TypeDefId { assembly, row });
         }
@@ -237,7 +275,7 @@ impl TypeSystem {
 
     pub(crate) fn find_nested(&self, enclosing: TypeDefId, namespace: &str, name: &str) -> Result<TypeDefId> {
         let assembly = enclosing.assembly;
-        match self.type_names(assembly).nested.get(&(enclosing.row, namespace, name)) {
+        match self.type_names(assembly).borrow().nested.get(&(enclosing.row, namespace, name)) {
             Some(&row) => Ok(TypeDefId { assembly, row }),
             None => Err(self.missing_type(assembly, namespace, name)),
         }
@@ -270,8 +308,15 @@ impl TypeSystem {
     }
 }
 
+fn identity_of(image: &Image) -> Result<AssemblyIdentity> {
+    image.identity().ok_or_else(|| {
+        let module = image.metadata().rows().next().map_or("", |row| image.metadata().module(row).name);
+        Error::BadImage { assembly: module.into(), reason: "it has no assembly manifest".into() }
+    })
+}
+
 /// The last eight bytes of the key's SHA-1, reversed.
-fn public_key_token(key: &[u8]) -> Vec<u8> {
+pub(crate) fn public_key_token(key: &[u8]) -> Vec<u8> {
     if key.is_empty() {
         return Vec::new();
     }

@@ -90,7 +90,7 @@ impl TypeSystem {
 
     /// Decodes a row of `assembly`'s CustomAttribute table.
     pub fn attribute_arguments(&self, assembly: AssemblyId, attribute: CustomAttribute) -> Result<AttributeArguments> {
-        let context = GenericContext { assembly, type_args: &[], method_args: &[] };
+        let context = GenericContext::of(assembly);
         let signature = self.signature(self.resolve_method(context, attribute.constructor)?)?;
         let params: Option<Vec<_>> = signature.params.iter().map(|&param| self.attribute_type(param)).collect();
         let params =

@@ -121,9 +121,14 @@ impl TypeSystem {
     pub(crate) fn load_definition(&self, id: TypeDefId) -> Result<()> {
         let definition = self.def(id);
         if definition.supertypes.get().is_none() {
+            if self.assembly(id.assembly).unfinished.borrow().contains(&id.row) {
+                let (name, assembly) = (self.definition_full_name(id), self.assembly_full_name(id.assembly));
+                return Err(Error::TypeLoad { name, assembly, reason: None });
+            }
             if definition.is_loading.replace(true) {
                 return Ok(());
             }
+            scopeguard::defer!(definition.is_loading.set(false));
             let supertypes = self.guarded(|| self.resolve_supertypes(id));
             let too_deep = || Err(self.type_load_error(id, "its base types nest too deeply"));
             definition.supertypes.get_or_init(|| supertypes.unwrap_or_else(too_deep));
@@ -186,6 +191,6 @@ impl TypeSystem {
 
     /// The context in which a definition's own tokens mean what they do for `ty`.
     pub fn type_context(&self, ty: TypeId) -> GenericContext {
-        GenericContext { assembly: self.type_assembly(ty), type_args: self.type_args(ty), method_args: &[] }
+        GenericContext { type_args: self.type_args(ty), ..GenericContext::of(self.type_assembly(ty)) }
     }
 }

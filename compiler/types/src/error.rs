@@ -6,6 +6,9 @@ pub enum Error {
     /// `name` is the display name of the reference, with its version.
     #[error("Could not load file or assembly '{name}'. The system cannot find the file specified.")]
     MissingAssembly { name: String },
+    /// The framework has the assembly, but this program does not.
+    #[error("Could not load file or assembly '{name}'. {excuse}")]
+    LeftOut { name: String, excuse: String },
     #[error("Could not load type '{name}' from assembly '{assembly}'{}.", because(.reason))]
     TypeLoad { name: String, assembly: String, reason: Option<&'static str> },
     /// The type's own declaration breaks a rule of layout, so nothing about the build is amiss.
@@ -26,6 +29,7 @@ impl Error {
     pub fn exception_type(&self) -> &'static str {
         match self {
             Self::MissingAssembly { .. } => "System.IO.FileNotFoundException",
+            Self::LeftOut { .. } => "System.IO.FileLoadException",
             Self::TypeLoad { .. } | Self::InvalidLayout { .. } => "System.TypeLoadException",
             Self::MissingMethod { .. } => "System.MissingMethodException",
             Self::MissingField { .. } => "System.MissingFieldException",

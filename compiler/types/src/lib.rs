@@ -12,10 +12,12 @@
 
 mod assembly;
 mod attributes;
+mod building;
 mod cast;
 mod constraints;
 mod definition;
 mod dispatch;
+mod dynamic_method;
 mod error;
 mod expansion;
 mod field;
@@ -30,6 +32,7 @@ mod names;
 mod placement;
 mod queries;
 mod resolve;
+mod row_cache;
 mod system;
 mod type_name;
 mod vtable;
@@ -38,6 +41,7 @@ pub use assembly::{AssemblyLoader, LoadedAssembly};
 pub use attributes::AttributeTarget;
 pub use cilc_metadata::{CallKind, Primitive};
 pub use dispatch::Dispatch;
+pub use dynamic_method::{DynamicMethod, ScopeEntry};
 pub use error::{Error, Result};
 pub use ids::{AssemblyId, FieldId, MethodDefId, MethodId, TypeDefId, TypeId};
 pub use intern::{GenericOwner, Signature, TypeKind};

@@ -16,6 +16,8 @@ pub enum MethodKind {
     Defined(MethodDefId),
     /// One of the methods that the runtime gives every array type.
     Array(ArrayMethod),
+    /// The number only tells it from the others: see [`crate::DynamicMethod`].
+    Dynamic(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -100,6 +102,10 @@ impl TypeSystem {
                     (row.name, row.flags, row.impl_flags)
                 }
                 MethodKind::Array(method) => (method.name(), flags::method::PUBLIC, flags::method_impl::RUNTIME),
+                // What is inlined is remembered, and would outlast the method.
+                MethodKind::Dynamic(_) => {
+                    ("DynamicMethod", flags::method::PUBLIC | flags::method::STATIC, flags::method_impl::NO_INLINING)
+                }
             };
             let mut methods = self.methods.borrow_mut();
             methods.push(leak(MethodData { key, name, flags, impl_flags, signature: OnceCell::new() }));
@@ -139,6 +145,12 @@ impl TypeSystem {
 
     pub fn array_method(&self, array: TypeId, method: ArrayMethod) -> MethodId {
         self.intern_method(MethodKey { owner: array, kind: MethodKind::Array(method), args: &[] })
+    }
+
+    /// An id that has yet to be given its [`crate::DynamicMethod`]. It may be given one after another.
+    pub fn new_dynamic_method(&self, owner: TypeId) -> MethodId {
+        let number = self.methods.borrow().len() as u32;
+        self.intern_method(MethodKey { owner, kind: MethodKind::Dynamic(number), args: &[] })
     }
 
     /// The same method with other type arguments. Panics unless there are as many as it takes.
@@ -206,7 +218,7 @@ impl TypeSystem {
         self.method_data(method).key.kind
     }
 
-    /// `None` for the methods of arrays.
+    /// `None` for the methods of arrays, and for dynamic ones.
     pub fn method_definition(&self, method: MethodId) -> Option<MethodDefId> {
         if let MethodKind::Defined(definition) = self.method_kind(method) { Some(definition) } else { None }
     }
@@ -278,23 +290,29 @@ impl TypeSystem {
         match self.method_kind(method) {
             MethodKind::Defined(definition) => self.method_counts(definition).1,
             MethodKind::Array(kind) => self.array_signature(self.method_owner(method), kind).params.len(),
+            MethodKind::Dynamic(_) => self.signature(method).map_or(0, |signature| signature.params.len()),
         }
     }
 
     /// The context in which the tokens in a method's body are resolved.
     pub fn context(&self, method: MethodId) -> GenericContext {
-        GenericContext { method_args: self.method_args(method), ..self.type_context(self.method_owner(method)) }
+        let scope = matches!(self.method_kind(method), MethodKind::Dynamic(_)).then_some(method);
+        GenericContext { method_args: self.method_args(method), scope, ..self.type_context(self.method_owner(method)) }
     }
 
     pub fn signature(&self, method: MethodId) -> Result<Signature> {
         let data = self.method_data(method);
-        let signature = cached(&data.signature, || match data.key.kind {
-            MethodKind::Defined(definition) => {
+        match data.key.kind {
+            MethodKind::Defined(definition) => cached(&data.signature, || {
                 self.resolve_method_sig(self.context(method), self.raw_signature(definition)?)
+            })
+            .copied(),
+            MethodKind::Array(kind) => Ok(*data.signature.get_or_init(|| self.array_signature(data.key.owner, kind))),
+            MethodKind::Dynamic(_) => {
+                let gone = || Error::MissingMethod { name: data.name.to_owned() };
+                self.dynamic_method(method).map(|dynamic| dynamic.signature).ok_or_else(gone)
             }
-            MethodKind::Array(kind) => Ok(self.array_signature(data.key.owner, kind)),
-        });
-        signature.copied()
+        }
     }
 
     /// The signature as metadata spells it, custom modifiers included.
@@ -325,7 +343,9 @@ impl TypeSystem {
 
     /// `None` for a method without IL.
     pub fn body(&self, method: MethodId) -> Result<Option<MethodBody>> {
-        let Some(definition @ MethodDefId { assembly, row }) = self.method_definition(method) else { return Ok(None) };
+        let Some(definition @ MethodDefId { assembly, row }) = self.method_definition(method) else {
+            return Ok(self.dynamic_method(method).and_then(|dynamic| dynamic.body.clone()));
+        };
         let read = || self.image(assembly).method_body(row).map_err(|error| self.bad_image(assembly, error));
         cached(&self.method_def(definition).body, read).cloned()
     }

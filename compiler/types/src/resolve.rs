@@ -1,12 +1,14 @@
 //! From the tokens and signatures in an assembly to exact types, methods and fields.
 
+use std::borrow::Cow;
+
 use cilc_metadata::{FieldRow, MemberRefRow, MethodBody, MethodSig, Row, Table, Token, TypeSig, TypeSpecRow};
 
 use crate::intern::TypeList;
 use crate::system::{cached, leak};
 use crate::{
-    ArrayMethod, AssemblyId, Error, FieldId, MethodDefId, MethodId, Result, Signature, TypeDefId, TypeId, TypeKind,
-    TypeSystem,
+    ArrayMethod, AssemblyId, Error, FieldId, MethodDefId, MethodId, Result, ScopeEntry, Signature, TypeDefId, TypeId,
+    TypeKind, TypeSystem,
 };
 
 /// Where a token is read: its assembly, and what `!n` and `!!n` stand for.
@@ -16,6 +18,15 @@ pub struct GenericContext {
     pub assembly: AssemblyId,
     pub type_args: &'static [TypeId],
     pub method_args: &'static [TypeId],
+    /// A [dynamic method](crate::DynamicMethod), whose own list the tokens then refer to.
+    pub scope: Option<MethodId>,
+}
+
+impl GenericContext {
+    /// One with no type arguments.
+    pub fn of(assembly: AssemblyId) -> GenericContext {
+        GenericContext { assembly, type_args: &[], method_args: &[], scope: None }
+    }
 }
 
 /// The operand of `ldtoken`.
@@ -40,12 +51,23 @@ impl TypeSystem {
     /// Does not lay the type out, which could need a definition that is still loading.
     pub(crate) fn resolve_type_lazily(&self, context: GenericContext, token: Token) -> Result<TypeId> {
         if token.table() != Some(Table::TypeSpec) {
-            return self.open_type(self.resolve_definition(context.assembly, token)?);
+            return self.resolve_name(context, token);
         }
         self.resolve_type_sig(context, self.type_spec(context.assembly, token)?)
     }
 
+    /// For a token that is no TypeSpec.
+    fn resolve_name(&self, context: GenericContext, token: Token) -> Result<TypeId> {
+        match self.in_scope(context, token) {
+            Some(ScopeEntry::Member(TokenTarget::Type(ty))) => Ok(ty),
+            _ => self.open_type(self.resolve_definition(context.assembly, token)?),
+        }
+    }
+
     pub fn resolve_method(&self, context: GenericContext, token: Token) -> Result<MethodId> {
+        if let Some(ScopeEntry::Member(TokenTarget::Method(method))) = self.in_scope(context, token) {
+            return Ok(method);
+        }
         let assembly = context.assembly;
         let metadata = self.metadata(assembly);
         if let Some(row) = metadata.row(token) {
@@ -68,6 +90,9 @@ impl TypeSystem {
     }
 
     pub fn resolve_field(&self, context: GenericContext, token: Token) -> Result<FieldId> {
+        if let Some(ScopeEntry::Member(TokenTarget::Field(field))) = self.in_scope(context, token) {
+            return Ok(field);
+        }
         let assembly = context.assembly;
         let metadata = self.metadata(assembly);
         if let Some(row) = metadata.row::<FieldRow>(token) {
@@ -103,18 +128,21 @@ impl TypeSystem {
 
     /// Resolves the operand of `calli`.
     pub fn resolve_signature(&self, context: GenericContext, token: Token) -> Result<Signature> {
-        let signature = MethodSig::decode(self.stand_alone_blob(context.assembly, token)?);
+        let signature = MethodSig::decode(&self.stand_alone_blob(context, token)?);
         self.resolve_method_sig(context, &signature.map_err(|error| self.bad_image(context.assembly, error))?)
     }
 
     /// Resolves the operand of `ldstr`.
     pub fn resolve_string(&self, context: GenericContext, token: Token) -> Result<Vec<u16>> {
+        if let Some(ScopeEntry::Text(text)) = self.in_scope(context, token) {
+            return Ok(text);
+        }
         self.metadata(context.assembly).user_string(token).map_err(|error| self.bad_image(context.assembly, error))
     }
 
     pub fn locals(&self, context: GenericContext, body: &MethodBody) -> Result<Vec<Local>> {
         let Some(token) = body.locals else { return Ok(Vec::new()) };
-        let locals = TypeSig::decode_locals(self.stand_alone_blob(context.assembly, token)?);
+        let locals = TypeSig::decode_locals(&self.stand_alone_blob(context, token)?);
         let resolve = |local: &TypeSig| {
             let pinned = matches!(local.unmodified(), TypeSig::Pinned(_));
             Ok(Local { ty: self.resolve_type_sig(context, local)?, pinned })
@@ -130,9 +158,10 @@ impl TypeSystem {
         };
         Ok(match signature {
             TypeSig::Primitive(primitive) => TypeId::primitive(*primitive),
-            TypeSig::Named(token) => self.open_type(self.resolve_definition(context.assembly, *token)?)?,
+            TypeSig::Named(token) => self.resolve_name(context, *token)?,
             TypeSig::Instance(token, args) => {
-                let definition = self.resolve_definition(context.assembly, *token)?;
+                let in_scope = context.scope.and_then(|_| self.definition(self.resolve_name(context, *token).ok()?));
+                let definition = in_scope.map_or_else(|| self.resolve_definition(context.assembly, *token), Ok)?;
                 self.named_type(definition, &self.resolve_type_sigs(context, args)?)?
             }
             TypeSig::Vector(element) => self.vector_of(resolve(element)?),
@@ -178,8 +207,12 @@ impl TypeSystem {
         self.metadata(assembly).row(token).ok_or_else(wrong)
     }
 
-    fn stand_alone_blob(&self, assembly: AssemblyId, token: Token) -> Result<&'static [u8]> {
-        Ok(self.metadata(assembly).stand_alone_sig(self.expect_row(assembly, token, "a signature")?).signature)
+    fn stand_alone_blob(&self, context: GenericContext, token: Token) -> Result<Cow<'static, [u8]>> {
+        if let Some(ScopeEntry::Signature(blob)) = self.in_scope(context, token) {
+            return Ok(blob.into());
+        }
+        let row = self.expect_row(context.assembly, token, "a signature")?;
+        Ok(self.metadata(context.assembly).stand_alone_sig(row).signature.into())
     }
 
     /// Whether a MemberRef's parent has the same definition in every context, unlike `!0`.

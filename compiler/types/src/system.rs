@@ -1,6 +1,7 @@
 //! The state behind every query. The queries themselves are in the other modules, by topic.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 
 use cilc_metadata::Primitive;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,9 +9,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::assembly::Assembly;
 use crate::intern::TypeData;
 use crate::method::{MethodData, MethodKey};
-use crate::{AssemblyId, AssemblyLoader, Dispatch, FieldId, MethodId, Result, TypeDefId, TypeId, TypeKind, WellKnown};
+use crate::{
+    AssemblyId, AssemblyLoader, Dispatch, DynamicMethod, FieldId, MethodId, Result, TypeDefId, TypeId, TypeKind,
+    WellKnown,
+};
 
-const CORELIB_NAME: &str = "System.Private.CoreLib";
+pub(crate) const CORELIB_NAME: &str = "System.Private.CoreLib";
 
 /// How deeply loading one thing may depend on loading another. Only cycles get this far.
 const MAX_RECURSION: u32 = 256;
@@ -40,6 +44,7 @@ pub struct TypeSystem {
     pub(crate) method_ids: RefCell<FxHashMap<MethodKey, MethodId>>,
     pub(crate) field_types: RefCell<FxHashMap<FieldId, TypeId>>,
     pub(crate) dispatches: RefCell<FxHashMap<(TypeId, MethodId), Dispatch>>,
+    pub(crate) dynamic_methods: RefCell<FxHashMap<MethodId, Rc<DynamicMethod>>>,
     known: OnceCell<WellKnown>,
     recursion: Cell<u32>,
 }
@@ -59,6 +64,7 @@ impl TypeSystem {
             method_ids: RefCell::default(),
             field_types: RefCell::default(),
             dispatches: RefCell::default(),
+            dynamic_methods: RefCell::default(),
             known: OnceCell::new(),
             recursion: Cell::new(0),
         };
@@ -92,9 +98,8 @@ impl TypeSystem {
             return None;
         }
         self.recursion.set(depth + 1);
-        let result = step();
-        self.recursion.set(depth);
-        Some(result)
+        scopeguard::defer!(self.recursion.set(depth));
+        Some(step())
     }
 }
 

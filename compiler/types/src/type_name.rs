@@ -17,7 +17,7 @@ impl TypeSystem {
     /// Resolves a name as `Type.GetType` would if called from `assembly`: names that are not
     /// assembly-qualified are sought there, and then in the core library.
     pub fn parse_type_name(&self, assembly: AssemblyId, name: &str) -> Result<TypeId> {
-        self.parse_type_name_in(GenericContext { assembly, type_args: &[], method_args: &[] }, name)
+        self.parse_type_name_in(GenericContext::of(assembly), name)
     }
 
     /// Like [`Self::parse_type_name`], where `!0` and `!!0` stand for the context's type arguments.

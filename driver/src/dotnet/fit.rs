@@ -25,8 +25,11 @@ pub fn check_replacements(types: &TypeSystem, support: AssemblyId, names: &[Stri
 /// Says which type or member the runtime's code refers to in vain. It refers only to the core library.
 pub fn check_uses(types: &TypeSystem, support: AssemblyId) -> Result<(), String> {
     // Whether a generic type has a member does not depend on its arguments.
-    let context =
-        GenericContext { assembly: support, type_args: &[TypeId::OBJECT; 8], method_args: &[TypeId::OBJECT; 8] };
+    let context = GenericContext {
+        type_args: &[TypeId::OBJECT; 8],
+        method_args: &[TypeId::OBJECT; 8],
+        ..GenericContext::of(support)
+    };
     let metadata = types.metadata(support);
     let classes = metadata.rows::<TypeRefRow>().map(Row::token);
     let mut references = classes.chain(metadata.rows::<MemberRefRow>().map(Row::token));

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use cilc_metadata::{
-    AssemblyIdentity, AssemblyRefRow, AssemblyRow, AttributeType, Image, Primitive, Row, Section, decode_attribute,
+    AssemblyIdentity, AssemblyRefRow, AssemblyRow, AttributeType, Image, Primitive, Row, decode_attribute,
 };
 use goblin::pe::header::{Header, SIZEOF_COFF_HEADER, SIZEOF_PE_MAGIC};
 use goblin::pe::section_table::SectionTable;
@@ -32,8 +32,6 @@ impl Assembly {
         Self::parse(path, fs::read(path).map_err(unreadable)?.leak())
     }
 
-    /// Only the headers are read as PE. The machine is not checked: IL is the same for all, and a ReadyToRun image,
-    /// whose machine field is scrambled by its operating system, keeps its IL beside the native code that we ignore.
     pub fn parse(path: &Path, bytes: &'static [u8]) -> Result<Self> {
         if bytes.starts_with(b"\x7fELF") {
             return Err(native_code(path, bytes));
@@ -42,16 +40,8 @@ impl Assembly {
             return Err(Error::about(Code::NotAnAssembly, path, "is not a .NET assembly")
                 .help("give the .dll that `dotnet build` wrote, a .cs, .vb or .fs file, or a project file"));
         }
-        let header = Header::parse(bytes).map_err(|cause| damaged(path, cause))?;
-        let sections = sections_of(&header, bytes).map_err(|cause| damaged(path, cause))?;
-        if sections.iter().any(|section| section.file_offset as usize + section.file_size as usize > bytes.len()) {
-            return Err(damaged(path, "the file ends before its last section does"));
-        }
-        let optional_header = header.optional_header.ok_or_else(|| damaged(path, "it has no optional header"))?;
-        let cli_header =
-            optional_header.data_directories.get_clr_runtime_header().ok_or_else(|| native_code(path, bytes))?;
-
-        let image = Image::new(bytes, sections, cli_header.virtual_address).map_err(|cause| damaged(path, cause))?;
+        let image =
+            Image::parse(bytes).map_err(|cause| damaged(path, cause))?.ok_or_else(|| native_code(path, bytes))?;
         let identity = image.identity().ok_or_else(|| {
             Error::about(Code::NotAnAssembly, path, "is a module without a manifest, not an assembly")
         })?;
@@ -97,16 +87,6 @@ pub(super) fn section_table(header: &Header, bytes: &[u8]) -> goblin::error::Res
         + SIZEOF_COFF_HEADER
         + usize::from(header.coff_header.size_of_optional_header);
     header.coff_header.sections(bytes, &mut offset)
-}
-
-fn sections_of(header: &Header, bytes: &[u8]) -> goblin::error::Result<Vec<Section>> {
-    let sections = section_table(header, bytes)?.into_iter().map(|section| Section {
-        virtual_address: section.virtual_address,
-        virtual_size: section.virtual_size,
-        file_offset: section.pointer_to_raw_data,
-        file_size: section.size_of_raw_data,
-    });
-    Ok(sections.collect())
 }
 
 fn damaged(path: &Path, cause: impl Display) -> Error {

@@ -4,7 +4,7 @@ use core::ffi::CStr;
 use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{Acquire, Release};
 
-use cilc_abi::trace::{ChunkHeader, FunctionEntry, INTERPRETED, INTERPRETED_OFFSET_SHIFT, method_flags};
+use cilc_abi::trace::{ChunkHeader, FunctionEntry, RUN_TIME, method_flags};
 use gimli::{EndianSlice, LittleEndian, Reader};
 
 use crate::{os, program};
@@ -168,12 +168,14 @@ impl Index {
 impl TraceFrame {
     /// The innermost frame at a return address.
     fn find(index: Index, return_address: usize) -> Option<TraceFrame> {
-        if return_address & INTERPRETED != 0 {
-            let start = Some(return_address % (1 << INTERPRETED_OFFSET_SHIFT)).filter(|&start| start != 0)?;
-            // SAFETY: the interpreter has made a chunk there.
-            let frame = unsafe { Chunk::at(start as *const u8) }.frame(start, 0, size_of::<ChunkHeader>() as u32)?;
-            let il_offset = ((return_address & !INTERPRETED) >> INTERPRETED_OFFSET_SHIFT) as i32 - 1;
-            return Some(TraceFrame { il_offset, ..frame });
+        if return_address & RUN_TIME != 0 {
+            let prefix = Some(return_address & !RUN_TIME).filter(|&prefix| prefix != 0)?;
+            // SAFETY: the run-time compiler has made a chunk round this address, and keeps it for good.
+            unsafe {
+                let offset = (prefix as *const u32).read_unaligned();
+                let start = prefix + size_of::<u32>() - offset as usize;
+                return Chunk::at(start as *const u8).frame(start, 0, offset);
+            }
         }
         let call = return_address.wrapping_sub(1);
         let (chunk, function) = index.function_at(call)?;

@@ -45,4 +45,5 @@ internal static class FrameFlags
     public const uint Framework = 0x4;
     public const uint InlinedInFramework = 0x8;
     public const uint Diagnostics = 0x10;
+    public const uint Numbered = 0x40;
 }

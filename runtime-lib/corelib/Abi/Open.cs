@@ -6,6 +6,7 @@ internal enum FailureClass
 {
     Argument,
     BadImageFormat,
+    FileLoad,
     FileNotFound,
     MissingField,
     MissingMethod,
@@ -21,6 +22,5 @@ internal enum Entry
     FunctionPointer,
     Selector,
     Invoker,
-    Gatherer,
     Shift,
 }

@@ -45,7 +45,10 @@ internal sealed unsafe class TraceLine
     public int ILOffset => frame.ILOffset;
     public int NativeOffset => frame.NativeOffset;
 
-    /// <summary>In the MethodDef table of its assembly.</summary>
+    /// <summary>The method was loaded or generated at run time.</summary>
+    public bool IsNumbered => Has(FrameFlags.Numbered);
+
+    /// <summary>In the MethodDef table of its assembly; or the runtime's number for it, if it <see cref="IsNumbered"/>.</summary>
     public int Row => frame.Row;
 
     /// <summary>Only in a closed program.</summary>

@@ -56,9 +56,11 @@ internal static unsafe class NativeLibraries
     {
         if (ResolverOf(importer) is { } resolver && resolver.Resolve(name, resolver.Assembly, searchPath) is not 0 and nint resolved)
             return resolved;
+        if (Intrinsics.IsOpen() && Binding.OwnNativeLibrary(importer, name) is not 0 and nint own)
+            return own;
         string errors = "";
         nint handle = Find(name) is not 0 and nint known ? known : OpenEmbedded(name);
-        if (handle == 0 && (handle = Probe(name, searchPath, ref errors)) != 0)
+        if (handle == 0 && (handle = Probe(name, Lifetime.BaseDirectory(), searchPath, ref errors)) != 0)
         {
             using (gate.Enter())
                 loaded = new Loaded(name, handle, loaded);
@@ -96,11 +98,11 @@ internal static unsafe class NativeLibraries
     }
 
     /// <summary>
-    /// Tries the name with and without <c>lib</c> and <c>.so</c>, each beside the executable and then by the system's
+    /// Tries the name with and without <c>lib</c> and <c>.so</c>, each in the directory and then by the system's
     /// search. A search path can rule out either place, except for the libraries that the host would have offered.
     /// </summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
-    private static nint Probe(string name, DllImportSearchPath? searchPath, ref string errors)
+    public static nint Probe(string name, string directory, DllImportSearchPath? searchPath, ref string errors)
     {
         bool hasDirectory = false, hasSuffix = false;
         for (int i = 0; i < name.Length; i++)
@@ -112,7 +114,6 @@ internal static unsafe class NativeLibraries
             return Open(name, ref errors);
         bool besideExecutable = searchPath is not { } path || (path & DllImportSearchPath.AssemblyDirectory) != 0;
         bool bySystem = searchPath != DllImportSearchPath.AssemblyDirectory;
-        string directory = Lifetime.BaseDirectory();
         for (int variant = 0; variant < 4; variant += hasDirectory ? 2 : 1)
         {
             string file = (variant % 2 == 0 ? "" : "lib") + name + (hasSuffix == variant < 2 ? "" : ".so");
@@ -191,7 +192,7 @@ internal static unsafe class NativeLibraries
     private static nint LoadLibraryByName(string name, Assembly assembly, DllImportSearchPath? searchPath, bool throwOnError)
     {
         string errors = "";
-        nint handle = OpenEmbedded(name) is not 0 and nint embedded ? embedded : Probe(name, searchPath, ref errors);
+        nint handle = OpenEmbedded(name) is not 0 and nint embedded ? embedded : Probe(name, Lifetime.BaseDirectory(), searchPath, ref errors);
         return handle != 0 || !throwOnError ? handle : throw NotFound(name, errors);
     }
 

@@ -42,7 +42,7 @@ internal static unsafe class Strings
             return Pool.Strings.TryGetValue(str, out string? interned) ? interned : null;
     }
 
-    /// <summary>An open program shares its pool with the interpreter, which adds literals to it.</summary>
+    /// <summary>An open program shares its pool with the run-time compiler, which adds literals to it.</summary>
     [RuntimeImport("cilc_intern")]
     private static extern string? cilc_intern(string text, bool add);
 

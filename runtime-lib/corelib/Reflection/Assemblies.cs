@@ -1,4 +1,5 @@
 using System;
+using System.IO;
 using System.Reflection;
 using System.Runtime.CompilerServices;
 using System.Threading;
@@ -6,8 +7,8 @@ using System.Threading;
 namespace Cilc;
 
 /// <summary>
-/// Assemblies and their one module each, as far as they are known without metadata. As in a single-file app, they have
-/// no file.
+/// Assemblies and their one module each, as far as they are known without metadata. As in a single-file app, those in the
+/// executable have no file.
 /// </summary>
 internal static unsafe class Assemblies
 {
@@ -65,14 +66,16 @@ internal static unsafe class Assemblies
     private static AssemblyName GetName(RuntimeAssembly assembly, bool copiedName) => new(FullName(assembly));
 
     [Replace(AssemblyType, "get_Location")]
-    private static string Location(RuntimeAssembly assembly) => "";
+    private static string Location(RuntimeAssembly assembly) => Intrinsics.IsOpen() ? Provenance.Of(assembly)?.Location ?? "" : "";
 
     [Replace(AssemblyType, "GetCodeBase")]
-    private static string? CodeBase(RuntimeAssembly assembly) => null;
+    private static string? CodeBase(RuntimeAssembly assembly) => Intrinsics.IsOpen() && Location(assembly) is not "" and var path ? "file://" + path : null;
 
     [Replace(AssemblyType, "get_IsDynamic")]
+    private static bool IsDynamic(RuntimeAssembly assembly) => Intrinsics.IsOpen() && Provenance.Of(assembly) is { Image: null };
+
     [Replace(AssemblyType, "get_IsCollectible")]
-    private static bool IsTransient(RuntimeAssembly assembly) => false;
+    public static bool IsCollectible(RuntimeAssembly assembly) => Intrinsics.IsOpen() && Provenance.Of(assembly) is { IsCollectible: true };
 
     [Replace(AssemblyType)]
     private static RuntimeModule GetManifestModule(RuntimeAssembly assembly) => ModuleOf(RecordOf(assembly));
@@ -98,10 +101,17 @@ internal static unsafe class Assemblies
     private static RuntimeModule[] GetModulesInternal(RuntimeAssembly assembly, bool loadIfNotFound, bool getResourceModules) =>
         [ModuleOf(RecordOf(assembly))];
 
-    [Replace(ModuleType, "get_Name")]
     [Replace(ModuleType, "get_ScopeName")]
-    private static string ModuleName(RuntimeModule module) => SimpleName(module.m_runtimeAssembly) + ".dll";
+    private static string ModuleName(RuntimeModule module) => Intrinsics.IsOpen() && Provenance.Of(module.m_runtimeAssembly) != null
+        ? Manifests.IdentityOf(module.m_runtimeAssembly).ModuleName.Decode()
+        : SimpleName(module.m_runtimeAssembly) + ".dll";
+
+    [Replace(ModuleType, "get_Name")]
+    private static string ModuleFileName(RuntimeModule module) => Intrinsics.IsOpen() && Provenance.Of(module.m_runtimeAssembly) != null
+        ? Path.GetFileName(ModulePath(module))
+        : ModuleName(module);
 
     [Replace(ModuleType, "get_FullyQualifiedName")]
-    private static string ModulePath(RuntimeModule module) => "<Unknown>";
+    private static string ModulePath(RuntimeModule module) =>
+        IsDynamic(module.m_runtimeAssembly) ? "<In Memory Module>" : Location(module.m_runtimeAssembly) is not "" and var path ? path : "<Unknown>";
 }

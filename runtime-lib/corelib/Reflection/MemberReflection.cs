@@ -178,6 +178,19 @@ internal static class MemberReflection
     private static void NewLoadContext(AssemblyLoadContext self, bool representsTpa, bool isCollectible, string name) =>
         throw Unsupported.Metadata();
 
+    [Replace("System.Reflection.Assembly", "LoadFile")]
+    [Replace("System.Reflection.Assembly", "LoadFrom")]
+    private static Assembly FromFile(string path) => throw Unsupported.Metadata();
+
+    [Replace("System.Reflection.Assembly", "Load")]
+    private static Assembly FromBytes(byte[] image, byte[] symbols) => throw Unsupported.Metadata();
+
+    [Replace("System.Reflection.Emit.AssemblyBuilder")]
+    private static void EnsureDynamicCodeSupported() => throw Unsupported.Metadata();
+
+    [Replace("System.Runtime.Loader.AssemblyDependencyResolver", ".ctor")]
+    private static void NewDependencyResolver(AssemblyDependencyResolver self, string path) => throw Unsupported.Metadata();
+
     [Replace("System.Reflection.Assembly")]
     private static RuntimeAssembly GetExecutingAssembly(ref StackCrawlMark mark) => throw Unsupported.Metadata();
 

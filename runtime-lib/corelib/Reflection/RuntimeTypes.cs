@@ -103,7 +103,15 @@ internal static unsafe class RuntimeTypes
     }
 
     [Replace(RuntimeTypeType, "get_IsCollectible")]
-    private static bool IsCollectible(RuntimeType type) => false;
+    private static bool IsCollectible(RuntimeType type)
+    {
+        if (!Intrinsics.IsOpen())
+            return false;
+        bool isCollectible = Assemblies.IsCollectible(Assemblies.AssemblyOf(Assemblies.Defining(NativeType.Of(type))));
+        foreach (Type argument in NativeType.Of(type).Root.Exposed.GenericTypeArguments)
+            isCollectible |= IsCollectible((RuntimeType)argument);
+        return isCollectible;
+    }
 
     [QCall]
     private static int TypeHandle_GetCorElementType(void* handle) => (int)new NativeType(handle).Kind;

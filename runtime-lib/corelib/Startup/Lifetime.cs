@@ -20,6 +20,8 @@ internal static unsafe class Lifetime
         OutOfMemory.Prepare();
         try
         {
+            if (Intrinsics.IsOpen())
+                RunStartupHooks();
             if (Intrinsics.RunMain(Arguments(first: 1), out int returned))
                 exitCode = returned;
         }
@@ -29,6 +31,13 @@ internal static unsafe class Lifetime
         }
         cilc_wait_for_foreground_threads();
         Shutdown();
+    }
+
+    private static void RunStartupHooks()
+    {
+        string named = Text.Decode(Libc.getenv(in "DOTNET_STARTUP_HOOKS\0"u8[0]));
+        if (named != "" || HostProperties.Compiled("STARTUP_HOOKS") != null)
+            StartupHookProvider.ProcessStartupHooks(named);
     }
 
     /// <summary>A library has no arguments, and its host decides when the process ends.</summary>

@@ -4,23 +4,42 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
+use cilc_abi::open::{DISPATCH_CACHE_SHIFT, DISPATCH_CACHE_SIZE, DispatchAnswer};
 use cilc_abi::types::{MethodTable, origin};
 use cilc_data::root_list::Root;
 use cilc_items::{Code, DataItem, Item, Selector};
 
-use crate::{interpreter, vm};
+use crate::vm;
 
-static TARGETS: Answers<usize> = Answers::new();
+/// See [`cilc_abi::open::DISPATCH_CACHE`]. It has the latest of the answers that share an index.
+pub static CACHE: [AtomicPtr<DispatchAnswer>; DISPATCH_CACHE_SIZE] =
+    [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
+static TARGETS: Answers<&DispatchAnswer> = Answers::new();
 static CASTS: Answers<bool> = Answers::new();
 
-/// The code that objects with this method table have for a selector.
+/// The code that objects with this method table have for a selector: see [`cilc_abi::open::DISPATCH`].
 ///
 /// # Safety
 /// `method_table` was read from an object.
-#[inline]
-pub unsafe fn find(method_table: usize, selector: usize) -> usize {
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cilc_dispatch(method_table: usize, selector: usize) -> usize {
+    let place = &CACHE[((method_table >> DISPATCH_CACHE_SHIFT) + selector) % DISPATCH_CACHE_SIZE];
+    // SAFETY: answers are complete before they are cached, and never freed.
+    match unsafe { place.load(Acquire).as_ref() } {
+        Some(answer) if (answer.method_table, answer.selector) == (method_table, selector) => answer.code,
+        _ => {
+            // SAFETY: by this function's contract.
+            let answer = unsafe { find(method_table, selector) };
+            place.store(std::ptr::from_ref(answer).cast_mut(), Release);
+            answer.code
+        }
+    }
+}
+
+#[cold]
+unsafe fn find(method_table: usize, selector: usize) -> &'static DispatchAnswer {
     TARGETS.get(method_table, selector, || {
-        vm::with(|vm| {
+        let code = vm::with(|vm| {
             let receiver = vm.type_of(method_table);
             let code = match vm.item_at(selector) {
                 Some(Item::Selector(Selector::Method(method))) => vm.cx.implementation(receiver, method),
@@ -32,15 +51,9 @@ pub unsafe fn find(method_table: usize, selector: usize) -> usize {
                 vm.record(Root::Type(receiver));
             }
             vm.address(code.expect("the compiler found the same helpers"))
-        })
+        });
+        Box::leak(Box::new(DispatchAnswer { method_table, selector, code }))
     })
-}
-
-/// See [`cilc_abi::open::DISPATCH`].
-#[unsafe(no_mangle)]
-unsafe extern "C" fn cilc_dispatch(method_table: usize, selector: usize) -> usize {
-    // SAFETY: compiled code passes the type word of the receiver.
-    unsafe { find(method_table, selector) }
 }
 
 /// Whether a variable of the second type can hold an object of the first.
@@ -51,17 +64,13 @@ extern "C" fn cilc_can_cast(from: usize, to: usize) -> bool {
 
 /// See [`cilc_abi::open::ENTER_DEFERRED`].
 #[unsafe(no_mangle)]
-extern "C" fn cilc_enter_deferred(cell: &AtomicUsize) -> usize {
-    if cell.load(Acquire) == 0 {
-        vm::with(|vm| {
-            let Some(Item::Data(DataItem::Deferred(method))) = vm.item_at(cell.as_ptr() as usize) else {
-                panic!("{cell:p} stands for no method");
-            };
-            if cell.load(Relaxed) == 0 {
-                cell.store(interpreter::new_entry(vm.cx.symbol(Code::Method(method))), Release);
-            }
-        });
-    }
+extern "C" fn cilc_enter_deferred(cell: &'static AtomicUsize) -> usize {
+    vm::with(|vm| {
+        let Some(Item::Data(DataItem::Deferred(method))) = vm.item_at(cell.as_ptr() as usize) else {
+            panic!("{cell:p} stands for no method");
+        };
+        vm.compiler.publish(vm.cx.symbol(Code::Method(method)), cell);
+    });
     cell.load(Acquire)
 }
 

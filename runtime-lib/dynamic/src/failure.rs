@@ -41,6 +41,7 @@ impl From<cilc_types::Error> for Failure {
         let message = error.to_string();
         match error {
             Error::MissingAssembly { name } => Self::new(Class::FileNotFound, message + "\n").about(name),
+            Error::LeftOut { name, .. } => Self::new(Class::FileLoad, message).about(name),
             Error::TypeLoad { name, .. } | Error::InvalidLayout { name, .. } => {
                 Self::new(Class::TypeLoad, message).about(name)
             }
@@ -58,8 +59,17 @@ impl From<cilc_metadata::Error> for Failure {
 }
 
 /// Runs `query` under the lock, and stores its result in `answer`.
-pub fn answer<T: Send>(answer: Out<T>, query: impl FnOnce(&Vm) -> Result<T> + Send) -> Outcome {
-    vm::with(query).map(|value| answer.write(value)).err().map(Box::new)
+pub fn answer<T: Send>(answer: Out<T>, query: impl FnMut(&Vm) -> Result<T> + Send) -> Outcome {
+    perform(query).map(|value| answer.write(value)).err().map(Box::new)
+}
+
+/// The same for work that has no result.
+pub fn attempt(work: impl FnMut(&Vm) -> Result<()> + Send) -> Outcome {
+    perform(work).err().map(Box::new)
+}
+
+fn perform<T: Send>(query: impl FnMut(&Vm) -> Result<T> + Send) -> Result<T> {
+    vm::try_with(query)?
 }
 
 fn c_string(text: String) -> CString {

@@ -7,11 +7,12 @@
 //! | `vm` | The type system behind its lock, and the one address of every type, static and method |
 //! | `dispatch` | Virtual calls and casts that the compiler did not foresee |
 //! | `literals` | String literals and interning |
-//! | `interpreter` | Runs the methods that were not compiled |
+//! | `code` | Compiles the methods that the build did not, as they are called |
 //! | `allocator` | The memory of all this |
 //! | `recorder` | `CILC_TRACE_INTERPRETED` |
 //! | `reflection`, `failure`, `words` | What the framework's reflection asks of its VM |
-//! | `assemblies` | The same for assemblies, their resources, and the methods of stack frames |
+//! | `assemblies` | The same for assemblies, their loading, their resources, and the methods of stack frames |
+//! | `emit` | `System.Reflection.Emit` |
 //! | `marshalling` | `Marshal` on types that the program does not name |
 //!
 //! Functions named `cilc_*` are the interface. A managed exception passes through Rust frames without running their
@@ -19,9 +20,10 @@
 
 mod allocator;
 mod assemblies;
+mod code;
 mod dispatch;
+mod emit;
 mod failure;
-mod interpreter;
 mod literals;
 mod marshalling;
 mod program;

@@ -1,4 +1,4 @@
-//! The marshalling code of the types that the compiler's tables lack. It is the same generic C#, interpreted.
+//! The marshalling code of the types that the compiler's tables lack. It is the same generic C#, compiled at run time.
 
 use cilc_items::TypeTable;
 

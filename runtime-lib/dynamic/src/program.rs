@@ -6,7 +6,7 @@ use cilc_abi::open::{EmbeddedAssembly, OpenProgramRecord};
 use cilc_abi::program::{ProgramRecord, Property, Table};
 use cilc_metadata::Image;
 use cilc_target::Features;
-use cilc_types::{AssemblyLoader, LoadedAssembly};
+use cilc_types::LoadedAssembly;
 
 unsafe extern "C" {
     safe static cilc_program: ProgramRecord;
@@ -77,6 +77,11 @@ impl Embedded {
         if self.name().ends_with(".resources") { unsafe { text(self.0.culture) } } else { "" }
     }
 
+    /// See [`EmbeddedAssembly::is_spare`].
+    pub fn is_spare(self) -> bool {
+        self.0.is_spare != 0
+    }
+
     /// The image stays in memory for good.
     pub fn open(self) -> LoadedAssembly {
         // SAFETY: the table holds bytes.
@@ -87,12 +92,11 @@ impl Embedded {
     }
 }
 
-pub struct Loader;
-
-impl AssemblyLoader for Loader {
-    fn load(&self, name: &str) -> Result<Option<LoadedAssembly>, String> {
-        Ok(find_assembly(name, "").map(Embedded::open))
-    }
+/// Whether this is the name of an assembly of the framework that the program does not carry.
+pub fn is_left_out(name: &str) -> bool {
+    // SAFETY: the table holds bytes.
+    let names: &[u8] = unsafe { entries(&open_record().left_out) };
+    !name.is_empty() && names.split(|&byte| byte == b',').any(|other| other.eq_ignore_ascii_case(name.as_bytes()))
 }
 
 /// # Safety

@@ -1,7 +1,7 @@
 // The System V convention in both directions, delegates as function pointers, and calls from threads that C started.
 // native: peer.c
 // also: stress
-// also: interpreted
+// also: run-time
 using System;
 using System.Linq;
 using System.Runtime.CompilerServices;

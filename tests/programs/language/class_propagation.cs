@@ -1,5 +1,5 @@
 // Each place seems to get only a Cat, but gets a Dog by some way that is easy to miss.
-// also: interpreted
+// also: run-time
 using System;
 using System.Collections.Generic;
 using System.Runtime.CompilerServices;

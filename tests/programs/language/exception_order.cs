@@ -1,6 +1,6 @@
 // Two-pass exception handling: filters run before finally blocks, and handlers may themselves throw.
 // also: stress
-// also: interpreted
+// also: run-time
 using System;
 using System.Runtime.CompilerServices;
 

@@ -1,6 +1,6 @@
 // Faults raised by instructions, in program order even when the result is unused, then an unhandled exception.
 // also: stress
-// also: interpreted
+// also: run-time
 using System;
 using System.Runtime.CompilerServices;
 using System.Threading;

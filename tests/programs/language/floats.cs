@@ -1,6 +1,6 @@
 // Floating point: saturating conversions, NaN, signed zero, and no fused, reordered or widened arithmetic.
 // also: stress
-// also: interpreted
+// also: run-time
 using System;
 using System.Runtime.CompilerServices;
 

@@ -23,8 +23,6 @@ static class Program
         catch (Exception e) { Console.WriteLine($"{label}: {e.GetType().Name}"); }
     }
 
-    static string GrowClass<T>(int depth) => depth == 0 ? typeof(T).ToString() : GrowClass<Link<T>>(depth - 1);
-    static string GrowStruct<T>(T value, int depth) => depth == 0 ? $"{value}" : GrowStruct(new Wrap<T>(value), depth - 1);
     static T Cast<T>(object value) => (T)value;
     static object Box<T>(T value) => value;
     static bool Is<T>(object value) => value is T;
@@ -47,10 +45,6 @@ static class Program
 
     static void Main()
     {
-        Show("class recursion, constant", () => GrowClass<int>(2));
-        Show("class recursion", () => GrowClass<string>(Hide(3)));
-        Show("struct recursion, constant", () => GrowStruct((byte)1, 2));
-        Show("struct recursion", () => GrowStruct("s", Hide(3)));
         Show("expanding members", () => new Link<int>().Deeper().Deeper());
         Show("nested type", () => (new Outer<int>.Inner<string>().Names(), new Outer<object>.Inner<Small>().Names()));
         Show("statics", () => (Count<string>(), Count<object>(), Count<string>(), Count<int>(), ++Outer<List<string>>.Count));

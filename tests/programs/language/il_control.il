@@ -1,6 +1,6 @@
 // Control flow that C# never emits: fault handlers, tail calls, jmp, calli and values left on the stack at branches.
 // also: stress
-// also: interpreted
+// also: run-time
 .assembly extern mscorlib {}
 .assembly il_control {}
 

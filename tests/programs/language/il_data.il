@@ -1,6 +1,6 @@
 // Data handling that C# never emits: block operations, ckfinite, typed references and mixed stack types.
 // also: stress
-// also: interpreted
+// also: run-time
 .assembly extern mscorlib {}
 .assembly il_data {}
 

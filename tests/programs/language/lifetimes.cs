@@ -1,6 +1,6 @@
 // A method that runs once keeps its variables until it returns, and a pinned object lives through its block.
 // also: stress
-// also: interpreted
+// also: run-time
 using System;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;

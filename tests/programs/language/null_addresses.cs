@@ -1,5 +1,5 @@
 // A null byref or pointer throws NullReferenceException wherever it is used, and so does one a little above null.
-// also: interpreted
+// also: run-time
 using System;
 using System.Buffers.Binary;
 using System.Collections.Generic;

@@ -1,5 +1,5 @@
 // The frames of a trace after throw, rethrow and dispatch, and what a filter sees. Files and lines are left out.
-// also: interpreted
+// also: run-time
 using System;
 using System.Diagnostics;
 using System.Runtime.CompilerServices;

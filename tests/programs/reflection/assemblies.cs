@@ -1,5 +1,5 @@
 // Assemblies, modules, load contexts, finding types by name, who is on the stack, and Marshal on unnamed types.
-// also: interpreted
+// also: run-time
 using System;
 using System.Collections;
 using System.Collections.Generic;

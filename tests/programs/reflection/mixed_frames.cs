@@ -1,5 +1,5 @@
-// Compiled and interpreted code call each other: every way of passing a value, exceptions, traces and the collector.
-// `Late<T>` is only instantiated at run time, so its methods are interpreted, and `Early` is compiled.
+// Ahead-of-time and run-time code call each other: every way of passing a value, exceptions, traces and the collector.
+// `Late<T>` is only instantiated at run time, so its methods are compiled then, and those of `Early` before.
 // also: stress
 using System;
 using System.Collections.Generic;

@@ -1,4 +1,4 @@
-// Tail calls with stack arguments between compiled and interpreted code, in constant stack, and an exception from the
+// Tail calls with stack arguments between ahead-of-time and run-time code, in constant stack, and an exception from the
 // last of them. Such calls make every managed function pop its own arguments. Late`1 is only instantiated at run time.
 .assembly extern mscorlib {}
 .assembly mixed_tail_calls {}

@@ -1,5 +1,5 @@
 // Which methods StackTrace, StackFrame and TargetSite see, and at which IL offsets.
-// also: interpreted
+// also: run-time
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;

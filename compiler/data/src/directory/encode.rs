@@ -29,7 +29,7 @@ impl<'d, S: Store> Encoder<'d, S> {
         use {Code::*, DataItem::*};
         let (role, subject) = match *item {
             Item::Data(Type(ty) | InitializationState(ty))
-            | Item::Code(Invoker(ty) | Gatherer(ty))
+            | Item::Code(Invoker(ty))
             | Item::Code(Initializer(ty) | OpenDelegate(ty) | Multicast(ty) | DelegateEntry(ty) | NativeDelegate(ty)) => {
                 (role_of(item, ty, TYPE_ROLES)?, self.ty(ty)?)
             }

@@ -68,7 +68,6 @@ const TYPE_ROLES: &[fn(TypeId) -> Item] = &[
     |ty| Code::DelegateEntry(ty).into(),
     |ty| Code::NativeDelegate(ty).into(),
     |ty| Code::Invoker(ty).into(),
-    |ty| Code::Gatherer(ty).into(),
 ];
 const METHOD_ROLES: &[fn(MethodId) -> Item] = &[
     |method| Code::Method(method).into(),
@@ -167,7 +166,10 @@ impl Store for Stored<'_> {
 
     fn position(&mut self, types: &TypeSystem, assembly: AssemblyId) -> Option<u32> {
         let find = || self.assemblies.iter().position(|&name| name == types.assembly_name(assembly));
-        *self.positions.entry(assembly).or_insert_with(|| find().map(|position| position as u32))
+        *self
+            .positions
+            .entry(assembly)
+            .or_insert_with(|| find().filter(|_| !types.is_unlisted(assembly)).map(|position| position as u32))
     }
 }
 

@@ -16,10 +16,11 @@ pub fn expand_for_caller(
 ) -> Result<Option<Value>> {
     let types = emit.types;
     let assembly = types.method_assembly(method);
-    if assembly != AssemblyId::CORELIB && assembly != emit.cx.options.support {
+    if !emit.cx.is_platform(assembly) {
         return Ok(None);
     }
     match (types.type_name(types.method_owner(method)), types.method_name(method)) {
+        _ if assembly != AssemblyId::CORELIB => emit.cx.environment.expand_call(emit, caller, method, args),
         ("Assembly", "GetExecutingAssembly") if args.is_empty() => emit.assembly_of(caller).map(Some),
         // The frames on the way to the collector would lie over what the caller's earlier calls left behind.
         ("GC", "Collect" | "GetTotalMemory") if !emit.cx.is_platform(types.method_assembly(caller)) => {

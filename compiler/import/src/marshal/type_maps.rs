@@ -54,7 +54,7 @@ fn declaring_assemblies(types: &TypeSystem, entry: AssemblyId, group: TypeId) ->
 
 /// The first two arguments, which are strings or names of types, of each attribute of this class over this group.
 fn attributes(types: &TypeSystem, assembly: AssemblyId, class: &str, group: TypeId) -> Result<Vec<Vec<&'static str>>> {
-    let context = GenericContext { assembly, type_args: &[], method_args: &[] };
+    let context = GenericContext::of(assembly);
     let mut found = Vec::new();
     for attribute in types.metadata(assembly).attributes_of(Token::new(Table::Assembly, 1)) {
         let Ok(constructor) = types.resolve_method(context, attribute.constructor) else { continue };

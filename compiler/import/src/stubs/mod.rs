@@ -2,8 +2,8 @@
 
 mod dynamic_dispatch;
 mod interop;
-mod interpreter;
 mod reflection;
+mod run_time;
 mod thunks;
 
 use cilc_framework::{Accessor, AccessorTarget, Binding, Unbound};
@@ -12,7 +12,7 @@ use cilc_items::{Code, DataItem, Helper};
 use cilc_metadata::flags;
 use cilc_types::{MethodId, TypeId, TypeSystem};
 
-pub use interpreter::deferred;
+pub use run_time::deferred;
 
 use crate::context::{Context, Imported};
 use crate::emit::{Callee, Emitter, Expanded, Value};
@@ -43,7 +43,7 @@ pub fn build(cx: &Context, code: &Code) -> Built {
         Code::OpenDelegate(ty) => thunks::open_delegate(cx, ty)?,
         Code::Multicast(ty) => thunks::multicast(cx, ty)?,
         Code::Initializer(ty) => initializer(cx, ty)?,
-        Code::ThreadStatic(field) => interpreter::thread_static(cx, field)?,
+        Code::ThreadStatic(field) => run_time::thread_static(cx, field)?,
         Code::DefaultConstructor(ty) => {
             let shape = cx.shape_of(std::iter::empty(), ty)?;
             let mut emit = Emitter::new(cx, shape.signature.clone());
@@ -57,7 +57,6 @@ pub fn build(cx: &Context, code: &Code) -> Built {
         Code::UnmanagedCall(pointer, assembly) => interop::unmanaged_call(cx, pointer, assembly)?,
         Code::DynamicDispatch(method) => dynamic_dispatch::forward(cx, method)?,
         Code::Invoker(pointer) => reflection::invoker(cx, pointer)?,
-        Code::Gatherer(pointer) => reflection::gatherer(cx, pointer)?,
         Code::VirtualCall(method) => reflection::virtual_call(cx, method)?,
         Code::NativeEntryFilter => interop::native_entry_filter(cx)?,
         Code::RuntimeEntry(method) => interop::runtime_entry(cx, method)?,

@@ -4,8 +4,7 @@
 
 use std::rc::Rc;
 
-use cilc_ir::{Access, Operand, Ty};
-use cilc_items::Helper;
+use cilc_ir::{Access, Ty};
 use cilc_types::{MethodId, POINTER_SIZE, Signature, TypeId, TypeKind, TypeSystem};
 
 use crate::context::{Context, Imported};
@@ -57,27 +56,6 @@ pub fn invoker(cx: &Context, pointer: TypeId) -> Result<Imported> {
         emit.store(place, value)?;
     }
     emit.return_result(&shape, None)?;
-    Ok(emit.finish())
-}
-
-pub fn gatherer(cx: &Context, pointer: TypeId) -> Result<Imported> {
-    let (signature, shape) = signature_and_shape(cx, pointer)?;
-    let mut emit = Emitter::new(cx, shape.signature.clone());
-    let args = emit.receive_arguments(&shape)?;
-    let list = Operand::Slot(emit.ir.memory_slot(args.len() as u32 * POINTER_SIZE, POINTER_SIZE));
-    for (index, (&arg, &ty)) in (0..).zip(args[1..].iter().zip(signature.params)) {
-        let address = if is_byref(cx.types, ty) { arg.operand } else { emit.in_memory(arg, ty)?.address };
-        let entry = emit.ir.field(list, index * POINTER_SIZE);
-        emit.ir.store(entry, address, Access::ANY);
-    }
-    let result = (signature.return_type != TypeId::VOID).then(|| emit.temporary(signature.return_type)).transpose()?;
-    let result_address = Value::native(result.map_or(Operand::NULL, |place| place.address));
-    emit.call_helper(
-        Helper::CallWithList,
-        &[Value::new(Kind::Object, args[0].operand), Value::native(list), result_address],
-    )?;
-    let result = result.map(|place| emit.take(place)).transpose()?;
-    emit.return_result(&shape, result)?;
     Ok(emit.finish())
 }
 

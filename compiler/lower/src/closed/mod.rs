@@ -1,5 +1,6 @@
 //! A closed program: every type and method is known when it is compiled, and it has no metadata.
 
+mod dynamic_code;
 mod reflection;
 
 use cilc_import::{Emitter, Environment, Problem, Value};
@@ -23,6 +24,9 @@ impl Environment for Closed {
     ) -> Result<Option<Value>> {
         if open::asks_whether_open(emit, callee) {
             return Ok(Some(Value::int32(0)));
+        }
+        if let Some(answer) = dynamic_code::expand(emit, caller, callee, args)? {
+            return Ok(Some(answer));
         }
         let result = reflection::resolve(emit, caller, callee, args)?;
         if result.is_none() {

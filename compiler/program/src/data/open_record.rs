@@ -38,10 +38,21 @@ impl WholeProgram<'_> {
             record.text(own, at + offset_of!(EmbeddedAssembly, name), identity.name);
             record.text(own, at + offset_of!(EmbeddedAssembly, culture), identity.culture);
             record.u32(at + offset_of!(EmbeddedAssembly, is_framework), types.is_framework(assembly).into());
+            record.u32(
+                at + offset_of!(EmbeddedAssembly, is_spare),
+                self.reached.carried.spare.contains(&assembly).into(),
+            );
             let name = format!("{}~{}.image", preview(identity.name), digest((identity.name, identity.culture)));
             let size = image.len();
             record.table_at(at + offset_of!(EmbeddedAssembly, image), file(data, name, image), size);
         }
+        let left_out = format!(",{},", self.reached.carried.left_out.join(",")).into_bytes();
+        let size = left_out.len();
+        record.table_at(
+            offset_of!(OpenProgramRecord, left_out),
+            file(data, "program.left_out".to_owned(), left_out),
+            size,
+        );
         self.write_directory(data, &mut record, &assemblies);
         Ok(record)
     }

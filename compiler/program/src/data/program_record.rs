@@ -74,7 +74,7 @@ impl WholeProgram<'_> {
     }
 }
 
-/// The framework's native libraries that some reachable P/Invoke names, or that the interpreter may come to.
+/// The framework's native libraries that some reachable P/Invoke names, or that the run-time compiler may come to.
 pub fn native_libraries(cx: &Context, request: &Request, reached: &Reached) -> Vec<(&'static str, Vec<u8>)> {
     let library = |symbol| match cx.item(symbol) {
         Item::Data(DataItem::ImportCell(method)) => cx.types.pinvoke_import(method).map(|import| import.library),

@@ -15,14 +15,14 @@ mod virtuals;
 
 use std::collections::VecDeque;
 
-use cilc_import::{Context, Imported, Problem, View};
+use cilc_import::{Context, Failure, Imported, Problem, View};
 use cilc_ir::{Op, Operand, SymbolId, TypeSearch};
 use cilc_items::{Catch, Code, DataItem, Helper, Item};
-use cilc_types::{MethodId, TypeId};
+use cilc_types::{Error as LoadError, MethodId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::type_facts::listed_interfaces;
-use crate::endings::{self, Endings};
+use crate::endings::Endings;
 use crate::nesting::{self, Nesting};
 use crate::reached::{Functions, Node, Reached, Reason, Receiver};
 use crate::{Error, Openness, Request, Result, Roots, linkage};
@@ -30,6 +30,8 @@ use crate::{Error, Openness, Request, Result, Roots, linkage};
 struct Search<'s> {
     cx: &'s Context<'s>,
     direct_imports: &'s [String],
+    /// The program is closed so far, and need not stay so.
+    may_open: bool,
     reached: Reached,
     functions: Functions,
     queue: VecDeque<Node>,
@@ -47,8 +49,10 @@ struct Search<'s> {
 
 pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
     let has_unknown_classes = matches!(request.roots, Roots::Methods(_));
+    let may_open = !request.is_open && request.reflection.openness == Openness::AsNeeded && !has_unknown_classes;
     let mut search = Search {
         cx,
+        may_open,
         direct_imports: request.direct_imports,
         reached: Reached { is_open: request.is_open, has_unknown_classes, ..Reached::default() },
         functions: Functions::new(),
@@ -62,7 +66,6 @@ pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
         examined_types: 0,
     };
     search.add_roots(request)?;
-    let may_open = !request.is_open && request.reflection.openness == Openness::AsNeeded && !has_unknown_classes;
     let opening = may_open
         .then(|| search.demand("Metadata"))
         .transpose()?
@@ -78,7 +81,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
         search.add_interop_facts()?;
     }
     search.stand_in_for_waiting()?;
-    if request.reflection.interprets_app {
+    if request.reflection.defers_app {
         search.defer_app();
     }
     tracing::info!(nodes = search.reached.nodes.len(), types = search.reached.types.len(), "reached");
@@ -154,6 +157,9 @@ impl Search<'_> {
             match self.nesting.admit(types, method) {
                 Ok(()) => self.visit_function(symbol, &Code::Method(method))?,
                 Err(_) if self.reached.is_open => self.defer(symbol, method),
+                Err(_) if self.may_open && !self.cx.is_platform(types.method_assembly(method)) => {
+                    self.open_for(symbol)?
+                }
                 Err(problem) => self.refuse(symbol, method, problem)?,
             }
         }
@@ -185,7 +191,7 @@ impl Search<'_> {
         };
         let (uses, item) = (Reason::new(node, "uses"), self.cx.item(symbol));
         if self.reached.is_open {
-            self.share_with_interpreter(node, &item);
+            self.share_with_run_time(node, &item);
         }
         match item {
             Item::Code(Code::Method(method)) if self.lacks_instance(method) => {
@@ -254,6 +260,16 @@ impl Search<'_> {
         self.reached.overlaps.add(self.cx, view);
     }
 
+    /// Only the run-time compiler can follow a generic recursion as far as it really goes.
+    fn open_for(&mut self, symbol: SymbolId) -> Result<()> {
+        let demand = self.demand("Metadata")?;
+        self.need(
+            Code::Method(demand),
+            Reason::new(Node::Symbol(symbol), "has ever larger type arguments, so it needs"),
+        );
+        Ok(())
+    }
+
     fn refuse(&mut self, symbol: SymbolId, method: MethodId, problem: Problem) -> Result<()> {
         let thrower =
             self.cx.refuse(&Code::Method(method), problem).map_err(|failure| Error::Support(failure.to_string()))?;
@@ -263,7 +279,17 @@ impl Search<'_> {
 
     fn visit_function(&mut self, symbol: SymbolId, code: &Code) -> Result<()> {
         let imported = self.endings.take_import(symbol).map_or_else(|| self.cx.import(code), Ok);
-        self.add_function(symbol, imported.map_err(|failure| Error::Support(failure.to_string()))?);
+        let imported = imported.map_err(|failure| Error::Support(failure.to_string()))?;
+        let lacks_assembly =
+            |failure: &Failure| matches!(failure.problem, Problem::Load(LoadError::MissingAssembly { .. }));
+        match *code {
+            // By the time of the call, the program may have loaded the assembly, or have a handler that does.
+            Code::Method(method) if self.reached.is_open && imported.failure.as_ref().is_some_and(lacks_assembly) => {
+                self.reached.failures.extend(imported.failure.map(|failure| (symbol, failure)));
+                self.defer(symbol, method);
+            }
+            _ => self.add_function(symbol, imported),
+        }
         Ok(())
     }
 
@@ -272,11 +298,10 @@ impl Search<'_> {
         symbol: SymbolId,
         Imported { mut function, constructs, views, delegates, failure }: Imported,
     ) {
-        endings::cut_after_last_calls(&mut function, |callee| {
-            callee != symbol && self.endings.never_returns(self.cx, callee)
-        });
-        function.signature.never_returns = endings::never_returns(&function);
-        function.cold |= function.signature.never_returns && endings::only_throws(&function);
+        function.cut_after_last_calls(|callee| callee != symbol && self.endings.never_returns(self.cx, callee));
+        function.signature.never_returns = function.never_returns();
+        // A loop that ends by a throw may be the program's main work.
+        function.cold |= function.signature.never_returns && !function.has_loop();
 
         let node = Node::Symbol(symbol);
         let allocated = function.insts().filter_map(|inst| match inst.op {

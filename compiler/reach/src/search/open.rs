@@ -1,4 +1,4 @@
-//! What an open program compiles beyond what its entry point reaches, and what it leaves to the interpreter.
+//! What an open program compiles beyond what its entry point reaches, and what it leaves to the run-time compiler.
 
 use cilc_data::root_list::Root;
 use cilc_ir::SymbolId;
@@ -15,7 +15,7 @@ impl Search<'_> {
         self.need(DataItem::OpenProgram, root);
         self.need(DataItem::Literals, root);
         self.need(Item::External(cilc_abi::open::DISPATCH.into()), root);
-        // The interpreter cannot find the runtime's symbols, and is too slow for the helpers of every cast and throw.
+        // The run-time compiler cannot find the runtime's symbols, and all its code needs the helpers.
         for import in cx.bindings.runtime_imports() {
             self.need(Code::Method(types.open_method(import)?), root);
         }
@@ -62,16 +62,14 @@ impl Search<'_> {
     fn add_root_method(&mut self, method: MethodId, reason: Reason) {
         self.inhabit(self.cx.types.method_owner(method));
         self.need(Code::Method(method), reason);
-        let types = self.cx.types;
-        let gatherer = is_invoke(types, method).then(|| Code::gatherer(types, method));
-        for stub in gatherer.into_iter().chain([Code::invoker(types, method)]).flatten() {
+        if let Ok(stub) = Code::invoker(self.cx.types, method) {
             self.need(stub, reason);
         }
     }
 
-    /// Adds what the interpreter needs in order to use the same statics as compiled code.
-    pub(super) fn share_with_interpreter(&mut self, node: Node, item: &Item) {
-        let (cx, shares) = (self.cx, Reason::new(node, "shares with the interpreter"));
+    /// Adds what the run-time compiler needs in order to use the same statics as compiled code.
+    pub(super) fn share_with_run_time(&mut self, node: Node, item: &Item) {
+        let (cx, shares) = (self.cx, Reason::new(node, "shares with the run-time compiler"));
         let holder = match *item {
             Item::Data(DataItem::Static(field)) => {
                 if cx.types.is_thread_static(field) {
@@ -84,7 +82,7 @@ impl Search<'_> {
                 return self.add_root_method(method, Reason::new(node, "may be invoked through its handle"));
             }
             Item::Data(DataItem::Frozen(holder, _)) => holder,
-            // The interpreter is told not to run the constructor again, so all that it left must be there.
+            // The run-time compiler is told not to run the constructor again, so all that it left must be there.
             Item::Data(DataItem::InitializationState(holder)) if let Some(frozen) = cx.frozen(holder) => {
                 for field in cx.types.static_fields(holder).filter(|field| frozen.fields.contains_key(field)) {
                     self.need(DataItem::Static(field), shares);
@@ -98,14 +96,14 @@ impl Search<'_> {
         }
     }
 
-    /// Makes a method's symbol a way into the interpreter. What that mentions needs no visit.
+    /// Makes a method's symbol a way into the run-time compiler. What that mentions needs no visit.
     pub(super) fn defer(&mut self, symbol: SymbolId, method: MethodId) {
         let function = self.cx.defer(method).function;
         function.for_each_symbol(&mut |used| self.reach(Node::Symbol(used), Reason::new(Node::Symbol(symbol), "uses")));
         self.functions[symbol] = Some(Box::new(function));
     }
 
-    /// See [`Reflection::interprets_app`]. What the methods reach stays compiled, so calls cross in both directions.
+    /// See [`Reflection::defers_app`]. What the methods reach stays compiled, so calls cross in both directions.
     pub(super) fn defer_app(&mut self) {
         for symbol in self.reached.found_symbols().collect::<Vec<_>>() {
             if let Item::Code(Code::Method(method)) = self.cx.item(symbol)

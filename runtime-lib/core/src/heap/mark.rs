@@ -4,6 +4,7 @@ use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use core::ops::Range;
 
 use super::FrozenObjects;
+use super::keepers::keeper_of;
 use super::object::for_each_reference;
 use super::space::{BLOCK_SIZE, BlockId, BlockKind, Space};
 use crate::os::memory::AddressStack;
@@ -20,6 +21,7 @@ pub struct Roots<'a> {
 
 impl Roots<'_> {
     pub fn add_word(&mut self, word: usize) {
+        let word = keeper_of(word).unwrap_or(word);
         if let Some(object) = self.space.find_object(word).or_else(|| self.frozen.find_object(word)) {
             self.objects.push(object);
         }

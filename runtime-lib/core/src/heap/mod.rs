@@ -15,6 +15,7 @@ mod classes;
 mod collect;
 mod frozen;
 mod handles;
+mod keepers;
 mod mark;
 mod object;
 mod policy;

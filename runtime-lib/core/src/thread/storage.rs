@@ -68,6 +68,12 @@ pub(super) fn is_allocated_lazily() -> bool {
     mutator_offset() >= 0
 }
 
+/// The distance from the thread pointer to the allocation context, or zero if that differs between threads.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_allocation_context_offset() -> isize {
+    if is_allocated_lazily() { 0 } else { mutator_offset() }
+}
+
 impl Mutator {
     /// The thread-local block that this is in.
     pub(super) fn thread_local_block(&self) -> Range<usize> {

@@ -10,38 +10,46 @@ use cilc_abi::exception::CatchDescriptor;
 
 use super::lsda::{self, Landing};
 use super::rule::{Rule, Tables};
+use super::run_time;
 use crate::program;
 
+#[derive(Clone, Copy)]
 pub struct CallSite {
-    return_address: usize,
-    next: *const CallSite,
+    /// What stands for the frame in a stack trace.
+    pub trace_address: usize,
     pub rule: Rule,
     /// Zero for none.
     pub landing_pad: usize,
     /// Innermost first.
-    pub catches: Vec<CatchDescriptor>,
+    pub catches: &'static [CatchDescriptor],
 }
 
-static BUCKETS: [AtomicPtr<CallSite>; 1024] = [const { AtomicPtr::new(core::ptr::null_mut()) }; _];
+/// Its site's `trace_address` is the return address.
+struct Entry {
+    site: CallSite,
+    next: *const Entry,
+}
 
-#[inline]
-pub fn call_site(return_address: usize) -> Option<&'static CallSite> {
+static BUCKETS: [AtomicPtr<Entry>; 1024] = [const { AtomicPtr::new(core::ptr::null_mut()) }; _];
+
+#[inline(never)]
+pub fn call_site(return_address: usize) -> Option<CallSite> {
     let bucket = &BUCKETS[return_address % BUCKETS.len()];
     let mut next = bucket.load(Acquire).cast_const();
     // SAFETY: entries are complete before they are linked, and never freed.
-    while let Some(site) = unsafe { next.as_ref() } {
-        if site.return_address == return_address {
-            return Some(site);
+    while let Some(entry) = unsafe { next.as_ref() } {
+        if entry.site.trace_address == return_address {
+            return Some(entry.site);
         }
-        next = site.next;
+        next = entry.next;
     }
-    add(bucket, return_address)
+    run_time::call_site(return_address).or_else(|| add(bucket, return_address).copied())
 }
 
 /// Two threads may add the same address, which does no harm.
 #[cold]
 #[inline(never)]
-fn add(bucket: &AtomicPtr<CallSite>, return_address: usize) -> Option<&'static CallSite> {
+fn add(bucket: &AtomicPtr<Entry>, return_address: usize) -> Option<&'static CallSite> {
     let (rule, handlers) = Tables::of_program()?.describe(return_address)?;
     let (mut landing_pad, mut catches) = (0, Vec::new());
     if let Some(handlers) = handlers {
@@ -52,10 +60,11 @@ fn add(bucket: &AtomicPtr<CallSite>, return_address: usize) -> Option<&'static C
             (landing_pad, catches) = (handlers.function + pad, found);
         }
     }
-    let site = Box::leak(Box::new(CallSite { return_address, next: core::ptr::null(), rule, landing_pad, catches }));
+    let site = CallSite { trace_address: return_address, rule, landing_pad, catches: catches.leak() };
+    let entry = Box::leak(Box::new(Entry { site, next: core::ptr::null() }));
     bucket.update(Release, Relaxed, |first| {
-        site.next = first;
-        &raw mut *site
+        entry.next = first;
+        &raw mut *entry
     });
-    Some(site)
+    Some(&entry.site)
 }

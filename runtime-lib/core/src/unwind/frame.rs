@@ -2,9 +2,8 @@
 
 use core::ops::Range;
 
-use cilc_abi::exception::InterpretedCall;
-
 use super::rule::{Base, Rule, Tables};
+use super::run_time;
 
 /// Laid out as the entry points push it.
 #[repr(C)]
@@ -27,19 +26,6 @@ impl Frame {
             stack_pointer: register(REG_RSP),
             return_address: register(REG_RIP).wrapping_add(1),
         }
-    }
-
-    /// The call that the frame waits for, if the frame is the interpreter's.
-    #[inline]
-    pub(super) fn interpreted_call(&self) -> Option<&'static InterpretedCall> {
-        // SAFETY: the interpreter keeps the address of this pointer in `rbx`, and never frees what it points to.
-        (self.return_address == interpreter_return()).then(|| unsafe { *(self.preserved[0] as *const _) })
-    }
-
-    /// What stands for the frame in a stack trace.
-    #[inline]
-    pub(super) fn trace_address(&self) -> usize {
-        self.interpreted_call().map_or(self.return_address, |call| call.trace_address)
     }
 
     /// The caller's stack pointer.
@@ -97,8 +83,12 @@ impl Frame {
     /// Visits the return addresses from here up, as far as they make sense. For a signal handler: it does not allocate.
     pub fn walk_uncached(mut self, stack: Range<usize>, mut visit: impl FnMut(usize)) {
         let Some(tables) = Tables::of_program() else { return };
-        while let Some((rule, _)) = tables.describe(self.return_address) {
-            visit(self.trace_address());
+        let describe = |address| {
+            let at_run_time = run_time::call_site(address).map(|site| (site.rule, site.trace_address));
+            at_run_time.or_else(|| Some((tables.describe(address)?.0, address)))
+        };
+        while let Some((rule, trace_address)) = describe(self.return_address) {
+            visit(trace_address);
             if !(self.stack_pointer + 1..=stack.end).contains(&self.frame_address(&rule)) {
                 break;
             }
@@ -106,21 +96,4 @@ impl Frame {
             unsafe { self.step(&rule) };
         }
     }
-}
-
-/// See [`cilc_abi::exception::INTERPRETER_RETURN`]. Zero in a closed program.
-#[inline]
-fn interpreter_return() -> usize {
-    let address;
-    // SAFETY: this only reads a constant. Stable Rust cannot declare a weak symbol.
-    unsafe {
-        core::arch::asm!(
-            ".weak cilc_interpreter_return",
-            ".hidden cilc_interpreter_return",
-            "mov {}, [rip + cilc_interpreter_return@GOTPCREL]",
-            out(reg) address,
-            options(pure, nomem, nostack, preserves_flags),
-        );
-    }
-    address
 }

@@ -5,12 +5,13 @@
 //! exceptions nest freely. Only the executable's own frames are unwound: every call from foreign code has a filter
 //! that ends the search.
 //!
-//! All interpreted frames share one return address and one rule, and each says itself what its handlers are.
+//! Code that was compiled at run time has no such tables, and `run_time` asks its compiler instead.
 
 mod cache;
 mod frame;
 mod lsda;
 mod rule;
+mod run_time;
 #[cfg(test)]
 mod tests;
 
@@ -65,7 +66,7 @@ with_callers_frame! {
     fn cilc_backtrace(addresses: *mut usize, capacity: usize) -> usize = backtrace
 }
 
-/// The calling thread's [`cilc_abi::exception::FILTER_FRAMES`], for interpreted code.
+/// The calling thread's [`cilc_abi::exception::FILTER_FRAMES`], for code that was compiled at run time.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_find_filter_frames() -> *mut usize {
     thread::filter_frames()
@@ -92,13 +93,8 @@ unsafe fn search(exception: usize, reason: u32, mut frame: Frame) {
         PendingTrace { exception, reason, addresses: [const { core::mem::MaybeUninit::uninit() }; _], count: 0 };
     loop {
         let site = cache::call_site(frame.return_address).unwrap_or_else(|| no_handler());
-        trace.add(frame.trace_address());
-        let catches = match frame.interpreted_call() {
-            // SAFETY: the call has that many descriptors.
-            Some(call) => unsafe { core::slice::from_raw_parts(call.catches, call.catch_count) },
-            None => &site.catches,
-        };
-        for catch in catches {
+        trace.add(site.trace_address);
+        for catch in site.catches {
             // SAFETY: the descriptor is that of a handler in this frame.
             if unsafe { accepts(catch, exception, &frame, &mut trace) } {
                 return trace.flush();
@@ -134,11 +130,10 @@ unsafe extern "C" fn resume(exception: usize, _: usize, start: &Frame) -> ! {
     let mut frame = *start;
     loop {
         let site = cache::call_site(frame.return_address).unwrap_or_else(|| no_handler());
-        let landing_pad = frame.interpreted_call().map_or(site.landing_pad, |call| call.landing_pad);
         // SAFETY: the landing pad and the rule are those of this frame, and no Rust frame below it has a destructor.
         unsafe {
-            if landing_pad != 0 {
-                frame.land(landing_pad, &site.rule, exception);
+            if site.landing_pad != 0 {
+                frame.land(site.landing_pad, &site.rule, exception);
             }
             frame.step(&site.rule);
         }
@@ -151,7 +146,7 @@ unsafe extern "C" fn backtrace(addresses: *mut usize, capacity: usize, start: &F
         // SAFETY: the caller has room for `capacity` addresses, and the rule is that of this frame.
         unsafe {
             if count < capacity {
-                addresses.add(count).write(frame.trace_address());
+                addresses.add(count).write(site.trace_address);
             }
             frame.step(&site.rule);
         }

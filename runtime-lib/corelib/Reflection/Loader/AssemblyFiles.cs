@@ -1,30 +1,87 @@
 using System;
+using System.IO;
 using System.Reflection;
 using System.Runtime.Loader;
 
 namespace Cilc;
 
-/// <summary>
-/// The ways to load an assembly that the program does not carry. The analysis warns of calls to them: see
-/// <c>analysis/src/unavailable.rs</c>.
-/// </summary>
-internal static class AssemblyFiles
+/// <summary>Loads an assembly from a file or from bytes.</summary>
+[OpenOnly]
+internal static unsafe class AssemblyFiles
 {
-    private const string AssemblyType = "System.Reflection.Assembly";
     private const string ContextType = "System.Runtime.Loader.AssemblyLoadContext";
 
-    [Replace(AssemblyType, "LoadFile")]
-    [Replace(AssemblyType, "LoadFrom")]
-    private static Assembly FromFile(string path) => throw Unsupported.AssemblyFiles();
-
-    [Replace(AssemblyType, "Load")]
-    private static Assembly FromBytes(byte[] image, byte[] symbols) => throw Unsupported.AssemblyFiles();
-
     [Replace(ContextType)]
-    private static RuntimeAssembly InternalLoadFromPath(AssemblyLoadContext context, string path, string nativePath) =>
-        throw Unsupported.AssemblyFiles();
+    private static RuntimeAssembly InternalLoadFromPath(AssemblyLoadContext context, string path, string? nativePath)
+    {
+        byte[] image;
+        try
+        {
+            image = File.ReadAllBytes(path);
+        }
+        catch (Exception problem) when (problem is IOException or UnauthorizedAccessException)
+        {
+            throw problem is FileNotFoundException or DirectoryNotFoundException
+                ? new FileNotFoundException(path, Binding.FileNotFound)
+                : new FileLoadException($"Could not load file or assembly '{path}'. {problem.Message}", path, problem);
+        }
+        return Load(LoadContext.Of(context), image, path);
+    }
 
     [Replace(ContextType)]
     private static Assembly InternalLoad(AssemblyLoadContext context, ReadOnlySpan<byte> image, ReadOnlySpan<byte> symbols) =>
-        throw Unsupported.AssemblyFiles();
+        Load(LoadContext.Of(context), image.ToArray(), "");
+
+    private static RuntimeAssembly Load(LoadContext context, byte[] bytes, string path)
+    {
+        Manifests.Identity identity = default;
+        void* image;
+        fixed (byte* start = bytes)
+            image = bytes.Length == 0 ? null : cilc_image_open(start, bytes.Length, &identity);
+        if (image == null)
+            throw new BadImageFormatException(path == "" ? "Bad IL format." : $"Bad IL format. The format of the file '{path}' is invalid.");
+        RuntimeAssembly assembly;
+        try
+        {
+            string name = identity.Name.Decode(), culture = identity.Culture.Decode();
+            lock (context.Bound)
+            {
+                if (Namesake(context, name, culture) is { } loaded)
+                    return CanStandFor(loaded, identity) ? loaded : throw Conflict(Manifests.NameOf(identity).FullName);
+                Failure.Check(cilc_assembly_add(image, out AssemblyRecord* record));
+                assembly = new Provenance(context) { Location = path, Image = bytes }.Register(record);
+                context.Bound[LoadContext.KeyOf(name, culture)] = assembly;
+            }
+        }
+        finally
+        {
+            cilc_image_free(image);
+            GC.KeepAlive(bytes);
+        }
+        AssemblyLoadContext.OnAssemblyLoad(assembly);
+        return assembly;
+    }
+
+    /// <summary>An assembly of the context's own, and not one that it has borrowed.</summary>
+    private static RuntimeAssembly? Namesake(LoadContext context, string name, string culture) =>
+        context.Find(name, culture) is { } bound && LoadContext.Of(bound) == context ? bound
+        : context == LoadContext.Default || name == "System.Private.CoreLib" ? Binding.Embedded(name, culture)
+        : null;
+
+    /// <summary>As on <c>dotnet</c>, the application's own assembly is preferred to any file that is no newer.</summary>
+    private static bool CanStandFor(RuntimeAssembly loaded, in Manifests.Identity wanted) => Provenance.Of(loaded) == null
+        ? wanted.Version <= loaded.GetVersion()
+        : Manifests.IdentityOf(loaded).ModuleId.ToArray().AsSpan().SequenceEqual(wanted.ModuleId.ToArray());
+
+    private static FileLoadException Conflict(string name) =>
+        new($"Could not load file or assembly '{name}'. Assembly with same name is already loaded", name);
+
+    [RuntimeImport("cilc_image_open")]
+    private static extern void* cilc_image_open(byte* start, nint length, Manifests.Identity* identity);
+
+    [RuntimeImport("cilc_image_free")]
+    private static extern void cilc_image_free(void* image);
+
+    [RuntimeImport("cilc_assembly_add")]
+    private static extern Failure* cilc_assembly_add(void* image, out AssemblyRecord* record);
 }

@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.IO;
 using System.Reflection;
 using System.Runtime.CompilerServices;
@@ -8,18 +9,18 @@ using System.Threading;
 
 namespace Cilc;
 
-/// <summary>
-/// Finds the assembly for a name. All that the program carries are in the default context from the start, so other
-/// contexts, and the handlers of the events, can only offer one of those.
-/// </summary>
+/// <summary>Finds the assembly for a name, by asking the contexts and the handlers of their events in CoreCLR's order.</summary>
 [OpenOnly]
 internal static unsafe class Binding
 {
     private const string ContextType = "System.Runtime.Loader.AssemblyLoadContext";
-    private const int FileNotFound = unchecked((int)0x80070002);
+    public const int FileNotFound = unchecked((int)0x80070002);
 
-    public static RuntimeAssembly? Embedded(string name, string culture) =>
-        cilc_assembly_named(in Libc.Encode(name), in Libc.Encode(culture)) is var record && record != null ? Assemblies.AssemblyOf(record) : null;
+    public static RuntimeAssembly? Embedded(string name, string culture)
+    {
+        Failure.Check(cilc_assembly_named(in Libc.Encode(name), in Libc.Encode(culture), out AssemblyRecord* record));
+        return record == null ? null : Assemblies.AssemblyOf(record);
+    }
 
     [Replace("System.Reflection.RuntimeAssembly")]
     private static RuntimeAssembly? InternalLoad(AssemblyName name, ref StackCrawlMark mark, AssemblyLoadContext? context,
@@ -27,26 +28,60 @@ internal static unsafe class Binding
     {
         if (string.IsNullOrEmpty(name.Name))
             throw new ArgumentException(SR.Format_StringZeroLength);
-        AssemblyLoadContext? own = context is null or DefaultAssemblyLoadContext ? null : context;
-        RuntimeAssembly? found = own?.ResolveUsingLoad(Completed(name))
-            ?? Matching(name)
-            ?? AssemblyLoadContext.Default.ResolveUsingEvent(Completed(name))
-            ?? own?.ResolveUsingEvent(Completed(name));
-        if (found != null)
-            return found;
-        if (requester == null && !Unsafe.IsNullRef(ref mark))
+        bool canFindCaller = requester == null && !Unsafe.IsNullRef(ref mark);
+        if (canFindCaller && context == null && LoadContext.HasOthers)
             requester = Callers.GetExecutingAssembly(ref mark);
+        if (Bind(context == null ? LoadContext.Of(requester) : LoadContext.Of(context), name) is { } found)
+            return found;
+        if (canFindCaller)
+            requester ??= Callers.GetExecutingAssembly(ref mark);
         string display = Completed(name).FullName;
         return AssemblyLoadContext.OnAssemblyResolve(requester!, display)
             ?? (throwOnFileNotFound ? throw new FileNotFoundException(display, FileNotFound) : null);
     }
 
-    /// <summary>A later version will do, and the public key is not compared.</summary>
-    private static RuntimeAssembly? Matching(AssemblyName name)
+    /// <summary>What the type system calls for a row of the AssemblyRef table that it cannot follow. Null means none.</summary>
+    [RuntimeExport("cilc_bind_reference")]
+    private static AssemblyRecord* BindReference(AssemblyRecord* requester, int index)
     {
-        RuntimeAssembly? assembly = Embedded(name.Name!, name.CultureName ?? "");
-        return assembly is null || name.Version > assembly.GetVersion() ? null : assembly;
+        (RuntimeAssembly assembly, AssemblyName name) = (Assemblies.AssemblyOf(requester), Manifests.Reference(requester, index));
+        try
+        {
+            return InternalLoad(name, ref Unsafe.NullRef<StackCrawlMark>(), null, assembly, false) is { } found ? Assemblies.RecordOf(found) : null;
+        }
+        catch (FileNotFoundException)
+        {
+            return null;
+        }
     }
+
+    private static RuntimeAssembly? Bind(LoadContext context, AssemblyName name)
+    {
+        if (Suitable(context.Find(name.Name!, name.CultureName ?? ""), name) is { } known)
+            return known;
+        AssemblyLoadContext? custom = name.Name == "System.Private.CoreLib" ? null : context.Custom;
+        RuntimeAssembly? found = custom?.ResolveUsingLoad(Completed(name))
+            ?? Suitable(LoadContext.Default.Find(name.Name!, name.CultureName ?? "") ?? Embedded(name.Name!, name.CultureName ?? ""), name)
+            ?? Satellite(custom ?? AssemblyLoadContext.Default, name)
+            ?? AssemblyLoadContext.Default.ResolveUsingEvent(Completed(name))
+            ?? custom?.ResolveUsingEvent(Completed(name));
+        lock (context.Bound)
+        {
+            if (found != null)
+                context.Bound.TryAdd(LoadContext.KeyOf(name.Name!, name.CultureName ?? ""), found);
+        }
+        return found;
+    }
+
+    /// <summary>A later version will do, and the public key is not compared.</summary>
+    private static RuntimeAssembly? Suitable(RuntimeAssembly? assembly, AssemblyName name) =>
+        assembly is null || name.Version > assembly.GetVersion() ? null : assembly;
+
+    /// <summary>Looks beside the file of the assembly that the satellite is for, if that has one.</summary>
+    private static RuntimeAssembly? Satellite(AssemblyLoadContext context, AssemblyName name) =>
+        name.Name!.EndsWith(".resources") && LoadContext.Of(context).Find(name.Name[..^".resources".Length], "") is { Location: not "" }
+            ? context.ResolveSatelliteAssembly(Completed(name))
+            : null;
 
     /// <summary>A copy as handlers and messages show it, which always has a culture and a token.</summary>
     private static AssemblyName Completed(AssemblyName name)
@@ -57,44 +92,37 @@ internal static unsafe class Binding
         return copy;
     }
 
+    /// <summary>What the importer's context offers before any probing, or else what lies beside the importer's own file.</summary>
+    public static nint OwnNativeLibrary(AssemblyRecord* importer, string name)
+    {
+        if (Provenance.Of(Assemblies.AssemblyOf(importer)) is not { } provenance)
+            return 0;
+        nint handle = provenance.Context.Custom is { } custom ? AssemblyLoadContext.ResolveUnmanagedDll(name, custom._nativeAssemblyLoadContext) : 0;
+        string errors = "", directory = provenance.Location[..(provenance.Location.LastIndexOf('/') + 1)];
+        return handle != 0 || directory == "" ? handle : NativeLibraries.Probe(name, directory, DllImportSearchPath.AssemblyDirectory, ref errors);
+    }
+
     /// <summary>Asks the handlers of <c>ResolvingUnmanagedDll</c> for a library that probing did not find.</summary>
-    public static nint ResolveNativeLibrary(AssemblyRecord* importer, string name) =>
-        AssemblyLoadContext.Default.GetResolvedUnmanagedDll(Assemblies.AssemblyOf(importer), name);
+    public static nint ResolveNativeLibrary(AssemblyRecord* importer, string name)
+    {
+        RuntimeAssembly assembly = Assemblies.AssemblyOf(importer);
+        return (LoadContext.Of(assembly).Custom ?? AssemblyLoadContext.Default).GetResolvedUnmanagedDll(assembly, name);
+    }
 
     [Replace(ContextType)]
     private static Assembly[] GetLoadedAssemblies()
     {
-        cilc_assemblies(out Words list);
-        nint[] records = list.Take();
-        var assemblies = new Assembly[records.Length];
-        for (int i = 0; i < records.Length; i++)
+        cilc_assemblies(out Words embedded);
+        var records = new List<nint>(embedded.Take());
+        Provenance.AddLoaded(records);
+        var assemblies = new Assembly[records.Count];
+        for (int i = 0; i < assemblies.Length; i++)
             assemblies[i] = Assemblies.AssemblyOf((AssemblyRecord*)records[i]);
         return assemblies;
     }
 
-    /// <summary>A context has no state but its managed object, whose handle serves as its native part.</summary>
-    [Replace(ContextType)]
-    private static nint InitializeAssemblyLoadContext(nint handle, bool isDefault, bool isCollectible) => handle;
-
-    /// <summary>There is nothing in a context to unload, so it need not be kept alive until that is done.</summary>
-    [QCall]
-    private static void AssemblyNative_PrepareForAssemblyLoadContextRelease(nint context, nint strongHandle) =>
-        GCHandle.FromIntPtr(strongHandle).Free();
-
-    /// <summary>Zero stands for the default context.</summary>
-    [QCall]
-    private static nint AssemblyNative_GetLoadContextForAssembly(QCallAssembly assembly) => 0;
-
-    [Replace(ContextType)]
-    private static bool IsTracingEnabled() => false;
-
-    /// <summary>These tune the JIT.</summary>
-    [Replace(ContextType, "SetProfileOptimizationRoot")]
-    [Replace(ContextType, "StartProfileOptimization")]
-    private static void IgnoreProfile(AssemblyLoadContext context, string? path) { }
-
     [RuntimeImport("cilc_assembly_named")]
-    private static extern AssemblyRecord* cilc_assembly_named(in byte name, in byte culture);
+    private static extern Failure* cilc_assembly_named(in byte name, in byte culture, out AssemblyRecord* record);
 
     [RuntimeImport("cilc_assemblies")]
     private static extern void cilc_assemblies(out Words records);

@@ -3,7 +3,7 @@ using System.Text;
 
 namespace Cilc;
 
-/// <summary>A part of an embedded assembly, which lasts as long as the program: <c>dynamic/src/assemblies/mod.rs</c>.</summary>
+/// <summary>A part of an assembly, which lasts as long as the program: <c>dynamic/src/assemblies/mod.rs</c>.</summary>
 internal readonly unsafe struct Bytes
 {
     public readonly byte* Start;

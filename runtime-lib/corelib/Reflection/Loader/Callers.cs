@@ -15,7 +15,7 @@ internal static unsafe class Callers
         handle == 0 ? null : RuntimeType.GetMethodBase(null, new RuntimeMethodHandleInternal(handle));
 
     public static MethodBase? MethodOf(TraceLine? line) =>
-        line == null ? null : MethodAt(cilc_frame_method(in Libc.Encode(line.Assembly), line.Row));
+        line == null ? null : MethodAt(line.IsNumbered ? cilc_numbered_method(line.Row) : cilc_frame_method(in Libc.Encode(line.Assembly), line.Row));
 
     [Replace("System.Reflection.MethodBase")]
     private static MethodBase? GetCurrentMethod() => MethodOf(OutsideCoreLibrary(TraceLine.OfCurrentThread()));
@@ -26,7 +26,8 @@ internal static unsafe class Callers
         TraceLine? line = OutsideCoreLibrary(TraceLine.OfCurrentThread());
         if (mark == StackCrawlMark.LookForMyCallersCaller)
             line = BeyondReflection(line?.Next) ?? line;
-        return line == null ? (RuntimeAssembly)typeof(object).Assembly : Binding.Embedded(line.Assembly, "")!;
+        Assembly? assembly = line == null ? null : line.IsNumbered ? MethodOf(line)?.Module.Assembly : Binding.Embedded(line.Assembly, "");
+        return (RuntimeAssembly)(assembly ?? typeof(object).Assembly);
     }
 
     private static TraceLine? OutsideCoreLibrary(TraceLine? line)
@@ -46,7 +47,10 @@ internal static unsafe class Callers
 
     private static bool IsReflection(ReadOnlySpan<char> method) =>
         method.StartsWith("System.Reflection.") || method.StartsWith("System.RuntimeType.") || method.StartsWith("System.Activator.")
-        || method.StartsWith("System.RuntimeMethodHandle.") || method.StartsWith("System.Delegate.");
+        || method.StartsWith("System.RuntimeMethodHandle.") || method.StartsWith("System.Delegate.") || method.StartsWith("InvokeStub_");
+
+    [RuntimeImport("cilc_numbered_method")]
+    private static extern nint cilc_numbered_method(int number);
 
     [RuntimeImport("cilc_frame_method")]
     private static extern nint cilc_frame_method(in byte assembly, int row);

@@ -14,7 +14,7 @@ internal static unsafe class Manifests
     private const int StreamVersion = 0x2_0000;
 
     /// <summary>A row of the Assembly or AssemblyRef table: <c>dynamic/src/assemblies/manifest.rs</c>.</summary>
-    private struct Identity
+    public struct Identity
     {
         public Bytes Name;
         public Bytes Culture;
@@ -22,6 +22,8 @@ internal static unsafe class Manifests
         public AssemblyNameFlags Flags;
         public AssemblyHashAlgorithm HashAlgorithm;
         public ushort Major, Minor, Build, Revision;
+        public Bytes ModuleName;
+        public Bytes ModuleId;
 
         public readonly Version Version => new(Major, Minor, Build, Revision);
     }
@@ -33,7 +35,7 @@ internal static unsafe class Manifests
         public ImageFileMachine Machine;
     }
 
-    private static Identity IdentityOf(RuntimeAssembly assembly)
+    public static Identity IdentityOf(RuntimeAssembly assembly)
     {
         cilc_assembly_identity(Assemblies.RecordOf(assembly), out Identity identity);
         return identity;
@@ -61,14 +63,17 @@ internal static unsafe class Manifests
         AssemblyRecord* record = Assemblies.RecordOf(assembly);
         var names = new AssemblyName[cilc_assembly_reference_count(record)];
         for (int i = 0; i < names.Length; i++)
-        {
-            cilc_assembly_reference(record, i, out Identity reference);
-            names[i] = NameOf(reference);
-        }
+            names[i] = Reference(record, i);
         return names;
     }
 
-    private static AssemblyName NameOf(in Identity reference)
+    public static AssemblyName Reference(AssemblyRecord* assembly, int index)
+    {
+        cilc_assembly_reference(assembly, index, out Identity reference);
+        return NameOf(reference);
+    }
+
+    public static AssemblyName NameOf(in Identity reference)
     {
         var name = new AssemblyName
         {

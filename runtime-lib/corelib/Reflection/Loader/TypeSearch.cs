@@ -91,7 +91,7 @@ internal static unsafe class TypeSearch
     private static void AssemblyNative_GetForwardedType(QCallAssembly assembly, MetadataToken token, ObjectHandleOnStack type) =>
         *(Type?*)type._ptr = Load((AssemblyRecord*)assembly._assembly, token.Value);
 
-    /// <summary>No assembly is collectible.</summary>
+    /// <summary>The types of a collectible assembly are never freed.</summary>
     [QCall]
     private static void RuntimeTypeHandle_RegisterCollectibleTypeDependency(QCallTypeHandle type, QCallAssembly assembly) { }
 

@@ -26,7 +26,7 @@ internal static unsafe class DelegateBinding
     [Replace(DelegateType)]
     private static void* GetInvokeMethod(MethodTable* type) => (void*)InvokeOf(type)->Handle;
 
-    /// <summary>A delegate to native code, or to an expression tree, is said to run its own <c>Invoke</c>.</summary>
+    /// <summary>A delegate to native code is said to run its own <c>Invoke</c>.</summary>
     [Replace(DelegateType)]
     private static IRuntimeMethodInfo FindMethodHandle(Delegate self)
     {
@@ -104,8 +104,9 @@ internal static unsafe class DelegateBinding
         self._methodPtrAux = code;
     }
 
-    public static Signature SignatureOf(MethodRecord* method) =>
-        ((RuntimeMethodInfo)RuntimeType.GetMethodBase(method->DeclaringType, new RuntimeMethodHandleInternal(method->Handle))!).Signature;
+    public static Signature SignatureOf(MethodRecord* method) => method->Resolver != 0
+        ? DynamicMethods.ResolverOf(method)!.m_method.Signature
+        : ((RuntimeMethodInfo)RuntimeType.GetMethodBase(method->DeclaringType, new RuntimeMethodHandleInternal(method->Handle))!).Signature;
 
     /// <summary>With <c>this</c> first, if the method has one.</summary>
     private static RuntimeType[] ParametersOf(MethodRecord* method)

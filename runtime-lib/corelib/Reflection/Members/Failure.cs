@@ -25,6 +25,7 @@ internal unsafe struct Failure
         {
             FailureClass.Argument => new ArgumentException(message),
             FailureClass.BadImageFormat => new BadImageFormatException(message),
+            FailureClass.FileLoad => new FileLoadException(message, subject),
             FailureClass.FileNotFound => new FileNotFoundException(message, subject),
             FailureClass.MissingField => new MissingFieldException(message),
             FailureClass.MissingMethod => new MissingMethodException(message),

@@ -27,6 +27,9 @@ internal unsafe struct MethodRecord
     /// <summary>The next method of the owner, once its methods have been listed.</summary>
     public nint Next;
 
+    /// <summary>For a dynamic method, a handle to its resolver, which tracks resurrection.</summary>
+    public nint Resolver;
+
     /// <summary>Each <see cref="Entry"/> plus one, or zero if it has not been asked for.</summary>
     private fixed long _entries[(int)Entry.Shift + 1];
 
@@ -56,6 +59,14 @@ internal unsafe struct MethodRecord
         *record = described;
         Interlocked.CompareExchange(ref *(nint*)handle, (nint)record, 0);
         return *(MethodRecord**)handle;
+    }
+
+    /// <summary>For a dynamic method, whose handle will serve another.</summary>
+    public void Forget()
+    {
+        Resolver = 0;
+        for (int entry = 0; entry <= (int)Entry.Shift; entry++)
+            _entries[entry] = 0;
     }
 
     public nint Address(Entry entry)

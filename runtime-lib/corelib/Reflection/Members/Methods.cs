@@ -51,14 +51,14 @@ internal static unsafe class Methods
     private static bool IsGenericMethodDefinition(RuntimeMethodHandleInternal method) => MethodRecord.Of(method)->IsGenericDefinition;
 
     [Replace(HandleType)]
-    private static bool IsDynamicMethod(RuntimeMethodHandleInternal method) => false;
+    private static bool IsDynamicMethod(RuntimeMethodHandleInternal method) => MethodRecord.Of(method)->Resolver != 0;
 
-    [Replace(HandleType, "GetResolver")]
-    [Replace(HandleType, "GetLoaderAllocatorInternal")]
-    private static object? Collector(RuntimeMethodHandleInternal method) => null;
+    [Replace(HandleType)]
+    private static object? GetLoaderAllocatorInternal(RuntimeMethodHandleInternal method) => null;
 
     [QCall]
-    private static Interop.BOOL RuntimeMethodHandle_GetIsCollectible(RuntimeMethodHandleInternal method) => Interop.BOOL.FALSE;
+    private static Interop.BOOL RuntimeMethodHandle_GetIsCollectible(RuntimeMethodHandleInternal method) =>
+        MethodRecord.Of(method)->DeclaringType.IsCollectible ? Interop.BOOL.TRUE : Interop.BOOL.FALSE;
 
     [QCall]
     private static void RuntimeMethodHandle_GetMethodInstantiation(RuntimeMethodHandleInternal method, ObjectHandleOnStack result,
@@ -117,7 +117,7 @@ internal static unsafe class Methods
         return method->Address(Entry.FunctionPointer);
     }
 
-    /// <summary>There is nothing to compile, so this only checks its arguments.</summary>
+    /// <summary>The method is compiled when it is first called, so this only checks its arguments.</summary>
     [QCall]
     private static void ReflectionInvocation_PrepareMethod(RuntimeMethodHandleInternal handle, nint* arguments, int count)
     {
@@ -128,9 +128,6 @@ internal static unsafe class Methods
         if (!fits)
             throw new ArgumentException("The given generic instantiation was invalid.");
     }
-
-    [QCall]
-    private static void ReflectionInvocation_CompileMethod(RuntimeMethodHandleInternal method) { }
 
     [RuntimeImport("cilc_method_type_arguments")]
     private static extern Failure* TypeArguments(nint method, out Words types);

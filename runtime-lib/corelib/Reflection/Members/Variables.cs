@@ -31,21 +31,6 @@ internal static unsafe class Variables
             Copy(type, ref variable, ref RuntimeHelpers.GetRawData(value ?? Helpers.AllocateObject(type.Table)));
     }
 
-    /// <summary>As <see cref="Write"/>, after the checks of <c>unbox.any</c>.</summary>
-    public static void WriteChecked(NativeType type, ref byte variable, object? value)
-    {
-        if (type.IsValueType && !type.Table->IsNullable)
-        {
-            if (value == null || RuntimeHelpers.GetMethodTable(value) != type.Table)
-                Helpers.CheckUnbox(type.Table, value);
-        }
-        else if (type.IsReferenceType && value != null && Helpers.IsInstanceOfAny(type.Table, value) == null)
-        {
-            Helpers.ThrowInvalidCast(type.Table, value);
-        }
-        Write(type, ref variable, value);
-    }
-
     private static nint AddressIn(object? value) => value switch
     {
         null => 0,

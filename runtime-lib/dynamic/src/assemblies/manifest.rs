@@ -1,7 +1,7 @@
 //! An assembly's identity, references and headers, for `Manifests.cs`.
 
 use cilc_items::DataItem;
-use cilc_metadata::{AssemblyRefRow, Table};
+use cilc_metadata::{AssemblyRefRow, Metadata, Table};
 
 use super::{Bytes, Record};
 use crate::failure::Out;
@@ -14,13 +14,33 @@ const PE32_PLUS: u32 = 0x4;
 const PREFERRED_32_BIT: u32 = 0x10;
 
 #[repr(C)]
-struct Identity {
+pub struct Identity {
     name: Bytes,
     culture: Bytes,
     key_or_token: Bytes,
     flags: u32,
     hash_algorithm: u32,
     version: [u16; 4],
+    /// Both are empty in a reference.
+    module_name: Bytes,
+    module_id: Bytes,
+}
+
+impl Identity {
+    pub fn of(metadata: &Metadata) -> Identity {
+        let row = metadata.assembly(metadata.rows().next().expect("an assembly has a manifest"));
+        let module = metadata.rows().next().map(|row| metadata.module(row));
+        Identity {
+            name: Bytes::of(row.name),
+            culture: Bytes::of(row.culture),
+            key_or_token: Bytes::of(row.public_key),
+            flags: row.flags,
+            hash_algorithm: row.hash_algorithm,
+            version: [row.major, row.minor, row.build, row.revision],
+            module_name: Bytes::of(module.map_or("", |module| module.name)),
+            module_id: Bytes::of(module.map_or(&[][..], |module| module.mvid)),
+        }
+    }
 }
 
 #[repr(C)]
@@ -32,16 +52,7 @@ struct Headers {
 
 #[unsafe(no_mangle)]
 extern "C" fn cilc_assembly_identity(record: Record, identity: Out<Identity>) {
-    let metadata = vm::with(|vm| vm.types.metadata(record.assembly(vm)));
-    let row = metadata.assembly(metadata.rows().next().expect("an assembly has a manifest"));
-    identity.write(Identity {
-        name: Bytes::of(row.name),
-        culture: Bytes::of(row.culture),
-        key_or_token: Bytes::of(row.public_key),
-        flags: row.flags,
-        hash_algorithm: row.hash_algorithm,
-        version: [row.major, row.minor, row.build, row.revision],
-    });
+    identity.write(Identity::of(vm::with(|vm| vm.types.metadata(record.assembly(vm)))));
 }
 
 #[unsafe(no_mangle)]
@@ -60,6 +71,8 @@ extern "C" fn cilc_assembly_reference(record: Record, index: u32, identity: Out<
         flags: row.flags,
         hash_algorithm: 0,
         version: [row.major, row.minor, row.build, row.revision],
+        module_name: Bytes::NULL,
+        module_id: Bytes::NULL,
     });
 }
 

@@ -1,18 +1,20 @@
-//! What `Assembly` and `Module` ask about the embedded assemblies, for `corelib/Reflection/Loader`.
+//! What `Assembly` and `Module` ask about assemblies, for `corelib/Reflection/Loader`.
 //!
 //! C# names an assembly by the address of its `AssemblyRecord`, and passes names as UTF-8 that ends with a zero byte.
 
+mod dependencies;
 mod frames;
+mod loading;
 mod manifest;
 mod resources;
 mod types;
 
 use std::ffi::{CStr, c_char};
 
-use cilc_items::{DataItem, Item};
 use cilc_types::AssemblyId;
 
-use crate::failure::Out;
+use crate::failure::{self, Out, Outcome};
+use crate::program;
 use crate::vm::{self, Vm};
 use crate::words::Words;
 
@@ -25,23 +27,20 @@ impl Record {
     const NULL: Record = Record(0);
 
     fn of(vm: &Vm, assembly: AssemblyId) -> Record {
-        Record(vm.address(DataItem::Assembly(assembly)))
+        Record(vm.record_of(assembly))
     }
 
     fn assembly(self, vm: &Vm) -> AssemblyId {
-        match vm.item_at(self.0) {
-            Some(Item::Data(DataItem::Assembly(assembly))) => assembly,
-            _ => unreachable!("a RuntimeAssembly holds the address of its record"),
-        }
+        vm.assembly_at(self.0).expect("a RuntimeAssembly holds the address of its record")
     }
 }
 
 /// A name from C#. Only it can make one, as an argument, which it keeps in place until the call returns.
 #[repr(transparent)]
-struct Name(usize);
+pub struct Name(usize);
 
 impl Name {
-    fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         // SAFETY: `Libc.Encode` ends the text with a zero byte.
         unsafe { CStr::from_ptr(self.0 as *const c_char) }.to_str().unwrap_or_default()
     }
@@ -68,10 +67,13 @@ fn is_visible(vm: &Vm, assembly: AssemblyId) -> bool {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn cilc_assembly_named(name: Name, culture: Name) -> Record {
-    vm::with(|vm| {
+extern "C" fn cilc_assembly_named(name: Name, culture: Name, record: Out<Record>) -> Outcome {
+    failure::answer(record, |vm| {
+        if culture.text().is_empty() && program::is_left_out(name.text()) {
+            vm.types.load_assembly(name.text())?;
+        }
         let found = vm.load_assembly(name.text(), culture.text()).filter(|&assembly| is_visible(vm, assembly));
-        found.map_or(Record::NULL, |assembly| Record::of(vm, assembly))
+        Ok(found.map_or(Record::NULL, |assembly| Record::of(vm, assembly)))
     })
 }
 

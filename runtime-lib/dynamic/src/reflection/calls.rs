@@ -37,7 +37,6 @@ fn address(vm: &Vm, method: MethodId, entry: Entry) -> Result<usize> {
         Entry::Selector => return Ok(vm.address(Selector::Method(types.slot_declaration(method)?))),
         Entry::Shift => return Ok(shift(vm, method)),
         Entry::Invoker => Code::invoker(types, method)?,
-        Entry::Gatherer => Code::gatherer(types, method)?,
         Entry::OnObject if is_instance => Code::for_object(types, method),
         Entry::Open if needs_check || is_overridable(types, method) => Code::VirtualCall(method),
         Entry::FunctionPointer if is_instance && types.is_virtual(method) => Code::for_object(types, method),
@@ -49,13 +48,13 @@ fn address(vm: &Vm, method: MethodId, entry: Entry) -> Result<usize> {
         Entry::Direct | Entry::OnObject | Entry::Open | Entry::FunctionPointer => Code::Method(method),
     };
     // These stubs have no names of their own in a root list, and are compiled along with a method that is in one.
-    if matches!(code, Code::Invoker(_) | Code::Gatherer(_)) && vm.compiled_address(&code.clone().into()).is_none() {
+    if matches!(code, Code::Invoker(_)) && vm.compiled_address(&code.clone().into()).is_none() {
         vm.record(Root::Method(method));
     }
     Ok(vm.address(code))
 }
 
-/// Most signatures can share one of two thunks, which spares these delegates a trip through the interpreter.
+/// Most signatures can share one of two thunks, which spares these delegates the compiling of one.
 fn shift(vm: &Vm, invoke: MethodId) -> usize {
     match vm.cx.integer_arguments(invoke) {
         Some((..=INTEGER_REGISTERS, 0)) => shift_registers as *const () as usize,
@@ -94,7 +93,7 @@ extern "C" fn cilc_method_entry(handle: usize, entry: Entry, found: Out<usize>) 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cilc_method_override(method_table: usize, selector: usize) -> usize {
     // SAFETY: C# passes the type word of an object.
-    unsafe { dispatch::find(method_table, selector) }
+    unsafe { dispatch::cilc_dispatch(method_table, selector) }
 }
 
 /// The method that some code runs. Null if that is not known.

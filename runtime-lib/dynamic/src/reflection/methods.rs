@@ -56,6 +56,7 @@ extern "C" fn cilc_method_describe(handle: usize, facts: Out<MethodFacts>) -> Ou
             MethodKind::Defined(definition) => {
                 facts.is_generic_definition = arity > 0 && types.method_on(owner, definition) == method;
             }
+            MethodKind::Dynamic(_) => facts.name = c"DynamicMethod".as_ptr() as usize,
             MethodKind::Array(kind) => {
                 (facts.name, facts.impl_attributes) = (array_method_name(kind).as_ptr() as usize, 0);
                 if let ArrayMethod::Constructor { .. } = kind {

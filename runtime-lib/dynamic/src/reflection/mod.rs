@@ -42,13 +42,13 @@ impl Blob {
 
 /// A `ReadOnlySpan<nint>` of type handles.
 #[repr(C)]
-struct Handles {
+pub struct Handles {
     start: usize,
     count: u32,
 }
 
 impl Handles {
-    fn types(&self, vm: &Vm) -> &'static [TypeId] {
+    pub fn types(&self, vm: &Vm) -> &'static [TypeId] {
         // SAFETY: C# passes only spans, by reference, and they outlive the call.
         let handles = (0..self.count as usize).map(|index| unsafe { *(self.start as *const usize).add(index) });
         vm.types.type_list(&handles.map(|handle| vm.type_of(handle)).collect::<Vec<_>>())
@@ -59,22 +59,21 @@ fn invalid_handle() -> Failure {
     Failure::new(Class::Argument, "The handle is invalid.")
 }
 
-fn method_of(vm: &Vm, handle: usize) -> Result<MethodId> {
+pub fn method_of(vm: &Vm, handle: usize) -> Result<MethodId> {
     let Some(Item::Data(DataItem::MethodHandle(method))) = vm.item_at(handle) else { return Err(invalid_handle()) };
     Ok(method)
 }
 
-fn field_of(vm: &Vm, handle: usize) -> Result<FieldId> {
+pub fn field_of(vm: &Vm, handle: usize) -> Result<FieldId> {
     let Some(Item::Data(DataItem::FieldHandle(field))) = vm.item_at(handle) else { return Err(invalid_handle()) };
     Ok(field)
 }
 
-fn assembly_of(vm: &Vm, record: usize) -> Result<AssemblyId> {
-    let Some(Item::Data(DataItem::Assembly(assembly))) = vm.item_at(record) else { return Err(invalid_handle()) };
-    Ok(assembly)
+pub fn assembly_of(vm: &Vm, record: usize) -> Result<AssemblyId> {
+    vm.assembly_at(record).ok_or_else(invalid_handle)
 }
 
-fn method_handle(vm: &Vm, method: MethodId) -> usize {
+pub fn method_handle(vm: &Vm, method: MethodId) -> usize {
     vm.address(DataItem::MethodHandle(method))
 }
 

@@ -102,7 +102,8 @@ extern "C" fn cilc_token_resolve(
     answer(handle, |vm| {
         let (assembly, type_args, method_args) =
             (assembly_of(vm, assembly)?, type_args.types(vm), method_args.types(vm));
-        let target = vm.types.resolve_token(GenericContext { assembly, type_args, method_args }, Token(token))?;
+        let target =
+            vm.types.resolve_token(GenericContext { assembly, type_args, method_args, scope: None }, Token(token))?;
         let (found, handle) = match target {
             TokenTarget::Type(ty) => (TokenKind::Type, vm.handle(ty)),
             TokenTarget::Method(method) => (TokenKind::Method, method_handle(vm, method)),

@@ -1,29 +1,28 @@
-//! Gives every item one address: the compiled one if the directory has it, else one that is made now. So compiled and
-//! interpreted code agree on the identity of types, statics and methods.
+//! Gives every item one address: the compiled one if the directory has it, else one that is made now. So all code
+//! agrees on the identity of types, statics and methods.
 
 use std::ffi::CString;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::rc::Rc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
+use cilc_abi::open::{DISPATCH, DISPATCH_CACHE};
 use cilc_abi::types::{AuxiliaryData, MethodTable, TYPE_DESC_TAG, TypeDesc, origin};
 use cilc_data::directory::NameId;
 use cilc_data::{DataWriter, Surroundings, Writer, handle_tag, has_method_table};
-use cilc_ir::{Data, EntityRef, SecondaryMap, SymbolId};
+use cilc_ir::{Data, EntityRef, Pointer, SecondaryMap, SymbolId};
 use cilc_items::{DataItem, Item};
+use cilc_jit::Linked;
 use cilc_types::TypeId;
 use rustc_hash::FxHashMap;
 
-use super::{Vm, memory};
-use crate::{interpreter, literals, program};
+use super::binding::Unbound;
+use super::{Vm, give_up, memory};
+use crate::{dispatch, literals, program};
 
 /// The ids of the data that only other data refers to lie beyond those of any item.
 const FIRST_EXTRA: usize = 1 << 31;
-
-pub enum Resolved {
-    Address(usize),
-    /// The thread-local [`cilc_abi::exception::FILTER_FRAMES`].
-    FilterFrames,
-}
 
 #[derive(Default)]
 pub struct Links {
@@ -32,15 +31,22 @@ pub struct Links {
     symbols: FxHashMap<usize, SymbolId>,
     /// The directory's addresses in order, once one has been asked about.
     compiled: Vec<(usize, NameId)>,
-    /// Data that has a place, but not yet its pointers. Types refer to each other in chains too long to recurse on.
+    /// The pointers of data that has just been placed. Types refer to each other in chains too long to recurse on.
     unfinished: Vec<Unfinished>,
 }
 
+#[derive(Clone, Copy)]
 struct Unfinished {
-    address: usize,
-    data: Data,
-    /// The places of the extra data that was written with it.
-    extras: Vec<usize>,
+    field: usize,
+    target: SymbolId,
+    addend: i32,
+}
+
+impl Unfinished {
+    fn fill(self, target: usize) {
+        // SAFETY: the data has room for its pointers, and no other thread has its address yet.
+        unsafe { (self.field as *mut usize).write(target.wrapping_add_signed(self.addend as isize)) };
+    }
 }
 
 impl Vm {
@@ -48,11 +54,16 @@ impl Vm {
         self.address_of(self.cx.symbol(item))
     }
 
-    pub fn resolve(&self, symbol: SymbolId) -> Resolved {
+    pub fn resolve(&self, symbol: SymbolId) -> Linked {
         match self.cx.item(symbol) {
-            Item::ExternalThreadLocal(_) => Resolved::FilterFrames,
-            _ => Resolved::Address(self.address_of(symbol)),
+            Item::ExternalThreadLocal(_) => Linked::FilterFrames,
+            _ => Linked::Address(self.address_of(symbol)),
         }
+    }
+
+    /// Whether code that is compiled now may name this symbol of the runtime or the C library.
+    pub fn can_link(&self, name: &Rc<str>) -> bool {
+        self.compiled_address(&Item::External(name.clone())).or_else(|| external(name)).is_some()
     }
 
     pub fn handle(&self, ty: TypeId) -> usize {
@@ -97,7 +108,7 @@ impl Vm {
         links.symbols.insert(address, symbol);
     }
 
-    fn address_of(&self, symbol: SymbolId) -> usize {
+    pub fn address_of(&self, symbol: SymbolId) -> usize {
         let address = self.place(symbol);
         self.finish_data();
         address
@@ -111,14 +122,14 @@ impl Vm {
         }
         let item = self.cx.item(symbol);
         let address = self.compiled_address(&item).unwrap_or_else(|| match item {
-            Item::Code(_) => interpreter::new_entry(symbol),
+            Item::Code(_) => self.compiler.entry(symbol),
             Item::Data(DataItem::Program) => std::ptr::from_ref(program::record()) as usize,
             Item::Data(DataItem::Literals) => program::literals().as_ptr() as usize,
             Item::Data(DataItem::Literal(ref text)) => literals::find_or_add(text, || self.finished_data(symbol)),
             Item::Data(DataItem::TypeObject(ty)) => self.type_object(symbol, ty),
             Item::Data(_) => self.new_data(symbol),
             Item::Selector(_) => memory::place(&Writer::identity().finish()),
-            Item::External(ref name) => external(name),
+            Item::External(ref name) => external(name).unwrap_or_else(|| panic!("the C library has no {name}")),
             Item::ExternalThreadLocal(name) => unreachable!("{name} has no one address"),
         });
         self.link(symbol, address);
@@ -128,15 +139,21 @@ impl Vm {
     fn new_data(&self, symbol: SymbolId) -> usize {
         let Item::Data(item) = self.cx.item(symbol) else { unreachable!("only data is written") };
         let mut writer = DataWriter::new(&self.cx, self, SymbolId::new(FIRST_EXTRA));
-        let written = writer.write(symbol, &item).unwrap_or_else(|error| panic!("cannot lay out {item:?}: {error}"));
+        let written = writer.write(symbol, &item).unwrap_or_else(|error| give_up(error));
         // A table of what the whole program has is one that compiled code does not read, so it starts and stays empty.
         let own = written.unwrap_or_else(|| Writer::identity().finish());
         let extras: Vec<Data> = writer.into_extras().into_iter().map(|(_, data)| data).collect();
         let (address, places) = (memory::place(&own), Vec::from_iter(extras.iter().map(memory::place)));
         let all = [(address, own)].into_iter().chain(places.iter().copied().zip(extras));
-        let with_pointers = all.filter(|(_, data)| !data.pointers.is_empty());
-        let unfinished = with_pointers.map(|(address, data)| Unfinished { address, data, extras: places.clone() });
-        self.links.borrow_mut().unfinished.extend(unfinished);
+        for (start, data) in all {
+            for &Pointer { offset, target, addend } in &data.pointers {
+                let pointer = Unfinished { field: start + offset as usize, target, addend };
+                match target.index().checked_sub(FIRST_EXTRA) {
+                    Some(extra) => pointer.fill(places[extra]),
+                    None => self.links.borrow_mut().unfinished.push(pointer),
+                }
+            }
+        }
         address
     }
 
@@ -149,16 +166,11 @@ impl Vm {
 
     fn finish_data(&self) {
         let next = || self.links.borrow_mut().unfinished.pop();
-        while let Some(Unfinished { address, data, extras }) = next() {
-            for pointer in &data.pointers {
-                let target = match pointer.target.index().checked_sub(FIRST_EXTRA) {
-                    Some(extra) => extras[extra],
-                    None => self.place(pointer.target),
-                };
-                let field = (address + pointer.offset as usize) as *mut usize;
-                // SAFETY: the data has room for its pointers, and no other thread has its address yet.
-                unsafe { field.write(target.wrapping_add_signed(pointer.addend as isize)) };
-            }
+        while let Some(pointer) = next() {
+            pointer.fill(catch_unwind(AssertUnwindSafe(|| self.place(pointer.target))).unwrap_or_else(|payload| {
+                self.links.borrow_mut().unfinished.extend(payload.is::<Unbound>().then_some(pointer));
+                resume_unwind(payload)
+            }));
         }
     }
 
@@ -210,7 +222,7 @@ impl Surroundings for Vm {
 }
 
 /// A function that the importer calls by name: one of the runtime's transitions, or one of the C library's.
-fn external(name: &str) -> usize {
+fn external(name: &str) -> Option<usize> {
     unsafe extern "C" {
         fn cilc_enter_native();
         fn cilc_leave_native();
@@ -219,6 +231,8 @@ fn external(name: &str) -> usize {
         fn cilc_wipe_dead_stack();
     }
     let function: unsafe extern "C" fn() = match name {
+        DISPATCH => return Some(dispatch::cilc_dispatch as *const () as usize),
+        DISPATCH_CACHE => return Some(dispatch::CACHE.as_ptr() as usize),
         "cilc_enter_native" => cilc_enter_native,
         "cilc_leave_native" => cilc_leave_native,
         "cilc_enter_managed" => cilc_enter_managed,
@@ -228,9 +242,8 @@ fn external(name: &str) -> usize {
             let symbol = CString::new(name).expect("the importer's names are plain");
             // SAFETY: both strings end with a zero. The search takes in libc, on which libm depends.
             let address = unsafe { libc::dlsym(libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_LAZY), symbol.as_ptr()) };
-            assert!(!address.is_null(), "the C library has no {name}");
-            return address as usize;
+            return (!address.is_null()).then_some(address as usize);
         }
     };
-    function as usize
+    Some(function as usize)
 }

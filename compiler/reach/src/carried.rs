@@ -1,0 +1,105 @@
+//! Which assemblies an open program carries.
+
+use cilc_import::Context;
+use cilc_items::{DataItem, Item};
+use cilc_metadata::{AssemblyRefRow, MemberRefRow, MethodSig, TypeSig};
+use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
+
+use crate::unavailable::loads_code;
+use crate::{Reached, Reflection, Result};
+
+/// Type names in serialised data and in settings often have these for their assemblies: `System.String, mscorlib`.
+const COMMON_FACADES: [&str; 5] = ["mscorlib", "netstandard", "System", "System.Core", "System.Runtime"];
+/// A facade that forwards to more assemblies than this is too wide for its bare name to be a hint.
+const MAX_HINTED_REFERENCES: usize = 4;
+
+#[derive(Default)]
+pub struct Carried {
+    /// The program's own code, or a library's, can load assemblies from files or bytes.
+    pub can_load: bool,
+    /// The assemblies that are there only in case they are asked for.
+    pub spare: Vec<AssemblyId>,
+    /// The names of the framework's assemblies that are not there.
+    pub left_out: Vec<String>,
+}
+
+/// Loads every assembly that the program is to carry.
+pub fn load_carried_assemblies(cx: &Context, reached: &Reached, reflection: &Reflection) -> Result<Carried> {
+    let types = cx.types;
+    for name in reflection.carried_assemblies.iter().map(String::as_str).chain(COMMON_FACADES) {
+        types.load_assembly(name).ok();
+    }
+    load_references(cx, 0);
+    let own: Vec<_> = types.loaded_assemblies().filter(|&assembly| !types.is_framework(assembly)).collect();
+    for &assembly in &own {
+        for image in reflection.satellites.map(|find| find(types.assembly_name(assembly))).unwrap_or_default() {
+            types.add_assembly(LoadedAssembly { image, is_framework: false })?;
+        }
+    }
+
+    let needed = types.loaded_assemblies().count();
+    let can_load = reflection.has_startup_hooks || own.iter().any(|&assembly| names_loader(types, assembly));
+    let wanted = if can_load && reflection.framework_parts.is_empty() {
+        reflection.framework
+    } else {
+        reflection.framework_parts
+    };
+    wanted.iter().for_each(|name| _ = types.load_assembly(name));
+    let literal =
+        |symbol| if let Item::Data(DataItem::Literal(text)) = cx.item(symbol) { Some(text.to_vec()) } else { None };
+    let literals = own
+        .iter()
+        .flat_map(|&assembly| types.metadata(assembly).user_strings())
+        .chain(reached.symbols().filter_map(literal));
+    literals.for_each(|text| _ = follow_hint(types, reflection.framework, &String::from_utf16_lossy(&text)));
+    load_references(cx, needed);
+
+    let is_loaded =
+        |name: &&String| types.loaded_assemblies().any(|it| types.assembly_name(it).eq_ignore_ascii_case(name));
+    let left_out = reflection.framework.iter().filter(|name| !is_loaded(name)).cloned().collect();
+    Ok(Carried { can_load, spare: types.loaded_assemblies().skip(needed).collect(), left_out })
+}
+
+/// Loads what the assemblies from this position on refer to. Facades forward to most of the framework, so they are
+/// followed only for the types that some assembly names.
+fn load_references(cx: &Context, first: usize) {
+    let types = cx.types;
+    for assembly in (first..).map_while(|position| types.loaded_assemblies().nth(position)) {
+        // The runtime's C# names LINQ only in code that LINQ's own calls lead to.
+        if assembly != cx.options.support {
+            types.load_references(assembly);
+        }
+        if !types.is_framework(assembly) {
+            types.metadata(assembly).rows().for_each(|row| _ = types.referenced_assembly(assembly, row));
+        }
+    }
+}
+
+fn names_loader(types: &TypeSystem, assembly: AssemblyId) -> bool {
+    let metadata = types.metadata(assembly);
+    metadata.rows::<MemberRefRow>().map(|row| metadata.member_ref(row)).any(|member| {
+        let is_vector = |param: &TypeSig| matches!(param, TypeSig::Vector(_));
+        let takes_bytes =
+            || MethodSig::decode(member.signature).is_ok_and(|signature| signature.params.iter().any(is_vector));
+        metadata.type_name(member.parent).is_some_and(|(_, class)| loads_code(class, member.name, takes_bytes))
+    })
+}
+
+/// Loads what a literal such as `System.Uri, System` or `System.Xml.Linq` would make the program ask for.
+fn follow_hint(types: &TypeSystem, framework: &[String], literal: &str) -> Option<()> {
+    let load = |name: &str| {
+        let is_of_framework = framework.binary_search(&name.trim().to_lowercase()).is_ok();
+        is_of_framework.then(|| types.load_assembly(name.trim()).ok()).flatten()
+    };
+    let parts: Vec<&str> = literal.split(',').collect();
+    for pair in parts.windows(2) {
+        // Type arguments have names of the same form, in brackets.
+        let name = pair[0].rsplit('[').next().and_then(|name| name.split('+').next()).unwrap_or_default().trim();
+        load(pair[1].trim_end_matches([']', ' ']))
+            .inspect(|&assembly| _ = types.find_definition(assembly, [name].into_iter()));
+    }
+    let assembly = load(parts[0]).filter(|_| parts.get(1).is_none_or(|next| next.contains('=')))?;
+    let references = types.metadata(assembly).rows::<AssemblyRefRow>();
+    (references.len() <= MAX_HINTED_REFERENCES)
+        .then(|| references.for_each(|row| _ = types.referenced_assembly(assembly, row)))
+}

@@ -1,0 +1,238 @@
+//! The run-time compiler. It joins the importer, the optimiser, lowering and the `jit` backend, and keeps their output.
+//!
+//! To all other code its functions are compiled ones: each has one address and follows the same convention.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `entry` | The address of a function, which leads to its newest code |
+//! | `source` | Its IR |
+//! | `tiers` | How hard to try, and what may be inlined |
+//! | `heap` | Executable memory |
+//! | `compiled`, `trace` | What the unwinder and stack traces know of the code |
+//! | `perf_map` | Its names, for `perf` |
+
+mod compiled;
+mod entry;
+mod heap;
+mod perf_map;
+mod source;
+mod tiers;
+mod trace;
+
+use std::cell::{LazyCell, RefCell};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Release;
+
+use cilc_data::root_list::Root;
+use cilc_import::Imported;
+use cilc_ir::{Function, Op, Operand, SecondaryMap, SymbolId, Ty};
+use cilc_items::{Code, Item};
+use cilc_jit::{Runtime, Target};
+use cilc_opt::Incremental;
+use cilc_types::Error;
+use rustc_hash::FxHashMap;
+
+use self::compiled::Compiled;
+use self::entry::{Counter, Stub};
+use self::heap::{CELL, CodeHeap};
+use self::perf_map::PerfMap;
+pub use self::source::numbered_method;
+use self::tiers::Effort;
+use crate::reflection::{method_handle, method_of};
+use crate::vm::{self, Vm};
+use crate::{emit, program};
+
+pub struct Compiler {
+    target: Target,
+    heap: LazyCell<CodeHeap>,
+    stubs: RefCell<SecondaryMap<SymbolId, Option<Stub>>>,
+    functions: RefCell<FxHashMap<SymbolId, Versions>>,
+    optimizer: RefCell<Incremental>,
+    perf_map: Option<PerfMap>,
+}
+
+/// The code that a function has been given. Frames may still be running the older.
+#[derive(Default)]
+struct Versions {
+    counting: Option<(Box<Compiled>, Box<Counter>)>,
+    last: Option<Box<Compiled>>,
+    /// See [`cilc_abi::open::ENTER_DEFERRED`].
+    cell: Option<&'static AtomicUsize>,
+    /// The method could not be compiled, so its code throws at once.
+    only_throws: bool,
+}
+
+enum Prepared {
+    Code(usize),
+    /// The dynamic method with this handle has yet to be given its body.
+    NeedsBody(usize),
+}
+
+impl Versions {
+    /// `None` if a call has to compile the function first.
+    fn current(&self) -> Option<usize> {
+        let counting = self.counting.as_ref().filter(|(_, counter)| !counter.has_expired()).map(|(code, _)| code);
+        self.last.as_ref().or(counting).map(|code| code.start)
+    }
+}
+
+impl Compiler {
+    pub fn new() -> Compiler {
+        let callee_pops = program::open_record().callee_pops != 0;
+        let target = Target { features: program::features(), callee_pops, runtime: runtime() };
+        entry::set_vector_size(target.features.vector_register_size());
+        let (stubs, functions, optimizer) = Default::default();
+        let (heap, perf_map) = (LazyCell::new(CodeHeap::reserve as _), PerfMap::from_environment());
+        Compiler { target, heap, stubs, functions, optimizer, perf_map }
+    }
+
+    /// An address at which to call the function for a symbol. Nothing is imported until that happens.
+    pub fn entry(&self, symbol: SymbolId) -> usize {
+        self.stub(symbol).address()
+    }
+
+    /// Keeps the best way into a function in `cell`, from now on.
+    pub fn publish(&self, symbol: SymbolId, cell: &'static AtomicUsize) {
+        let mut functions = self.functions.borrow_mut();
+        let versions = functions.entry(symbol).or_default();
+        versions.cell = Some(cell);
+        cell.store(versions.last.as_ref().map_or_else(|| self.entry(symbol), |code| code.start), Release);
+    }
+
+    /// Has the address of a dynamic method keep an object alive: see [`cilc_abi::heap::CODE_GRANULE`].
+    pub fn adopt(&self, symbol: SymbolId, keeper: usize) {
+        let alone = || Stub::new(&self.heap, self.heap.allocate(CELL), symbol);
+        let stub = *self.stubs.borrow_mut()[symbol].get_or_insert_with(alone);
+        self.heap.set_keeper(stub.address(), CELL, keeper);
+    }
+
+    /// Takes back the code of a function that no thread is running or will call. Its address may serve a new one.
+    pub fn free(&self, symbol: SymbolId) {
+        let Some(Versions { counting, last, .. }) = self.functions.borrow_mut().remove(&symbol) else { return };
+        self.stub(symbol).reset(&self.heap);
+        counting.map(|(code, _)| code).into_iter().chain(last).for_each(|code| self.heap.free(code.start, code.size));
+    }
+
+    fn stub(&self, symbol: SymbolId) -> Stub {
+        *self.stubs.borrow_mut()[symbol].get_or_insert_with(|| Stub::new(&self.heap, self.heap.allocate_cell(), symbol))
+    }
+
+    /// Gives the code that a call should run now. With an `error`, that is code which throws it.
+    fn prepare(&self, vm: &Vm, symbol: SymbolId, error: Option<&Error>) -> Prepared {
+        let (current, is_hot) = (self.functions.borrow().get(&symbol))
+            .map_or((None, false), |versions| (versions.current(), versions.counting.is_some()));
+        if let Some(code) = current {
+            return Prepared::Code(code);
+        }
+        let Item::Code(code) = vm.cx.item(symbol) else { unreachable!("only code has entries") };
+        let mut keeper = None;
+        if let Code::Method(method) = code {
+            if vm.types.dynamic_method(method).is_some_and(|dynamic| dynamic.body.is_none()) {
+                return Prepared::NeedsBody(method_handle(vm, method));
+            }
+            keeper = vm.dynamic_methods.borrow().get(method).map(|declared| declared.keeper);
+            vm.record(Root::Method(method));
+        }
+        let imported = source::import(vm, &code, error);
+        // Whoever generates a method means to call it often.
+        let effort = tiers::choose(vm, &code, &imported.function, is_hot || keeper.is_some());
+        Prepared::Code(self.compile(vm, symbol, imported, effort, keeper))
+    }
+
+    fn compile(&self, vm: &Vm, symbol: SymbolId, imported: Imported, effort: Effort, keeper: Option<usize>) -> usize {
+        let (Imported { mut function, failure, .. }, mut optimizer) = (imported, self.optimizer.borrow_mut());
+        tiers::drop_finished_initializers(vm, &mut function);
+        if effort == Effort::Full {
+            optimizer.optimize(symbol, &mut function, &|callee| vm::speculate(|| tiers::inline_candidate(vm, callee)));
+            tiers::drop_finished_initializers(vm, &mut function);
+        }
+        cilc_lower::for_run_time(&vm.cx, &mut function);
+        self.bypass_stubs(&mut function);
+        let counter = if let Effort::Quick { calls } = effort { Some(Counter::new(symbol, calls)) } else { None };
+        let link = |symbol| vm.resolve(symbol);
+        let code = cilc_jit::compile(&mut function, &self.target, &link, counter.as_deref().map(Counter::countdown));
+        let compiled = Compiled::install(vm, &self.heap, code, &function, trace::Builder::new(&function, &optimizer));
+        let start = compiled.start;
+        keeper.inspect(|&keeper| self.heap.set_keeper(start, compiled.size, keeper));
+        let name = || function.trace_name.clone().filter(|_| keeper.is_some()).unwrap_or_else(|| vm.cx.name(symbol));
+        self.perf_map.iter().for_each(|map| map.add(start, compiled.size, &name()));
+
+        self.stub(symbol).redirect(&self.heap, start);
+        let mut functions = self.functions.borrow_mut();
+        let versions = functions.entry(symbol).or_default();
+        versions.only_throws = failure.is_some();
+        match counter {
+            Some(counter) => versions.counting = Some((compiled, counter)),
+            None => {
+                versions.last = Some(compiled);
+                versions.cell.inspect(|cell| cell.store(start, Release));
+            }
+        }
+        start
+    }
+
+    /// A call, unlike a delegate, need not go through its callee's one address.
+    fn bypass_stubs(&self, function: &mut Function) {
+        let functions = self.functions.borrow();
+        for inst in function.blocks.values_mut().flat_map(|block| &mut block.insts) {
+            if let Op::Call(call) = &mut inst.op
+                && let Some(code) = call.callee.as_symbol().and_then(|callee| functions.get(&callee)?.last.as_ref())
+            {
+                call.callee = Operand::Const(Ty::Ptr, code.start as u64);
+            }
+        }
+    }
+}
+
+/// Where a stub leads while its function has no code, and when that code's time is up.
+extern "C" fn prepare(symbol: &u32) -> usize {
+    let symbol = SymbolId::from_u32(*symbol);
+    keeping_errno(|| {
+        loop {
+            let prepared = vm::try_with(|vm| vm.compiler.prepare(vm, symbol, None));
+            match prepared.unwrap_or_else(|error| vm::with(|vm| vm.compiler.prepare(vm, symbol, Some(&error)))) {
+                Prepared::Code(code) => return code,
+                Prepared::NeedsBody(handle) => emit::ask_for_body(handle),
+            }
+        }
+    })
+}
+
+/// Compiles a dynamic method now. If that fails, gives code that takes any arguments and throws the reason.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_dynamic_method_compile(handle: usize) -> usize {
+    let symbol = vm::with(|vm| vm.cx.symbol(Code::Method(method_of(vm, handle).expect("C# has the method's record"))));
+    let code = prepare(&symbol.as_u32());
+    if vm::with(|vm| vm.compiler.functions.borrow()[&symbol].only_throws) { code } else { 0 }
+}
+
+fn runtime() -> Runtime {
+    unsafe extern "C" {
+        fn cilc_allocate_object(method_table: usize, size: usize) -> usize;
+        fn cilc_allocate_array(method_table: usize, size: usize, length: u32) -> usize;
+        fn cilc_resume(exception: usize) -> !;
+        fn cilc_find_filter_frames() -> *mut usize;
+        safe fn cilc_allocation_context_offset() -> isize;
+        safe static cilc_cards: [u8; 0];
+    }
+    Runtime {
+        allocate_object: cilc_allocate_object as *const () as usize,
+        allocate_array: cilc_allocate_array as *const () as usize,
+        allocation_context: i32::try_from(cilc_allocation_context_offset()).ok().filter(|&offset| offset != 0),
+        cards: &raw const cilc_cards as usize,
+        resume: cilc_resume as *const () as usize,
+        find_filter_frames: cilc_find_filter_frames as *const () as usize,
+    }
+}
+
+/// For work that compiled code would not do: it may come between a native call and the reading of its error.
+fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: the address is that of this thread's variable.
+    unsafe {
+        let errno = libc::__errno_location();
+        let before = errno.read();
+        let result = work();
+        errno.write(before);
+        result
+    }
+}

@@ -1,0 +1,51 @@
+//! Imports functions, and gives the frames of loaded and generated methods a way back to those.
+
+use cilc_abi::trace::method_flags;
+use cilc_import::Imported;
+use cilc_ir::{EntityRef, FrameDetail, Function, TraceOrigin};
+use cilc_items::Code;
+use cilc_types::{AssemblyId, Error, MethodId};
+
+use crate::vm::Vm;
+
+/// Marks the number of a dynamic method, which is its serial. That of any other is its id.
+const DYNAMIC: u32 = 1 << 31;
+
+/// With an `error`, the function only throws that.
+pub fn import(vm: &Vm, code: &Code, error: Option<&Error>) -> Imported {
+    let imported = error.map_or_else(|| vm.cx.import(code), |error| vm.cx.refuse(code, error.clone().into()));
+    let mut imported = imported.unwrap_or_else(|failure| panic!("the runtime's C# cannot even report this: {failure}"));
+    imported.function.library = true;
+    if let Code::Method(method) = *code {
+        let assembly = vm.types.method_assembly(method);
+        imported.function.library = vm.cx.is_platform(assembly);
+        if vm.types.is_unlisted(assembly) {
+            number_frame(vm, &mut imported.function, method);
+        }
+    }
+    imported
+}
+
+/// See [`method_flags::NUMBERED`].
+pub fn numbered_method(vm: &Vm, number: u32) -> Option<MethodId> {
+    if number & DYNAMIC != 0 {
+        vm.dynamic_methods.borrow().with_serial(number & !DYNAMIC)
+    } else {
+        Some(MethodId::new(number as usize))
+    }
+}
+
+fn number_frame(vm: &Vm, function: &mut Function, method: MethodId) {
+    if let Some(declared) = vm.dynamic_methods.borrow().get(method) {
+        let assembly = (declared.assembly != AssemblyId::CORELIB).then(|| vm.types.assembly_name(declared.assembly));
+        let detail = Some(Box::new(FrameDetail { row: declared.serial | DYNAMIC, ..FrameDetail::default() }));
+        function.trace_name = Some(declared.line.clone());
+        function.trace_origin = TraceOrigin { assembly, flags: method_flags::NUMBERED, detail };
+    } else if let Some(detail) = &mut function.trace_origin.detail
+        && let Some(open) =
+            vm.types.method_definition(method).and_then(|definition| vm.types.open_method(definition).ok())
+    {
+        detail.row = open.index() as u32;
+        function.trace_origin.flags |= method_flags::NUMBERED;
+    }
+}

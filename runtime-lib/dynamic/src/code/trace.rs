@@ -1,0 +1,111 @@
+//! The frames of one function's calls, as a chunk of the table that [`cilc_abi::trace`] describes.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cilc_abi::trace::{ChunkHeader, RUN_TIME, method_flags};
+use cilc_ir::{Function, IlOffset, InlinedCallId, Position, SymbolId};
+use cilc_opt::Incremental;
+use rustc_hash::FxHashMap;
+
+const NONE: u32 = 0;
+
+/// The offset of a *frame*, or zero if no method shows.
+#[derive(Clone, Copy)]
+pub struct FrameId(u32);
+
+pub struct Traces {
+    chunk: Box<[u32]>,
+    /// An exception may have an address in the chunk, and outlive the code.
+    is_referred_to: AtomicBool,
+}
+
+pub struct Builder<'a> {
+    function: &'a Function,
+    optimizer: &'a Incremental,
+    bytes: Vec<u8>,
+    /// `None` is the function itself.
+    methods: FxHashMap<Option<SymbolId>, u32>,
+    frames: FxHashMap<(Option<InlinedCallId>, Option<IlOffset>), u32>,
+}
+
+impl Traces {
+    /// See [`RUN_TIME`].
+    pub fn address(&self, FrameId(offset): FrameId) -> usize {
+        self.is_referred_to.store(true, Relaxed);
+        RUN_TIME | if offset == NONE { 0 } else { self.chunk.as_ptr() as usize + offset as usize - size_of::<u32>() }
+    }
+}
+
+impl Drop for Traces {
+    fn drop(&mut self) {
+        if *self.is_referred_to.get_mut() {
+            Box::leak(std::mem::take(&mut self.chunk));
+        }
+    }
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(function: &'a Function, optimizer: &'a Incremental) -> Builder<'a> {
+        let (methods, frames) = Default::default();
+        Builder { function, optimizer, bytes: vec![0; size_of::<ChunkHeader>()], methods, frames }
+    }
+
+    pub fn own_frame(&mut self) -> FrameId {
+        FrameId(self.frame(None, None))
+    }
+
+    pub fn frame_at(&mut self, at: Position) -> FrameId {
+        FrameId(self.frame(at.inlined, Some(at.offset)))
+    }
+
+    pub fn finish(mut self) -> Traces {
+        self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
+        let mut chunk: Box<[u32]> = self.bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        chunk[0] = self.bytes.len() as u32;
+        Traces { chunk, is_referred_to: AtomicBool::new(false) }
+    }
+
+    fn frame(&mut self, inlined: Option<InlinedCallId>, offset: Option<IlOffset>) -> u32 {
+        let call = inlined.map(|id| self.function.inlined_calls[id]);
+        let shown = call.map_or(self.function, |call| self.optimizer.inlined(call.callee));
+        let statement = offset.and_then(|offset| shown.trace_origin.statement_at(offset));
+        if let Some(&known) = self.frames.get(&(inlined, statement)) {
+            return known;
+        }
+        let outer = call.map_or(NONE, |call| self.frame_at(call.at).0);
+        let Some(method) = self.method(call.map(|call| call.callee), shown) else { return outer };
+        let start = (self.bytes.len() + size_of::<u32>()) as u32;
+        self.bytes.extend(start.to_le_bytes());
+        self.record(&[method, outer, statement.map_or(NONE, |start| start.0 + 1), NONE]);
+        self.frames.insert((inlined, statement), start);
+        start
+    }
+
+    /// A function with no name has no frame.
+    fn method(&mut self, symbol: Option<SymbolId>, function: &Function) -> Option<u32> {
+        if let Some(&known) = self.methods.get(&symbol) {
+            return Some(known);
+        }
+        let (name, origin) = (self.text(function.trace_name.as_ref()?), &function.trace_origin);
+        let assembly = origin.assembly.map_or(NONE, |assembly| self.text(assembly));
+        let row = origin.detail.as_ref().map_or(NONE, |detail| detail.row);
+        let record = self.record(&[origin.flags | method_flags::DETAILED, assembly, row, NONE, name, NONE]);
+        self.methods.insert(symbol, record);
+        Some(record)
+    }
+
+    fn text(&mut self, text: &str) -> u32 {
+        let start = self.bytes.len() as u32;
+        self.bytes.extend(text.bytes().chain([0]));
+        start
+    }
+
+    fn record(&mut self, numbers: &[u32]) -> u32 {
+        let start = self.bytes.len() as u32;
+        for &number in numbers {
+            leb128::write::unsigned(&mut self.bytes, number.into()).expect("a vector takes any write");
+        }
+        start
+    }
+}

@@ -1,0 +1,183 @@
+//! Writes a function's code: its blocks, then their slow paths, then its constants.
+//!
+//! `rax`, `r11`, `xmm14` and `xmm15` hold nothing between instructions of the IR. A result may have the register of an
+//! operand, so it is written last.
+
+mod calls;
+mod control;
+mod floats;
+mod frame;
+mod integers;
+mod locations;
+mod memory;
+mod tail_calls;
+
+use cilc_ir::{BlockId, Call, Function, Inst, MachineOp, Op, Operand, Position, SecondaryMap, SymbolId, Ty, ValueId};
+use cilc_target::Feature;
+use rustc_hash::FxHashMap;
+
+use self::frame::Frame;
+use crate::allocation::Allocation;
+use crate::assembler::{Assembler, Label, RAX};
+use crate::layout::Layout;
+use crate::ranges::POINTS;
+use crate::selection::Selection;
+use crate::{CallSite, Code, Countdown, Linked, Target};
+
+/// A guess, which spares the buffer from growing.
+const BYTES_PER_VALUE: usize = 16;
+
+pub struct Plan<'a> {
+    pub function: &'a Function,
+    pub target: &'a Target,
+    pub link: &'a dyn Fn(SymbolId) -> Linked,
+    pub layout: &'a Layout,
+    pub selection: &'a Selection,
+    pub allocation: &'a Allocation,
+}
+
+struct Emitter<'a> {
+    plan: &'a Plan<'a>,
+    asm: Assembler,
+    frame: Frame,
+    /// The label of each block, and its first point.
+    blocks: SecondaryMap<BlockId, Option<(Label, u32)>>,
+    step: Step,
+    slow_paths: Vec<SlowPath>,
+    /// The slow path that calls a thrower, for each landing block and statement.
+    throws: FxHashMap<(SymbolId, Option<BlockId>, Position), Label>,
+    constants: FxHashMap<Vec<u8>, Label>,
+    jumps: Vec<(u32, usize)>,
+    sites: Vec<(u32, Step)>,
+}
+
+/// The instruction that is being written.
+#[derive(Clone, Copy, Default)]
+struct Step {
+    /// See [`crate::ranges`].
+    point: u32,
+    at: Position,
+    unwind: Option<BlockId>,
+}
+
+/// A call that is seldom made.
+struct SlowPath {
+    start: Label,
+    step: Step,
+    call: Call,
+    result: Option<ValueId>,
+    /// `None` if the call only throws.
+    rest: Option<Label>,
+}
+
+pub fn run(plan: &Plan, countdown: Option<Countdown>) -> Code {
+    let asm = Assembler::new(plan.target.has(Feature::Avx), plan.function.values.len() * BYTES_PER_VALUE);
+    let (blocks, step, slow_paths, throws, constants, jumps, sites) = Default::default();
+    let mut emitter =
+        Emitter { plan, asm, frame: Frame::new(plan), blocks, step, slow_paths, throws, constants, jumps, sites };
+    let mut point = 0;
+    for &id in &plan.layout.order {
+        emitter.blocks[id] = Some((emitter.asm.label(), point));
+        let insts = plan.function.blocks[id].insts.iter().filter(|inst| plan.selection.is_emitted(inst));
+        point += (insts.count() as u32 + 2) * POINTS;
+    }
+    emitter.prologue(countdown);
+    for (index, &id) in plan.layout.order.iter().enumerate() {
+        emitter.block(id, plan.layout.order.get(index + 1).copied());
+    }
+    std::mem::take(&mut emitter.slow_paths).into_iter().for_each(|path| emitter.slow_path(&path));
+    emitter.finish()
+}
+
+impl Emitter<'_> {
+    fn start_of(&self, block: BlockId) -> (Label, u32) {
+        self.blocks[block].expect("a block that is reached is laid out")
+    }
+
+    fn block(&mut self, id: BlockId, next: Option<BlockId>) {
+        let (plan, (label, point)) = (self.plan, self.start_of(id));
+        let block = &plan.function.blocks[id];
+        self.asm.bind(label);
+        self.step = Step { point, at: Position::default(), unwind: block.unwind };
+        if block.catches.is_some() {
+            self.land();
+        }
+        for inst in block.insts.iter().filter(|inst| plan.selection.is_emitted(inst)) {
+            (self.step.point, self.step.at) = (self.step.point + POINTS, inst.at);
+            self.inst(inst);
+        }
+        self.step = Step { point: self.step.point + POINTS, at: block.terminator_at, unwind: None };
+        self.terminator(&block.terminator, next);
+    }
+
+    fn inst(&mut self, inst: &Inst) {
+        let result = || inst.results[0];
+        let is_floating = || self.plan.function.values[result()].uses_vector_register();
+        match inst.op {
+            Op::Binary(op, a, b) if is_floating() => self.floating_binary(op, a, b, result()),
+            Op::Binary(op, a, b) => self.binary(op, a, b, result()),
+            Op::Unary(_, a) if is_floating() => self.floating_negate(a, result()),
+            Op::Unary(op, a) => self.unary(op, a, result()),
+            Op::Compare(predicate, a, b) if is_floating() => self.compare_lanes(predicate, a, b, result()),
+            Op::Compare(predicate, a, b) => self.comparison(predicate, a, b, result()),
+            Op::Convert(conversion, a) if is_floating() || self.type_of(a).uses_vector_register() => {
+                self.floating_convert(conversion, a, result())
+            }
+            Op::Convert(conversion, a) => self.convert(conversion, a, result()),
+            Op::Select { condition, if_true, if_false } => self.select(condition, if_true, if_false, result()),
+            Op::Overflowing(op, a, b) => self.overflowing(op, a, b, result(), inst.results[1]),
+            Op::Builtin(builtin, ref args) if is_floating() => self.floating_builtin(builtin, args, result()),
+            Op::Builtin(builtin, ref args) => self.builtin(builtin, args, result()),
+            Op::Vector(_, ref args) if is_floating() => self.splat(args[0], result()),
+            Op::Vector(_, ref args) => self.mask_bits(args[0], result()),
+            Op::Machine(MachineOp::MultiplyHigh, ref args) => self.multiply_high(args[0], args[1], result()),
+            Op::Machine(MachineOp::DivideWide, ref args) => self.divide_wide(args[0], args[1], args[2], result()),
+            Op::Offset { base, index, scale, .. } => self.offset(base, index, scale, result()),
+            Op::Load(address, _) => self.load(address, result()),
+            Op::Store { address, value, access } => self.store(address, value, access),
+            Op::Copy { to, from, size, .. } => self.copy(to, from, size),
+            Op::Fill { to, size, .. } => self.clear(to, size),
+            Op::Atomic { op, address, value } => self.atomic(op, address, value, result()),
+            Op::CompareExchange { address, expected, value } => {
+                self.compare_exchange(address, expected, value, result())
+            }
+            Op::Fence(fence) => self.fence(fence),
+            Op::StackAlloc(size) => self.stack_alloc(size, result()),
+            Op::NewObject { method_table, size } => self.new_object(method_table, size, result()),
+            Op::Check { fails, thrower, .. } => self.check(fails, thrower),
+            Op::EnsureInitialized { state, initializer } => self.ensure_initialized(state, initializer),
+            Op::Call(ref call) => self.call(call, &inst.results),
+            Op::CaughtException => self.define(result(), RAX),
+            Op::KeepAlive(_) => {}
+            Op::Machine(..) | Op::NewArray { .. } | Op::Assume(_) | Op::Dispatch { .. } | Op::IsInstance { .. } => {
+                unreachable!("lowering and legalising leave no {:?}", inst.op)
+            }
+        }
+    }
+
+    fn type_of(&self, operand: Operand) -> Ty {
+        self.plan.function.type_of(operand)
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        self.plan.target.has(feature)
+    }
+
+    fn finish(mut self) -> Code {
+        self.settle_frame_size();
+        let mut constants = Vec::from_iter(std::mem::take(&mut self.constants));
+        constants.sort_unstable_by(|(a, _), (b, _)| b.len().cmp(&a.len()).then(a.cmp(b)));
+        for (bytes, label) in constants {
+            self.asm.bytes.resize(self.asm.bytes.len().next_multiple_of(bytes.len().min(16)), 0);
+            self.asm.bind(label);
+            self.asm.raw(&bytes);
+        }
+        let site = |&(return_offset, Step { at, unwind, .. }): &(u32, Step)| CallSite {
+            return_offset,
+            at,
+            landing: unwind.map(|block| (block, self.asm.offset_of(self.start_of(block).0))),
+        };
+        let sites = self.sites.iter().map(site).collect();
+        Code { bytes: self.asm.finish(), jumps: self.jumps, sites, saved_at: self.frame.saved_at() }
+    }
+}

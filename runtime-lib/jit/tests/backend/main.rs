@@ -1,0 +1,5 @@
+//! Compiles small functions and runs them.
+
+mod arithmetic;
+mod convention;
+mod harness;
