@@ -128,7 +128,7 @@ pub fn warn_of_method(warning: &Warning, location: Option<Location>) {
     let (outcome, help) = match code {
         Code::EmitOrLoad => ("may throw", None),
         Code::AssemblyLocation => {
-            ("gets no path", Some("use AppContext.BaseDirectory to find files beside the executable"))
+            ("may miss a file", Some("pass --open if it reads the assembly; AppContext.BaseDirectory gives the folder"))
         }
         _ => ("will throw when called", None),
     };

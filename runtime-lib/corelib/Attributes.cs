@@ -7,7 +7,7 @@ namespace Cilc;
 /// and its type parameters are those of the target's type followed by the target's own. Among overloads, the target is
 /// the one whose parameter types are the same; a lone overload with as many parameters need only pass them alike.
 /// </summary>
-/// <param name="type">The full metadata name, in any framework assembly: <c>System.Enum+EnumInfo`1</c>.</param>
+/// <param name="type">The full metadata name, in any framework assembly: <c>System.Enum+EnumInfo`1</c>. After a comma it may name one.</param>
 /// <param name="method">The metadata name: <c>get_Name</c>, <c>.cctor</c>. By default, that of this method.</param>
 [AttributeUsage(AttributeTargets.Method, AllowMultiple = true)]
 internal sealed class ReplaceAttribute(string type, string? method = null) : Attribute

@@ -53,6 +53,13 @@ pub const CARD_MASK: usize = CARD_COUNT - 1;
 pub const CARD_COUNT: usize = 1 << (32 - CARD_SHIFT);
 pub const CARD_DIRTY: u8 = 1;
 
-/// Code that can be freed has an object that stands for it, its *keeper*, for each run of this many bytes. A root that
-/// points into the code keeps that object alive.
-pub const CODE_GRANULE: usize = 64;
+/// Code and data that can be freed have an object that stands for them, their *keeper*, for each run of this many bytes.
+/// A root, a reference or a type word that points there keeps that object alive.
+pub const KEEPER_GRANULE: usize = 64;
+
+/// A link in the list of the words outside the heap that hold references on behalf of one keeper.
+#[repr(C)]
+pub struct KeptSlot {
+    pub address: usize,
+    pub next: usize,
+}

@@ -169,4 +169,5 @@ pub struct AssemblyRecord {
     pub simple_name: usize,
     /// With version, culture and public key token.
     pub full_name: usize,
+    pub is_framework: bool,
 }

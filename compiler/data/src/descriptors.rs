@@ -31,7 +31,7 @@ impl DataWriter<'_> {
         table.u32(offset_of!(MethodTable, flags), type_flags(types, ty, &shape, self.surroundings.is_constructed(ty)));
         table.u32(offset_of!(MethodTable, base_size), shape.base_size);
         table.optional_pointer(offset_of!(MethodTable, parent), types.base(ty).map(|base| self.handle(base)));
-        write_reference_map(&mut table, own, &shape.references);
+        write_reference_map(&mut table, own, &self.traced_offsets(ty, &shape)?);
         table.pointer(offset_of!(MethodTable, auxiliary), self.auxiliary_data(ty));
         match types.element_type(ty) {
             Some(element) => table.pointer(offset_of!(MethodTable, element), self.handle(element)),
@@ -50,6 +50,19 @@ impl DataWriter<'_> {
             None => self.write_interfaces(&mut table, own, ty),
         }
         Ok(table)
+    }
+
+    /// A delegate also keeps its code alive: see [`cilc_abi::heap::KEEPER_GRANULE`].
+    fn traced_offsets(&self, ty: TypeId, shape: &Shape) -> Result<Vec<u32>> {
+        let (types, mut offsets) = (self.types, shape.references.clone());
+        if self.surroundings.can_unload() && types.is_delegate(ty) && !offsets.is_empty() {
+            let delegate = types.corelib_type("System.Delegate")?;
+            for name in ["_methodPtr", "_methodPtrAux"] {
+                offsets.push(types.field_offset(types.find_field(delegate, name)?)? - FIELDS_OFFSET);
+            }
+            offsets.sort_unstable();
+        }
+        Ok(offsets)
     }
 
     /// The runtime fills in what depends on the element type.

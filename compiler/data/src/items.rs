@@ -7,12 +7,13 @@ use cilc_abi::object::{LENGTH_OFFSET, STRING_DATA_OFFSET};
 use cilc_abi::types::AssemblyRecord;
 use cilc_ir::{Data, Storage, SymbolId};
 use cilc_items::{Catch, DataItem};
-use cilc_types::{AssemblyId, FieldId, Result, TypeId};
+use cilc_types::{AssemblyId, FieldId, Result, TypeId, TypeSystem};
 
 use crate::{Address, DataWriter, Writer, has_method_table};
 
 /// The size of the runtime's `StaticState`, whose first `i32` is not zero until the constructor has run.
 const INITIALIZATION_STATE_SIZE: usize = 16;
+const INITIALIZATION_FAILURE_OFFSET: u32 = 8;
 
 impl DataWriter<'_> {
     /// `None` for the tables that list what a whole program has.
@@ -102,6 +103,19 @@ impl DataWriter<'_> {
         let mut record = Writer::new(Storage::Root, size_of::<AssemblyRecord>());
         record.text(own, offset_of!(AssemblyRecord, simple_name), self.types.assembly_name(assembly));
         record.text(own, offset_of!(AssemblyRecord, full_name), &self.types.assembly_full_name(assembly));
+        record.u8(offset_of!(AssemblyRecord, is_framework), self.types.is_framework(assembly).into());
         record
     }
+}
+
+/// Where the references are in data whose storage is [`Storage::Root`].
+pub fn reference_offsets(types: &TypeSystem, item: &DataItem) -> Result<&'static [u32]> {
+    const EXPOSED: [u32; 2] =
+        [offset_of!(AssemblyRecord, exposed_assembly) as u32, offset_of!(AssemblyRecord, exposed_module) as u32];
+    Ok(match *item {
+        DataItem::Static(field) => types.layout(types.field_type(field)?)?.references,
+        DataItem::InitializationState(_) => &[INITIALIZATION_FAILURE_OFFSET],
+        DataItem::Assembly(_) => &EXPOSED,
+        _ => &[],
+    })
 }

@@ -20,6 +20,7 @@ use cilc_types::{TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;
 
 pub use crate::descriptors::{Shape, is_dynamic_implementation, is_dynamically_castable, type_flags};
+pub use crate::items::reference_offsets;
 pub use crate::records::{compared_fields, element_type, overrides_equality};
 pub use crate::writer::{Address, Writer};
 
@@ -37,6 +38,8 @@ pub trait Surroundings {
     fn listed_interfaces(&self, ty: TypeId) -> Vec<TypeId>;
     /// Whether type records point to their default constructors.
     fn records_constructors(&self) -> bool;
+    /// Whether the program can have code that is freed.
+    fn can_unload(&self) -> bool;
 }
 
 /// Data that only other data refers to.

@@ -8,6 +8,12 @@ use cilc_types::{AssemblyId, MethodDefId, MethodId, Result, Signature, TypeId, T
 
 use crate::support::{QCALL_LIBRARY, Replacement, Support};
 
+impl Replacement {
+    fn serves(&self, types: &TypeSystem, assembly: AssemblyId) -> bool {
+        self.target_assembly.is_none_or(|name| name == types.assembly_name(assembly))
+    }
+}
+
 /// The instantiated replacement for `method`, if it has one.
 pub(crate) fn find(types: &TypeSystem, support: &Support, method: MethodId) -> Result<Option<MethodId>> {
     let name = types.method_name(method);
@@ -17,7 +23,8 @@ pub(crate) fn find(types: &TypeSystem, support: &Support, method: MethodId) -> R
     };
     let owner_name = types.definition_full_name(definition);
     let mut found = None;
-    for candidate in candidates.iter().filter(|candidate| candidate.target_type == owner_name) {
+    let is_meant = |it: &&Replacement| it.target_type == owner_name && it.serves(types, definition.assembly);
+    for candidate in candidates.iter().filter(is_meant) {
         let target = target_of(types, candidate.method, types.generic_definition(owner), name)?;
         if target.is_some_and(|target| types.method_definition(target) == types.method_definition(method))
             && found.replace(instantiate_for(types, candidate.method, method)).is_some()
@@ -104,7 +111,8 @@ fn check_replacement(
     framework: &[AssemblyId],
 ) -> Result<Option<String>> {
     let mut problem = Some(format!("no overload of {}.{name} fits", replacement.target_type));
-    for owner in framework.iter().filter_map(|&assembly| types.find_type(assembly, replacement.target_type).ok()) {
+    let homes = framework.iter().filter(|&&assembly| replacement.serves(types, assembly));
+    for owner in homes.filter_map(|&assembly| types.find_type(assembly, replacement.target_type).ok()) {
         if let Some(target) = target_of(types, replacement.method, owner, name)? {
             problem = match find(types, support, target) {
                 Ok(_) => check_passing(types, instantiate_for(types, replacement.method, target), target)?,

@@ -27,6 +27,8 @@ pub struct Export {
 /// A `[Replace]` attribute.
 pub(crate) struct Replacement {
     pub target_type: &'static str,
+    /// `None` if it serves every assembly's copy of the type.
+    pub target_assembly: Option<&'static str>,
     /// Open, if it is generic.
     pub method: MethodId,
 }
@@ -89,7 +91,8 @@ impl Support {
         };
         match class {
             "ReplaceAttribute" => {
-                self.replacements.entry(name(1)).or_default().push(Replacement { target_type: name(0), method });
+                let (target_type, target_assembly) = name(0).split_once(", ").map_or((name(0), None), |(ty, home)| (ty, Some(home)));
+                self.replacements.entry(name(1)).or_default().push(Replacement { target_type, target_assembly, method });
             }
             "QCallAttribute" => {
                 if self.qcalls.insert(name(0), method).is_some() {

@@ -51,6 +51,10 @@ impl<K: Copy + Eq + Hash, V: Clone, const MAX: usize> Chains<K, V, MAX> {
         self.known.borrow().get(&question)?.answer.clone()
     }
 
+    pub fn retain(&self, keeps: impl Fn(&K) -> bool) {
+        self.known.borrow_mut().retain(|question, _| keeps(question));
+    }
+
     pub fn is_busy(&self) -> bool {
         !self.waiting.borrow().is_empty()
     }

@@ -7,7 +7,7 @@ use cilc_framework::Bindings;
 use cilc_ir::{Builder, Data, EntityRef, Function, Operand, SecondaryMap, Signature, SymbolId};
 use cilc_items::{Code, DataItem, Helper, Item, SymbolTable};
 use cilc_target::Features;
-use cilc_types::{AssemblyId, Dispatch, FieldId, MethodDefId, MethodId, TypeId, TypeSystem};
+use cilc_types::{AssemblyId, Dispatch, FieldId, MethodDefId, MethodId, TypeId, TypeSystem, Unloaded};
 use rustc_hash::FxHashMap;
 
 use crate::chains::Chains;
@@ -163,6 +163,30 @@ impl Context<'_> {
     /// For a dynamic method whose id will be used again.
     pub fn forget(&self, method: MethodId) {
         self.shapes.borrow_mut()[method] = None;
+    }
+
+    /// See [`SymbolTable::visit_collectible`].
+    pub fn visit_collectible(&self, symbol: SymbolId, visit: &mut dyn FnMut(AssemblyId)) {
+        self.items.borrow().visit_collectible(self.types, symbol, visit);
+    }
+
+    /// Drops all that mentions what is about to be unloaded. Gives its symbols, which will serve other items.
+    pub fn unload(&self, unloaded: &Unloaded) -> Vec<SymbolId> {
+        let Unloaded { assemblies, types, methods } = unloaded;
+        let is_gone = |&symbol: &SymbolId| {
+            let mut is_gone = false;
+            self.visit_collectible(symbol, &mut |assembly| is_gone |= assemblies.contains(&assembly));
+            is_gone
+        };
+        let symbols = Vec::from_iter((0..self.symbol_count()).map(SymbolId::new).filter(is_gone));
+        symbols.iter().for_each(|&symbol| self.items.borrow_mut().remove(symbol));
+        types.iter().for_each(|&ty| self.reprs.borrow_mut()[ty] = None);
+        methods.iter().for_each(|&method| self.forget(method));
+        self.trace_names.borrow_mut().retain(|method, _| !assemblies.contains(&method.assembly));
+        self.generic_bodies.borrow_mut().retain(|method, _| !assemblies.contains(&method.assembly));
+        self.may_be_constant.borrow_mut().retain(|method, _| !methods.contains(method));
+        self.constant_results.retain(|method| !methods.contains(method));
+        symbols
     }
 
     pub(crate) fn invoke_method(&self, delegate: TypeId) -> Result<MethodId> {

@@ -51,6 +51,7 @@ pub enum Helper {
     // Statics, reflection and native code.
     RunStaticConstructor,
     ThreadStaticAddress,
+    CollectibleThreadStaticAddress,
     FieldHandleOf,
     MethodHandleOf,
     ResolvePInvoke,

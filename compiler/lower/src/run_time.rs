@@ -47,9 +47,14 @@ impl Environment for RunTime {
 
     /// A field that was not compiled has no thread-local variable, so each thread keeps it in an array of one element.
     fn thread_static_storage(&self, emit: &mut Emitter, field: FieldId) -> Result<Operand> {
+        let holder = Value::native(emit.type_handle(emit.types.vector_of(emit.types.field_type(field)?)));
+        if emit.types.is_collectible(field.owner) {
+            let position = emit.types.static_fields(field.owner).take_while(|&other| other != field).count();
+            let arguments = [Value::native(emit.type_handle(field.owner)), Value::int32(position as i32), holder];
+            return Ok(emit.evaluate_helper(Helper::CollectibleThreadStaticAddress, &arguments)?.operand);
+        }
         let next = self.thread_statics.borrow().len();
         let position = Value::int32(*self.thread_statics.borrow_mut().entry(field).or_insert(next) as i32);
-        let holder = Value::native(emit.type_handle(emit.types.vector_of(emit.types.field_type(field)?)));
         Ok(emit.evaluate_helper(Helper::ThreadStaticAddress, &[position, holder])?.operand)
     }
 

@@ -44,6 +44,8 @@ struct Tables {
     /// A zero byte follows each, as it does a string in a file.
     blobs: Vec<&'static [u8]>,
     blob_numbers: HashMap<&'static [u8], u32>,
+    /// The leaked boxes that the blobs are in.
+    allocations: Vec<&'static [u8]>,
 }
 
 impl Growing {
@@ -91,6 +93,11 @@ impl Growing {
     pub fn add_user_string(&self, text: &[u16]) -> Token {
         let bytes: Vec<u8> = text.iter().flat_map(|unit| unit.to_le_bytes()).collect();
         Token(crate::metadata::USER_STRING_TOKEN << 24 | self.write().intern(&bytes))
+    }
+
+    /// The boxes that have been leaked for its strings and blobs. It was leaked from a box itself.
+    pub fn allocations(&self) -> Vec<&'static [u8]> {
+        self.read().allocations.clone()
     }
 
     #[cold]
@@ -164,7 +171,9 @@ impl Tables {
 
     fn intern(&mut self, bytes: &[u8]) -> u32 {
         self.blob_numbers.get(bytes).copied().unwrap_or_else(|| {
-            let kept = &[bytes, &[0]].concat().leak()[..bytes.len()];
+            let whole = &*Box::leak([bytes, &[0]].concat().into_boxed_slice());
+            let kept = &whole[..bytes.len()];
+            self.allocations.push(whole);
             self.blobs.push(kept);
             self.blob_numbers.insert(kept, self.blobs.len() as u32);
             self.blobs.len() as u32

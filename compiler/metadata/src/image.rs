@@ -10,6 +10,7 @@ use crate::growing::ADDRESS_SCALE;
 use crate::reader::Reader;
 use crate::{FieldRow, Growing, Metadata, MethodBody, MethodDefRow, Result, Token, flags};
 
+const CLI_HEADER_SIZE: u32 = 72;
 const NATIVE_ENTRY_POINT: u32 = 0x10;
 /// Within the CLI header.
 const NATIVE_HEADER_SIZE_OFFSET: u32 = 68;

@@ -37,6 +37,12 @@ impl Incremental {
         self.improve(symbol, function, import, 0);
     }
 
+    /// For a symbol that will serve another function.
+    pub fn forget(&mut self, symbol: SymbolId) {
+        self.bodies.remove(symbol);
+        self.is_examined[symbol] = false;
+    }
+
     /// What a call that was inlined stands for.
     pub fn inlined(&self, callee: SymbolId) -> &Function {
         &self.bodies.get(callee).expect("only bodies are inlined").function

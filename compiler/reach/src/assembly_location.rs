@@ -1,6 +1,6 @@
-//! Finds where the program's own code reads `Assembly.Location`, which is empty for the assemblies in the executable.
+//! Finds where the own code of a closed program reads `Assembly.Location`, at which there is no file.
 //!
-//! Such code usually looks for files beside the program, and would go on with a wrong path. The IL is read, and not
+//! Code that only wants the folder is right, but cannot be told from code that reads the file. The IL is read, and not
 //! the IR, because the importer may have folded the call.
 
 use cilc_import::Context;
@@ -19,7 +19,7 @@ pub fn readers(cx: &Context, reached: &Reached, projects: &[AssemblyId]) -> Vec<
     let own = projects.iter().chain([&cx.options.input]);
     let getters: FxHashMap<AssemblyId, Token> =
         own.filter_map(|&assembly| Some((assembly, getter_in(types.metadata(assembly))?))).collect();
-    if getters.is_empty() {
+    if getters.is_empty() || reached.is_open {
         return Vec::new();
     }
     // The instantiations of a generic method share one warning.
@@ -30,7 +30,7 @@ pub fn readers(cx: &Context, reached: &Reached, projects: &[AssemblyId]) -> Vec<
         let getter = *getters.get(&definition.assembly).filter(|_| seen.insert(definition))?;
         let code = cilc_metadata::decode(types.body(method).ok()??.code).ok()?;
         let &(offset, _) = code.iter().find(|(_, instruction)| instruction.token() == Some(getter))?;
-        let problem = "Assembly.Location is empty for the assemblies that are inside the executable".to_owned();
+        let problem = "in a closed program, Assembly.Location is a path beside the executable at which there is no file".to_owned();
         Some(Use { function, at: IlOffset(offset), problem })
     };
     reached.found_symbols().filter_map(reader).collect()

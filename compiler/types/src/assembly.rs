@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::definition::Definition;
 use crate::row_cache::RowCache;
 use crate::system::{CORELIB_NAME, cached, leak};
+use crate::unloading::occupy;
 use crate::{AssemblyId, Error, MethodDefId, MethodId, Result, TypeDefId, TypeId, TypeSystem};
 
 /// An AssemblyRef with this flag holds a whole public key rather than its token.
@@ -37,23 +38,30 @@ pub struct LoadedAssembly {
     pub is_framework: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Listing {
+    Listed,
+    Unlisted { is_collectible: bool },
+}
+
 pub(crate) struct Assembly {
     pub image: Image,
     identity: AssemblyIdentity,
     is_framework: bool,
     /// See [`TypeSystem::add_unlisted_assembly`].
     is_unlisted: bool,
+    pub is_collectible: bool,
     pub is_debug_build: OnceCell<bool>,
     names: OnceCell<RefCell<TypeNames>>,
     /// The types that are still being built.
     pub unfinished: RefCell<FxHashSet<TypeDefRow>>,
     // What has been worked out for each row of a table.
-    pub definitions: RowCache<&'static Definition>,
+    pub definitions: RowCache<Box<Definition>>,
     pub references: RowCache<AssemblyId>,
     type_refs: RowCache<TypeDefId>,
-    pub type_specs: RowCache<&'static TypeSig>,
-    pub method_definitions: RowCache<&'static crate::method::MethodDefinition>,
-    pub method_signatures: RowCache<&'static MethodSig>,
+    pub type_specs: RowCache<Box<TypeSig>>,
+    pub method_definitions: RowCache<Box<crate::method::MethodDefinition>>,
+    pub method_signatures: RowCache<Box<MethodSig>>,
     pub method_refs: RowCache<(TypeDefId, MethodDefId)>,
     pub field_refs: RowCache<(TypeDefId, FieldRow)>,
 }
@@ -104,15 +112,16 @@ impl TypeSystem {
         if let Some(&Ok(Some(existing))) = self.assembly_names.borrow().get(&key) {
             return Ok(existing);
         }
-        let id = self.push_assembly(loaded, identity, false);
+        let id = self.push_assembly(loaded, identity, Listing::Listed);
         self.assembly_names.borrow_mut().insert(key, Ok(Some(id)));
         Ok(id)
     }
 
     /// Adds an assembly that no name leads to. Its own references lead nowhere either, until they have been bound.
-    pub fn add_unlisted_assembly(&self, image: Image) -> Result<AssemblyId> {
-        let identity = identity_of(&image)?;
-        Ok(self.push_assembly(LoadedAssembly { image, is_framework: false }, identity, true))
+    /// One that is collectible may be [unloaded](Self::unload).
+    pub fn add_unlisted_assembly(&self, image: Image, is_collectible: bool) -> Result<AssemblyId> {
+        let (identity, listing) = (identity_of(&image)?, Listing::Unlisted { is_collectible });
+        Ok(self.push_assembly(LoadedAssembly { image, is_framework: false }, identity, listing))
     }
 
     pub fn is_unlisted(&self, assembly: AssemblyId) -> bool {
@@ -124,19 +133,25 @@ impl TypeSystem {
         self.is_unlisted(self.type_assembly(ty)) || self.kind(ty).components().any(|part| self.mentions_unlisted(part))
     }
 
+    /// The assemblies that the references of one have been bound to.
+    pub fn bound_references(&self, assembly: AssemblyId) -> impl Iterator<Item = AssemblyId> {
+        let references = &self.assembly(assembly).references;
+        self.metadata(assembly).rows::<AssemblyRefRow>().filter_map(|row| references.cell(row).get().copied())
+    }
+
     /// The first binding stays.
     pub fn bind_reference(&self, assembly: AssemblyId, row: AssemblyRefRow, target: AssemblyId) {
         self.assembly(assembly).references.cell(row).get_or_init(|| target);
     }
 
-    fn push_assembly(&self, loaded: LoadedAssembly, identity: AssemblyIdentity, is_unlisted: bool) -> AssemblyId {
+    fn push_assembly(&self, loaded: LoadedAssembly, identity: AssemblyIdentity, listing: Listing) -> AssemblyId {
         let LoadedAssembly { image, is_framework } = loaded;
-        let (metadata, mut assemblies) = (image.metadata(), self.assemblies.borrow_mut());
-        let id = AssemblyId(assemblies.len() as u32);
-        assemblies.push(leak(Assembly {
+        let metadata = image.metadata();
+        let assembly = leak(Assembly {
             identity,
             is_framework,
-            is_unlisted,
+            is_unlisted: listing != Listing::Listed,
+            is_collectible: listing == Listing::Unlisted { is_collectible: true },
             unfinished: RefCell::default(),
             references: RowCache::new(metadata, Table::AssemblyRef),
             is_debug_build: OnceCell::new(),
@@ -149,8 +164,9 @@ impl TypeSystem {
             method_definitions: RowCache::new(metadata, Table::MethodDef),
             field_refs: RowCache::new(metadata, Table::MemberRef),
             image,
-        }));
-        id
+        });
+        let vacant = self.vacancies.borrow_mut().assemblies.pop().map(AssemblyId::index);
+        AssemblyId(occupy(&mut self.assemblies.borrow_mut(), vacant, assembly))
     }
 
     /// The assembly with a simple name, asking the loader if need be.
@@ -200,7 +216,8 @@ impl TypeSystem {
 
     /// The assemblies loaded so far.
     pub fn loaded_assemblies(&self) -> impl Iterator<Item = AssemblyId> + use<> {
-        (0..self.assemblies.borrow().len() as u32).map(AssemblyId)
+        let vacant = self.vacancies.borrow().assemblies.clone();
+        (0..self.assemblies.borrow().len() as u32).map(AssemblyId).filter(move |assembly| !vacant.contains(assembly))
     }
 
     pub(crate) fn assembly(&self, assembly: AssemblyId) -> &'static Assembly {

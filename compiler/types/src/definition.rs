@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::dispatch::InterfaceOverride;
-use crate::system::leak;
 use crate::vtable::VTable;
 use crate::{AssemblyId, Error, GenericContext, MethodDefId, Result, TypeDefId, TypeId, TypeSystem, Variance};
 
@@ -56,7 +55,7 @@ impl Definition {
 
 impl TypeSystem {
     pub(crate) fn def(&self, id: TypeDefId) -> &'static Definition {
-        self.assembly(id.assembly).definitions.cell(id.row).get_or_init(|| leak(self.read_definition(id)))
+        self.assembly(id.assembly).definitions.cell(id.row).get_or_init(|| Box::new(self.read_definition(id)))
     }
 
     fn read_definition(&self, id: TypeDefId) -> Definition {

@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 
 use crate::definition::Definition;
 use crate::layout::InstanceLayout;
-use crate::system::leak;
-use crate::{Layout, MethodDefId, Result, TypeDefId, TypeId, TypeSystem};
+use crate::system::{intern_list, leak};
+use crate::unloading::occupy;
+use crate::{AssemblyId, Layout, MethodDefId, Result, TypeDefId, TypeId, TypeSystem};
 
 pub(crate) type TypeList = SmallVec<[TypeId; 8]>;
 
@@ -51,15 +52,25 @@ pub(crate) struct TypeData {
     pub definition: Option<&'static Definition>,
     pub depth: u32,
     pub is_open: bool,
+    pub is_collectible: bool,
     pub base: OnceCell<Option<TypeId>>,
     pub interfaces: OnceCell<&'static [TypeId]>,
-    pub instance_layout: OnceCell<&'static InstanceLayout>,
-    pub object_layout: OnceCell<&'static Layout>,
+    pub instance_layout: OnceCell<Box<InstanceLayout>>,
+    pub object_layout: OnceCell<Box<Layout>>,
     pub is_loadable: OnceCell<()>,
     pub identity_hash: OnceCell<u64>,
 }
 
 impl TypeKind {
+    /// That of the definition which this names or is a parameter of.
+    pub(crate) fn assembly(self) -> Option<AssemblyId> {
+        match self {
+            Self::Named(definition, _) | Self::Parameter(GenericOwner::Type(definition), _) => Some(definition.assembly),
+            Self::Parameter(GenericOwner::Method(definition), _) => Some(definition.assembly),
+            _ => None,
+        }
+    }
+
     /// The types that this one is built from.
     pub(crate) fn components(self) -> impl Iterator<Item = TypeId> {
         let (list, single): (&[TypeId], _) = match self {
@@ -103,7 +114,10 @@ impl TypeSystem {
     pub fn function_pointer(&self, signature: Signature) -> TypeId {
         let call_kind = if signature.call_kind.is_unmanaged() { CallKind::Unmanaged } else { signature.call_kind };
         let signature = Signature { call_kind, suppresses_gc_transition: false, ..signature };
-        self.intern(TypeKind::FunctionPointer(leak(signature)))
+        let known = self.signatures.borrow().get(&signature).copied();
+        let signature = known.unwrap_or_else(|| leak(signature));
+        self.signatures.borrow_mut().insert(signature);
+        self.intern(TypeKind::FunctionPointer(signature))
     }
 
     /// The type that a definition declares; if generic, instantiated over its own parameters.
@@ -155,15 +169,7 @@ impl TypeSystem {
 
     /// A lasting copy of a list of types.
     pub fn type_list(&self, list: &[TypeId]) -> &'static [TypeId] {
-        if list.is_empty() {
-            return &[];
-        }
-        let mut lists = self.type_lists.borrow_mut();
-        lists.get(list).copied().unwrap_or_else(|| {
-            let list = &*list.to_vec().leak();
-            lists.insert(list);
-            list
-        })
+        intern_list(&self.type_lists, list)
     }
 
     pub(crate) fn open_type_unloaded(&self, id: TypeDefId) -> TypeId {
@@ -198,6 +204,7 @@ impl TypeSystem {
             definition,
             depth: kind.components().map(|part| self.data(part).depth + 1).max().unwrap_or(0),
             is_open: matches!(kind, TypeKind::Parameter(..)) || kind.components().any(|part| self.data(part).is_open),
+            is_collectible: self.mentions_collectible(kind),
             base: OnceCell::new(),
             interfaces: OnceCell::new(),
             instance_layout: OnceCell::new(),
@@ -205,9 +212,8 @@ impl TypeSystem {
             is_loadable: OnceCell::new(),
             identity_hash: OnceCell::new(),
         });
-        let mut types = self.types.borrow_mut();
-        let ty = TypeId(types.len() as u32);
-        types.push(data);
+        let vacant = self.vacancies.borrow_mut().types.pop().map(TypeId::index);
+        let ty = TypeId(occupy(&mut self.types.borrow_mut(), vacant, data));
         self.type_ids.borrow_mut().insert(kind, ty);
         ty
     }

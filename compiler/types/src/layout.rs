@@ -11,7 +11,7 @@ use cilc_metadata::{Primitive, TypeSig, flags};
 
 use crate::layout_rules::{MAX_FIELD_OFFSET, Violation};
 use crate::placement::{Declared, Member, Placement, Storage};
-use crate::system::{cached, leak};
+use crate::system::{cached, intern_list};
 use crate::{FieldId, Result, TypeDefId, TypeId, TypeKind, TypeSystem};
 
 pub const POINTER_SIZE: u32 = 8;
@@ -69,10 +69,11 @@ impl TypeSystem {
     pub fn object_layout(&self, ty: TypeId) -> Result<Layout> {
         let layout = cached(&self.data(ty).object_layout, || {
             let fields = self.instance_layout(ty)?.layout;
-            let shift =
-                |offsets: &[u32]| &*offsets.iter().map(|offset| offset + OBJECT_HEADER_SIZE).collect::<Vec<_>>().leak();
+            let shift = |offsets: &[u32]| {
+                intern_list(&self.offset_lists, &Vec::from_iter(offsets.iter().map(|offset| offset + OBJECT_HEADER_SIZE)))
+            };
             let (references, byrefs) = (shift(fields.references), shift(fields.byrefs));
-            Ok(leak(Layout { size: OBJECT_HEADER_SIZE + fields.size, align: POINTER_SIZE, references, byrefs }))
+            Ok(Box::new(Layout { size: OBJECT_HEADER_SIZE + fields.size, align: POINTER_SIZE, references, byrefs }))
         });
         layout.map(|layout| **layout)
     }
@@ -109,12 +110,12 @@ impl TypeSystem {
     }
 
     fn instance_layout(&self, ty: TypeId) -> Result<&'static InstanceLayout> {
+        let Some(definition) = self.definition(ty) else { return self.instance_layout(TypeId::OBJECT) };
         let layout = cached(&self.data(ty).instance_layout, || {
-            let Some(definition) = self.definition(ty) else { return self.instance_layout(TypeId::OBJECT) };
             let layout = self.guarded(|| self.compute_layout(ty, definition));
-            layout.ok_or_else(|| self.type_load_error(definition, "it contains itself"))?.map(leak)
+            layout.ok_or_else(|| self.type_load_error(definition, "it contains itself"))?.map(Box::new)
         });
-        layout.copied()
+        layout.map(Box::as_ref)
     }
 
     fn compute_layout(&self, ty: TypeId, definition: TypeDefId) -> Result<InstanceLayout> {
@@ -176,7 +177,7 @@ impl TypeSystem {
         }
         let pointers = |select: fn(&Layout) -> &'static [u32]| {
             let inherited = base.map_or(&[][..], |base| select(&base.layout));
-            &*placement.pointer_offsets(&members, select, inherited, copies.unwrap_or(1)).leak()
+            intern_list(&self.offset_lists, &placement.pointer_offsets(&members, select, inherited, copies.unwrap_or(1)))
         };
         let (references, byrefs) = (pointers(|layout| layout.references), pointers(|layout| layout.byrefs));
         Ok(InstanceLayout {

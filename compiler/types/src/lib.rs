@@ -1,8 +1,8 @@
 //! The .NET type system: instantiation, layout, casting and dispatch, with CoreCLR's answers.
 //!
 //! A [`TypeSystem`] interns every type and method, so ids are equal exactly when what they name
-//! is. Everything is computed on first use and kept for the life of the process, which is why
-//! results are `'static`. Assemblies are opened only when something in them is needed.
+//! is. Everything is computed on first use and kept until an assembly that it mentions is unloaded,
+//! which is unsafe. So results are `'static`. Assemblies are opened only when something in them is needed.
 //!
 //! A [`TypeId`] exists only once its base types and interfaces have been found, so questions about
 //! the hierarchy cannot fail. Fields, signatures and bodies are resolved later, and can.
@@ -35,6 +35,7 @@ mod resolve;
 mod row_cache;
 mod system;
 mod type_name;
+mod unloading;
 mod vtable;
 
 pub use assembly::{AssemblyLoader, LoadedAssembly};
@@ -51,3 +52,4 @@ pub use method::{ArrayMethod, MethodKind, PInvokeImport, Parameter};
 pub use queries::Variance;
 pub use resolve::{GenericContext, Local, TokenTarget};
 pub use system::{Options, TypeSystem};
+pub use unloading::Unloaded;

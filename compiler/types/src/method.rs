@@ -6,6 +6,7 @@ use cilc_metadata::{CallKind, MarshalInfo, MethodBody, MethodDef, MethodSig, Row
 
 use crate::intern::TypeList;
 use crate::system::{cached, leak};
+use crate::unloading::occupy;
 use crate::{
     AssemblyId, Dispatch, Error, GenericContext, GenericOwner, MethodDefId, MethodId, Result, Signature, TypeDefId,
     TypeId, TypeKind, TypeSystem,
@@ -53,9 +54,9 @@ pub struct Parameter {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct MethodKey {
-    owner: TypeId,
+    pub owner: TypeId,
     kind: MethodKind,
-    args: &'static [TypeId],
+    pub args: &'static [TypeId],
 }
 
 pub(crate) struct MethodData {
@@ -82,7 +83,7 @@ impl TypeSystem {
             // A malformed signature is reported when it is resolved. Type parameters are numbered with 16 bits.
             let (arity, params) = MethodSig::decode_counts(row.signature).unwrap_or_default();
             let (arity, param_count) = (arity.min(u16::MAX.into()) as usize, params as usize);
-            leak(MethodDefinition { row, arity, param_count, open: OnceCell::new(), body: OnceCell::new() })
+            Box::new(MethodDefinition { row, arity, param_count, open: OnceCell::new(), body: OnceCell::new() })
         })
     }
 
@@ -107,9 +108,9 @@ impl TypeSystem {
                     ("DynamicMethod", flags::method::PUBLIC | flags::method::STATIC, flags::method_impl::NO_INLINING)
                 }
             };
-            let mut methods = self.methods.borrow_mut();
-            methods.push(leak(MethodData { key, name, flags, impl_flags, signature: OnceCell::new() }));
-            MethodId(methods.len() as u32 - 1)
+            let data = leak(MethodData { key, name, flags, impl_flags, signature: OnceCell::new() });
+            let vacant = self.vacancies.borrow_mut().methods.pop().map(MethodId::index);
+            MethodId(occupy(&mut self.methods.borrow_mut(), vacant, data))
         })
     }
 
@@ -149,7 +150,7 @@ impl TypeSystem {
 
     /// An id that has yet to be given its [`crate::DynamicMethod`]. It may be given one after another.
     pub fn new_dynamic_method(&self, owner: TypeId) -> MethodId {
-        let number = self.methods.borrow().len() as u32;
+        let number = self.dynamic_method_count.replace(self.dynamic_method_count.get() + 1);
         self.intern_method(MethodKey { owner, kind: MethodKind::Dynamic(number), args: &[] })
     }
 
@@ -319,7 +320,7 @@ impl TypeSystem {
     pub fn raw_signature(&self, definition: MethodDefId) -> Result<&'static MethodSig> {
         let cell = self.assembly(definition.assembly).method_signatures.cell(definition.row);
         let decode = || MethodSig::decode(self.method_row(definition).signature);
-        cached(cell, || decode().map(leak).map_err(|error| self.bad_image(definition.assembly, error))).copied()
+        cached(cell, || decode().map(Box::new).map_err(|error| self.bad_image(definition.assembly, error))).map(Box::as_ref)
     }
 
     fn array_signature(&self, array: TypeId, method: ArrayMethod) -> Signature {

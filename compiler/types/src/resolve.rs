@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use cilc_metadata::{FieldRow, MemberRefRow, MethodBody, MethodSig, Row, Table, Token, TypeSig, TypeSpecRow};
 
 use crate::intern::TypeList;
-use crate::system::{cached, leak};
+use crate::system::cached;
 use crate::{
     ArrayMethod, AssemblyId, Error, FieldId, MethodDefId, MethodId, Result, ScopeEntry, Signature, TypeDefId, TypeId,
     TypeKind, TypeSystem,
@@ -199,7 +199,7 @@ impl TypeSystem {
         let row: TypeSpecRow = self.expect_row(assembly, token, "a type")?;
         let decode = || TypeSig::decode(self.metadata(assembly).type_spec(row).signature);
         let cell = self.assembly(assembly).type_specs.cell(row);
-        cached(cell, || decode().map(leak).map_err(|error| self.bad_image(assembly, error))).copied()
+        cached(cell, || decode().map(Box::new).map_err(|error| self.bad_image(assembly, error))).map(Box::as_ref)
     }
 
     fn expect_row<R: Row>(&self, assembly: AssemblyId, token: Token, expected: &str) -> Result<R> {

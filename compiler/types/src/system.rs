@@ -1,6 +1,7 @@
 //! The state behind every query. The queries themselves are in the other modules, by topic.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::hash::Hash;
 use std::rc::Rc;
 
 use cilc_metadata::Primitive;
@@ -9,8 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::assembly::Assembly;
 use crate::intern::TypeData;
 use crate::method::{MethodData, MethodKey};
+use crate::unloading::Vacancies;
 use crate::{
-    AssemblyId, AssemblyLoader, Dispatch, DynamicMethod, FieldId, MethodId, Result, TypeDefId, TypeId, TypeKind,
+    AssemblyId, AssemblyLoader, Dispatch, DynamicMethod, FieldId, MethodId, Result, Signature, TypeDefId, TypeId, TypeKind,
     WellKnown,
 };
 
@@ -40,11 +42,16 @@ pub struct TypeSystem {
     pub(crate) types: RefCell<Vec<&'static TypeData>>,
     pub(crate) type_ids: RefCell<FxHashMap<TypeKind, TypeId>>,
     pub(crate) type_lists: RefCell<FxHashSet<&'static [TypeId]>>,
+    pub(crate) signatures: RefCell<FxHashSet<&'static Signature>>,
+    /// Those of layouts.
+    pub(crate) offset_lists: RefCell<FxHashSet<&'static [u32]>>,
     pub(crate) methods: RefCell<Vec<&'static MethodData>>,
     pub(crate) method_ids: RefCell<FxHashMap<MethodKey, MethodId>>,
     pub(crate) field_types: RefCell<FxHashMap<FieldId, TypeId>>,
     pub(crate) dispatches: RefCell<FxHashMap<(TypeId, MethodId), Dispatch>>,
     pub(crate) dynamic_methods: RefCell<FxHashMap<MethodId, Rc<DynamicMethod>>>,
+    pub(crate) dynamic_method_count: Cell<u32>,
+    pub(crate) vacancies: RefCell<Vacancies>,
     known: OnceCell<WellKnown>,
     recursion: Cell<u32>,
 }
@@ -65,6 +72,10 @@ impl TypeSystem {
             field_types: RefCell::default(),
             dispatches: RefCell::default(),
             dynamic_methods: RefCell::default(),
+            signatures: RefCell::default(),
+            offset_lists: RefCell::default(),
+            dynamic_method_count: Cell::new(0),
+            vacancies: RefCell::default(),
             known: OnceCell::new(),
             recursion: Cell::new(0),
         };
@@ -105,6 +116,19 @@ impl TypeSystem {
 
 pub(crate) fn leak<T>(value: T) -> &'static T {
     Box::leak(Box::new(value))
+}
+
+/// The one lasting copy of a list.
+pub(crate) fn intern_list<T: Copy + Eq + Hash>(lists: &RefCell<FxHashSet<&'static [T]>>, list: &[T]) -> &'static [T] {
+    if list.is_empty() {
+        return &[];
+    }
+    let mut lists = lists.borrow_mut();
+    lists.get(list).copied().unwrap_or_else(|| {
+        let list = &*Box::leak(Box::from(list));
+        lists.insert(list);
+        list
+    })
 }
 
 /// Fills `cell` on first use. Failures are not kept, and `compute` may re-enter.

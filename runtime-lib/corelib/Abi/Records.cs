@@ -82,13 +82,14 @@ internal unsafe struct FieldRecord
     [FieldOffset(8)] public MethodTable* FieldType;
 }
 
-[StructLayout(LayoutKind.Explicit, Size = 32)]
+[StructLayout(LayoutKind.Explicit, Size = 40)]
 internal unsafe struct AssemblyRecord
 {
     [FieldOffset(0)] public RuntimeAssembly? ExposedAssembly;
     [FieldOffset(8)] public RuntimeModule? ExposedModule;
     [FieldOffset(16)] public byte* SimpleName;
     [FieldOffset(24)] public byte* FullName;
+    [FieldOffset(32)] public bool IsFramework;
 }
 
 [StructLayout(LayoutKind.Explicit, Size = 104)]

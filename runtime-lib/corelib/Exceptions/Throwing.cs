@@ -50,6 +50,22 @@ internal sealed class ThrownFrames(ThrownFrames? earlier, ThrowReason reason, ni
     public readonly ThrowReason Reason = reason;
     public readonly nint[] Addresses = addresses;
 
+    /// <summary>For each address, where its frame's records lie if they could be freed. Null if none could.</summary>
+    public readonly Arena?[]? Arenas = Intrinsics.IsOpen() ? ArenasOf(addresses) : null;
+
+    public static Arena? ArenaOf(nint address) => Arena.At(address & nint.MaxValue);
+
+    private static Arena?[]? ArenasOf(nint[] addresses)
+    {
+        Arena?[]? arenas = null;
+        for (int i = 0; i < addresses.Length; i++)
+        {
+            if (ArenaOf(addresses[i]) is { } arena)
+                (arenas ??= new Arena?[addresses.Length])[i] = arena;
+        }
+        return arenas;
+    }
+
     public static ThrownFrames? Of(Exception exception) => Unsafe.As<ThrownFrames>(exception._stackTrace);
 }
 

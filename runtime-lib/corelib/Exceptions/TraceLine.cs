@@ -30,6 +30,9 @@ internal sealed unsafe class TraceLine
 
     private Frame frame;
 
+    /// <summary>It keeps the frame's records alive.</summary>
+    public Arena? Arena;
+
     /// <summary>The exception was caught here, and dispatched again from the next line.</summary>
     public bool EndsThrow;
 
@@ -130,9 +133,9 @@ internal sealed unsafe class TraceLine
         Frame frame = default;
         if (!cilc_trace_find(address, ref frame))
             return outermost = null;
-        TraceLine innermost = outermost = new TraceLine { frame = frame };
+        TraceLine innermost = outermost = new TraceLine { frame = frame, Arena = ThrownFrames.ArenaOf(address) };
         while (cilc_trace_outer(ref frame))
-            outermost = outermost.Next = new TraceLine { frame = frame };
+            outermost = outermost.Next = new TraceLine { frame = frame, Arena = ThrownFrames.ArenaOf(address) };
         return innermost;
     }
 

@@ -10,6 +10,7 @@ internal static class Handles
     private const string DependentHandleClass = "System.Runtime.DependentHandle";
     private const GCHandleType Dependent = (GCHandleType)4;
     private const GCHandleType Counted = (GCHandleType)5;
+    private const GCHandleType Keeper = (GCHandleType)6;
 
     [Replace(GCHandleClass, "InternalAlloc")]
     private static nint New(object? target, GCHandleType kind) => OrThrow(cilc_handle_new(kind, target, null));
@@ -21,6 +22,9 @@ internal static class Handles
 
     /// <summary>Strong while the count is not zero, and otherwise weak. The count must outlast the handle.</summary>
     public static unsafe nint NewCounted(object target, ulong* count) => OrThrow(cilc_handle_new(Counted, target, *(object*)&count));
+
+    /// <summary>Weak, tracking resurrection. While the target lives, so does what is in the runtime's list of slots.</summary>
+    public static unsafe nint NewKeeper(object target, void* slots) => OrThrow(cilc_handle_new(Keeper, target, *(object*)&slots));
 
     private static nint OrThrow(nint handle) => handle != 0 ? handle : throw new OutOfMemoryException();
 

@@ -70,6 +70,13 @@ internal static unsafe class Casts
 
     private static Cache s_cache;
 
+    /// <summary>Before the addresses of some types serve others.</summary>
+    public static void EmptyCache()
+    {
+        foreach (ref ulong entry in s_cache)
+            Volatile.Write(ref entry, 0);
+    }
+
     [MethodImpl(NoInlining)]
     public static bool IsInstance(object value, void* type) =>
         IsCompatible(RuntimeHelpers.GetMethodTable(value), type) || DynamicCasts.Claims(value, type);
@@ -80,7 +87,7 @@ internal static unsafe class Casts
     {
         nint fromDistance = (nint)from - (nint)Intrinsics.Program();
         nint toDistance = (nint)to - (nint)Intrinsics.Program();
-        // Types made at run time lie too far away to have a key.
+        // The types that a closed program makes may lie too far away to have a key.
         if (fromDistance != (int)fromDistance || toDistance != (int)toDistance)
             return Decide(new(from), new(to));
 

@@ -14,7 +14,8 @@ internal static unsafe class Immortal
     }
 
     [QCall]
-    private static nint RuntimeTypeHandle_AllocateTypeAssociatedMemory(QCallTypeHandle type, uint size) => (nint)Allocate(size);
+    private static nint RuntimeTypeHandle_AllocateTypeAssociatedMemory(QCallTypeHandle type, uint size) =>
+        (nint)Arena.AllocateBeside(type._handle, size);
 
     [RuntimeImport("calloc")]
     private static extern void* AllocateZeroed(nuint count, nuint size);

@@ -7,8 +7,7 @@ using System.Threading;
 namespace Cilc;
 
 /// <summary>
-/// Assemblies and their one module each, as far as they are known without metadata. As in a single-file app, those in the
-/// executable have no file.
+/// Assemblies and their one module each, as far as they are known without metadata.
 /// </summary>
 internal static unsafe class Assemblies
 {
@@ -66,16 +65,17 @@ internal static unsafe class Assemblies
     private static AssemblyName GetName(RuntimeAssembly assembly, bool copiedName) => new(FullName(assembly));
 
     [Replace(AssemblyType, "get_Location")]
-    private static string Location(RuntimeAssembly assembly) => Intrinsics.IsOpen() ? Provenance.Of(assembly)?.Location ?? "" : "";
+    private static string Location(RuntimeAssembly assembly) => 
+        (Intrinsics.IsOpen() ? Provenance.Of(assembly)?.Location : null) ?? CarriedFiles.PathOf(assembly);
 
     [Replace(AssemblyType, "GetCodeBase")]
-    private static string? CodeBase(RuntimeAssembly assembly) => Intrinsics.IsOpen() && Location(assembly) is not "" and var path ? "file://" + path : null;
+    private static string? CodeBase(RuntimeAssembly assembly) => Location(assembly) is not "" and var path ? "file://" + path : null;
 
     [Replace(AssemblyType, "get_IsDynamic")]
     private static bool IsDynamic(RuntimeAssembly assembly) => Intrinsics.IsOpen() && Provenance.Of(assembly) is { Image: null };
 
     [Replace(AssemblyType, "get_IsCollectible")]
-    public static bool IsCollectible(RuntimeAssembly assembly) => Intrinsics.IsOpen() && Provenance.Of(assembly) is { IsCollectible: true };
+    public static bool IsCollectible(RuntimeAssembly assembly) => Intrinsics.IsOpen() && Provenance.Of(assembly) is { Arena: not null };
 
     [Replace(AssemblyType)]
     private static RuntimeModule GetManifestModule(RuntimeAssembly assembly) => ModuleOf(RecordOf(assembly));

@@ -20,7 +20,7 @@ internal static unsafe class RuntimeTypes
     private static RuntimeType GetRuntimeTypeFromHandleSlow(nint handle)
     {
         MethodTable* runtimeTypeTable = RuntimeHelpers.GetMethodTable(typeof(object));
-        var address = (nint)Immortal.Allocate(runtimeTypeTable->BaseSize);
+        var address = (nint)Arena.AllocateBeside(handle, runtimeTypeTable->BaseSize);
         *(MethodTable**)address = runtimeTypeTable;
         Unsafe.As<nint, RuntimeType>(ref address).m_handle = handle;
 
@@ -103,15 +103,7 @@ internal static unsafe class RuntimeTypes
     }
 
     [Replace(RuntimeTypeType, "get_IsCollectible")]
-    private static bool IsCollectible(RuntimeType type)
-    {
-        if (!Intrinsics.IsOpen())
-            return false;
-        bool isCollectible = Assemblies.IsCollectible(Assemblies.AssemblyOf(Assemblies.Defining(NativeType.Of(type))));
-        foreach (Type argument in NativeType.Of(type).Root.Exposed.GenericTypeArguments)
-            isCollectible |= IsCollectible((RuntimeType)argument);
-        return isCollectible;
-    }
+    private static bool IsCollectible(RuntimeType type) => Arena.At(type.m_handle) != null;
 
     [QCall]
     private static int TypeHandle_GetCorElementType(void* handle) => (int)new NativeType(handle).Kind;

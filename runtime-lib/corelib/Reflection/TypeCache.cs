@@ -20,6 +20,9 @@ internal sealed class TypeCache
     /// <summary>What <see cref="TypeMembers"/> keeps in an open program.</summary>
     public object? Members;
 
+    /// <summary>What <see cref="Helpers.CollectibleThreadStaticAddress"/> keeps.</summary>
+    public object? ThreadStatics;
+
     public static TypeCache Of(RuntimeType type)
     {
         nint handle = Volatile.Read(ref type.m_cache);
@@ -30,7 +33,17 @@ internal sealed class TypeCache
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static nint Attach(RuntimeType type)
     {
-        nint handle = GCHandle.InternalAlloc(new TypeCache(), GCHandleType.Normal);
+        var cache = new TypeCache();
+        if (Intrinsics.IsOpen() && Arena.At(type.m_handle) is { } arena)
+        {
+            // A strong handle would keep the arena alive.
+            nint weak = GCHandle.InternalAlloc(cache, GCHandleType.WeakTrackResurrection);
+            arena.Keep(cache);
+            arena.FreeLater(weak);
+            Interlocked.CompareExchange(ref type.m_cache, weak, 0);
+            return type.m_cache;
+        }
+        nint handle = GCHandle.InternalAlloc(cache, GCHandleType.Normal);
         nint winner = Interlocked.CompareExchange(ref type.m_cache, handle, 0);
         if (winner == 0)
             return handle;

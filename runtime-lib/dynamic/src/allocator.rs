@@ -1,6 +1,6 @@
 //! The allocator of this library's Rust code. Managed objects and the host's `malloc` have nothing to do with it.
 //!
-//! Importing a method makes and drops hundreds of small lists, and types are never unloaded. So blocks are cut from
+//! Importing a method makes and drops hundreds of small lists, and seldom many more at once. So blocks are cut from
 //! large chunks and reused by size, and never merged or given back. Each thread has its own lists, which need no lock,
 //! and leaves them to a later thread. Huge pages spare a start-up thousands of faults.
 

@@ -1,5 +1,5 @@
 //! Virtual calls and casts on the types that have no dispatch table, and calls of methods that were left uncompiled.
-//! The type system answers each question once; after that no lock is taken.
+//! The type system answers each question once; after that no lock is taken, unless a collectible type misses the cache.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
@@ -9,7 +9,8 @@ use cilc_abi::types::{MethodTable, origin};
 use cilc_data::root_list::Root;
 use cilc_items::{Code, DataItem, Item, Selector};
 
-use crate::vm;
+use crate::region;
+use crate::vm::{self, Vm};
 
 /// See [`cilc_abi::open::DISPATCH_CACHE`]. It has the latest of the answers that share an index.
 pub static CACHE: [AtomicPtr<DispatchAnswer>; DISPATCH_CACHE_SIZE] =
@@ -24,7 +25,7 @@ static CASTS: Answers<bool> = Answers::new();
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cilc_dispatch(method_table: usize, selector: usize) -> usize {
     let place = &CACHE[((method_table >> DISPATCH_CACHE_SHIFT) + selector) % DISPATCH_CACHE_SIZE];
-    // SAFETY: answers are complete before they are cached, and never freed.
+    // SAFETY: answers are complete before they are cached. The collection that finds one dead empties the cache.
     match unsafe { place.load(Acquire).as_ref() } {
         Some(answer) if (answer.method_table, answer.selector) == (method_table, selector) => answer.code,
         _ => {
@@ -38,28 +39,46 @@ pub unsafe extern "C" fn cilc_dispatch(method_table: usize, selector: usize) -> 
 
 #[cold]
 unsafe fn find(method_table: usize, selector: usize) -> &'static DispatchAnswer {
-    TARGETS.get(method_table, selector, || {
-        let code = vm::with(|vm| {
-            let receiver = vm.type_of(method_table);
-            let code = match vm.item_at(selector) {
-                Some(Item::Selector(Selector::Method(method))) => vm.cx.implementation(receiver, method),
-                Some(Item::Selector(Selector::MulticastInvoker)) => Ok(Code::Multicast(receiver)),
-                _ => panic!("{selector:#x} is not a selector"),
-            };
-            // SAFETY: by this function's contract.
-            if unsafe { (*(method_table as *const MethodTable)).origin } != origin::ANALYZED {
-                vm.record(Root::Type(receiver));
-            }
-            vm.address(code.expect("the compiler found the same helpers"))
-        });
-        Box::leak(Box::new(DispatchAnswer { method_table, selector, code }))
+    // SAFETY: by the contract of the caller.
+    let is_foreseen = unsafe { (*(method_table as *const MethodTable)).origin } == origin::ANALYZED;
+    let answer = |vm: &Vm| {
+        let receiver = vm.type_of(method_table);
+        let code = match vm.item_at(selector) {
+            Some(Item::Selector(Selector::Method(method))) => vm.cx.implementation(receiver, method),
+            Some(Item::Selector(Selector::MulticastInvoker)) => Ok(Code::Multicast(receiver)),
+            _ => panic!("{selector:#x} is not a selector"),
+        };
+        if !is_foreseen {
+            vm.record(Root::Type(receiver));
+        }
+        DispatchAnswer { method_table, selector, code: vm.address(code.expect("the compiler found the same helpers")) }
+    };
+    if !is_collectible(method_table, selector) {
+        return TARGETS.get(method_table, selector, || Box::leak(Box::new(vm::with(answer))));
+    }
+    vm::with(|vm| {
+        let symbols = [method_table, selector].map(|address| vm.cx.symbol(vm.item_at(address).expect("it has a keeper")));
+        let arena = vm.arena_for(&symbols).expect("one of them has a keeper");
+        let known = vm.arenas.borrow_mut().get(arena).answers.get(&(method_table, selector)).copied();
+        known.unwrap_or_else(|| {
+            let (answer, mut arenas) = (answer(vm), vm.arenas.borrow_mut());
+            // SAFETY: a pointer to it keeps the arena alive.
+            let answer = unsafe { &*arenas.get(arena).memory.store(answer) };
+            arenas.get(arena).answers.insert((method_table, selector), answer);
+            answer
+        })
     })
 }
 
 /// Whether a variable of the second type can hold an object of the first.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_can_cast(from: usize, to: usize) -> bool {
-    CASTS.get(from, to, || vm::with(|vm| vm.types.can_cast(vm.type_of(from), vm.type_of(to))))
+    let ask = || vm::with(|vm| vm.types.can_cast(vm.type_of(from), vm.type_of(to)));
+    if is_collectible(from, to) { ask() } else { CASTS.get(from, to, ask) }
+}
+
+fn is_collectible(first: usize, second: usize) -> bool {
+    region::keeper_at(first) | region::keeper_at(second) != 0
 }
 
 /// See [`cilc_abi::open::ENTER_DEFERRED`].

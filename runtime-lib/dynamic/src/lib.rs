@@ -8,7 +8,8 @@
 //! | `dispatch` | Virtual calls and casts that the compiler did not foresee |
 //! | `literals` | String literals and interning |
 //! | `code` | Compiles the methods that the build did not, as they are called |
-//! | `allocator` | The memory of all this |
+//! | `region` | The addresses of that code, and of the data that `vm` makes |
+//! | `allocator` | The rest of the memory of all this |
 //! | `recorder` | `CILC_TRACE_INTERPRETED` |
 //! | `reflection`, `failure`, `words` | What the framework's reflection asks of its VM |
 //! | `assemblies` | The same for assemblies, their loading, their resources, and the methods of stack frames |
@@ -29,5 +30,6 @@ mod marshalling;
 mod program;
 mod recorder;
 mod reflection;
+mod region;
 mod vm;
 mod words;

@@ -77,6 +77,10 @@ impl Embedded {
         if self.name().ends_with(".resources") { unsafe { text(self.0.culture) } } else { "" }
     }
 
+    pub fn is_framework(self) -> bool {
+        self.0.is_framework != 0
+    }
+
     /// See [`EmbeddedAssembly::is_spare`].
     pub fn is_spare(self) -> bool {
         self.0.is_spare != 0
@@ -88,7 +92,7 @@ impl Embedded {
         let compressed = unsafe { entries(&self.0.image) };
         let packed = lz4_flex::decompress_size_prepended(compressed).expect("the compiler compressed it");
         let image = Image::unpack(packed.leak()).expect("the compiler packed an image that it had read");
-        LoadedAssembly { image, is_framework: self.0.is_framework != 0 }
+        LoadedAssembly { image, is_framework: self.is_framework() }
     }
 }
 

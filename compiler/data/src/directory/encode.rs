@@ -17,7 +17,7 @@ pub trait Store {
 pub struct Encoder<'d, S> {
     pub types: &'d TypeSystem,
     pub store: S,
-    type_names: FxHashMap<TypeId, Option<NameId>>,
+    pub type_names: FxHashMap<TypeId, Option<NameId>>,
 }
 
 impl<'d, S: Store> Encoder<'d, S> {

@@ -12,7 +12,7 @@ mod encode;
 use std::hash::BuildHasher;
 
 use cilc_items::{Code, DataItem, Item, Selector};
-use cilc_types::{AssemblyId, FieldId, MethodId, TypeId, TypeSystem};
+use cilc_types::{AssemblyId, FieldId, MethodId, TypeId, TypeSystem, Unloaded};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::encode::{Encoder, Store};
@@ -185,6 +185,11 @@ impl<'d> Directory<'d> {
     /// A name may be there only as a part of others, and then has no address.
     pub fn find(&mut self, item: &Item) -> Option<NameId> {
         self.0.item(item)
+    }
+
+    pub fn unload(&mut self, unloaded: &Unloaded) {
+        self.0.type_names.retain(|ty, _| !unloaded.types.contains(ty));
+        self.0.store.positions.retain(|assembly, _| !unloaded.assemblies.contains(assembly));
     }
 
     /// Loads what the name mentions.

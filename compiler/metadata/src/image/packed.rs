@@ -6,11 +6,10 @@
 
 use std::ops::Range;
 
-use super::{Image, Platform, Section, data_from};
+use super::{CLI_HEADER_SIZE, Image, Platform, Section, data_from};
 use crate::reader::Reader;
 use crate::{Metadata, MethodDefRow, Result};
 
-const CLI_HEADER_SIZE: u32 = 72;
 /// A fat header, padding, and the header of the clauses.
 const MAX_BODY_OVERHEAD: u32 = 12 + 3 + 4;
 const FAT_CLAUSE_SIZE: u32 = 24;

@@ -7,9 +7,9 @@ use crate::reader::Reader;
 /// Flags of the CLI header.
 const REQUIRES_32_BITS: u32 = 0x2;
 const PREFERS_32_BITS: u32 = 0x2_0000;
-const CLI_FLAGS_OFFSET: usize = 16;
+pub(super) const CLI_FLAGS_OFFSET: usize = 16;
 /// Where the CLI header has the address of the ReadyToRun header.
-const NATIVE_HEADER_OFFSET: usize = 64;
+pub(super) const NATIVE_HEADER_OFFSET: usize = 64;
 const NATIVE_FLAGS_OFFSET: usize = 8;
 const NEUTRAL_SOURCE: u32 = 0x1;
 /// A ReadyToRun image for Linux has its machine number combined with this by exclusive or.

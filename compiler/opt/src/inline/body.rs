@@ -44,6 +44,10 @@ impl Bodies {
         self.0[index] = Some(Box::new(body));
     }
 
+    pub fn remove(&mut self, id: SymbolId) {
+        self.0.get_mut(cilc_ir::EntityRef::index(id)).map(Option::take);
+    }
+
     pub fn into_functions(self) -> impl Iterator<Item = (SymbolId, Function)> {
         self.0.into_iter().flatten().map(|body| (body.symbol, body.function))
     }

@@ -52,6 +52,10 @@ impl Surroundings for WholeProgram<'_> {
     fn records_constructors(&self) -> bool {
         self.reached.demands.activation.is_some()
     }
+
+    fn can_unload(&self) -> bool {
+        self.reached.is_open
+    }
 }
 
 impl WholeProgram<'_> {

@@ -155,6 +155,7 @@ impl World {
         let start = os::now();
         let stopped = self.threads.stop(stack_pointer);
         stopped.take_back_blocks(&mut self.heap);
+        self.heap.keepers = crate::heap::Keepers::current();
         self.heap.collect(collection, &HANDLES, |roots| {
             // SAFETY: the section is part of the executable, and the other ranges are never freed.
             self::roots::added().chain([program::roots()]).for_each(|range| unsafe { roots.add_range(range) });

@@ -11,12 +11,14 @@ impl Heap {
     /// Frees what neither the handles nor the conservative roots reach.
     pub fn collect(&mut self, collection: Collection, handles: &Handles, add_roots: impl FnOnce(&mut Roots)) {
         let space = self.space;
-        let mut roots = Roots { space: &space, frozen: self.frozen, objects: core::mem::take(&mut self.mark_stack) };
+        let (frozen, keepers) = (self.frozen, self.keepers);
+        let mut roots = Roots { space: &space, frozen, keepers, objects: core::mem::take(&mut self.mark_stack) };
         add_roots(&mut roots);
         if collection == Collection::Full {
             self.clear_marks();
+            keepers.clear_cache();
         }
-        let mut marker = Marker::new(space, self.frozen, roots.objects);
+        let mut marker = Marker::new(space, frozen, keepers, roots.objects);
         if collection == Collection::Minor {
             marker.scan_frozen();
         }
@@ -29,7 +31,7 @@ impl Heap {
         if self.queue_finalizable(collection, &mut marker) {
             handles.trace_with_dependents(collection, &mut marker);
         }
-        let long_lived = [HandleKind::WeakTrackResurrection, HandleKind::Dependent, HandleKind::Counted];
+        let long_lived = [HandleKind::WeakTrackResurrection, HandleKind::Dependent, HandleKind::Counted, HandleKind::Keeper];
         handles.clear_dead(collection, &marker, &long_lived);
         handles.promote();
         self.mark_stack = marker.into_stack();

@@ -6,12 +6,14 @@
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
+use cilc_abi::heap::KeptSlot;
+
 use super::Collection;
 use super::mark::Marker;
 use crate::os::futex::Mutex;
 use crate::os::memory::{self, PAGE_SIZE};
 
-/// The values of `GCHandleType`, and two more.
+/// The values of `GCHandleType`, and three more.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HandleKind {
@@ -25,6 +27,9 @@ pub enum HandleKind {
     /// Strong while the reference count that its `dependent` points to is not zero, and otherwise weak, tracking
     /// resurrection. The count must last until the handle is freed.
     Counted,
+    /// Weak in a full collection, tracking resurrection. While the target lives, so does what is in a list of
+    /// [`KeptSlot`]s. `dependent` points to the list's head, which must last for as long as the target does.
+    Keeper,
 }
 
 /// A free handle has no target, and its `dependent` links the free list.
@@ -87,6 +92,24 @@ impl Handle {
             && unsafe { &*(self.dependent.load(Relaxed) as *const AtomicUsize) }.load(Acquire) != 0
     }
 
+    /// Marks what a target that is marked keeps alive, and says whether any of that is news.
+    fn mark_dependents(&self, marker: &mut Marker) -> bool {
+        let dependent = self.dependent.load(Relaxed);
+        if self.is(HandleKind::Dependent) {
+            return marker.mark(dependent);
+        }
+        let mut is_news = false;
+        // SAFETY: see `HandleKind::Keeper`. A link is complete before it joins the list.
+        unsafe {
+            let mut next = (dependent as *const usize).read_volatile();
+            while let Some(slot) = (next as *const KeptSlot).as_ref() {
+                is_news |= marker.mark((slot.address as *const usize).read_volatile());
+                next = slot.next;
+            }
+        }
+        is_news
+    }
+
     fn is(&self, kind: HandleKind) -> bool {
         self.kind.load(Relaxed) == kind as usize
     }
@@ -143,7 +166,8 @@ impl Handles {
 
     pub(super) fn mark_strong(&self, collection: Collection, marker: &mut Marker) {
         self.for_each(collection, |handle| {
-            if handle.is(HandleKind::Strong) || handle.is(HandleKind::Pinned) || handle.has_count() {
+            let is_spared = handle.is(HandleKind::Keeper) && collection == Collection::Minor;
+            if handle.is(HandleKind::Strong) || handle.is(HandleKind::Pinned) || handle.has_count() || is_spared {
                 marker.mark(handle.target());
             }
         });
@@ -156,8 +180,8 @@ impl Handles {
         let mut changed = true;
         while core::mem::take(&mut changed) {
             self.for_each(collection, |handle| {
-                let is_held = handle.is(HandleKind::Dependent) && marker.is_marked(handle.target());
-                if is_held && marker.mark(handle.dependent.load(Relaxed)) {
+                let has_dependents = handle.is(HandleKind::Dependent) || handle.is(HandleKind::Keeper);
+                if has_dependents && marker.is_marked(handle.target()) && handle.mark_dependents(marker) {
                     marker.trace();
                     changed = true;
                 }
@@ -175,8 +199,11 @@ impl Handles {
         });
     }
 
-    /// Notes that every target is now old.
+    /// Notes that every target is now old. Stores to a keeper's slots go unnoticed, so its page is never skipped.
     pub(super) fn promote(&self) {
-        self.pages().for_each(|page| page.stored_to.store(false, Relaxed));
+        for page in self.pages().filter(|page| page.stored_to.load(Relaxed)) {
+            let has_keeper = page.handles.iter().any(|handle| handle.is(HandleKind::Keeper) && handle.target() != 0);
+            page.stored_to.store(has_keeper, Relaxed);
+        }
     }
 }

@@ -1,28 +1,60 @@
-//! Lets a thread that is running generated code keep that code alive: see [`CODE_GRANULE`].
+//! Lets whatever uses the code and data that a program has made as it runs keep them alive: see [`KEEPER_GRANULE`].
 
-use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use cilc_abi::heap::CODE_GRANULE;
+use cilc_abi::heap::KEEPER_GRANULE;
 
-static START: AtomicUsize = AtomicUsize::new(0);
-static SIZE: AtomicUsize = AtomicUsize::new(0);
-static KEEPERS: AtomicUsize = AtomicUsize::new(0);
+static CURRENT: AtomicPtr<Keepers> = AtomicPtr::new(core::ptr::null_mut());
 
-/// # Safety
-/// `keepers` has a word for each granule of the code, and lasts for good. This is called once.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn cilc_set_code_keepers(start: usize, size: usize, keepers: usize) {
-    START.store(start, Relaxed);
-    KEEPERS.store(keepers, Relaxed);
-    SIZE.store(size, Release);
+/// The addresses that may have keepers.
+#[derive(Clone, Copy, Default)]
+pub struct Keepers {
+    start: usize,
+    size: usize,
+    /// By granule.
+    table: &'static [AtomicUsize],
+    /// Words that point into the range without keeping anything alive. Each full collection clears them.
+    cache: &'static [AtomicUsize],
 }
 
-/// The keeper, or zero, if the word points into such code.
-#[inline]
-pub fn keeper_of(word: usize) -> Option<usize> {
-    let (size, offset) = (SIZE.load(Acquire), word.wrapping_sub(START.load(Relaxed)));
-    // SAFETY: by the contract above.
-    (offset < size)
-        .then(|| unsafe { (KEEPERS.load(Relaxed) as *const usize).add(offset / CODE_GRANULE).read_volatile() })
+/// # Safety
+/// `table` has a word for each granule of the range. It and the cache last for good.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cilc_set_keepers(
+    start: usize,
+    size: usize,
+    table: *const AtomicUsize,
+    cache: *const AtomicUsize,
+    cache_length: usize,
+) {
+    use core::slice::from_raw_parts;
+    // SAFETY: by the contract.
+    let (table, cache) = unsafe { (from_raw_parts(table, size / KEEPER_GRANULE), from_raw_parts(cache, cache_length)) };
+    CURRENT.store(alloc::boxed::Box::leak(Keepers::new(start, table, cache).into()), Release);
+}
+
+impl Keepers {
+    pub fn new(start: usize, table: &'static [AtomicUsize], cache: &'static [AtomicUsize]) -> Keepers {
+        Keepers { start, size: table.len() * KEEPER_GRANULE, table, cache }
+    }
+
+    pub fn current() -> Keepers {
+        // SAFETY: it is never freed.
+        unsafe { CURRENT.load(Acquire).as_ref() }.copied().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub(super) fn contains(&self, address: usize) -> bool {
+        address.wrapping_sub(self.start) < self.size
+    }
+
+    /// The keeper, or zero, of an address in the range. Any other address stands for itself.
+    pub(super) fn resolve(&self, address: usize) -> usize {
+        self.table.get(address.wrapping_sub(self.start) / KEEPER_GRANULE).map_or(address, |keeper| keeper.load(Relaxed))
+    }
+
+    pub(super) fn clear_cache(&self) {
+        self.cache.iter().filter(|word| word.load(Relaxed) != 0).for_each(|word| word.store(0, Relaxed));
+    }
 }

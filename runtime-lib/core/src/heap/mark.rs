@@ -3,10 +3,9 @@
 use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use core::ops::Range;
 
-use super::FrozenObjects;
-use super::keepers::keeper_of;
 use super::object::for_each_reference;
 use super::space::{BLOCK_SIZE, BlockId, BlockKind, Space};
+use super::{FrozenObjects, Keepers};
 use crate::os::memory::AddressStack;
 
 /// How many objects are being fetched into the cache while an earlier one is scanned.
@@ -16,12 +15,13 @@ const PREFETCH_DEPTH: usize = 8;
 pub struct Roots<'a> {
     pub(super) space: &'a Space,
     pub(super) frozen: FrozenObjects,
+    pub(super) keepers: Keepers,
     pub(super) objects: AddressStack,
 }
 
 impl Roots<'_> {
     pub fn add_word(&mut self, word: usize) {
-        let word = keeper_of(word).unwrap_or(word);
+        let word = self.keepers.resolve(word);
         if let Some(object) = self.space.find_object(word).or_else(|| self.frozen.find_object(word)) {
             self.objects.push(object);
         }
@@ -41,14 +41,15 @@ impl Roots<'_> {
 pub struct Marker {
     space: Space,
     frozen: FrozenObjects,
+    keepers: Keepers,
     /// Objects that are marked but not yet scanned.
     pending: AddressStack,
 }
 
 impl Marker {
     /// Marks the roots, in whose place it keeps its own stack.
-    pub fn new(space: Space, frozen: FrozenObjects, mut roots: AddressStack) -> Marker {
-        let mut marker = Marker { space, frozen, pending: AddressStack::default() };
+    pub fn new(space: Space, frozen: FrozenObjects, keepers: Keepers, mut roots: AddressStack) -> Marker {
+        let mut marker = Marker { space, frozen, keepers, pending: AddressStack::default() };
         roots.retain(|object| marker.set_mark(object));
         marker.pending = roots;
         marker
@@ -62,6 +63,8 @@ impl Marker {
     /// Marks what an exact reference points to, and says whether that is news.
     #[inline(always)]
     pub fn mark(&mut self, object: usize) -> bool {
+        let is_kept = self.space.offset_of(object).is_none() && self.keepers.contains(object);
+        let object = if is_kept { self.keepers.resolve(object) } else { object };
         let is_new = self.set_mark(object);
         if is_new {
             self.pending.push(object);
@@ -79,6 +82,7 @@ impl Marker {
 
     /// Once tracing is over, whether the object survives.
     pub fn is_marked(&self, object: usize) -> bool {
+        let object = self.keepers.resolve(object);
         self.space.is_marked(object) && self.frozen.is_marked(object)
     }
 
@@ -145,6 +149,12 @@ impl Marker {
     #[inline(always)]
     fn scan(&mut self, object: usize, within: Range<usize>) {
         // SAFETY: only objects get marked, and the world is stopped.
-        unsafe { for_each_reference(object, within, |reference| _ = self.mark(reference)) };
+        unsafe {
+            let method_table = (object as *const usize).read();
+            if self.keepers.contains(method_table) {
+                self.mark(method_table);
+            }
+            for_each_reference(object, within, |reference| _ = self.mark(reference));
+        }
     }
 }

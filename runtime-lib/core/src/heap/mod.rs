@@ -32,6 +32,7 @@ pub use cards::Cards;
 pub use classes::SizeClass;
 pub use frozen::FrozenObjects;
 pub use handles::{Handle, HandleKind, Handles};
+pub use keepers::Keepers;
 pub use mark::Roots;
 pub use object::Header;
 pub use space::{BLOCK_SIZE, Space};
@@ -57,6 +58,7 @@ pub struct Heap {
     /// Unreachable objects that are kept for their finalizers.
     finalization_queue: AddressStack,
     pub frozen: FrozenObjects,
+    pub keepers: Keepers,
     pub statistics: Statistics,
     /// Overwrites what is freed, so that a lost object shows at once.
     pub poison: bool,
@@ -84,6 +86,7 @@ impl Heap {
             mark_stack: AddressStack::default(),
             finalization_queue: AddressStack::default(),
             frozen: FrozenObjects::default(),
+            keepers: Keepers::default(),
             statistics: Statistics::default(),
             poison: false,
         }

@@ -24,9 +24,9 @@ internal static unsafe class ModuleBuilders
             name->_major, name->_minor, name->_build, name->_revision, (int)name->_flags,
             Cell.Blob(name->_pPublicKeyOrToken, name->_cbPublicKeyOrToken), Cell.Name(name->_pName), Cell.Name(name->_pCultureName),
         ];
-        Failure.Check(cilc_emit_assembly(in manifest, out AssemblyRecord* record));
-        var provenance = new Provenance(LoadContext.Of(*(AssemblyLoadContext*)context._ptr));
-        provenance.IsCollectible |= access == AssemblyBuilderAccess.RunAndCollect;
+        LoadContext home = LoadContext.Of(*(AssemblyLoadContext*)context._ptr);
+        var provenance = new Provenance(home, access == AssemblyBuilderAccess.RunAndCollect ? new Arena() : home.Arena);
+        Failure.Check(cilc_emit_assembly(in manifest, provenance.Arena?.Id ?? 0, out AssemblyRecord* record));
         AssemblyLoadContext.OnAssemblyLoad(*(RuntimeAssembly*)result._ptr = provenance.Register(record));
     }
 
@@ -89,7 +89,7 @@ internal static unsafe class ModuleBuilders
     }
 
     [RuntimeImport("cilc_emit_assembly")]
-    private static extern Failure* cilc_emit_assembly(in ReadOnlySpan<Cell> manifest, out AssemblyRecord* record);
+    private static extern Failure* cilc_emit_assembly(in ReadOnlySpan<Cell> manifest, nint arena, out AssemblyRecord* record);
 
     [RuntimeImport("cilc_emit_scope")]
     private static extern Failure* cilc_emit_scope(nint module, nint target, out int token);

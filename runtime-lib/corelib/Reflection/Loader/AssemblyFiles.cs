@@ -48,8 +48,8 @@ internal static unsafe class AssemblyFiles
             {
                 if (Namesake(context, name, culture) is { } loaded)
                     return CanStandFor(loaded, identity) ? loaded : throw Conflict(Manifests.NameOf(identity).FullName);
-                Failure.Check(cilc_assembly_add(image, out AssemblyRecord* record));
-                assembly = new Provenance(context) { Location = path, Image = bytes }.Register(record);
+                Failure.Check(cilc_assembly_add(image, context.Arena?.Id ?? 0, out AssemblyRecord* record));
+                assembly = new Provenance(context, context.Arena) { Location = path, Image = bytes }.Register(record);
                 context.Bound[LoadContext.KeyOf(name, culture)] = assembly;
             }
         }
@@ -83,5 +83,5 @@ internal static unsafe class AssemblyFiles
     private static extern void cilc_image_free(void* image);
 
     [RuntimeImport("cilc_assembly_add")]
-    private static extern Failure* cilc_assembly_add(void* image, out AssemblyRecord* record);
+    private static extern Failure* cilc_assembly_add(void* image, nint arena, out AssemblyRecord* record);
 }

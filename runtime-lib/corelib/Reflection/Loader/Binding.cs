@@ -47,7 +47,12 @@ internal static unsafe class Binding
         (RuntimeAssembly assembly, AssemblyName name) = (Assemblies.AssemblyOf(requester), Manifests.Reference(requester, index));
         try
         {
-            return InternalLoad(name, ref Unsafe.NullRef<StackCrawlMark>(), null, assembly, false) is { } found ? Assemblies.RecordOf(found) : null;
+            if (InternalLoad(name, ref Unsafe.NullRef<StackCrawlMark>(), null, assembly, false) is not { } found)
+                return null;
+            return Assemblies.IsCollectible(found) && !Assemblies.IsCollectible(assembly)
+                ? throw new FileLoadException($"Could not load file or assembly '{name.FullName}'. Operation is not supported. (0x80131515)",
+                    name.FullName, new NotSupportedException("A non-collectible assembly may not reference a collectible assembly."))
+                : Assemblies.RecordOf(found);
         }
         catch (FileNotFoundException)
         {
@@ -97,7 +102,7 @@ internal static unsafe class Binding
     {
         if (Provenance.Of(Assemblies.AssemblyOf(importer)) is not { } provenance)
             return 0;
-        nint handle = provenance.Context.Custom is { } custom ? AssemblyLoadContext.ResolveUnmanagedDll(name, custom._nativeAssemblyLoadContext) : 0;
+        nint handle = provenance.Context.Custom != null ? AssemblyLoadContext.ResolveUnmanagedDll(name, provenance.Context.Handle) : 0;
         string errors = "", directory = provenance.Location[..(provenance.Location.LastIndexOf('/') + 1)];
         return handle != 0 || directory == "" ? handle : NativeLibraries.Probe(name, directory, DllImportSearchPath.AssemblyDirectory, ref errors);
     }
@@ -113,12 +118,11 @@ internal static unsafe class Binding
     private static Assembly[] GetLoadedAssemblies()
     {
         cilc_assemblies(out Words embedded);
-        var records = new List<nint>(embedded.Take());
-        Provenance.AddLoaded(records);
-        var assemblies = new Assembly[records.Count];
-        for (int i = 0; i < assemblies.Length; i++)
-            assemblies[i] = Assemblies.AssemblyOf((AssemblyRecord*)records[i]);
-        return assemblies;
+        var assemblies = new List<Assembly>();
+        foreach (nint record in embedded.Take())
+            assemblies.Add(Assemblies.AssemblyOf((AssemblyRecord*)record));
+        Provenance.AddLoaded(assemblies);
+        return assemblies.ToArray();
     }
 
     [RuntimeImport("cilc_assembly_named")]

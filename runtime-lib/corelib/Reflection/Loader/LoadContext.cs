@@ -8,25 +8,30 @@ using System.Runtime.Loader;
 namespace Cilc;
 
 /// <summary>
-/// What the runtime keeps for an <see cref="AssemblyLoadContext"/>: the assemblies that its names have led to. The handle of
-/// the managed object serves as its native part. The default context also has all that the program carries.
+/// What the runtime keeps for an <see cref="AssemblyLoadContext"/>: the assemblies that its names have led to. A number serves as
+/// its native part. The default context also has all that the program carries.
 /// </summary>
 [OpenOnly]
-internal sealed class LoadContext(nint handle, bool isCollectible)
+internal sealed class LoadContext(nint handle, Arena? arena)
 {
     private const string ContextType = "System.Runtime.Loader.AssemblyLoadContext";
 
-    public static readonly LoadContext Default = new(0, false);
-    private static readonly Dictionary<nint, LoadContext> s_others = [];
+    public static readonly LoadContext Default = new(0, null);
+
+    /// <summary>Handles of the contexts, by their numbers. One is strong until its context is unloaded.</summary>
+    private static readonly Dictionary<nint, GCHandle> s_others = [];
+    private static nint s_count;
 
     /// <summary>By <see cref="KeyOf"/>. It is also the lock under which an assembly is added.</summary>
     public readonly Dictionary<string, RuntimeAssembly> Bound = new(StringComparer.OrdinalIgnoreCase);
 
-    public bool IsUnloaded { get; private set; }
+    /// <summary>Null unless it is collectible.</summary>
+    public Arena? Arena => arena;
 
-    public bool IsCollectible => isCollectible;
+    /// <summary>That of the managed object, or zero for the default context.</summary>
+    public nint Handle => handle;
 
-    /// <summary>Null for the default context, and for one that was unloaded and has been collected.</summary>
+    /// <summary>Null for the default context.</summary>
     public AssemblyLoadContext? Custom => handle == 0 ? null : (AssemblyLoadContext?)GCHandle.FromIntPtr(handle).Target;
 
     /// <summary>Until there is one, it does not matter who asks for an assembly.</summary>
@@ -35,7 +40,7 @@ internal sealed class LoadContext(nint handle, bool isCollectible)
     public static LoadContext Of(AssemblyLoadContext context)
     {
         lock (s_others)
-            return s_others.GetValueOrDefault(context._nativeAssemblyLoadContext) ?? Default;
+            return (s_others.TryGetValue(context._nativeAssemblyLoadContext, out GCHandle found) ? (LoadContext?)found.Target : null) ?? Default;
     }
 
     public static LoadContext Of(RuntimeAssembly? assembly) => (assembly == null ? null : Provenance.Of(assembly))?.Context ?? Default;
@@ -52,23 +57,40 @@ internal sealed class LoadContext(nint handle, bool isCollectible)
     [Replace(ContextType)]
     private static nint InitializeAssemblyLoadContext(nint handle, bool isDefault, bool isCollectible)
     {
+        if (isDefault)
+            return -1;
+        var context = new LoadContext(handle, isCollectible ? new Arena() : null);
+        nint number;
         lock (s_others)
-        {
-            if (!isDefault)
-                s_others[handle] = new LoadContext(handle, isCollectible);
-        }
-        return handle;
+            s_others[number = ++s_count] = GCHandle.Alloc(context);
+        context.Arena?.Keep(context);
+        context.Arena?.FreeLater(handle);
+        context.Arena?.WhenFreed(() => Replace(number, null));
+        return number;
     }
 
-    /// <summary>The context's code and statics stay, so nothing has to keep its object alive until they are gone.</summary>
+    /// <summary>Until now the context has kept its arena alive. From now on it is the other way round.</summary>
     [QCall]
-    private static void AssemblyNative_PrepareForAssemblyLoadContextRelease(nint context, nint strongHandle)
+    private static void AssemblyNative_PrepareForAssemblyLoadContextRelease(nint number, nint strongHandle)
     {
-        GCHandle.FromIntPtr(strongHandle).Free();
+        GCHandle strong = GCHandle.FromIntPtr(strongHandle);
+        var custom = (AssemblyLoadContext)strong.Target!;
+        if (Of(custom) is { Arena: { } arena } context)
+        {
+            arena.Keep(custom);
+            Replace(number, GCHandle.Alloc(context, GCHandleType.WeakTrackResurrection));
+            strong.Free();
+        }
+    }
+
+    private static void Replace(nint number, GCHandle? handle)
+    {
         lock (s_others)
         {
-            if (s_others.TryGetValue(context, out LoadContext? unloaded))
-                unloaded.IsUnloaded = true;
+            s_others.Remove(number, out GCHandle earlier);
+            earlier.Free();
+            if (handle != null)
+                s_others[number] = handle.Value;
         }
     }
 
@@ -76,8 +98,6 @@ internal sealed class LoadContext(nint handle, bool isCollectible)
     [QCall]
     private static unsafe nint AssemblyNative_GetLoadContextForAssembly(QCallAssembly assembly) =>
         Of(Assemblies.AssemblyOf((AssemblyRecord*)assembly._assembly)).Handle;
-
-    private nint Handle => handle;
 
     [Replace(ContextType)]
     private static bool IsTracingEnabled() => false;

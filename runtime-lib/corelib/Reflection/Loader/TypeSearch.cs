@@ -91,7 +91,7 @@ internal static unsafe class TypeSearch
     private static void AssemblyNative_GetForwardedType(QCallAssembly assembly, MetadataToken token, ObjectHandleOnStack type) =>
         *(Type?*)type._ptr = Load((AssemblyRecord*)assembly._assembly, token.Value);
 
-    /// <summary>The types of a collectible assembly are never freed.</summary>
+    /// <summary>The type itself keeps its assembly alive for as long as the caller has it.</summary>
     [QCall]
     private static void RuntimeTypeHandle_RegisterCollectibleTypeDependency(QCallTypeHandle type, QCallAssembly assembly) { }
 

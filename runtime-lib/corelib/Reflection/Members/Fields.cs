@@ -8,7 +8,7 @@ namespace Cilc;
 internal static unsafe partial class Helpers
 {
     /// <summary><c>ldtoken</c> of a field.</summary>
-    public static RuntimeFieldHandle FieldHandleOf(void* handle) => new(new RuntimeFieldInfoStub(new((nint)handle), null!));
+    public static RuntimeFieldHandle FieldHandleOf(void* handle) => new(new RuntimeFieldInfoStub(new((nint)handle), Arena.At((nint)handle)!));
 }
 
 /// <summary>What a field handle can tell, and reading and writing fields.</summary>
@@ -40,7 +40,7 @@ internal static unsafe class Fields
     {
         Record described = default;
         Failure.Check(Describe(handle, &described));
-        var record = (Record*)Immortal.Allocate((nuint)sizeof(Record));
+        var record = (Record*)Arena.AllocateBeside(handle, (nuint)sizeof(Record));
         *record = described;
         Interlocked.CompareExchange(ref *(nint*)handle, (nint)record, 0);
         return *(Record**)handle;
@@ -193,7 +193,7 @@ internal static unsafe class Fields
     private static bool CompareCanonicalHandles(RuntimeType left, RuntimeType right) => left == right;
 
     [Replace(HandleType)]
-    private static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeFieldHandleInternal field) => null;
+    private static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeFieldHandleInternal field) => Arena.At(field.Value)?.Allocator;
 
     [RuntimeImport("cilc_field_describe")]
     private static extern Failure* Describe(nint field, Record* facts);

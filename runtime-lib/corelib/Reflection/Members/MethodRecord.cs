@@ -41,7 +41,7 @@ internal unsafe struct MethodRecord
 
     public readonly RuntimeType DeclaringType => new NativeType(Owner).Exposed;
 
-    public readonly IRuntimeMethodInfo Info => new RuntimeMethodInfoStub(new(Handle), null!);
+    public readonly IRuntimeMethodInfo Info => new RuntimeMethodInfoStub(new(Handle), Arena.At(Handle)!);
 
     public static MethodRecord* Of(IRuntimeMethodInfo method) => Of(RuntimeMethodHandle.EnsureNonNullMethodInfo(method).Value);
 
@@ -55,7 +55,7 @@ internal unsafe struct MethodRecord
     {
         var described = new MethodRecord { Handle = handle };
         Failure.Check(Describe(handle, &described));
-        var record = (MethodRecord*)Immortal.Allocate((nuint)sizeof(MethodRecord));
+        var record = (MethodRecord*)Arena.AllocateBeside(handle, (nuint)sizeof(MethodRecord));
         *record = described;
         Interlocked.CompareExchange(ref *(nint*)handle, (nint)record, 0);
         return *(MethodRecord**)handle;

@@ -7,7 +7,7 @@ namespace Cilc;
 internal static unsafe partial class Helpers
 {
     /// <summary><c>ldtoken</c> of a method.</summary>
-    public static RuntimeMethodHandle MethodHandleOf(void* handle) => new(new RuntimeMethodInfoStub(new((nint)handle), null!));
+    public static RuntimeMethodHandle MethodHandleOf(void* handle) => new(new RuntimeMethodInfoStub(new((nint)handle), Arena.At((nint)handle)!));
 }
 
 /// <summary>
@@ -54,11 +54,11 @@ internal static unsafe class Methods
     private static bool IsDynamicMethod(RuntimeMethodHandleInternal method) => MethodRecord.Of(method)->Resolver != 0;
 
     [Replace(HandleType)]
-    private static object? GetLoaderAllocatorInternal(RuntimeMethodHandleInternal method) => null;
+    private static object? GetLoaderAllocatorInternal(RuntimeMethodHandleInternal method) => Arena.At(method.Value)?.Allocator;
 
     [QCall]
     private static Interop.BOOL RuntimeMethodHandle_GetIsCollectible(RuntimeMethodHandleInternal method) =>
-        MethodRecord.Of(method)->DeclaringType.IsCollectible ? Interop.BOOL.TRUE : Interop.BOOL.FALSE;
+        Arena.At(method.Value) != null ? Interop.BOOL.TRUE : Interop.BOOL.FALSE;
 
     [QCall]
     private static void RuntimeMethodHandle_GetMethodInstantiation(RuntimeMethodHandleInternal method, ObjectHandleOnStack result,

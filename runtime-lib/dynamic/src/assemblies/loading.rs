@@ -1,17 +1,23 @@
-//! Assemblies from files and from bytes, for `AssemblyFiles.cs`.
+//! Assemblies from files and from bytes, for `AssemblyFiles.cs`, and files from assemblies, for `CarriedFiles.cs`.
+
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::os::fd::{FromRawFd, IntoRawFd};
 
 use cilc_metadata::{Image, Table, Token};
 
-use super::Record;
+use super::{Name, Record};
 use super::manifest::Identity;
 use crate::failure::{self, Out, Outcome};
+use crate::program;
+use crate::vm::{self, ArenaId};
 
 const REFERENCE_ASSEMBLY: (&str, &str) = ("System.Runtime.CompilerServices", "ReferenceAssemblyAttribute");
 
 /// Null unless the bytes are an assembly that can be run.
 ///
 /// # Safety
-/// The bytes stay as they are until the image is freed, or for good if it is added.
+/// The bytes stay as they are until the image is freed, or the assembly is if it is added.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cilc_image_open(start: *const u8, length: usize, identity: Out<Identity>) -> Option<Box<Image>> {
     // SAFETY: by the contract.
@@ -29,6 +35,23 @@ extern "C" fn cilc_image_free(image: Box<Image>) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn cilc_assembly_add(image: &Image, record: Out<Record>) -> Outcome {
-    failure::answer(record, |vm| Ok(Record::of(vm, vm.types.add_unlisted_assembly(image.clone())?)))
+extern "C" fn cilc_assembly_add(image: &Image, arena: ArenaId, record: Out<Record>) -> Outcome {
+    failure::answer(record, |vm| Ok(Record::of(vm, vm.add_assembly(image.clone(), arena)?)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_carries(name: Name, culture: Name, is_framework: bool) -> bool {
+    program::find_assembly(name.text(), culture.text()).is_some_and(|found| found.is_framework() == is_framework)
+}
+
+/// A file in memory that holds an assembly which the program carries, or -1 with `errno` set.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_carried_file(name: Name, culture: Name) -> i32 {
+    let bytes = vm::with(|vm| Some(vm.types.image(vm.load_assembly(name.text(), culture.text())?).to_file()));
+    // SAFETY: the name ends with a zero, and the descriptor is new.
+    let mut file = match unsafe { libc::memfd_create(c"assembly".as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => return -1,
+        descriptor => unsafe { File::from_raw_fd(descriptor) },
+    };
+    file.write_all(&bytes.unwrap_or_default()).and_then(|()| file.rewind()).map_or(-1, |()| file.into_raw_fd())
 }

@@ -65,7 +65,7 @@ impl Compiled {
             Site { return_offset, frame: traces.frame_at(at), landing_offset, catches }
         };
         let (sites, own_frame) = (code.sites.iter().map(site).collect(), traces.own_frame());
-        let (catches, traces) = (catches.into(), traces.finish());
+        let (catches, traces) = (catches.into(), traces.finish(vm));
         let compiled = Box::new(Compiled { start, size, saved_at: code.saved_at, sites, catches, traces, own_frame });
         heap.set_owner(start, size, &raw const *compiled);
         compiled

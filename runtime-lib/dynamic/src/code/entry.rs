@@ -38,7 +38,8 @@ pub struct Stub {
 #[repr(C)]
 pub struct Counter {
     calls: AtomicI32,
-    symbol: u32,
+    /// The address of the symbol in the function's stub. Unlike that of a counter, it keeps the function alive.
+    symbol: usize,
 }
 
 pub fn set_vector_size(size: u32) {
@@ -72,8 +73,8 @@ impl Stub {
 }
 
 impl Counter {
-    pub fn new(symbol: SymbolId, calls: u32) -> Box<Counter> {
-        Box::new(Counter { calls: AtomicI32::new(calls as i32), symbol: symbol.as_u32() })
+    pub fn new(stub: Stub, calls: u32) -> Box<Counter> {
+        Box::new(Counter { calls: AtomicI32::new(calls as i32), symbol: stub.address + 2 * JUMP_SIZE + PADDING })
     }
 
     pub fn countdown(&self) -> Countdown {
@@ -89,7 +90,7 @@ impl Counter {
 /// Takes a [`Counter`] in `r11`.
 #[unsafe(naked)]
 unsafe extern "C" fn expired() {
-    naked_asm!("add r11, {}", "jmp {}", const offset_of!(Counter, symbol), sym compile_and_go_on)
+    naked_asm!("mov r11, [r11 + {}]", "jmp {}", const offset_of!(Counter, symbol), sym compile_and_go_on)
 }
 
 #[unsafe(naked)]

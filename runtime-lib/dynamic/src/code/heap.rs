@@ -5,15 +5,14 @@ use std::ops::Range;
 use std::slice::from_raw_parts;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
 
-use cilc_abi::heap::CODE_GRANULE as GRANULE;
+use cilc_abi::heap::KEEPER_GRANULE as GRANULE;
 use rustc_hash::FxHashMap;
 
 use super::compiled::Compiled;
+use crate::region::{self, PART_SIZE as SIZE, WRITING, checked};
 
-/// Only the pages that are used take memory.
-const SIZE: usize = 512 << 20;
 /// The size of a stub, and of a jump to a far address.
 pub const CELL: usize = 16;
 const BATCH_OF_PAGES: usize = 64 << 10;
@@ -25,8 +24,6 @@ static OWNERS: OnceLock<(usize, &[AtomicPtr<Compiled>])> = OnceLock::new();
 pub struct CodeHeap {
     executable: usize,
     writable: usize,
-    /// By granule.
-    keepers: &'static [AtomicUsize],
     used: Cell<usize>,
     /// By size.
     free: RefCell<FxHashMap<usize, Vec<usize>>>,
@@ -43,47 +40,22 @@ pub fn owner_of(address: usize) -> *const Compiled {
 impl CodeHeap {
     /// There is one in a process.
     pub fn reserve() -> CodeHeap {
-        unsafe extern "C" {
-            safe static __ehdr_start: [u8; 0];
-            fn cilc_set_code_keepers(start: usize, size: usize, keepers: usize);
-        }
-        let check = |address: *mut libc::c_void| {
-            let error = std::io::Error::last_os_error;
-            assert!(
-                address != libc::MAP_FAILED,
-                "cannot map memory for code that is compiled at run time: {}",
-                error()
-            );
-            address as usize
-        };
-        // Just below the program, a direct call reaches its code.
-        let near = (&raw const __ehdr_start as usize).saturating_sub(2 * SIZE) as *mut libc::c_void;
-        let (lazily, writing) = (libc::MAP_ANONYMOUS | libc::MAP_NORESERVE, libc::PROT_READ | libc::PROT_WRITE);
-        // SAFETY: the mappings are new, and are never unmapped. Zeroes make null pointers.
-        let (executable, writable, owners, keepers) = unsafe {
-            let executable = check(libc::mmap(near, SIZE, libc::PROT_READ, libc::MAP_SHARED | lazily, -1, 0));
+        let flags = libc::MAP_SHARED | libc::MAP_FIXED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: the range was reserved for this, and nothing is ever unmapped. Zeroes make null pointers.
+        let (executable, writable, owners) = unsafe {
+            let executable = checked(libc::mmap(region::code_start() as _, SIZE, libc::PROT_READ, flags, -1, 0));
             // With no old size, this maps the same pages again.
-            let writable = check(libc::mremap(executable as _, 0, SIZE, libc::MREMAP_MAYMOVE));
-            for (view, access) in [(writable, writing), (executable, libc::PROT_READ | libc::PROT_EXEC)] {
-                check(libc::mprotect(view as _, SIZE, access) as isize as _);
+            let writable = checked(libc::mremap(executable as _, 0, SIZE, libc::MREMAP_MAYMOVE));
+            for (view, access) in [(writable, WRITING), (executable, libc::PROT_READ | libc::PROT_EXEC)] {
+                checked(libc::mprotect(view as _, SIZE, access) as isize as _);
             }
-            let size = SIZE / GRANULE * size_of::<usize>();
-            let [owners, keepers] = [(); 2]
-                .map(|()| check(libc::mmap(std::ptr::null_mut(), size, writing, libc::MAP_PRIVATE | lazily, -1, 0)));
-            cilc_set_code_keepers(executable, SIZE, keepers);
-            let count = SIZE / GRANULE;
-            (
-                executable,
-                writable,
-                from_raw_parts(owners as *const _, count),
-                from_raw_parts(keepers as *const _, count),
-            )
+            let owners = region::map(0, SIZE / GRANULE * size_of::<usize>());
+            (executable, writable, from_raw_parts(owners as *const _, SIZE / GRANULE))
         };
         OWNERS.get_or_init(|| (executable, owners));
         CodeHeap {
             executable,
             writable,
-            keepers,
             used: Cell::new(0),
             free: RefCell::default(),
             veneers: RefCell::default(),
@@ -125,13 +97,9 @@ impl CodeHeap {
         owners[self.granules(start, size)].iter().for_each(|granule| granule.store(owner.cast_mut(), Release));
     }
 
-    pub fn set_keeper(&self, start: usize, size: usize, keeper: usize) {
-        self.keepers[self.granules(start, size)].iter().for_each(|granule| granule.store(keeper, Release));
-    }
-
     pub fn free(&self, start: usize, size: usize) {
         self.set_owner(start, size, std::ptr::null());
-        self.set_keeper(start, size, 0);
+        region::set_keeper(start..start + size, 0);
         self.free.borrow_mut().entry(size_class(size)).or_default().push(start);
     }
 

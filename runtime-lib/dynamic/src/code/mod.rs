@@ -40,7 +40,7 @@ pub use self::source::numbered_method;
 use self::tiers::Effort;
 use crate::reflection::{method_handle, method_of};
 use crate::vm::{self, Vm};
-use crate::{emit, program};
+use crate::{emit, program, region};
 
 pub struct Compiler {
     target: Target,
@@ -99,11 +99,11 @@ impl Compiler {
         cell.store(versions.last.as_ref().map_or_else(|| self.entry(symbol), |code| code.start), Release);
     }
 
-    /// Has the address of a dynamic method keep an object alive: see [`cilc_abi::heap::CODE_GRANULE`].
+    /// Has the address of a function keep an object alive: see [`cilc_abi::heap::KEEPER_GRANULE`].
     pub fn adopt(&self, symbol: SymbolId, keeper: usize) {
         let alone = || Stub::new(&self.heap, self.heap.allocate(CELL), symbol);
         let stub = *self.stubs.borrow_mut()[symbol].get_or_insert_with(alone);
-        self.heap.set_keeper(stub.address(), CELL, keeper);
+        region::set_keeper(stub.address()..stub.address() + CELL, keeper);
     }
 
     /// Takes back the code of a function that no thread is running or will call. Its address may serve a new one.
@@ -111,6 +111,13 @@ impl Compiler {
         let Some(Versions { counting, last, .. }) = self.functions.borrow_mut().remove(&symbol) else { return };
         self.stub(symbol).reset(&self.heap);
         counting.map(|(code, _)| code).into_iter().chain(last).for_each(|code| self.heap.free(code.start, code.size));
+    }
+
+    /// The same for a symbol that will serve another item. If it has an address, that was adopted.
+    pub fn unload(&self, symbol: SymbolId) {
+        self.free(symbol);
+        self.optimizer.borrow_mut().forget(symbol);
+        self.stubs.borrow_mut()[symbol].take().inspect(|stub| self.heap.free(stub.address(), CELL));
     }
 
     fn stub(&self, symbol: SymbolId) -> Stub {
@@ -125,21 +132,21 @@ impl Compiler {
             return Prepared::Code(code);
         }
         let Item::Code(code) = vm.cx.item(symbol) else { unreachable!("only code has entries") };
-        let mut keeper = None;
+        let mut is_dynamic = false;
         if let Code::Method(method) = code {
             if vm.types.dynamic_method(method).is_some_and(|dynamic| dynamic.body.is_none()) {
                 return Prepared::NeedsBody(method_handle(vm, method));
             }
-            keeper = vm.dynamic_methods.borrow().get(method).map(|declared| declared.keeper);
+            is_dynamic = vm.types.dynamic_method(method).is_some();
             vm.record(Root::Method(method));
         }
         let imported = source::import(vm, &code, error);
         // Whoever generates a method means to call it often.
-        let effort = tiers::choose(vm, &code, &imported.function, is_hot || keeper.is_some());
-        Prepared::Code(self.compile(vm, symbol, imported, effort, keeper))
+        let effort = tiers::choose(vm, &code, &imported.function, is_hot || is_dynamic);
+        Prepared::Code(self.compile(vm, symbol, imported, effort, is_dynamic))
     }
 
-    fn compile(&self, vm: &Vm, symbol: SymbolId, imported: Imported, effort: Effort, keeper: Option<usize>) -> usize {
+    fn compile(&self, vm: &Vm, symbol: SymbolId, imported: Imported, effort: Effort, is_dynamic: bool) -> usize {
         let (Imported { mut function, failure, .. }, mut optimizer) = (imported, self.optimizer.borrow_mut());
         tiers::drop_finished_initializers(vm, &mut function);
         if effort == Effort::Full {
@@ -148,16 +155,20 @@ impl Compiler {
         }
         cilc_lower::for_run_time(&vm.cx, &mut function);
         self.bypass_stubs(&mut function);
-        let counter = if let Effort::Quick { calls } = effort { Some(Counter::new(symbol, calls)) } else { None };
+        let stub = self.stub(symbol);
+        let counter = if let Effort::Quick { calls } = effort { Some(Counter::new(stub, calls)) } else { None };
         let link = |symbol| vm.resolve(symbol);
         let code = cilc_jit::compile(&mut function, &self.target, &link, counter.as_deref().map(Counter::countdown));
-        let compiled = Compiled::install(vm, &self.heap, code, &function, trace::Builder::new(&function, &optimizer));
+        let traces = trace::Builder::new(symbol, &function, &optimizer);
+        let compiled = Compiled::install(vm, &self.heap, code, &function, traces);
         let start = compiled.start;
-        keeper.inspect(|&keeper| self.heap.set_keeper(start, compiled.size, keeper));
-        let name = || function.trace_name.clone().filter(|_| keeper.is_some()).unwrap_or_else(|| vm.cx.name(symbol));
+        if let keeper @ 1.. = region::keeper_at(stub.address()) {
+            region::set_keeper(start..start + compiled.size, keeper);
+        }
+        let name = || function.trace_name.clone().filter(|_| is_dynamic).unwrap_or_else(|| vm.cx.name(symbol));
         self.perf_map.iter().for_each(|map| map.add(start, compiled.size, &name()));
 
-        self.stub(symbol).redirect(&self.heap, start);
+        stub.redirect(&self.heap, start);
         let mut functions = self.functions.borrow_mut();
         let versions = functions.entry(symbol).or_default();
         versions.only_throws = failure.is_some();

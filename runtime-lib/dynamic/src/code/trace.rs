@@ -8,6 +8,8 @@ use cilc_ir::{Function, IlOffset, InlinedCallId, Position, SymbolId};
 use cilc_opt::Incremental;
 use rustc_hash::FxHashMap;
 
+use crate::vm::Vm;
+
 const NONE: u32 = 0;
 
 /// The offset of a *frame*, or zero if no method shows.
@@ -15,12 +17,15 @@ const NONE: u32 = 0;
 pub struct FrameId(u32);
 
 pub struct Traces {
+    start: usize,
+    /// Empty if the chunk lies in an arena, which an exception keeps alive.
     chunk: Box<[u32]>,
     /// An exception may have an address in the chunk, and outlive the code.
     is_referred_to: AtomicBool,
 }
 
 pub struct Builder<'a> {
+    symbol: SymbolId,
     function: &'a Function,
     optimizer: &'a Incremental,
     bytes: Vec<u8>,
@@ -33,7 +38,7 @@ impl Traces {
     /// See [`RUN_TIME`].
     pub fn address(&self, FrameId(offset): FrameId) -> usize {
         self.is_referred_to.store(true, Relaxed);
-        RUN_TIME | if offset == NONE { 0 } else { self.chunk.as_ptr() as usize + offset as usize - size_of::<u32>() }
+        RUN_TIME | if offset == NONE { 0 } else { self.start + offset as usize - size_of::<u32>() }
     }
 }
 
@@ -46,9 +51,9 @@ impl Drop for Traces {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(function: &'a Function, optimizer: &'a Incremental) -> Builder<'a> {
+    pub fn new(symbol: SymbolId, function: &'a Function, optimizer: &'a Incremental) -> Builder<'a> {
         let (methods, frames) = Default::default();
-        Builder { function, optimizer, bytes: vec![0; size_of::<ChunkHeader>()], methods, frames }
+        Builder { symbol, function, optimizer, bytes: vec![0; size_of::<ChunkHeader>()], methods, frames }
     }
 
     pub fn own_frame(&mut self) -> FrameId {
@@ -59,11 +64,18 @@ impl<'a> Builder<'a> {
         FrameId(self.frame(at.inlined, Some(at.offset)))
     }
 
-    pub fn finish(mut self) -> Traces {
+    pub fn finish(mut self, vm: &Vm) -> Traces {
         self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
         let mut chunk: Box<[u32]> = self.bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
         chunk[0] = self.bytes.len() as u32;
-        Traces { chunk, is_referred_to: AtomicBool::new(false) }
+        let mut start = chunk.as_ptr() as usize;
+        if vm.keeper_of(self.symbol).is_some() {
+            start = vm.allocate_beside(self.symbol, self.bytes.len());
+            // SAFETY: the place is new, and has room.
+            unsafe { (start as *mut u32).copy_from_nonoverlapping(chunk.as_ptr(), chunk.len()) };
+            chunk = Box::default();
+        }
+        Traces { start, chunk, is_referred_to: AtomicBool::new(false) }
     }
 
     fn frame(&mut self, inlined: Option<InlinedCallId>, offset: Option<IlOffset>) -> u32 {

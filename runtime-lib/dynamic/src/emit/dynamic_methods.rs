@@ -12,7 +12,7 @@ use super::{Span, modules};
 use crate::assemblies::Name;
 use crate::failure::{Out, Outcome, Result, answer, attempt};
 use crate::reflection::{Handles, assembly_of, field_of, method_handle, method_of};
-use crate::vm::Vm;
+use crate::vm::{ArenaId, Vm};
 
 /// The handles of the methods that have been destroyed, but not yet freed.
 static DEAD: Mutex<Vec<usize>> = Mutex::new(Vec::new());
@@ -34,8 +34,6 @@ pub struct Declared {
     pub assembly: AssemblyId,
     /// Unlike its id, this is never that of another.
     pub serial: u32,
-    /// The address of its resolver, which must stay alive while its code runs.
-    pub keeper: usize,
     /// What the type system's [`MethodBody`] borrows.
     encoded_body: Box<[u8]>,
 }
@@ -63,7 +61,7 @@ impl DynamicMethods {
         if self.owner.is_none() {
             let manifest =
                 [&[Cell::Number(0); 7][..], &[Cell::Bytes(b"Anonymously Hosted DynamicMethods Assembly")]].concat();
-            let global_type = vm.types.type_definitions(modules::new_assembly(vm, &manifest)?).next();
+            let global_type = vm.types.type_definitions(modules::new_assembly(vm, &manifest, ArenaId::NONE)?).next();
             self.owner = global_type.map(|definition| vm.types.open_type(definition)).transpose()?;
         }
         Ok(self
@@ -82,7 +80,7 @@ pub fn ask_for_body(handle: usize) {
     unsafe { cilc_complete_dynamic_method(handle) }
 }
 
-/// `signature` is the result type, then the parameter types.
+/// `signature` is the result type, then the parameter types. `keeper` is the resolver, which must outlive any call.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_dynamic_method_declare(
     module: usize,
@@ -102,7 +100,7 @@ extern "C" fn cilc_dynamic_method_declare(
         all.by_serial.insert(serial, method);
         all.live.insert(
             method,
-            Declared { line: line.text().to_owned(), assembly, serial, keeper, encoded_body: Box::default() },
+            Declared { line: line.text().to_owned(), assembly, serial, encoded_body: Box::default() },
         );
         vm.types.set_dynamic_method(method, DynamicMethod { signature, body: None, scope: Vec::new() });
         vm.compiler.adopt(vm.cx.symbol(Code::Method(method)), keeper);

@@ -9,7 +9,7 @@ use cilc_types::{AssemblyId, TypeDefId, TypeId};
 use super::{Span, pseudo_attributes};
 use crate::failure::{Class, Failure, Out, Outcome, Result, answer, attempt};
 use crate::reflection::assembly_of;
-use crate::vm::Vm;
+use crate::vm::{ArenaId, Vm};
 
 /// Bytes if it has a start, and otherwise a number.
 #[repr(C)]
@@ -32,7 +32,7 @@ impl RawCell {
 }
 
 /// `manifest` is its row of the Assembly table.
-pub fn new_assembly(vm: &Vm, manifest: &[Cell]) -> Result<AssemblyId> {
+pub fn new_assembly(vm: &Vm, manifest: &[Cell], arena: ArenaId) -> Result<AssemblyId> {
     let image = Image::empty();
     let growing = image.growing().expect("an empty image can grow");
     let id = [0, 1].map(|half| RandomState::new().hash_one(half).to_le_bytes());
@@ -43,7 +43,7 @@ pub fn new_assembly(vm: &Vm, manifest: &[Cell]) -> Result<AssemblyId> {
     )?;
     growing.add(Table::TypeDef, 0, &[Cell::Number(0), Cell::Bytes(b"<Module>")])?;
     growing.add(Table::Assembly, 0, manifest)?;
-    Ok(vm.types.add_unlisted_assembly(image)?)
+    Ok(vm.add_assembly(image, arena)?)
 }
 
 fn growing_of(vm: &Vm, module: usize) -> Result<&'static Growing> {
@@ -61,8 +61,8 @@ fn definition_of(vm: &Vm, module: usize, token: u32) -> Result<TypeDefId> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn cilc_emit_assembly(manifest: &Span, record: Out<usize>) -> Outcome {
-    answer(record, |vm| Ok(vm.record_of(new_assembly(vm, &RawCell::all(manifest))?)))
+extern "C" fn cilc_emit_assembly(manifest: &Span, arena: ArenaId, record: Out<usize>) -> Outcome {
+    answer(record, |vm| Ok(vm.record_of(new_assembly(vm, &RawCell::all(manifest), arena)?)))
 }
 
 /// `table` is the top byte of a token, and `owner` is the token of the row whose list the new one joins.
@@ -106,7 +106,7 @@ extern "C" fn cilc_emit_string(module: usize, text: &Span, token: Out<u32>) -> O
 
 #[unsafe(no_mangle)]
 extern "C" fn cilc_emit_scope(module: usize, target: usize, token: Out<u32>) -> Outcome {
-    answer(token, |vm| Ok(vm.types.import_assembly(assembly_of(vm, module)?, assembly_of(vm, target)?)?.0))
+    answer(token, |vm| import(vm, module, |assembly| Ok(vm.types.import_assembly(assembly, assembly_of(vm, target)?)?)))
 }
 
 #[unsafe(no_mangle)]
@@ -118,8 +118,17 @@ extern "C" fn cilc_emit_member_reference(
     token: Out<u32>,
 ) -> Outcome {
     answer(token, |vm| {
-        Ok(vm.types.import_member(assembly_of(vm, module)?, Token(parent), assembly_of(vm, source)?, Token(member))?.0)
+        let source = assembly_of(vm, source)?;
+        import(vm, module, |assembly| Ok(vm.types.import_member(assembly, Token(parent), source, Token(member))?))
     })
+}
+
+/// Adds a row that may bind references of the module's assembly.
+fn import(vm: &Vm, module: usize, add: impl FnOnce(AssemblyId) -> Result<Token>) -> Result<u32> {
+    let assembly = assembly_of(vm, module)?;
+    let token = add(assembly);
+    vm.keep_references(assembly);
+    Ok(token?.0)
 }
 
 #[unsafe(no_mangle)]

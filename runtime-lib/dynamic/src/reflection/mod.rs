@@ -19,7 +19,7 @@ use crate::failure::{Class, Failure, Result};
 use crate::vm::Vm;
 use crate::words::Words;
 
-/// Bytes that last as long as the process.
+/// Bytes that last as long as their assembly.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Blob {

@@ -10,15 +10,15 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use cilc_abi::open::{DISPATCH, DISPATCH_CACHE};
 use cilc_abi::types::{AuxiliaryData, MethodTable, TYPE_DESC_TAG, TypeDesc, origin};
 use cilc_data::directory::NameId;
-use cilc_data::{DataWriter, Surroundings, Writer, handle_tag, has_method_table};
-use cilc_ir::{Data, EntityRef, Pointer, SecondaryMap, SymbolId};
+use cilc_data::{DataWriter, Surroundings, Writer, handle_tag, has_method_table, reference_offsets};
+use cilc_ir::{Data, EntityRef, Pointer, SecondaryMap, Storage, SymbolId};
 use cilc_items::{DataItem, Item};
 use cilc_jit::Linked;
 use cilc_types::TypeId;
 use rustc_hash::FxHashMap;
 
 use super::binding::Unbound;
-use super::{Vm, give_up, memory};
+use super::{ArenaId, Vm, give_up, memory};
 use crate::{dispatch, literals, program};
 
 /// The ids of the data that only other data refers to lie beyond those of any item.
@@ -37,9 +37,19 @@ pub struct Links {
 
 #[derive(Clone, Copy)]
 struct Unfinished {
+    holder: SymbolId,
     field: usize,
     target: SymbolId,
     addend: i32,
+}
+
+impl Links {
+    pub fn unload(&mut self, symbols: &[SymbolId]) {
+        self.unfinished.retain(|pointer| !symbols.contains(&pointer.holder));
+        for &symbol in symbols {
+            self.symbols.remove(&std::mem::take(&mut self.addresses[symbol]));
+        }
+    }
 }
 
 impl Unfinished {
@@ -122,13 +132,16 @@ impl Vm {
         }
         let item = self.cx.item(symbol);
         let address = self.compiled_address(&item).unwrap_or_else(|| match item {
-            Item::Code(_) => self.compiler.entry(symbol),
+            Item::Code(_) => {
+                self.keeper_of(symbol).inspect(|&keeper| self.compiler.adopt(symbol, keeper));
+                self.compiler.entry(symbol)
+            }
             Item::Data(DataItem::Program) => std::ptr::from_ref(program::record()) as usize,
             Item::Data(DataItem::Literals) => program::literals().as_ptr() as usize,
             Item::Data(DataItem::Literal(ref text)) => literals::find_or_add(text, || self.finished_data(symbol)),
             Item::Data(DataItem::TypeObject(ty)) => self.type_object(symbol, ty),
             Item::Data(_) => self.new_data(symbol),
-            Item::Selector(_) => memory::place(&Writer::identity().finish()),
+            Item::Selector(_) => self.place_data(self.arena_for(&[symbol]), &Writer::identity().finish()),
             Item::External(ref name) => external(name).unwrap_or_else(|| panic!("the C library has no {name}")),
             Item::ExternalThreadLocal(name) => unreachable!("{name} has no one address"),
         });
@@ -143,11 +156,18 @@ impl Vm {
         // A table of what the whole program has is one that compiled code does not read, so it starts and stays empty.
         let own = written.unwrap_or_else(|| Writer::identity().finish());
         let extras: Vec<Data> = writer.into_extras().into_iter().map(|(_, data)| data).collect();
-        let (address, places) = (memory::place(&own), Vec::from_iter(extras.iter().map(memory::place)));
+        let arena = self.arena_for(&[symbol]);
+        let address = self.place_data(arena, &own);
+        let places = Vec::from_iter(extras.iter().map(|extra| self.place_data(arena, extra)));
+        if let Some(arena) = arena.filter(|_| own.storage == Storage::Root) {
+            for &offset in reference_offsets(self.types, &item).unwrap_or_else(|error| give_up(error)) {
+                self.arenas.borrow_mut().get(arena).add_slot(address + offset as usize);
+            }
+        }
         let all = [(address, own)].into_iter().chain(places.iter().copied().zip(extras));
         for (start, data) in all {
             for &Pointer { offset, target, addend } in &data.pointers {
-                let pointer = Unfinished { field: start + offset as usize, target, addend };
+                let pointer = Unfinished { holder: symbol, field: start + offset as usize, target, addend };
                 match target.index().checked_sub(FIRST_EXTRA) {
                     Some(extra) => pointer.fill(places[extra]),
                     None => self.links.borrow_mut().unfinished.push(pointer),
@@ -155,6 +175,10 @@ impl Vm {
             }
         }
         address
+    }
+
+    fn place_data(&self, arena: Option<ArenaId>, data: &Data) -> usize {
+        arena.map_or_else(|| memory::place(data), |arena| self.arenas.borrow_mut().get(arena).memory.place(data))
     }
 
     /// For an object that other threads may see at once. It does not point to itself.
@@ -218,6 +242,10 @@ impl Surroundings for Vm {
 
     fn records_constructors(&self) -> bool {
         false
+    }
+
+    fn can_unload(&self) -> bool {
+        true
     }
 }
 

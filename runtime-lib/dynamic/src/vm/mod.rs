@@ -1,5 +1,6 @@
 //! The type system of a running program. It starts when first needed, and one thread uses it at a time.
 
+mod arenas;
 mod binding;
 mod linking;
 mod memory;
@@ -16,6 +17,8 @@ use cilc_items::{DataItem, Item};
 use cilc_lower::RunTime;
 use cilc_types::{AssemblyId, Error, TypeSystem};
 
+pub use self::arenas::ArenaId;
+use self::arenas::Arenas;
 use self::binding::{Loader, MISSING, Unbound};
 use self::linking::Links;
 pub use self::memory::keep_alive;
@@ -29,6 +32,7 @@ pub struct Vm {
     pub cx: Context<'static>,
     pub compiler: Compiler,
     pub dynamic_methods: RefCell<DynamicMethods>,
+    pub arenas: RefCell<Arenas>,
     directory: RefCell<Directory<'static>>,
     links: RefCell<Links>,
     recorder: Option<Recorder>,
@@ -70,7 +74,10 @@ pub fn try_with<T: Send>(mut work: impl FnMut(&Vm) -> T + Send) -> Result<T, Err
         let requester = locked(|vm| vm.record_of(unbound.requester));
         let found = binding::ask_context(requester, unbound.reference);
         locked(|vm| match vm.assembly_at(found) {
-            Some(target) => vm.types.bind_reference(unbound.requester, unbound.reference, target),
+            Some(target) => {
+                vm.types.bind_reference(unbound.requester, unbound.reference, target);
+                vm.keep_references(unbound.requester);
+            }
             None => missing.push(unbound),
         });
     }
@@ -106,6 +113,7 @@ impl Vm {
             cx: Context::new(types, Box::leak(Box::new(bindings)), options, Box::new(RunTime::default())),
             compiler: Compiler::new(),
             dynamic_methods: RefCell::default(),
+            arenas: RefCell::default(),
             directory: RefCell::new(Directory::new(types, program::directory(), names)),
             links: RefCell::default(),
             recorder: Recorder::from_environment(),
