@@ -65,6 +65,9 @@ pub enum Command {
     Man,
     /// Print CilcConfig.cmake, for CMake's find_package
     CmakeModule,
+    /// Print a profile of the framework, made of these
+    #[command(hide = true)]
+    Distill { profiles: Vec<PathBuf> },
 }
 
 #[derive(Args)]
@@ -179,9 +182,9 @@ pub struct ProgramArguments {
     #[arg(long, conflicts_with = "profile_use")]
     pub profile_generate: bool,
 
-    /// Optimise for the run that this profile recorded
+    /// Optimise for the runs that this profile recorded; repeatable
     #[arg(long, value_name = "FILE")]
-    pub profile_use: Option<PathBuf>,
+    pub profile_use: Vec<PathBuf>,
 
     #[command(flatten)]
     pub reflection: ReflectionArguments,

@@ -35,7 +35,7 @@ pub fn analyze(
 
 pub fn analyze_from(application: &Application, roots: Roots, debug: bool, timings: &mut Timings) -> Result<Analysis> {
     let with_variables = debug && !application.is_optimized();
-    let mut analysis = application.analyze(roots, with_variables, timings)?;
+    let mut analysis = application.analyze(roots, debug, timings)?;
     if debug {
         let Application { types, pdbs, input, .. } = application;
         pdbs.require(types, *input, application.origin);
@@ -150,9 +150,9 @@ impl<'a> Application<'a> {
     }
 
     /// Also prints the warnings.
-    pub fn analyze(&self, roots: Roots, keep_variables: bool, timings: &mut Timings) -> Result<Analysis> {
+    pub fn analyze(&self, roots: Roots, debug: bool, timings: &mut Timings) -> Result<Analysis> {
         let cpu = self.arguments.options().cpu;
-        let profile = self.arguments.profile_use.as_deref().map(profile::open).transpose()?.flatten();
+        let profile = profile::open(&self.arguments.profile_use)?;
         let find_satellites =
             |name: &str| self.satellites.of(name).map_err(|error| self.first_failure.set(error)).unwrap_or_default();
         let request = Request {
@@ -163,10 +163,11 @@ impl<'a> Application<'a> {
             constant_switches: &self.constant_switches,
             cpu_name: cpu.name().to_owned(),
             cpu_features: cpu.features(),
-            keep_variables,
+            keep_variables: debug && !self.is_optimized(),
             direct_imports: &self.arguments.direct_imports,
             profiling: profile::mode(self.arguments, profile.as_ref()),
-            reflection: self.reflection.request(&find_satellites, &self.framework_names, &self.properties),
+            framework_profile: &profile::FRAMEWORK,
+            reflection: self.reflection.request(&find_satellites, &self.framework_names, &self.properties, debug),
             native_library: &|name| self.frameworks.base.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
             // The tests check that this changes nothing.

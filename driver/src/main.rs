@@ -77,6 +77,7 @@ fn execute(command: Command) -> Result<()> {
         Command::Completions { shell } => resources::completions(shell),
         Command::Man => resources::man_page(),
         Command::CmakeModule => resources::cmake_module(),
+        Command::Distill { profiles } => profile::distill(&profiles),
     }
 }
 

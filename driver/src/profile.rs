@@ -1,24 +1,39 @@
-//! Opens the file of `--profile-use`. A profile only makes a program faster, so a bad one does not stop the build.
+//! Opens the files of `--profile-use`. A profile only makes a program faster, so a bad one does not stop the build.
 
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
-use cilc_program::{Analysis, Profile, Profiling, Staleness};
+use cilc_profile::Profile;
+use cilc_program::{Analysis, Profiling, Staleness};
 
 use crate::cli::ProgramArguments;
 use crate::diagnostics::{Code, Error, Result, warn};
 use crate::input::read_text;
+use crate::output::{Mode, Output};
 
 const REMEDY: &str = "build with --profile-generate, and run that program to record it again";
 
-/// `None`, after a warning, if the file is there but cannot be used.
-pub fn open(path: &Path) -> Result<Option<Profile>> {
-    let text = read_text(path).map_err(|cause| {
-        Error::unreadable(path, cause).help("to record a profile, build with --profile-generate and run the program")
-    })?;
-    let parsed = Profile::parse(&text);
-    Ok(parsed
-        .inspect_err(|damage| warn(Code::DamagedProfile, path, &format!("{damage}; building without it"), REMEDY))
-        .ok())
+/// What the framework does in most programs. `./dev train` writes it.
+pub static FRAMEWORK: LazyLock<Profile> = LazyLock::new(|| {
+    let mut profile = Profile::default();
+    profile.add_file(include_str!("../framework.profile")).expect("`cilc distill` wrote it");
+    profile
+});
+
+/// The sum of the files. One that is there but cannot be used is left out, after a warning.
+pub fn open(paths: &[PathBuf]) -> Result<Option<Profile>> {
+    let (mut profile, mut is_usable) = (Profile::default(), false);
+    for path in paths {
+        let text = read_text(path).map_err(|cause| {
+            Error::unreadable(path, cause)
+                .help("to record a profile, build with --profile-generate and run the program")
+        })?;
+        match profile.add_file(&text) {
+            Ok(()) => is_usable = true,
+            Err(damage) => warn(Code::DamagedProfile, path, &format!("{damage}; building without it"), REMEDY),
+        }
+    }
+    Ok(is_usable.then_some(profile))
 }
 
 pub fn mode<'a>(arguments: &ProgramArguments, profile: Option<&'a Profile>) -> Profiling<'a> {
@@ -26,10 +41,17 @@ pub fn mode<'a>(arguments: &ProgramArguments, profile: Option<&'a Profile>) -> P
 }
 
 pub fn warn_if_stale(arguments: &ProgramArguments, analysis: &Analysis) {
-    let (Some(path), Some(Staleness { recorded, usable })) = (&arguments.profile_use, analysis.stale_profile) else {
+    let (Some(path), Some(Staleness { recorded, usable })) = (arguments.profile_use.first(), analysis.stale_profile)
+    else {
         return;
     };
-    let predicate =
-        "is a stale profile: the program, its flags, the framework or cilc has changed since it was recorded";
+    let which = if arguments.profile_use.len() == 1 { "is a stale profile" } else { "or another profile is stale" };
+    let predicate = format!("{which}: the program, the framework or cilc has changed since it was recorded");
     warn(Code::StaleProfile, path, &format!("{predicate}; using {usable} of its {recorded} functions"), REMEDY);
+}
+
+/// Prints the framework's profile, given one of each training program.
+pub fn distill(paths: &[PathBuf]) -> Result<()> {
+    let programs = paths.chunks(1).filter_map(|path| open(path).transpose()).collect::<Result<Vec<_>>>()?;
+    Output::Standard.write(cilc_profile::distill(&programs).to_text().as_bytes(), Mode::Plain)
 }

@@ -97,6 +97,7 @@ impl<'a> ReflectionInputs<'a> {
         satellites: FindSatellites<'r>,
         framework: &'r [String],
         properties: &[(String, String)],
+        has_source_lines: bool,
     ) -> Reflection<'r> {
         let ReflectionArguments { closed, open, interpret_app, .. } = *self.arguments;
         let openness = match (closed, open || interpret_app) {
@@ -114,6 +115,7 @@ impl<'a> ReflectionInputs<'a> {
             has_startup_hooks: properties.iter().any(|(name, _)| name == "STARTUP_HOOKS"),
             satellites: Some(satellites),
             roots: &self.roots,
+            has_source_lines,
             defers_app: interpret_app,
         }
     }

@@ -17,30 +17,31 @@ fn verdict_on(sandbox: &Sandbox, statements: &str) -> String {
     cilc(sandbox, "why app.dll").succeeds_quietly().text()
 }
 
-fn all_stay_closed(directory: &str) {
+fn all_stay_closed(directory: &str, exceptions: &[&str]) {
     let programs = Program::all_in(&Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("tests").join(directory));
     assert!(!programs.is_empty());
     for program in programs {
         let sandbox = sandbox!();
         let assembly = program.assemble(&sandbox, "managed");
         let verdict = Outcome::of(sandbox.cilc("why").arg(assembly)).succeeds().text();
-        assert!(verdict.starts_with(CLOSED), "{}: {verdict}", program.source.display());
+        let is_exception = exceptions.iter().any(|name| program.source.ends_with(name));
+        assert_eq!(verdict.starts_with(CLOSED), !is_exception, "{}: {verdict}", program.source.display());
     }
 }
 
 #[test]
 fn the_seeds_stay_closed() {
-    all_stay_closed("programs/seeds");
+    all_stay_closed("programs/seeds", &[]);
 }
 
 #[test]
 fn the_language_programs_stay_closed() {
-    all_stay_closed("programs/language");
+    all_stay_closed("programs/language", &[]);
 }
 
 #[test]
-fn the_benchmarks_stay_closed() {
-    all_stay_closed("bench");
+fn the_benchmarks_stay_closed_unless_they_generate_code() {
+    all_stay_closed("bench", &["contracts.cs", "formulas.cs", "scraping.cs"]);
 }
 
 #[test]

@@ -103,6 +103,11 @@ fn a_program_opens_only_if_it_can_really_generate_code() {
         (regex(""), "closed"),
         (regex(", System.Text.RegularExpressions.RegexOptions.Compiled"), "open"),
         (
+            "using System.Text.RegularExpressions; return new Regex(args[0], RegexOptions.Compiled).Count(args[1]);"
+                .to_owned(),
+            "open",
+        ),
+        (
             "static int Deep<T>(int n) => n == 0 ? 0 : Deep<T[]>(n - 1); return Deep<int>(args.Length);".to_owned(),
             "open",
         ),

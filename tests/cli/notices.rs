@@ -16,17 +16,17 @@ fn the_framework_and_the_runtime_have_theirs() {
     sandbox.symlink("net/shared/Microsoft.NETCore.App/10.0.7", &dotnet::framework());
     let notices =
         |flags: &str| cilc(&sandbox, &format!("notices hello.dll --framework net {flags}")).succeeds_quietly().text();
-    let closed = ["Microsoft.NETCore.App 10.0.7", "Rust standard library", "gimli", "Permission is hereby granted"];
+    let closed = ["Microsoft.NETCore.App 10.0.7", "Rust standard library", "gimli", "lz4_flex", "Permission is hereby granted"];
     contains(
         &notices(""),
         &[&closed[..], &[".NET Foundation", "INCOMPLETE: this copy of .NET"]].concat(),
-        &["lz4_flex"],
+        &["cranelift-bitset"],
     );
 
     sandbox.write("net/LICENSE.txt", "The terms of this .NET");
     sandbox.write("net/ThirdPartyNotices.txt", "The terms of its parts");
     contains(&notices(""), &["The terms of this .NET", "The terms of its parts"], &["this copy of .NET", "cilc tést"]);
-    contains(&notices("--open"), &[&closed[..], &["lz4_flex", "cranelift-bitset"]].concat(), &["no licence was found"]);
+    contains(&notices("--open"), &[&closed[..], &["cranelift-bitset"]].concat(), &["no licence was found"]);
 
     cilc(&sandbox, "build hello.dll --framework net --emit ir --notices hello.txt").succeeds_quietly();
     assert_eq!(sandbox.read("hello.txt"), notices("").as_bytes());

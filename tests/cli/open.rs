@@ -20,7 +20,7 @@ const APP: &str = r#"
         static void Main() {
             Console.WriteLine(Tools.Reached());
             Console.WriteLine(typeof(App).GetMethod("Whole").Invoke(null, null));
-            Console.WriteLine(typeof(Tools).GetMethod("OnlyByName").Invoke(null, [2]));
+            Console.WriteLine(typeof(Tools).GetMethod(new string("OnlyByName")).Invoke(null, [2]));
             Console.WriteLine(Activator.CreateInstance(typeof(Holder<>).MakeGenericType(typeof(Größe))));
             Console.WriteLine(typeof(App).GetMethod("Pick").MakeGenericMethod(typeof(long)).Invoke(null, [new[] { 7L }, 0]));
         }
@@ -141,4 +141,29 @@ fn a_shared_library_compiles_on_the_threads_of_its_host() {
          print(list(futures.ThreadPoolExecutor(4).map(ctypes.CDLL('./libopen.so').length, [0, 1, 1, 0])))",
     );
     tool(&sandbox, "python3 host.py").prints("[36, 5, 5, 36]\n");
+}
+
+#[test]
+fn annotations_and_service_types_say_what_reflection_will_run() {
+    let sandbox = sandbox!();
+    let library = r#"
+        using System; using System.Diagnostics.CodeAnalysis;
+        public class Made { public Made() {} public int Unwanted() => 1; }
+        public class Service<T> { public Service() => Tools.WhateverTheArgument(); }
+        public static class Tools {
+            public static object Make([DynamicallyAccessedMembers(DynamicallyAccessedMemberTypes.PublicConstructors)] Type type) =>
+                type.GetConstructors();
+            [DynamicDependency("Named", typeof(Tools))] public static object Find(string name) => Type.GetType(name).GetMethods();
+            public static object Lookup() => typeof(Tools).GetMethod("LookedUp");
+            public static int Named() => 2;
+            public static int LookedUp() => 3;
+            public static int WhateverTheArgument() => 4;
+        }"#;
+    sandbox.csharp("Tools.dll", &["-optimize", "-target:library"], library);
+    let app = "Tools.Make(typeof(Made)); Tools.Make(typeof(Service<>)); Tools.Find(args[0]); Tools.Lookup();";
+    sandbox.csharp("App.dll", &["-optimize", "-r:Tools.dll"], app);
+    for method in ["Made..ctor", "Tools.Named", "Tools.LookedUp", "Tools.WhateverTheArgument"] {
+        cilc(&sandbox, &format!("why App.dll {method}")).succeeds_quietly();
+    }
+    cilc(&sandbox, "why App.dll Made.Unwanted").fails_with("CILC1301", &[]);
 }

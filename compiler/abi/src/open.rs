@@ -12,8 +12,25 @@ pub const DISPATCH_CACHE: &str = "cilc_dispatch_cache";
 pub const DISPATCH_CACHE_SIZE: usize = 8192;
 /// An answer's index is its method table shifted right by this, plus its selector, modulo the size.
 pub const DISPATCH_CACHE_SHIFT: u32 = 3;
-/// `extern "C" fn(cell) -> code`: fills in the zeroed word that stands for a method which was left uncompiled.
+/// Where a function that was left uncompiled jumps at first, with its arguments in place and its [`DeferredCell`] in `r11`.
 pub const ENTER_DEFERRED: &str = "cilc_enter_deferred";
+/// Marks a frame's [number](crate::trace::method_flags::NUMBERED) as a position among the [`GeneratedMethod`]s.
+pub const GENERATED_FRAME: u32 = 1 << 30;
+
+#[repr(C)]
+pub struct DeferredCell {
+    /// Where the function jumps.
+    pub code: core::sync::atomic::AtomicUsize,
+    pub function: usize,
+}
+
+/// The code of a `DynamicMethod` that a training run saw.
+#[repr(C)]
+pub struct GeneratedMethod {
+    /// That of its description.
+    pub digest: [u8; 20],
+    pub code: usize,
+}
 
 /// It never changes.
 #[repr(C)]
@@ -33,6 +50,8 @@ pub struct OpenProgramRecord {
     pub directory: Table,
     /// For each name in the directory, its address or zero.
     pub addresses: Table,
+    /// [`GeneratedMethod`]s, by rising digest.
+    pub generated: Table,
     /// The position among the assemblies of the input.
     pub input: u32,
     /// The same for the runtime's C#.

@@ -48,6 +48,7 @@ pub struct Property {
 pub struct EmbeddedLibrary {
     /// As P/Invokes name it: `libSystem.Native`.
     pub name: usize,
+    /// The file's size in four bytes, and then the file as one block of LZ4.
     pub bytes: usize,
     pub size: usize,
 }

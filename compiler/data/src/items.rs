@@ -34,7 +34,7 @@ impl DataWriter<'_> {
                 state
             }
             DataItem::Catch(catch) => self.catch_descriptor(catch),
-            DataItem::ImportCell(_) | DataItem::Deferred(_) => Writer::new(Storage::Writable, size_of::<usize>()),
+            DataItem::ImportCell(_) => Writer::new(Storage::Writable, size_of::<usize>()),
             DataItem::MethodHandle(_) | DataItem::FieldHandle(_) => Writer::identity(),
             DataItem::Assembly(assembly) => self.assembly_record(own, assembly),
             DataItem::TypeTable(_)

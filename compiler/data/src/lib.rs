@@ -3,10 +3,11 @@
 //!
 //! - `descriptors` and `records` describe types, and `items` lays out the other data that code can name.
 //! - `directory` is how an open program finds what was compiled.
-//! - `root_list` is how it tells the next build what was not.
+//! - `root_list` and `generated` are how it tells the next build what was not.
 
 mod descriptors;
 pub mod directory;
+pub mod generated;
 mod items;
 mod records;
 pub mod root_list;

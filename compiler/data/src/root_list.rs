@@ -67,11 +67,14 @@ pub fn parse(text: &str) -> Result<Vec<Line>, Damage> {
 }
 
 impl Line {
+    /// One line without its list.
+    pub fn parse(text: &str) -> Option<Line> {
+        parse(&format!("{HEADER}\n{text}")).ok()?.pop()
+    }
+
     /// `None` if the program no longer has what the line names.
     pub fn resolve(&self, types: &TypeSystem) -> Option<Root> {
-        let ty = |name: &String| {
-            types.parse_type_name(cilc_types::AssemblyId::CORELIB, name).ok().filter(|&ty| !types.is_open(ty))
-        };
+        let ty = |name: &String| find_type(types, name);
         let owner = ty(&self.owner)?;
         let Some(MethodName { name, signature, args }) = &self.method else { return Some(Root::Type(owner)) };
         let args: Vec<TypeId> = args.iter().map(ty).collect::<Option<_>>()?;
@@ -100,6 +103,11 @@ impl Root {
     }
 }
 
+/// The reverse of [`qualified_name`].
+pub(crate) fn find_type(types: &TypeSystem, name: &str) -> Option<TypeId> {
+    types.parse_type_name(cilc_types::AssemblyId::CORELIB, name).ok().filter(|&ty| !types.is_open(ty))
+}
+
 /// Tells overloads apart. It is that of the definition, so it is the same for every instantiation.
 fn signature_text(types: &TypeSystem, method: MethodId) -> Option<String> {
     let signature = types.signature(types.open_method(types.method_definition(method)?).ok()?).ok()?;
@@ -108,7 +116,7 @@ fn signature_text(types: &TypeSystem, method: MethodId) -> Option<String> {
 }
 
 /// As `Type.GetType` takes it, with no versions.
-fn qualified_name(types: &TypeSystem, ty: TypeId) -> Option<String> {
+pub(crate) fn qualified_name(types: &TypeSystem, ty: TypeId) -> Option<String> {
     Some(format!("{}, {}", full_name(types, ty)?, types.assembly_name(types.type_assembly(ty))))
 }
 
@@ -128,7 +136,7 @@ fn full_name(types: &TypeSystem, ty: TypeId) -> Option<String> {
     })
 }
 
-fn definition_name(types: &TypeSystem, ty: TypeId) -> String {
+pub(crate) fn definition_name(types: &TypeSystem, ty: TypeId) -> String {
     let escape = |name: &str| -> String {
         let escaped = |letter: char| "+,[]*&\\".contains(letter).then_some('\\').into_iter().chain([letter]);
         name.chars().flat_map(escaped).collect()

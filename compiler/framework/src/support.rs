@@ -91,8 +91,13 @@ impl Support {
         };
         match class {
             "ReplaceAttribute" => {
-                let (target_type, target_assembly) = name(0).split_once(", ").map_or((name(0), None), |(ty, home)| (ty, Some(home)));
-                self.replacements.entry(name(1)).or_default().push(Replacement { target_type, target_assembly, method });
+                let (target_type, target_assembly) =
+                    name(0).split_once(", ").map_or((name(0), None), |(ty, home)| (ty, Some(home)));
+                self.replacements.entry(name(1)).or_default().push(Replacement {
+                    target_type,
+                    target_assembly,
+                    method,
+                });
             }
             "QCallAttribute" => {
                 if self.qcalls.insert(name(0), method).is_some() {

@@ -8,7 +8,7 @@ use cilc_ir::{Builder, Data, EntityRef, Function, Operand, SecondaryMap, Signatu
 use cilc_items::{Code, DataItem, Helper, Item, SymbolTable};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, Dispatch, FieldId, MethodDefId, MethodId, TypeId, TypeSystem, Unloaded};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::chains::Chains;
 use crate::convention::Shape;
@@ -171,14 +171,14 @@ impl Context<'_> {
     }
 
     /// Drops all that mentions what is about to be unloaded. Gives its symbols, which will serve other items.
-    pub fn unload(&self, unloaded: &Unloaded) -> Vec<SymbolId> {
+    pub fn unload(&self, unloaded: &Unloaded) -> FxHashSet<SymbolId> {
         let Unloaded { assemblies, types, methods } = unloaded;
         let is_gone = |&symbol: &SymbolId| {
             let mut is_gone = false;
             self.visit_collectible(symbol, &mut |assembly| is_gone |= assemblies.contains(&assembly));
             is_gone
         };
-        let symbols = Vec::from_iter((0..self.symbol_count()).map(SymbolId::new).filter(is_gone));
+        let symbols = FxHashSet::from_iter((0..self.symbol_count()).map(SymbolId::new).filter(is_gone));
         symbols.iter().for_each(|&symbol| self.items.borrow_mut().remove(symbol));
         types.iter().for_each(|&ty| self.reprs.borrow_mut()[ty] = None);
         methods.iter().for_each(|&method| self.forget(method));

@@ -19,6 +19,11 @@ pub trait Environment {
         args: &[Value],
     ) -> Result<Option<Value>>;
 
+    /// May emit what a constructor needs that `newobj` is about to call. The arguments lack `this`.
+    fn prepare_construction(&self, _: &mut Emitter, _caller: MethodId, _callee: MethodId, _: &[Value]) -> Result<()> {
+        Ok(())
+    }
+
     /// May emit what a method needs whose address is being taken.
     fn prepare_address(&self, _emit: &mut Emitter, _caller: MethodId, _callee: MethodId) -> Result<()> {
         Ok(())

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use cilc_framework::Bindings;
+use cilc_ir::Signature;
 use cilc_items::Code;
 use cilc_types::{MethodId, TypeSystem};
 
@@ -48,9 +49,15 @@ impl<'t> Context<'t> {
         stubs::build_failure(self, code, problem.into())
     }
 
-    /// What stands in for a method that is left to the run-time compiler.
-    pub fn defer(&self, method: MethodId) -> Imported {
-        stubs::deferred(self, method)
+    /// The signature of a function that can be left to the run-time compiler.
+    pub fn deferred_signature(&self, code: &Code) -> Option<Signature> {
+        let method = match *code {
+            Code::Method(method) | Code::Unboxing(method) => method,
+            Code::Multicast(ty) | Code::OpenDelegate(ty) => self.invoke_method(ty).ok()?,
+            _ => return None,
+        };
+        // A method whose signature does not load has no callers.
+        Some(self.shape(method).map(|shape| shape.signature.clone()).unwrap_or_default())
     }
 }
 

@@ -34,8 +34,10 @@ pub struct ClassSet {
 pub struct Observed {
     /// How often the call was made.
     pub total: u64,
-    /// The targets that are worth a guard, the commonest first.
+    /// The targets that are worth a guard, the commonest first. For a virtual call each is a function, or a class.
     pub targets: Vec<(SymbolId, u64)>,
+    /// It was counted in other programs.
+    pub is_elsewhere: bool,
 }
 
 impl ClassSet {

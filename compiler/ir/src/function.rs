@@ -19,10 +19,13 @@ pub struct Function {
     pub cold: bool,
     /// A profile found that the program spends its time here.
     pub hot: bool,
-    /// Part of the framework or the runtime, of which a program reaches much and runs little. This steers effort only.
+    /// Not the application's own, but of a library, of which a program reaches much and runs little. This steers effort only.
     pub library: bool,
-    /// The optimiser decides this from the three above.
+    pub usage: Usage,
+    /// The optimiser decides this from the four above.
     pub tier: Tier,
+    /// How many of the framework's virtual calls usually go here, if that is many.
+    pub popularity: u32,
     /// The line that stands for this function in stack traces, without "at"; `None` hides it.
     pub trace_name: Option<String>,
     pub trace_origin: TraceOrigin,
@@ -35,6 +38,19 @@ pub struct Function {
     pub blocks: PrimaryMap<BlockId, Block>,
 }
 
+/// What a library's function does in the programs that the framework's profile was made from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Usage {
+    #[default]
+    Unknown,
+    /// It is the framework's, and none of the training programs ran it.
+    Unseen,
+    /// It runs, but not for long.
+    Light,
+    Heavy,
+}
+
 /// How much effort a function deserves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -45,7 +61,7 @@ pub enum Tier {
     Warm,
     /// A long function of the application that runs once, such as a `Main` that is a script. Only its loops are hot.
     Script,
-    /// The application, and library code that a profile found hot.
+    /// The application, and library code that is known or likely to be hot.
     #[default]
     Hot,
 }
@@ -245,6 +261,8 @@ impl Function {
             cold: false,
             hot: false,
             library: false,
+            usage: Usage::Unknown,
+            popularity: 0,
             tier: Tier::default(),
             trace_name: None,
             trace_origin: TraceOrigin::default(),

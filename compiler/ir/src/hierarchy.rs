@@ -19,6 +19,8 @@ pub struct Hierarchy {
     pub declared: BTreeMap<SymbolId, ClassSet>,
     /// The code that the program makes delegates of each type with. Combining delegates gives other code.
     pub delegates: BTreeMap<SymbolId, Vec<SymbolId>>,
+    /// Whether a class passes the test for a type, where the classes that do cannot be listed.
+    pub casts: BTreeMap<(SymbolId, SymbolId), bool>,
 }
 
 /// How much of the code that will run is in the program.
@@ -30,7 +32,7 @@ pub enum World {
     Closed,
     /// Most of it. Reflection may construct other classes, call any method and set any field.
     Open,
-    /// Only some methods of a library, which say nothing of their callers.
+    /// Only some methods, which say nothing of their callers or of other classes.
     Unknown,
 }
 
@@ -66,6 +68,11 @@ impl Hierarchy {
         Some(answers[answers.binary_search_by_key(&class, |&(class, _)| class).ok()?].1)
     }
 
+    /// Whether a class of the set that has no code for a selector is one that could never be asked for it.
+    pub fn has_answers(&self, selector: SymbolId, set: &ClassSet) -> bool {
+        self.world != World::Unknown || set.classes.iter().all(|&class| self.target(selector, class).is_some())
+    }
+
     /// The code for a selector, if all the program's classes agree on it.
     pub fn only_target(&self, selector: SymbolId) -> Option<SymbolId> {
         let answers = self.selectors.get(&selector).filter(|_| self.world != World::Unknown)?;
@@ -75,7 +82,7 @@ impl Hierarchy {
 
     /// Whether an object of exactly this class passes a type test. `None` if only the object can tell.
     pub fn passes(&self, class: SymbolId, tested: SymbolId) -> Option<bool> {
-        let test = self.type_tests.get(&tested)?;
+        let Some(test) = self.type_tests.get(&tested) else { return self.casts.get(&(class, tested)).copied() };
         let passes = test.passing.binary_search(&class).is_ok();
         (passes || test.others != OtherInstances::Dynamic).then_some(passes)
     }

@@ -16,8 +16,10 @@ pub struct Program {
     pub callee_pops: bool,
     /// The functions that a library offers its host. An executable has none.
     pub interface: Vec<SymbolId>,
-    /// The data that gives the run-time compiler the address of every function. It says nothing of their use.
+    /// The data that gives the run-time compiler the address of every function that has code. It says nothing of their use.
     pub address_list: Option<SymbolId>,
+    /// The functions that reflection or the run-time compiler's code is expected to call.
+    pub run_time_roots: Vec<SymbolId>,
 }
 
 #[derive(Debug)]
@@ -41,6 +43,8 @@ pub enum Definition {
         trace_name: Option<String>,
         trace_origin: TraceOrigin,
     },
+    /// A function that is left to the run-time compiler. Its code is one jump.
+    Deferred(Signature),
     Data(Data),
     /// Defined by the runtime or the C library.
     ExternalFunction(Signature),
@@ -88,6 +92,11 @@ impl Program {
 }
 
 impl Symbol {
+    /// Whether the program itself gives it an address.
+    pub fn is_emitted(&self) -> bool {
+        matches!(self.definition, Definition::Function(_) | Definition::Deferred(_) | Definition::Data(_))
+    }
+
     /// One that belongs to no group, and is not exported.
     pub fn new(name: String, definition: Definition) -> Symbol {
         Symbol { name, group: String::new(), type_arguments: String::new(), exported: false, definition }

@@ -62,7 +62,7 @@ pub fn verify_program(program: &Program) -> Result<(), VerifyError> {
                 verify(function).map_err(|error| error.to_string()).and_then(|()| check_mentions(program, function))
             }
             Definition::Data(data) => check_data(program, data),
-            Definition::ExternalFunction(signature) => check_signature(signature),
+            Definition::ExternalFunction(signature) | Definition::Deferred(signature) => check_signature(signature),
             Definition::ExternalData { .. } | Definition::Inlined { .. } => Ok(()),
         };
         verdict.map_err(at(&symbol.name))?;
@@ -353,7 +353,7 @@ fn check_callee(program: &Program, callee: Operand, used: &Signature) -> Verdict
     let name = &program.symbols[id].name;
     let own = match &program.symbols[id].definition {
         Definition::Function(function) => &function.signature,
-        Definition::ExternalFunction(signature) => signature,
+        Definition::ExternalFunction(signature) | Definition::Deferred(signature) => signature,
         _ => return Err(format!("calls {name}, which is not a function")),
     };
     let same_params = own.params.iter().map(|param| param.ty).eq(used.params.iter().map(|param| param.ty));

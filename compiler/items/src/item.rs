@@ -80,8 +80,6 @@ pub enum DataItem {
     MethodHandle(MethodId),
     /// The same for a `RuntimeFieldHandle`.
     FieldHandle(FieldId),
-    /// Where a method that is left to the run-time compiler keeps its entry, once it has been called.
-    Deferred(MethodId),
     Assembly(AssemblyId),
     Program,
     /// What an open program knows of itself.

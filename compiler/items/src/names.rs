@@ -58,7 +58,6 @@ impl SymbolTable {
             Item::Code(Code::ThreadStatic(field)) => format!("{}.address", types.field_symbol(field)),
             Item::Data(DataItem::FieldHandle(field)) => format!("{}.handle", types.field_symbol(field)),
             Item::Data(DataItem::MethodHandle(method)) => of_method(method, "handle"),
-            Item::Data(DataItem::Deferred(method)) => of_method(method, "deferred"),
             Item::Data(DataItem::Literals) => "program.literals".to_owned(),
             Item::Data(DataItem::ArrayTemplate { vector }) => {
                 format!("{}.template", if vector { "vector" } else { "array" })

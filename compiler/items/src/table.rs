@@ -48,7 +48,7 @@ impl SymbolTable {
         let (ty, arguments) = match self.items[symbol] {
             Item::Code(Method(method) | Filter(method, _) | Unboxing(method) | StaticDelegate(method))
             | Item::Code(NativeEntry(method) | DynamicDispatch(method) | RuntimeEntry(method) | VirtualCall(method))
-            | Item::Data(ImportCell(method) | MethodHandle(method) | Deferred(method))
+            | Item::Data(ImportCell(method) | MethodHandle(method))
             | Item::Selector(Selector::Method(method)) => (types.method_owner(method), types.method_args(method)),
             Item::Code(UnwrappedTest(ty) | OpenDelegate(ty) | Multicast(ty) | Initializer(ty) | Invoker(ty))
             | Item::Code(DefaultConstructor(ty) | DelegateEntry(ty) | NativeDelegate(ty))

@@ -54,7 +54,9 @@ impl Unit<'_> {
             match &symbol.definition {
                 Definition::Function(function) => (&function.signature, function.cold).hash(&mut digest),
                 Definition::Data(data) => (data.storage, declared_size(data), data.align).hash(&mut digest),
-                Definition::ExternalFunction(signature) => signature.hash(&mut digest),
+                Definition::ExternalFunction(signature) | Definition::Deferred(signature) => {
+                    signature.hash(&mut digest)
+                }
                 Definition::ExternalData { thread_local } => thread_local.hash(&mut digest),
                 Definition::Inlined { .. } | Definition::Unused => {}
             }

@@ -44,8 +44,7 @@ pub fn object_name(symbol: &Symbol) -> Cow<'_, str> {
 }
 
 fn is_ours(symbol: &Symbol) -> bool {
-    matches!(symbol.definition, Definition::Function(_) | Definition::Inlined { .. } | Definition::Data(_))
-        && !symbol.exported
+    (symbol.is_emitted() || matches!(symbol.definition, Definition::Inlined { .. })) && !symbol.exported
 }
 
 fn for_object(name: &str) -> Cow<'_, str> {

@@ -39,6 +39,10 @@ pub const GLOBAL_OPTIONS: &[&CStr] = &[
     c"-no-trap-after-noreturn",
 ];
 
+/// An attribute of library functions. They use vectors where those pay, and merging two of their loads mostly makes one
+/// that has to wait for a narrower store.
+pub const LIBRARY: &str = "library";
+
 // In LLVM instructions.
 const MAX_VERSIONED_IN_APPLICATION: usize = 800;
 const MAX_VERSIONED_IN_LIBRARY: usize = 100;
@@ -160,6 +164,9 @@ impl<'ctx> Passes<'_, 'ctx> {
     }
 
     fn vectorize_straight_lines(&self, function: FunctionValue<'ctx>) -> Result {
+        if function.get_string_attribute(AttributeLoc::Function, LIBRARY).is_some() {
+            return Ok(());
+        }
         atomics::relax_single_uses(self.workspace, function);
         self.on_function(function, VECTORIZE_STRAIGHT_LINES)?;
         atomics::restore(self.workspace, function);

@@ -57,11 +57,13 @@ impl<'p> CallGraph<'p> {
     }
 
     /// What needs code even if no function calls it. A symbol may come more than once, or be no function.
-    pub fn roots(&self, helpers: &[SymbolId]) -> impl Iterator<Item = SymbolId> {
+    pub fn roots(&self, helpers: &[SymbolId]) -> Vec<SymbolId> {
         let symbols = &self.program.symbols;
-        let in_data = symbols.keys().filter_map(|id| self.program.data(id)).flat_map(|data| &data.pointers);
         let exported = symbols.keys().filter(|&id| symbols[id].exported);
-        in_data.map(|pointer| pointer.target).chain(exported).chain(helpers.iter().copied())
+        mentions_in_data(self.program)
+            .chain(exported)
+            .chain(helpers.iter().chain(&self.program.run_time_roots).copied())
+            .collect()
     }
 
     /// The functions that can call themselves by direct calls that do not lead to a throw.

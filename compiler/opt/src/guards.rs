@@ -1,10 +1,12 @@
 //! Guarded devirtualisation: where an indirect call has a few likely targets, it tests for each and calls it directly,
 //! so that it can be inlined. The indirect call stays as the fallback, unless it is proven that there is no other target.
 
+use std::cmp::Reverse;
+
 use cilc_ir::inspection::{Decision, Remark, Uncertainty};
 use cilc_ir::{
-    Access, Annotation, Builder, Call, ClassSet, Function, Heat, Likely, Observed, Op, Operand, Operands, Predicate,
-    Region, SymbolId, Tier, Ty, World,
+    Access, Annotation, Builder, Call, ClassSet, Function, Heat, Inst, Likely, Observed, Op, Operand, Operands,
+    Predicate, Region, SymbolId, Tier, Ty, World,
 };
 use rustc_hash::FxHashMap;
 
@@ -14,6 +16,8 @@ use crate::fold;
 use crate::inline::{Inliner, Site, Snapshot, locate};
 use crate::sources::Source;
 
+/// A guarded call that is inlined may bring more indirect calls, as in a chain of iterators.
+pub const ROUNDS: usize = 3;
 /// The most tests before one call.
 const MAX_GUARDS: usize = 3;
 /// A test costs each call about two instructions, and saves one that passes about twelve. Of more targets than this, all
@@ -41,6 +45,14 @@ struct Guard {
 struct Candidates {
     guards: Vec<Guard>,
     is_proof: bool,
+}
+
+impl Candidates {
+    fn overrule(&self, observed: &Observed) -> bool {
+        let is_observed =
+            |guard: &Guard| observed.targets.iter().any(|it| it.0 == guard.target || Some(it.0) == guard.class);
+        self.guards.len() <= MAX_GUARDS && (self.guards.len() == 1 || !self.guards.iter().any(is_observed))
+    }
 }
 
 struct Planner<'a> {
@@ -103,10 +115,26 @@ impl<'a> Planner<'a> {
             (_, Some(Annotation::DelegateCode(ty))) => (None, self.delegate_targets(*ty)),
             _ => (None, Err(Uncertainty::Unknown)),
         };
-        let (guards, last) = match annotation {
-            Some(Annotation::Observed(observed)) => (self.observed_guards(site, observed, source)?, None),
-            _ => self.select(site, candidates?)?,
+        let is_wide = matches!(candidates, Err(Uncertainty::ManyTargets));
+        let (mut guards, last, is_guess) = match annotation {
+            // A profile may be of other programs, so what is known of this one comes first.
+            Some(Annotation::Observed(observed))
+                if function.tier >= Tier::Script && !candidates.as_ref().is_ok_and(|few| few.overrule(observed)) =>
+            {
+                (self.observed_guards(site, observed, source), None, observed.is_elsewhere)
+            }
+            _ if is_wide => (Vec::new(), None, true),
+            _ => self.select(site, candidates?).map(|(guards, last)| (guards, last, false))?,
         };
+        if let Source::Dispatch { object, selector, .. } = source
+            && is_guess
+            && (site.heat == Heat::InLoop || function.hot)
+        {
+            self.improve_guess(site, object, selector, &mut guards);
+        }
+        if guards.is_empty() && last.is_none() {
+            return Err(Uncertainty::ManyTargets);
+        }
         Ok(Chain { guards, last, dispatch })
     }
 
@@ -120,6 +148,7 @@ impl<'a> Planner<'a> {
         let (Snapshot { function, sources, .. }, hierarchy) = (&self.snapshot, self.facts.hierarchy());
         let inferred = classes_of(object, function, sources, self.facts, |operand| operand);
         let of_set = |set: &ClassSet| {
+            hierarchy.has_answers(selector, set).then_some(())?;
             let answers = set.classes.iter().filter_map(|&class| Some((class, hierarchy.target(selector, class)?)));
             self.group(answers, set.is_proof)
         };
@@ -142,7 +171,8 @@ impl<'a> Planner<'a> {
                 None => guards.push(Guard { target, class, hint: None }),
             }
         }
-        guards.sort_by_key(|guard| &self.facts.program.symbols[guard.target].name);
+        // The run-time compiler has no names, and need not be reproducible.
+        guards.sort_by_key(|guard| self.facts.program.symbols.get(guard.target).map(|symbol| &symbol.name));
         (!guards.is_empty()).then_some(Candidates { guards, is_proof })
     }
 
@@ -186,24 +216,53 @@ impl<'a> Planner<'a> {
         Ok((guards, None))
     }
 
-    fn observed_guards(&self, site: Site, observed: &Observed, source: Source) -> Result<Vec<Guard>, Uncertainty> {
+    /// However many classes answer a call, most loops meet the few that they do in other programs, such as a list's
+    /// enumerator.
+    fn improve_guess(&self, site: Site, object: Operand, selector: SymbolId, guards: &mut Vec<Guard>) {
+        let (Snapshot { function, sources, .. }, hierarchy) = (&self.snapshot, self.facts.hierarchy());
+        let field =
+            |value| if let Source::Load(from, _) = sources.get(value) { Some(sources.address(from)) } else { None };
+        let is_same = |other| other == object || field(other).is_some() && field(other) == field(object);
+        // `MoveNext` is the same for every enumerator, but `Current` tells the type of the elements.
+        let other_call = |inst: &Inst| match inst.op {
+            Op::Dispatch { object, selector, .. } if is_same(object) => hierarchy.selectors.get(&selector),
+            _ => None,
+        };
+        let narrowest = function.insts().filter_map(other_call).min_by_key(|answers| answers.len());
+        let classes = narrowest.into_iter().flatten().map(|&(class, _)| class);
+        let answers = Vec::from_iter(classes.filter_map(|class| Some((class, hierarchy.target(selector, class)?))));
+        guards.retain(|guard| answers.iter().any(|it| it.1 == guard.target));
+
+        let is_new = |target| self.inliner.popularity(target) != 0 && guards.iter().all(|guard| guard.target != target);
+        let popular = self.group(answers.into_iter().filter(|it| is_new(it.1)), false);
+        let mut popular = popular.map_or(Vec::new(), |candidates| candidates.guards);
+        popular.retain(|guard| self.inliner.would_inline(&self.snapshot, site, guard.target));
+        popular.sort_by_key(|guard| Reverse(self.inliner.popularity(guard.target)));
+        popular.truncate(MAX_GUARDS.saturating_sub(guards.len()));
+        guards.extend(popular);
+    }
+
+    fn observed_guards(&self, site: Site, observed: &Observed, source: Source) -> Vec<Guard> {
         let hierarchy = self.facts.hierarchy();
+        let selector = if let Source::Dispatch { selector, .. } = source { Some(selector) } else { None };
         let only_class = |target| {
-            let Source::Dispatch { selector, .. } = source else { return None };
-            let mut classes = hierarchy.selectors.get(&selector)?.iter().filter(|answer| answer.1 == target);
+            let mut classes = hierarchy.selectors.get(&selector?)?.iter().filter(|answer| answer.1 == target);
             classes
                 .next()
                 .map(|&(class, _)| class)
                 .filter(|class| classes.next().is_none() && hierarchy.classes.contains_key(class))
         };
         let mut remaining = observed.total;
-        let guard = |&(target, count): &(SymbolId, u64)| {
+        let guard = |&(seen, count): &(SymbolId, u64)| {
+            let (target, class) = match selector.and_then(|selector| hierarchy.target(selector, seen)) {
+                Some(target) => (target, Some(seen)),
+                // A stale profile may name any function.
+                None => (Some(seen).filter(|&target| self.inliner.accepts(target, site.call))?, only_class(seen)),
+            };
             remaining = remaining.saturating_sub(count);
-            Guard { target, class: only_class(target), hint: Some(Likely::Counted([count, remaining])) }
+            Some(Guard { target, class, hint: Some(Likely::Counted([count, remaining])) })
         };
-        // A stale profile may name any function.
-        let fitting = observed.targets.iter().filter(|&&(target, _)| self.inliner.accepts(target, site.call));
-        Some(fitting.map(guard).collect::<Vec<_>>()).filter(|guards| !guards.is_empty()).ok_or(Uncertainty::ManyTargets)
+        observed.targets.iter().filter_map(guard).collect()
     }
 }
 

@@ -10,6 +10,7 @@ mod facts;
 mod fold;
 mod guards;
 mod holds;
+mod hotness;
 mod identical;
 mod incremental;
 mod inline;
@@ -23,7 +24,7 @@ use cilc_ir::{Function, Program, SecondaryMap, SymbolId};
 use strum::{Display, EnumString, VariantArray};
 
 pub use self::identical::merge_identical;
-pub use self::incremental::Incremental;
+pub use self::incremental::{Host, Incremental};
 pub use self::schedule::optimize;
 
 /// In the order that they run.

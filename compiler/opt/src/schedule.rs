@@ -11,17 +11,25 @@ use crate::facts::Facts;
 use crate::inline::{Bodies, Body, Caller, Inliner};
 use crate::{Functions, Optimized, Options, Pass, classes, escape, fold, guards, holds, scalars, tiers};
 
-/// A guarded call that is inlined may bring more indirect calls, as in a chain of iterators.
-const GUARD_ROUNDS: usize = 3;
-
 pub fn optimize(mut program: Program, options: &Options) -> Optimized {
     let functions = take_functions(&mut program);
     let mut remarks = SecondaryMap::new();
     for (id, definition) in run_passes(&program, functions, options, &mut remarks) {
         program.symbols[id].definition = definition;
     }
+    unlist_inlined(&mut program);
     cilc_ir::debug_verify(&program, "optimisation");
     Optimized { program, remarks }
+}
+
+/// The run-time compiler makes its own code for such a function, should it ever need any.
+fn unlist_inlined(program: &mut Program) {
+    let Some(list) = program.address_list else { return };
+    let Definition::Data(mut data) = mem::replace(&mut program.symbols[list].definition, Definition::Unused) else {
+        return;
+    };
+    data.pointers.retain(|pointer| !matches!(program.symbols[pointer.target].definition, Definition::Inlined { .. }));
+    program.symbols[list].definition = Definition::Data(data);
 }
 
 fn run_passes(
@@ -48,7 +56,7 @@ fn run_passes(
     }
 
     let graph = CallGraph::new(program, &functions);
-    let tiers = tiers::assign(program, &functions, &graph, options.helpers);
+    tiers::assign(program, &mut functions, &graph, options.helpers);
     let is_recursive = graph.recursive_functions();
     let caller = |symbol| Caller {
         symbol,
@@ -56,7 +64,6 @@ fn run_passes(
         has_one_caller: graph.has_one_caller(symbol),
         for_size: options.for_size,
     };
-    functions.iter_mut().for_each(|(id, function)| function.iter_mut().for_each(|it| it.tier = tiers[id]));
     let levels = graph.levels(&functions, options.for_size);
     let bodies = inline_bottom_up(&facts, functions, &levels, &caller, remarks);
     if options.last_pass == Pass::Inline {
@@ -64,8 +71,7 @@ fn run_passes(
     }
 
     let finish = |id| finish(&facts, &bodies, caller(id), options);
-    let roots: Vec<_> =
-        if options.explains { graph.functions().collect() } else { graph.roots(options.helpers).collect() };
+    let roots: Vec<_> = if options.explains { graph.functions().collect() } else { graph.roots(options.helpers) };
     let mut finished = Functions::new();
     for (id, (function, made)) in on_demand(program, &bodies, roots, &finish) {
         finished[id] = Some(Box::new(function));
@@ -112,7 +118,7 @@ fn finish(facts: &Facts, bodies: &Bodies, caller: Caller, options: &Options) -> 
     let mut inliner = Inliner::new(facts, bodies, caller, &function);
     inliner.unroll_recursion(&mut function);
     inliner.run(&mut function);
-    for _ in 0..GUARD_ROUNDS {
+    for _ in 0..guards::ROUNDS {
         if !guards::insert(&mut function, facts, &inliner) {
             break;
         }

@@ -1,10 +1,10 @@
 //! Decides how much effort each function deserves. That steers inlining here and the passes of the backend, and never
 //! changes what a program does.
 
-use cilc_ir::{Function, Heat, Program, SecondaryMap, SymbolId, Tier};
+use cilc_ir::{Function, Heat, Program, SecondaryMap, SymbolId, Tier, Usage};
 
-use crate::Functions;
 use crate::call_graph::{CallGraph, Mention, mentions_in_data};
+use crate::{Functions, hotness};
 
 // In roughly machine instructions, before inlining.
 
@@ -13,16 +13,16 @@ const LONG: u32 = 1000;
 /// A bigger function is cold, since several of the backend's passes are worse than linear.
 const HUGE: u32 = 30_000;
 
-pub fn assign(
-    program: &Program,
-    functions: &Functions,
-    graph: &CallGraph,
-    helpers: &[SymbolId],
-) -> SecondaryMap<SymbolId, Tier> {
+pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, helpers: &[SymbolId]) {
     let runs_once = find_single_runs(program, graph);
-    let mut tiers =
-        spread_warmth(program, functions, graph, mentions_in_data(program).chain(helpers.iter().copied()).collect());
-    for (id, tier) in tiers.iter_mut() {
+    let entries = mentions_in_data(program).chain(helpers.iter().chain(&program.run_time_roots).copied());
+    let mut tiers = spread_warmth(program, functions, graph, entries.collect());
+    for id in hotness::estimate(program, functions, &runs_once) {
+        tiers[id] = Tier::Hot;
+        functions[id].iter_mut().for_each(|function| function.hot |= function.usage == Usage::Heavy);
+    }
+    for id in graph.functions() {
+        let tier = &mut tiers[id];
         match functions[id].as_deref().zip(graph.summary(id)) {
             Some((_, summary)) if summary.size > HUGE => *tier = Tier::Cold,
             Some((function, summary))
@@ -32,8 +32,8 @@ pub fn assign(
             }
             _ => {}
         }
+        functions[id].iter_mut().for_each(|function| function.tier = *tier);
     }
-    tiers
 }
 
 /// Library code that a profile found hot deserves as much effort as the user's own.

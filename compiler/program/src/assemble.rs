@@ -52,9 +52,12 @@ pub fn program(
     for &(id, ref name) in &reached.symbols {
         let item = cx.item(id);
         let definition = match &item {
+            Item::Code(code) if functions[id].is_none() => {
+                Definition::Deferred(cx.deferred_signature(code).expect("every other function has been built"))
+            }
             Item::Code(_) => {
-                let mut function = functions[id].take().expect("every reached function has been built");
-                function.library = is_library(cx, &item);
+                let mut function = functions[id].take().expect("it is there");
+                function.library = is_library(cx, request.reflection.projects, &item);
                 frame_use(reached).apply(&mut function);
                 // An open program's metadata has the name.
                 function
@@ -77,6 +80,7 @@ pub fn program(
         program.symbols[id] = Symbol { name, group, type_arguments, exported: export.is_some(), definition };
     }
     program.symbols.extend(whole.extra_symbols(writer));
+    program.run_time_roots = reached.symbols().filter(|id| reached.run_time_roots.contains(id)).collect();
     program.address_list = program.symbols.keys().rfind(|&id| program.symbols[id].name == ADDRESS_LIST);
     Ok(program)
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cilc_import::Context;
-use cilc_ir::SymbolId;
+use cilc_ir::{Program, SymbolId};
 use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_reach::Reached;
 use cilc_types::{MethodId, TypeId};
@@ -41,7 +41,7 @@ impl Subject {
 }
 
 impl Catalog {
-    pub(crate) fn new(cx: &Context, reached: &Reached) -> Catalog {
+    pub(crate) fn new(cx: &Context, reached: &Reached, program: &Program) -> Catalog {
         let mut catalog = Catalog::default();
         for symbol in reached.symbols() {
             let item = cx.item(symbol);
@@ -49,7 +49,7 @@ impl Catalog {
             match item {
                 Item::Code(Code::Method(method)) => {
                     catalog.methods.insert(symbol, method);
-                    catalog.bodies.push((symbol, method));
+                    catalog.bodies.extend(program.function(symbol).map(|_| (symbol, method)));
                 }
                 Item::Code(Code::Filter(method, _)) => catalog.bodies.push((symbol, method)),
                 Item::Data(DataItem::Literal(text)) => drop(catalog.literals.insert(symbol, text)),

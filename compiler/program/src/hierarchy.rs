@@ -64,6 +64,7 @@ pub fn of(cx: &Context, reached: &Reached, functions: &Functions, overlaps: &Ove
             declared_classes(cx, reached, &declared, overlaps)
         },
         delegates: reached.delegate_targets.iter().map(targets_of).collect(),
+        casts: BTreeMap::new(),
     })
 }
 

@@ -19,6 +19,7 @@ use cilc_framework::{Bindings, ProgramKind};
 use cilc_import::{Context, Environment, Options};
 use cilc_ir::Program;
 use cilc_lower::Layout;
+use cilc_profile::Profile;
 use cilc_reach::{Constructors, Functions, Reached, Reasons, Result};
 pub use cilc_reach::{Error, FindSatellites, Opened, Openness, Reflection, Roots, Step, Warning, WarningKind};
 use cilc_target::Features;
@@ -26,7 +27,7 @@ use cilc_types::{AssemblyId, TypeSystem};
 
 pub use crate::catalog::{Catalog, Subject};
 use crate::profile::Instrumentation;
-pub use crate::profile::{Damage, Profile, Profiling, Staleness};
+pub use crate::profile::{Profiling, Staleness};
 
 pub struct Request<'a> {
     pub input: AssemblyId,
@@ -45,6 +46,8 @@ pub struct Request<'a> {
     /// The P/Invokes that the linker binds, each as `LIBRARY` or `LIBRARY!FUNCTION`.
     pub direct_imports: &'a [String],
     pub profiling: Profiling<'a>,
+    /// What the framework does in most programs.
+    pub framework_profile: &'a Profile,
     pub reflection: Reflection<'a>,
     /// The bytes of one of the framework's native libraries, by the name that P/Invokes use.
     pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
@@ -107,7 +110,17 @@ fn search<'t>(
         if is_open { Box::new(cilc_lower::Open) } else { Box::new(cilc_lower::Closed) };
     let mut cx = Context::new(types, bindings, options, environment);
     cx.preinitializer = Some(Box::new(Constructors::default()));
-    let request = cilc_reach::Request { roots, is_open, direct_imports, reflection, is_depth_first };
+    let own_profile = if let Profiling::Use(profile) = request.profiling { Some(profile) } else { None };
+    let framework_profile = request.framework_profile;
+    let request = cilc_reach::Request {
+        roots,
+        is_open,
+        direct_imports,
+        reflection,
+        framework_profile,
+        own_profile,
+        is_depth_first,
+    };
     let (reached, functions) = tracing::info_span!("reach").in_scope(|| cilc_reach::run(&cx, &request))?;
     Ok((cx, reached, functions))
 }
@@ -122,9 +135,10 @@ fn complete(
     let reasons = Reasons::new(cx, reached);
     let warnings = reasons.warnings(cx, reached, &functions, request.reflection.projects);
     let (instrumentation, stale_profile) = match request.profiling {
-        Profiling::Off => (None, None),
-        Profiling::Generate => (Some(Instrumentation::insert(cx, reached, &mut functions)), None),
-        Profiling::Use(profile) => (None, profile::apply(cx, reached, &mut functions, profile)),
+        Profiling::Generate => {
+            (Some(Instrumentation::insert(cx, reached, &mut functions, request.reflection.projects)), None)
+        }
+        Profiling::Off | Profiling::Use(_) => (None, profile::apply(cx, request, reached, &mut functions)),
     };
     let overlaps = aliasing::overlaps(cx, reached);
     aliasing::widen_regions(&overlaps, &mut functions);
@@ -140,11 +154,11 @@ fn complete(
     cilc_ir::debug_verify(&program, "import");
     debug_assert_eq!(cilc_ir::verify_direct_calls(&program), Ok(()));
     Ok(Analysis {
+        catalog: Catalog::new(cx, reached, &program),
         program,
         layout,
         warnings,
         separate_libraries,
-        catalog: Catalog::new(cx, reached),
         stale_profile,
         opened,
         reasons,

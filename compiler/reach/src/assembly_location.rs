@@ -30,7 +30,9 @@ pub fn readers(cx: &Context, reached: &Reached, projects: &[AssemblyId]) -> Vec<
         let getter = *getters.get(&definition.assembly).filter(|_| seen.insert(definition))?;
         let code = cilc_metadata::decode(types.body(method).ok()??.code).ok()?;
         let &(offset, _) = code.iter().find(|(_, instruction)| instruction.token() == Some(getter))?;
-        let problem = "in a closed program, Assembly.Location is a path beside the executable at which there is no file".to_owned();
+        let problem =
+            "in a closed program, Assembly.Location is a path beside the executable at which there is no file"
+                .to_owned();
         Some(Use { function, at: IlOffset(offset), problem })
     };
     reached.found_symbols().filter_map(reader).collect()

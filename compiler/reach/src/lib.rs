@@ -17,6 +17,7 @@ mod reached;
 mod search;
 mod unavailable;
 
+use cilc_profile::Profile;
 use cilc_types::MethodId;
 
 pub use crate::carried::{Carried, load_carried_assemblies};
@@ -35,6 +36,9 @@ pub struct Request<'a> {
     /// The P/Invokes that the linker binds, each as `LIBRARY` or `LIBRARY!FUNCTION`.
     pub direct_imports: &'a [String],
     pub reflection: Reflection<'a>,
+    /// These two say which library code an open program is likely to run.
+    pub framework_profile: &'a Profile,
+    pub own_profile: Option<&'a Profile>,
     /// Takes the newest node of the worklist first, instead of the oldest. Only tests ask for this.
     pub is_depth_first: bool,
 }

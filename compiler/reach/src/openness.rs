@@ -37,6 +37,8 @@ pub struct Reflection<'a> {
     pub has_startup_hooks: bool,
     pub satellites: Option<FindSatellites<'a>>,
     pub roots: &'a [Line],
+    /// Leaves only the framework's code to the run-time compiler, whose frames have no source lines.
+    pub has_source_lines: bool,
     /// Leaves every method that is not the framework's to the run-time compiler, in order to test it.
     pub defers_app: bool,
 }

@@ -1,12 +1,15 @@
 //! What the search finds. No later phase changes it.
 
+use cilc_data::generated::Digest;
 use cilc_import::{Context, Failure, Overlaps};
 use cilc_ir::{Function, SecondaryMap, SymbolId};
 use cilc_items::{DataItem, Item};
+use cilc_profile::Keys;
 use cilc_types::{TypeId, TypeSystem};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The functions as they were imported. They are apart from [`Reached`], since later phases make others of them.
+/// One that is left to the run-time compiler has none.
 pub type Functions = SecondaryMap<SymbolId, Option<Box<Function>>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,6 +67,11 @@ pub struct Reached {
     pub opened_by: Option<Node>,
     /// Only for an open program.
     pub carried: crate::Carried,
+    /// See [`cilc_ir::Program::run_time_roots`].
+    pub run_time_roots: FxHashSet<SymbolId>,
+    /// The methods that a training run generated, by rising digest.
+    pub generated: Vec<(Digest, SymbolId)>,
+    pub keys: Keys,
     /// See [`crate::Opened::stale_roots`].
     pub stale_roots: Vec<usize>,
     /// In the order found.

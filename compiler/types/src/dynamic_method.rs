@@ -12,6 +12,8 @@ pub struct DynamicMethod {
     pub body: Option<MethodBody>,
     /// What the body's tokens stand for, by their row.
     pub scope: Vec<ScopeEntry>,
+    /// The name of its symbol, if it is part of a build.
+    pub symbol: Option<String>,
 }
 
 #[derive(Clone)]

@@ -65,7 +65,9 @@ impl TypeKind {
     /// That of the definition which this names or is a parameter of.
     pub(crate) fn assembly(self) -> Option<AssemblyId> {
         match self {
-            Self::Named(definition, _) | Self::Parameter(GenericOwner::Type(definition), _) => Some(definition.assembly),
+            Self::Named(definition, _) | Self::Parameter(GenericOwner::Type(definition), _) => {
+                Some(definition.assembly)
+            }
             Self::Parameter(GenericOwner::Method(definition), _) => Some(definition.assembly),
             _ => None,
         }

@@ -70,7 +70,10 @@ impl TypeSystem {
         let layout = cached(&self.data(ty).object_layout, || {
             let fields = self.instance_layout(ty)?.layout;
             let shift = |offsets: &[u32]| {
-                intern_list(&self.offset_lists, &Vec::from_iter(offsets.iter().map(|offset| offset + OBJECT_HEADER_SIZE)))
+                intern_list(
+                    &self.offset_lists,
+                    &Vec::from_iter(offsets.iter().map(|offset| offset + OBJECT_HEADER_SIZE)),
+                )
             };
             let (references, byrefs) = (shift(fields.references), shift(fields.byrefs));
             Ok(Box::new(Layout { size: OBJECT_HEADER_SIZE + fields.size, align: POINTER_SIZE, references, byrefs }))
@@ -177,7 +180,10 @@ impl TypeSystem {
         }
         let pointers = |select: fn(&Layout) -> &'static [u32]| {
             let inherited = base.map_or(&[][..], |base| select(&base.layout));
-            intern_list(&self.offset_lists, &placement.pointer_offsets(&members, select, inherited, copies.unwrap_or(1)))
+            intern_list(
+                &self.offset_lists,
+                &placement.pointer_offsets(&members, select, inherited, copies.unwrap_or(1)),
+            )
         };
         let (references, byrefs) = (pointers(|layout| layout.references), pointers(|layout| layout.byrefs));
         Ok(InstanceLayout {

@@ -320,7 +320,8 @@ impl TypeSystem {
     pub fn raw_signature(&self, definition: MethodDefId) -> Result<&'static MethodSig> {
         let cell = self.assembly(definition.assembly).method_signatures.cell(definition.row);
         let decode = || MethodSig::decode(self.method_row(definition).signature);
-        cached(cell, || decode().map(Box::new).map_err(|error| self.bad_image(definition.assembly, error))).map(Box::as_ref)
+        cached(cell, || decode().map(Box::new).map_err(|error| self.bad_image(definition.assembly, error)))
+            .map(Box::as_ref)
     }
 
     fn array_signature(&self, array: TypeId, method: ArrayMethod) -> Signature {

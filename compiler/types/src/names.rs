@@ -47,6 +47,9 @@ impl TypeSystem {
     }
 
     pub fn method_symbol(&self, method: MethodId) -> String {
+        if let Some(symbol) = self.dynamic_method(method).and_then(|dynamic| dynamic.symbol.clone()) {
+            return symbol;
+        }
         let (owner, name) = (self.method_owner(method), self.method_name(method));
         let overload = match self.definition(owner).zip(self.method_definition(method)) {
             Some((owner, method)) => self.method_rows_named(owner, name).partition_point(|&row| row < method.row),

@@ -12,8 +12,8 @@ use crate::intern::TypeData;
 use crate::method::{MethodData, MethodKey};
 use crate::unloading::Vacancies;
 use crate::{
-    AssemblyId, AssemblyLoader, Dispatch, DynamicMethod, FieldId, MethodId, Result, Signature, TypeDefId, TypeId, TypeKind,
-    WellKnown,
+    AssemblyId, AssemblyLoader, Dispatch, DynamicMethod, FieldId, MethodId, Result, Signature, TypeDefId, TypeId,
+    TypeKind, WellKnown,
 };
 
 pub(crate) const CORELIB_NAME: &str = "System.Private.CoreLib";

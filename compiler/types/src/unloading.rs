@@ -35,7 +35,10 @@ impl TypeSystem {
     pub fn visit_collectible(&self, ty: TypeId, visit: &mut dyn FnMut(AssemblyId)) {
         if self.is_collectible(ty) {
             let kind = self.kind(ty);
-            kind.assembly().into_iter().filter(|&assembly| self.assembly(assembly).is_collectible).for_each(&mut *visit);
+            kind.assembly()
+                .into_iter()
+                .filter(|&assembly| self.assembly(assembly).is_collectible)
+                .for_each(&mut *visit);
             kind.components().for_each(|part| self.visit_collectible(part, visit));
         }
     }
@@ -64,7 +67,8 @@ impl TypeSystem {
         self.method_ids.borrow_mut().retain(|_, method| !methods.contains(method));
         self.field_types.borrow_mut().retain(|FieldId { owner, .. }, _| !types.contains(owner));
         self.dispatches.borrow_mut().retain(|(ty, method), _| !types.contains(ty) && !methods.contains(method));
-        let is_gone = |signature: &Signature| unloaded.has_any(signature.params) || types.contains(&signature.return_type);
+        let is_gone =
+            |signature: &Signature| unloaded.has_any(signature.params) || types.contains(&signature.return_type);
         let signatures = Vec::from_iter(self.signatures.borrow_mut().extract_if(|signature| is_gone(signature)));
         let lists = Vec::from_iter(self.type_lists.borrow_mut().extract_if(|list| unloaded.has_any(list)));
 

@@ -41,9 +41,7 @@ impl<'a> Owners<'a> {
                 _ => {}
             }
         }
-        let defined = symbols
-            .iter()
-            .filter(|(_, symbol)| matches!(symbol.definition, Definition::Function(_) | Definition::Data(_)));
+        let defined = symbols.iter().filter(|(_, symbol)| symbol.is_emitted());
         Self { types, subjects: defined.map(|(id, symbol)| (cilc_llvm::object_name(symbol), subjects[id])).collect() }
     }
 

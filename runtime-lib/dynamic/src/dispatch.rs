@@ -1,13 +1,13 @@
-//! Virtual calls and casts on the types that have no dispatch table, and calls of methods that were left uncompiled.
+//! Virtual calls and casts on the types that have no dispatch table.
 //! The type system answers each question once; after that no lock is taken, unless a collectible type misses the cache.
 
+use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use cilc_abi::open::{DISPATCH_CACHE_SHIFT, DISPATCH_CACHE_SIZE, DispatchAnswer};
 use cilc_abi::types::{MethodTable, origin};
 use cilc_data::root_list::Root;
-use cilc_items::{Code, DataItem, Item, Selector};
+use cilc_items::{Code, Item, Selector};
 
 use crate::region;
 use crate::vm::{self, Vm};
@@ -57,7 +57,8 @@ unsafe fn find(method_table: usize, selector: usize) -> &'static DispatchAnswer 
         return TARGETS.get(method_table, selector, || Box::leak(Box::new(vm::with(answer))));
     }
     vm::with(|vm| {
-        let symbols = [method_table, selector].map(|address| vm.cx.symbol(vm.item_at(address).expect("it has a keeper")));
+        let symbols =
+            [method_table, selector].map(|address| vm.cx.symbol(vm.item_at(address).expect("it has a keeper")));
         let arena = vm.arena_for(&symbols).expect("one of them has a keeper");
         let known = vm.arenas.borrow_mut().get(arena).answers.get(&(method_table, selector)).copied();
         known.unwrap_or_else(|| {
@@ -78,19 +79,7 @@ extern "C" fn cilc_can_cast(from: usize, to: usize) -> bool {
 }
 
 fn is_collectible(first: usize, second: usize) -> bool {
-    region::keeper_at(first) | region::keeper_at(second) != 0
-}
-
-/// See [`cilc_abi::open::ENTER_DEFERRED`].
-#[unsafe(no_mangle)]
-extern "C" fn cilc_enter_deferred(cell: &'static AtomicUsize) -> usize {
-    vm::with(|vm| {
-        let Some(Item::Data(DataItem::Deferred(method))) = vm.item_at(cell.as_ptr() as usize) else {
-            panic!("{cell:p} stands for no method");
-        };
-        vm.compiler.publish(vm.cx.symbol(Code::Method(method)), cell);
-    });
-    cell.load(Acquire)
+    region::cilc_keeper_at(first) | region::cilc_keeper_at(second) != 0
 }
 
 /// The handle of an array of this rank (zero for a vector), which must be one that can exist.

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use cilc_abi::open::{EmbeddedAssembly, OpenProgramRecord};
+use cilc_abi::open::{EmbeddedAssembly, GeneratedMethod, OpenProgramRecord};
 use cilc_abi::program::{ProgramRecord, Property, Table};
 use cilc_metadata::Image;
 use cilc_target::Features;
@@ -30,6 +30,11 @@ pub fn directory() -> &'static [u32] {
 pub fn addresses() -> &'static [usize] {
     // SAFETY: the record says so.
     unsafe { entries(&open_record().addresses) }
+}
+
+pub fn generated() -> &'static [GeneratedMethod] {
+    // SAFETY: the record says so.
+    unsafe { entries(&open_record().generated) }
 }
 
 /// The address of each string literal of compiled code.

@@ -5,8 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use cilc_data::root_list::{HEADER, Root};
-use cilc_types::TypeSystem;
+use cilc_data::root_list::HEADER;
 use rustc_hash::FxHashSet;
 
 const VARIABLE: &str = "CILC_TRACE_INTERPRETED";
@@ -39,11 +38,7 @@ impl Recorder {
         Ok(recorder)
     }
 
-    pub fn add(&self, types: &TypeSystem, root: Root) {
-        root.line(types).into_iter().for_each(|line| self.add_line(line));
-    }
-
-    fn add_line(&self, line: String) {
+    pub fn add_line(&self, line: String) {
         let text = format!("{line}\n");
         if self.lines.borrow_mut().insert(line) {
             (&self.file).write_all(text.as_bytes()).unwrap_or_else(|error| complain(&self.path, &error));

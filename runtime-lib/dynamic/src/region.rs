@@ -35,9 +35,10 @@ pub fn code_start() -> usize {
 }
 
 /// Zero for none, wherever the address is. It takes no lock.
-#[unsafe(export_name = "cilc_keeper_at")]
-pub extern "C" fn keeper_at(address: usize) -> usize {
-    let keeper = REGION.get().and_then(|region| region.keepers.get(address.wrapping_sub(region.start) / KEEPER_GRANULE));
+#[unsafe(no_mangle)]
+pub extern "C" fn cilc_keeper_at(address: usize) -> usize {
+    let keeper =
+        REGION.get().and_then(|region| region.keepers.get(address.wrapping_sub(region.start) / KEEPER_GRANULE));
     keeper.map_or(0, |keeper| keeper.load(Acquire))
 }
 

@@ -86,7 +86,7 @@ pub fn compile(
     countdown: Option<Countdown>,
 ) -> Code {
     legalize::run(function, target, link);
-    let layout = layout::Layout::of(function);
+    let layout = layout::Layout::of(function, countdown.is_none());
     let selection = selection::Selection::of(function, &layout);
     let ranges = ranges::Ranges::of(function, &layout, &selection);
     let allocation = allocation::allocate(function, target, &ranges);

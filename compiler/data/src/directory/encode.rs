@@ -34,7 +34,7 @@ impl<'d, S: Store> Encoder<'d, S> {
                 (role_of(item, ty, TYPE_ROLES)?, self.ty(ty)?)
             }
             Item::Code(Method(method) | Unboxing(method) | StaticDelegate(method) | NativeEntry(method))
-            | Item::Data(ImportCell(method) | MethodHandle(method) | Deferred(method))
+            | Item::Data(ImportCell(method) | MethodHandle(method))
             | Item::Selector(Selector::Method(method)) => (role_of(item, method, METHOD_ROLES)?, self.method(method)?),
             // A thread static has no one address.
             Item::Data(Static(field)) if self.types.is_thread_static(field) => return None,

@@ -76,7 +76,6 @@ const METHOD_ROLES: &[fn(MethodId) -> Item] = &[
     |method| Code::NativeEntry(method).into(),
     |method| DataItem::ImportCell(method).into(),
     |method| DataItem::MethodHandle(method).into(),
-    |method| DataItem::Deferred(method).into(),
     |method| Selector::Method(method).into(),
 ];
 const FIELD_ROLES: &[fn(FieldId) -> Item] = &[

@@ -122,6 +122,7 @@ impl Walker<'_> {
         if !cx.is_precompiled(self.source.context.assembly) && types.has_finalizer(types.method_owner(constructor)) {
             self.emit.ir.function.inlining = Inlining::Never;
         }
+        cx.environment.prepare_construction(&mut self.emit, self.source.method, constructor, &args)?;
         self.emit.construct(constructor, &args)
     }
 

@@ -2,7 +2,8 @@
 //! A call through a delegate or reflection still walks the stack, in `Callers.cs`.
 
 use cilc_items::DataItem;
-use cilc_types::{AssemblyId, MethodId, TypeId};
+use cilc_metadata::Token;
+use cilc_types::{AssemblyId, MethodId, TypeId, TypeSystem};
 
 use crate::emit::{Emitter, Value};
 use crate::error::Result;
@@ -17,6 +18,10 @@ pub fn expand_for_caller(
     let types = emit.types;
     let assembly = types.method_assembly(method);
     if !emit.cx.is_platform(assembly) {
+        // The unused parts of its frame would keep what the caller's earlier calls left there.
+        if may_call_the_collector(types, method) {
+            emit.call_external("cilc_wipe_dead_stack", Vec::new(), None);
+        }
         return Ok(None);
     }
     match (types.type_name(types.method_owner(method)), types.method_name(method)) {
@@ -32,6 +37,21 @@ pub fn expand_for_caller(
         }
         _ => emit.cx.environment.expand_call(emit, caller, method, args),
     }
+}
+
+/// It looks at bytes, not instructions, since it is asked about every call and a wrong yes does no harm.
+fn may_call_the_collector(types: &TypeSystem, method: MethodId) -> bool {
+    const CALL: u8 = 0x28;
+    let Some(definition) = types.method_definition(method) else { return false };
+    let metadata = types.metadata(definition.assembly);
+    let is_collector = |&[opcode, token @ ..]: &[u8; 5]| {
+        let row = metadata.row(Token(u32::from_le_bytes(token))).filter(|_| opcode == CALL);
+        row.map(|row| metadata.member_ref(row)).is_some_and(|member| {
+            matches!(member.name, "Collect" | "GetTotalMemory")
+                && metadata.type_name(member.parent) == Some(("System", "GC"))
+        })
+    };
+    types.body(method).ok().flatten().is_some_and(|body| body.code.array_windows().any(is_collector))
 }
 
 /// The type that `Type.GetType` is sure to find, which then needs no metadata at run time.

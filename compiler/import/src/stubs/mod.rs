@@ -12,8 +12,6 @@ use cilc_items::{Code, DataItem, Helper};
 use cilc_metadata::flags;
 use cilc_types::{MethodId, TypeId, TypeSystem};
 
-pub use run_time::deferred;
-
 use crate::context::{Context, Imported};
 use crate::emit::{Callee, Emitter, Expanded, Value};
 use crate::error::{Failure, Problem, Result, unsupported};

@@ -42,7 +42,8 @@ pub fn show_annotation(annotation: &Annotation, spell: Spell) -> String {
         &Annotation::DelegateCode(ty) => format!("code_of {}", spell(ty)),
         Annotation::Observed(observed) => {
             let targets = observed.targets.iter().map(|&(target, count)| format!("{}: {count}", spell(target)));
-            format!("observed {} [{}]", observed.total, list(targets))
+            let place = if observed.is_elsewhere { " elsewhere" } else { "" };
+            format!("observed{place} {} [{}]", observed.total, list(targets))
         }
         Annotation::Fallback => "fallback".to_owned(),
     }
@@ -102,13 +103,14 @@ pub fn parse_annotation(cursor: &mut Cursor, symbols: &mut Symbols) -> Result<Op
     } else if cursor.eat("code_of") {
         Annotation::DelegateCode(symbols.mention(cursor)?)
     } else if cursor.eat("observed") {
+        let is_elsewhere = cursor.eat("elsewhere");
         let total = cursor.number()?;
         let targets = cursor.bracketed(["[", "]"], |cursor| {
             let target = symbols.mention(cursor)?;
             cursor.expect(":")?;
             Ok((target, cursor.number()?))
         })?;
-        Annotation::Observed(Arc::new(Observed { total, targets }))
+        Annotation::Observed(Arc::new(Observed { total, targets, is_elsewhere }))
     } else if cursor.eat("fallback") {
         Annotation::Fallback
     } else {

@@ -60,10 +60,13 @@ fn definition(mut header: Cursor, body: &[Cursor], symbols: &mut Symbols) -> Res
         let inlined = Definition::Inlined { trace_name, trace_origin: Default::default() };
         return body.first().map_or(Ok(inlined), |line| Err(line.error("an inlined function has no body")));
     }
-    if !header.eat("external") {
+    let is_deferred = header.eat("deferred");
+    if !is_deferred && !header.eat("external") {
         return data(header, body, symbols).map(Definition::Data);
     }
-    let external = if header.eat("data") {
+    let external = if is_deferred {
+        Definition::Deferred(signature(&mut header, ty)?)
+    } else if header.eat("data") {
         Definition::ExternalData { thread_local: false }
     } else if header.eat("thread_local") {
         Definition::ExternalData { thread_local: true }

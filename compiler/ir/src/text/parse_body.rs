@@ -57,6 +57,12 @@ impl<'t> Parser<'t, '_> {
             function.inlining = cursor.parenthesized(|cursor| cursor.keyword("`aggressive` or `never`"))?;
         }
         [function.library, function.cold, function.hot] = ["library", "cold", "hot"].map(|word| cursor.eat(word));
+        if cursor.eat("usage") {
+            function.usage = cursor.parenthesized(|cursor| cursor.keyword("`unseen`, `light` or `heavy`"))?;
+        }
+        if cursor.eat("popularity") {
+            function.popularity = cursor.parenthesized(Cursor::number)?;
+        }
         if cursor.eat("tier") {
             function.tier = cursor.parenthesized(|cursor| cursor.keyword("a tier"))?;
         }

@@ -36,6 +36,7 @@ impl Program {
                     }
                     Definition::Data(data) => writeln!(f, "{start}{}", show_data(data, &names)),
                     Definition::ExternalFunction(signature) => writeln!(f, "{start}external {signature}\n"),
+                    Definition::Deferred(signature) => writeln!(f, "{start}deferred {signature}\n"),
                     Definition::ExternalData { thread_local: false } => writeln!(f, "{start}external data\n"),
                     Definition::ExternalData { thread_local: true } => writeln!(f, "{start}external thread_local\n"),
                     Definition::Unused => Ok(()),
@@ -62,6 +63,12 @@ impl Printer<'_> {
             write!(f, " inline({})", function.inlining)?;
         }
         f.write_str(&flags([(function.library, " library"), (function.cold, " cold"), (function.hot, " hot")]))?;
+        if function.usage != crate::Usage::Unknown {
+            write!(f, " usage({})", function.usage)?;
+        }
+        if function.popularity != 0 {
+            write!(f, " popularity({})", function.popularity)?;
+        }
         if function.tier != Tier::default() {
             write!(f, " tier({})", function.tier)?;
         }

@@ -6,6 +6,7 @@ mod builtins;
 mod calls;
 mod data;
 mod debug_types;
+mod deferred;
 pub mod effects;
 mod frames;
 mod function;
@@ -63,6 +64,7 @@ pub fn lower(workspace: &Workspace, unit: &Unit, spelling: Spelling, locations: 
             _ => {}
         }
     }
+    lowering.define_deferred();
     if let Some(locations) = &lowering.locations {
         locations.finish();
     }
@@ -131,6 +133,7 @@ impl<'ctx> Lowering<'_, 'ctx> {
                     declared
                 }))
             }
+            Definition::Deferred(signature) => Global::Function(self.declare_function(&name, signature)),
             Definition::Data(data) => Global::Data(self.declare_data(&name, data, member.is_some())),
             Definition::ExternalData { thread_local } => {
                 let declared = module.add_global(context.i8_type().array_type(0), None, &name);
@@ -141,7 +144,7 @@ impl<'ctx> Lowering<'_, 'ctx> {
                 return Err(Error::InvalidIr(format!("{name} is mentioned but not defined")));
             }
         };
-        let ours = matches!(symbol.definition, Definition::Function(_) | Definition::Data(_));
+        let ours = symbol.is_emitted();
         match member.map(|member| member.linkage) {
             Some(Linkage::Private) => global.value().set_linkage(LlvmLinkage::Internal),
             linkage if ours => {
@@ -221,6 +224,10 @@ impl<'ctx> Lowering<'_, 'ctx> {
         let Global::Function(llvm) = self.global(member.symbol)? else { unreachable!("declared as a function") };
         let flags = (member.for_size && self.optimizes()).then(|| self.workspace.annotations.flag("optsize"));
         shared.iter().copied().chain(flags).for_each(|attribute| llvm.add_attribute(AttributeLoc::Function, attribute));
+        if function.library && self.optimizes() {
+            let attribute = self.workspace.context.create_string_attribute(crate::pipeline::LIBRARY, "");
+            llvm.add_attribute(AttributeLoc::Function, attribute);
+        }
         llvm.set_section(Some(CODE_SECTION));
         function::lower(self, member, function, llvm)
     }

@@ -33,8 +33,7 @@ impl Demand {
         let mut pending: Vec<_> = program.symbols.keys().filter(|&id| is_root(program, id)).collect();
         let (mut needed, mut is_seen) = (Vec::new(), SecondaryMap::<SymbolId, bool>::new());
         while let Some(id) = pending.pop() {
-            let is_ours = matches!(program.symbols[id].definition, Definition::Function(_) | Definition::Data(_));
-            if is_ours && !std::mem::replace(&mut is_seen[id], true) {
+            if program.symbols[id].is_emitted() && !std::mem::replace(&mut is_seen[id], true) {
                 needed.push(id);
                 for_each_mention(program, id, |used| pending.push(used));
             }
@@ -63,7 +62,8 @@ impl Demand {
         }
         let mut members = vec![Vec::new(); partition.units.len()];
         for &id in &self.needed {
-            let linkage = if is_public[id] || is_root(program, id) { Linkage::Public } else { Linkage::Private };
+            let is_private = program.function(id).is_some() && !is_public[id] && !is_root(program, id);
+            let linkage = if is_private { Linkage::Private } else { Linkage::Public };
             members[partition.home_of[id]].push((id, linkage));
         }
         members.iter_mut().zip(copies).for_each(|(own, copies)| own.extend(copies));

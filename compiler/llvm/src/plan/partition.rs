@@ -121,6 +121,7 @@ pub fn size_of(program: &Program, id: SymbolId) -> u64 {
     match &program.symbols[id].definition {
         Definition::Data(data) => (2 + data.pointers.len() + data.bytes.len() / 256) as u64,
         Definition::Function(function) => 5 + function.inst_count() as u64,
+        Definition::Deferred(_) => 4,
         _ => 0,
     }
 }

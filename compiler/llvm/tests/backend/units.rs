@@ -11,7 +11,7 @@ fn layered(padding: usize, factor: i32) -> Test {
     let mut test = Test::new();
     (0..padding).for_each(|index| _ = test.add(&format!("Unused::{index}"), Definition::Unused));
     let outlined = test.function("System.Text::Show(int) \"é\", @<>c", &[I32], &[], |test, b, args| {
-        b.function.inlining = Inlining::Never;
+        (b.function.inlining, b.function.usage) = (Inlining::Never, Usage::Light);
         test.print(b, args[0]);
         finish(b, &[]);
     });

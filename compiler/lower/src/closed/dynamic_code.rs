@@ -11,7 +11,8 @@ const COMPILED: i64 = 0x8;
 
 pub fn expand(emit: &mut Emitter, caller: MethodId, callee: MethodId, args: &[Value]) -> Result<Option<Value>> {
     let types = emit.types;
-    if emit.cx.is_platform(types.method_assembly(caller)) || !emit.cx.bindings.allows_dynamic_code() {
+    let is_platform = |method| emit.cx.is_platform(types.method_assembly(method));
+    if is_platform(caller) || !is_platform(callee) || !emit.cx.bindings.allows_dynamic_code() {
         return Ok(None);
     }
     let compiles = |(&ty, arg): (&TypeId, &Value)| {

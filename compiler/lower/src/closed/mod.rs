@@ -35,6 +35,16 @@ impl Environment for Closed {
         Ok(result)
     }
 
+    fn prepare_construction(
+        &self,
+        emit: &mut Emitter,
+        caller: MethodId,
+        callee: MethodId,
+        args: &[Value],
+    ) -> Result<()> {
+        dynamic_code::expand(emit, caller, callee, args).map(drop)
+    }
+
     fn prepare_address(&self, emit: &mut Emitter, caller: MethodId, callee: MethodId) -> Result<()> {
         reflection::demand_metadata(emit, caller, callee, &[])
     }

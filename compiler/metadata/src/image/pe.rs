@@ -50,7 +50,10 @@ impl Image {
         let mut put = |at: usize, bytes: &[u8]| file[at..][..bytes.len()].copy_from_slice(bytes);
         let place = |rva: u32| (rva - start + FILE_ALIGNMENT) as usize;
         for section in &self.sections {
-            put(place(section.virtual_address), &self.file[section.file_offset as usize..][..section.file_size as usize]);
+            put(
+                place(section.virtual_address),
+                &self.file[section.file_offset as usize..][..section.file_size as usize],
+            );
         }
         put(place(self.cli_header_rva) + CLI_FLAGS_OFFSET, &IL_ONLY.to_le_bytes());
         put(place(self.cli_header_rva) + NATIVE_HEADER_OFFSET, &[0; 8]);

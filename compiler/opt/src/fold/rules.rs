@@ -168,7 +168,8 @@ impl Folder<'_> {
         let agreed = |set: &ClassSet| {
             // A class that has no answer cannot get here, since the cast on the way would fail.
             let mut targets = set.classes.iter().filter_map(|&class| hierarchy.target(selector, class));
-            targets.next().filter(|&first| set.is_proof && targets.all(|other| other == first))
+            let is_proof = set.is_proof && hierarchy.has_answers(selector, set);
+            targets.next().filter(|&first| is_proof && targets.all(|other| other == first))
         };
         (self.proven_classes(object).and_then(|set| agreed(&set)))
             .or_else(|| agreed(hierarchy.declared.get(&receiver?)?))
@@ -178,9 +179,11 @@ impl Folder<'_> {
     /// A null gives null either way.
     fn is_instance(&self, object: Operand, tested: SymbolId) -> Option<bool> {
         let hierarchy = self.facts.hierarchy();
-        let test = hierarchy.type_tests.get(&tested)?;
-        let has_no_instances =
-            hierarchy.world == World::Closed && test.passing.is_empty() && test.others == OtherInstances::None;
+        let has_no_instances = hierarchy.world == World::Closed
+            && hierarchy
+                .type_tests
+                .get(&tested)
+                .is_some_and(|it| it.passing.is_empty() && it.others == OtherInstances::None);
         if object == Operand::NULL || has_no_instances {
             return Some(false);
         }

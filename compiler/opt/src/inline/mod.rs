@@ -148,6 +148,11 @@ impl<'a> Inliner<'a> {
         usual.all(|(_, block)| block.calls().next().is_none()).then_some(body.size)
     }
 
+    /// See [`Function::popularity`].
+    pub fn popularity(&self, target: SymbolId) -> u32 {
+        self.bodies.get(target).map_or(0, |body| body.function.popularity)
+    }
+
     /// Whether a function takes the arguments of a call.
     pub fn accepts(&self, target: SymbolId, call: &Call) -> bool {
         self.bodies.get(target).is_some_and(|body| body.accepts(call))

@@ -2,7 +2,7 @@
 
 use std::mem::{offset_of, size_of};
 
-use cilc_abi::open::{EmbeddedAssembly, OpenProgramRecord};
+use cilc_abi::open::{EmbeddedAssembly, GeneratedMethod, OpenProgramRecord};
 use cilc_data::directory::DirectoryWriter;
 use cilc_data::{Address, DataWriter, Extra, Writer};
 use cilc_ir::{Storage, SymbolId};
@@ -53,6 +53,12 @@ impl WholeProgram<'_> {
             file(data, "program.left_out".to_owned(), left_out),
             size,
         );
+        let generated = &self.reached.generated;
+        let places = record.table::<GeneratedMethod>(own, offset_of!(OpenProgramRecord, generated), generated.len());
+        for (at, (digest, code)) in places.zip(generated) {
+            record.bytes(at + offset_of!(GeneratedMethod, digest), digest);
+            record.pointer(at + offset_of!(GeneratedMethod, code), Address(*code, 0));
+        }
         self.write_directory(data, &mut record, &assemblies);
         Ok(record)
     }

@@ -1,22 +1,17 @@
-//! Profile-guided optimisation.
-//!
-//! Counting and applying both work on functions as they are imported, before any optimisation, so that they see
-//! the same control flow at every optimisation level. `shape` says what is counted in a function, `instrument` adds the
-//! counters, the runtime writes them out, `format` reads that back and `guide` applies it. A profile only ever sets
-//! weights and names likely targets: whatever it says, the program means the same.
+//! Has a whole program count what it does, or applies counts to it.
 
-mod format;
-mod guide;
-mod instrument;
-mod shape;
+mod apply;
+mod record;
 
+use cilc_import::Context;
 use cilc_ir::SymbolId;
-use cilc_reach::{Functions, Reached};
+use cilc_items::{Code, Item};
+use cilc_profile::{FunctionName, Profile};
+use cilc_reach::Reached;
+use cilc_types::{AssemblyId, MethodDefId};
 
-pub use self::format::{Damage, Profile};
-pub use self::guide::{Staleness, apply};
-pub use self::instrument::Instrumentation;
-use self::shape::Shape;
+pub use self::apply::{Staleness, apply};
+pub use self::record::Instrumentation;
 
 #[derive(Clone, Copy)]
 pub enum Profiling<'a> {
@@ -28,21 +23,24 @@ pub enum Profiling<'a> {
 /// A function as a profile knows it.
 struct Subject {
     symbol: SymbolId,
-    name: String,
-    shape: Shape,
+    code: Code,
+    name: FunctionName,
 }
 
-fn subjects(reached: &Reached, functions: &Functions) -> Vec<Subject> {
+/// Those that are left to the run-time compiler are among them.
+fn subjects(cx: &Context, reached: &Reached) -> Vec<Subject> {
     let subject = |&(symbol, ref name): &(SymbolId, String)| {
-        let shape = Shape::of(functions[symbol].as_deref()?);
-        // A name must fit on a line. Its hash keeps it unique.
-        Some(Subject { symbol, name: name.replace(char::is_control, "?"), shape })
+        let Item::Code(code) = cx.item(symbol) else { return None };
+        Some(Subject { symbol, name: FunctionName::new(reached.keys.of(cx, &code), name), code })
     };
     reached.symbols.iter().filter_map(subject).collect()
 }
 
-/// Changes with any function's name or shape, but not with their order.
-fn fingerprint(subjects: &[Subject]) -> u64 {
-    let hash = |subject: &Subject| xxhash_rust::xxh64::xxh64(subject.name.as_bytes(), subject.shape.hash);
-    subjects.iter().map(hash).fold(0, u64::wrapping_add)
+/// Changes with the name or the control flow of any of the application's methods, but not with their order.
+fn fingerprint(cx: &Context, reached: &Reached, projects: &[AssemblyId]) -> u64 {
+    let methods =
+        |&assembly: &AssemblyId| cx.types.metadata(assembly).rows().map(move |row| MethodDefId { assembly, row });
+    let all =
+        projects.iter().chain([&cx.options.input]).flat_map(methods).filter_map(|it| cx.types.open_method(it).ok());
+    all.map(|method| reached.keys.of(cx, &Code::Method(method)).0).fold(0, u64::wrapping_add)
 }

@@ -4,23 +4,29 @@
 //! (`virtuals`). An instance method of a framework class waits until there can be an instance. And costly type facts
 //! wait until code that reads them is reached (`type_facts`).
 //!
+//! An open program leaves some functions as IL (`allowance`), and adds what reflection may run (`hints`, `probe`).
+//!
 //! A deeply nested instantiation waits until nothing else is left, and then takes its turn by depth and name. So the
 //! limits on generic recursion refuse the same methods, whichever was found first.
 
+mod allowance;
 mod frozen;
+mod hints;
 mod interop;
 mod open;
+mod probe;
 mod type_facts;
 mod virtuals;
 
 use std::collections::VecDeque;
 
 use cilc_import::{Context, Failure, Imported, Problem, View};
-use cilc_ir::{Op, Operand, SymbolId, TypeSearch};
+use cilc_ir::{SymbolId, TypeSearch};
 use cilc_items::{Catch, Code, DataItem, Helper, Item};
 use cilc_types::{Error as LoadError, MethodId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::allowance::Allowance;
 pub use self::type_facts::listed_interfaces;
 use crate::endings::Endings;
 use crate::nesting::{self, Nesting};
@@ -29,7 +35,7 @@ use crate::{Error, Openness, Request, Result, Roots, linkage};
 
 struct Search<'s> {
     cx: &'s Context<'s>,
-    direct_imports: &'s [String],
+    request: &'s Request<'s>,
     /// The program is closed so far, and need not stay so.
     may_open: bool,
     reached: Reached,
@@ -43,6 +49,11 @@ struct Search<'s> {
     inhabited: FxHashSet<TypeId>,
     waiting_for_instance: FxHashMap<TypeId, Vec<SymbolId>>,
     virtuals: virtuals::Index,
+    allowances: allowance::Allowances,
+    hints: hints::Hints,
+    /// For each of [`Reached::generated`].
+    generated_frames: Vec<cilc_data::generated::Frame>,
+    probes: probe::Probes,
     /// How many of the types that have a descriptor have been examined for being dynamic implementations.
     examined_types: usize,
 }
@@ -53,7 +64,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
     let mut search = Search {
         cx,
         may_open,
-        direct_imports: request.direct_imports,
+        request,
         reached: Reached { is_open: request.is_open, has_unknown_classes, ..Reached::default() },
         functions: Functions::new(),
         queue: VecDeque::new(),
@@ -63,6 +74,10 @@ pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
         inhabited: FxHashSet::default(),
         waiting_for_instance: FxHashMap::default(),
         virtuals: virtuals::Index::default(),
+        allowances: Default::default(),
+        hints: Default::default(),
+        generated_frames: Vec::new(),
+        probes: Default::default(),
         examined_types: 0,
     };
     search.add_roots(request)?;
@@ -77,10 +92,14 @@ pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
             }
             search.visit(node)?;
         }
+        search.run_probes();
         search.add_type_facts()?;
         search.add_interop_facts()?;
     }
-    search.stand_in_for_waiting()?;
+    if !request.is_open {
+        search.stand_in_for_waiting()?;
+    }
+    search.name_generated_frames();
     if request.reflection.defers_app {
         search.defer_app();
     }
@@ -125,11 +144,7 @@ impl Search<'_> {
         waiting.sort_unstable();
         for symbol in waiting {
             let Item::Code(Code::Method(method)) = self.cx.item(symbol) else { unreachable!("only methods wait") };
-            if self.reached.is_open {
-                self.defer(symbol, method);
-            } else {
-                self.functions[symbol] = Some(Box::new(self.cx.call_on_null(method, null_reference)));
-            }
+            self.functions[symbol] = Some(Box::new(self.cx.call_on_null(method, null_reference)));
         }
         Ok(())
     }
@@ -156,7 +171,7 @@ impl Search<'_> {
         for (symbol, method) in shallowest {
             match self.nesting.admit(types, method) {
                 Ok(()) => self.visit_function(symbol, &Code::Method(method))?,
-                Err(_) if self.reached.is_open => self.defer(symbol, method),
+                Err(_) if self.reached.is_open => {}
                 Err(_) if self.may_open && !self.cx.is_platform(types.method_assembly(method)) => {
                     self.open_for(symbol)?
                 }
@@ -167,6 +182,12 @@ impl Search<'_> {
     }
 
     fn reach(&mut self, node: Node, reason: Reason) {
+        self.mention(node, reason);
+        self.grant(node, Allowance::USUAL);
+    }
+
+    /// The same, with no allowance.
+    fn mention(&mut self, node: Node, reason: Reason) {
         self.reached.reasons.entry(node).or_insert_with(|| {
             self.reached.nodes.push(node);
             self.queue.push_back(node);
@@ -194,6 +215,7 @@ impl Search<'_> {
             self.share_with_run_time(node, &item);
         }
         match item {
+            Item::Code(ref code) if !self.admit(symbol, code) => {}
             Item::Code(Code::Method(method)) if self.lacks_instance(method) => {
                 self.waiting_for_instance.entry(self.cx.types.method_owner(method)).or_default().push(symbol);
             }
@@ -219,7 +241,7 @@ impl Search<'_> {
                 self.add_receiver(Receiver::ArrayTemplate { vector })?;
             }
             Item::Data(DataItem::ImportCell(method)) => {
-                if let Some(target) = linkage::direct_target(self.cx, self.direct_imports, method) {
+                if let Some(target) = linkage::direct_target(self.cx, self.request.direct_imports, method) {
                     self.need(target, uses);
                 }
             }
@@ -284,9 +306,8 @@ impl Search<'_> {
             |failure: &Failure| matches!(failure.problem, Problem::Load(LoadError::MissingAssembly { .. }));
         match *code {
             // By the time of the call, the program may have loaded the assembly, or have a handler that does.
-            Code::Method(method) if self.reached.is_open && imported.failure.as_ref().is_some_and(lacks_assembly) => {
+            Code::Method(_) if self.reached.is_open && imported.failure.as_ref().is_some_and(lacks_assembly) => {
                 self.reached.failures.extend(imported.failure.map(|failure| (symbol, failure)));
-                self.defer(symbol, method);
             }
             _ => self.add_function(symbol, imported),
         }
@@ -304,17 +325,14 @@ impl Search<'_> {
         function.cold |= function.signature.never_returns && !function.has_loop();
 
         let node = Node::Symbol(symbol);
-        let allocated = function.insts().filter_map(|inst| match inst.op {
-            Op::NewObject { method_table: Operand::Symbol(table), .. }
-            | Op::NewArray { method_table: Operand::Symbol(table), .. } => {
-                if let Item::Data(DataItem::Type(ty)) = self.cx.item(table) { Some(ty) } else { None }
-            }
-            _ => None,
-        });
-        for ty in allocated.chain(constructs).collect::<Vec<_>>() {
-            self.reach(Node::Constructed(ty), Reason::new(node, "constructs"));
+        let constructs = Vec::from_iter(constructs.into_iter().map(Node::Constructed));
+        let allocated = Vec::from_iter(function.insts().filter_map(|inst| self.allocated_by(&inst.op)));
+        allocated.iter().chain(&constructs).for_each(|&made| self.mention(made, Reason::new(node, "constructs")));
+        function.for_each_symbol(&mut |used| self.mention(Node::Symbol(used), Reason::new(node, "uses")));
+        self.allow_mentions(symbol, &function, &constructs);
+        if self.reached.is_open {
+            self.follow_hints(symbol, &function);
         }
-        function.for_each_symbol(&mut |used| self.reach(Node::Symbol(used), Reason::new(node, "uses")));
         views.into_iter().for_each(|view| self.add_view(view));
         for (ty, target) in delegates {
             self.reached.delegate_targets.entry(ty).or_default().push(target);

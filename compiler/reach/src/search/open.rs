@@ -1,11 +1,16 @@
 //! What an open program compiles beyond what its entry point reaches, and what it leaves to the run-time compiler.
 
-use cilc_data::root_list::Root;
-use cilc_ir::SymbolId;
+use cilc_abi::open::GENERATED_FRAME;
+use cilc_abi::trace::method_flags;
+use cilc_data::generated;
+use cilc_data::root_list::{Line, Root};
+use cilc_ir::{FrameDetail, TraceOrigin};
 use cilc_items::{Code, DataItem, Item};
+use cilc_profile::Profile;
 use cilc_types::{AssemblyId, MethodId, TypeId, TypeSystem};
 
 use super::Search;
+use super::allowance::Allowance;
 use crate::reached::{Node, Reason};
 use crate::{Reflection, Result};
 
@@ -17,15 +22,15 @@ impl Search<'_> {
         self.need(Item::External(cilc_abi::open::DISPATCH.into()), root);
         // The run-time compiler cannot find the runtime's symbols, and all its code needs the helpers.
         for import in cx.bindings.runtime_imports() {
-            self.need(Code::Method(types.open_method(import)?), root);
+            self.add_run_time_root(Code::Method(types.open_method(import)?), root, Allowance::USUAL);
         }
         for helper in types.methods(types.find_type(cx.options.support, "Cilc.Helpers")?) {
             if !types.is_open_method(helper) {
-                self.need(Code::Method(helper), root);
+                self.add_run_time_root(Code::Method(helper), root, Allowance::USUAL);
             }
         }
         for stub in Code::common_reflection_stubs(types) {
-            self.need(stub, root);
+            self.add_run_time_root(stub, root, Allowance::USUAL);
         }
         for &assembly in [cx.options.input].iter().chain(reflection.whole_assemblies).chain(reflection.projects) {
             self.add_whole_assembly(assembly);
@@ -33,12 +38,48 @@ impl Search<'_> {
         let listed = Reason { from: None, edge: "named in a root list" };
         for (position, line) in reflection.roots.iter().enumerate() {
             match line.resolve(types) {
-                Some(Root::Type(ty)) => self.add_root_type(ty, listed),
-                Some(Root::Method(method)) => self.add_root_method(method, listed),
+                Some(root) => self.add_root(root, listed, Allowance::WHOLE),
                 None => self.reached.stale_roots.push(position),
             }
         }
+        self.request.own_profile.inspect(|profile| self.add_training(profile));
         Ok(())
+    }
+
+    /// Adds what a training run had to compile for itself.
+    fn add_training(&mut self, profile: &Profile) {
+        let (types, reason) = (self.cx.types, Reason { from: None, edge: "run in training" });
+        for root in profile.roots.iter().filter_map(|line| Line::parse(line)?.resolve(types)) {
+            self.add_root(root, reason, Allowance::USUAL);
+        }
+        let Some(Ok(owner)) =
+            types.type_definitions(self.cx.options.input).next().map(|global| types.open_type(global))
+        else {
+            return;
+        };
+        let mut descriptions = Vec::from_iter(profile.generated.iter().map(|text| (generated::digest(text), text)));
+        descriptions.sort_unstable();
+        for (digest, description) in descriptions {
+            let Some((method, frame)) = generated::define(types, owner, description) else { continue };
+            // The run-time compiler reports an invalid method as `dotnet` does.
+            if self.cx.import(&Code::Method(method)).is_ok_and(|imported| imported.failure.is_none()) {
+                let symbol = self.need(Code::Method(method), reason);
+                self.reached.generated.push((digest, symbol));
+                self.generated_frames.push(frame);
+            }
+        }
+    }
+
+    pub(super) fn name_generated_frames(&mut self) {
+        for (position, (&(_, symbol), frame)) in
+            (0..).zip(self.reached.generated.iter().zip(self.generated_frames.drain(..)))
+        {
+            let function = self.functions[symbol].as_deref_mut().expect("it was imported once already");
+            let assembly = (!frame.assembly.is_empty()).then(|| &*frame.assembly.leak());
+            let detail = Some(Box::new(FrameDetail { row: GENERATED_FRAME | position, ..FrameDetail::default() }));
+            function.trace_name = Some(frame.line);
+            function.trace_origin = TraceOrigin { assembly, flags: method_flags::NUMBERED, detail };
+        }
     }
 
     /// All that needs no type arguments.
@@ -47,24 +88,46 @@ impl Search<'_> {
         let reason = Reason { from: None, edge: "its assembly is compiled whole" };
         let definitions = types.type_definitions(assembly).filter_map(|definition| types.open_type(definition).ok());
         for ty in definitions.filter(|&ty| !types.is_open(ty)) {
-            self.add_root_type(ty, reason);
+            self.add_root_type(ty, reason, Allowance::WHOLE);
             let has_body = |method| matches!(types.body(method), Ok(Some(_))) && !types.is_open_method(method);
             let has_code = |&method: &MethodId| has_body(method) || is_invoke(types, method);
-            types.methods(ty).filter(has_code).for_each(|method| self.add_root_method(method, reason));
+            for method in types.methods(ty).filter(has_code) {
+                self.add_root_method(method, reason, Allowance::WHOLE);
+                if types.method_name(method) == ".ctor" {
+                    self.add_services_of(Node::Symbol(self.cx.symbol(Code::Method(method))), method);
+                }
+            }
         }
     }
 
-    fn add_root_type(&mut self, ty: TypeId, reason: Reason) {
+    fn add_root(&mut self, root: Root, reason: Reason, allowance: Allowance) {
+        match root {
+            Root::Type(ty) => self.add_root_type(ty, reason, allowance),
+            Root::Method(method) => self.add_root_method(method, reason, allowance),
+        }
+    }
+
+    pub(super) fn add_root_type(&mut self, ty: TypeId, reason: Reason, allowance: Allowance) {
         let descriptor = self.need(DataItem::Type(ty), reason);
         self.construct_at_run_time(ty, Node::Symbol(descriptor));
+        self.grant(Node::Constructed(ty), allowance);
     }
 
-    fn add_root_method(&mut self, method: MethodId, reason: Reason) {
-        self.inhabit(self.cx.types.method_owner(method));
-        self.need(Code::Method(method), reason);
+    fn add_root_method(&mut self, method: MethodId, reason: Reason, allowance: Allowance) {
+        self.add_run_time_root(Code::Method(method), reason, allowance);
         if let Ok(stub) = Code::invoker(self.cx.types, method) {
-            self.need(stub, reason);
+            self.add_run_time_root(stub, reason, allowance);
         }
+    }
+
+    /// Says whether it is new as such.
+    pub(super) fn add_run_time_root(&mut self, code: Code, reason: Reason, allowance: Allowance) -> bool {
+        if let Code::Method(method) = code {
+            self.inhabit(self.cx.types.method_owner(method));
+        }
+        let symbol = self.need(code, reason);
+        self.grant(Node::Symbol(symbol), allowance);
+        self.reached.run_time_roots.insert(symbol)
     }
 
     /// Adds what the run-time compiler needs in order to use the same statics as compiled code.
@@ -73,14 +136,19 @@ impl Search<'_> {
         let holder = match *item {
             Item::Data(DataItem::Static(field)) => {
                 if cx.types.is_thread_static(field) {
-                    self.need(Code::ThreadStatic(field), shares);
+                    self.add_run_time_root(Code::ThreadStatic(field), shares, Allowance::USUAL);
                 }
                 field.owner
             }
             // An expression tree names the methods that it will call by their handles.
             Item::Data(DataItem::MethodHandle(method)) if !cx.types.is_open_method(method) => {
-                return self.add_root_method(method, Reason::new(node, "may be invoked through its handle"));
+                return self.add_root_method(
+                    method,
+                    Reason::new(node, "may be invoked through its handle"),
+                    Allowance::LIBRARY,
+                );
             }
+            Item::Code(Code::Method(method)) => return self.follow_type_arguments(node, method),
             Item::Data(DataItem::Frozen(holder, _)) => holder,
             // The run-time compiler is told not to run the constructor again, so all that it left must be there.
             Item::Data(DataItem::InitializationState(holder)) if let Some(frozen) = cx.frozen(holder) => {
@@ -96,20 +164,13 @@ impl Search<'_> {
         }
     }
 
-    /// Makes a method's symbol a way into the run-time compiler. What that mentions needs no visit.
-    pub(super) fn defer(&mut self, symbol: SymbolId, method: MethodId) {
-        let function = self.cx.defer(method).function;
-        function.for_each_symbol(&mut |used| self.reach(Node::Symbol(used), Reason::new(Node::Symbol(symbol), "uses")));
-        self.functions[symbol] = Some(Box::new(function));
-    }
-
     /// See [`Reflection::defers_app`]. What the methods reach stays compiled, so calls cross in both directions.
     pub(super) fn defer_app(&mut self) {
         for symbol in self.reached.found_symbols().collect::<Vec<_>>() {
             if let Item::Code(Code::Method(method)) = self.cx.item(symbol)
                 && !self.cx.is_platform(self.cx.types.method_assembly(method))
             {
-                self.defer(symbol, method);
+                self.functions[symbol] = None;
             }
         }
     }

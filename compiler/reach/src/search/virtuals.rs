@@ -97,7 +97,13 @@ impl Search<'_> {
                 "answers a virtual call with",
             ),
         };
-        let target = self.need(code, reason);
+        let target = self.cx.symbol(code);
+        self.mention(Node::Symbol(target), reason);
+        let maker = match receiver {
+            Receiver::Type(ty) if !self.cx.types.is_interface(ty) => Node::Constructed(ty),
+            _ => Node::Symbol(self.cx.symbol(receiver.table())),
+        };
+        self.allow_answer(self.reached.answers[position].0, maker, target);
         self.reached.answers[position].1.push((receiver, target));
         Ok(())
     }

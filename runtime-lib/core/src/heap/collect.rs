@@ -31,7 +31,8 @@ impl Heap {
         if self.queue_finalizable(collection, &mut marker) {
             handles.trace_with_dependents(collection, &mut marker);
         }
-        let long_lived = [HandleKind::WeakTrackResurrection, HandleKind::Dependent, HandleKind::Counted, HandleKind::Keeper];
+        let long_lived =
+            [HandleKind::WeakTrackResurrection, HandleKind::Dependent, HandleKind::Counted, HandleKind::Keeper];
         handles.clear_dead(collection, &marker, &long_lived);
         handles.promote();
         self.mark_stack = marker.into_stack();

@@ -15,8 +15,38 @@ pub fn absolute(path: &[u8]) -> Vec<u8> {
     }
 }
 
+/// Replaces a file by what `change` makes of its contents. Other processes that do the same wait their turn.
+pub fn update(path: &[u8], change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<(), c_int> {
+    let folder = path.iter().rposition(|&byte| byte == b'/').map_or(&b"."[..], |last| &path[..=last]);
+    let open = |path: &[u8]| {
+        // SAFETY: the path ends with a zero byte.
+        unsafe {
+            libc::open([path, b"\0"].concat().as_ptr().cast(), libc::O_RDONLY | libc::O_CLOEXEC | libc::O_NONBLOCK)
+        }
+    };
+    let mut old = Vec::new();
+    // SAFETY: the buffer is as long as is claimed, and the descriptors are ours. A bad one only makes a call fail.
+    unsafe {
+        // The file itself cannot hold the lock, since it is about to be another.
+        let (folder, mut status) = (open(folder), core::mem::zeroed::<libc::stat>());
+        libc::flock(folder, libc::LOCK_EX);
+        let is_regular = libc::stat([path, b"\0"].concat().as_ptr().cast(), &mut status) == 0
+            && status.st_mode & libc::S_IFMT == libc::S_IFREG;
+        if is_regular {
+            let file = open(path);
+            old.resize(status.st_size as usize, 0);
+            let count = libc::read(file, old.as_mut_ptr().cast(), old.len());
+            old.truncate(if count as usize == old.len() { old.len() } else { 0 });
+            libc::close(file);
+        }
+        let outcome = replace(path, &change(&old));
+        libc::close(folder);
+        outcome
+    }
+}
+
 /// Gives a file new contents, all at once or not at all. A link, pipe or device is written through instead.
-pub fn replace(path: &[u8], contents: &[u8]) -> Result<(), c_int> {
+fn replace(path: &[u8], contents: &[u8]) -> Result<(), c_int> {
     let target = [path, b"\0"].concat();
     // SAFETY: both paths end with a zero byte, and all zeroes is a valid `stat`.
     unsafe {

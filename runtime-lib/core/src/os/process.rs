@@ -36,7 +36,9 @@ unsafe extern "C" fn cilc_open_embedded(library: &EmbeddedLibrary) -> *mut c_voi
     let mut path = [0; 48];
     // SAFETY: the record names its text and bytes, and the path's buffer is not overrun.
     unsafe {
-        let Some(file) = memory_file(library.name as _, library.bytes, library.size) else {
+        let contents =
+            lz4_flex::decompress_size_prepended(core::slice::from_raw_parts(library.bytes as _, library.size));
+        let Some(file) = contents.ok().and_then(|contents| memory_file(library.name as _, &contents)) else {
             return core::ptr::null_mut();
         };
         // A debugger opens the library by the same path, and would hang reading its own `/proc/self/fd`.
@@ -52,8 +54,8 @@ unsafe extern "C" fn cilc_open_embedded(library: &EmbeddedLibrary) -> *mut c_voi
     }
 }
 
-unsafe fn memory_file(name: *const c_char, bytes: usize, size: usize) -> Option<c_int> {
-    // SAFETY: the caller passes a text, and `size` readable bytes.
+unsafe fn memory_file(name: *const c_char, contents: &[u8]) -> Option<c_int> {
+    // SAFETY: the caller passes a text.
     unsafe {
         let mut file = libc::memfd_create(name, libc::MFD_CLOEXEC);
         // In the place of a closed standard stream, it would get the program's output.
@@ -62,13 +64,13 @@ unsafe fn memory_file(name: *const c_char, bytes: usize, size: usize) -> Option<
             file = libc::fcntl(low, libc::F_DUPFD_CLOEXEC, libc::STDERR_FILENO + 1);
             libc::close(low);
         }
-        let mut written = 0;
-        while written < size {
-            let count @ 1.. = libc::write(file, (bytes + written) as _, size - written) else {
+        let mut rest = contents;
+        while !rest.is_empty() {
+            let count @ 1.. = libc::write(file, rest.as_ptr().cast(), rest.len()) else {
                 libc::close(file);
                 return None;
             };
-            written += count as usize;
+            rest = &rest[count as usize..];
         }
         Some(file)
     }

@@ -13,7 +13,7 @@ namespace Cilc;
 internal sealed unsafe class Arena
 {
     /// <summary>Only full collections free an arena, so this many bytes count towards the next for each assembly.</summary>
-    private const int AssemblyFootprint = 192 << 10;
+    private const int AssemblyFootprint = 512 << 10;
 
     /// <summary>It is also the lock for what they hold.</summary>
     private static readonly List<Remains> s_all = [];

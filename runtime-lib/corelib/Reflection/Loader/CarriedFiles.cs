@@ -21,7 +21,7 @@ internal static unsafe class CarriedFiles
         AssemblyRecord* record = Assemblies.RecordOf(assembly);
         string name = Text.Decode(record->SimpleName), folder = record->IsFramework ? FrameworkFolder + "/" : "";
         if (Intrinsics.IsOpen() && name.EndsWith(".resources", StringComparison.Ordinal))
-            folder = assembly.GetName().CultureName + "/";
+            folder = Manifests.IdentityOf(assembly).Culture.Decode() + "/";
         return Lifetime.BaseDirectory() + folder + name + ".dll";
     }
 

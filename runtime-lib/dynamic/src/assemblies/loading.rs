@@ -6,8 +6,8 @@ use std::os::fd::{FromRawFd, IntoRawFd};
 
 use cilc_metadata::{Image, Table, Token};
 
-use super::{Name, Record};
 use super::manifest::Identity;
+use super::{Name, Record};
 use crate::failure::{self, Out, Outcome};
 use crate::program;
 use crate::vm::{self, ArenaId};

@@ -13,6 +13,7 @@ use std::mem::offset_of;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI32, AtomicU32};
 
+use cilc_abi::open::DeferredCell;
 use cilc_ir::SymbolId;
 use cilc_jit::Countdown;
 
@@ -23,6 +24,7 @@ const CALL: u8 = 0xE8;
 /// That of a call too.
 const JUMP_SIZE: usize = 5;
 const PADDING: usize = 2;
+const CELL_TAG: usize = 1;
 
 /// That of the vector registers which the program passes arguments in.
 static VECTOR_SIZE: AtomicU32 = AtomicU32::new(0);
@@ -98,7 +100,24 @@ unsafe extern "C" fn first_call() {
     naked_asm!("pop r11", "add r11, {}", "jmp {}", const PADDING, sym compile_and_go_on)
 }
 
-/// Takes the address of a symbol in `r11`. Meanwhile that and the arguments are where the collector sees them.
+/// See [`cilc_abi::open::ENTER_DEFERRED`].
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cilc_enter_deferred() {
+    naked_asm!("add r11, {}", "jmp {}", const CELL_TAG, sym compile_and_go_on)
+}
+
+extern "C" fn prepare(request: usize) -> usize {
+    // SAFETY: the code above passes the address of a symbol, or the tagged one of a cell.
+    unsafe {
+        match request & CELL_TAG {
+            0 => super::prepare(SymbolId::from_u32(*(request as *const u32))),
+            _ => super::enter_deferred(&*((request - CELL_TAG) as *const DeferredCell)),
+        }
+    }
+}
+
+/// Takes the argument of [`prepare`] in `r11`. Meanwhile that and the arguments are where the collector sees them.
 #[unsafe(naked)]
 unsafe extern "C" fn compile_and_go_on() {
     naked_asm!(
@@ -131,6 +150,6 @@ unsafe extern "C" fn compile_and_go_on() {
         "jmp rax",
         ".cfi_endproc",
         size = sym VECTOR_SIZE,
-        prepare = sym super::prepare,
+        prepare = sym prepare,
     )
 }

@@ -53,13 +53,7 @@ impl CodeHeap {
             (executable, writable, from_raw_parts(owners as *const _, SIZE / GRANULE))
         };
         OWNERS.get_or_init(|| (executable, owners));
-        CodeHeap {
-            executable,
-            writable,
-            used: Cell::new(0),
-            free: RefCell::default(),
-            veneers: RefCell::default(),
-        }
+        CodeHeap { executable, writable, used: Cell::new(0), free: RefCell::default(), veneers: RefCell::default() }
     }
 
     pub fn allocate(&self, size: usize) -> usize {

@@ -6,35 +6,46 @@
 //! |---|---|
 //! | `entry` | The address of a function, which leads to its newest code |
 //! | `source` | Its IR |
-//! | `tiers` | How hard to try, and what may be inlined |
+//! | `tiers` | How hard to try |
+//! | `counting` | What it did while it was unoptimised |
+//! | `host` | What may be inlined, and what else the optimiser may know |
 //! | `heap` | Executable memory |
 //! | `compiled`, `trace` | What the unwinder and stack traces know of the code |
 //! | `perf_map` | Its names, for `perf` |
 
 mod compiled;
+mod counting;
 mod entry;
 mod heap;
+mod host;
 mod perf_map;
 mod source;
 mod tiers;
 mod trace;
 
-use std::cell::{LazyCell, RefCell};
+use std::cell::{Cell, LazyCell, RefCell};
+use std::rc::Rc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Release;
 
+use cilc_abi::open::DeferredCell;
+use cilc_data::generated;
 use cilc_data::root_list::Root;
 use cilc_import::Imported;
 use cilc_ir::{Function, Op, Operand, SecondaryMap, SymbolId, Ty};
 use cilc_items::{Code, Item};
 use cilc_jit::{Runtime, Target};
 use cilc_opt::Incremental;
+use cilc_profile::Targets;
 use cilc_types::Error;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::compiled::Compiled;
+use self::counting::Counts;
+pub use self::counting::{add_to_profile, cilc_profile_is_started, name_target};
 use self::entry::{Counter, Stub};
 use self::heap::{CELL, CodeHeap};
+pub use self::host::Statics;
 use self::perf_map::PerfMap;
 pub use self::source::numbered_method;
 use self::tiers::Effort;
@@ -48,15 +59,21 @@ pub struct Compiler {
     stubs: RefCell<SecondaryMap<SymbolId, Option<Stub>>>,
     functions: RefCell<FxHashMap<SymbolId, Versions>>,
     optimizer: RefCell<Incremental>,
+    /// See [`Statics`].
+    pub wants_statics: Rc<Cell<bool>>,
     perf_map: Option<PerfMap>,
 }
 
 /// The code that a function has been given. Frames may still be running the older.
 #[derive(Default)]
 struct Versions {
-    counting: Option<(Box<Compiled>, Box<Counter>)>,
+    /// Each gave way to the next, or will.
+    interim: Vec<(Box<Compiled>, Box<Counter>)>,
     last: Option<Box<Compiled>>,
-    /// See [`cilc_abi::open::ENTER_DEFERRED`].
+    /// The build's code for a dynamic method.
+    precompiled: Option<usize>,
+    counts: Option<Rc<Counts>>,
+    /// See [`DeferredCell`].
     cell: Option<&'static AtomicUsize>,
     /// The method could not be compiled, so its code throws at once.
     only_throws: bool,
@@ -71,8 +88,8 @@ enum Prepared {
 impl Versions {
     /// `None` if a call has to compile the function first.
     fn current(&self) -> Option<usize> {
-        let counting = self.counting.as_ref().filter(|(_, counter)| !counter.has_expired()).map(|(code, _)| code);
-        self.last.as_ref().or(counting).map(|code| code.start)
+        let interim = self.interim.last().filter(|(_, counter)| !counter.has_expired()).map(|(code, _)| code);
+        self.last.as_ref().or(interim).map(|code| code.start).or(self.precompiled)
     }
 }
 
@@ -81,9 +98,9 @@ impl Compiler {
         let callee_pops = program::open_record().callee_pops != 0;
         let target = Target { features: program::features(), callee_pops, runtime: runtime() };
         entry::set_vector_size(target.features.vector_register_size());
-        let (stubs, functions, optimizer) = Default::default();
+        let (stubs, functions, optimizer, wants_statics) = Default::default();
         let (heap, perf_map) = (LazyCell::new(CodeHeap::reserve as _), PerfMap::from_environment());
-        Compiler { target, heap, stubs, functions, optimizer, perf_map }
+        Compiler { target, heap, stubs, functions, optimizer, wants_statics, perf_map }
     }
 
     /// An address at which to call the function for a symbol. Nothing is imported until that happens.
@@ -92,7 +109,7 @@ impl Compiler {
     }
 
     /// Keeps the best way into a function in `cell`, from now on.
-    pub fn publish(&self, symbol: SymbolId, cell: &'static AtomicUsize) {
+    fn publish(&self, symbol: SymbolId, cell: &'static AtomicUsize) {
         let mut functions = self.functions.borrow_mut();
         let versions = functions.entry(symbol).or_default();
         versions.cell = Some(cell);
@@ -108,16 +125,30 @@ impl Compiler {
 
     /// Takes back the code of a function that no thread is running or will call. Its address may serve a new one.
     pub fn free(&self, symbol: SymbolId) {
-        let Some(Versions { counting, last, .. }) = self.functions.borrow_mut().remove(&symbol) else { return };
+        let Some(Versions { interim, last, .. }) = self.functions.borrow_mut().remove(&symbol) else { return };
         self.stub(symbol).reset(&self.heap);
-        counting.map(|(code, _)| code).into_iter().chain(last).for_each(|code| self.heap.free(code.start, code.size));
+        interim.into_iter().map(|(code, _)| code).chain(last).for_each(|code| self.heap.free(code.start, code.size));
     }
 
-    /// The same for a symbol that will serve another item. If it has an address, that was adopted.
-    pub fn unload(&self, symbol: SymbolId) {
-        self.free(symbol);
-        self.optimizer.borrow_mut().forget(symbol);
-        self.stubs.borrow_mut()[symbol].take().inspect(|stub| self.heap.free(stub.address(), CELL));
+    /// The same for symbols that will serve other items. Any address that one has was adopted.
+    pub fn unload(&self, symbols: &FxHashSet<SymbolId>) {
+        self.optimizer.borrow_mut().forget(symbols);
+        for &symbol in symbols {
+            self.free(symbol);
+            self.stubs.borrow_mut()[symbol].take().inspect(|stub| self.heap.free(stub.address(), CELL));
+        }
+    }
+
+    fn counts(&self, symbol: SymbolId) -> Option<Rc<Counts>> {
+        self.functions.borrow().get(&symbol)?.counts.clone().filter(|counts| counts.are_telling())
+    }
+
+    fn has_counts(&self, symbol: SymbolId) -> bool {
+        self.counts(symbol).is_some()
+    }
+
+    fn apply_counts(&self, vm: &Vm, symbol: SymbolId, code: &Code, function: &mut Function) {
+        self.counts(symbol).inspect(|counts| counts.apply(vm, symbol, code, function));
     }
 
     fn stub(&self, symbol: SymbolId) -> Stub {
@@ -126,43 +157,76 @@ impl Compiler {
 
     /// Gives the code that a call should run now. With an `error`, that is code which throws it.
     fn prepare(&self, vm: &Vm, symbol: SymbolId, error: Option<&Error>) -> Prepared {
-        let (current, is_hot) = (self.functions.borrow().get(&symbol))
-            .map_or((None, false), |versions| (versions.current(), versions.counting.is_some()));
+        let (current, earlier) = self
+            .functions
+            .borrow()
+            .get(&symbol)
+            .map_or((None, 0), |versions| (versions.current(), versions.interim.len()));
         if let Some(code) = current {
             return Prepared::Code(code);
         }
         let Item::Code(code) = vm.cx.item(symbol) else { unreachable!("only code has entries") };
-        let mut is_dynamic = false;
+        let (mut is_dynamic, mut description) = (false, None);
         if let Code::Method(method) = code {
-            if vm.types.dynamic_method(method).is_some_and(|dynamic| dynamic.body.is_none()) {
+            let dynamic = vm.types.dynamic_method(method);
+            if dynamic.as_ref().is_some_and(|dynamic| dynamic.body.is_none()) {
                 return Prepared::NeedsBody(method_handle(vm, method));
             }
-            is_dynamic = vm.types.dynamic_method(method).is_some();
+            is_dynamic = dynamic.is_some();
+            description = emit::describe(vm, method);
+            if let Some(start) = description.as_ref().and_then(|text| emit::adopt_precompiled(vm, method, text)) {
+                self.stub(symbol).redirect(&self.heap, start);
+                self.functions.borrow_mut().entry(symbol).or_default().precompiled = Some(start);
+                return Prepared::Code(start);
+            }
             vm.record(Root::Method(method));
         }
-        let imported = source::import(vm, &code, error);
-        // Whoever generates a method means to call it often.
-        let effort = tiers::choose(vm, &code, &imported.function, is_hot || is_dynamic);
+        self.wants_statics.set(is_dynamic || earlier > 1);
+        let mut imported = source::import(vm, &code, error);
+        let effort = tiers::choose(vm, &code, &imported.function, earlier);
+        host::drop_finished_initializers(vm, &mut imported.function);
+        match effort {
+            Effort::Full => self.optimize(vm, symbol, &code, &mut imported.function),
+            Effort::Counting { .. } => {
+                let counts = Counts::insert(vm, &code, &mut imported.function, Targets::Classes);
+                self.functions.borrow_mut().entry(symbol).or_default().counts = Some(counts.into());
+                self.optimizer.borrow_mut().renew(symbol);
+            }
+            Effort::Training if !is_dynamic || description.is_some() => {
+                let name = description.as_deref().map_or_else(|| vm.cx.name(symbol), generated::symbol);
+                Counts::insert(vm, &code, &mut imported.function, Targets::Code).add_to_profile(vm, &code, &name);
+                description.inspect(|description| add_to_profile(format!("generated {description}")));
+            }
+            Effort::Quick { .. } | Effort::Least | Effort::Training => {}
+        }
         Prepared::Code(self.compile(vm, symbol, imported, effort, is_dynamic))
     }
 
+    fn optimize(&self, vm: &Vm, symbol: SymbolId, code: &Code, function: &mut Function) {
+        self.wants_statics.set(true);
+        self.apply_counts(vm, symbol, code, function);
+        let mut optimizer = self.optimizer.borrow_mut();
+        optimizer.renew(symbol);
+        optimizer.optimize(symbol, function, vm);
+        host::drop_finished_initializers(vm, function);
+    }
+
     fn compile(&self, vm: &Vm, symbol: SymbolId, imported: Imported, effort: Effort, is_dynamic: bool) -> usize {
-        let (Imported { mut function, failure, .. }, mut optimizer) = (imported, self.optimizer.borrow_mut());
-        tiers::drop_finished_initializers(vm, &mut function);
-        if effort == Effort::Full {
-            optimizer.optimize(symbol, &mut function, &|callee| vm::speculate(|| tiers::inline_candidate(vm, callee)));
-            tiers::drop_finished_initializers(vm, &mut function);
-        }
+        let (Imported { mut function, failure, .. }, optimizer) = (imported, self.optimizer.borrow());
         cilc_lower::for_run_time(&vm.cx, &mut function);
         self.bypass_stubs(&mut function);
         let stub = self.stub(symbol);
-        let counter = if let Effort::Quick { calls } = effort { Some(Counter::new(stub, calls)) } else { None };
+        let counter = if let Effort::Quick { calls } | Effort::Counting { calls } = effort {
+            Some(Counter::new(stub, calls))
+        } else {
+            None
+        };
         let link = |symbol| vm.resolve(symbol);
         let code = cilc_jit::compile(&mut function, &self.target, &link, counter.as_deref().map(Counter::countdown));
         let traces = trace::Builder::new(symbol, &function, &optimizer);
         let compiled = Compiled::install(vm, &self.heap, code, &function, traces);
         let start = compiled.start;
-        if let keeper @ 1.. = region::keeper_at(stub.address()) {
+        if let keeper @ 1.. = region::cilc_keeper_at(stub.address()) {
             region::set_keeper(start..start + compiled.size, keeper);
         }
         let name = || function.trace_name.clone().filter(|_| is_dynamic).unwrap_or_else(|| vm.cx.name(symbol));
@@ -173,7 +237,7 @@ impl Compiler {
         let versions = functions.entry(symbol).or_default();
         versions.only_throws = failure.is_some();
         match counter {
-            Some(counter) => versions.counting = Some((compiled, counter)),
+            Some(counter) => versions.interim.push((compiled, counter)),
             None => {
                 versions.last = Some(compiled);
                 versions.cell.inspect(|cell| cell.store(start, Release));
@@ -196,8 +260,7 @@ impl Compiler {
 }
 
 /// Where a stub leads while its function has no code, and when that code's time is up.
-extern "C" fn prepare(symbol: &u32) -> usize {
-    let symbol = SymbolId::from_u32(*symbol);
+fn prepare(symbol: SymbolId) -> usize {
     keeping_errno(|| {
         loop {
             let prepared = vm::try_with(|vm| vm.compiler.prepare(vm, symbol, None));
@@ -209,11 +272,21 @@ extern "C" fn prepare(symbol: &u32) -> usize {
     })
 }
 
+/// Where a function that the build left as IL leads at first.
+fn enter_deferred(cell: &'static DeferredCell) -> usize {
+    let find = |vm: &Vm| {
+        let symbol = vm.cx.symbol(vm.item_at(cell.function).expect("the directory names every such function"));
+        vm.compiler.publish(symbol, &cell.code);
+        symbol
+    };
+    prepare(keeping_errno(|| vm::with(find)))
+}
+
 /// Compiles a dynamic method now. If that fails, gives code that takes any arguments and throws the reason.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_dynamic_method_compile(handle: usize) -> usize {
     let symbol = vm::with(|vm| vm.cx.symbol(Code::Method(method_of(vm, handle).expect("C# has the method's record"))));
-    let code = prepare(&symbol.as_u32());
+    let code = prepare(symbol);
     if vm::with(|vm| vm.compiler.functions.borrow()[&symbol].only_throws) { code } else { 0 }
 }
 

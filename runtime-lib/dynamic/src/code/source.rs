@@ -1,5 +1,6 @@
 //! Imports functions, and gives the frames of loaded and generated methods a way back to those.
 
+use cilc_abi::open::GENERATED_FRAME;
 use cilc_abi::trace::method_flags;
 use cilc_import::Imported;
 use cilc_ir::{EntityRef, FrameDetail, Function, TraceOrigin};
@@ -18,7 +19,7 @@ pub fn import(vm: &Vm, code: &Code, error: Option<&Error>) -> Imported {
     imported.function.library = true;
     if let Code::Method(method) = *code {
         let assembly = vm.types.method_assembly(method);
-        imported.function.library = vm.cx.is_platform(assembly);
+        imported.function.library = assembly != vm.cx.options.input && !vm.types.is_unlisted(assembly);
         if vm.types.is_unlisted(assembly) {
             number_frame(vm, &mut imported.function, method);
         }
@@ -30,6 +31,8 @@ pub fn import(vm: &Vm, code: &Code, error: Option<&Error>) -> Imported {
 pub fn numbered_method(vm: &Vm, number: u32) -> Option<MethodId> {
     if number & DYNAMIC != 0 {
         vm.dynamic_methods.borrow().with_serial(number & !DYNAMIC)
+    } else if number & GENERATED_FRAME != 0 {
+        vm.dynamic_methods.borrow().with_precompiled(number & !GENERATED_FRAME)
     } else {
         Some(MethodId::new(number as usize))
     }

@@ -3,6 +3,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use cilc_data::generated;
 use cilc_items::Code;
 use cilc_metadata::{Cell, ClauseKind, MethodBody, NamedType, Table, Token, rewrite_signature};
 use cilc_types::{AssemblyId, CallKind, DynamicMethod, MethodId, ScopeEntry, Signature, TokenTarget, TypeId};
@@ -11,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::{Span, modules};
 use crate::assemblies::Name;
 use crate::failure::{Out, Outcome, Result, answer, attempt};
+use crate::program;
 use crate::reflection::{Handles, assembly_of, field_of, method_handle, method_of};
 use crate::vm::{ArenaId, Vm};
 
@@ -24,6 +26,8 @@ pub struct DynamicMethods {
     live: FxHashMap<MethodId, Declared>,
     by_serial: FxHashMap<u32, MethodId>,
     last_serial: u32,
+    /// The serial of the latest method to use each of the build's [`cilc_abi::open::GeneratedMethod`]s.
+    precompiled: FxHashMap<u32, u32>,
     unused: Vec<MethodId>,
 }
 
@@ -57,6 +61,10 @@ impl DynamicMethods {
         self.by_serial.get(&serial).copied()
     }
 
+    pub fn with_precompiled(&self, position: u32) -> Option<MethodId> {
+        self.with_serial(*self.precompiled.get(&position)?)
+    }
+
     fn new_id(&mut self, vm: &Vm) -> Result<MethodId> {
         if self.owner.is_none() {
             let manifest =
@@ -69,6 +77,25 @@ impl DynamicMethods {
             .pop()
             .unwrap_or_else(|| vm.types.new_dynamic_method(self.owner.expect("every module has that type"))))
     }
+}
+
+/// `None` unless it is a dynamic method that has a description, and this run has a use for that.
+pub fn describe(vm: &Vm, method: MethodId) -> Option<String> {
+    let all = vm.dynamic_methods.borrow();
+    let declared = all.get(method).filter(|_| vm.is_training || !program::generated().is_empty())?;
+    let assembly =
+        if declared.assembly == AssemblyId::CORELIB { "" } else { vm.types.assembly_name(declared.assembly) };
+    let frame = generated::Frame { line: declared.line.clone(), assembly: assembly.to_owned() };
+    generated::describe(vm.types, &*vm.types.dynamic_method(method)?, frame, &declared.encoded_body)
+}
+
+/// The code that the build made for a method of this description.
+pub fn adopt_precompiled(vm: &Vm, method: MethodId, description: &str) -> Option<usize> {
+    let position =
+        program::generated().binary_search_by_key(&generated::digest(description), |known| known.digest).ok()?;
+    let all = &mut *vm.dynamic_methods.borrow_mut();
+    all.precompiled.insert(position as u32, all.get(method)?.serial);
+    Some(program::generated()[position].code)
 }
 
 /// Has managed code call [`cilc_dynamic_method_define`]. The VM's lock must not be held.
@@ -98,11 +125,9 @@ extern "C" fn cilc_dynamic_method_declare(
         let (method, serial) = (all.new_id(vm)?, all.last_serial + 1);
         all.last_serial = serial;
         all.by_serial.insert(serial, method);
-        all.live.insert(
-            method,
-            Declared { line: line.text().to_owned(), assembly, serial, encoded_body: Box::default() },
-        );
-        vm.types.set_dynamic_method(method, DynamicMethod { signature, body: None, scope: Vec::new() });
+        all.live
+            .insert(method, Declared { line: line.text().to_owned(), assembly, serial, encoded_body: Box::default() });
+        vm.types.set_dynamic_method(method, DynamicMethod { signature, body: None, scope: Vec::new(), symbol: None });
         vm.compiler.adopt(vm.cx.symbol(Code::Method(method)), keeper);
         Ok(method_handle(vm, method))
     })
@@ -123,7 +148,10 @@ extern "C" fn cilc_dynamic_method_define(handle: usize, body: &Span, entries: &S
         *encoded = body.bytes().into();
         // SAFETY: the bytes last until the method is destroyed, and the type system then drops all that borrows them.
         let body = MethodBody::decode(unsafe { &*std::ptr::from_ref::<[u8]>(encoded) }, 0)?;
-        vm.types.set_dynamic_method(method, DynamicMethod { signature: declared.signature, body: Some(body), scope });
+        vm.types.set_dynamic_method(
+            method,
+            DynamicMethod { signature: declared.signature, body: Some(body), scope, symbol: None },
+        );
         Ok(())
     })
 }

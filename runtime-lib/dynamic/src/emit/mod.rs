@@ -4,7 +4,7 @@ mod dynamic_methods;
 mod modules;
 mod pseudo_attributes;
 
-pub use self::dynamic_methods::{DynamicMethods, ask_for_body};
+pub use self::dynamic_methods::{DynamicMethods, adopt_precompiled, ask_for_body, describe};
 
 /// A `ReadOnlySpan<T>`, which C# passes by reference and keeps in place until the call returns.
 #[repr(C)]

@@ -106,7 +106,9 @@ extern "C" fn cilc_emit_string(module: usize, text: &Span, token: Out<u32>) -> O
 
 #[unsafe(no_mangle)]
 extern "C" fn cilc_emit_scope(module: usize, target: usize, token: Out<u32>) -> Outcome {
-    answer(token, |vm| import(vm, module, |assembly| Ok(vm.types.import_assembly(assembly, assembly_of(vm, target)?)?)))
+    answer(token, |vm| {
+        import(vm, module, |assembly| Ok(vm.types.import_assembly(assembly, assembly_of(vm, target)?)?))
+    })
 }
 
 #[unsafe(no_mangle)]

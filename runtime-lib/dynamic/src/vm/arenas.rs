@@ -95,7 +95,9 @@ impl Vm {
         let arenas = &mut *self.arenas.borrow_mut();
         let mut mentioned = SmallVec::<[ArenaId; 4]>::new();
         for &symbol in symbols.iter().filter(|_| !arenas.live.is_empty()) {
-            self.cx.visit_collectible(symbol, &mut |assembly| mentioned.extend(arenas.of_assembly.get(&assembly).copied()));
+            self.cx.visit_collectible(symbol, &mut |assembly| {
+                mentioned.extend(arenas.of_assembly.get(&assembly).copied())
+            });
         }
         let newest = mentioned.iter().copied().max()?;
         mentioned.into_iter().for_each(|other| arenas.depend(Some(newest), other));
@@ -117,7 +119,7 @@ impl Vm {
         let assemblies = arenas.of_assembly.extract_if(|_, arena| dead.contains(arena)).map(|(assembly, _)| assembly);
         let unloaded = self.types.unloaded_with(assemblies.collect());
         let symbols = self.cx.unload(&unloaded);
-        symbols.iter().for_each(|&symbol| self.compiler.unload(symbol));
+        self.compiler.unload(&symbols);
         self.links.borrow_mut().unload(&symbols);
         self.directory.borrow_mut().unload(&unloaded);
         // SAFETY: the collector has found that nothing leads to these arenas, and every cache has just been emptied of

@@ -15,11 +15,11 @@ use cilc_ir::{Data, EntityRef, Pointer, SecondaryMap, Storage, SymbolId};
 use cilc_items::{DataItem, Item};
 use cilc_jit::Linked;
 use cilc_types::TypeId;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::binding::Unbound;
 use super::{ArenaId, Vm, give_up, memory};
-use crate::{dispatch, literals, program};
+use crate::{code, dispatch, literals, program};
 
 /// The ids of the data that only other data refers to lie beyond those of any item.
 const FIRST_EXTRA: usize = 1 << 31;
@@ -44,7 +44,7 @@ struct Unfinished {
 }
 
 impl Links {
-    pub fn unload(&mut self, symbols: &[SymbolId]) {
+    pub fn unload(&mut self, symbols: &FxHashSet<SymbolId>) {
         self.unfinished.retain(|pointer| !symbols.contains(&pointer.holder));
         for &symbol in symbols {
             self.symbols.remove(&std::mem::take(&mut self.addresses[symbol]));
@@ -146,6 +146,9 @@ impl Vm {
             Item::ExternalThreadLocal(name) => unreachable!("{name} has no one address"),
         });
         self.link(symbol, address);
+        if let (Item::Code(code), true) = (&item, self.is_training) {
+            code::name_target(self, symbol, code, address);
+        }
         address
     }
 

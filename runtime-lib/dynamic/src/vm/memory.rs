@@ -45,7 +45,10 @@ pub struct Pool {
 
 /// A place that is never freed, with the bytes of the data but not yet its pointers.
 pub fn place(data: &Data) -> usize {
-    if data.storage == Storage::Root { &SCANNED } else { &PLAIN }.lock().unwrap_or_else(PoisonError::into_inner).place(data)
+    if data.storage == Storage::Root { &SCANNED } else { &PLAIN }
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .place(data)
 }
 
 /// Keeps an object alive for good.
@@ -101,7 +104,13 @@ impl Drop for Pool {
             region::set_keeper(chunk.clone(), 0);
             // SAFETY: nothing uses these pages, which this zeroes.
             unsafe { libc::madvise(chunk.start as _, chunk.len(), libc::MADV_DONTNEED) };
-            CHUNKS.lock().unwrap_or_else(PoisonError::into_inner).free.entry(chunk.len()).or_default().push(chunk.start);
+            CHUNKS
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .free
+                .entry(chunk.len())
+                .or_default()
+                .push(chunk.start);
         }
     }
 }

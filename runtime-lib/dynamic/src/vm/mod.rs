@@ -7,6 +7,7 @@ mod memory;
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
 
 use cilc_data::directory::Directory;
@@ -22,7 +23,7 @@ use self::arenas::Arenas;
 use self::binding::{Loader, MISSING, Unbound};
 use self::linking::Links;
 pub use self::memory::keep_alive;
-use crate::code::Compiler;
+use crate::code::{self, Compiler, Statics};
 use crate::emit::DynamicMethods;
 use crate::program;
 use crate::recorder::Recorder;
@@ -33,12 +34,14 @@ pub struct Vm {
     pub compiler: Compiler,
     pub dynamic_methods: RefCell<DynamicMethods>,
     pub arenas: RefCell<Arenas>,
+    /// The program was built with `--profile-generate`.
+    pub is_training: bool,
     directory: RefCell<Directory<'static>>,
     links: RefCell<Links>,
     recorder: Option<Recorder>,
 }
 
-struct Shared(Option<Vm>);
+struct Shared(Option<Rc<Vm>>);
 
 // SAFETY: nothing in a `Vm` belongs to a thread, and the bounds of `with` let none of its cells or counted pointers
 // outlive the lock.
@@ -98,7 +101,7 @@ fn locked<T>(work: impl FnOnce(&Vm) -> T) -> T {
 }
 
 impl Vm {
-    fn start() -> Vm {
+    fn start() -> Rc<Vm> {
         const LOADED_BEFORE: &str = "the compiler loaded the same assemblies";
         let record = program::open_record();
         let options = cilc_types::Options { vector_size: record.vector_size };
@@ -108,16 +111,22 @@ impl Vm {
             .map(|position| types.load_assembly(names[position as usize]).expect(LOADED_BEFORE));
         let bindings = Bindings::new(types, support, &program::properties(), ProgramKind::Open).expect(LOADED_BEFORE);
         let options = Options { input, support, features: program::features(), keep_variables: false };
-        Vm {
-            types,
-            cx: Context::new(types, Box::leak(Box::new(bindings)), options, Box::new(RunTime::default())),
-            compiler: Compiler::new(),
-            dynamic_methods: RefCell::default(),
-            arenas: RefCell::default(),
-            directory: RefCell::new(Directory::new(types, program::directory(), names)),
-            links: RefCell::default(),
-            recorder: Recorder::from_environment(),
-        }
+        let (compiler, environment) = (Compiler::new(), Box::new(RunTime::default()));
+        let mut cx = Context::new(types, Box::leak(Box::new(bindings)), options, environment);
+        Rc::new_cyclic(|vm| {
+            cx.preinitializer = Some(Box::new(Statics { vm: vm.clone(), are_wanted: compiler.wants_statics.clone() }));
+            Vm {
+                types,
+                cx,
+                compiler,
+                dynamic_methods: RefCell::default(),
+                arenas: RefCell::default(),
+                is_training: code::cilc_profile_is_started(),
+                directory: RefCell::new(Directory::new(types, program::directory(), names)),
+                links: RefCell::default(),
+                recorder: Recorder::from_environment(),
+            }
+        })
     }
 
     /// `culture` is empty but for a satellite.
@@ -154,13 +163,18 @@ impl Vm {
 
     /// Notes something that the next build should compile, if that can know of it.
     pub fn record(&self, root: Root) {
-        let Some(recorder) = &self.recorder else { return };
+        if self.recorder.is_none() && !self.is_training {
+            return;
+        }
         let (owner, arguments) = match root {
             Root::Type(ty) => (ty, &[][..]),
             Root::Method(method) => (self.types.method_owner(method), self.types.method_args(method)),
         };
-        if !arguments.iter().chain([&owner]).any(|&ty| self.types.mentions_unlisted(ty)) {
-            recorder.add(self.types, root);
+        let is_known = !arguments.iter().chain([&owner]).any(|&ty| self.types.mentions_unlisted(ty));
+        let Some(line) = root.line(self.types).filter(|_| is_known) else { return };
+        if self.is_training {
+            code::add_to_profile(format!("root {line}"));
         }
+        self.recorder.iter().for_each(|recorder| recorder.add_line(line.clone()));
     }
 }

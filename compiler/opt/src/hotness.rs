@@ -1,0 +1,104 @@
+//! Estimates which library functions a program will spend its time in, without a profile of that program.
+//!
+//! The application's code is taken to run often, unless it can run only once. From there each call passes on its
+//! caller's level, raised by a loop and lowered by the branches and the other targets on the way.
+
+use std::collections::BinaryHeap;
+
+use cilc_ir::{
+    Annotation, BlockHeat, ControlFlow, Frequencies, Function, Heat, Op, Program, SecondaryMap, SymbolId, Usage,
+};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::Functions;
+
+/// The binary logarithm of how often something runs, beside the application's loops.
+type Level = i32;
+
+const NEVER: Level = -64;
+const ONCE: Level = -16;
+/// That of what reflection is expected to call.
+const REFLECTED: Level = -6;
+/// The least for a hot function that works hard in other programs, and for one of which nothing is known.
+const HOT_IF_HEAVY: Level = -9;
+const HOT_IF_UNKNOWN: Level = -4;
+/// The most that the loops of one function add, and that having many targets takes away.
+const MAX_LOOP_GAIN: Level = 6;
+const MAX_DISPATCH_LOSS: Level = 3;
+
+/// How a function or a selector passes on its level. A delegate type counts as a selector.
+#[derive(Clone, Default)]
+struct Node {
+    callees: Vec<(SymbolId, Level)>,
+    /// That of its busiest block.
+    peak: Level,
+}
+
+/// The library functions that deserve as much effort as the application's own.
+pub fn estimate(program: &Program, functions: &Functions, runs_once: &SecondaryMap<SymbolId, bool>) -> Vec<SymbolId> {
+    let present: Vec<_> = functions.iter().filter_map(|(id, function)| Some((id, function.as_deref()?))).collect();
+    let mut nodes: FxHashMap<SymbolId, Node> =
+        present.par_iter().map(|&(id, function)| (id, summarize(function))).collect();
+    let answers =
+        program.hierarchy.selectors.iter().map(|(&id, answers)| (id, answers.iter().map(|it| it.1).collect()));
+    for (selector, mut targets) in answers.chain(program.hierarchy.delegates.clone()) {
+        targets.sort_unstable();
+        targets.dedup();
+        let loss = (targets.len().max(1).ilog2() as Level).min(MAX_DISPATCH_LOSS);
+        nodes.insert(selector, Node { callees: targets.into_iter().map(|target| (target, -loss)).collect(), peak: 0 });
+    }
+
+    let mut pending: BinaryHeap<(Level, SymbolId)> = program.run_time_roots.iter().map(|&id| (REFLECTED, id)).collect();
+    for &(id, _) in present.iter().filter(|(_, function)| !function.library) {
+        for &(callee, gain) in &nodes[&id].callees {
+            // Nothing says how long a call of an unfamiliar library takes.
+            let is_unfamiliar =
+                functions[callee].as_ref().is_some_and(|callee| matches!(callee.usage, Usage::Unknown | Usage::Unseen));
+            pending.push((if runs_once[id] && gain <= 0 && !is_unfamiliar { ONCE } else { 0 }, callee));
+        }
+    }
+    let mut levels = SecondaryMap::with_default(NEVER);
+    while let Some((level, id)) = pending.pop() {
+        if level > levels[id] && functions[id].as_ref().is_none_or(|function| function.library) {
+            levels[id] = level;
+            let callees = nodes.get(&id).into_iter().flat_map(|node| &node.callees);
+            pending.extend(callees.map(|&(callee, gain)| ((level + gain).min(0), callee)));
+        }
+    }
+    let is_hot = |&(id, function): &(SymbolId, &Function)| match function.usage {
+        _ if !function.library || function.cold => false,
+        Usage::Heavy => levels[id] + nodes[&id].peak >= HOT_IF_HEAVY,
+        Usage::Unknown | Usage::Unseen => levels[id] + nodes[&id].peak >= HOT_IF_UNKNOWN,
+        Usage::Light => false,
+    };
+    present.into_iter().filter(is_hot).map(|(id, _)| id).collect()
+}
+
+fn summarize(function: &Function) -> Node {
+    let blocks = BlockHeat::of(function);
+    let loops = if blocks.may_repeat.values().any(|&may| may) { ControlFlow::of(function).loops() } else { Vec::new() };
+    let (frequencies, mut node) = (Frequencies::of(function, &blocks, &loops), Node::default());
+    for &id in blocks.order.iter().filter(|&&id| blocks.heat[id] > Heat::Rare) {
+        let level = match blocks.heat[id] {
+            Heat::InLoop if !function.library => MAX_LOOP_GAIN,
+            _ => (frequencies.of_block[id].log2().round() as Level).clamp(NEVER, MAX_LOOP_GAIN),
+        };
+        node.peak = node.peak.max(level);
+        // Otherwise the loops on a long way through code that no program runs would bring the level back to the top.
+        let level = if function.usage == Usage::Unseen { level.min(1) - 1 } else { level };
+        let block = &function.blocks[id];
+        for (call, _) in block.calls() {
+            match function.annotation(call.callee) {
+                Some(&Annotation::DelegateCode(ty)) => node.callees.push((ty, level)),
+                Some(Annotation::Observed(observed)) => {
+                    node.callees.extend(observed.targets.iter().map(|it| (it.0, level)))
+                }
+                _ => node.callees.extend(call.callee.as_symbol().map(|callee| (callee, level))),
+            }
+        }
+        let selector = |op: &Op| if let Op::Dispatch { selector, .. } = *op { Some((selector, level)) } else { None };
+        node.callees.extend(block.insts.iter().filter_map(|inst| selector(&inst.op)));
+    }
+    node
+}
