@@ -32,6 +32,11 @@ pub fn expand_for_caller(
             emit.call_external("cilc_wipe_dead_stack", Vec::new(), None);
             Ok(None)
         }
+        // So would those in which a thread of the pool waits, over what its last work item left.
+        ("LowLevelLifoSemaphore", "Wait") => {
+            emit.call_external("cilc_wipe_dead_stack", Vec::new(), None);
+            Ok(None)
+        }
         ("Type", "GetType") if let Some(ty) = constant_type(emit, caller, method, args) => {
             Ok(Some(emit.type_object(ty)))
         }

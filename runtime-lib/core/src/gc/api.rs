@@ -1,13 +1,16 @@
 //! What the managed `GC` class, handles and bulk copies call.
 
-use super::{CARDS, HANDLES, SPACE, finalizer, lock, wipe_dead_stack};
-use crate::heap::{Collection, Handle, HandleKind, Statistics};
+use super::settings::{self, Limits};
+use super::{CARDS, HANDLES, SPACE, lock, unlock_and_finalize, wipe_dead_stack};
+use crate::heap::{Collection, Handle, HandleKind, Latency, Record, Settings, Statistics};
 use crate::os::limits;
 use crate::thread::{Mutator, with_registers_on_stack, without_stopping};
 
 /// The depths of [`cilc_collect`].
 pub const MINOR: usize = 0;
 pub const FULL_AND_RELEASE: usize = 2;
+/// Concurrent, unless that would take longer than blocking.
+pub const FULL_IN_TIME: usize = 3;
 
 /// Collects, with no frame of the runtime's among the roots: their unused slots may hold stale references.
 #[unsafe(naked)]
@@ -15,27 +18,34 @@ pub const FULL_AND_RELEASE: usize = 2;
 pub extern "C" fn cilc_collect(depth: usize) {
     extern "C" fn collect(depth: usize, stack_pointer: usize) {
         let mut world = lock();
-        world.collect(if depth == MINOR { Collection::Minor } else { Collection::Full }, stack_pointer);
-        if depth == FULL_AND_RELEASE {
-            world.heap.release_free_memory();
+        let collection = match depth {
+            MINOR => Collection::Minor,
+            FULL_IN_TIME => world.heap.gentlest_full_collection(),
+            _ => Collection::Blocking,
+        };
+        world.collect(collection, stack_pointer, false);
+        if collection == Collection::Blocking {
+            // The program may allocate nothing more, and then nothing else would do this.
+            while world.heap.tidy() {}
+            if depth == FULL_AND_RELEASE {
+                world.heap.release_free_memory();
+            }
+            world.heap.note_sweep();
         }
-        let has_finalizers = world.heap.pending_finalizers() > 0;
-        drop(world);
-        if has_finalizers {
-            finalizer::request();
-        }
+        unlock_and_finalize(world);
         wipe_dead_stack();
     }
     core::arch::naked_asm!("lea rsi, [rip + {}]", "jmp {}", sym collect, sym with_registers_on_stack)
 }
 
-/// Sizes are in bytes.
+/// Sizes are in bytes, and times in nanoseconds.
 #[repr(C)]
 struct Report {
     statistics: Statistics,
-    committed: usize,
-    pending_finalizers: usize,
-    paused_nanoseconds: u64,
+    /// Of the latest minor, blocking and concurrent collections.
+    records: [Record; 3],
+    /// The clock of those records, when the heap was made.
+    started: u64,
 }
 
 #[unsafe(no_mangle)]
@@ -45,14 +55,48 @@ extern "C" fn cilc_heap_report(report: &mut Report) {
     // SAFETY: this is the calling thread's allocator, and the lock keeps collections out.
     let own = unsafe { Mutator::current().with_allocator(|allocator| allocator.unreported()) };
     statistics.allocated_since_collection = statistics.allocated_since_collection.saturating_add_signed(own);
-    let (committed, pending_finalizers) = (world.heap.committed(), world.heap.pending_finalizers());
-    *report = Report { statistics, committed, pending_finalizers, paused_nanoseconds: world.paused };
+    *report = Report { statistics, records: world.heap.records, started: world.started };
 }
 
-/// Lets `size` more bytes than usual be allocated before the next collection.
+/// Lets `size` bytes be allocated before the next collection. Zero ends that, and cancels the alarm.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_postpone_collection(size: usize) {
-    lock().heap.postpone_collection(size);
+    let mut world = lock();
+    world.heap.postpone_collection(size);
+    world.alarm = None;
+}
+
+/// Has an object's finalizer run once `size` bytes have been allocated, unless a collection comes first.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_set_allocation_alarm(size: usize, object: usize) {
+    lock().alarm = Some((size, object));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_latency() -> Latency {
+    lock().heap.settings().latency
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_set_latency(latency: Latency) {
+    let heap = &mut lock().heap;
+    heap.configure(Settings { latency, ..heap.settings() });
+}
+
+/// Takes these limits, with the configured ones for any that is all ones. False if the heap already holds more.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_refresh_limit(changes: &Limits) -> bool {
+    let mut limits = settings::configured_limits();
+    limits.iter_mut().zip(changes).filter(|(_, new)| **new != usize::MAX).for_each(|(limit, &new)| *limit = new);
+    let limit = settings::chosen_limit(&limits).unwrap_or_else(settings::container_limit);
+    let mut world = lock();
+    world.configure();
+    world.heap.release_free_memory();
+    let (fits, settings) = (world.heap.committed() <= limit, world.heap.settings());
+    if fits {
+        world.heap.configure(Settings { limit, ..settings });
+    }
+    fits
 }
 
 /// Makes every thread's earlier stores visible: each either takes a signal or has passed an atomic transition.
@@ -64,7 +108,17 @@ extern "C" fn cilc_fence_all_threads() {
 /// The heap's limit, or else the machine's memory.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_available_memory() -> usize {
-    lock().limit().min(limits::physical_memory())
+    let mut world = lock();
+    world.configure();
+    world.heap.settings().limit.min(limits::physical_memory())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_heap_settings(settings: &mut [usize; 4]) {
+    let mut world = lock();
+    world.configure();
+    let Settings { limit, nursery, thrift, retains_memory, .. } = world.heap.settings();
+    *settings = [if limit == usize::MAX { 0 } else { limit }, nursery.unwrap_or(0), thrift, retains_memory.into()];
 }
 
 #[unsafe(no_mangle)]
@@ -75,7 +129,7 @@ extern "C" fn cilc_allocated_by_thread() -> usize {
 
 #[unsafe(no_mangle)]
 extern "C" fn cilc_is_old(object: usize) -> bool {
-    without_stopping(|| SPACE.get().is_marked(object))
+    without_stopping(|| SPACE.get().is_old(object))
 }
 
 /// Null if memory has run out.

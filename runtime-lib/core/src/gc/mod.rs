@@ -1,7 +1,7 @@
-//! The process's heap: allocation, and collections with the world stopped.
+//! The process's heap: allocation, and the pauses of collections.
 //!
-//! One lock guards the heap and the list of threads, and a collection holds it throughout. So code under the lock is
-//! never stopped; code outside it that a collection must not interrupt runs in [`without_stopping`].
+//! One lock guards the heap and the list of threads, and a pause holds it throughout. So code under the lock is never
+//! stopped; code outside it that a collection must not interrupt runs in [`without_stopping`].
 
 mod api;
 mod finalizer;
@@ -10,23 +10,27 @@ mod settings;
 mod stress;
 #[cfg(test)]
 pub mod tests;
+mod workers;
 
 use cilc_abi::heap::CARD_COUNT;
 pub use stress::start_stress_if_asked;
 
-use crate::heap::{Cards, Collection, FrozenObjects, Handles, Header, Heap, SizeClass, Space};
-use crate::os::futex::{Guard, Mutex};
+use crate::heap::{Cards, Collection, FrozenObjects, Handles, Header, Heap, Keepers, Marking, SizeClass, Space};
+use crate::os::futex::{Deadline, Guard, Mutex};
 use crate::os::{self, StartupCell};
-use crate::thread::{Mutator, Threads, with_registers_on_stack, without_stopping};
+use crate::thread::{Mutator, Threads, blocking, with_registers_on_stack, without_stopping};
 use crate::{program, sync};
 
 pub struct World {
     pub heap: Heap,
     pub threads: Threads,
-    /// Nanoseconds spent in collections.
-    paused: u64,
-    /// The most that the heap may hold. Found at the first need, since that takes reading files.
-    limit: Option<usize>,
+    /// The settings that take reading files have been read, which a short program never needs.
+    is_configured: bool,
+    /// How many threads have been started to mark.
+    workers: usize,
+    /// Once this much has been allocated since the last collection, that object's finalizer is to run.
+    alarm: Option<(usize, usize)>,
+    started: u64,
 }
 
 #[unsafe(export_name = "cilc_cards")]
@@ -34,8 +38,9 @@ static CARDS: Cards = Cards::new();
 const _: () = assert!(size_of::<Cards>() == CARD_COUNT);
 
 pub static HANDLES: Handles = Handles::new();
-// SAFETY: `initialize` sets both before there is a second thread.
+// SAFETY: `initialize` sets these before there is a second thread.
 static SPACE: StartupCell<Space> = unsafe { StartupCell::new() };
+static MARKING: StartupCell<Marking> = unsafe { StartupCell::new() };
 static WORLD: StartupCell<Mutex<World>> = unsafe { StartupCell::new() };
 
 unsafe extern "C" {
@@ -47,7 +52,11 @@ pub fn initialize() {
         os::fatal("Fatal error. There is no address space for the heap. Raise the limit that `ulimit -v` shows.")
     };
     SPACE.set(space);
-    WORLD.set(Mutex::new(World { heap: Heap::new(space), threads: Threads::default(), paused: 0, limit: None }));
+    MARKING.set(Marking::new());
+    let mut heap = Heap::new(space, MARKING.get());
+    heap.configure(settings::at_start());
+    let (threads, started) = (Threads::default(), os::now());
+    WORLD.set(Mutex::new(World { heap, threads, is_configured: false, workers: 0, alarm: None, started }));
 }
 
 pub fn lock() -> Guard<'static, World> {
@@ -77,68 +86,89 @@ fn allocate_at_hand(class: SizeClass, header: Header) -> Option<usize> {
 #[inline(never)]
 fn allocate_from_heap(header: Header, size: usize) -> Option<usize> {
     let mut world = lock();
-    let class = SizeClass::of(size);
-    if class.is_none() && size > settings::SURELY_WITHIN_LIMIT {
-        world.limit();
+    if let Some(deadline) = world.heap.assistance(size) {
+        drop(world);
+        assist(deadline);
+        world = lock();
+    }
+    if size > settings::SURELY_WITHIN_LIMIT {
+        world.configure();
     }
     let mut collection = world.heap.due_collection(size, world.threads.count());
     loop {
         if let Some(collection) = collection {
             world.collect_here(collection);
         }
-        let has_finalizers = collection.is_some() && world.heap.pending_finalizers() > 0;
-        let object = match class {
+        let has_finalizers = (world.sound_alarm(size) || collection.is_some()) && world.heap.pending_finalizers() > 0;
+        let object = match SizeClass::of(size) {
             Some(class) => allocate_in_new_block(world, class, header),
             None => allocate_large(world, size, header),
         };
         if has_finalizers {
             finalizer::request();
         }
-        if object.is_some() || collection == Some(Collection::Full) {
+        if object.is_some() || collection == Some(Collection::Blocking) {
             return object;
         }
-        (world, collection) = (lock(), Some(Collection::Full));
+        (world, collection) = (lock(), Some(Collection::Blocking));
     }
 }
 
+/// Marks for a while. To a pause meanwhile, the thread is one more marker.
+#[cold]
+fn assist(deadline: Deadline) {
+    blocking(|| Mutator::current().with_mark_stack(|stack| MARKING.get().help(stack, deadline)));
+    wipe_dead_stack();
+}
+
 fn allocate_in_new_block(mut world: Guard<World>, class: SizeClass, header: Header) -> Option<usize> {
-    // SAFETY: this is the calling thread's allocator, and the lock keeps collections out.
-    let has_block = unsafe {
-        Mutator::current().with_allocator(|allocator| {
-            world.heap.take_back_block(allocator, class);
-            world.heap.lend_block(allocator, class)
-        })
-    };
-    // Zeroing, and the page faults that it may bring, should not hold up other threads.
-    without_stopping(|| {
-        drop(world);
-        has_block.then(|| allocate_at_hand(class, header))?
-    })
+    loop {
+        // SAFETY: this is the calling thread's allocator, and the lock keeps collections out.
+        unsafe {
+            Mutator::current().with_allocator(|allocator| {
+                world.heap.take_back_block(allocator, class);
+                world.heap.lend_block(allocator, class).then_some(())
+            })?
+        };
+        // Zeroing, and the page faults that it may bring, should not hold up other threads.
+        let object = without_stopping(|| {
+            drop(world);
+            allocate_at_hand(class, header)
+        });
+        if object.is_some() {
+            return object;
+        }
+        world = lock();
+    }
 }
 
 fn allocate_large(mut world: Guard<World>, size: usize, header: Header) -> Option<usize> {
     // SAFETY: this is the calling thread's allocator, and the lock keeps collections out.
     let large = unsafe { Mutator::current().with_allocator(|allocator| world.heap.reserve_large(allocator, size)) }?;
-    without_stopping(|| {
-        drop(world);
-        Some(large.initialize(header))
-    })
+    drop(world);
+    large.clear();
+    Some(without_stopping(|| large.initialize(header)))
 }
 
 impl World {
-    fn limit(&mut self) -> usize {
-        *self.limit.get_or_insert_with(|| {
-            let limit = settings::heap_limit().unwrap_or(usize::MAX);
-            self.heap.set_limit(limit);
-            limit
-        })
+    fn configure(&mut self) {
+        if !core::mem::replace(&mut self.is_configured, true) {
+            self.heap.configure(settings::completed(self.heap.settings()));
+        }
+    }
+
+    /// Says whether it went off.
+    fn sound_alarm(&mut self, size: usize) -> bool {
+        let allocated = self.heap.statistics.allocated_since_collection + size;
+        let due = self.alarm.take_if(|&mut (at, _)| allocated >= at);
+        due.inspect(|&(_, object)| self.heap.finalize_early(object)).is_some()
     }
 
     fn collect_here(&mut self, collection: Collection) {
         extern "C" fn collect(request: usize, stack_pointer: usize) {
             // SAFETY: it is the address of the pair below.
             let (world, collection) = unsafe { &mut *(request as *mut (&mut World, Collection)) };
-            world.collect(*collection, stack_pointer);
+            world.collect(*collection, stack_pointer, false);
         }
         let mut request = (self, collection);
         with_registers_on_stack(&raw mut request as usize, collect);
@@ -146,24 +176,41 @@ impl World {
 
     /// The calling thread's roots are on its stack, above `stack_pointer`.
     #[inline(never)]
-    fn collect(&mut self, collection: Collection, stack_pointer: usize) {
-        self.limit();
+    fn collect(&mut self, collection: Collection, stack_pointer: usize, verifies: bool) {
+        self.configure();
         if self.heap.statistics.collections == 0 {
             // SAFETY: that is what the compiler puts in the section.
             self.heap.frozen = unsafe { FrozenObjects::in_section(program::collectable_objects()) };
         }
+        self.alarm = None;
+        self.heap.prepare(collection);
+        // A stopped thread may hold a lock that starting a thread takes.
+        self.start_workers(collection);
         let start = os::now();
         let stopped = self.threads.stop(stack_pointer);
         stopped.take_back_blocks(&mut self.heap);
-        self.heap.keepers = crate::heap::Keepers::current();
+        self.heap.keepers = Keepers::current();
         self.heap.collect(collection, &HANDLES, |roots| {
             // SAFETY: the section is part of the executable, and the other ranges are never freed.
             self::roots::added().chain([program::roots()]).for_each(|range| unsafe { roots.add_range(range) });
             stopped.add_roots(roots);
             sync::thinly_locked_objects().for_each(|object| roots.add_word(object));
         });
+        if verifies {
+            self.heap.verify();
+        }
         drop(stopped);
-        self.paused += os::now() - start;
+        self.heap.note_pause(start, os::now());
+        self.start_workers(Collection::Minor);
+    }
+}
+
+/// Ends a collection that no allocation asked for.
+fn unlock_and_finalize(world: Guard<World>) {
+    let has_finalizers = world.heap.pending_finalizers() > 0;
+    drop(world);
+    if has_finalizers {
+        finalizer::request();
     }
 }
 

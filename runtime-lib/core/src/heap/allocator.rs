@@ -1,9 +1,11 @@
 //! One thread's supply of cells: a block per size class, and in each a zeroed run that compiled code bumps through.
 
+use core::ops::Range;
+
 use cilc_abi::heap::Run;
 
-use super::space::{BlockId, Space};
-use super::{Header, SizeClass};
+use super::block::BlockId;
+use super::{Header, SizeClass, Space};
 
 /// Runs are kept short so that they are still in the cache when used, and little is zeroed in vain.
 const MAX_RUN: usize = 4096;
@@ -37,19 +39,13 @@ impl Allocator {
     fn start_run(&mut self, space: &Space, class: SizeClass) -> Option<()> {
         let id = self.blocks[class.index()]?;
         let block = space.block(id);
-        let (size, capacity) = (class.cell_size(), class.capacity());
-        let mut start = block.fresh_end.get();
-        while start < capacity && space.marks.get(id.offset() + start) {
-            start += size;
-        }
-        if start == capacity {
-            return None;
-        }
-        let longest = capacity.min(start + class.round_down(MAX_RUN).max(size));
-        let end = space.next_marked(id, class, start, longest).unwrap_or(longest);
+        let Range { start, end } = space.free_cells(id, block.fresh_end.get(), MAX_RUN)?;
         let run = Run { cursor: space.address_of(id) + start, limit: space.address_of(id) + end };
         // SAFETY: the cells are unmarked and were not handed out since the last collection, so they are free.
         unsafe { (run.cursor as *mut u8).write_bytes(0, end - start) };
+        if block.cells().is_some_and(|cells| cells.is_mixed) {
+            space.note_ends(id.offset() + start..id.offset() + end, class);
+        }
         block.run_start.set(start);
         block.fresh_end.set(end);
         self.runs[class.index()] = run;

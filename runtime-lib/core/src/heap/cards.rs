@@ -15,6 +15,10 @@ const WORDS_PER_BLOCK: usize = BLOCK_SIZE / CARD_SIZE / 8;
 #[repr(C, align(128))]
 pub struct Cards([[AtomicU64; WORDS_PER_BLOCK]; CARD_COUNT / 8 / WORDS_PER_BLOCK]);
 
+/// A bit for each card of one block.
+#[derive(Clone, Copy)]
+pub struct CardSet(pub u128);
+
 impl Cards {
     /// Addresses this far apart share a card.
     pub const PERIOD: usize = CARD_COUNT * CARD_SIZE;
@@ -34,30 +38,30 @@ impl Cards {
         }
     }
 
-    fn of_block(&self, block: usize) -> &[AtomicU64; WORDS_PER_BLOCK] {
-        &self.0[block % Self::PERIOD / BLOCK_SIZE]
-    }
-
+    /// Cleans the cards of the block at this address, and gives those that were dirty, if any.
     #[inline]
-    pub fn any_dirty(&self, block: usize) -> bool {
-        self.of_block(block).iter().fold(0, |any, word| any | word.load(Relaxed)) != 0
-    }
-
-    /// Visits each stretch of dirty cards in the block at this address.
-    #[inline]
-    pub fn for_each_dirty(&self, block: usize, mut visit: impl FnMut(Range<usize>)) {
+    pub fn take(&self, block: usize) -> Option<CardSet> {
+        let words = &self.0[block % Self::PERIOD / BLOCK_SIZE];
+        if words.iter().fold(0, |any, word| any | word.load(Relaxed)) == 0 {
+            return None;
+        }
         // The multiplication gathers the low bit of each byte into the top byte.
         let gather = |word: &AtomicU64| word.load(Relaxed).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        let mut dirty = self.of_block(block).iter().rev().fold(0u128, |bits, word| bits << 8 | gather(word) as u128);
-        while dirty != 0 {
-            let first = dirty.trailing_zeros();
-            let end = first + (dirty >> first).trailing_ones();
-            visit(block + first as usize * CARD_SIZE..block + end as usize * CARD_SIZE);
-            dirty &= u128::MAX.unbounded_shl(end);
-        }
+        let dirty = words.iter().rev().fold(0u128, |bits, word| bits << 8 | gather(word) as u128);
+        words.iter().for_each(|word| word.store(0, Relaxed));
+        Some(CardSet(dirty))
     }
+}
 
-    pub fn clean(&self, block: usize) {
-        self.of_block(block).iter().for_each(|word| word.store(0, Relaxed));
+impl Iterator for CardSet {
+    /// A stretch of neighbouring cards, as offsets in the block.
+    type Item = Range<usize>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Range<usize>> {
+        let first = core::num::NonZeroU128::new(self.0)?.trailing_zeros();
+        let end = first + (self.0 >> first).trailing_ones();
+        self.0 &= u128::MAX.unbounded_shl(end);
+        Some(first as usize * CARD_SIZE..end as usize * CARD_SIZE)
     }
 }

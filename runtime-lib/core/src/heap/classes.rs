@@ -9,7 +9,8 @@ pub struct SizeClass(u8);
 
 /// Sizes beyond the inline ones are multiples of this, which keeps the look-up table small.
 const STEP: usize = 32;
-const MAX_SIZE: usize = BLOCK_SIZE / 2;
+/// Whole pages fit a larger object at least as well as half a block would.
+pub const MAX_SIZE: usize = BLOCK_SIZE / 3 / STEP * STEP;
 
 /// The next size up, stretched as far as it can be without costing the block a cell.
 const fn next_size(size: usize) -> usize {

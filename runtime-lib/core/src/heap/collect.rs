@@ -1,119 +1,174 @@
-//! The phases of a collection, in order.
+//! The phases of a pause, in order.
 
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::bitmap::{GRANULE, WORD_SPAN};
-use super::mark::{Marker, Roots};
-use super::space::{BlockId, BlockKind};
-use super::{Cards, Collection, HandleKind, Handles, Heap};
+use super::block::{BLOCK_SIZE, BlockId};
+use super::cards::CardSet;
+use super::full::{Leader, Marker, Scope};
+use super::minor::Promoter;
+use super::record::Kind;
+use super::space::age;
+use super::tracer::{Tally, Territory, Tracer};
+use super::{Cards, Collection, HandleKind, Handles, Heap, Roots};
+use crate::os;
+use crate::os::futex::Deadline;
+use crate::os::memory::AddressStack;
 
 impl Heap {
-    /// Frees what neither the handles nor the conservative roots reach.
-    pub fn collect(&mut self, collection: Collection, handles: &Handles, add_roots: impl FnOnce(&mut Roots)) {
-        let space = self.space;
-        let (frozen, keepers) = (self.frozen, self.keepers);
-        let mut roots = Roots { space: &space, frozen, keepers, objects: core::mem::take(&mut self.mark_stack) };
-        add_roots(&mut roots);
-        if collection == Collection::Full {
-            self.clear_marks();
-            keepers.clear_cache();
+    /// Does what a collection needs done first, and does not need the world stopped for.
+    pub fn prepare(&mut self, collection: Collection) {
+        if collection != Collection::Minor {
+            self.finish_sweep();
         }
-        let mut marker = Marker::new(space, frozen, keepers, roots.objects);
-        if collection == Collection::Minor {
-            marker.scan_frozen();
+        if collection == Collection::Blocking {
+            self.abandon_cycle();
         }
-        self.process_cards(collection, &mut marker);
-        self.finalization_queue.as_slice().iter().for_each(|&object| _ = marker.mark(object));
-        handles.mark_strong(collection, &mut marker);
-        handles.trace_with_dependents(collection, &mut marker);
+    }
 
-        handles.clear_dead(collection, &marker, &[HandleKind::Weak]);
-        if self.queue_finalizable(collection, &mut marker) {
-            handles.trace_with_dependents(collection, &mut marker);
+    /// Frees what neither the handles nor the conservative roots reach, or some of that. It must have been prepared for.
+    pub fn collect(&mut self, collection: Collection, handles: &Handles, add_roots: impl FnOnce(&mut Roots)) {
+        let (start, before) = (os::now(), self.statistics);
+        let was_marked = self.cycle.is_some() && self.marking.0.close();
+        let mut roots = Roots { territory: self.territory(), objects: core::mem::take(&mut self.roots) };
+        add_roots(&mut roots);
+        self.roots = roots.objects;
+
+        self.policy.note_collection(before.allocated_since_collection);
+        self.statistics.collections += 1;
+        self.statistics.allocated_before_collection += core::mem::take(&mut self.statistics.allocated_since_collection);
+        let has_finished_cycle = if collection == Collection::Blocking {
+            self.mark_all(handles);
+            self.record(Kind::Blocking, &before);
+            false
+        } else {
+            let promoted = self.promote(handles);
+            self.policy.adapt_nursery(before.allocated_since_collection, promoted, os::now() - start);
+            self.record(Kind::Minor, &before);
+            self.advance_cycle(collection, was_marked, handles, &before)
+        };
+        self.roots.clear();
+        handles.promote();
+        self.sweep_young();
+        self.is_trimming |= self.policy.is_excess(self.pool.idle_bytes());
+        if self.is_stressed && (has_finished_cycle || collection == Collection::Blocking) {
+            self.verify();
+        }
+        self.resume_cycle(has_finished_cycle);
+    }
+
+    pub(super) fn territory(&self) -> Territory {
+        Territory { space: self.space, frozen: self.frozen, keepers: self.keepers }
+    }
+
+    /// The marking of a minor collection. Gives the bytes that became old.
+    fn promote(&mut self, handles: &Handles) -> usize {
+        let mut promoter = Promoter::new(self.territory(), core::mem::take(&mut self.mark_stack));
+        self.clean_cards(&mut |heap, id, cards| {
+            promoter.scan_cards(id, cards);
+            heap.remember(id, cards);
+        });
+        promoter.scan_frozen();
+        self.mark_roots(handles, &mut promoter);
+        handles.trace_with_dependents(&mut promoter);
+        self.bury_dead(handles, &mut promoter);
+        self.keep_stack(promoter.pending);
+        self.statistics.old.add(promoter.promoted);
+        promoter.promoted.all
+    }
+
+    /// The marking of a blocking collection.
+    fn mark_all(&mut self, handles: &Handles) {
+        self.clean_cards(&mut |_, _, _| {});
+        self.statistics.full_collections += 1;
+        let scope = Scope { territory: self.territory(), is_blocking: true };
+        let marking = self.wants_workers(Collection::Blocking).then_some(self.marking);
+        let marker = Marker::new(scope, core::mem::take(&mut self.mark_stack), marking.is_none());
+        let mut leader = Leader { marker, marking, deadline: Deadline::NEVER };
+        marking.inspect(|marking| marking.0.open(scope, usize::MAX));
+        self.mark_roots(handles, &mut leader);
+        handles.trace_with_dependents(&mut leader);
+        // The sweep reads the marks of just the young blocks that it is told have some.
+        for &index in self.young_blocks.as_slice() {
+            self.space.ages[index].store(age::SURVIVING, Relaxed);
+        }
+        self.conclude(handles, leader, None);
+    }
+
+    /// Ends a full collection that has traced all that is reachable. A concurrent one says how much was promoted meanwhile.
+    pub(super) fn conclude(&mut self, handles: &Handles, mut leader: Leader, growth: Option<usize>) {
+        leader.deadline = Deadline::NEVER;
+        self.bury_dead(handles, &mut leader);
+        let mut live: Tally = leader.marker.marked;
+        if let Some(marking) = leader.marking {
+            marking.0.close();
+            live.add(marking.0.reset());
+        }
+        self.keep_stack(leader.marker.pending);
+        self.keepers.clear_cache();
+        self.frozen.sweep();
+        self.start_sweep();
+        self.statistics.old = live;
+        self.policy.adapt_goal(live.all, growth);
+    }
+
+    pub(super) fn mark_roots(&self, handles: &Handles, tracer: &mut dyn Tracer) {
+        for &object in self.roots.as_slice().iter().chain(self.finalization_queue.as_slice()) {
+            tracer.mark(object);
+        }
+        handles.mark_strong(tracer);
+    }
+
+    /// Clears the handles of what tracing did not reach, and revives what has yet to be finalized.
+    fn bury_dead(&mut self, handles: &Handles, tracer: &mut dyn Tracer) {
+        handles.clear_dead(tracer, &[HandleKind::Weak]);
+        let before = self.pending_finalizers();
+        if tracer.is_minor() {
+            let young = core::mem::take(&mut self.young_blocks);
+            young.as_slice().iter().for_each(|&index| self.queue_finalizable(BlockId::new(index), tracer));
+            self.young_blocks = young;
+        } else {
+            (0..self.pool.block_count()).for_each(|index| self.queue_finalizable(BlockId::new(index), tracer));
+        }
+        if self.pending_finalizers() > before {
+            self.finalization_queue.as_slice()[before..].iter().for_each(|&object| _ = tracer.mark(object));
+            handles.trace_with_dependents(tracer);
         }
         let long_lived =
             [HandleKind::WeakTrackResurrection, HandleKind::Dependent, HandleKind::Counted, HandleKind::Keeper];
-        handles.clear_dead(collection, &marker, &long_lived);
-        handles.promote();
-        self.mark_stack = marker.into_stack();
-
-        self.frozen.sweep();
-        let live = self.sweep(collection);
-        self.account(collection, live);
+        handles.clear_dead(tracer, &long_lived);
     }
 
-    fn clear_marks(&mut self) {
-        self.frozen.clear_marks();
-        for id in self.pool.blocks() {
-            if matches!(self.space.block(id).kind(), BlockKind::Small(_) | BlockKind::Large { .. }) {
-                self.space.marks.of_block(id.index()).iter().for_each(|word| word.store(0, Relaxed));
-            }
-        }
-    }
-
-    /// Cleans every card, since all survivors are about to be old. A minor collection scans them first.
-    fn process_cards(&mut self, collection: Collection, marker: &mut Marker) {
-        let (cards, frontier) = (self.space.cards, self.pool.frontier_address());
-        for id in self.pool.blocks() {
-            let address = self.space.address_of(id);
-            if !cards.any_dirty(address) {
-                continue;
-            }
-            if collection == Collection::Minor {
-                marker.scan_cards(id);
-            }
-            let is_shared_with_later_block = address + Cards::PERIOD < frontier;
-            if !is_shared_with_later_block {
-                cards.clean(address);
-            }
-        }
-    }
-
-    /// Queues and marks the unreachable objects that have finalizers. Says whether there were any.
-    fn queue_finalizable(&mut self, collection: Collection, marker: &mut Marker) -> bool {
-        let before = self.pending_finalizers();
-        for id in self.pool.blocks() {
-            let block = self.space.block(id);
-            if block.has_finalizable.get() && (block.young.get() || collection == Collection::Full) {
-                self.queue_finalizable_in(id, marker);
-            }
-        }
-        self.pending_finalizers() > before
-    }
-
-    fn queue_finalizable_in(&mut self, id: BlockId, marker: &mut Marker) {
+    #[inline]
+    fn queue_finalizable(&mut self, id: BlockId, tracer: &dyn Tracer) {
         let space = self.space;
-        let words = space.finalizable.of_block(id.index()).iter().zip(space.marks.of_block(id.index()));
-        let mut any_registered = false;
-        for (index, (registered, marked)) in words.enumerate() {
-            any_registered |= registered.load(Relaxed) != 0;
-            let mut dead = registered.load(Relaxed) & !marked.load(Relaxed);
-            while dead != 0 {
-                let granule = index * WORD_SPAN + dead.trailing_zeros() as usize * GRANULE;
-                let cell = match space.block(id).kind() {
-                    BlockKind::Small(class) => class.round_down(granule + GRANULE - 1),
-                    _ => 0,
-                };
-                self.finalization_queue.push(space.address_of(id) + cell);
-                marker.mark(space.address_of(id) + cell);
-                dead &= dead - 1;
+        let has_any = &space.has_finalizable[id.index()];
+        if has_any.get() {
+            has_any.set(false);
+            for object in space.finalizable.all_in(id.offset()..id.offset() + BLOCK_SIZE).map(|it| space.base + it) {
+                has_any.set(true);
+                if !tracer.is_marked(object) {
+                    self.finalization_queue.push(object);
+                }
             }
         }
-        space.block(id).has_finalizable.set(any_registered);
     }
 
-    fn account(&mut self, collection: Collection, live: usize) {
-        self.policy.adapt(collection, &self.statistics, live);
-        let statistics = &mut self.statistics;
-        let allocated = core::mem::take(&mut statistics.allocated_since_collection);
-        statistics.allocated_before_collection += allocated;
-        statistics.collections += 1;
-        statistics.full_collections += usize::from(collection == Collection::Full);
-        statistics.live = live;
-        // The margin saves a system call after every collection.
-        let wanted = self.policy.memory_wanted(live, allocated);
-        if self.pool.idle_bytes() > wanted + wanted / 4 {
-            self.pool.trim(wanted);
+    /// Cleans every card, since all survivors are about to be old. Visits those that may lie over old objects.
+    fn clean_cards(&mut self, visit: &mut dyn FnMut(&mut Heap, BlockId, CardSet)) {
+        const PERIOD: usize = Cards::PERIOD / BLOCK_SIZE;
+        let (space, count) = (self.space, self.pool.block_count());
+        for first in 0..count.min(PERIOD) {
+            let Some(cards) = space.cards.take(space.address_of(BlockId::new(first))) else { continue };
+            for id in (first..count).step_by(PERIOD).map(BlockId::new) {
+                if space.block(id).cells().is_none() || space.block(id).live.get() != 0 {
+                    visit(self, id, cards);
+                }
+            }
         }
+    }
+
+    pub(super) fn keep_stack(&mut self, mut stack: AddressStack) {
+        stack.shrink();
+        self.mark_stack = stack;
     }
 }

@@ -14,8 +14,9 @@ use crate::os::memory::AddressStack;
 const WORD: usize = size_of::<usize>();
 
 // The states of an object, in the low bits of its entry.
-const MARKED: usize = 0;
-const UNMARKED: usize = 1;
+const ALIVE: usize = 0;
+/// The full collection under way has found it.
+const REACHED: usize = 1;
 /// Its references dangle, so a stale word that points to it must not bring it back.
 const DEAD: usize = 2;
 
@@ -39,7 +40,7 @@ impl FrozenObjects {
                 if (address as *const usize).read() == 0 {
                     address += WORD;
                 } else {
-                    objects.push(address | MARKED);
+                    objects.push(address | ALIVE);
                     address += size_of_object(address).next_multiple_of(WORD);
                 }
             }
@@ -67,43 +68,48 @@ impl FrozenObjects {
         self.entry(address).map(address_in)
     }
 
-    /// Says whether that is news.
-    #[cold]
-    pub(super) fn mark(&self, object: usize) -> bool {
-        self.entry(object).is_some_and(|entry| change_state(entry, UNMARKED, MARKED))
+    /// Gives the object if that is news.
+    pub(super) fn reach(&self, address: usize) -> Option<usize> {
+        self.entry(address).filter(|entry| change_state(entry, ALIVE, REACHED)).map(address_in)
     }
 
     /// True of every address that is not one of these objects.
-    pub(super) fn is_marked(&self, object: usize) -> bool {
-        self.entry(object).is_none_or(|entry| entry.load(Relaxed) % WORD == MARKED)
+    pub(super) fn is_reached(&self, object: usize) -> bool {
+        self.entry(object).is_none_or(|entry| state_of(entry) == REACHED)
     }
 
-    pub(super) fn marked(&self) -> impl Iterator<Item = usize> + use<> {
-        self.entries.iter().filter(|entry| entry.load(Relaxed) % WORD == MARKED).map(address_in)
+    pub(super) fn is_dead(&self, object: usize) -> bool {
+        self.entry(object).is_some_and(|entry| state_of(entry) == DEAD)
     }
 
-    pub(super) fn clear_marks(&self) {
-        for entry in self.entries {
-            change_state(entry, MARKED, UNMARKED);
-        }
+    pub(super) fn alive(&self) -> impl Iterator<Item = usize> + use<> {
+        self.entries.iter().filter(|entry| state_of(entry) != DEAD).map(address_in)
+    }
+
+    pub(super) fn reached(&self) -> impl Iterator<Item = usize> + use<> {
+        self.entries.iter().filter(|entry| state_of(entry) == REACHED).map(address_in)
+    }
+
+    pub(super) fn forget_reached(&self) {
+        self.entries.iter().for_each(|entry| _ = change_state(entry, REACHED, ALIVE));
     }
 
     pub(super) fn sweep(&self) {
-        for entry in self.entries {
-            change_state(entry, UNMARKED, DEAD);
-        }
+        self.entries.iter().for_each(|entry| _ = change_state(entry, ALIVE, DEAD));
+        self.forget_reached();
     }
+}
+
+fn state_of(entry: &AtomicUsize) -> usize {
+    entry.load(Relaxed) % WORD
 }
 
 fn address_in(entry: &AtomicUsize) -> usize {
     entry.load(Relaxed) & !(WORD - 1)
 }
 
-/// Says whether the entry was in that state. Only the collector writes entries.
+/// Says whether the entry was in that state.
 fn change_state(entry: &AtomicUsize, from: usize, to: usize) -> bool {
-    let applies = entry.load(Relaxed) % WORD == from;
-    if applies {
-        entry.store(address_in(entry) | to, Relaxed);
-    }
-    applies
+    let address = address_in(entry);
+    state_of(entry) == from && entry.compare_exchange(address | from, address | to, Relaxed, Relaxed).is_ok()
 }

@@ -8,8 +8,7 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use cilc_abi::heap::KeptSlot;
 
-use super::Collection;
-use super::mark::Marker;
+use super::tracer::Tracer;
 use crate::os::futex::Mutex;
 use crate::os::memory::{self, PAGE_SIZE};
 
@@ -93,17 +92,17 @@ impl Handle {
     }
 
     /// Marks what a target that is marked keeps alive, and says whether any of that is news.
-    fn mark_dependents(&self, marker: &mut Marker) -> bool {
+    fn mark_dependents(&self, tracer: &mut dyn Tracer) -> bool {
         let dependent = self.dependent.load(Relaxed);
         if self.is(HandleKind::Dependent) {
-            return marker.mark(dependent);
+            return tracer.mark(dependent);
         }
         let mut is_news = false;
         // SAFETY: see `HandleKind::Keeper`. A link is complete before it joins the list.
         unsafe {
             let mut next = (dependent as *const usize).read_volatile();
             while let Some(slot) = (next as *const KeptSlot).as_ref() {
-                is_news |= marker.mark((slot.address as *const usize).read_volatile());
+                is_news |= tracer.mark((slot.address as *const usize).read_volatile());
                 next = slot.next;
             }
         }
@@ -157,42 +156,42 @@ impl Handles {
         core::iter::successors(follow(&self.pages), move |page| follow(&page.next))
     }
 
-    /// Visits the handles with a target that this collection may affect.
-    fn for_each(&self, collection: Collection, mut visit: impl FnMut(&Handle)) {
-        for page in self.pages().filter(|page| collection == Collection::Full || page.stored_to.load(Relaxed)) {
-            page.handles.iter().filter(|handle| handle.target() != 0).for_each(&mut visit);
-        }
+    /// The handles with a target that a collection may affect.
+    fn affected(&self, is_minor: bool) -> impl Iterator<Item = &'static Handle> {
+        let pages = self.pages().filter(move |page| !is_minor || page.stored_to.load(Relaxed));
+        pages.flat_map(|page| &page.handles).filter(|handle| handle.target() != 0)
     }
 
-    pub(super) fn mark_strong(&self, collection: Collection, marker: &mut Marker) {
-        self.for_each(collection, |handle| {
-            let is_spared = handle.is(HandleKind::Keeper) && collection == Collection::Minor;
+    pub(super) fn mark_strong(&self, tracer: &mut dyn Tracer) {
+        let is_minor = tracer.is_minor();
+        self.affected(is_minor).for_each(|handle| {
+            let is_spared = handle.is(HandleKind::Keeper) && is_minor;
             if handle.is(HandleKind::Strong) || handle.is(HandleKind::Pinned) || handle.has_count() || is_spared {
-                marker.mark(handle.target());
+                tracer.mark(handle.target());
             }
         });
     }
 
-    /// Traces until no dependent handle has a marked target and an unmarked dependent.
+    /// Traces until no dependent handle has a marked target and an unmarked dependent. False if the time runs out first.
     #[inline(never)]
-    pub(super) fn trace_with_dependents(&self, collection: Collection, marker: &mut Marker) {
-        marker.trace();
-        let mut changed = true;
-        while core::mem::take(&mut changed) {
-            self.for_each(collection, |handle| {
+    pub(super) fn trace_with_dependents(&self, tracer: &mut dyn Tracer) -> bool {
+        let (mut has_time, mut changed) = (tracer.trace(), true);
+        while has_time && core::mem::take(&mut changed) {
+            self.affected(tracer.is_minor()).for_each(|handle| {
                 let has_dependents = handle.is(HandleKind::Dependent) || handle.is(HandleKind::Keeper);
-                if has_dependents && marker.is_marked(handle.target()) && handle.mark_dependents(marker) {
-                    marker.trace();
+                if has_dependents && tracer.is_marked(handle.target()) && handle.mark_dependents(tracer) {
+                    has_time = has_time && tracer.trace();
                     changed = true;
                 }
             });
         }
+        has_time
     }
 
     #[inline(never)]
-    pub(super) fn clear_dead(&self, collection: Collection, marker: &Marker, kinds: &[HandleKind]) {
-        self.for_each(collection, |handle| {
-            if kinds.iter().any(|&kind| handle.is(kind)) && !marker.is_marked(handle.target()) {
+    pub(super) fn clear_dead(&self, tracer: &dyn Tracer, kinds: &[HandleKind]) {
+        self.affected(tracer.is_minor()).for_each(|handle| {
+            if kinds.iter().any(|&kind| handle.is(kind)) && !tracer.is_marked(handle.target()) {
                 handle.target.store(0, Relaxed);
                 handle.dependent.store(0, Relaxed);
             }

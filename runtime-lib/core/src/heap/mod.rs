@@ -1,101 +1,140 @@
-//! The collector: generational, non-moving, with sticky mark bits.
+//! The collector: generational, concurrent and non-moving, with sticky mark bits.
 //!
-//! The heap is an array of 32 KB blocks. A block holds cells of one size class, or is part of one large object. A
-//! marked object is old, and stays marked until the next full collection; everything else is young or free. A minor
-//! collection therefore traces only from the roots and from the dirty cards of old objects, and promotes all that it
-//! reaches. Sweeping only counts marks: an [`Allocator`] finds and zeroes the free cells when it needs them.
+//! The heap is an array of pages. A large object has its own, and the others lie in blocks of 32 KB that are cut into
+//! cells of one size. A marked object is old; everything else is young or free. A minor collection therefore traces only
+//! from the roots and from the dirty cards of old objects, and promotes all that it reaches. A full one fills a second
+//! set of marks, which then takes the place of the first. Sweeping only counts marks: an [`Allocator`] finds and zeroes
+//! the free cells when it needs them.
 //!
-//! Nothing here knows of threads. The caller holds a lock round the [`Heap`], and sees to it that during a collection
-//! no thread is using an [`Allocator`] or storing to a handle.
+//! | Modules | Job |
+//! |---|---|
+//! | `space`, `block`, `bitmap`, `cards`, `lookup` | The side tables, and finding objects in them |
+//! | `pool`, `shelves`, `supply`, `allocator`, `classes` | From free pages to objects |
+//! | `collect`, `cycle` | The phases of a pause, and of a concurrent collection |
+//! | `roots`, `minor`, `full`, `worklist`, `tracer` | Marking |
+//! | `handles`, `frozen`, `keepers` | What else keeps objects alive |
+//! | `sweep`, `policy`, `record`, `verify` | Freeing, deciding, reporting and checking |
+//!
+//! Nothing here starts or stops a thread. The caller holds a lock round the [`Heap`], and sees to it that during a
+//! collection no thread is using an [`Allocator`] or storing to a handle. [`Marking`] needs no lock.
 
 mod allocator;
 mod bitmap;
+mod block;
 mod cards;
 mod classes;
 mod collect;
+mod cycle;
 mod frozen;
+mod full;
 mod handles;
 mod keepers;
-mod mark;
+mod lookup;
+mod minor;
 mod object;
 mod policy;
 mod pool;
+mod record;
+mod roots;
+mod shelves;
 mod space;
+mod supply;
 mod sweep;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod tracer;
+mod verify;
+mod worklist;
+
+use core::ops::Range;
 
 pub use allocator::Allocator;
+pub use block::BLOCK_SIZE;
 pub use cards::Cards;
 pub use classes::SizeClass;
 pub use frozen::FrozenObjects;
+pub use full::Marking;
 pub use handles::{Handle, HandleKind, Handles};
 pub use keepers::Keepers;
-pub use mark::Roots;
 pub use object::Header;
-pub use space::{BLOCK_SIZE, Space};
+pub use policy::{Latency, Settings};
+pub use record::{Record, Statistics};
+pub use roots::Roots;
+pub use space::Space;
 
 use crate::os::memory::AddressStack;
-use policy::Policy;
-use pool::BlockPool;
-use space::{BlockId, BlockKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Collection {
+    /// It also takes a concurrent collection further, and starts one if that is due.
     Minor,
-    Full,
+    /// A minor one that starts a concurrent one, unless that is under way.
+    Concurrent,
+    /// A full one, all in one pause.
+    Blocking,
 }
 
 pub struct Heap {
     space: Space,
-    pool: BlockPool,
-    /// Per size class, a list of the blocks with enough free cells to be worth reusing.
-    reusable: [Option<BlockId>; SizeClass::COUNT],
-    policy: Policy,
+    pool: pool::PagePool,
+    shelves: shelves::Shelves,
+    policy: policy::Policy,
+    marking: &'static Marking,
+    cycle: Option<cycle::Cycle>,
+    /// How long the first pause of the latest cycle took.
+    first_pause: u64,
+    /// The indices of the blocks in which young objects may start.
+    young_blocks: AddressStack,
+    /// The indices of the blocks that have not been swept since the last full collection.
+    unswept: Range<usize>,
+    /// Idle pages are on their way back to the system.
+    is_trimming: bool,
+    roots: AddressStack,
     mark_stack: AddressStack,
     /// Unreachable objects that are kept for their finalizers.
     finalization_queue: AddressStack,
     pub frozen: FrozenObjects,
     pub keepers: Keepers,
     pub statistics: Statistics,
-    /// Overwrites what is freed, so that a lost object shows at once.
-    pub poison: bool,
-}
-
-/// Sizes are in bytes.
-#[repr(C)]
-#[derive(Clone, Copy, Default)]
-pub struct Statistics {
-    pub collections: usize,
-    pub full_collections: usize,
-    /// What the last collection left.
-    pub live: usize,
-    pub allocated_since_collection: usize,
-    pub allocated_before_collection: usize,
+    /// By [`record::Kind`].
+    pub records: [Record; 3],
+    /// Overwrites what is freed, mixes blocks whenever it can, and verifies each full collection.
+    pub is_stressed: bool,
 }
 
 impl Heap {
-    pub fn new(space: Space) -> Heap {
+    pub fn new(space: Space, marking: &'static Marking) -> Heap {
         Heap {
             space,
-            pool: BlockPool::new(space),
-            reusable: [None; SizeClass::COUNT],
-            policy: Policy::new(),
+            pool: pool::PagePool::new(space),
+            shelves: shelves::Shelves::new(space),
+            policy: policy::Policy::new(),
+            marking,
+            cycle: None,
+            first_pause: 0,
+            young_blocks: AddressStack::default(),
+            unswept: 0..0,
+            is_trimming: false,
+            roots: AddressStack::default(),
             mark_stack: AddressStack::default(),
             finalization_queue: AddressStack::default(),
             frozen: FrozenObjects::default(),
             keepers: Keepers::default(),
             statistics: Statistics::default(),
-            poison: false,
+            records: Default::default(),
+            is_stressed: false,
         }
     }
 
-    /// Caps the bytes in blocks that are in use.
-    pub fn set_limit(&mut self, limit: usize) {
-        self.pool.set_limit(limit);
-        self.policy.set_limit(limit);
+    pub fn settings(&self) -> Settings {
+        self.policy.settings
+    }
+
+    pub fn configure(&mut self, settings: Settings) {
+        self.pool.set_limit(settings.limit);
+        self.policy.settings = settings;
     }
 
     /// The memory that the heap has touched and not given back.
@@ -108,54 +147,29 @@ impl Heap {
         self.policy.due(&self.statistics, size, threads)
     }
 
+    /// The full collection to run when nobody needs its result at once.
+    pub fn gentlest_full_collection(&self) -> Collection {
+        if self.policy.blocks(self.statistics.old.all) { Collection::Blocking } else { Collection::Concurrent }
+    }
+
+    /// Whether other threads should be there to mark, for a cycle that is under way or for this collection.
+    pub fn wants_workers(&self, collection: Collection) -> bool {
+        let is_long = collection == Collection::Blocking && !self.policy.is_small(self.statistics.old.all);
+        self.is_marking() || self.policy.settings.markers > 1 && (is_long || self.is_stressed)
+    }
+
+    /// Lets this much be allocated in all before the next collection. Zero ends that.
     pub fn postpone_collection(&mut self, size: usize) {
-        self.policy.postpone(size);
+        self.policy.postponement = size;
     }
 
-    /// Takes the allocator's exhausted block of this class, and counts what it has allocated.
-    pub fn take_back_block(&mut self, allocator: &mut Allocator, class: SizeClass) {
-        if let Some(id) = allocator.give_up(class) {
-            self.space.block(id).owned.set(false);
-        }
-        let total = &mut self.statistics.allocated_since_collection;
-        *total = total.saturating_add_signed(allocator.take_unreported());
+    pub fn is_postponed(&self) -> bool {
+        self.policy.postponement != 0
     }
 
-    /// Takes all of an allocator's blocks. Its thread must not be in the middle of an inline allocation.
-    pub fn take_back_blocks(&mut self, allocator: &mut Allocator) {
-        SizeClass::all().for_each(|class| self.take_back_block(allocator, class));
-    }
-
-    /// Gives the allocator, which has no block of this class, one with a free cell. False if the heap is full.
-    pub fn lend_block(&mut self, allocator: &mut Allocator, class: SizeClass) -> bool {
-        let id = if let Some(id) = self.reusable[class.index()] {
-            self.reusable[class.index()] = self.space.block(id).next_reusable();
-            id
-        } else {
-            let Some(id) = self.pool.take(1) else { return false };
-            self.space.block(id).set_kind(BlockKind::Small(class));
-            self.space.block(id).written.set(true);
-            id
-        };
-        let block = self.space.block(id);
-        block.owned.set(true);
-        block.young.set(true);
-        allocator.adopt(class, id);
-        true
-    }
-
-    /// Sets blocks aside for an object too large for any class. No collection may run until it is initialised.
-    pub fn reserve_large(&mut self, allocator: &mut Allocator, size: usize) -> Option<LargeObject> {
-        let count = size.div_ceil(BLOCK_SIZE);
-        let first = self.pool.take(count)?;
-        self.space.block(first).set_kind(BlockKind::Large { blocks: count });
-        self.space.block(first).young.set(true);
-        for distance in 1..count {
-            self.space.block(first.plus(distance)).set_kind(BlockKind::Continuation { distance });
-        }
-        allocator.count_large(size);
-        self.statistics.allocated_since_collection += count * BLOCK_SIZE;
-        Some(LargeObject { space: self.space, first, size })
+    /// Has the finalizer of a registered object run, though it is alive.
+    pub fn finalize_early(&mut self, object: usize) {
+        self.finalization_queue.push(object);
     }
 
     /// The next object whose finalizer should run.
@@ -165,34 +179,6 @@ impl Heap {
     }
 
     pub fn pending_finalizers(&self) -> usize {
-        self.finalization_queue.as_slice().len()
-    }
-
-    /// Returns every free block to the system.
-    pub fn release_free_memory(&mut self) {
-        self.pool.trim(0);
-    }
-}
-
-/// The blocks of a large object, which can be zeroed without the heap's lock.
-pub struct LargeObject {
-    space: Space,
-    first: BlockId,
-    size: usize,
-}
-
-impl LargeObject {
-    pub fn initialize(self, header: Header) -> usize {
-        let object = self.space.address_of(self.first);
-        for offset in (0..self.size).step_by(BLOCK_SIZE) {
-            let block = self.space.block(self.first.plus(offset / BLOCK_SIZE));
-            if block.written.get() {
-                // SAFETY: the block belongs to this object.
-                unsafe { ((object + offset) as *mut u8).write_bytes(0, BLOCK_SIZE.min(self.size - offset)) };
-            }
-            block.written.set(true);
-        }
-        // SAFETY: the object is zeroed and not yet shared.
-        unsafe { header.write(object) }
+        self.finalization_queue.len()
     }
 }

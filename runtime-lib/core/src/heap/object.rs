@@ -1,6 +1,8 @@
 //! An object's header, and the references in it.
 
 use core::ops::Range;
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::Relaxed;
 
 use cilc_abi::object::{BASE_SIZE_EXCESS, FIELDS_OFFSET, LENGTH_OFFSET};
 use cilc_abi::types::{MethodTable, ReferenceMap, flags};
@@ -27,10 +29,28 @@ impl Header {
     }
 }
 
+/// Zero for a cell that holds no object.
+///
+/// # Safety
+/// The address is that of a cell or a large object.
+#[inline(always)]
+pub unsafe fn type_word(object: usize) -> usize {
+    // SAFETY: by the contract.
+    unsafe { (object as *const usize).read() }
+}
+
+/// # Safety
+/// `object` is an object with a type.
+pub unsafe fn has_references(object: usize) -> bool {
+    // SAFETY: by the contract.
+    unsafe { (**(object as *const *const MethodTable)).references.0 != 0 }
+}
+
 /// Without the spare bytes at the end of an array.
 ///
 /// # Safety
 /// `object` is an object with a type.
+#[inline(always)]
 pub unsafe fn size_of_object(object: usize) -> usize {
     // SAFETY: by the contract. Even the smallest object has room for a length.
     let (table, length) =
@@ -45,7 +65,7 @@ const ONE_REFERENCE: usize = 0b11;
 /// Visits the references, null or not, that the object holds at the addresses `within`, and perhaps others of its own.
 ///
 /// # Safety
-/// `object` is an object with a type, and no thread is changing it.
+/// `object` is an object with a type.
 #[inline(always)]
 pub unsafe fn for_each_reference(object: usize, within: Range<usize>, mut visit: impl FnMut(usize)) {
     // SAFETY: the method table describes the object, so every address read lies inside it.
@@ -67,7 +87,7 @@ pub unsafe fn for_each_reference(object: usize, within: Range<usize>, mut visit:
         }
         while element < end {
             if table.references.0 == ONE_REFERENCE {
-                visit((element as *const usize).read());
+                visit(load(element));
             } else {
                 for_each_in_map(element, table.references, &mut visit);
             }
@@ -83,14 +103,21 @@ unsafe fn for_each_in_map(fields: usize, map: ReferenceMap, visit: &mut impl FnM
         if map.0 & 1 != 0 {
             let mut words = map.0 >> 1;
             while words != 0 {
-                visit((fields as *const usize).add(words.trailing_zeros() as usize).read());
+                visit(load(fields + 8 * words.trailing_zeros() as usize));
                 words &= words - 1;
             }
         } else {
             let list = map.0 as *const u32;
             for &offset in core::slice::from_raw_parts(list.add(1), list.read() as usize) {
-                visit(((fields + offset as usize) as *const usize).read());
+                visit(load(fields + offset as usize));
             }
         }
     }
+}
+
+/// The program may be storing to the slot meanwhile.
+#[inline(always)]
+unsafe fn load(slot: usize) -> usize {
+    // SAFETY: callers pass a reference's slot, which is aligned.
+    unsafe { AtomicUsize::from_ptr(slot as *mut usize).load(Relaxed) }
 }

@@ -1,72 +1,191 @@
-//! When to collect, and how much memory to hold on to. Sizes are in bytes.
+//! When to collect, and how much memory to hold on to. Sizes are in bytes, and times in nanoseconds.
 
+use super::block::BLOCK_SIZE;
 use super::{Collection, Statistics};
 
 const MB: usize = 1 << 20;
 /// A small nursery stays in the cache; a large one gives objects time to die.
 const MIN_BUDGET: usize = 4 * MB;
-const MAX_BUDGET: usize = 32 * MB;
-/// Stopping a thread has a price, so each further one earns a larger nursery, up to [`MAX_BUDGET`] more.
+/// Beyond this the nursery takes its room from the old objects', up to half of what the two have together. That split
+/// gives the fewest full collections, if as much survives each minor one.
+const AMPLE_BUDGET: usize = 32 * MB;
+const MAX_BUDGET: usize = 128 * MB;
+/// Stopping a thread has a price, so each further one earns a larger nursery, up to [`AMPLE_BUDGET`] more.
 const BUDGET_PER_THREAD: usize = 2 * MB;
-/// The old generation may grow by half, or by this, between full collections.
+/// The nursery shrinks while its collections take longer than this.
+const PAUSE_TARGET: u64 = 8_000_000;
+/// The least that the old objects may grow by between full collections.
 const MIN_OLD_GROWTH: usize = 24 * MB;
+/// The part of a heap beyond this misses the caches as it is marked, and so earns twice the room.
+const LARGE_HEAP: usize = 384 * MB;
+/// One thread marks a heap in a few milliseconds if it last had less than this alive, and is under four times that now.
+const SMALL_HEAP: usize = 16 * MB;
+/// How long a pause tries to finish a cycle, at first.
+const TIME_TO_FINISH: u64 = 2_000_000;
+/// What a block costs a thread that must help the markers, at first, and the least and most that it pays at once.
+const PRICE_OF_BLOCK: u64 = 15_000;
+const PAYMENT: core::ops::Range<u64> = 100_000..1_000_000;
+
+/// What the program and its host have asked for.
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// The most that the pages in use may come to.
+    pub limit: usize,
+    pub nursery: Option<usize>,
+    /// From 0 to 9, as for `System.GC.ConserveMemory`.
+    pub thrift: usize,
+    pub retains_memory: bool,
+    pub latency: Latency,
+    /// How many threads can mark at once.
+    pub markers: usize,
+}
+
+/// The values of `GCLatencyMode`.
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Latency {
+    /// Full collections block.
+    Batch,
+    Interactive,
+    /// Full collections are put off.
+    Low,
+    /// Even a small heap is collected concurrently.
+    #[expect(dead_code, reason = "only managed code asks for it")]
+    SustainedLow,
+}
 
 pub struct Policy {
+    pub settings: Settings,
     /// What may be allocated between collections.
     budget: usize,
-    /// The size of the old generation that calls for a full collection.
-    full_threshold: usize,
-    /// Added to the budget until the next collection.
-    postponement: usize,
-    limit: usize,
+    /// What the last full collection left.
+    live: usize,
+    /// The most that a recent one has left.
+    recent_peak: usize,
+    /// How much the old objects grew during the last concurrent one.
+    growth_in_cycle: usize,
+    /// What was last allocated between two collections.
+    last_allocated: usize,
+    /// What may be allocated before the next collection, if that is more than the budget.
+    pub postponement: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        let latency = Latency::Interactive;
+        Settings { limit: usize::MAX, nursery: None, thrift: 0, retains_memory: false, latency, markers: 1 }
+    }
 }
 
 impl Policy {
     pub fn new() -> Policy {
-        Policy { budget: MIN_BUDGET, full_threshold: MIN_OLD_GROWTH, postponement: 0, limit: usize::MAX }
-    }
-
-    pub fn set_limit(&mut self, limit: usize) {
-        self.limit = limit;
-    }
-
-    pub fn postpone(&mut self, size: usize) {
-        self.postponement = size;
+        let settings = Settings::default();
+        Policy { settings, budget: MIN_BUDGET, live: 0, recent_peak: 0, growth_in_cycle: 0, last_allocated: 0, postponement: 0 }
     }
 
     pub fn due(&self, statistics: &Statistics, size: usize, threads: usize) -> Option<Collection> {
-        let budget = self.budget + (threads.saturating_sub(1) * BUDGET_PER_THREAD).min(MAX_BUDGET);
-        let allocated = statistics.allocated_since_collection;
+        let for_threads = (threads.saturating_sub(1) * BUDGET_PER_THREAD).min(AMPLE_BUDGET);
+        let budget = self.settings.nursery.unwrap_or(self.budget + for_threads).min(self.settings.limit / 4);
+        let (allocated, old) = (statistics.allocated_since_collection, statistics.old.all);
         // Collecting before a huge object is pointless if there is next to nothing to free.
-        let is_due = allocated + size.min(allocated) > budget.min(self.limit / 4) + self.postponement;
-        is_due.then_some(if statistics.live > self.full_threshold { Collection::Full } else { Collection::Minor })
+        let is_due = allocated + size.min(allocated) > budget.max(self.postponement);
+        is_due.then(|| if self.is_past_goal(old) && self.blocks(old) { Collection::Blocking } else { Collection::Minor })
     }
 
-    /// Learns from a collection that left `live`. The statistics are still those from before it.
-    pub fn adapt(&mut self, collection: Collection, before: &Statistics, live: usize) {
-        self.postponement = 0;
-        match collection {
-            Collection::Full => self.full_threshold = live + (live / 2).max(MIN_OLD_GROWTH),
-            Collection::Minor => {
-                let promoted = live.saturating_sub(before.live);
-                if promoted > before.allocated_since_collection / 16 {
-                    self.budget *= 2;
-                } else if promoted < before.allocated_since_collection / 128 {
-                    self.budget -= self.budget / 8;
-                }
-            }
+    pub fn is_small(&self, old: usize) -> bool {
+        self.live < SMALL_HEAP && old < 4 * SMALL_HEAP
+    }
+
+    /// Whether a full collection would stop the program throughout.
+    pub fn blocks(&self, old: usize) -> bool {
+        match self.settings.latency {
+            Latency::Batch => true,
+            Latency::Interactive => self.is_small(old),
+            Latency::Low | Latency::SustainedLow => false,
         }
+    }
+
+    /// A cycle starts early enough to end at the goal, if it goes as the last did.
+    pub fn wants_cycle(&self, statistics: &Statistics, used: usize) -> bool {
+        let (old, headroom, limit) = (statistics.old.all, self.headroom(), self.settings.limit);
+        let lead = (self.growth_in_cycle + self.growth_in_cycle / 8).clamp(headroom / 3, headroom / 4 * 3);
+        let is_near_limit = used > limit / 3 * 2 && old > self.live + limit / 16;
+        !self.blocks(old) && (old + lead > self.live + headroom || is_near_limit)
+    }
+
+    pub fn is_past_goal(&self, old: usize) -> bool {
+        old > self.live + self.headroom()
+    }
+
+    fn usual_growth(&self) -> usize {
+        (self.live / 2).clamp(MIN_OLD_GROWTH, MIN_OLD_GROWTH + (self.live + self.live.saturating_sub(LARGE_HEAP)) / 4)
+    }
+
+    /// How much the old objects may grow between the ends of two full collections.
+    fn headroom(&self) -> usize {
+        let Settings { thrift, latency, limit, .. } = self.settings;
+        // A heap that swings between two sizes need not be marked again and again on each way up.
+        let swing = (self.recent_peak - self.live).min(3 * self.usual_growth());
+        let shared = (self.usual_growth() + swing).saturating_sub(self.budget.saturating_sub(AMPLE_BUDGET));
+        let usual = shared.max(MIN_OLD_GROWTH) / 10 * (10 - thrift);
+        let wanted = if latency == Latency::Low { 4 * usual } else { usual };
+        wanted.min((limit.saturating_sub(self.live) / 2).max(MIN_BUDGET))
+    }
+
+    /// Adds the price of an allocation to a debt, and gives how much of that is to be paid now. The price rises as the
+    /// heap nears its goal, and as attempts to finish fail, so every cycle ends.
+    pub fn charge(&self, debt: &mut u64, old: usize, size: usize, attempts: u32) -> Option<u64> {
+        let excess = old.saturating_sub(self.live + self.headroom() / 3 * 2);
+        let urgency = excess.div_ceil(self.headroom() / 12) + attempts as usize / 2;
+        *debt += (PRICE_OF_BLOCK << urgency.checked_sub(1)?.min(6)) * (size / BLOCK_SIZE).max(1) as u64;
+        (*debt >= PAYMENT.start).then(|| core::mem::take(debt).min(PAYMENT.end))
+    }
+
+    /// It grows only if the program keeps storing faster than the markers scan, and memory is running out.
+    pub fn time_to_finish(&self, late_attempts: u32) -> u64 {
+        TIME_TO_FINISH << (late_attempts / 4).min(20)
+    }
+
+    pub fn note_collection(&mut self, allocated: usize) {
+        (self.postponement, self.last_allocated) = (0, allocated);
+    }
+
+    /// Learns from a minor collection.
+    pub fn adapt_nursery(&mut self, allocated: usize, promoted: usize, pause: u64) {
         // Every minor collection reads the cards of the whole heap, so a large heap must have them less often.
-        self.budget = self.budget.clamp(MIN_BUDGET, MAX_BUDGET).max(live / 16);
+        let is_frequent = self.budget < (self.live / 32).min(AMPLE_BUDGET);
+        if pause > PAUSE_TARGET {
+            self.budget = self.budget / 256 * (256 * PAUSE_TARGET / pause).max(128) as usize;
+        } else if allocated < self.budget / 2 {
+            // Something other than the budget brought it on.
+        } else if promoted > allocated / 16 || is_frequent {
+            self.budget += if pause < PAUSE_TARGET / 2 { self.budget } else { self.budget / 16 };
+        } else if promoted < allocated / 128 {
+            self.budget -= self.budget / 8;
+        }
+        let most = self.usual_growth().midpoint(AMPLE_BUDGET).clamp(AMPLE_BUDGET, MAX_BUDGET);
+        self.budget = self.budget.clamp(MIN_BUDGET, most);
+    }
+
+    /// Learns from a full collection. A blocking one has no growth, and is mostly asked for when a phase is over.
+    pub fn adapt_goal(&mut self, live: usize, growth_in_cycle: Option<usize>) {
+        (self.live, self.growth_in_cycle) = (live, growth_in_cycle.unwrap_or(0));
+        self.recent_peak = live.max(growth_in_cycle.map_or(0, |_| self.recent_peak / 16 * 15));
     }
 
     /// How much may lie unused in fragmented blocks. A limit, which is for tight memory, leaves next to nothing.
-    pub fn tolerated_waste(&self, live: usize) -> usize {
-        MIN_BUDGET.max(live / 16).min(self.limit / 256)
+    pub fn tolerated_waste(&self) -> usize {
+        MIN_BUDGET.max(self.live / 16).min(self.settings.limit / 256)
     }
 
     /// How much free memory will be needed again before the next full collection.
-    pub fn memory_wanted(&self, live: usize, last_allocated: usize) -> usize {
-        self.full_threshold.saturating_sub(live) + self.budget.max(last_allocated)
+    pub fn memory_wanted(&self) -> usize {
+        let nursery = self.settings.nursery.unwrap_or(self.budget).max(self.last_allocated);
+        if self.settings.retains_memory { usize::MAX / 2 } else { self.headroom() + nursery }
+    }
+
+    /// The margin saves a system call after every collection.
+    pub fn is_excess(&self, idle: usize) -> bool {
+        idle / 5 * 4 > self.memory_wanted()
     }
 }

@@ -1,73 +1,72 @@
 //! The heap's address range and its side tables: the part that any thread may look at without the lock.
 
-use core::num::NonZeroU32;
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
-use super::bitmap::{Bitmap, GRANULE, WORD_SPAN};
-use super::{Cards, SizeClass};
-use crate::os::memory;
+use super::Cards;
+use super::bitmap::{Bitmap, Marks, WORD_SPAN};
+use super::block::{BLOCK_SIZE, Block, BlockId, Flag};
+use crate::os::memory::{self, PAGE_SIZE};
 
-pub const BLOCK_SIZE: usize = 32 * 1024;
-/// The heap's address and size are multiples of this: a huge page, and a whole word of `blocks_in_use`.
+/// The heap's address and size are multiples of this, which is a huge page.
 const UNIT: usize = 64 * BLOCK_SIZE;
 
 #[derive(Clone, Copy)]
 pub struct Space {
     pub(super) base: usize,
     pub(super) size: usize,
-    blocks: &'static [Block],
-    pub(super) marks: Bitmap,
+    marks: &'static [AtomicU64],
+    /// Which of the two sets of marks says what is old. The other is that of the full collection to come.
+    pub(super) side: &'static Flag,
     /// The objects whose finalizers are still to run.
-    pub(super) finalizable: Bitmap,
-    /// A bit per block, for the pool.
-    pub(super) blocks_in_use: &'static [AtomicU64],
+    pub(super) finalizable: Bitmap<1>,
+    /// In a mixed block, the last word of each object's cell. The bits between objects are stale.
+    pub(super) ends: Bitmap<1>,
+    /// A bit per page, for the pool.
+    pub(super) pages_in_use: &'static [AtomicU64],
+    /// A bit per page that may be resident and not zero.
+    pub(super) pages_written: &'static [AtomicU64],
+    blocks: &'static [Block],
+    /// See [`Page`].
+    pages: &'static [AtomicU32],
+    /// By block: see [`age`]. It is apart from the blocks so that it stays in the cache, however large the heap.
+    pub(super) ages: &'static [AtomicU8],
+    /// By block.
+    pub(super) has_finalizable: &'static [Flag],
     pub(super) cards: &'static Cards,
 }
 
-/// One more than the block's index, so that zeroed memory holds `None`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct BlockId(NonZeroU32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BlockKind {
-    Free,
-    Small(SizeClass),
-    /// The start of a large object.
-    Large {
-        blocks: usize,
-    },
-    /// The rest of one, this many blocks after its start.
-    Continuation {
-        distance: usize,
-    },
+/// Whether young objects start in a block.
+pub mod age {
+    pub const OLD: u8 = 0;
+    pub const YOUNG: u8 = 1;
+    /// The collection under way has promoted some.
+    pub const SURVIVING: u8 = 2;
 }
 
-/// All zeroes describes a free block that was never touched. Fields are written by the block's owner or under the lock.
-pub struct Block {
-    kind: AtomicU32,
-    next_reusable: AtomicU32,
-    /// The bytes in marked cells at the last sweep.
-    pub live: Offset,
-    /// In this range, an unmarked cell is a young object or has a zero type word. Elsewhere it is stale garbage.
-    pub fresh_start: Offset,
-    pub fresh_end: Offset,
-    /// The start of the owner's current run, which ends at `fresh_end`.
-    pub run_start: Offset,
-    /// An allocator is taking cells from it.
-    pub owned: Flag,
-    /// It may hold young objects.
-    pub young: Flag,
-    /// Its memory may be resident and not zero.
-    pub written: Flag,
-    pub has_finalizable: Flag,
-    /// At the last sweep its free cells lay in runs so short that allocating from them is slow.
-    pub fragmented: Flag,
+/// What a page is to the large objects.
+#[derive(Clone, Copy)]
+pub enum Page {
+    Other,
+    First { count: usize },
+    Later { distance: usize },
 }
 
-pub struct Offset(AtomicU16);
-pub struct Flag(AtomicBool);
+/// Lays tables end to end.
+struct Tables {
+    next: usize,
+}
+
+impl Tables {
+    /// # Safety
+    /// The memory lasts for good, and zero is a valid `T`.
+    unsafe fn next<T>(&mut self, count: usize) -> &'static [T] {
+        let start = self.next;
+        self.next = (start + count * size_of::<T>()).next_multiple_of(size_of::<u64>());
+        // SAFETY: by the contract.
+        unsafe { core::slice::from_raw_parts(start as *const T, count) }
+    }
+}
 
 impl Space {
     /// Reserves about `size` bytes, or fewer if the system refuses.
@@ -82,27 +81,52 @@ impl Space {
     }
 
     fn reserve_exactly(size: usize, cards: &'static Cards) -> Option<Space> {
-        let (blocks, words) = (size / BLOCK_SIZE, size / WORD_SPAN);
-        let tables_size = 8 * (2 * words + blocks / 64) + blocks * size_of::<Block>();
-        let total = tables_size + UNIT + size;
-        let start = memory::reserve(total)?;
-        // SAFETY: the mapping is new and lasts for good, the tables lie end to end in it, and zero is valid in each.
+        let (blocks, pages, words) = (size / BLOCK_SIZE, size / PAGE_SIZE, size / WORD_SPAN);
+        let tables_size = 8 * (4 * words + 2 * pages / 64 + 1) + 4 * pages + blocks * (size_of::<Block>() + 2);
+        let total = tables_size + 2 * UNIT + size;
+        let reserved = memory::reserve(total)?;
+        let start = reserved.next_multiple_of(UNIT);
+        let mut tables = Tables { next: start };
+        // SAFETY: the mapping is new and lasts for good, it has room for the tables, and zero is valid in each.
         unsafe {
             if !memory::commit(start..start + tables_size) {
-                memory::unmap(start..start + total);
+                memory::unmap(reserved..reserved + total);
                 return None;
             }
-            let bits = core::slice::from_raw_parts(start as *const AtomicU64, 2 * words + blocks / 64);
             Some(Space {
                 base: (start + tables_size).next_multiple_of(UNIT),
                 size,
-                blocks: core::slice::from_raw_parts(bits.as_ptr_range().end.cast(), blocks),
-                marks: Bitmap(&bits[..words]),
-                finalizable: Bitmap(&bits[words..2 * words]),
-                blocks_in_use: &bits[2 * words..],
+                marks: tables.next(2 * words),
+                finalizable: Bitmap(tables.next(words)),
+                ends: Bitmap(tables.next(words)),
+                pages_in_use: tables.next(pages / 64),
+                pages_written: tables.next(pages / 64),
+                side: &tables.next(1)[0],
+                blocks: tables.next(blocks),
+                pages: tables.next(pages),
+                ages: tables.next(blocks),
+                has_finalizable: tables.next(blocks),
                 cards,
             })
         }
+    }
+
+    /// Marking a large heap would otherwise miss the TLB for nearly every object.
+    pub(super) fn prefer_huge_pages_for_marks(&self) {
+        let marks = self.marks.as_ptr_range();
+        memory::prefer_huge_pages(marks.start as usize + UNIT..(marks.end as usize).max(marks.start as usize + UNIT));
+    }
+
+    /// The objects that have survived a collection.
+    #[inline]
+    pub(super) fn old(&self) -> Marks {
+        Bitmap(&self.marks[usize::from(self.side.get())..])
+    }
+
+    /// The objects that the full collection under way has found.
+    #[inline]
+    pub(super) fn reached(&self) -> Marks {
+        Bitmap(&self.marks[usize::from(!self.side.get())..])
     }
 
     /// `None` for null, a frozen object, or anything else outside the heap.
@@ -119,125 +143,43 @@ impl Space {
         self.base + id.offset()
     }
 
-    /// Whether the object is old, or outside the heap. After marking, whether it survives.
+    pub(super) fn page(&self, index: usize) -> Page {
+        match self.pages[index].load(Relaxed) as usize {
+            0 => Page::Other,
+            entry if entry & 1 != 0 => Page::First { count: entry >> 1 },
+            entry => Page::Later { distance: entry >> 1 },
+        }
+    }
+
+    pub(super) fn set_page(&self, index: usize, page: Page) {
+        let entry = match page {
+            Page::Other => 0,
+            Page::First { count } => count << 1 | 1,
+            Page::Later { distance } => distance << 1,
+        };
+        self.pages[index].store(entry as u32, Relaxed);
+    }
+
+    /// Whether the object is old, or outside the heap.
     #[inline]
-    pub fn is_marked(&self, object: usize) -> bool {
-        self.offset_of(object).is_none_or(|offset| self.marks.get(offset))
+    pub fn is_old(&self, object: usize) -> bool {
+        self.offset_of(object).is_none_or(|offset| self.old().get(offset))
     }
 
     pub fn contains(&self, address: usize) -> bool {
         self.offset_of(address).is_some()
     }
 
-    /// The object that an arbitrary word points into, if any.
-    pub(super) fn find_object(&self, address: usize) -> Option<usize> {
-        let offset = self.offset_of(address)?;
-        let id = BlockId::new(offset / BLOCK_SIZE);
-        let block = self.block(id);
-        match block.kind() {
-            BlockKind::Free => None,
-            BlockKind::Large { .. } => Some(self.address_of(id)),
-            BlockKind::Continuation { distance } => Some(self.address_of(id) - distance * BLOCK_SIZE),
-            BlockKind::Small(class) => {
-                let cell = class.round_down(offset % BLOCK_SIZE);
-                let object = self.address_of(id) + cell;
-                let is_fresh = (block.fresh_start.get()..block.fresh_end.get()).contains(&cell);
-                // SAFETY: a fresh cell is committed.
-                let is_young = is_fresh && unsafe { (object as *const usize).read() } != 0;
-                (is_young || self.marks.get(id.offset() + cell)).then_some(object)
-            }
-        }
-    }
-
-    /// The offset in its block of the first marked cell that starts in `start..end`, where `start` is a cell's.
-    #[inline]
-    pub(super) fn next_marked(&self, id: BlockId, class: SizeClass, start: usize, end: usize) -> Option<usize> {
-        if start >= end {
-            return None;
-        }
-        let granule = self.marks.next_set(id.offset() + start, id.offset() + end - 1)? - id.offset();
-        Some(class.round_down(granule + GRANULE - 1)).filter(|&cell| cell < end)
-    }
-
     /// No collection may come between the two steps of this.
     pub fn register_finalizer(&self, object: usize) {
         if let Some(offset) = self.offset_of(object) {
             self.finalizable.set(offset);
-            self.blocks[offset / BLOCK_SIZE].has_finalizable.set(true);
+            self.has_finalizable[offset / BLOCK_SIZE].set(true);
         }
     }
 
     /// Says whether the object was registered.
     pub fn unregister_finalizer(&self, object: usize) -> bool {
         self.offset_of(object).is_some_and(|offset| self.finalizable.clear(offset))
-    }
-}
-
-impl BlockId {
-    pub fn new(index: usize) -> BlockId {
-        BlockId(NonZeroU32::MIN.saturating_add(index as u32))
-    }
-
-    pub fn index(self) -> usize {
-        self.0.get() as usize - 1
-    }
-
-    pub fn offset(self) -> usize {
-        self.index() * BLOCK_SIZE
-    }
-
-    pub fn plus(self, count: usize) -> BlockId {
-        BlockId::new(self.index() + count)
-    }
-}
-
-impl Block {
-    #[inline]
-    pub fn kind(&self) -> BlockKind {
-        let kind = self.kind.load(Relaxed) as usize;
-        match kind & 3 {
-            0 => BlockKind::Free,
-            1 => BlockKind::Small(SizeClass::from_index(kind >> 2)),
-            2 => BlockKind::Large { blocks: kind >> 2 },
-            _ => BlockKind::Continuation { distance: kind >> 2 },
-        }
-    }
-
-    pub fn set_kind(&self, kind: BlockKind) {
-        let kind = match kind {
-            BlockKind::Free => 0,
-            BlockKind::Small(class) => class.index() << 2 | 1,
-            BlockKind::Large { blocks } => blocks << 2 | 2,
-            BlockKind::Continuation { distance } => distance << 2 | 3,
-        };
-        self.kind.store(kind as u32, Relaxed);
-    }
-
-    pub fn next_reusable(&self) -> Option<BlockId> {
-        NonZeroU32::new(self.next_reusable.load(Relaxed)).map(BlockId)
-    }
-
-    pub fn set_next_reusable(&self, next: Option<BlockId>) {
-        self.next_reusable.store(next.map_or(0, |id| id.0.get()), Relaxed);
-    }
-}
-
-impl Offset {
-    pub fn get(&self) -> usize {
-        self.0.load(Relaxed).into()
-    }
-
-    pub fn set(&self, offset: usize) {
-        self.0.store(offset as u16, Relaxed);
-    }
-}
-
-impl Flag {
-    pub fn get(&self) -> bool {
-        self.0.load(Relaxed)
-    }
-
-    pub fn set(&self, value: bool) {
-        self.0.store(value, Relaxed);
     }
 }

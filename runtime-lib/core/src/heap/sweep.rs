@@ -1,115 +1,221 @@
-//! After marking: frees the blocks with no survivor, and lists those worth allocating from again.
+//! After marking: frees what has no survivor, and shelves the blocks that are worth allocating from again.
+//!
+//! The young blocks are swept in the pause. After a full collection the others are swept a few at a time, by whoever
+//! allocates. Until then they only seem fuller than they are, since the marks already say what is free.
 
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::bitmap::{BlockBits, GRANULE};
-use super::space::{BLOCK_SIZE, BlockId, BlockKind};
-use super::{Collection, Heap, SizeClass};
+use super::bitmap::GRANULE;
+use super::block::{BLOCK_SIZE, BlockId, Cells};
+use super::object::type_word;
+use super::pool::BLOCK_PAGES;
+use super::shelves::{Shelf, Shelves};
+use super::space::{Page, age};
+use super::{Heap, SizeClass};
+use crate::os::memory::{self, PAGE_SIZE};
 
 /// As a pointer, this is not canonical, so following it faults.
 pub const POISON: u8 = 0xDD;
 
 /// Each run of free cells costs a call of the allocator, which shorter runs than this do not repay.
 const MIN_MEAN_RUN: usize = 256;
+/// How many blocks one step sweeps, and how many bytes one returns to the system.
+const SWEEP_STEP: usize = 32;
+const TRIM_STEP: usize = 2 << 20;
+/// A sparse block that no allocator wants for this many full collections gives up the pages in its gaps.
+const MAX_NEGLECT: u8 = 2;
 
 impl Heap {
-    /// Gives the bytes that survive.
-    pub(super) fn sweep(&mut self, collection: Collection) -> usize {
-        self.reusable.fill(None);
-        let (mut live, mut waste) = (0, self.policy.tolerated_waste(self.statistics.live));
-        // Backwards, so that the lists start with the lowest address.
-        for id in self.pool.blocks().rev() {
-            let block = self.space.block(id);
-            let may_have_changed = block.young.get() || collection == Collection::Full;
-            live += match block.kind() {
-                BlockKind::Small(class) => self.sweep_small(id, class, may_have_changed, &mut waste),
-                BlockKind::Large { blocks } if may_have_changed => self.sweep_large(id, blocks),
-                BlockKind::Large { blocks } => blocks * BLOCK_SIZE,
-                BlockKind::Free | BlockKind::Continuation { .. } => 0,
-            };
+    /// Does a small part of what a collection left to do. Says whether there may be more.
+    pub fn tidy(&mut self) -> bool {
+        if !self.unswept.is_empty() {
+            self.sweep_more();
+            self.is_trimming = true;
+        } else if self.is_trimming {
+            let (idle, wanted) = (self.pool.idle_bytes(), self.policy.memory_wanted());
+            self.pool.trim(wanted.max(idle.saturating_sub(TRIM_STEP)));
+            self.is_trimming = (wanted + 1..idle).contains(&self.pool.idle_bytes());
         }
-        live
+        self.is_trimming
     }
 
-    /// `waste` is how many more free bytes may be passed over.
-    fn sweep_small(&mut self, id: BlockId, class: SizeClass, may_have_changed: bool, waste: &mut usize) -> usize {
-        let (block, marks) = (self.space.block(id), self.space.marks.of_block(id.index()));
-        if may_have_changed {
-            let words = marks.iter().map(|word| word.load(Relaxed));
-            let cells: u32 = words.filter(|&word| word != 0).map(u64::count_ones).sum();
-            block.live.set(cells as usize * class.cell_size());
-            if block.owned.get() {
-                self.forget_dead_in_run(id, class);
-                return block.live.get();
-            }
-            if self.poison {
-                self.unmarked_cells(id, class, 0..class.capacity()).for_each(|cell| poison(cell, class.cell_size()));
-            }
-            let free = class.capacity() - block.live.get();
-            block.fragmented.set(cells > 0 && free < MIN_MEAN_RUN * count_gaps(marks, class));
-            block.young.set(false);
-            block.fresh_start.set(0);
-            block.fresh_end.set(0);
+    pub fn finish_sweep(&mut self) {
+        while !self.unswept.is_empty() {
+            self.sweep_more();
         }
-        let live = block.live.get();
+    }
+
+    /// Returns every free page to the system, those between objects too.
+    pub fn release_free_memory(&mut self) {
+        self.finish_sweep();
+        for shelf in [Shelf::Sparse, Shelf::Spare, Shelf::Roomy] {
+            self.shelves.all_on(shelf).for_each(|id| self.discard_gaps(id));
+        }
+        self.pool.trim(0);
+    }
+
+    /// Makes what the full collection has reached the old objects.
+    pub(super) fn start_sweep(&mut self) {
+        self.space.side.set(!self.space.side.get());
+        self.shelves = Shelves::new(self.space);
+        self.unswept = 0..self.pool.block_count();
+    }
+
+    pub(super) fn sweep_young(&mut self) {
+        self.shelves.forget_unfinished();
+        let mut young = core::mem::take(&mut self.young_blocks);
+        young.retain(|index| {
+            let id = BlockId::new(index);
+            let stays_young = match self.space.block(id).cells() {
+                Some(cells) => self.sweep_small(id, cells),
+                None => self.sweep_large(id),
+            };
+            self.space.ages[index].store(if stays_young { age::YOUNG } else { age::OLD }, Relaxed);
+            stays_young
+        });
+        self.young_blocks = young;
+    }
+
+    fn sweep_more(&mut self) {
+        for _ in 0..SWEEP_STEP {
+            let Some(id) = self.unswept.next().map(BlockId::new) else { return };
+            self.space.reached().clear_block(id.offset());
+            let block = self.space.block(id);
+            match block.cells() {
+                _ if self.space.ages[id.index()].load(Relaxed) != age::OLD => {}
+                Some(_) if block.swept_side.get() == self.space.side.get() => {}
+                Some(cells) => {
+                    let (live, neglect) = (block.live.get(), block.neglect.load(Relaxed));
+                    block.neglect.store((neglect + 1).min(MAX_NEGLECT), Relaxed);
+                    self.sweep_small(id, cells);
+                    let has_news = neglect + 1 == MAX_NEGLECT || neglect == MAX_NEGLECT && block.live.get() < live;
+                    if has_news && block.gap.get() >= PAGE_SIZE / 2 && !self.policy.settings.retains_memory {
+                        self.discard_gaps(id);
+                    }
+                }
+                None => _ = self.sweep_large(id),
+            }
+        }
+    }
+
+    /// Says whether the block may still get young objects.
+    fn sweep_small(&mut self, id: BlockId, mut cells: Cells) -> bool {
+        let (space, block) = (self.space, self.space.block(id));
+        let may_have_old = block.live.get() != 0 || space.ages[id.index()].load(Relaxed) == age::SURVIVING;
+        let (live, gaps) = if may_have_old { self.count(id, cells) } else { (0, 1) };
+        block.live.set(live);
+        block.swept_side.set(space.side.get());
+        if block.owned.get() {
+            self.forget_dead_in_run(id, cells.class);
+            return true;
+        }
+        if self.is_stressed {
+            space.for_each_gap(id, cells, &mut |gap| poison(space.base + gap.start..space.base + gap.end));
+        }
+        block.fresh_start.set(0);
+        block.fresh_end.set(0);
         if live == 0 {
-            self.pool.give_back(id, 1);
-        } else if live <= class.capacity() / 4 * 3 {
-            match waste.checked_sub(class.capacity() - live).filter(|_| block.fragmented.get()) {
-                Some(rest) => *waste = rest,
-                None => block.set_next_reusable(self.reusable[class.index()].replace(id)),
-            }
+            block.set_cells(None);
+            self.pool.give_back(id.index() * BLOCK_PAGES..(id.index() + 1) * BLOCK_PAGES);
+            return false;
         }
-        live
+        let capacity = if cells.is_mixed { BLOCK_SIZE } else { cells.class.capacity() };
+        let gap = (capacity - live) / gaps;
+        block.gap.set(gap);
+        if cells.is_mixed && gap < 2 * cells.class.cell_size() {
+            cells.class = SizeClass::of(gap / 4).expect("it is smaller than a cell was");
+            block.set_cells(Some(cells));
+        }
+        if live <= capacity / 4 * 3 {
+            let is_fragmented = gap < MIN_MEAN_RUN && cells.class.cell_size() < MIN_MEAN_RUN;
+            let shelf = if live <= capacity / 2 { Shelf::Sparse } else { Shelf::Roomy };
+            self.shelves.put(if is_fragmented { Shelf::Fragmented } else { shelf }, cells.class, id);
+        }
+        false
+    }
+
+    /// The bytes in a block's old objects, and at least as many as there are gaps between them.
+    fn count(&self, id: BlockId, cells: Cells) -> (usize, usize) {
+        let (mut live, mut gaps) = (0, 1);
+        if cells.is_mixed {
+            let (space, mut carry) = (self.space, false);
+            for (starts, ends) in space.old().of_block(id.offset()).zip(space.ends.of_block(id.offset())) {
+                // Adding an object's first bit flips all from there to its last, where the carry stops.
+                let (others, was_inside) = (!ends.load(Relaxed), carry);
+                let sum;
+                (sum, carry) = others.carrying_add(starts.load(Relaxed), carry);
+                let inside = sum ^ others;
+                if inside != 0 {
+                    live += inside.count_ones() as usize * GRANULE;
+                    gaps += (inside & !(inside << 1 | u64::from(was_inside))).count_ones() as usize;
+                }
+            }
+            return (live, gaps);
+        }
+        let size = cells.class.cell_size();
+        for word in self.space.old().of_block(id.offset()).map(|word| word.load(Relaxed)).filter(|&word| word != 0) {
+            live += word.count_ones() as usize * size;
+            gaps += (word & !word.unbounded_shr((size / GRANULE) as u32)).count_ones() as usize;
+        }
+        (live, gaps)
     }
 
     /// A thread stopped at an arbitrary instruction keeps its runs, and where it is in them is unknown. So the run
     /// stays fresh, and its dead objects lose their types, lest a stray word revive one whose fields dangle.
     #[cold]
     fn forget_dead_in_run(&mut self, id: BlockId, class: SizeClass) {
-        let block = self.space.block(id);
+        let (block, start) = (self.space.block(id), self.space.address_of(id));
         block.fresh_start.set(block.run_start.get().min(block.fresh_end.get()));
-        for cell in self.unmarked_cells(id, class, block.fresh_start.get()..block.fresh_end.get()) {
-            let type_word = cell as *mut usize;
+        for cell in (start + block.fresh_start.get()..start + block.fresh_end.get()).step_by(class.cell_size()) {
             // SAFETY: the cell is in a run. If it has a type and no mark, it is dead.
             unsafe {
-                if type_word.read() != 0 {
-                    if self.poison {
-                        poison(cell, class.cell_size());
+                if !self.space.is_old(cell) && type_word(cell) != 0 {
+                    if self.is_stressed {
+                        poison(cell..cell + class.cell_size());
                     }
-                    type_word.write(0);
+                    (cell as *mut usize).write(0);
                 }
             }
         }
     }
 
-    fn sweep_large(&mut self, id: BlockId, blocks: usize) -> usize {
-        self.space.block(id).young.set(false);
-        if self.space.marks.get(id.offset()) {
-            return blocks * BLOCK_SIZE;
+    /// Frees the dead large objects that start in a block. Says whether one there has yet to be given its type.
+    pub(super) fn sweep_large(&mut self, id: BlockId) -> bool {
+        let (space, mut is_unfinished) = (self.space, false);
+        for first in id.index() * BLOCK_PAGES..(id.index() + 1) * BLOCK_PAGES {
+            let Page::First { count } = space.page(first) else { continue };
+            let object = space.base + first * PAGE_SIZE;
+            if space.is_old(object) {
+                continue;
+            }
+            // SAFETY: the page is in use.
+            if unsafe { type_word(object) } == 0 {
+                is_unfinished = true;
+                continue;
+            }
+            if self.is_stressed {
+                poison(object..object + count * PAGE_SIZE);
+            }
+            (first..first + count).for_each(|page| space.set_page(page, Page::Other));
+            self.pool.give_back(first..first + count);
         }
-        if self.poison {
-            poison(self.space.address_of(id), blocks * BLOCK_SIZE);
-        }
-        self.pool.give_back(id, blocks);
-        0
+        is_unfinished
     }
 
-    fn unmarked_cells(&self, id: BlockId, class: SizeClass, offsets: Range<usize>) -> impl Iterator<Item = usize> {
-        let cells = offsets.step_by(class.cell_size()).map(move |offset| self.space.address_of(id) + offset);
-        cells.filter(|&cell| !self.space.is_marked(cell))
+    fn discard_gaps(&self, id: BlockId) {
+        let Some(cells) = self.space.block(id).cells() else { return };
+        self.space.for_each_gap(id, cells, &mut |gap| {
+            let (start, end) = (gap.start.next_multiple_of(PAGE_SIZE), gap.end / PAGE_SIZE * PAGE_SIZE);
+            if start < end {
+                // SAFETY: no allocator has the block, so its gaps are free.
+                unsafe { memory::discard(self.space.base + start..self.space.base + end) };
+            }
+        });
     }
 }
 
-/// About how many marked cells are followed by a free one.
-fn count_gaps(marks: &BlockBits, class: SizeClass) -> usize {
-    let steps = [class.cell_size() / GRANULE, class.cell_size().div_ceil(GRANULE)].map(|step| step as u32);
-    let gaps = |word: u64| word & !word.unbounded_shr(steps[0]) & !word.unbounded_shr(steps[1]);
-    marks.iter().map(|word| gaps(word.load(Relaxed)).count_ones() as usize).sum()
-}
-
-fn poison(dead: usize, size: usize) {
-    // SAFETY: callers pass a dead cell or large object.
-    unsafe { (dead as *mut u8).write_bytes(POISON, size) };
+fn poison(dead: Range<usize>) {
+    // SAFETY: callers pass dead cells or a dead large object.
+    unsafe { (dead.start as *mut u8).write_bytes(POISON, dead.len()) };
 }

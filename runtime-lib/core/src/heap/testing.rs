@@ -3,10 +3,15 @@
 use cilc_abi::object::{ARRAY_DATA_OFFSET, BASE_SIZE_EXCESS, FIELDS_OFFSET, LENGTH_OFFSET};
 use cilc_abi::types::{MethodTable, ReferenceMap, flags};
 
-/// A method table that lasts for good. `references` is a [`ReferenceMap`].
+/// A method table that lasts for good, for objects with two words of fields. `references` is a [`ReferenceMap`].
 pub fn class(parent: usize, references: usize) -> usize {
+    class_of_size(parent, references, 24)
+}
+
+pub fn class_of_size(parent: usize, references: usize, size: usize) -> usize {
+    let (references, base_size) = (ReferenceMap(references), size as u32 + BASE_SIZE_EXCESS);
     // SAFETY: a method table consists of integers.
-    let table = MethodTable { parent, references: ReferenceMap(references), ..unsafe { core::mem::zeroed() } };
+    let table = MethodTable { parent, references, base_size, ..unsafe { core::mem::zeroed() } };
     Box::leak(Box::new(table)) as *mut MethodTable as usize
 }
 

@@ -1,4 +1,4 @@
-//! Sleeping on a word, and a mutex built on that. `errno` is left alone, since callers run between a native call and
+//! Sleeping on a word, and a mutex and a condition variable built on that. `errno` is left alone, since callers run between a native call and
 //! the reading of its error.
 
 use core::cell::UnsafeCell;
@@ -19,8 +19,16 @@ impl Deadline {
         match timeout {
             ..0 => Deadline::NEVER,
             0 => Deadline::PAST,
-            _ => Deadline(super::now() + timeout as u64 * 1_000_000),
+            _ => Deadline::after(timeout as u64 * 1_000_000),
         }
+    }
+
+    pub fn after(nanoseconds: u64) -> Deadline {
+        Deadline(super::now() + nanoseconds)
+    }
+
+    pub fn has_passed(self) -> bool {
+        self != Deadline::NEVER && super::now() >= self.0
     }
 }
 
@@ -123,5 +131,56 @@ impl<T> DerefMut for Guard<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: the lock is held.
         unsafe { &mut *self.0.value.get() }
+    }
+}
+
+/// A value behind a lock, for whose changes threads can wait.
+pub trait Monitor {
+    type Value;
+    type Guard<'a>: DerefMut<Target = Self::Value>
+    where
+        Self: 'a;
+
+    fn lock(&self) -> Self::Guard<'_>;
+    /// It may wake for no reason. Also gives false once the deadline has passed.
+    fn wait<'a>(&'a self, guard: Self::Guard<'a>, deadline: Deadline) -> (Self::Guard<'a>, bool);
+    /// Call it after the change, with the lock or without.
+    fn notify_all(&self);
+}
+
+pub struct Condition<T> {
+    mutex: Mutex<T>,
+    /// Twice the count of notifications, plus one if a thread has waited since the last.
+    epoch: AtomicU32,
+}
+
+impl<T> Condition<T> {
+    pub fn new(value: T) -> Condition<T> {
+        Condition { mutex: Mutex::new(value), epoch: AtomicU32::new(0) }
+    }
+}
+
+impl<T> Monitor for Condition<T> {
+    type Value = T;
+    type Guard<'a>
+        = Guard<'a, T>
+    where
+        T: 'a;
+
+    fn lock(&self) -> Guard<'_, T> {
+        self.mutex.lock()
+    }
+
+    fn wait<'a>(&'a self, guard: Guard<'a, T>, deadline: Deadline) -> (Guard<'a, T>, bool) {
+        let epoch = self.epoch.fetch_or(1, Relaxed) | 1;
+        drop(guard);
+        let has_time = wait(&self.epoch, epoch, deadline);
+        (self.mutex.lock(), has_time)
+    }
+
+    fn notify_all(&self) {
+        if self.epoch.try_update(Relaxed, Relaxed, |epoch| (epoch & 1 != 0).then(|| epoch.wrapping_add(1))).is_ok() {
+            wake_all(&self.epoch);
+        }
     }
 }

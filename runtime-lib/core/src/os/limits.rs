@@ -56,7 +56,7 @@ fn available_memory() -> usize {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn cilc_processor_count() -> u32 {
+pub extern "C" fn cilc_processor_count() -> u32 {
     let configured = knobs::variable([c"DOTNET_PROCESSOR_COUNT", c"COMPlus_PROCESSOR_COUNT"], 10);
     if let Some(count @ 1..=0xFFFF) = configured {
         return count as u32;

@@ -78,6 +78,31 @@ impl AddressStack {
         Some(unsafe { (self.start as *const usize).add(self.length).read() })
     }
 
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    pub fn clear(&mut self) {
+        self.length = 0;
+    }
+
+    /// Moves the bottom `count` entries to the top of another stack.
+    #[inline(never)]
+    pub fn move_oldest(&mut self, count: usize, other: &mut AddressStack) {
+        self.as_slice()[..count].iter().for_each(|&address| other.push(address));
+        self.length -= count;
+        if self.length != 0 {
+            // SAFETY: `push` wrote the entries that are moved down.
+            unsafe { (self.start as *mut usize).copy_from((self.start as *const usize).add(count), self.length) };
+        }
+    }
+
     pub fn as_slice(&self) -> &[usize] {
         // SAFETY: `push` wrote these entries.
         if self.length == 0 { &[] } else { unsafe { core::slice::from_raw_parts(self.start as _, self.length) } }

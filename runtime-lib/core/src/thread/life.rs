@@ -109,6 +109,7 @@ fn detach() {
         thread.state.store(state::DETACHED, Relaxed);
     }
     thread.remove_signal_stack();
+    drop(thread.mark_stack.take());
     // SAFETY: `attach` put a count there.
     unsafe { Arc::from_raw(thread.control.replace(core::ptr::null())) }.note_end();
 }

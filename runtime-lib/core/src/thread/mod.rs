@@ -25,6 +25,7 @@ pub use storage::filter_frames;
 pub use transition::{as_managed, blocking};
 
 use crate::heap::Allocator;
+use crate::os::memory::AddressStack;
 
 /// All zeroes describes a thread that is not attached. Other threads touch only `state`, unless this one is stopped or
 /// they hold the heap's lock.
@@ -32,6 +33,8 @@ use crate::heap::Allocator;
 pub struct Mutator {
     /// First, because its start is `cilc_allocation_context`.
     allocator: UnsafeCell<Allocator>,
+    /// For when it helps a concurrent collection.
+    mark_stack: Cell<AddressStack>,
     state: AtomicU32,
     /// Set during code that a collection must not interrupt.
     defers_stop: AtomicBool,
@@ -63,6 +66,13 @@ impl Mutator {
     pub unsafe fn with_allocator<T>(&self, work: impl FnOnce(&mut Allocator) -> T) -> T {
         // SAFETY: by the contract, nothing else is using it.
         work(unsafe { &mut *self.allocator.get() })
+    }
+
+    pub fn with_mark_stack<T>(&self, work: impl FnOnce(&mut AddressStack) -> T) -> T {
+        let mut stack = self.mark_stack.take();
+        let result = work(&mut stack);
+        self.mark_stack.set(stack);
+        result
     }
 
     /// The managed thread id.

@@ -1,10 +1,11 @@
 //! `./dev bench`: measures what cilc makes against `dotnet` and C.
 //!
-//! `docs/performance.md` and `docs/builds.md` give the methods.
+//! `docs/performance.md`, `docs/builds.md` and `docs/runtime.md` give the methods.
 
 mod builds;
 mod chart;
 mod generated;
+mod heap;
 mod hello;
 mod measure;
 mod page;
@@ -46,7 +47,11 @@ struct Arguments {
     #[arg(long, group = "instead")]
     scaling: bool,
 
-    /// Put the results into docs/performance.md or docs/builds.md
+    /// Measure the collector on large heaps instead
+    #[arg(long, group = "instead")]
+    heap: bool,
+
+    /// Put the results into their page under docs
     #[arg(long)]
     write: bool,
 
@@ -77,6 +82,8 @@ fn run(arguments: &Arguments) -> Result<(), String> {
     } else if arguments.rebuilds {
         let program = repository.join("tests/programs/library/linq.cs");
         ("rebuilds", builds::rebuilds(&sandbox, &cilc, &program, arguments.pairs.get()))
+    } else if arguments.heap {
+        ("heap", heap::measure(&sandbox, &repository.join("tests/bench-heap"), arguments.pairs.get()))
     } else if arguments.scaling {
         ("scaling", builds::scaling(&sandbox, &cilc, arguments.pairs.get()))
     } else {
@@ -93,7 +100,11 @@ fn run(arguments: &Arguments) -> Result<(), String> {
     if arguments.write {
         let command = std::env::args().skip(1).collect::<Vec<_>>().join(" ");
         let text = format!("{results}\nFrom `./dev bench {command}` on {}.\n", page::machine());
-        let page = if section == "suite" { "performance.md" } else { "builds.md" };
+        let page = match section {
+            "suite" => "performance.md",
+            "heap" => "runtime.md",
+            _ => "builds.md",
+        };
         page::replace_section(&docs.join(page), section, &text)?;
     }
     Ok(())
