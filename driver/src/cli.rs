@@ -10,6 +10,7 @@ use clap::error::ErrorKind;
 use clap::{ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::asm::AsmArguments;
+use crate::cache::Address;
 use crate::doctor::DoctorArguments;
 use crate::init::InitArguments;
 use crate::link::LinkArguments;
@@ -204,7 +205,14 @@ pub struct CodegenArguments {
     /// Compile every unit afresh, and keep none
     #[arg(long)]
     pub no_cache: bool,
+
+    /// Share compiled units through a server that speaks Bazel's HTTP cache protocol; empty for none
+    #[arg(long, value_name = "URL", env = "CILC_REMOTE_CACHE", hide_env_values = true, value_parser = address_or_none)]
+    pub remote_cache: Option<OptionalAddress>,
 }
+
+/// clap would take a plain `Option<Option<_>>` for a flag that needs no value.
+type OptionalAddress = Option<Address>;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Level {
@@ -292,6 +300,10 @@ impl ProgramArguments {
         };
         cilc_llvm::Options { opt_level, cpu: self.cpu, ..Default::default() }
     }
+}
+
+fn address_or_none(text: &str) -> Result<OptionalAddress, &'static str> {
+    (!text.is_empty()).then(|| text.parse()).transpose()
 }
 
 fn cpu_parser() -> impl TypedValueParser<Value = Cpu> {

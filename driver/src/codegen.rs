@@ -1,18 +1,18 @@
 //! Runs the back end: unit by unit on all processors and through the cache, or once for the whole program.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use cilc_ir::Program;
 use cilc_llvm::{Format, Options, Unit};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use rayon::iter::{ParallelBridge, ParallelIterator};
+use rayon::iter::{IntoParallelRefIterator, ParallelBridge, ParallelIterator};
 
-use crate::cache::Cache;
+use crate::cache::{Cache, RemoteCache, unit_key};
 use crate::cli::CodegenArguments;
-use crate::crash;
 use crate::diagnostics::{Code, Error, Result};
+use crate::{crash, identity};
 
 /// Some of LLVM's passes recurse along the blocks of a function.
 const WORKER_STACK_SIZE: usize = 64 << 20;
@@ -20,45 +20,72 @@ const WORKER_STACK_SIZE: usize = 64 << 20;
 pub struct Units {
     /// In the order of the plan, whichever finished first.
     pub objects: Vec<Vec<u8>>,
-    /// How many of them came from the cache.
+    /// How many of them came from a cache.
     pub cached: usize,
+    /// How many of those came from the remote one.
+    pub fetched: usize,
 }
 
 pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments) -> Result<Units> {
     let plan = cilc_llvm::plan(program, options);
-    let cache = if arguments.no_cache { None } else { Cache::locate().ok().and_then(Cache::for_units) };
     let workers = workers("llvm", arguments.jobs, plan.len())?;
-    let progress = progress_bar(plan.iter().map(Unit::cost).sum());
-    let cached = AtomicUsize::new(0);
+    let compiler = identity::compiler().ok().filter(|_| !arguments.no_cache);
+    let local = compiler.and_then(|_| Cache::locate().ok());
+    let remote = compiler.and(arguments.remote_cache.clone().flatten()).map(RemoteCache::new);
 
-    let look_up_or_compile = |unit: &Unit| {
-        let Some(cache) = &cache else { return compile(unit) };
-        let key = unit.key();
-        if let Some(compiled) = cache.get(&key) {
-            cached.fetch_add(1, Ordering::Relaxed);
-            return Ok(compiled);
-        }
-        compile(unit).inspect(|compiled| cache.put(&key, compiled))
+    let look_up = |unit: &Unit| {
+        let key = compiler.map(|compiler| unit_key(unit, compiler));
+        (key, local.as_ref().zip(key).and_then(|(local, key)| local.get(key)))
     };
+    let (keys, mut found): (Vec<_>, Vec<_>) = workers.install(|| plan.par_iter().map(look_up).unzip());
+    let keep =
+        |index: usize, compiled: &[u8]| local.iter().zip(keys[index]).for_each(|(it, key)| it.put(key, compiled));
+    let kept = found.iter().flatten().count();
+    if let Some(remote) = &remote {
+        let missing = (0..plan.len()).filter(|&index| found[index].is_none());
+        for (index, compiled) in remote.fetch(&Vec::from_iter(missing.filter_map(|index| Some((index, keys[index]?)))))
+        {
+            keep(index, &compiled);
+            found[index] = Some(compiled);
+        }
+    }
+    let cached = found.iter().flatten().count();
+
+    let uploads = Mutex::new(Vec::new());
+    let objects = complete(&plan, found, &workers, |index, compiled| {
+        keep(index, compiled);
+        let upload = remote.as_ref().and(keys[index]).map(|key| (key, compiled.to_vec()));
+        uploads.lock().unwrap_or_else(PoisonError::into_inner).extend(upload);
+    })?;
+    if let Some(remote) = remote {
+        remote.store(&uploads.into_inner().unwrap_or_else(PoisonError::into_inner));
+        remote.report();
+    }
+    local.iter().filter(|_| kept < plan.len()).for_each(Cache::trim);
+    Ok(Units { objects, cached, fetched: cached - kept })
+}
+
+/// The objects of all the units. Those that were not `found` are compiled, and shown to `on_compiled`.
+fn complete(
+    plan: &[Unit],
+    found: Vec<Option<Vec<u8>>>,
+    workers: &rayon::ThreadPool,
+    on_compiled: impl Fn(usize, &[u8]) + Sync,
+) -> Result<Vec<Vec<u8>>> {
+    let progress = progress_bar(plan.iter().map(Unit::cost).sum());
     // The bridge hands units out in the plan's order, dearest first, so no worker is left alone with a long one.
     let mut objects = workers.install(|| {
-        let numbered = plan.iter().enumerate().par_bridge().map(|(index, unit)| {
+        let numbered = plan.iter().zip(found).enumerate().par_bridge().map(|(index, (unit, found))| {
             progress.set_message(unit.name().to_owned());
-            let compiled = look_up_or_compile(unit)?;
-            let object =
-                unit.finish(compiled).map_err(|cause| Error::internal(format!("in unit {}: {cause}", unit.name())))?;
+            let compiled = found.map_or_else(|| compile(unit).inspect(|compiled| on_compiled(index, compiled)), Ok)?;
+            let object = finish(unit, compiled)?;
             progress.inc(unit.cost());
             Ok((index, object))
         });
         numbered.collect::<Result<Vec<_>>>()
     })?;
     objects.sort_unstable_by_key(|(index, _)| *index);
-
-    let cached = cached.into_inner();
-    if let Some(cache) = cache.filter(|_| cached < plan.len()) {
-        cache.trim();
-    }
-    Ok(Units { objects: objects.into_iter().map(|(_, object)| object).collect(), cached })
+    Ok(objects.into_iter().map(|(_, object)| object).collect())
 }
 
 /// Threads that the optimiser and LLVM can run on, no more than there are units of work.
@@ -80,6 +107,10 @@ fn compile(unit: &Unit) -> Result<Vec<u8>> {
     let compiled = guarded(unit, || unit.compile())?;
     tracing::debug!(cost = unit.cost(), bytes = compiled.len(), "compiled {} in {:.1?}", unit.name(), start.elapsed());
     Ok(compiled)
+}
+
+fn finish(unit: &Unit, compiled: Vec<u8>) -> Result<Vec<u8>> {
+    unit.finish(compiled).map_err(|cause| Error::internal(format!("in unit {}: {cause}", unit.name())))
 }
 
 /// Runs LLVM on a unit, so that any failure names the unit's methods.

@@ -155,7 +155,8 @@ pub fn linked(
         timings.detail(format_args!("{folded} identical functions"));
     }
     let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;
-    timings.detail(format_args!("{} units, {} from the cache", units.objects.len(), units.cached));
+    let fetched = if units.fetched > 0 { format!(", {} of them remote", units.fetched) } else { String::new() };
+    timings.detail(format_args!("{} units, {} from the cache{fetched}", units.objects.len(), units.cached));
     let is_open = program.symbols.values().any(|symbol| symbol.exported && symbol.name == cilc_abi::open::OPEN_PROGRAM);
     let bytes = timings.phase("link", || linker.link(&units.objects, link::archives(is_open), product))?;
     report::check_warnings()?;

@@ -57,6 +57,7 @@ pub enum Code {
     NoSymbols = 2201,
     StaleSource = 2202,
     LinkerWarning = 2301,
+    RemoteCache = 2401,
 }
 
 impl fmt::Display for Code {

@@ -14,6 +14,7 @@ mod diagnostics;
 mod doctor;
 mod dotnet;
 mod frontend;
+mod identity;
 mod init;
 mod input;
 mod library;

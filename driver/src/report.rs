@@ -110,7 +110,8 @@ impl Message {
             if reporter.silenced.contains(&self.code) {
                 return;
             }
-            if reporter.warnings_are_errors {
+            // Whether a build succeeds must not depend on a server.
+            if reporter.warnings_are_errors && self.code != Code::RemoteCache.to_string() {
                 self.severity = Severity::Error;
                 PROMOTED_WARNINGS.fetch_add(1, Ordering::Relaxed);
             }

@@ -24,6 +24,7 @@ mod plugins;
 mod profile;
 mod reach;
 mod references;
+mod remote_cache;
 mod settings;
 mod size;
 mod sources;

@@ -2,6 +2,7 @@
 
 use cilc_tests::{Outcome, Sandbox, sandbox};
 
+use crate::remote_cache::mock_server;
 use crate::{cilc, execute, modified, replace_text, tool};
 
 pub const PUBLISH: &str = "dotnet publish -c Release --disable-build-servers -p:CilcFlags=-O0";
@@ -94,7 +95,11 @@ fn publish_gives_a_native_library_and_its_header() {
     let sandbox = sandbox!();
     sandbox.copy_example("cmake");
     cilc(&sandbox, "init Words").succeeds_quietly();
-    tool(&sandbox, &format!("{PUBLISH} Words -o out -p:NativeLib=Shared -p:StripSymbols=false")).succeeds();
+    let (url, _) = mock_server(drop);
+    let mut publish = sandbox.tool(&format!("{PUBLISH} Words -o out -p:NativeLib=Shared -p:StripSymbols=false"));
+    publish.arg(format!("-p:CilcRemoteCache={url}")).env("CILC_CACHE_DIR", "cache").env("NO_PROXY", "127.0.0.1");
+    let log = Outcome::of(&mut publish).succeeds().text();
+    assert!(log.contains("warning CILC2401") && log.contains(&url), "{log}");
     assert_eq!(published(&sandbox), ["Words.h", "Words.notices.txt", "Words.so"]);
     tool(&sandbox, r#"python3 -c 'import ctypes; print(ctypes.CDLL("out/Words.so").words_count(b"a b"))'"#)
         .prints("2\n");

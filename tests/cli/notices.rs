@@ -16,7 +16,8 @@ fn the_framework_and_the_runtime_have_theirs() {
     sandbox.symlink("net/shared/Microsoft.NETCore.App/10.0.7", &dotnet::framework());
     let notices =
         |flags: &str| cilc(&sandbox, &format!("notices hello.dll --framework net {flags}")).succeeds_quietly().text();
-    let closed = ["Microsoft.NETCore.App 10.0.7", "Rust standard library", "gimli", "lz4_flex", "Permission is hereby granted"];
+    let closed =
+        ["Microsoft.NETCore.App 10.0.7", "Rust standard library", "gimli", "lz4_flex", "Permission is hereby granted"];
     contains(
         &notices(""),
         &[&closed[..], &[".NET Foundation", "INCOMPLETE: this copy of .NET"]].concat(),

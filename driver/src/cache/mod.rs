@@ -4,18 +4,31 @@
 //! who write one name write the same bytes, and a reader checks what it gets, so an entry that another build evicts or
 //! a power cut truncates is only a miss. A file's modification time is its last use, and the least recent go first.
 
+mod remote;
+mod server;
+
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+pub use self::remote::RemoteCache;
+pub use self::server::Address;
 use crate::diagnostics::{Code, Error, Result};
 use crate::output::{Mode, replace_file};
 
 const CAPACITY: u64 = 2 << 30;
 const HASH_DIGITS: usize = 32;
+/// The name of the file in an entry that is found by its key.
+const VALUE: &str = "value";
+
+pub type Key = blake3::Hash;
+
+/// The key of a unit's object. Another compiler may lower the same IR differently.
+pub fn unit_key(unit: &cilc_llvm::Unit, compiler: &str) -> Key {
+    blake3::keyed_hash(&unit.key(), compiler.as_bytes())
+}
 
 pub struct Cache {
     entries: PathBuf,
@@ -31,12 +44,19 @@ impl Cache {
         Ok(Self { entries: directory.join("entries"), capacity: CAPACITY })
     }
 
-    /// `None` if this compiler cannot tell itself from another.
-    pub fn for_units(self) -> Option<UnitCache> {
-        // The link still leads to the running compiler after a newer one is installed over it.
-        let file = fs::metadata("/proc/self/exe").ok()?;
-        let compiler = format!("{} {} {}.{}", env!("CARGO_PKG_VERSION"), file.len(), file.mtime(), file.mtime_nsec());
-        Some(UnitCache { cache: self, compiler })
+    /// What was [put](Self::put) under a key, unless that is gone or damaged.
+    pub fn get(&self, key: Key) -> Option<Vec<u8>> {
+        let mut value = read_entry(&self.path(key, VALUE.as_ref()))?;
+        let checksum = value.split_off(value.len().checked_sub(blake3::OUT_LEN)?);
+        (blake3::hash(&value) == *checksum).then_some(value)
+    }
+
+    /// A cache that does not work only makes the build slower.
+    pub fn put(&self, key: Key, value: &[u8]) {
+        let path = self.path(key, VALUE.as_ref());
+        if let Err(cause) = write_entry(&path, &[value, blake3::hash(value).as_bytes()].concat(), Mode::Plain) {
+            tracing::warn!("cannot write {}: {cause}", path.display());
+        }
     }
 
     /// The path of a file called `name` that holds `bytes`, for something that outlives this process.
@@ -84,7 +104,7 @@ impl Cache {
     }
 
     /// Failures are ignored: another build may be trimming too.
-    fn trim(&self) {
+    pub fn trim(&self) {
         let mut entries = self.usage();
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.last_use));
         let mut total = 0;
@@ -94,36 +114,6 @@ impl Cache {
                 fs::remove_dir_all(&entry.directory).ok();
             }
         }
-    }
-}
-
-/// Object files by the keys of their units. A cache that does not work only makes the build slower.
-pub struct UnitCache {
-    cache: Cache,
-    /// Part of every key, since another compiler may lower the same IR differently.
-    compiler: String,
-}
-
-impl UnitCache {
-    pub fn get(&self, key: &[u8; 32]) -> Option<Vec<u8>> {
-        let mut object = read_entry(&self.path(key))?;
-        let checksum = object.split_off(object.len().checked_sub(blake3::OUT_LEN)?);
-        (blake3::hash(&object) == *checksum).then_some(object)
-    }
-
-    pub fn put(&self, key: &[u8; 32], object: &[u8]) {
-        let path = self.path(key);
-        if let Err(cause) = write_entry(&path, &[object, blake3::hash(object).as_bytes()].concat(), Mode::Plain) {
-            tracing::warn!("cannot write {}: {cause}", path.display());
-        }
-    }
-
-    pub fn trim(&self) {
-        self.cache.trim();
-    }
-
-    fn path(&self, key: &[u8; 32]) -> PathBuf {
-        self.cache.path(blake3::keyed_hash(key, self.compiler.as_bytes()), "unit".as_ref())
     }
 }
 
@@ -161,50 +151,53 @@ mod tests {
 
     use super::*;
 
-    fn units(directory: &Path, compiler: &str, capacity: u64) -> UnitCache {
-        UnitCache { cache: Cache { entries: directory.to_owned(), capacity }, compiler: compiler.to_owned() }
+    fn cache_in(directory: &Path, capacity: u64) -> Cache {
+        Cache { entries: directory.to_owned(), capacity }
+    }
+
+    fn key(number: u8) -> Key {
+        Key::from_bytes([number; 32])
     }
 
     #[test]
-    fn an_object_belongs_to_one_key_and_one_compiler() {
+    fn a_value_belongs_to_one_key() {
         let directory = tempfile::tempdir().unwrap();
-        let cache = units(directory.path(), "old", CAPACITY);
-        cache.put(&[1; 32], b"object");
-        assert_eq!(cache.get(&[1; 32]).unwrap(), b"object");
-        assert_eq!(cache.get(&[2; 32]), None);
-        assert_eq!(units(directory.path(), "new", CAPACITY).get(&[1; 32]), None);
+        let cache = cache_in(directory.path(), CAPACITY);
+        cache.put(key(1), b"object");
+        assert_eq!(cache.get(key(1)).unwrap(), b"object");
+        assert_eq!(cache.get(key(2)), None);
     }
 
     #[test]
     fn a_truncated_entry_is_a_miss() {
         let directory = tempfile::tempdir().unwrap();
-        let cache = units(directory.path(), "", CAPACITY);
-        cache.put(&[1; 32], b"object");
-        let whole = fs::read(cache.path(&[1; 32])).unwrap();
+        let cache = cache_in(directory.path(), CAPACITY);
+        cache.put(key(1), b"object");
+        let whole = fs::read(cache.path(key(1), VALUE.as_ref())).unwrap();
         for length in 0..whole.len() {
-            fs::write(cache.path(&[1; 32]), &whole[..length]).unwrap();
-            assert_eq!(cache.get(&[1; 32]), None);
+            fs::write(cache.path(key(1), VALUE.as_ref()), &whole[..length]).unwrap();
+            assert_eq!(cache.get(key(1)), None);
         }
     }
 
     #[test]
     fn trimming_drops_the_least_recently_used() {
         let directory = tempfile::tempdir().unwrap();
-        let cache = units(directory.path(), "", 2500);
+        let cache = cache_in(directory.path(), 2500);
         for age in [1, 2, 3] {
-            cache.put(&[age; 32], &[0; 1000]);
+            cache.put(key(age), &[0; 1000]);
             let written = SystemTime::now() - Duration::from_secs(3600 * u64::from(age));
-            File::open(cache.path(&[age; 32])).unwrap().set_modified(written).unwrap();
+            File::open(cache.path(key(age), VALUE.as_ref())).unwrap().set_modified(written).unwrap();
         }
-        cache.get(&[3; 32]).unwrap();
+        cache.get(key(3)).unwrap();
         cache.trim();
-        assert_eq!([1, 2, 3].map(|age| cache.get(&[age; 32]).is_some()), [true, false, true]);
+        assert_eq!([1, 2, 3].map(|age| cache.get(key(age)).is_some()), [true, false, true]);
     }
 
     #[test]
     fn a_kept_file_is_repaired() {
         let directory = tempfile::tempdir().unwrap();
-        let cache = units(directory.path(), "", CAPACITY).cache;
+        let cache = cache_in(directory.path(), CAPACITY);
         let keep = || cache.keep_file("app".as_ref(), b"whole", Mode::Plain).unwrap();
         fs::write(keep(), "torn").unwrap();
         assert_eq!(fs::read(keep()).unwrap(), b"whole");
