@@ -1,23 +1,27 @@
 //! The command line. The comments on its fields are the text of `--help`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cilc_llvm::{Cpu, OptLevel};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use serde::{Deserialize, Serialize};
 
 use crate::asm::AsmArguments;
 use crate::cache::Address;
 use crate::doctor::DoctorArguments;
 use crate::init::InitArguments;
-use crate::link::LinkArguments;
+use crate::input::Input;
+use crate::link::{LinkArguments, Product};
 use crate::notices::NoticesArguments;
+use crate::output::Mode;
 use crate::reflection::ReflectionArguments;
 use crate::report::ReportArguments;
 use crate::size::SizeArguments;
+use crate::split::{CompileUnitArguments, LinkUnitsArguments, SplitArguments};
 
 /// Compiles .NET 10 programs into native x86-64 Linux executables that need no .NET
 #[derive(Parser)]
@@ -49,6 +53,12 @@ pub enum Command {
     Size(SizeArguments),
     /// Print the licence notices of all that the executable contains
     Notices(NoticesArguments),
+    /// Write the units of a build, and a Ninja file that compiles and links them
+    Split(SplitArguments),
+    /// Compile one unit of `split` into an object; this needs no .NET
+    CompileUnit(CompileUnitArguments),
+    /// Link the objects of `compile-unit`; this needs no .NET
+    LinkUnits(LinkUnitsArguments),
     /// Empty the cache of compiled code
     Clean,
     /// Print the arguments that `cc` needs to link the output of `build --emit`
@@ -227,7 +237,7 @@ enum Level {
     Size,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 pub enum Emit {
     /// An executable
     Exe,
@@ -269,8 +279,23 @@ impl BuildArguments {
         } else {
             return;
         };
-        Cli::command().error(ErrorKind::ArgumentConflict, problem).exit()
+        reject(problem)
     }
+
+    pub fn input(&self) -> crate::diagnostics::Result<Input> {
+        Ok(Input::classify(&self.program.input)?.with_library_target(self.emit.is_library()))
+    }
+
+    pub fn output_path(&self, input: &Input) -> PathBuf {
+        let prefix = if self.emit.is_library() { "lib" } else { "" };
+        let default = || [prefix.as_ref(), input.name(), self.emit.file_suffix().as_ref()].join(OsStr::new("")).into();
+        self.output.clone().unwrap_or_else(default)
+    }
+}
+
+/// Exits as for any wrong command line.
+pub fn reject(problem: &str) -> ! {
+    Cli::command().error(ErrorKind::ArgumentConflict, problem).exit()
 }
 
 impl Emit {
@@ -278,7 +303,24 @@ impl Emit {
         matches!(self, Emit::Shared | Emit::Static)
     }
 
-    pub fn file_suffix(self) -> &'static str {
+    pub fn is_made_of_units(self) -> bool {
+        self == Emit::Exe || self.is_library()
+    }
+
+    /// What the linker is to make of the units.
+    pub fn product<'a>(self, output: &'a Path, exports: &'a [&'a str]) -> Product<'a> {
+        match self {
+            Emit::Shared => Product::Shared { soname: output.file_name().unwrap_or_default(), exports },
+            Emit::Static => Product::Static { exports },
+            _ => Product::Executable,
+        }
+    }
+
+    pub fn mode(self) -> Mode {
+        if matches!(self, Emit::Exe | Emit::Shared) { Mode::Executable } else { Mode::Plain }
+    }
+
+    fn file_suffix(self) -> &'static str {
         match self {
             Emit::Exe => "",
             Emit::Shared => ".so",

@@ -102,6 +102,11 @@ pub fn single_file(program: &Program, options: &Options, format: Format) -> Resu
     crash::guard("the whole program", &cilc_llvm::method_names(program), || cilc_llvm::emit(program, options, format))
 }
 
+/// The object of one unit, without the cache.
+pub fn object(unit: &Unit) -> Result<Vec<u8>> {
+    workers("llvm", Some(NonZeroUsize::MIN), 1)?.install(|| finish(unit, compile(unit)?))
+}
+
 fn compile(unit: &Unit) -> Result<Vec<u8>> {
     let start = Instant::now();
     let compiled = guarded(unit, || unit.compile())?;

@@ -1,79 +1,38 @@
 //! Each command, as a list of phases.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use cilc_ir::Program;
 use cilc_llvm::{Format, OptLevel, Options};
-use cilc_program::{Analysis, Opened, Roots, Step};
+use cilc_program::{Opened, Step};
 use indicatif::HumanBytes;
 
 use crate::cache::Cache;
 use crate::cli::{BuildArguments, CodegenArguments, Emit, RunArguments, WhyArguments};
+use crate::companions::Companions;
 use crate::diagnostics::{Code, Error, Result};
-use crate::frontend::Application;
-use crate::input::{Input, NativeAssets};
+use crate::input::Input;
 use crate::link::{self, LinkArguments, Linker, Product};
+use crate::lowered::Lowered;
 use crate::output::{Mode, Output};
 use crate::strip::Stripper;
 use crate::timings::Timings;
-use crate::{codegen, depfile, frontend, library, middle, notices, report};
-
-pub struct Built {
-    pub bytes: Vec<u8>,
-    /// If `--notices` asks for them.
-    pub notices: Option<String>,
-}
+use crate::{codegen, frontend, middle, report};
 
 pub fn build(arguments: &BuildArguments) -> Result<()> {
     arguments.check();
     let mut timings = Timings::new(arguments.program.timings);
-    let input = Input::classify(&arguments.program.input)?.with_library_target(arguments.emit.is_library());
-    let prefix = if arguments.emit.is_library() { "lib" } else { "" };
-    let default_name = [prefix.as_ref(), input.name(), arguments.emit.file_suffix().as_ref()].join(OsStr::new(""));
-    let path = arguments.output.as_deref().unwrap_or(default_name.as_ref());
-    let output = Output::prepare(path, input.path())?;
-    let rule = arguments.depfile.as_deref().map(|path| Output::prepare(path, input.path())).transpose()?;
-    let notices = arguments.notices.as_deref().map(|path| Output::prepare(path, input.path())).transpose()?;
+    let input = arguments.input()?;
+    let path = arguments.output_path(&input);
+    let output = Output::prepare(&path, input.path())?;
+    let companions = Companions::prepare(arguments, &input, &path)?;
     let stripper = arguments.strip.then(|| Stripper::prepare(&output, input.path())).transpose()?;
 
-    let Built { bytes, notices: notices_text } = if arguments.emit.is_library() {
-        library::build(&input, path, &output, arguments, &mut timings)?
-    } else {
-        program(&input, &output, arguments, &mut timings)?
-    };
-    let bytes = match stripper {
-        Some(stripper) => timings.phase("strip", || stripper.strip(&bytes))?,
-        None => bytes,
-    };
-    // The output comes last, so that a build system never finds it newer than its companions.
-    if let Some((notices, text)) = notices.zip(notices_text) {
-        notices.write(text.as_bytes(), Mode::Plain)?;
-    }
-    if let Some(rule) = rule {
-        rule.write(&depfile::rule(path), Mode::Plain)?;
-    }
-    let is_executable = matches!(arguments.emit, Emit::Exe | Emit::Shared);
-    output.write(&bytes, if is_executable { Mode::Executable } else { Mode::Plain })?;
-    timings.report();
-    Ok(())
-}
-
-/// All that has an entry point.
-fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: &mut Timings) -> Result<Built> {
+    let Lowered { mut program, exports, separate_libraries, assets, texts } =
+        Lowered::of(&input, arguments, &companions, &mut timings)?;
     let options = arguments.program.options();
-    let application = Application::open(input, &arguments.program, timings)?;
-    let mut analysis = frontend::analyze_from(&application, Roots::EntryPoint, arguments.debug, timings)?;
-    let assets = NativeAssets::of(&application.path)?;
-    let notices =
-        arguments.notices.as_ref().map(|_| notices::text(&application, &analysis, &arguments.link)).transpose()?;
-    drop(application);
-
-    let settings = middle::Settings::new(options.opt_level, arguments.codegen.jobs);
-    middle::run(&mut analysis, middle::Settings { last: arguments.after.unwrap_or_default(), ..settings }, timings)?;
-    let Analysis { mut program, separate_libraries, .. } = analysis;
     let mut single_file = |format| timings.phase("codegen", || codegen::single_file(&program, &options, format));
     let bytes = match arguments.emit {
         Emit::Obj => single_file(Format::Object)?,
@@ -81,14 +40,21 @@ fn program(input: &Input, output: &Output, arguments: &BuildArguments, timings: 
         Emit::LlvmIr => single_file(Format::LlvmIr)?,
         Emit::Ir => program.display().to_string().into_bytes(),
         Emit::Exe | Emit::Shared | Emit::Static => {
-            let bytes =
-                linked(&mut program, &options, &arguments.codegen, &arguments.link, Product::Executable, timings)?;
-            assets.copy_beside(output)?;
+            let product = arguments.emit.product(&path, &exports);
+            let bytes = linked(&mut program, &options, &arguments.codegen, &arguments.link, product, &mut timings)?;
+            assets.copy_beside(&output)?;
             bytes
         }
     };
     output.write_libraries(&separate_libraries)?;
-    Ok(Built { bytes, notices })
+    let bytes = match stripper {
+        Some(stripper) => timings.phase("strip", || stripper.strip(&bytes))?,
+        None => bytes,
+    };
+    companions.write(&texts, &path)?;
+    output.write(&bytes, arguments.emit.mode())?;
+    timings.report();
+    Ok(())
 }
 
 /// Returns only on failure: the program replaces this process, so that its signals, streams and status are its own.
@@ -150,18 +116,25 @@ pub fn linked(
     timings: &mut Timings,
 ) -> Result<Vec<u8>> {
     let linker = Linker::find()?.with(link)?;
+    fold(program, options, timings);
+    let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;
+    let fetched = if units.fetched > 0 { format!(", {} of them remote", units.fetched) } else { String::new() };
+    timings.detail(format_args!("{} units, {} from the cache{fetched}", units.objects.len(), units.cached));
+    let bytes = timings.phase("link", || linker.link(&units.objects, link::archives(is_open(program)), product))?;
+    report::check_warnings()?;
+    timings.detail(format_args!("{} bytes", bytes.len()));
+    Ok(bytes)
+}
+
+pub fn fold(program: &mut Program, options: &Options, timings: &mut Timings) {
     if options.opt_level != OptLevel::O0 {
         let folded = timings.phase("fold", || cilc_opt::merge_identical(program));
         timings.detail(format_args!("{folded} identical functions"));
     }
-    let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;
-    let fetched = if units.fetched > 0 { format!(", {} of them remote", units.fetched) } else { String::new() };
-    timings.detail(format_args!("{} units, {} from the cache{fetched}", units.objects.len(), units.cached));
-    let is_open = program.symbols.values().any(|symbol| symbol.exported && symbol.name == cilc_abi::open::OPEN_PROGRAM);
-    let bytes = timings.phase("link", || linker.link(&units.objects, link::archives(is_open), product))?;
-    report::check_warnings()?;
-    timings.detail(format_args!("{} bytes", bytes.len()));
-    Ok(bytes)
+}
+
+pub fn is_open(program: &Program) -> bool {
+    program.symbols.values().any(|symbol| symbol.exported && symbol.name == cilc_abi::open::OPEN_PROGRAM)
 }
 
 fn describe_openness(opened: Option<&Opened>) -> String {

@@ -28,6 +28,7 @@ pub enum Code {
     BadExport = 1012,
     TooManyInstantiations = 1013,
     BadRootList = 1020,
+    BadUnitFile = 1030,
     NoFramework = 1101,
     UnsupportedFramework = 1102,
     NoSdk = 1103,

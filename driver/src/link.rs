@@ -61,15 +61,15 @@ const INSTALL_HELP: &str = "on Debian or Ubuntu, run `apt install gcc libc6-dev`
 pub struct LinkArguments {
     /// A static library, shared library or object file to link with; repeatable
     #[arg(long = "link", value_name = "FILE")]
-    link_files: Vec<PathBuf>,
+    pub link_files: Vec<PathBuf>,
 
     /// An argument for `cc` when it links, such as -lz; repeatable
     #[arg(long = "link-arg", value_name = "ARG", allow_hyphen_values = true)]
-    link_words: Vec<OsString>,
+    pub link_words: Vec<OsString>,
 
     /// A file of such arguments, quoted as for a shell; repeatable
     #[arg(long = "link-arg-file", value_name = "FILE")]
-    link_word_files: Vec<PathBuf>,
+    pub link_word_files: Vec<PathBuf>,
 }
 
 impl LinkArguments {

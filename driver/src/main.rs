@@ -8,6 +8,7 @@ mod cache;
 mod cli;
 mod codegen;
 mod commands;
+mod companions;
 mod crash;
 mod depfile;
 mod diagnostics;
@@ -19,6 +20,7 @@ mod init;
 mod input;
 mod library;
 mod link;
+mod lowered;
 mod middle;
 mod notices;
 mod output;
@@ -28,6 +30,7 @@ mod report;
 mod resources;
 mod response;
 mod size;
+mod split;
 mod strip;
 mod timings;
 
@@ -67,6 +70,9 @@ fn execute(command: Command) -> Result<()> {
     match command {
         Command::Build(arguments) => commands::build(&arguments),
         Command::Run(arguments) => commands::run(&arguments),
+        Command::Split(arguments) => split::split(&arguments),
+        Command::CompileUnit(arguments) => split::compile_unit(&arguments),
+        Command::LinkUnits(arguments) => split::link_units(&arguments),
         Command::Asm(arguments) => asm::run(&arguments),
         Command::Why(arguments) => commands::why(&arguments),
         Command::Size(arguments) => size::run(&arguments),

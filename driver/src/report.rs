@@ -90,6 +90,15 @@ impl Reporter {
     }
 }
 
+/// The flags that make another cilc treat warnings as this one does.
+pub fn flags() -> Vec<String> {
+    let Reporter { format, silenced, warnings_are_errors } = reporter();
+    let format = format.to_possible_value().filter(|_| *format != Format::default());
+    let format = format.map(|format| format!("--message-format={}", format.get_name()));
+    let silenced = silenced.iter().map(|code| format!("--no-warn={code}"));
+    silenced.chain(format).chain(warnings_are_errors.then(|| "--warnings-as-errors".to_owned())).collect()
+}
+
 /// Ends the command if a warning has been printed as an error. Call it before writing any output.
 pub fn check_warnings() -> Result<()> {
     match PROMOTED_WARNINGS.load(Ordering::Relaxed) {

@@ -9,7 +9,7 @@ use crate::diagnostics::{Code, Error, Result};
 use crate::link::find_binutil;
 use crate::output::{Mode, Output, scratch_directory, write_scratch_file};
 
-const SUFFIX: &str = "dbg";
+pub const SUFFIX: &str = "dbg";
 
 pub struct Stripper {
     executable: PathBuf,

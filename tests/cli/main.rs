@@ -28,6 +28,7 @@ mod remote_cache;
 mod settings;
 mod size;
 mod sources;
+mod split;
 mod tutorial;
 mod type_maps;
 mod why;

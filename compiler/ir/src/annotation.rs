@@ -6,6 +6,7 @@ use crate::SymbolId;
 
 /// A class or other type is named by the symbol of its method table, which the program need not define.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Annotation {
     /// A reference that the CIL declares to be of this type.
     Declared(SymbolId),
@@ -23,6 +24,7 @@ pub enum Annotation {
 
 /// The exact classes that a reference has, unless it is null.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct ClassSet {
     /// Sorted.
     pub classes: Arc<[SymbolId]>,
@@ -31,6 +33,7 @@ pub struct ClassSet {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Observed {
     /// How often the call was made.
     pub total: u64,

@@ -7,6 +7,7 @@ use crate::{Builder, Op, Operand, Ty};
 /// Each has no effect and an exact result, and works on every lane of a vector. The operands and the result have one
 /// type, except for `SumLanes`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum Builtin {
     Sqrt,

@@ -8,12 +8,14 @@ use crate::{IlOffset, SymbolId, Variable};
 
 /// Empty unless the user asked for debug information.
 #[derive(Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct DebugInfo {
     pub functions: SecondaryMap<SymbolId, Option<Box<FunctionSource>>>,
     pub types: PrimaryMap<DebugTypeId, DebugType>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct FunctionSource {
     /// Without parameters, so overloads share it.
     pub name: String,
@@ -25,6 +27,7 @@ pub struct FunctionSource {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct SourcePoint {
     pub at: IlOffset,
     /// A position in [`FunctionSource::files`].
@@ -34,12 +37,14 @@ pub struct SourcePoint {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Scope {
     pub range: Range<IlOffset>,
     pub variables: Vec<NamedVariable>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct NamedVariable {
     pub variable: Variable,
     pub name: String,
@@ -47,10 +52,12 @@ pub struct NamedVariable {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct DebugTypeId(u32);
 entity_impl!(DebugTypeId, "type");
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct DebugType {
     pub name: String,
     pub size: u32,
@@ -58,6 +65,7 @@ pub struct DebugType {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum TypeShape {
     Scalar(Encoding),
     Enum {
@@ -72,6 +80,7 @@ pub enum TypeShape {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Encoding {
     Boolean,
     Character,
@@ -81,6 +90,7 @@ pub enum Encoding {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct DebugField {
     pub name: String,
     pub offset: u32,

@@ -12,6 +12,8 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(bound(deserialize = "'de: 'static")))]
 pub struct Function {
     pub signature: Signature,
     pub inlining: Inlining,
@@ -40,6 +42,7 @@ pub struct Function {
 
 /// What a library's function does in the programs that the framework's profile was made from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum Usage {
     #[default]
@@ -53,6 +56,7 @@ pub enum Usage {
 
 /// How much effort a function deserves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum Tier {
     /// Runs once or only to throw, or is too large to optimise.
@@ -68,6 +72,7 @@ pub enum Tier {
 
 /// What a stack frame knows of its method besides the name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct TraceOrigin {
     /// The simple name, or `None` for the core library, whose methods are most of a small program.
     pub assembly: Option<&'static str>,
@@ -79,6 +84,7 @@ pub struct TraceOrigin {
 
 /// What `StackFrame` and `Exception.TargetSite` need to know of a method.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct FrameDetail {
     /// In the MethodDef table of its assembly.
     pub row: u32,
@@ -110,6 +116,7 @@ impl TraceOrigin {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum Inlining {
     Default,
@@ -118,6 +125,7 @@ pub enum Inlining {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Signature {
     pub convention: Convention,
     pub params: Vec<Param>,
@@ -130,6 +138,7 @@ pub struct Signature {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Convention {
     #[default]
     Managed,
@@ -138,12 +147,14 @@ pub enum Convention {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Param {
     pub ty: Ty,
     pub role: ParamRole,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum ParamRole {
     Plain,
     /// Points to this many bytes of the caller's stack that nothing else refers to during the call: the copy of a
@@ -170,6 +181,7 @@ impl Param {
 
 /// Stack memory that starts out with arbitrary contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Slot {
     pub size: u32,
     pub align: u32,
@@ -182,6 +194,7 @@ pub struct Slot {
 
 /// Why a slot keeps an object alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum Retention {
     /// The program has pinned the object, so every store must reach the slot.
@@ -198,12 +211,14 @@ impl Slot {
 
 /// The CIL variable that a slot holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Variable {
     Argument(u16),
     Local(u16),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Block {
     pub params: Vec<ValueId>,
     pub insts: Vec<Inst>,
@@ -217,6 +232,7 @@ pub struct Block {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Inst {
     pub op: Op,
     pub results: SmallVec<[ValueId; 2]>,

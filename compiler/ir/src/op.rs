@@ -5,6 +5,7 @@ use strum::{Display, EnumString};
 use crate::{BlockId, Builtin, MachineOp, Operand, Signature, SymbolId, Ty, VectorOp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Op {
     /// Both operands and the result have one type.
     Binary(BinaryOp, Operand, Operand),
@@ -115,6 +116,7 @@ pub enum Op {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Call {
     pub callee: Operand,
     /// May differ from a symbol's own in its promises, but not in types or convention.
@@ -123,6 +125,7 @@ pub struct Call {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Terminator {
     /// With the values of the target's parameters. No other edge may lead to a block that has any.
     Jump(BlockId, Vec<Operand>),
@@ -150,6 +153,7 @@ pub enum Terminator {
 
 /// Which way a branch goes: nearly always one, or as a profile saw it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Likely {
     True,
     False,
@@ -160,6 +164,7 @@ pub enum Likely {
 /// Integer operations wrap. Division requires a divisor that is not zero and a quotient that fits; a shift requires a
 /// count below the width. `Add`, `Sub`, `Mul`, `Div` and `Rem` also apply to floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum BinaryOp {
     Add,
@@ -178,6 +183,7 @@ pub enum BinaryOp {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum UnaryOp {
     Negate,
@@ -185,6 +191,7 @@ pub enum UnaryOp {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum OverflowOp {
     Add,
@@ -197,6 +204,7 @@ pub enum OverflowOp {
 
 /// As in CIL, on floats `Ne` and the `Un` forms also hold when an operand is NaN; on integers `Un` means unsigned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum Predicate {
     Eq,
@@ -212,6 +220,7 @@ pub enum Predicate {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum Conversion {
     Truncate,
@@ -229,6 +238,7 @@ pub enum Conversion {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum AtomicOp {
     Exchange,
@@ -238,6 +248,7 @@ pub enum AtomicOp {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum Fence {
     Acquire,
@@ -247,6 +258,7 @@ pub enum Fence {
 
 /// What answers a type test if the program's tables cannot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum TypeSearch {
     /// The base classes of the object's class.
@@ -261,6 +273,7 @@ pub enum TypeSearch {
 pub const NULL_PAGE_SIZE: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum CheckKind {
     Null,
@@ -271,6 +284,7 @@ pub enum CheckKind {
 
 /// How a load or store touches memory. No alignment is promised, except for references.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Access {
     pub region: Region,
     /// Other threads may use the memory, so a scalar is accessed whole, and no more often than the program says.
@@ -291,6 +305,7 @@ impl Access {
 
 /// Alias information: accesses to different regions never overlap, except as stated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Region {
     /// Through a byref or pointer. Overlaps every region that can be written.
     Any,

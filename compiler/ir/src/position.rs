@@ -6,13 +6,16 @@ use crate::{Function, SymbolId};
 
 /// The offset of a CIL instruction in its method; zero in code that has no CIL.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct IlOffset(pub u32);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct InlinedCallId(u32);
 entity_impl!(InlinedCallId, "inlined");
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Position {
     pub offset: IlOffset,
     /// The call whose callee the offset is in. `None` means the function itself.
@@ -21,6 +24,7 @@ pub struct Position {
 
 /// A call that was replaced by its callee's body. It still has a frame in stack traces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct InlinedCall {
     pub callee: SymbolId,
     /// If this names another inlined call, that one has a lower id.

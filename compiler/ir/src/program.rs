@@ -7,9 +7,12 @@ use crate::debug::DebugInfo;
 use crate::{Function, Hierarchy, Operand, Signature, SymbolId, TraceOrigin, Ty};
 
 #[derive(Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(bound(deserialize = "'de: 'static")))]
 pub struct Program {
     pub symbols: PrimaryMap<SymbolId, Symbol>,
     /// Empty once the program has been lowered.
+    #[cfg_attr(feature = "serde", serde(skip))]
     pub hierarchy: Hierarchy,
     pub debug: DebugInfo,
     /// Some tail call passes arguments on the stack, so every managed function must pop its own.
@@ -23,6 +26,8 @@ pub struct Program {
 }
 
 #[derive(Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(bound(deserialize = "'de: 'static")))]
 pub struct Symbol {
     /// Unique, readable, and the same from one build to the next.
     pub name: String,
@@ -35,7 +40,9 @@ pub struct Symbol {
     pub definition: Definition,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(bound(deserialize = "'de: 'static")))]
 pub enum Definition {
     Function(Box<Function>),
     /// A function that has no code of its own, since every call of it was inlined. The fields are those of [`Function`].
@@ -118,6 +125,7 @@ impl Data {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Data {
     pub storage: Storage,
     pub align: u32,
@@ -130,6 +138,7 @@ pub struct Data {
 
 /// Eight bytes that hold the address of `target`, plus `addend`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Pointer {
     pub offset: u32,
     pub target: SymbolId,
@@ -137,6 +146,7 @@ pub struct Pointer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum Storage {
     Constant,

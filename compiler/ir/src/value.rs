@@ -6,23 +6,28 @@ use crate::Lane;
 
 /// The result of one instruction, or a parameter.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct ValueId(u32);
 entity_impl!(ValueId, "v");
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct BlockId(u32);
 entity_impl!(BlockId, "block");
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct SlotId(u32);
 entity_impl!(SlotId, "slot");
 
 /// A function or a piece of data, defined in the program or outside it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct SymbolId(u32);
 entity_impl!(SymbolId, "symbol");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Ty {
     /// The result of a comparison. Never in memory.
     Bool,
@@ -64,6 +69,7 @@ impl Ty {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Operand {
     Value(ValueId),
     /// A constant of any type, as its bits, zero-extended. The null pointer is `Const(Ty::Ptr, 0)`. A vector

@@ -9,6 +9,7 @@ use crate::{Builder, Conversion, Op, Operand, Ty, X86};
 
 /// The type of each element of a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "snake_case")]
 pub enum Lane {
     Bool,
@@ -21,6 +22,7 @@ pub enum Lane {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum VectorOp {
     /// A vector of its operands.
     Build,
@@ -38,6 +40,7 @@ pub enum VectorOp {
 
 /// An x86 instruction that has no portable meaning. The processor must have it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum MachineOp {
     /// An instruction that only computes its result. Operands and the result may have other lanes, or integers another
     /// width, than Intel declares.

@@ -6,6 +6,7 @@ use strum::{Display, EnumString, VariantArray};
 /// the widest vector or of the integers; without one, the vectors have 128 bits. The operands are those of Intel's C
 /// intrinsic. A gather takes the old lanes, the address, the indexes, the mask and the scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[strum(serialize_all = "lowercase")]
 #[rustfmt::skip]
 pub enum X86 {

@@ -66,7 +66,7 @@ impl Unit<'_> {
 }
 
 /// A copy with numbers for symbols, and without what only the trace table reads.
-fn anonymous(function: &Function, numbering: &Numbering) -> Function {
+pub(crate) fn anonymous(function: &Function, numbering: &Numbering) -> Function {
     let renumber = |id: &mut SymbolId| *id = SymbolId::new(numbering.of(*id));
     let mut renumber_operand = |operand: &mut Operand| {
         if let Operand::Symbol(id) = operand {

@@ -34,7 +34,7 @@ pub use compile::{Format, emit};
 pub use culprits::method_names;
 pub use names::object_name;
 pub use options::{Cpu, OptLevel, Options};
-pub use plan::{Unit, plan};
+pub use plan::{StandaloneUnit, Unit, plan};
 
 /// That of the LLVM library which is loaded.
 pub fn version() -> String {

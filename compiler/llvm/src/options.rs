@@ -4,8 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use inkwell::targets::TargetMachine;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Options {
     pub opt_level: OptLevel,
     pub cpu: Cpu,
@@ -13,7 +14,7 @@ pub struct Options {
     pub keep_dwarf: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum OptLevel {
     O0,
     #[default]
@@ -22,7 +23,7 @@ pub enum OptLevel {
 }
 
 /// The instruction sets that the code may use.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Cpu {
     V2,
     #[default]

@@ -6,16 +6,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
+
 use super::{deps, list};
 use crate::diagnostics::{Error, Result};
 use crate::output::{Mode, Output, directory_of};
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct NativeAssets {
     /// By file name. They are read at once, since the SDK's output does not outlive the analysis.
     files: BTreeMap<OsString, Asset>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Asset {
     bytes: Vec<u8>,
     /// `None` in a package, whose dates mean nothing.

@@ -2,14 +2,17 @@
 
 mod demand;
 mod partition;
+mod standalone;
 
 use std::cmp::Reverse;
 
 use cilc_ir::{Program, SymbolId, Tier};
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use self::demand::Demand;
 use self::partition::Partition;
+pub use self::standalone::StandaloneUnit;
 use crate::{OptLevel, Options};
 
 /// A part of the program that becomes one object file.
@@ -25,14 +28,14 @@ pub struct Unit<'p> {
 }
 
 /// A definition that a unit holds.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Member {
     pub symbol: SymbolId,
     pub linkage: Linkage,
     pub for_size: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Linkage {
     /// Emitted here, for all units.
     Public,
