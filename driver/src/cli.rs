@@ -14,7 +14,7 @@ use crate::asm::AsmArguments;
 use crate::cache::Address;
 use crate::doctor::DoctorArguments;
 use crate::init::InitArguments;
-use crate::input::Input;
+use crate::input::{Input, Role};
 use crate::link::{LinkArguments, Product};
 use crate::notices::NoticesArguments;
 use crate::output::Mode;
@@ -45,6 +45,8 @@ pub enum Command {
     Build(BuildArguments),
     /// Compile a program and run it
     Run(RunArguments),
+    /// Compile a test project that is an executable, and run it
+    Test(RunArguments),
     /// Show what methods compile to: their source, IL and machine code, with notes
     Asm(AsmArguments),
     /// Show the chain that makes a method or type reachable, or the program open
@@ -283,7 +285,11 @@ impl BuildArguments {
     }
 
     pub fn input(&self) -> crate::diagnostics::Result<Input> {
-        Ok(Input::classify(&self.program.input)?.with_library_target(self.emit.is_library()))
+        Ok(Input::classify(&self.program.input)?.with_role(if self.emit.is_library() {
+            Role::Library
+        } else {
+            Role::Program
+        }))
     }
 
     pub fn output_path(&self, input: &Input) -> PathBuf {

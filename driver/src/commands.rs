@@ -1,25 +1,24 @@
 //! Each command, as a list of phases.
 
 use std::collections::BTreeSet;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
 
 use cilc_ir::Program;
 use cilc_llvm::{Format, OptLevel, Options};
-use cilc_program::{Opened, Step};
+use cilc_program::{Opened, Roots, Step};
 use indicatif::HumanBytes;
 
-use crate::cache::Cache;
-use crate::cli::{BuildArguments, CodegenArguments, Emit, RunArguments, WhyArguments};
+use crate::cache::{Cache, KeptFile};
+use crate::cli::{BuildArguments, CodegenArguments, Emit, WhyArguments};
 use crate::companions::Companions;
 use crate::diagnostics::{Code, Error, Result};
+use crate::frontend::Application;
 use crate::input::Input;
 use crate::link::{self, LinkArguments, Linker, Product};
 use crate::lowered::Lowered;
 use crate::output::{Mode, Output};
 use crate::strip::Stripper;
 use crate::timings::Timings;
-use crate::{codegen, frontend, middle, report};
+use crate::{codegen, frontend, report};
 
 pub fn build(arguments: &BuildArguments) -> Result<()> {
     arguments.check();
@@ -57,32 +56,12 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
     Ok(())
 }
 
-/// Returns only on failure: the program replaces this process, so that its signals, streams and status are its own.
-pub fn run(arguments: &RunArguments) -> Result<()> {
-    let mut timings = Timings::new(arguments.program.timings);
-    let input = Input::classify(&arguments.program.input)?;
-
-    let (mut analysis, assets) = frontend::analyze(&input, &arguments.program, arguments.debug, &mut timings)?;
-    let RunArguments { codegen, link, .. } = arguments;
-    let options = arguments.program.options();
-    middle::run(&mut analysis, middle::Settings::new(options.opt_level, codegen.jobs), &mut timings)?;
-    let bytes = linked(&mut analysis.program, &options, codegen, link, Product::Executable, &mut timings)?;
-    let path = Cache::locate()?.keep_file(input.name(), &bytes, Mode::Executable)?;
-    let output = Output::File(path.clone());
-    output.write_libraries(&analysis.separate_libraries)?;
-    assets.copy_beside(&output)?;
-    timings.report();
-
-    let cause = Command::new(&path).args(&arguments.arguments).exec();
-    Err(Error::about(Code::System, &path, format!("cannot be run: {cause}"))
-        .help("set CILC_CACHE_DIR to a directory where programs may run"))
-}
-
 pub fn why(arguments: &WhyArguments) -> Result<()> {
     let mut timings = Timings::new(arguments.program.timings);
     let input = Input::classify(&arguments.program.input)?;
 
-    let (analysis, _) = frontend::analyze(&input, &arguments.program, false, &mut timings)?;
+    let application = Application::open(&input, &arguments.program, &mut timings)?;
+    let analysis = frontend::analyze_from(&application, Roots::EntryPoint, false, &mut timings)?;
     timings.report();
     let Some(name) = &arguments.name else {
         return Output::Standard.write(describe_openness(analysis.opened.as_ref()).as_bytes(), Mode::Plain);
@@ -102,7 +81,9 @@ pub fn clean() -> Result<()> {
 
 pub fn link_flags() -> Result<()> {
     let cache = Cache::locate()?;
-    let keep = |&(name, bytes): &link::Archive| cache.keep_file(name.as_ref(), bytes, Mode::Plain);
+    let keep = |&(name, bytes): &link::Archive| {
+        Ok(cache.keep_files(&[KeptFile { name: name.into(), bytes: bytes.into(), mode: Mode::Plain }])?.join(name))
+    };
     let archives = link::archives(true).iter().map(keep).collect::<Result<Vec<_>>>()?;
     Output::Standard.write(&link::flags(&archives), Mode::Plain)
 }

@@ -35,6 +35,7 @@ pub enum Code {
     SdkFailed = 1104,
     NoSingleProject = 1105,
     BadProject = 1106,
+    NoTestRunner = 1107,
     NoLinker = 1201,
     LinkFailed = 1202,
     Unwritable = 1203,

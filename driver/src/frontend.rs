@@ -16,23 +16,13 @@ use crate::diagnostics::{Code, Error, Result, warn_of_method};
 use crate::dotnet::{Framework, Frameworks, fit, sdk};
 use crate::input::{Assembly, Input, NativeAssets, Pdbs, Resolver, RuntimeConfig, Satellites, declared_assemblies};
 use crate::output::scratch_directory;
-use crate::profile;
 use crate::reflection::ReflectionInputs;
 use crate::report::{self, Location};
 use crate::timings::Timings;
+use crate::{observed, profile};
 
-/// Finds all that is reachable from the input's entry point, and prints the warnings about it.
+/// Finds all that is reachable from the roots, and prints the warnings about it.
 /// With `debug`, the program also says where its source is.
-pub fn analyze(
-    input: &Input,
-    arguments: &ProgramArguments,
-    debug: bool,
-    timings: &mut Timings,
-) -> Result<(Analysis, NativeAssets)> {
-    let application = Application::open(input, arguments, timings)?;
-    Ok((analyze_from(&application, Roots::EntryPoint, debug, timings)?, NativeAssets::of(&application.path)?))
-}
-
 pub fn analyze_from(application: &Application, roots: Roots, debug: bool, timings: &mut Timings) -> Result<Analysis> {
     let with_variables = debug && !application.is_optimized();
     let mut analysis = application.analyze(roots, debug, timings)?;
@@ -74,21 +64,45 @@ pub struct Application<'a> {
     _scratch: Option<TempDir>,
 }
 
-impl<'a> Application<'a> {
-    pub fn open(input: &'a Input, arguments: &'a ProgramArguments, timings: &mut Timings) -> Result<Self> {
-        let (path, scratch) = match input {
-            Input::Assembly(path) => (path.clone(), None),
-            Input::Source(source) => {
-                let framework = Framework::find(arguments.framework.as_deref())?;
-                let scratch = scratch_directory()?;
-                let build = || sdk::build(source, &arguments.references, &framework, scratch.path());
-                (timings.phase("sdk", build)?, Some(scratch))
-            }
-        };
-        timings.phase("load", || Self::load(&path, input.path(), arguments, scratch))
+/// The input, or what the SDK has built of it.
+pub struct InputAssembly {
+    pub path: PathBuf,
+    scratch: Option<TempDir>,
+}
+
+impl InputAssembly {
+    pub fn of(input: &Input, arguments: &ProgramArguments, timings: &mut Timings) -> Result<Self> {
+        let Input::Source(source) = input else { return Ok(Self { path: input.path().to_owned(), scratch: None }) };
+        let framework = Framework::find(arguments.framework.as_deref())?;
+        let scratch = scratch_directory()?;
+        let path = timings.phase("sdk", || sdk::build(source, &arguments.references, &framework, scratch.path()))?;
+        Ok(Self { path, scratch: Some(scratch) })
     }
 
-    fn load(path: &Path, origin: &'a Path, arguments: &'a ProgramArguments, scratch: Option<TempDir>) -> Result<Self> {
+    /// Where the SDK wrote.
+    pub fn scratch(&self) -> Option<&Path> {
+        self.scratch.as_ref().map(TempDir::path)
+    }
+}
+
+impl<'a> Application<'a> {
+    pub fn open(input: &'a Input, arguments: &'a ProgramArguments, timings: &mut Timings) -> Result<Self> {
+        let assembly = InputAssembly::of(input, arguments, timings)?;
+        let application = Self::around(&assembly, input, arguments, timings)?;
+        Ok(Self { _scratch: assembly.scratch, ..application })
+    }
+
+    /// The assembly must outlive the analysis.
+    pub fn around(
+        assembly: &InputAssembly,
+        input: &'a Input,
+        arguments: &'a ProgramArguments,
+        timings: &mut Timings,
+    ) -> Result<Self> {
+        timings.phase("load", || Self::load(&assembly.path, input.path(), arguments))
+    }
+
+    fn load(path: &Path, origin: &'a Path, arguments: &'a ProgramArguments) -> Result<Self> {
         let assembly = Assembly::open(path)?.require_code()?;
         let config = RuntimeConfig::beside(path)?;
         let frameworks = Frameworks::resolve(arguments.framework.as_deref(), path, &config, origin)?;
@@ -98,7 +112,7 @@ impl<'a> Application<'a> {
         let support = Assembly::parse(Path::new("Cilc.Runtime.dll"), cilc_runtime_bundle::SUPPORT_ASSEMBLY)?.image;
 
         let mut declared = declared_assemblies(path)?;
-        for file in arguments.references.iter().filter(|path| path.is_file()) {
+        for file in arguments.references.iter().filter(|path| observed::is_file(path)) {
             declared.assemblies.push(Assembly::open(file)?.identity.name.to_owned());
         }
         let libraries = resolver
@@ -136,7 +150,7 @@ impl<'a> Application<'a> {
             frameworks,
             framework_names,
             first_failure,
-            _scratch: scratch,
+            _scratch: None,
         })
     }
 

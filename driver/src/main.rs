@@ -23,17 +23,20 @@ mod link;
 mod lowered;
 mod middle;
 mod notices;
+mod observed;
 mod output;
 mod profile;
 mod reflection;
 mod report;
 mod resources;
 mod response;
+mod run;
 mod size;
 mod split;
 mod strip;
 mod timings;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 use std::thread;
 
@@ -42,6 +45,7 @@ use tracing::level_filters::LevelFilter;
 
 use crate::cli::{Cli, Command};
 use crate::diagnostics::{Code, Error, Result};
+use crate::input::Role;
 
 /// The importer and the type system recurse as deeply as the input nests. Untouched pages cost nothing.
 const STACK_SIZE: usize = 1 << 30;
@@ -51,11 +55,12 @@ const STACK_SIZE: usize = 1 << 30;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let result = response::expand(std::env::args_os()).map(Cli::parse_from).and_then(|cli| {
+    let result = response::expand(std::env::args_os()).and_then(|words| {
+        let cli = Cli::parse_from(&words);
         start_tracing(cli.verbose);
         report::configure(&cli.report);
         crash::install_handlers();
-        on_large_stack(move || execute(cli.command))
+        on_large_stack(move || execute(cli.command, &words))
     });
     match result.and_then(|()| report::check_warnings()) {
         Ok(()) => ExitCode::SUCCESS,
@@ -66,10 +71,11 @@ fn main() -> ExitCode {
     }
 }
 
-fn execute(command: Command) -> Result<()> {
+fn execute(command: Command, words: &[OsString]) -> Result<()> {
     match command {
         Command::Build(arguments) => commands::build(&arguments),
-        Command::Run(arguments) => commands::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments, Role::Program, words),
+        Command::Test(arguments) => run::run(&arguments, Role::Tests, words),
         Command::Split(arguments) => split::split(&arguments),
         Command::CompileUnit(arguments) => split::compile_unit(&arguments),
         Command::LinkUnits(arguments) => split::link_units(&arguments),

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::sync::OnceLock;
+use std::io::Write as _;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
@@ -71,6 +72,7 @@ struct Reporter {
 
 static REPORTER: OnceLock<Reporter> = OnceLock::new();
 static PROMOTED_WARNINGS: AtomicUsize = AtomicUsize::new(0);
+static TRANSCRIPT: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 pub fn configure(arguments: &ReportArguments) {
     REPORTER.get_or_init(|| Reporter::new(arguments));
@@ -88,6 +90,17 @@ impl Reporter {
             warnings_are_errors: arguments.warnings_as_errors,
         }
     }
+}
+
+/// Prints what has been rendered already, or what another tool said.
+pub fn relay(text: &[u8]) {
+    TRANSCRIPT.lock().unwrap_or_else(PoisonError::into_inner).extend(text);
+    std::io::stderr().write_all(text).ok();
+}
+
+/// All that has been printed about the program.
+pub fn transcript() -> Vec<u8> {
+    TRANSCRIPT.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
 /// The flags that make another cilc treat warnings as this one does.
@@ -119,13 +132,16 @@ impl Message {
             if reporter.silenced.contains(&self.code) {
                 return;
             }
-            // Whether a build succeeds must not depend on a server.
-            if reporter.warnings_are_errors && self.code != Code::RemoteCache.to_string() {
+            // It is not about the program, so it neither fails the build nor goes into the transcript.
+            if self.code == Code::RemoteCache.to_string() {
+                return eprintln!("{}", self.render(reporter.format));
+            }
+            if reporter.warnings_are_errors {
                 self.severity = Severity::Error;
                 PROMOTED_WARNINGS.fetch_add(1, Ordering::Relaxed);
             }
         }
-        eprintln!("{}", self.render(reporter.format));
+        relay(format!("{}\n", self.render(reporter.format)).as_bytes());
     }
 
     /// As it would be printed.

@@ -1,13 +1,13 @@
 //! Files kept between builds, named by their content.
 //!
-//! An entry is a directory, `entries/HASH`, that holds one file. No lock is needed: a file appears by a rename, all
-//! who write one name write the same bytes, and a reader checks what it gets, so an entry that another build evicts or
-//! a power cut truncates is only a miss. A file's modification time is its last use, and the least recent go first.
+//! An entry is a directory, `entries/HASH`, that holds one value or the files of one program. No lock is needed: a file
+//! appears by a rename, and a reader checks what it gets, so an entry that another build evicts or a power cut
+//! truncates is only a miss. A file's modification time is its last use, and the least recent go first.
 
 mod remote;
 mod server;
 
-use std::ffi::OsStr;
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -35,6 +35,13 @@ pub struct Cache {
     capacity: u64,
 }
 
+pub struct KeptFile<'a> {
+    /// It may start with directories.
+    pub name: PathBuf,
+    pub bytes: Cow<'a, [u8]>,
+    pub mode: Mode,
+}
+
 impl Cache {
     pub fn locate() -> Result<Self> {
         let chosen = std::env::var_os("CILC_CACHE_DIR").and_then(|path| std::path::absolute(path).ok());
@@ -46,28 +53,37 @@ impl Cache {
 
     /// What was [put](Self::put) under a key, unless that is gone or damaged.
     pub fn get(&self, key: Key) -> Option<Vec<u8>> {
-        let mut value = read_entry(&self.path(key, VALUE.as_ref()))?;
+        let mut value = read_entry(&self.directory(key).join(VALUE))?;
         let checksum = value.split_off(value.len().checked_sub(blake3::OUT_LEN)?);
         (blake3::hash(&value) == *checksum).then_some(value)
     }
 
     /// A cache that does not work only makes the build slower.
     pub fn put(&self, key: Key, value: &[u8]) {
-        let path = self.path(key, VALUE.as_ref());
+        let path = self.directory(key).join(VALUE);
         if let Err(cause) = write_entry(&path, &[value, blake3::hash(value).as_bytes()].concat(), Mode::Plain) {
             tracing::warn!("cannot write {}: {cause}", path.display());
         }
     }
 
-    /// The path of a file called `name` that holds `bytes`, for something that outlives this process.
-    pub fn keep_file(&self, name: &OsStr, bytes: &[u8], mode: Mode) -> Result<PathBuf> {
-        let path = self.path(blake3::hash(bytes), name);
-        if read_entry(&path).is_none_or(|kept| kept != bytes) {
+    /// A directory that holds these files, for something that outlives this process.
+    pub fn keep_files(&self, files: &[KeptFile]) -> Result<PathBuf> {
+        let mut hasher = blake3::Hasher::new();
+        for KeptFile { name, bytes, .. } in files {
+            hasher.update(name.as_os_str().as_encoded_bytes()).update(b"\0").update(blake3::hash(bytes).as_bytes());
+        }
+        let directory = self.directory(hasher.finalize());
+        let is_lacking =
+            |file: &&KeptFile| read_entry(&directory.join(&file.name)).is_none_or(|kept| kept != *file.bytes);
+        if files.iter().any(|file| is_lacking(&file)) {
             self.trim();
-            write_entry(&path, bytes, mode)
+        }
+        for KeptFile { name, bytes, mode } in files.iter().filter(is_lacking) {
+            let path = directory.join(name);
+            write_entry(&path, bytes, *mode)
                 .map_err(|cause| Error::unwritable(&path, cause).help("set CILC_CACHE_DIR to a writable directory"))?;
         }
-        Ok(path)
+        Ok(directory)
     }
 
     /// Gives the directory, if it can be written to.
@@ -99,8 +115,8 @@ impl Cache {
         entries.filter_map(|entry| Usage::of(entry.path())).collect()
     }
 
-    fn path(&self, hash: blake3::Hash, name: &OsStr) -> PathBuf {
-        self.entries.join(&hash.to_hex()[..HASH_DIGITS]).join(name)
+    fn directory(&self, hash: blake3::Hash) -> PathBuf {
+        self.entries.join(&hash.to_hex()[..HASH_DIGITS])
     }
 
     /// Failures are ignored: another build may be trimming too.
@@ -126,17 +142,25 @@ struct Usage {
 impl Usage {
     /// Counts what an interrupted writer left behind too.
     fn of(directory: PathBuf) -> Option<Self> {
-        let listing = fs::read_dir(&directory).ok()?;
-        let files: Vec<_> = listing.flatten().filter_map(|file| file.metadata().ok()).collect();
+        let (mut files, mut pending) = (Vec::new(), vec![fs::read_dir(&directory).ok()?]);
+        while let Some(listing) = pending.pop() {
+            for (path, file) in listing.flatten().filter_map(|file| Some((file.path(), file.metadata().ok()?))) {
+                if file.is_dir() { pending.extend(fs::read_dir(path)) } else { files.push(file) }
+            }
+        }
         let last_use = files.iter().filter_map(|file| file.modified().ok()).max();
         let last_use = last_use.or_else(|| directory.metadata().ok()?.modified().ok())?;
         Some(Self { directory, size: files.iter().map(fs::Metadata::len).sum(), last_use })
     }
 }
 
-fn read_entry(path: &Path) -> Option<Vec<u8>> {
-    // A read-only cache is still worth reading.
+/// Puts off the eviction of the file's entry. A read-only cache is still worth reading, so this may fail.
+pub fn mark_used(path: &Path) {
     File::open(path).and_then(|file| file.set_modified(SystemTime::now())).ok();
+}
+
+fn read_entry(path: &Path) -> Option<Vec<u8>> {
+    mark_used(path);
     fs::read(path).ok()
 }
 
@@ -173,9 +197,9 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         let cache = cache_in(directory.path(), CAPACITY);
         cache.put(key(1), b"object");
-        let whole = fs::read(cache.path(key(1), VALUE.as_ref())).unwrap();
+        let whole = fs::read(cache.directory(key(1)).join(VALUE)).unwrap();
         for length in 0..whole.len() {
-            fs::write(cache.path(key(1), VALUE.as_ref()), &whole[..length]).unwrap();
+            fs::write(cache.directory(key(1)).join(VALUE), &whole[..length]).unwrap();
             assert_eq!(cache.get(key(1)), None);
         }
     }
@@ -187,7 +211,7 @@ mod tests {
         for age in [1, 2, 3] {
             cache.put(key(age), &[0; 1000]);
             let written = SystemTime::now() - Duration::from_secs(3600 * u64::from(age));
-            File::open(cache.path(key(age), VALUE.as_ref())).unwrap().set_modified(written).unwrap();
+            File::open(cache.directory(key(age)).join(VALUE)).unwrap().set_modified(written).unwrap();
         }
         cache.get(key(3)).unwrap();
         cache.trim();
@@ -198,7 +222,8 @@ mod tests {
     fn a_kept_file_is_repaired() {
         let directory = tempfile::tempdir().unwrap();
         let cache = cache_in(directory.path(), CAPACITY);
-        let keep = || cache.keep_file("app".as_ref(), b"whole", Mode::Plain).unwrap();
+        let files = [KeptFile { name: "app".into(), bytes: b"whole".into(), mode: Mode::Plain }];
+        let keep = || cache.keep_files(&files).unwrap().join("app");
         fs::write(keep(), "torn").unwrap();
         assert_eq!(fs::read(keep()).unwrap(), b"whole");
     }

@@ -1,15 +1,15 @@
 //! Finds Microsoft.NETCore.App 10.0, and refuses every other version by name.
 
 use std::fmt::Display;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use cilc_sdk::{Version, installations, is_supported, newest_supported, version_of, versions_in};
+use cilc_sdk::{Version, installations, is_supported, version_of};
 use object::{Architecture, Object};
 
 use super::INSTALL_HELP;
 use crate::diagnostics::{Code, Error, Result};
-use crate::input::{Assembly, assembly_attribute, target_runtime};
+use crate::input::{Assembly, Selection, assembly_attribute, target_runtime};
+use crate::observed;
 use crate::output::directory_of;
 
 pub(super) const NAME: &str = "Microsoft.NETCore.App";
@@ -53,20 +53,21 @@ impl Framework {
     }
 
     fn at(place: &Path) -> Result<Option<Self>> {
-        let Ok(place) = place.canonicalize() else { return Ok(None) };
-        let is_one_version = place.join(CORE_LIBRARY).exists() || place.parent().is_some_and(|up| up.ends_with(NAME));
+        let Ok(place) = observed::canonicalize(place) else { return Ok(None) };
+        let is_one_version = has_core_library(&place) || place.parent().is_some_and(|up| up.ends_with(NAME));
         let directory = if is_one_version {
             place
         } else {
             let versions = if place.ends_with(NAME) { place } else { place.join("shared").join(NAME) };
-            let newest = newest_supported(&versions).or_else(|| Some(versions_in(&versions).pop()?.1));
-            let Some(directory) = newest else { return Ok(None) };
+            let installed = versions_in(&versions);
+            let newest = installed.iter().rfind(|(version, _)| is_supported(version)).or(installed.last());
+            let Some((_, directory)) = newest.cloned() else { return Ok(None) };
             directory
         };
         if let Some(version) = version_of(&directory).filter(|version| !is_supported(version)) {
             return Err(unsupported(&directory, version));
         }
-        if !directory.join(CORE_LIBRARY).exists() {
+        if !has_core_library(&directory) {
             return Ok(None);
         }
         // A copy of the framework may be in a directory of any name.
@@ -83,10 +84,10 @@ impl Framework {
 
     /// The copy in a self-contained application's directory, unless that is for another release or platform.
     pub(super) fn bundled_in(directory: &Path) -> Option<Self> {
-        let native = fs::read(directory.join("libSystem.Native.so")).ok()?;
+        let native = observed::read(&directory.join("libSystem.Native.so")).ok()?;
         let file = object::File::parse(&*native).ok()?;
         let needs_glibc = file.imports().ok()?.iter().any(|import| import.library() == b"libc.so.6");
-        let fits = file.architecture() == Architecture::X86_64 && needs_glibc && directory.join(CORE_LIBRARY).exists();
+        let fits = file.architecture() == Architecture::X86_64 && needs_glibc && has_core_library(directory);
         let framework = fits.then(|| Self::at(directory).ok().flatten())??;
         Some(Self { origin: Origin::Bundled, ..framework })
     }
@@ -101,7 +102,7 @@ impl Framework {
             return vec![(self.version.clone(), self.directory.clone())];
         }
         let mut versions = versions_in(directory_of(&self.directory));
-        versions.retain(|(_, directory)| directory.join(CORE_LIBRARY).exists());
+        versions.retain(|(_, directory)| has_core_library(directory));
         versions
     }
 
@@ -132,7 +133,7 @@ impl Framework {
     pub fn native_library(&self, name: &str) -> Option<Vec<u8>> {
         let path = self.directory.join(format!("{name}.so"));
         crate::depfile::note(&path);
-        fs::read(path).ok()
+        observed::read(&path).ok()
     }
 
     /// The error for a framework that lacks something the runtime was written against.
@@ -145,6 +146,16 @@ impl Framework {
         Error::about(Code::UnsupportedFramework, &self.directory, format!("does not fit cilc's runtime: {cause}"))
             .help(help)
     }
+}
+
+/// The subdirectories that are named by a version, oldest first.
+pub(super) fn versions_in(directory: &Path) -> Vec<(Version, PathBuf)> {
+    observed::note_names(directory, Selection::All);
+    cilc_sdk::versions_in(directory)
+}
+
+fn has_core_library(directory: &Path) -> bool {
+    observed::exists(&directory.join(CORE_LIBRARY))
 }
 
 fn unsupported(directory: &Path, version: impl Display) -> Error {

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use cilc_sdk::{Version, is_supported, versions_in};
+use cilc_sdk::{Version, is_supported};
 
 use super::Framework;
-use super::framework::NAME;
+use super::framework::{NAME, versions_in};
 use super::roll_forward::{self, Requirement};
 use crate::diagnostics::{Code, Error, Result};
 use crate::input::{RuntimeConfig, RuntimePack, assemblies_in, runtime_packs};

@@ -5,7 +5,6 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -14,8 +13,9 @@ use cilc_sdk::Sdk;
 
 use super::{Framework, INSTALL_HELP};
 use crate::diagnostics::{Code, Error, Result};
-use crate::input::{Language, Source, SourceKind, assemblies_in, list, read_text};
+use crate::input::{Input, Language, Role, Source, SourceKind, assemblies_in, list, read_text};
 use crate::output::{directory_of, write_scratch_file};
+use crate::{observed, report};
 
 const CSHARP_USINGS: [&str; 7] = [
     "System",
@@ -47,20 +47,28 @@ const SYMBOLS: [&str; 11] = [
 
 /// Returns the path of the assembly, which is somewhere in `scratch` with the files that belong beside it.
 pub fn build(source: &Source, references: &[PathBuf], framework: &Framework, scratch: &Path) -> Result<PathBuf> {
-    let unreadable = |cause| Error::unreadable(&source.path, cause);
-    let path = std::path::absolute(&source.path).map_err(unreadable)?;
+    let path = std::path::absolute(&source.path).map_err(|cause| Error::unreadable(&source.path, cause))?;
     let sdk = find(Some(framework)).ok_or_else(|| {
         Error::about(Code::NoSdk, &source.path, "needs the .NET 10 SDK, which cannot be found").help(INSTALL_HELP)
     })?;
-    let build = Build { sdk, origin: &source.path, path, scratch, is_library: source.is_library };
-    let SourceKind::File(language) = source.kind else { return build.with_msbuild() };
-
-    let text = read_text(&source.path).map_err(unreadable)?;
-    // Only MSBuild understands `#:package`, `#:project` and their like.
-    if language == Language::CSharp && text.lines().any(|line| line.trim_start().starts_with("#:")) {
-        return build.with_msbuild();
+    let build = Build { sdk, origin: &source.path, path, scratch, role: source.role };
+    match lone_file(source)? {
+        Some((language, text)) => build.with_compiler(language, &text, references),
+        None => build.with_msbuild(),
     }
-    build.with_compiler(language, &text, references)
+}
+
+pub fn needs_msbuild(input: &Input) -> Result<bool> {
+    Ok(matches!(input, Input::Source(source) if lone_file(source)?.is_none()))
+}
+
+/// The language and the text, if the compiler alone can build the source.
+fn lone_file(source: &Source) -> Result<Option<(Language, String)>> {
+    let SourceKind::File(language) = source.kind else { return Ok(None) };
+    let text = read_text(&source.path).map_err(|cause| Error::unreadable(&source.path, cause))?;
+    // Only MSBuild understands `#:package`, `#:project` and their like.
+    let has_directives = language == Language::CSharp && text.lines().any(|line| line.trim_start().starts_with("#:"));
+    Ok((!has_directives).then_some((language, text)))
 }
 
 /// The directory of the SDK that would be used.
@@ -71,7 +79,8 @@ pub fn directory(framework: Option<&Framework>) -> Result<PathBuf> {
 
 /// That of the framework's installation, if it has one.
 fn find(framework: Option<&Framework>) -> Option<Sdk> {
-    framework.and_then(Framework::installation).and_then(Sdk::at).or_else(Sdk::find)
+    let own = framework.and_then(Framework::installation).map(Path::to_owned);
+    own.into_iter().chain(cilc_sdk::installations()).find_map(|root| observed::sdk_at(&root))
 }
 
 struct Build<'a> {
@@ -81,7 +90,7 @@ struct Build<'a> {
     /// The same, in a form that no tool can take for an option.
     path: PathBuf,
     scratch: &'a Path,
-    is_library: bool,
+    role: Role,
 }
 
 impl Build<'_> {
@@ -93,7 +102,9 @@ impl Build<'_> {
             command.arg("build").arg(&self.path).arg("--artifacts-path").arg(self.scratch);
             command.args(["-c", "Release", "--disable-build-servers", "-t:Build", "-getProperty:TargetPath"]);
             // Each of these would fetch something that only publishing or auditing uses.
-            command.args(["-p:UseAppHost=false", "-p:PublishAot=false", "-p:NuGetAudit=false"]);
+            command.args(["-p:PublishAot=false", "-p:NuGetAudit=false"]);
+            // So would the launcher, but xunit refuses to build without one.
+            command.args((self.role != Role::Tests).then_some("-p:UseAppHost=false"));
             command.env("CustomAfterMicrosoftCommonTargets", &targets);
             // `dotnet` looks for global.json from its working directory upwards.
             let output = self.run(command.args(extra).current_dir(directory_of(&self.path)))?;
@@ -115,7 +126,9 @@ impl Build<'_> {
         let assembly = self.scratch.join(self.path.file_name().unwrap_or_default()).with_extension("dll");
         let mut libraries = assemblies_in(&self.sdk.reference_assemblies())?;
         for path in references {
-            libraries.extend(if path.is_dir() { assemblies_in(path)? } else { vec![path.clone()] });
+            let files = if observed::is_dir(path) { assemblies_in(path)? } else { vec![path.clone()] };
+            files.iter().for_each(|file| observed::note_contents(file));
+            libraries.extend(files);
         }
 
         let mut command = Command::new(&self.sdk.host);
@@ -124,7 +137,7 @@ impl Build<'_> {
             Language::VisualBasic => self.visual_basic(&mut command),
             Language::FSharp => libraries.push(self.fsharp(&mut command)?),
         }
-        if self.is_library {
+        if self.role == Role::Library {
             command.arg(if language == Language::FSharp { "--target:library" } else { "-target:library" });
         }
         // Roslyn splits an unquoted path at commas; the F# compiler takes quotes for part of the name.
@@ -132,7 +145,7 @@ impl Build<'_> {
         command.arg(option(out, &assembly, quote)).args(libraries.iter().map(|path| option("-r:", path, quote)));
         let output = self.run(command.arg(&self.path))?;
         // Under `cilc run`, standard output is the program's.
-        io::stderr().write_all(&output.stdout).ok();
+        report::relay(&output.stdout);
         self.require_success(&output)?;
         Ok(assembly)
     }

@@ -13,6 +13,7 @@ use goblin::pe::section_table::SectionTable;
 use sha2::{Digest, Sha256};
 
 use crate::diagnostics::{Code, Error, Result};
+use crate::observed;
 
 pub struct Assembly {
     pub path: PathBuf,
@@ -29,7 +30,7 @@ impl Assembly {
         }
         crate::depfile::note(path);
         tracing::debug!("opening {}", path.display());
-        Self::parse(path, fs::read(path).map_err(unreadable)?.leak())
+        Self::parse(path, observed::read(path).map_err(unreadable)?.leak())
     }
 
     pub fn parse(path: &Path, bytes: &'static [u8]) -> Result<Self> {

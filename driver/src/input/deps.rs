@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::diagnostics::Result;
+use crate::observed;
 use crate::output::directory_of;
 
 /// The runtime identifiers that fit x86-64 Linux, best first.
@@ -134,8 +135,12 @@ impl File {
             for (path, asset) in choose(assets, library) {
                 let local = directory_of(application).join(asset.local_path(path));
                 let packaged = package.as_ref().map(|package| package.join(path));
-                found
-                    .push((packaged.filter(|packaged| !local.is_file() && packaged.is_file()).unwrap_or(local), asset));
+                found.push((
+                    packaged
+                        .filter(|packaged| !observed::is_file(&local) && observed::is_file(packaged))
+                        .unwrap_or(local),
+                    asset,
+                ));
             }
         }
         found

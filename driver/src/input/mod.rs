@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 pub use self::assembly::{Assembly, assembly_attribute};
 pub use self::deps::{
@@ -24,6 +25,7 @@ pub use self::resolver::Resolver;
 pub use self::runtime_config::RuntimeConfig;
 pub use self::satellites::Satellites;
 use crate::diagnostics::{Code, Error, Result};
+use crate::observed;
 
 pub enum Input {
     Assembly(PathBuf),
@@ -34,8 +36,24 @@ pub enum Input {
 pub struct Source {
     pub path: PathBuf,
     pub kind: SourceKind,
-    /// Whether a lone file is compiled without a `Main`.
-    pub is_library: bool,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Program,
+    /// A lone file is compiled without a `Main`.
+    Library,
+    Tests,
+}
+
+/// The entries of a directory that matter to a build. Others may come and go.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Selection {
+    All,
+    Assemblies,
+    SharedLibraries,
+    Directories,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,14 +74,14 @@ impl Input {
         let is_directory = fs::metadata(path).map_err(|cause| Error::unreadable(path, cause))?.is_dir();
         let path = if is_directory { only_project_in(path)? } else { path.to_owned() };
         Ok(match source_kind(&path) {
-            Some(kind) => Self::Source(Source { path, kind, is_library: false }),
+            Some(kind) => Self::Source(Source { path, kind, role: Role::Program }),
             None => Self::Assembly(path),
         })
     }
 
-    pub fn with_library_target(self, is_library: bool) -> Self {
+    pub fn with_role(self, role: Role) -> Self {
         match self {
-            Self::Source(source) => Self::Source(Source { is_library, ..source }),
+            Self::Source(source) => Self::Source(Source { role, ..source }),
             assembly => assembly,
         }
     }
@@ -105,18 +123,33 @@ fn extension_of(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-/// The entries of a directory, sorted, so that nothing depends on the file system's order.
+impl Selection {
+    /// Sorted, so that nothing depends on the file system's order.
+    pub fn list(self, directory: &Path) -> Result<Vec<PathBuf>> {
+        observed::note_names(directory, self);
+        self.unobserved(directory).map_err(|cause| Error::unreadable(directory, cause))
+    }
+
+    pub fn unobserved(self, directory: &Path) -> io::Result<Vec<PathBuf>> {
+        let mut paths = fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        paths.retain(|path| match self {
+            Self::All => true,
+            Self::Assemblies => matches!(extension_of(path).as_str(), "dll" | "exe") && path.is_file(),
+            Self::SharedLibraries => native_assets::is_shared_library(path),
+            Self::Directories => path.is_dir(),
+        });
+        paths.sort();
+        Ok(paths)
+    }
+}
+
 pub fn list(directory: &Path) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(directory).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<_> = entries.map_err(|cause| Error::unreadable(directory, cause))?;
-    paths.sort();
-    Ok(paths)
+    Selection::All.list(directory)
 }
 
 /// The files of a directory that are named like assemblies, the `.dll` files first.
 pub fn assemblies_in(directory: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = list(directory)?;
-    paths.retain(|path| matches!(extension_of(path).as_str(), "dll" | "exe") && path.is_file());
+    let mut paths = Selection::Assemblies.list(directory)?;
     paths.sort_by_key(|path| extension_of(path));
     Ok(paths)
 }
@@ -124,7 +157,7 @@ pub fn assemblies_in(directory: &Path) -> Result<Vec<PathBuf>> {
 /// UTF-8, or whatever a byte order mark says.
 pub fn read_text(path: &Path) -> io::Result<String> {
     crate::depfile::note(path);
-    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
+    Ok(encoding_rs::UTF_8.decode(&observed::read(path)?).0.into_owned())
 }
 
 /// Reads JSON as leniently as `dotnet` does, comments included. A file that is not there gives the default.

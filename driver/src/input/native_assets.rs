@@ -8,8 +8,9 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{deps, list};
+use super::{Selection, deps};
 use crate::diagnostics::{Error, Result};
+use crate::observed;
 use crate::output::{Mode, Output, directory_of};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -33,13 +34,15 @@ impl NativeAssets {
         let Some(listed) = deps::listed_native_files(application, deps::package_cache().as_deref())? else {
             return Ok(assets);
         };
-        let is_own = |path: &PathBuf| is_shared_library(path) && !listed.of_framework.contains(path);
-        let own = list(directory_of(application))?.into_iter().filter(is_own);
+        let is_own = |path: &PathBuf| !listed.of_framework.contains(path);
+        let own = Selection::SharedLibraries.list(directory_of(application))?.into_iter().filter(is_own);
         let packaged = listed.of_packages.into_iter().map(|path| (None, path));
         for (modified, path) in packaged.chain(own.map(|path| (modified(&path), path))) {
-            if let Some(name) = path.file_name().filter(|&name| path.is_file() && !assets.files.contains_key(name)) {
+            if let Some(name) =
+                path.file_name().filter(|&name| observed::is_file(&path) && !assets.files.contains_key(name))
+            {
                 crate::depfile::note(&path);
-                let bytes = fs::read(&path).map_err(|cause| Error::unreadable(&path, cause))?;
+                let bytes = observed::read(&path).map_err(|cause| Error::unreadable(&path, cause))?;
                 assets.files.insert(name.to_owned(), Asset { bytes, modified });
             }
         }
@@ -55,6 +58,11 @@ impl NativeAssets {
         };
         let names = files.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
         Ok(files.iter().all(|path| directory_of(path) != directory_of(application)).then(|| names.collect()))
+    }
+
+    /// Each with its file name.
+    pub fn into_files(self) -> impl Iterator<Item = (OsString, Vec<u8>)> {
+        self.files.into_iter().map(|(name, asset)| (name, asset.bytes))
     }
 
     /// A stream has nothing beside it.
@@ -80,7 +88,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 /// `libz.so`, or `libz.so.1.3`.
-fn is_shared_library(path: &Path) -> bool {
+pub(super) fn is_shared_library(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.trim_end_matches(|letter: char| letter == '.' || letter.is_ascii_digit()).ends_with(".so")
 }

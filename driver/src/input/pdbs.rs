@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -18,6 +17,7 @@ use sha2::{Digest, Sha256};
 use super::Assembly;
 use super::assembly::section_table;
 use crate::diagnostics::{Code, warn};
+use crate::observed;
 
 /// A PDB, by its address, and one of its documents.
 type DocumentKey = (*const Metadata, u32);
@@ -130,5 +130,5 @@ fn source_on_disk(pdb: &Metadata, document: DocumentRow) -> Option<Vec<u8>> {
 }
 
 fn read_regular_file(path: &Path) -> Option<Vec<u8>> {
-    path.is_file().then(|| fs::read(path).ok())?
+    observed::is_file(path).then(|| observed::read(path).ok())?
 }

@@ -14,6 +14,7 @@ use cilc_types::{AssemblyLoader, LoadedAssembly};
 use super::{Assembly, assemblies_in, assembly_attribute, deps};
 use crate::diagnostics::{Code, Error, Result};
 use crate::dotnet::Frameworks;
+use crate::observed;
 use crate::output::directory_of;
 
 pub struct Resolver {
@@ -28,7 +29,7 @@ impl Resolver {
     pub fn new(input: &Path, references: &[impl AsRef<Path>], frameworks: &Frameworks) -> Result<Self> {
         let mut application = Index::default();
         for path in references.iter().map(AsRef::as_ref) {
-            if path.is_dir() {
+            if observed::is_dir(path) {
                 application.add_files(assemblies_in(path)?);
             } else {
                 application.add(Assembly::open(path)?.identity.name, path.to_owned());
@@ -154,7 +155,7 @@ impl Index {
     }
 
     fn get(&self, name: &str) -> Option<&PathBuf> {
-        self.expected(name).filter(|path| path.is_file())
+        self.expected(name).filter(|path| observed::is_file(path))
     }
 
     fn open(&self, name: &str) -> Result<Option<Assembly>> {

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use cilc_metadata::Image;
 
-use super::{Assembly, deps, list};
+use super::{Assembly, Selection, deps};
 use crate::diagnostics::Result;
+use crate::observed;
 use crate::output::directory_of;
 
 pub struct Satellites {
@@ -28,10 +29,11 @@ impl Satellites {
         let mut candidates = deps::listed_satellites(&self.input, deps::package_cache().as_deref())?;
         candidates.retain(|path| path.ends_with(&file_name));
         for neighbour in self.assemblies.get(&name.to_lowercase()).into_iter().chain([&self.input]) {
-            candidates.extend(list(directory_of(neighbour))?.into_iter().map(|culture| culture.join(&file_name)));
+            let cultures = Selection::Directories.list(directory_of(neighbour))?;
+            candidates.extend(cultures.into_iter().map(|culture| culture.join(&file_name)));
         }
         let mut by_culture = BTreeMap::new();
-        for path in candidates.into_iter().filter(|path| path.is_file()) {
+        for path in candidates.into_iter().filter(|path| observed::is_file(path)) {
             let directory = directory_of(&path).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             if let Entry::Vacant(entry) = by_culture.entry(directory) {
                 let satellite = Assembly::open(&path)?;
