@@ -15,6 +15,7 @@ mod installation;
 mod invalid;
 mod libraries;
 mod loading;
+mod long_methods;
 mod msbuild;
 mod named_mutexes;
 mod native_libraries;

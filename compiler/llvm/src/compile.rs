@@ -86,7 +86,8 @@ pub(crate) fn optimize(
         module.add_basic_value_flag(flag, FlagBehavior::Warning, context.i32_type().const_int(2, false));
     }
 
-    let traces_inlining = format == Format::Object && (unit.options.opt_level != OptLevel::O0 || unit.has_il_offsets());
+    let traces_inlining = format == Format::Object
+        && (unit.options.opt_level != OptLevel::O0 || unit.has_inlined_calls() || unit.has_il_offsets());
     lower::lower(workspace, unit, spelling, traces_inlining || unit.is_described())?;
     if cfg!(debug_assertions) {
         module.verify()?;

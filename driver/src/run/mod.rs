@@ -79,7 +79,7 @@ fn executable(arguments: &RunArguments, role: Role, words: &[OsString], timings:
     let native = libraries.chain(assets).chain([(input.name().to_owned(), bytes)]);
     for (name, bytes) in native {
         // The launcher that the SDK made for `dotnet` has the executable's name.
-        files.retain(|file| file.name != name);
+        files.retain(|file| !file.name.starts_with(&name));
         files.push(KeptFile { name: name.into(), bytes: bytes.into(), mode: Mode::Executable });
     }
     let directory = cache.keep_files(&files)?;

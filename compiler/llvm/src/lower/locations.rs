@@ -64,7 +64,10 @@ impl<'a, 'ctx> Locations<'a, 'ctx> {
     /// Describes a function that the unit defines, unless it has no source and nothing is inlined.
     pub fn describe(&mut self, symbol: SymbolId, function: FunctionValue<'ctx>) -> Option<Rc<Scopes<'a, 'ctx>>> {
         if self.has_source && self.unit.options.opt_level == OptLevel::O0 {
-            self.unit.program.debug.functions[symbol].as_ref()?;
+            let inlines = self.unit.program.function(symbol).is_some_and(|code| !code.inlined_calls.is_empty());
+            if self.unit.program.debug.functions[symbol].is_none() && !inlines {
+                return None;
+            }
             // gdb's `step` recognises a prologue by this, and would otherwise stop before the arguments are stored.
             let attribute = self.workspace.context.create_string_attribute("frame-pointer", "all");
             function.add_attribute(AttributeLoc::Function, attribute);

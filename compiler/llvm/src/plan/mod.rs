@@ -1,6 +1,7 @@
 //! Splits a program into units that compile independently.
 
 mod demand;
+mod huge;
 mod partition;
 mod standalone;
 
@@ -66,6 +67,7 @@ fn tier_of(program: &Program, id: SymbolId, opt_level: OptLevel) -> Tier {
 fn make_units<'p>(program: &'p Program, demand: &Demand, partition: Partition, options: &Options) -> Vec<Unit<'p>> {
     let members = demand.members(program, &partition);
     let units = partition.units.into_iter().zip(members).map(|(home, members)| {
+        let options = if home.is_huge { Options { opt_level: OptLevel::O0, ..*options } } else { *options };
         let for_size =
             |symbol| options.opt_level == OptLevel::Os || tier_of(program, symbol, options.opt_level) == Tier::Cold;
         let members =
@@ -77,15 +79,7 @@ fn make_units<'p>(program: &'p Program, demand: &Demand, partition: Partition, o
             Some(_) => 20,
         };
         let cost = members.iter().map(|member| effort(member) * partition::size_of(program, member.symbol)).sum();
-        Unit {
-            program,
-            options: *options,
-            tier: home.tier,
-            frames: frames_of(program, &members),
-            members,
-            name: home.name,
-            cost,
-        }
+        Unit { program, options, tier: home.tier, frames: frames_of(program, &members), members, name: home.name, cost }
     });
     units.collect()
 }
@@ -111,6 +105,12 @@ impl Unit<'_> {
     /// Whether the function's own code is in this unit.
     pub fn emits(&self, function: SymbolId) -> bool {
         self.members.iter().any(|member| member.symbol == function)
+    }
+
+    /// Whether our optimiser has inlined anything into it. That is so even at `-O0`, in a unit of huge functions.
+    pub(crate) fn has_inlined_calls(&self) -> bool {
+        let mut functions = self.members.iter().filter_map(|member| self.program.function(member.symbol));
+        functions.any(|function| !function.inlined_calls.is_empty())
     }
 
     /// Drops the members that these functions do not lead to.

@@ -11,6 +11,7 @@ use std::hash::BuildHasher;
 
 use cilc_ir::{Definition, Program, SecondaryMap, Symbol, SymbolId, Tier};
 
+use super::huge::is_huge;
 use super::tier_of;
 use crate::OptLevel;
 
@@ -31,6 +32,8 @@ pub struct Partition {
 pub struct Home {
     pub name: String,
     pub tier: Tier,
+    /// Whether it is for [huge](super::huge) functions.
+    pub is_huge: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,6 +46,7 @@ enum Kind {
     Generic,
     Cold,
     ColdGeneric,
+    Huge,
     Data,
 }
 
@@ -59,6 +63,7 @@ impl<'p> Place<'p> {
         let Symbol { group, type_arguments, .. } = &program.symbols[id];
         let (kind, type_arguments) = match (tier_of(program, id, opt_level), type_arguments.as_str()) {
             _ if program.function(id).is_none() => (Kind::Data, ""),
+            _ if opt_level != OptLevel::O0 && program.function(id).is_some_and(is_huge) => (Kind::Huge, ""),
             (Tier::Script, _) => (Kind::Script, ""),
             (Tier::Hot, "") => (Kind::Application, ""),
             (Tier::Hot, arguments) => (Kind::ApplicationGeneric, arguments),
@@ -73,7 +78,7 @@ impl<'p> Place<'p> {
 
 impl Partition {
     pub fn whole() -> Partition {
-        let whole = Home { name: "program".to_owned(), tier: Tier::Hot };
+        let whole = Home { name: "program".to_owned(), tier: Tier::Hot, is_huge: false };
         Partition { units: vec![whole], home_of: SecondaryMap::new() }
     }
 
@@ -94,15 +99,16 @@ impl Partition {
             Kind::Generic => ("generic", Tier::Warm, GENERIC_CODE_PER_UNIT),
             Kind::Cold => ("cold", Tier::Cold, CODE_PER_UNIT),
             Kind::ColdGeneric => ("cold generic", Tier::Cold, GENERIC_CODE_PER_UNIT),
+            Kind::Huge => ("huge", Tier::Cold, CODE_PER_UNIT),
             Kind::Data => ("data", Tier::Cold, DATA_PER_UNIT),
         };
-        let mut filled = None;
+        let (mut filled, is_huge) = (None, symbols[0].0.kind == Kind::Huge);
         for group in symbols.chunk_by(|(a, _), (b, _)| a == b) {
             let Place { type_arguments, group: name, .. } = group[0].0;
             let mut group_size = 0;
             for &(_, id) in group {
                 let before = filled.filter(|&size| size < 2 * target).unwrap_or_else(|| {
-                    self.units.push(Home { name: format!("{label} {name}"), tier });
+                    self.units.push(Home { name: format!("{label} {name}"), tier, is_huge });
                     0
                 });
                 let size = size_of(program, id);

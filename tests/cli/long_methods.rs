@@ -1,0 +1,39 @@
+//! A huge method gets a backend that takes linear time, and behaves as any other.
+
+use cilc_tests::{Outcome, sandbox};
+
+use crate::{cilc, execute};
+
+const PROGRAM: &str = r#"
+    static class App {
+        static object[] kept = new object[16];
+        static bool? Third(int n) => n % 3 == 0 ? null : n % 3 == 1;
+        static int Item(int[] items, int index) => items[index];
+        static int Long(int count, bool? flag) {
+            STATEMENTS
+            return Item(new int[1], count);
+        }
+        static void Main(string[] args) {
+            try { Long(args.Length, true); }
+            catch (System.Exception e) { System.Console.WriteLine(string.Join(",", kept) + e.StackTrace); }
+        }
+    }"#;
+
+#[test]
+fn a_huge_method_has_its_own_unit_and_keeps_its_results_and_inlined_frames() {
+    let sandbox = sandbox!();
+    let statement = |n| {
+        format!("if ((flag ^ Third(count + {n})) == true) kept[{n} & 15] = ++count; else flag = Third({n} - count);\n")
+    };
+    sandbox.csharp("app.dll", &[], &PROGRAM.replace("STATEMENTS", &String::from_iter((0..1000).map(statement))));
+    let config = r#"{ "runtimeOptions": { "framework": { "name": "Microsoft.NETCore.App", "version": "10.0.0" } } }"#;
+    sandbox.write("app.runtimeconfig.json", config);
+    let expected = Outcome::of(sandbox.dotnet().arg("app.dll")).succeeds();
+    assert!(expected.text().contains("at App.Item("), "{}", expected.text());
+
+    cilc(&sandbox, "split app.dll --dir work").succeeds_quietly();
+    assert!(String::from_utf8_lossy(&sandbox.read("work/build.ninja")).contains("name = huge App\n"));
+    cilc(&sandbox, "build app.dll").succeeds_quietly();
+    execute(&sandbox, "app").matches(&expected, "a huge method");
+    Outcome::of(sandbox.command(sandbox.path("app")).env("CILC_GC_STRESS", "1")).matches(&expected, "under stress");
+}
