@@ -262,7 +262,7 @@ pub enum Emit {
 pub enum LibraryPlace {
     /// Inside the executable, which stays one file
     Embedded,
-    /// In files beside it, for systems that forbid executable memory files or have no /proc
+    /// In files beside it, for systems that forbid executable memory
     Beside,
 }
 

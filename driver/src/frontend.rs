@@ -132,6 +132,11 @@ impl<'a> Application<'a> {
         });
         let (types, input, support) =
             loaded.map_err(|cause| first_failure.get().cloned().unwrap_or_else(|| unloadable(origin, cause)))?;
+        let mut properties = properties(path, config, &frameworks)?;
+        // The runtime's `Globalization` reads this.
+        if arguments.direct_imports.iter().any(|import| import.contains("System.Globalization.Native")) {
+            properties.push(("Cilc.LinksGlobalization".to_owned(), "true".to_owned()));
+        }
         let reflection = ReflectionInputs::read(&arguments.reflection, declared, &types, &framework_names)?;
         Ok(Self {
             origin,
@@ -144,7 +149,7 @@ impl<'a> Application<'a> {
             reflection,
             satellites,
             support,
-            properties: properties(path, config, &frameworks)?,
+            properties,
             constant_switches,
             files,
             frameworks,

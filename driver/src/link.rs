@@ -1,5 +1,7 @@
 //! Links object files with the runtime, through the system's C compiler, which knows where the C library is.
 
+mod portable;
+
 use std::ffi::{CStr, OsStr, OsString, c_char};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -44,9 +46,7 @@ const FLAGS: &[&str] = &[
     "-lpthread",
 ];
 
-/// Makes a relocation of a pointer in data take about a bit, and not 24 bytes.
-const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
-/// The first glibc whose loader reads those.
+/// The linker of a system with an older glibc may not know how to pack them.
 const GLIBC_WITH_PACKED_RELOCATIONS: [u32; 2] = [2, 36];
 
 /// The runtime's threads and signal handler outlive any `dlclose`.
@@ -141,8 +141,12 @@ impl Linker {
             words.push(write(name, bytes)?);
         }
         words.extend(self.extra.iter().cloned());
-        if !matches!(product, Product::Static { .. }) && self.can_pack_relocations() {
-            words.push(PACK_RELOCATIONS.into());
+        let is_portable = !matches!(product, Product::Static { .. }) && self.uses_system_toolchain();
+        if is_portable {
+            let can_pack = glibc_version().as_slice() >= GLIBC_WITH_PACKED_RELOCATIONS.as_slice();
+            words.push(portable::LIBRARIES.into());
+            words.extend(matches!(product, Product::Executable).then(|| portable::ENTRY.into()));
+            words.extend(can_pack.then(|| portable::PACK_RELOCATIONS.into()));
         }
         match product {
             Product::Executable => words.extend(["-pie"].iter().chain(FLAGS).map(OsString::from)),
@@ -167,16 +171,26 @@ impl Linker {
         run(command.arg(response).arg("-o").arg(prefix.join("program")))?;
         let name =
             if let Product::Static { exports } = product { archive(scratch.path(), exports)? } else { "program" };
-        fs::read(scratch.path().join(name))
-            .map_err(|cause| Error::about(Code::LinkFailed, &self.path, format!("wrote no executable: {cause}")))
+        let mut bytes = fs::read(scratch.path().join(name))
+            .map_err(|cause| Error::about(Code::LinkFailed, &self.path, format!("wrote no executable: {cause}")))?;
+        if is_portable {
+            let inputs = || runtime.iter().rev().map(|archive| archive.1).chain(objects.iter().map(Vec::as_slice));
+            let is_ours = |symbol: &[u8]| {
+                let name = [symbol, b"\0"].concat();
+                self.extra.is_empty() || inputs().any(|input| memchr::memmem::find(input, &name).is_some())
+            };
+            // A file that is left as it is runs on this system, at least.
+            portable::lower_requirements(&mut bytes, is_ours);
+        }
+        Ok(bytes)
     }
 
     /// Not if the user has chosen another linker or C library, of which we know nothing.
-    fn can_pack_relocations(&self) -> bool {
+    fn uses_system_toolchain(&self) -> bool {
         let chooses = |word: &OsString| {
             ["-fuse-ld", "--sysroot", "-B"].iter().any(|flag| word.as_bytes().starts_with(flag.as_bytes()))
         };
-        glibc_version().as_slice() >= GLIBC_WITH_PACKED_RELOCATIONS.as_slice() && !self.extra.iter().any(chooses)
+        !self.extra.iter().any(chooses)
     }
 }
 

@@ -5,8 +5,42 @@ using System.Runtime.InteropServices;
 
 namespace Cilc;
 
-internal static class Globalization
+internal static unsafe class Globalization
 {
+    /// <summary>A pointer, so that a program without cultures does not contain the code.</summary>
+    private static delegate*<void> loadIcu;
+
+    /// <summary>
+    /// The framework loads ICU as soon as anything asks whether there are cultures, as <c>Console</c> does. That takes
+    /// milliseconds, and fails on a system without ICU, so it waits until a function that needs it is bound.
+    /// </summary>
+    [Replace("System.Globalization.GlobalizationMode", "LoadICU")]
+    private static int PostponeIcu()
+    {
+        loadIcu = &Icu.EnsureLoaded;
+        // Calls that the linker has bound give no notice.
+        if (HostProperties.Compiled("Cilc.LinksGlobalization") != null)
+            loadIcu();
+        return 1;
+    }
+
+    public static void BeforeBinding(string library)
+    {
+        if (loadIcu != null && library == "libSystem.Globalization.Native")
+            loadIcu();
+    }
+
+    private static class Icu
+    {
+        static Icu()
+        {
+            if (Interop.Globalization.LoadICU() == 0)
+                Environment.FailFast(GlobalizationMode.Settings.GetIcuLoadFailureMessage());
+        }
+
+        public static void EnsureLoaded() { }
+    }
+
     /// <summary>
     /// Loads a library of an app-local ICU from beside the executable, or else from the system. The framework asks on
     /// behalf of an assembly, which would bring assemblies and load contexts into every program that has cultures.

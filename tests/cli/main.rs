@@ -4,6 +4,7 @@ mod asm;
 mod build_systems;
 mod cache;
 mod closed;
+mod containers;
 mod crashes;
 mod debugging;
 mod emit;

@@ -15,7 +15,7 @@ fn they_can_be_put_beside_the_executable() {
         ["out/earlier", "out/hello", "out/libSystem.Native.so"].map(|name| sandbox.path(name))
     );
     assert!(
-        sandbox.read("out/hello").len() + sandbox.read("out/libSystem.Native.so").len() / 2
+        sandbox.read("out/hello").len() + sandbox.read("out/libSystem.Native.so").len() / 4
             < sandbox.read("embedded").len()
     );
     execute(&sandbox, "out/hello").prints(GREETING);

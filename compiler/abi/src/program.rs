@@ -7,6 +7,11 @@ pub const ROOTS_SECTION: &str = "cilc_roots";
 /// The section of `Storage::Collectable` data: whole objects, aligned to words, with only zeroes between them.
 pub const COLLECTABLE_SECTION: &str = "cilc_objects";
 
+/// The dynamic tags of the packed relocations that the runtime applies itself. They are Android's numbers for `DT_RELR`
+/// and `DT_RELRSZ`, which glibc ignores.
+pub const PACKED_RELOCATIONS_TAG: u64 = 0x6fff_e000;
+pub const PACKED_RELOCATIONS_SIZE_TAG: u64 = 0x6fff_e001;
+
 /// Text is UTF-8 that ends with a zero byte.
 #[repr(C)]
 pub struct ProgramRecord {

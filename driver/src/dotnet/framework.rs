@@ -133,7 +133,7 @@ impl Framework {
     pub fn native_library(&self, name: &str) -> Option<Vec<u8>> {
         let path = self.directory.join(format!("{name}.so"));
         crate::depfile::note(&path);
-        observed::read(&path).ok()
+        observed::read(&path).ok().map(super::search_path::without_relative_search_path)
     }
 
     /// The error for a framework that lacks something the runtime was written against.

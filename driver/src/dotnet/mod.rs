@@ -5,6 +5,7 @@ mod framework;
 mod resolution;
 pub mod roll_forward;
 pub mod sdk;
+mod search_path;
 
 pub use self::framework::Framework;
 pub use self::resolution::Frameworks;

@@ -18,9 +18,6 @@ internal static unsafe class Libc
     [RuntimeImport("dlopen")]
     public static extern nint dlopen(in byte path, int flags);
 
-    [RuntimeImport("dlsym")]
-    public static extern nint dlsym(nint library, in byte name);
-
     [RuntimeImport("dlclose")]
     public static extern int dlclose(nint library);
 
@@ -30,11 +27,11 @@ internal static unsafe class Libc
     [RuntimeImport("getenv")]
     public static extern byte* getenv(in byte name);
 
+    [RuntimeImport("getrandom")]
+    public static extern nint getrandom(byte* buffer, nint size, uint flags);
+
     [RuntimeImport("gettid")]
     public static extern int gettid();
-
-    [RuntimeImport("readlink")]
-    public static extern nint readlink(in byte path, byte* buffer, nint size);
 
     [RuntimeImport("sched_yield")]
     public static extern int sched_yield();

@@ -17,7 +17,8 @@ internal static unsafe partial class Helpers
         // The caller may have cleared errno for the call that is to follow.
         int errno = Libc.Errno;
         nint handle = NativeLibraries.ForImport(library, (AssemblyRecord*)assemblyRecord, searchPath < 0 ? null : (DllImportSearchPath)searchPath);
-        nint address = Libc.dlsym(handle, in Libc.Encode(entryPoint));
+        Globalization.BeforeBinding(library);
+        nint address = NativeLibraries.Symbol(handle, entryPoint);
         if (address == 0)
             throw NativeLibraries.NoEntryPoint(entryPoint, " '" + library + "'");
         Libc.Errno = errno;
@@ -70,6 +71,8 @@ internal static unsafe class NativeLibraries
         return handle != 0 ? handle : throw NotFound(name, errors);
     }
 
+    public static nint Symbol(nint library, string name) => cilc_find_symbol(library, in Libc.Encode(name));
+
     private static nint Find(string name)
     {
         Loaded? library = loaded;
@@ -117,7 +120,7 @@ internal static unsafe class NativeLibraries
         for (int variant = 0; variant < 4; variant += hasDirectory ? 2 : 1)
         {
             string file = (variant % 2 == 0 ? "" : "lib") + name + (hasSuffix == variant < 2 ? "" : ".so");
-            nint handle = directory.Length != 0 && (besideExecutable || IsOfferedByHost(file)) ? Open(directory + file, ref errors) : 0;
+            nint handle = besideExecutable || IsOfferedByHost(file) ? OpenBeside(directory, file, ref errors) : 0;
             if (handle != 0 || (bySystem && (handle = Open(file, ref errors)) != 0))
                 return handle;
         }
@@ -142,6 +145,14 @@ internal static unsafe class NativeLibraries
         return false;
     }
 
+    /// <summary>A library's files are beside it, wherever its host is. The loader knows that place as <c>$ORIGIN</c>.</summary>
+    private static nint OpenBeside(string directory, string file, ref string errors)
+    {
+        nint handle = directory.Length != 0 ? Open(directory + file, ref errors) : 0;
+        return handle == 0 && Lifetime.IsLibrary ? Open("$ORIGIN/" + file, ref errors) : handle;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
     private static nint Open(string path, ref string errors)
     {
         // There is no file of this name, and libc.so is a linker script.
@@ -199,7 +210,7 @@ internal static unsafe class NativeLibraries
     [Replace(NativeLibraryClass)]
     private static nint GetSymbol(nint library, string name, bool throwOnError)
     {
-        nint address = Libc.dlsym(library, in Libc.Encode(name));
+        nint address = Symbol(library, name);
         return address != 0 || !throwOnError ? address : throw NoEntryPoint(name, "");
     }
 
@@ -217,4 +228,7 @@ internal static unsafe class NativeLibraries
 
     [RuntimeImport("cilc_open_embedded")]
     private static extern nint cilc_open_embedded(EmbeddedLibrary* library);
+
+    [RuntimeImport("cilc_find_symbol")]
+    private static extern nint cilc_find_symbol(nint library, in byte name);
 }

@@ -12,6 +12,9 @@ internal static unsafe class Lifetime
     private static int exitCode;
     private static int exitingThread;
 
+    /// <summary>Whether the process is someone else's.</summary>
+    public static bool IsLibrary => arguments == null;
+
     [RuntimeExport("cilc_start")]
     private static void Start(int count, byte** texts)
     {
@@ -118,16 +121,10 @@ internal static unsafe class Lifetime
         return path.Substring(0, length);
     }
 
-    private static string? ExecutablePath()
-    {
-        const int PathMax = 4096;
-        byte* path = stackalloc byte[PathMax + 1];
-        nint length = Libc.readlink(in Libc.Encode("/proc/self/exe"), path, PathMax);
-        if (length < 0)
-            return null;
-        path[length] = 0;
-        return Text.Decode(path);
-    }
+    private static string? ExecutablePath() => cilc_executable_path() is var path && path != null ? Text.Decode(path) : null;
+
+    [RuntimeImport("cilc_executable_path")]
+    private static extern byte* cilc_executable_path();
 
     [RuntimeImport("cilc_wait_for_foreground_threads")]
     private static extern void cilc_wait_for_foreground_threads();

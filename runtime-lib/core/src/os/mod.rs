@@ -7,7 +7,10 @@ pub mod futex;
 pub mod knobs;
 pub mod limits;
 mod lines;
+mod loader;
 pub mod memory;
+#[cfg(all(feature = "program", not(test)))]
+mod old_glibc;
 pub mod process;
 
 use core::ffi::{CStr, c_int, c_void};

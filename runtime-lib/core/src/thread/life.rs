@@ -114,13 +114,14 @@ fn detach() {
     unsafe { Arc::from_raw(thread.control.replace(core::ptr::null())) }.note_end();
 }
 
+#[inline(never)]
 fn own_stack() -> Range<usize> {
     let (mut lowest, mut size) = (core::ptr::null_mut(), 0);
     // SAFETY: the attributes are initialised by the first call, and destroyed after use.
     unsafe {
         let mut attributes = core::mem::zeroed();
         if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) != 0 {
-            os::fatal("Out of memory.");
+            return os::process::first_stack().unwrap_or_else(|| os::fatal("Out of memory."));
         }
         libc::pthread_attr_getstack(&attributes, &mut lowest, &mut size);
         libc::pthread_attr_destroy(&mut attributes);
