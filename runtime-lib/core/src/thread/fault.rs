@@ -7,7 +7,7 @@ use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
 
 use super::Mutator;
-use super::stop::STOP_SIGNAL;
+use super::stop::{STOP_SIGNAL, state};
 use crate::os::memory::{self, AddressStack};
 use crate::unwind::Frame;
 use crate::{os, trace};
@@ -83,8 +83,34 @@ unsafe extern "C" fn on_fault(signal: c_int, information: *mut libc::siginfo_t, 
         }
     });
     let mut addresses = AddressStack::default();
-    frame.walk_uncached(Mutator::current().stack(), |address| addresses.push(address));
+    frame.walk_uncached(Mutator::current().stack(), &mut |address| addresses.push(address));
     // An overflow happens in a prologue, which the trace table does not describe.
-    trace::report_stack(addresses.as_slice().get(usize::from(is_overflow)..).unwrap_or_default());
+    let skipped = usize::from(is_overflow && !addresses.as_slice().is_empty());
+    if addresses.as_slice().is_empty() {
+        walk_from_foreign_code(&frame, &mut addresses);
+    }
+    trace::report_stack(addresses.as_slice().get(skipped..).unwrap_or_default());
     os::cilc_abort()
+}
+
+/// Only the program's own frames can be unwound, so this starts from the call that left them. A P/Invoke's return
+/// address is at its anchor, or below any arguments that it pushed. Any other call is to a leaf such as `memmove`.
+fn walk_from_foreign_code(interrupted: &Frame, addresses: &mut AddressStack) {
+    const MOST_PUSHED_WORDS: usize = 32;
+    let thread = Mutator::current();
+    let (first, preserved, pushed) = match thread.state.load(Relaxed) {
+        state::NATIVE | state::HELD => {
+            let anchor = thread.anchor.get();
+            (anchor.stack_pointer, anchor.registers, MOST_PUSHED_WORDS)
+        }
+        _ => (interrupted.stack_pointer, interrupted.preserved, 0),
+    };
+    let live = interrupted.stack_pointer.max(thread.stack().start)..thread.stack().end;
+    for place in (0..=pushed).map(|words| first.wrapping_sub(8 * words)) {
+        if live.contains(&place) && addresses.as_slice().is_empty() {
+            // SAFETY: the place is in the part of the stack that is in use.
+            unsafe { Frame::calling(place, preserved) }
+                .walk_uncached(thread.stack(), &mut |address| addresses.push(address));
+        }
+    }
 }

@@ -10,7 +10,7 @@ use super::run_time;
 #[derive(Clone, Copy)]
 pub struct Frame {
     /// In the order of [`super::rule::PRESERVED`].
-    preserved: [usize; 6],
+    pub preserved: [usize; 6],
     /// As it was before the call instruction.
     pub stack_pointer: usize,
     pub return_address: usize,
@@ -26,6 +26,15 @@ impl Frame {
             stack_pointer: register(REG_RSP),
             return_address: register(REG_RIP).wrapping_add(1),
         }
+    }
+
+    /// The frame that made a call, given the place of the return address and the registers that calls preserve.
+    ///
+    /// # Safety
+    /// The place can be read.
+    pub unsafe fn calling(place: usize, preserved: [usize; 6]) -> Frame {
+        // SAFETY: by the contract.
+        Frame { preserved, stack_pointer: place + 8, return_address: unsafe { (place as *const usize).read() } }
     }
 
     /// The caller's stack pointer.
@@ -81,7 +90,7 @@ impl Frame {
     }
 
     /// Visits the return addresses from here up, as far as they make sense. For a signal handler: it does not allocate.
-    pub fn walk_uncached(mut self, stack: Range<usize>, mut visit: impl FnMut(usize)) {
+    pub fn walk_uncached(mut self, stack: Range<usize>, visit: &mut dyn FnMut(usize)) {
         let Some(tables) = Tables::of_program() else { return };
         let describe = |address| {
             let at_run_time = run_time::call_site(address).map(|site| (site.rule, site.trace_address));
