@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cilc_debuginfo::MethodSymbols;
+use cilc_framework::EVENT_SOURCES;
 use cilc_llvm::OptLevel;
+use cilc_metadata::Image;
 use cilc_program::{Analysis, Request, Roots, Warning};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
@@ -14,7 +16,9 @@ use tempfile::TempDir;
 use crate::cli::{LibraryPlace, ProgramArguments};
 use crate::diagnostics::{Code, Error, Result, warn_of_method};
 use crate::dotnet::{Framework, Frameworks, fit, sdk};
-use crate::input::{Assembly, Input, NativeAssets, Pdbs, Resolver, RuntimeConfig, Satellites, declared_assemblies};
+use crate::input::{
+    Assembly, Declared, Input, NativeAssets, Pdbs, Resolver, RuntimeConfig, Satellites, declared_assemblies,
+};
 use crate::output::scratch_directory;
 use crate::reflection::ReflectionInputs;
 use crate::report::{self, Location};
@@ -117,6 +121,8 @@ impl<'a> Application<'a> {
         }
         let libraries = resolver
             .closure(&assembly.image, &[&declared.assemblies[..], &arguments.reflection.root_assemblies].concat());
+        let mut properties = properties(path, config, &frameworks)?;
+        settle_event_sources(&assembly.image, &libraries, &mut declared, &mut properties);
         let constant_switches = cilc_framework::constant_switches(libraries.iter().chain([&assembly.image]));
 
         let (files, framework_names) = (resolver.application_files(), resolver.framework_names());
@@ -132,7 +138,6 @@ impl<'a> Application<'a> {
         });
         let (types, input, support) =
             loaded.map_err(|cause| first_failure.get().cloned().unwrap_or_else(|| unloadable(origin, cause)))?;
-        let mut properties = properties(path, config, &frameworks)?;
         // The runtime's `Globalization` reads this.
         if arguments.direct_imports.iter().any(|import| import.contains("System.Globalization.Native")) {
             properties.push(("Cilc.LinksGlobalization".to_owned(), "true".to_owned()));
@@ -245,6 +250,23 @@ fn properties(application: &Path, config: RuntimeConfig, frameworks: &Frameworks
         properties.insert("Cilc.PackagedNativeLibraries".to_owned(), format!("/{}/", names.join("/")));
     }
     Ok(properties.into_iter().collect())
+}
+
+/// Turns them on in a program that has something to observe, unless its project has decided.
+fn settle_event_sources(
+    input: &Image,
+    libraries: &[Image],
+    declared: &mut Declared,
+    properties: &mut Vec<(String, String)>,
+) {
+    let is_project =
+        |image: &Image| image.identity().is_some_and(|it| declared.projects.iter().any(|name| name == it.name));
+    let assemblies = libraries.iter().map(|image| (image, is_project(image))).chain([(input, true)]);
+    let chosen = properties.iter().find(|(name, _)| name == EVENT_SOURCES);
+    if chosen.map_or_else(|| cilc_framework::is_observable(assemblies), |(_, on)| on.eq_ignore_ascii_case("true")) {
+        properties.push((EVENT_SOURCES.to_owned(), "true".to_owned()));
+        declared.assemblies.push(cilc_framework::METRICS_ASSEMBLY.to_owned());
+    }
 }
 
 fn unloadable(origin: &Path, cause: cilc_types::Error) -> Error {

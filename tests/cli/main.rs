@@ -21,6 +21,7 @@ mod msbuild;
 mod named_mutexes;
 mod native_libraries;
 mod notices;
+mod observing;
 mod open;
 mod plugins;
 mod profile;

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::folding::Folded;
 use crate::resources::StringTable;
 use crate::support::{Export, ProgramKind, QCALL_LIBRARY, Support};
-use crate::switches::{RESOURCE_KEYS, Switches};
+use crate::switches::{EVENT_SOURCES, RESOURCE_KEYS, Switches};
 use crate::{Accessor, accessor, replacement, resources};
 
 #[derive(Clone, Debug)]
@@ -125,6 +125,10 @@ impl<'a> Bindings<'a> {
     /// What the program's own code is told by `RuntimeFeature.IsDynamicCodeSupported`.
     pub fn allows_dynamic_code(&self) -> bool {
         self.switches.allows_dynamic_code()
+    }
+
+    pub fn has_event_sources(&self) -> bool {
+        self.switches.value(EVENT_SOURCES) == Some(true)
     }
 
     /// What `SR.GetResourceString(key)` returns in a framework assembly, if that is a constant.

@@ -12,9 +12,11 @@ const INVARIANT_GLOBALIZATION: &str = "System.Globalization.Invariant";
 
 pub const DYNAMIC_CODE: &str = "System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported";
 
-/// Event tracing and hot reload, which cilc lacks. The program cannot turn them on.
-const ALWAYS_OFF: &[&str] =
-    &["System.Diagnostics.Tracing.EventSource.IsSupported", "System.Reflection.Metadata.MetadataUpdater.IsSupported"];
+/// Always a constant, and off unless the project sets it or the program [is observable](crate::is_observable).
+pub const EVENT_SOURCES: &str = "System.Diagnostics.Tracing.EventSource.IsSupported";
+
+/// Hot reload, which cilc lacks. The program cannot turn it on.
+const HOT_RELOAD: &str = "System.Reflection.Metadata.MetadataUpdater.IsSupported";
 
 /// Switches that are off unless the project or the program's own code sets them, and that guard enough code to be
 /// worth folding when neither does.
@@ -44,10 +46,12 @@ pub(crate) struct Switches {
 
 impl Switches {
     pub fn new(properties: &[(String, String)], kind: ProgramKind) -> Self {
-        let off = ALWAYS_OFF.iter().map(|&name| (name.to_owned(), "false".to_owned()));
         // Of equal names, the last one stays.
         let mut values = BTreeMap::new();
-        values.extend(properties.iter().cloned().chain(off));
+        values.extend(properties.iter().cloned());
+        let has_events = values.get(EVENT_SOURCES).and_then(|text: &String| parse_bool(text)).unwrap_or(false);
+        values
+            .extend([(EVENT_SOURCES, has_events), (HOT_RELOAD, false)].map(|(name, on)| (name.into(), on.to_string())));
         Self { properties: values, at_default: Vec::new(), kind }
     }
 

@@ -80,13 +80,13 @@ fn switches_fold_only_when_their_value_is_known() {
         bound("System.Runtime.CompilerServices.RuntimeFeature", "get_IsDynamicCodeSupported"),
         ["Constant(Some(0))"; 2]
     );
-    assert_eq!(bound("System.Diagnostics.Tracing.EventSource", "Finalize"), ["Constant(None)"; 2]);
+    assert_eq!(bound("System.Diagnostics.Tracing.EventSource", "Finalize"), ["Constant(None)", "Own"]);
     assert_eq!(bound("System.Threading.Tasks.Task", "get_IsWaitNotificationEnabled"), ["Own"; 2]);
     assert_eq!(bound("System.IntPtr", "get_Size"), ["Constant(Some(8))"; 2]);
     let cultures = stock(types, &[("System.Globalization.Invariant", "false")]);
     let setting = method(types, "System.Globalization.GlobalizationMode+Settings", "get_Invariant");
     assert_eq!(describe(types, &cultures, setting), "Own");
-    assert!(set.effective_properties().contains(&(tracing.into(), "false".into())));
+    assert!(unset.effective_properties().contains(&(tracing.into(), "false".into())));
 
     let little_endian = types.find_field(types.corelib_type("System.BitConverter").unwrap(), "IsLittleEndian").unwrap();
     assert_eq!(unset.field_value(little_endian), Some(1));

@@ -78,8 +78,10 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     }
     let (Reflection { openness, has_startup_hooks, .. }, mut properties) =
         (request.reflection, request.properties.clone());
-    properties
-        .extend((openness == Openness::Closed).then(|| (cilc_framework::DYNAMIC_CODE.to_owned(), "false".to_owned())));
+    if openness == Openness::Closed {
+        let need_metadata = [cilc_framework::DYNAMIC_CODE, cilc_framework::EVENT_SOURCES];
+        properties.extend(need_metadata.map(|name| (name.to_owned(), "false".to_owned())));
+    }
     let bind = |kind| {
         let bindings = Bindings::new(types, request.support, &properties, kind)?;
         Result::Ok(bindings.with_constant_switches(request.constant_switches))

@@ -69,7 +69,7 @@ internal static unsafe class Crashes
             Write(text + "\n");
     }
 
-    private static void Write(string text) => Write(Encoding.UTF8.GetBytes(text));
+    public static void Write(string text) => Write(Encoding.UTF8.GetBytes(text));
 
     private static void Write(ReadOnlySpan<byte> text)
     {

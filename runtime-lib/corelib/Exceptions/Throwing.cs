@@ -87,6 +87,8 @@ internal static unsafe class Throwing
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
     public static void Raise(Exception exception, ThrowReason reason)
     {
+        if (System.Diagnostics.Tracing.EventSource.IsSupported)
+            EventSources.CountException();
         if (firstChanceHandlers is { } handlers)
             RaiseFirstChance(handlers, exception);
         cilc_throw(exception, reason);

@@ -1,4 +1,5 @@
 using System;
+using System.Diagnostics.Tracing;
 using System.Runtime.CompilerServices;
 using System.Threading;
 
@@ -23,6 +24,11 @@ internal static unsafe class Lifetime
         OutOfMemory.Prepare();
         try
         {
+            if (EventSource.IsSupported)
+            {
+                EventSources.Start();
+                Port.OpenAll();
+            }
             if (Intrinsics.IsOpen())
                 RunStartupHooks();
             if (Intrinsics.RunMain(Arguments(first: 1), out int returned))
@@ -43,13 +49,15 @@ internal static unsafe class Lifetime
             StartupHookProvider.ProcessStartupHooks(named);
     }
 
-    /// <summary>A library has no arguments, and its host decides when the process ends.</summary>
+    /// <summary>A library has no arguments, and its host decides when the process ends and who may observe it.</summary>
     [RuntimeExport("cilc_start_library")]
     private static void StartLibrary()
     {
         OutOfMemory.Prepare();
         try
         {
+            if (EventSource.IsSupported)
+                EventSources.Start();
             Intrinsics.InitializeModule();
         }
         catch (Exception exception) when (Crashes.ReportUnhandled(exception))
@@ -78,7 +86,13 @@ internal static unsafe class Lifetime
         try
         {
             if (earlier == 0)
+            {
+                if (EventSource.IsSupported)
+                    EventListener.DisposeOnShutdown();
                 AppDomain.OnProcessExit();
+            }
+            if (EventSource.IsSupported)
+                Session.FinishAll();
         }
         catch (Exception exception) when (Crashes.ReportUnhandled(exception))
         {

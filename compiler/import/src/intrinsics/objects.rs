@@ -38,8 +38,8 @@ pub fn expand(emit: &mut Emitter, site: &Site, class: &str) -> Expansion {
             emit.ir.effect(Op::KeepAlive(object.operand));
             DONE
         }
-        // Event sources are always off, but the framework's stubs for that leave this test to run time.
-        ("EventSource", "IsEnabled", _) => gives_bool(false),
+        // The framework's stubs for a program without event sources leave this test to run time.
+        ("EventSource", "IsEnabled", _) if !emit.cx.bindings.has_event_sources() => gives_bool(false),
         ("NativeRuntimeEventSource", name, _) if name.starts_with("Log") && types.is_static(site.method) => DONE,
         ("Enum", "HasFlag", &[value, flag]) => has_flag(emit, value, flag),
         ("RuntimeHelpers", _, _) => runtime_helper(emit, site),

@@ -11,9 +11,12 @@ mod loader;
 pub mod memory;
 #[cfg(all(feature = "program", not(test)))]
 mod old_glibc;
+mod port;
 pub mod process;
 
 use core::ffi::{CStr, c_int, c_void};
+use core::sync::atomic::AtomicPtr;
+use core::sync::atomic::Ordering::{Acquire, Release};
 
 /// Writes to standard error.
 pub fn report(text: &[u8]) {
@@ -35,11 +38,20 @@ pub fn fatal(message: &str) -> ! {
     cilc_abort()
 }
 
+static BEFORE_ABORT: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
+
+/// Sets the one function that [`cilc_abort`] calls first, perhaps in a signal handler.
+fn before_abort(clean_up: extern "C" fn()) {
+    BEFORE_ABORT.store(clean_up as _, Release);
+}
+
 /// Dies by `SIGABRT`, whatever handler the framework has installed for it.
 #[unsafe(no_mangle)]
 pub extern "C" fn cilc_abort() -> ! {
-    // SAFETY: both may be called at any time.
+    // SAFETY: the pointer is null or such a function, and all three may be called at any time.
     unsafe {
+        core::mem::transmute::<*mut (), Option<extern "C" fn()>>(BEFORE_ABORT.load(Acquire))
+            .inspect(|clean_up| clean_up());
         libc::signal(libc::SIGABRT, libc::SIG_DFL);
         libc::abort()
     }

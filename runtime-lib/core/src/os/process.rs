@@ -129,16 +129,23 @@ unsafe fn open_through_proc(name: *const c_char, contents: &[u8]) -> *mut c_void
     }
 }
 
+/// Moves a new descriptor out of the place of a closed standard stream, where it would get the program's output.
+pub(super) fn above_standard_streams(file: c_int) -> c_int {
+    if !(0..=libc::STDERR_FILENO).contains(&file) {
+        return file;
+    }
+    // SAFETY: the caller gives the descriptor up.
+    unsafe {
+        let moved = libc::fcntl(file, libc::F_DUPFD_CLOEXEC, libc::STDERR_FILENO + 1);
+        libc::close(file);
+        moved
+    }
+}
+
 unsafe fn memory_file(name: *const c_char, contents: &[u8]) -> Option<c_int> {
     // SAFETY: the caller passes a text.
     unsafe {
-        let mut file = libc::memfd_create(name, libc::MFD_CLOEXEC);
-        // In the place of a closed standard stream, it would get the program's output.
-        if (0..=libc::STDERR_FILENO).contains(&file) {
-            let low = file;
-            file = libc::fcntl(low, libc::F_DUPFD_CLOEXEC, libc::STDERR_FILENO + 1);
-            libc::close(low);
-        }
+        let file = above_standard_streams(libc::memfd_create(name, libc::MFD_CLOEXEC));
         let mut rest = contents;
         while !rest.is_empty() {
             let count @ 1.. = libc::write(file, rest.as_ptr().cast(), rest.len()) else {
