@@ -46,7 +46,7 @@ fn it_is_hardened_and_needs_only_the_c_library() {
     let dynamic_flags = entries(elf::DT_FLAGS).next().unwrap().val32(LE).unwrap();
     assert_eq!(dynamic_flags & (elf::DF_BIND_NOW | elf::DF_TEXTREL), elf::DF_BIND_NOW);
     for library in entries(elf::DT_NEEDED).map(|entry| str::from_utf8(entry.string(LE, strings).unwrap()).unwrap()) {
-        let c_library = ["libc.so", "libm.so", "libdl.so", "libpthread.so", "ld-linux"];
+        let c_library = ["libc.so", "libm.so", "libdl.so", "libpthread.so", "librt.so", "ld-linux"];
         assert!(c_library.iter().any(|name| library.starts_with(name)), "it needs {library}");
     }
 }

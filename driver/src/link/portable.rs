@@ -21,8 +21,10 @@ const UNNEEDED_MARKERS: [&[u8]; 2] = [b"GLIBC_ABI_DT_RELR", b"GLIBC_ABI_GNU2_TLS
 const HIDDEN_TAGS: [(u64, u64); 3] =
     [(36, PACKED_RELOCATIONS_TAG), (35, PACKED_RELOCATIONS_SIZE_TAG), (37, PACKED_RELOCATIONS_TAG + 3)];
 
-/// Both are part of libc from 2.34 on, so the linker sees no need for them.
-pub const LIBRARIES: &str = "-Wl,--push-state,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--pop-state";
+/// These are part of libc from 2.34 on, so the linker sees no need for them. The framework's native code needs the last,
+/// which is quicker to load at the start than later.
+pub const LIBRARIES: &str =
+    "-Wl,--push-state,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,-l:librt.so.1,--pop-state";
 pub const ENTRY: &str = "-Wl,--entry=cilc_entry,--undefined=cilc_entry";
 /// Makes a relocation of a pointer in data take about a bit, and not 24 bytes, and keeps the code that applies them.
 pub const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs,--undefined=cilc_relocated";
