@@ -30,7 +30,10 @@ internal static unsafe class Lifetime
                 Port.OpenAll();
             }
             if (Intrinsics.IsOpen())
+            {
+                Marshalling.Thunks.ReserveVariable();
                 RunStartupHooks();
+            }
             if (Intrinsics.RunMain(Arguments(first: 1), out int returned))
                 exitCode = returned;
         }
@@ -54,6 +57,8 @@ internal static unsafe class Lifetime
     private static void StartLibrary()
     {
         OutOfMemory.Prepare();
+        if (Intrinsics.IsOpen())
+            Marshalling.Thunks.ReserveVariable();
         try
         {
             if (EventSource.IsSupported)

@@ -55,6 +55,12 @@ internal static unsafe class Thunks
     [ThreadStatic]
     private static Cell* called;
 
+    /// <summary>
+    /// Thunks need <see cref="called"/> among the executable's own thread-local variables. It is there only if compiled code
+    /// mentions it, so an open program calls this in case its first use of a thunk is compiled at run time.
+    /// </summary>
+    public static void ReserveVariable() => called = null;
+
     private static ConditionalWeakTable<Delegate, Lease>? leases;
     private static Page? pages;
     private static StaticLock gate;
