@@ -203,7 +203,12 @@ internal static unsafe class NativeLibraries
     private static nint LoadLibraryByName(string name, Assembly assembly, DllImportSearchPath? searchPath, bool throwOnError)
     {
         string errors = "";
+        var importer = (AssemblyRecord*)((RuntimeAssembly)assembly).m_assembly;
+        if (Intrinsics.IsOpen() && Binding.OwnNativeLibrary(importer, name) is not 0 and nint own)
+            return own;
         nint handle = OpenEmbedded(name) is not 0 and nint embedded ? embedded : Probe(name, Lifetime.BaseDirectory(), searchPath, ref errors);
+        if (handle == 0 && Intrinsics.IsOpen())
+            handle = Binding.ResolveNativeLibrary(importer, name);
         return handle != 0 || !throwOnError ? handle : throw NotFound(name, errors);
     }
 
@@ -212,6 +217,19 @@ internal static unsafe class NativeLibraries
     {
         nint address = Symbol(library, name);
         return address != 0 || !throwOnError ? address : throw NoEntryPoint(name, "");
+    }
+
+    /// <summary>Throws what the first call of a P/Invoke would, if its library or its entry point is missing.</summary>
+    [OpenOnly, QCall]
+    private static void MarshalNative_Prelink(RuntimeMethodHandleInternal handle)
+    {
+        MethodBase method = RuntimeType.GetMethodBase(null, handle)!;
+        var assembly = (RuntimeAssembly)method.Module.Assembly;
+        if (assembly == typeof(object).Assembly || method.GetCustomAttribute<DllImportAttribute>() is not { } import)
+            return;
+        var paths = method.GetCustomAttribute<DefaultDllImportSearchPathsAttribute>() ?? assembly.GetCustomAttribute<DefaultDllImportSearchPathsAttribute>();
+        void* address;
+        Helpers.ResolvePInvoke(&address, import.Value, import.EntryPoint ?? method.Name, (int?)paths?.Paths ?? -1, Assemblies.RecordOf(assembly));
     }
 
     [QCall]

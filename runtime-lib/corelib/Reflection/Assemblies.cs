@@ -111,7 +111,7 @@ internal static unsafe class Assemblies
         ? Path.GetFileName(ModulePath(module))
         : ModuleName(module);
 
-    [Replace(ModuleType, "get_FullyQualifiedName")]
+    [Replace(ModuleType, "GetFullyQualifiedName")]
     private static string ModulePath(RuntimeModule module) =>
         IsDynamic(module.m_runtimeAssembly) ? "<In Memory Module>" : Location(module.m_runtimeAssembly) is not "" and var path ? path : "<Unknown>";
 }

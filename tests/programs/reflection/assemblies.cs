@@ -61,6 +61,7 @@ static class Program
         Resources();
         Stack();
         Marshalling();
+        RareMarshalling();
     }
 
     static void Show(string label, Func<object> question)
@@ -294,6 +295,37 @@ static class Program
             ((delegate* unmanaged<void>)Marshal.GetFunctionPointerForDelegate(callback))();
         }
         GC.KeepAlive(callback);
+    }
+
+    struct Labelled
+    {
+        public string Label;
+        public int Number;
+    }
+
+    [DllImport("libc")] static extern int getpid();
+    [DllImport("libc")] static extern int lacking();
+
+    static void RareMarshalling()
+    {
+#pragma warning disable CS0618
+        object boxed = new Labelled { Label = "label", Number = 1 };
+        Marshal.WriteInt32(boxed, 8, 5);
+        Show("in an object", () => $"{Marshal.ReadInt32(boxed, 8)} {((Labelled)boxed).Label} {((Labelled)boxed).Number}");
+        foreach (Array array in new Array[] { new byte[] { 1, 2, 3 }, new short[] { -1, 2 }, new[] { true, false }, new[] { 'a', 'b' } })
+        {
+            Marshal.WriteByte(array, array is bool[] ? 4 : 1, 65);
+            Show("in an array", () => $"{Marshal.ReadInt16(array, 0)} {string.Join(' ', array.Cast<object>())}");
+        }
+#pragma warning restore CS0618
+        Show("size of a byref", () => Marshal.SizeOf(typeof(int).MakeByRefType()));
+        foreach (Func<int> import in new[] { getpid, lacking })
+            Show("prelinked", () => { Marshal.Prelink(import.Method); return import.Method.Name; });
+
+        Assembly own = Assembly.GetExecutingAssembly();
+        AssemblyLoadContext.Default.ResolvingUnmanagedDll += (_, name) => name == "alias" ? NativeLibrary.Load("libc.so.6") : 0;
+        Show("resolved by the event", () => (NativeLibrary.TryLoad("alias", own, null, out _), NativeLibrary.TryLoad("unknown", own, null, out _)));
+        Show("own file", () => own.GetFiles().Single().ReadByte());
     }
 
     static void CalledBack() => Console.WriteLine("called back from native code");

@@ -25,7 +25,9 @@ internal static unsafe class MarshalClass
 
     [Replace(Target)]
     private static int SizeOfHelper(RuntimeType type, bool throwIfNotMarshalable) =>
-        type == typeof(void) ? 1 : NativeType.Of(type).IsTypeDesc ? sizeof(nint) : Measured(Structure.Find(type)?.Size ?? -1, type);
+        type == typeof(void) ? 1
+        : type.IsByRef || type.IsGenericParameter ? throw Unmeasurable(type)
+        : NativeType.Of(type).IsTypeDesc ? sizeof(nint) : Measured(Structure.Find(type)?.Size ?? -1, type);
 
     [Replace(Target)]
     private static nint OffsetOf<T>(string fieldName) =>
@@ -35,6 +37,8 @@ internal static unsafe class MarshalClass
     private static nint OffsetOf(Type t, string fieldName)
     {
         ArgumentNullException.ThrowIfNull(t);
+        if (t is not RuntimeType)
+            throw new ArgumentException(SR.Argument_MustBeRuntimeFieldInfo, nameof(fieldName));
         Structure? layout = Structure.Find(t);
         return Located(layout?.OffsetOf(fieldName) ?? -1, layout?.Size ?? -1, t, fieldName);
     }
@@ -89,6 +93,8 @@ internal static unsafe class MarshalClass
         if (ptr == 0)
             return null;
         RequireNonGeneric(structureType, nameof(structureType));
+        if (structureType is not RuntimeType)
+            throw new ArgumentException(SR.Argument_MustBeRuntimeType, nameof(structureType));
         Structure layout = Structure.Find(structureType) ?? throw Structure.NoLayout("structure");
         object structure = layout.Create();
         layout.Read(ref RuntimeHelpers.GetRawData(structure), At(ptr));
