@@ -3,6 +3,7 @@
 mod asm;
 mod build_systems;
 mod cache;
+mod changed_libraries;
 mod closed;
 mod containers;
 mod crashes;

@@ -56,6 +56,7 @@ impl<'a> Bindings<'a> {
         properties: &[(String, String)],
         kind: ProgramKind,
     ) -> Result<Self> {
+        types.exempt_from_checks(support);
         Ok(Self {
             types,
             support: Support::read(types, support, kind)?,

@@ -11,6 +11,8 @@ pub enum Problem {
     /// `dotnet` refuses it on Linux, with this message.
     #[error("Vararg calling convention not supported.")]
     VarArgs,
+    #[error("Instances of abstract classes cannot be created.")]
+    AbstractInstance,
     #[error(transparent)]
     Load(#[from] cilc_types::Error),
     #[error("{0}")]

@@ -9,6 +9,7 @@ pub mod type_def {
     pub const INTERFACE: u32 = 0x20;
     pub const ABSTRACT: u32 = 0x80;
     pub const SEALED: u32 = 0x100;
+    pub const IMPORT: u32 = 0x1000;
     pub const UNICODE_CLASS: u32 = 0x1_0000;
     pub const AUTO_CLASS: u32 = 0x2_0000;
     pub const BEFORE_FIELD_INIT: u32 = 0x10_0000;
@@ -29,6 +30,8 @@ pub mod method {
     pub const PRIVATE: u16 = 0x1;
     pub const FAMILY_AND_ASSEMBLY: u16 = 0x2;
     pub const ASSEMBLY: u16 = 0x3;
+    pub const FAMILY: u16 = 0x4;
+    pub const FAMILY_OR_ASSEMBLY: u16 = 0x5;
     pub const PUBLIC: u16 = 0x6;
     pub const STATIC: u16 = 0x10;
     pub const FINAL: u16 = 0x20;

@@ -124,7 +124,7 @@ impl Reasons {
                     WarningKind::MissingAssembly
                 }
                 Problem::Load(LoadError::InvalidLayout { .. }) => return None,
-                Problem::Load(_) => WarningKind::MissingMember,
+                Problem::Load(_) | Problem::AbstractInstance => WarningKind::MissingMember,
                 Problem::Unsupported(_) => WarningKind::Unsupported,
                 Problem::TooDeep(_) => return None,
             };

@@ -1,6 +1,6 @@
 //! Loaded assemblies, and finding a type definition by name through forwarders and nesting.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use cilc_metadata::{
     AssemblyIdentity, AssemblyRefRow, ExportedTypeRow, FieldRow, Image, Metadata, MethodSig, Row, Table, Token,
@@ -8,6 +8,7 @@ use cilc_metadata::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::access::Grants;
 use crate::definition::Definition;
 use crate::row_cache::RowCache;
 use crate::system::{CORELIB_NAME, cached, leak};
@@ -52,6 +53,9 @@ pub(crate) struct Assembly {
     is_unlisted: bool,
     pub is_collectible: bool,
     pub is_debug_build: OnceCell<bool>,
+    /// See [`TypeSystem::exempt_from_checks`].
+    pub is_exempt: Cell<bool>,
+    pub grants: RefCell<Grants>,
     names: OnceCell<RefCell<TypeNames>>,
     /// The types that are still being built.
     pub unfinished: RefCell<FxHashSet<TypeDefRow>>,
@@ -155,6 +159,8 @@ impl TypeSystem {
             unfinished: RefCell::default(),
             references: RowCache::new(metadata, Table::AssemblyRef),
             is_debug_build: OnceCell::new(),
+            is_exempt: Cell::new(false),
+            grants: RefCell::default(),
             names: OnceCell::new(),
             definitions: RowCache::new(metadata, Table::TypeDef),
             type_refs: RowCache::new(metadata, Table::TypeRef),

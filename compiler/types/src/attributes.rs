@@ -69,7 +69,7 @@ impl TypeSystem {
             .get_or_init(|| modes().is_some_and(|modes| modes & DISABLE_OPTIMIZATIONS != 0))
     }
 
-    fn attribute_rows(
+    pub(crate) fn attribute_rows(
         &self,
         target: AttributeTarget,
         class: (&str, &str),

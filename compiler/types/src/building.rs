@@ -3,7 +3,7 @@
 use cilc_metadata::{AssemblyRefRow, Cell, Growing, NamedType, Row, Table, Token, rewrite_signature};
 
 use crate::assembly::public_key_token;
-use crate::{AssemblyId, Dispatch, Error, MethodId, Result, TypeDefId, TypeId, TypeSystem};
+use crate::{AssemblyId, Result, TypeDefId, TypeId, TypeSystem};
 
 impl TypeSystem {
     pub fn growing(&self, assembly: AssemblyId) -> Result<&'static Growing> {
@@ -29,26 +29,7 @@ impl TypeSystem {
         if !self.is_open(ty) {
             self.object_layout(ty)?;
         }
-        if !self.is_abstract(ty) {
-            self.check_implementations(ty, definition)?;
-        }
-        Ok(ty)
-    }
-
-    fn check_implementations(&self, ty: TypeId, definition: TypeDefId) -> Result<()> {
-        let of_interfaces = self.interfaces(ty).iter().flat_map(|&interface| self.methods(interface));
-        let is_lacking = |&method: &MethodId| {
-            self.is_abstract_method(method)
-                && matches!(self.resolve_virtual(ty, method), Ok(Dispatch::Abstract | Dispatch::NotFound))
-        };
-        let Some(lacking) = self.virtual_slots(ty)?.into_iter().chain(of_interfaces).find(is_lacking) else {
-            return Ok(());
-        };
-        let (method, name) = (self.method_name(lacking), self.definition_full_name(definition));
-        let assembly = self.assembly_full_name(definition.assembly);
-        let message =
-            format!("Method '{method}' in type '{name}' from assembly '{assembly}' does not have an implementation.");
-        Err(Error::InvalidLayout { name, message })
+        self.loadable(ty)
     }
 
     /// What a TypeRef of `assembly` has for its scope, if the type is in `target`.

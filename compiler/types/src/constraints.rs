@@ -1,10 +1,10 @@
-//! Type parameters and their constraints (ECMA-335 II.10.1.7). Only reflection checks them: compilers have done so for
-//! every instantiation that an assembly names.
+//! Type parameters and their constraints (ECMA-335 II.10.1.7).
 
 use cilc_metadata::flags::generic_param::{ALLOW_BYREF_LIKE, DEFAULT_CONSTRUCTOR, REFERENCE_TYPE, VALUE_TYPE};
 use cilc_metadata::{GenericParamRow, Row};
 
-use crate::{GenericContext, GenericOwner, Result, TypeId, TypeKind, TypeSystem};
+use crate::system::cached;
+use crate::{Error, GenericContext, GenericOwner, MethodId, Result, TypeId, TypeKind, TypeSystem};
 
 impl TypeSystem {
     /// `None` unless this is a type parameter.
@@ -48,6 +48,72 @@ impl TypeSystem {
         Ok(self.constraints(parameter)?.into_iter().all(|constraint| self.can_cast(argument, exact(constraint))))
     }
 
+    /// Fails unless the parameters of a generic definition accept these arguments.
+    pub fn check_type_constraints(&self, generic: TypeId, args: &'static [TypeId]) -> Result<()> {
+        let (parameters, context) = (self.type_args(generic), self.type_context(generic));
+        let Some(position) = self.first_violation(parameters, args, GenericContext { type_args: args, ..context })?
+        else {
+            return Ok(());
+        };
+        let [argument, name, parameter] =
+            [args[position], generic, parameters[position]].map(|ty| self.type_to_string(ty));
+        let message = format!(
+            "GenericArguments[{position}], '{argument}', on '{name}' violates the constraint of type parameter '{parameter}'."
+        );
+        Err(Error::Incompatible { name: String::new(), message })
+    }
+
+    /// The same for a method that is instantiated over its own parameters.
+    pub fn check_method_constraints(&self, generic: MethodId, args: &'static [TypeId]) -> Result<()> {
+        let (parameters, context) = (self.method_args(generic), self.context(generic));
+        let Some(position) = self.first_violation(parameters, args, GenericContext { method_args: args, ..context })?
+        else {
+            return Ok(());
+        };
+        let [owner, argument, parameter] =
+            [self.method_owner(generic), args[position], parameters[position]].map(|ty| self.type_to_string(ty));
+        let name = self.method_name(generic);
+        let message = format!(
+            "Method {owner}.{name}: type argument '{argument}' violates the constraint of type parameter '{parameter}'."
+        );
+        Err(Error::Unverifiable { message })
+    }
+
+    fn first_violation(
+        &self,
+        parameters: &[TypeId],
+        args: &[TypeId],
+        context: GenericContext,
+    ) -> Result<Option<usize>> {
+        for (position, (&parameter, &argument)) in parameters.iter().zip(args).enumerate() {
+            if parameter != argument && !self.satisfies_constraints(parameter, argument, context)? {
+                return Ok(Some(position));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Checks each closed instantiation within a type that metadata names.
+    pub(crate) fn check_type_arguments(&self, ty: TypeId) -> Result<()> {
+        let check = || {
+            self.kind(ty).components().try_for_each(|part| self.check_type_arguments(part))?;
+            if self.is_open(ty) {
+                return Ok(());
+            }
+            only_violations(self.check_type_constraints(self.generic_definition(ty), self.type_args(ty)))
+        };
+        cached(&self.data(ty).meets_constraints, check).copied()
+    }
+
+    pub(crate) fn check_method_arguments(&self, method: MethodId) -> Result<()> {
+        let args = self.method_args(method);
+        args.iter().try_for_each(|&arg| self.check_type_arguments(arg))?;
+        let Some(definition) = self.method_definition(method).filter(|_| !self.is_open_method(method)) else {
+            return Ok(());
+        };
+        only_violations(self.check_method_constraints(self.method_on(self.method_owner(method), definition), args))
+    }
+
     /// What every argument of a type parameter casts to. A constraint that does not load promises nothing.
     pub(crate) fn bounds(&self, parameter: TypeId) -> Vec<TypeId> {
         let mut bounds = self.constraints(parameter).unwrap_or_default();
@@ -80,8 +146,13 @@ impl TypeSystem {
         }
     }
 
-    fn has_parameter_flag(&self, ty: TypeId, flags: u16) -> bool {
+    pub(crate) fn has_parameter_flag(&self, ty: TypeId, flags: u16) -> bool {
         let row = self.generic_param_row(ty);
         row.is_some_and(|row| self.metadata(self.type_assembly(ty)).generic_param(row).flags & flags != 0)
     }
+}
+
+/// A constraint that does not load is no reason to refuse code.
+fn only_violations(outcome: Result<()>) -> Result<()> {
+    if matches!(outcome, Err(Error::Incompatible { .. } | Error::Unverifiable { .. })) { outcome } else { Ok(()) }
 }

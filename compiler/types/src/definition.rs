@@ -30,6 +30,7 @@ pub(crate) struct Definition {
     /// The type instantiated over its own parameters.
     pub open: OnceCell<TypeId>,
     pub is_byref_like: OnceCell<bool>,
+    pub inherits_soundly: OnceCell<()>,
     pub vtable: OnceCell<VTable>,
     pub interface_overrides: OnceCell<Vec<InterfaceOverride>>,
     /// The method that this class itself offers for a method of one of its open interfaces.
@@ -78,6 +79,7 @@ impl TypeSystem {
             variance: metadata.generic_params_of(id.row.token()).map(|param| Variance::of(param.flags)).collect(),
             open: OnceCell::new(),
             is_byref_like: OnceCell::new(),
+            inherits_soundly: OnceCell::new(),
             vtable: OnceCell::new(),
             interface_overrides: OnceCell::new(),
             interface_methods: RefCell::default(),
@@ -94,6 +96,13 @@ impl TypeSystem {
         let value = fields.find(|field| field.flags & flags::field::STATIC == 0)?;
         match *TypeSig::decode_field(value.signature).ok()?.unmodified() {
             TypeSig::Primitive(primitive) => primitive.scalar_size().map(|_| primitive),
+            // An enum that is declared over another has that one's underlying type.
+            TypeSig::Named(token) => {
+                let inner = self.resolve_definition(id.assembly, token).ok()?;
+                let metadata = self.metadata(inner.assembly);
+                let is_enum = metadata.type_name(metadata.type_def(inner.row).extends?)? == ("System", "Enum");
+                self.guarded(|| is_enum.then(|| self.read_underlying_type(inner))?)?
+            }
             _ => None,
         }
     }
@@ -140,6 +149,7 @@ impl TypeSystem {
 
     fn resolve_supertypes(&self, id: TypeDefId) -> Result<Supertypes> {
         self.check_acyclic(id)?;
+        self.check_kinds_of_supertypes(id)?;
         if self.expands_without_end(id) {
             return Err(self.type_load_error(id, "the type arguments of its base types grow without end"));
         }
@@ -149,16 +159,30 @@ impl TypeSystem {
         let base = metadata.type_def(id.row).extends.map(|base| self.resolve_type_lazily(context, base)).transpose()?;
         let interfaces = metadata.interfaces_of(id.row).map(|interface| self.resolve_type_lazily(context, interface));
         let interfaces: Vec<_> = interfaces.collect::<Result<_>>()?;
-        if base.is_some_and(|base| self.is_interface(base) || self.is_sealed(base)) {
-            return Err(self.type_load_error(id, "its base type is sealed or an interface"));
-        }
-        if !interfaces.iter().all(|&interface| self.is_interface(interface)) {
-            return Err(self.type_load_error(id, "it implements a type that is not an interface"));
-        }
         if !self.is_framework(id.assembly) {
             self.check_declared_layout(open, id, base)?;
         }
         Ok(Supertypes { base, interfaces })
+    }
+
+    fn check_kinds_of_supertypes(&self, id: TypeDefId) -> Result<()> {
+        let metadata = self.metadata(id.assembly);
+        let has =
+            |token, flag| self.supertype_definition(id, token).map(|supertype| self.def(supertype).flags & flag != 0);
+        if let Some(base) = metadata.type_def(id.row).extends {
+            if has(base, flags::type_def::INTERFACE)? {
+                return Err(self.type_load_error(id, "the parent type is an interface"));
+            }
+            if has(base, flags::type_def::SEALED)? {
+                return Err(self.type_load_error(id, "the parent type is sealed"));
+            }
+        }
+        for interface in metadata.interfaces_of(id.row) {
+            if !has(interface, flags::type_def::INTERFACE)? {
+                return Err(self.type_load_error(id, "it attempts to implement a class as an interface"));
+            }
+        }
+        Ok(())
     }
 
     /// Checks that no definition is among its own supertypes, type arguments aside.

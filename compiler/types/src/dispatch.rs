@@ -222,6 +222,16 @@ impl TypeSystem {
         Ok(found.map(|entry| entry.body))
     }
 
+    /// Whether one of a type's interfaces overrides this interface method, if only with an abstract one.
+    pub(crate) fn has_default_override(&self, ty: TypeId, method: MethodDefId) -> Result<bool> {
+        for interface in self.interfaces(ty).iter().filter_map(|&interface| self.definition(interface)) {
+            if self.interface_overrides(interface)?.iter().any(|entry| entry.declaration == method) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     fn interface_overrides(&self, definition: TypeDefId) -> Result<&'static Vec<InterfaceOverride>> {
         cached(&self.def(definition).interface_overrides, || {
             let open = self.open_type(definition)?;

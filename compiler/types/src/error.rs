@@ -14,6 +14,12 @@ pub enum Error {
     /// The type's own declaration breaks a rule of layout, so nothing about the build is amiss.
     #[error("{message}")]
     InvalidLayout { name: String, message: String },
+    /// The type breaks a rule of inheritance or a constraint, as it may once a library has changed.
+    #[error("{message}")]
+    Incompatible { name: String, message: String },
+    /// The type arguments of a method break its constraints.
+    #[error("{message}")]
+    Unverifiable { message: String },
     #[error("Method not found: '{name}'.")]
     MissingMethod { name: String },
     #[error("Field not found: '{name}'.")]
@@ -30,7 +36,10 @@ impl Error {
         match self {
             Self::MissingAssembly { .. } => "System.IO.FileNotFoundException",
             Self::LeftOut { .. } => "System.IO.FileLoadException",
-            Self::TypeLoad { .. } | Self::InvalidLayout { .. } => "System.TypeLoadException",
+            Self::TypeLoad { .. } | Self::InvalidLayout { .. } | Self::Incompatible { .. } => {
+                "System.TypeLoadException"
+            }
+            Self::Unverifiable { .. } => "System.Security.VerificationException",
             Self::MissingMethod { .. } => "System.MissingMethodException",
             Self::MissingField { .. } => "System.MissingFieldException",
             Self::BadImage { .. } => "System.BadImageFormatException",

@@ -112,13 +112,17 @@ impl TypeSystem {
         marshal.map_err(|error| self.bad_image(field.assembly, error))
     }
 
-    /// An enum's names and values in declaration order, extended according to the underlying type.
+    /// An enum's names and values in declaration order, extended according to the underlying type. Floats give their bits.
     pub fn enum_literals(&self, ty: TypeId) -> Result<Vec<(&'static str, i64)>> {
         let mut literals = Vec::new();
         for field in self.fields(ty) {
-            if let Some(ConstantValue::Integer(_, value)) = self.field_constant(field)? {
-                literals.push((self.field_name(field), value));
-            }
+            let value = match self.field_constant(field)? {
+                Some(ConstantValue::Integer(_, value)) => value,
+                Some(ConstantValue::F32(value)) => value.to_bits().into(),
+                Some(ConstantValue::F64(value)) => value.to_bits() as i64,
+                _ => continue,
+            };
+            literals.push((self.field_name(field), value));
         }
         Ok(literals)
     }

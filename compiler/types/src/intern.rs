@@ -58,6 +58,7 @@ pub(crate) struct TypeData {
     pub instance_layout: OnceCell<Box<InstanceLayout>>,
     pub object_layout: OnceCell<Box<Layout>>,
     pub is_loadable: OnceCell<()>,
+    pub meets_constraints: OnceCell<()>,
     pub identity_hash: OnceCell<u64>,
 }
 
@@ -212,6 +213,7 @@ impl TypeSystem {
             instance_layout: OnceCell::new(),
             object_layout: OnceCell::new(),
             is_loadable: OnceCell::new(),
+            meets_constraints: OnceCell::new(),
             identity_hash: OnceCell::new(),
         });
         let vacant = self.vacancies.borrow_mut().types.pop().map(TypeId::index);

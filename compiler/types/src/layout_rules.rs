@@ -3,7 +3,6 @@
 use cilc_metadata::flags::type_def::{EXPLICIT_LAYOUT, SEQUENTIAL_LAYOUT};
 use cilc_metadata::{TypeSig, flags};
 
-use crate::system::cached;
 use crate::{Error, FieldId, Result, TypeDefId, TypeId, TypeKind, TypeSystem};
 
 /// No field starts beyond this, and no inline array or type with automatic layout is larger.
@@ -30,20 +29,6 @@ pub(crate) enum Violation {
 }
 
 impl TypeSystem {
-    /// Gives the type back, unless its layout or that of a type that it is built from is refused. CoreCLR lays out a
-    /// type as soon as anything names it, while here that would wait until a size or an offset is needed.
-    pub fn loadable(&self, ty: TypeId) -> Result<TypeId> {
-        let check = || {
-            self.kind(ty).components().try_for_each(|part| self.loadable(part).map(drop))?;
-            let is_checked = self.definition(ty).is_some_and(|definition| !self.is_framework(definition.assembly));
-            match (is_checked && !self.is_open(ty)).then(|| self.object_layout(ty)) {
-                Some(Err(error @ Error::InvalidLayout { .. })) => Err(error),
-                _ => Ok(()),
-            }
-        };
-        cached(&self.data(ty).is_loadable, check).and(Ok(ty))
-    }
-
     /// Applies the rules that hold whatever the types of the fields are.
     pub(crate) fn check_declared_layout(&self, ty: TypeId, id: TypeDefId, base: Option<TypeId>) -> Result<()> {
         let kind = self.type_flags(ty) & ANY_LAYOUT;

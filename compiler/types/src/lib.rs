@@ -10,11 +10,13 @@
 //! A generic definition such as `List<>` is that type instantiated over its own parameters. Facts
 //! that hold for a whole definition are worked out on this open form and then substituted.
 
+mod access;
 mod assembly;
 mod attributes;
 mod building;
 mod cast;
 mod constraints;
+mod declaration_rules;
 mod definition;
 mod dispatch;
 mod dynamic_method;
@@ -22,10 +24,12 @@ mod error;
 mod expansion;
 mod field;
 mod ids;
+mod inheritance_rules;
 mod intern;
 mod known;
 mod layout;
 mod layout_rules;
+mod loading;
 mod matching;
 mod method;
 mod names;

@@ -65,6 +65,7 @@ pub(crate) struct MethodData {
     flags: u16,
     impl_flags: u16,
     signature: OnceCell<Signature>,
+    pub meets_constraints: OnceCell<()>,
 }
 
 /// What all instantiations of a method share. Rows and blobs are slow to decode, and the importer asks at every call.
@@ -87,7 +88,7 @@ impl TypeSystem {
         })
     }
 
-    fn method_data(&self, method: MethodId) -> &'static MethodData {
+    pub(crate) fn method_data(&self, method: MethodId) -> &'static MethodData {
         self.methods.borrow()[method.index()]
     }
 
@@ -108,7 +109,8 @@ impl TypeSystem {
                     ("DynamicMethod", flags::method::PUBLIC | flags::method::STATIC, flags::method_impl::NO_INLINING)
                 }
             };
-            let data = leak(MethodData { key, name, flags, impl_flags, signature: OnceCell::new() });
+            let (signature, meets_constraints) = (OnceCell::new(), OnceCell::new());
+            let data = leak(MethodData { key, name, flags, impl_flags, signature, meets_constraints });
             let vacant = self.vacancies.borrow_mut().methods.pop().map(MethodId::index);
             MethodId(occupy(&mut self.methods.borrow_mut(), vacant, data))
         })

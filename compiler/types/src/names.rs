@@ -7,13 +7,13 @@
 use cilc_metadata::{Row, TypeDefRow};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{FieldId, GenericOwner, MethodId, Signature, TypeDefId, TypeId, TypeKind, TypeSystem};
+use crate::{FieldId, GenericOwner, MethodId, Signature, TokenTarget, TypeDefId, TypeId, TypeKind, TypeSystem};
 
 /// Type arguments can double a name's length with each level, so display names stop here.
 const MAX_DISPLAY_LENGTH: usize = 2000;
 const MAX_SYMBOL_LENGTH: usize = 240;
 /// Malformed metadata can nest types in a ring.
-const MAX_ENCLOSING_TYPES: usize = 64;
+pub(crate) const MAX_ENCLOSING_TYPES: usize = 64;
 
 impl TypeSystem {
     /// As C# would write it: `System.Collections.Generic.List<int>`.
@@ -108,6 +108,45 @@ impl TypeSystem {
         let owner =
             self.definition(owner).map_or_else(|| self.type_to_string(owner), |id| self.definition_full_name(id));
         format!("{} {owner}.{name}({})", spell(signature.return_type), params.join(", "))
+    }
+
+    /// The message of a `MethodAccessException`, `FieldAccessException` or `TypeAccessException`.
+    pub fn describe_refused_access(&self, caller: MethodId, target: TokenTarget) -> String {
+        let describe = |method: MethodId, args: &[TypeId]| {
+            let params = self.signature(method).map_or(&[][..], |signature| signature.params);
+            let params = Vec::from_iter(params.iter().map(|&ty| self.spell_parameter(ty))).join(", ");
+            let args = angle_brackets(args.iter().map(|&ty| self.spell_exactly(ty)));
+            format!("{}.{}{args}({params})", self.spell_exactly(self.method_owner(method)), self.method_name(method))
+        };
+        let target = match target {
+            TokenTarget::Type(ty) => format!("type '{}'", self.spell_exactly(ty)),
+            TokenTarget::Field(field) => {
+                format!("field '{}.{}'", self.spell_exactly(field.owner), self.field_name(field))
+            }
+            TokenTarget::Method(method) => format!("method '{}'", describe(method, self.method_args(method))),
+        };
+        let open = self.method_definition(caller).and_then(|definition| self.open_method(definition).ok());
+        format!("Attempt by method '{}' to access {target} failed.", describe(open.unwrap_or(caller), &[]))
+    }
+
+    /// ``System.Collections.Generic.List`1<System.Int32>``.
+    fn spell_exactly(&self, ty: TypeId) -> String {
+        let TypeKind::Named(definition, args) = self.kind(ty) else { return self.type_to_string(ty) };
+        self.definition_full_name(definition) + &angle_brackets(args.iter().map(|&arg| self.spell_exactly(arg)))
+    }
+
+    /// ``System.Collections.Generic.List`1<Int32> ByRef``.
+    fn spell_parameter(&self, ty: TypeId) -> String {
+        match self.kind(ty) {
+            TypeKind::Primitive(primitive) if self.is_value_type(ty) => primitive.type_name().into(),
+            TypeKind::Named(definition, args) => {
+                self.definition_full_name(definition)
+                    + &angle_brackets(args.iter().map(|&arg| self.spell_parameter(arg)))
+            }
+            TypeKind::Vector(element) => self.spell_parameter(element) + "[]",
+            TypeKind::ByRef(target) => self.spell_parameter(target) + " ByRef",
+            _ => self.type_to_string(ty),
+        }
     }
 
     /// The outermost enclosing type first, and the definition itself last.
@@ -217,6 +256,11 @@ impl TypeSystem {
         let parts = parts.into_iter().flat_map(|part| self.identity_hash(part).to_le_bytes());
         xxh3_64(&label.bytes().chain([0]).chain(parts).collect::<Vec<u8>>())
     }
+}
+
+fn angle_brackets(names: impl Iterator<Item = String>) -> String {
+    let names = Vec::from_iter(names);
+    if names.is_empty() { String::new() } else { format!("<{}>", names.join(",")) }
 }
 
 fn rank_suffix(rank: u32) -> String {

@@ -45,7 +45,11 @@ pub struct Local {
 
 impl TypeSystem {
     pub fn resolve_type(&self, context: GenericContext, token: Token) -> Result<TypeId> {
-        self.loadable(self.resolve_type_lazily(context, token)?)
+        let ty = self.loadable(self.resolve_type_lazily(context, token)?)?;
+        if token.table() == Some(Table::TypeSpec) && self.checks_constraints(context) {
+            self.check_once(&self.data(ty).meets_constraints, || self.check_type_arguments(ty))?;
+        }
+        Ok(ty)
     }
 
     /// Does not lay the type out, which could need a definition that is still loading.
@@ -86,7 +90,11 @@ impl TypeSystem {
         }
         let args = self.resolve_type_sigs(context, &args)?;
         args.iter().try_for_each(|&arg| self.loadable(arg).map(drop))?;
-        Ok(self.instantiate_method(generic, &args))
+        let method = self.instantiate_method(generic, &args);
+        if self.checks_constraints(context) {
+            self.check_once(&self.method_data(method).meets_constraints, || self.check_method_arguments(method))?;
+        }
+        Ok(method)
     }
 
     pub fn resolve_field(&self, context: GenericContext, token: Token) -> Result<FieldId> {

@@ -52,6 +52,8 @@ pub struct TypeSystem {
     pub(crate) dynamic_methods: RefCell<FxHashMap<MethodId, Rc<DynamicMethod>>>,
     pub(crate) dynamic_method_count: Cell<u32>,
     pub(crate) vacancies: RefCell<Vacancies>,
+    /// See [`Self::check_once`].
+    pub(crate) is_checking: Cell<bool>,
     known: OnceCell<WellKnown>,
     recursion: Cell<u32>,
 }
@@ -76,6 +78,7 @@ impl TypeSystem {
             offset_lists: RefCell::default(),
             dynamic_method_count: Cell::new(0),
             vacancies: RefCell::default(),
+            is_checking: Cell::new(false),
             known: OnceCell::new(),
             recursion: Cell::new(0),
         };

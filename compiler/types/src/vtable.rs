@@ -64,6 +64,14 @@ impl TypeSystem {
         Ok(body.map(|body| self.method_on(self.declaring_ancestor(ty, body.owner), body.method)))
     }
 
+    /// The first method in a slot of the class that has no body.
+    pub(crate) fn first_abstract_slot(&self, ty: TypeId) -> Result<Option<MethodId>> {
+        let Some(definition) = self.class_definition(ty) else { return Ok(None) };
+        let mut bodies = self.vtable(definition)?.slots.iter().map(|slot| slot.body);
+        let found = bodies.find(|body| self.method_row(body.method).flags & flags::method::ABSTRACT != 0);
+        Ok(found.map(|body| self.method_on(self.declaring_ancestor(ty, body.owner), body.method)))
+    }
+
     /// What `receiver` runs for `method`, which it or one of its base classes declares.
     pub(crate) fn dispatch_on_class(&self, receiver: TypeId, method: MethodId) -> Result<Dispatch> {
         let Some((declaring, slot)) = self.home_slot(method)? else { return Ok(Dispatch::Resolved(method)) };
@@ -117,7 +125,7 @@ impl TypeSystem {
                 continue;
             }
             let overridden = match method_flags & flags::method::NEW_SLOT {
-                0 => self.overridden_slot(open, method)?,
+                0 => self.overridden(open, method)?.map(|(_, _, slot)| slot),
                 _ => None,
             };
             let body = Virtual { owner, method, home: overridden.unwrap_or(vtable.slots.len()) };
@@ -130,15 +138,15 @@ impl TypeSystem {
         Ok(())
     }
 
-    /// The home slot of the nearest inherited virtual method with this name and signature.
-    fn overridden_slot(&self, open: TypeId, method: MethodDefId) -> Result<Option<usize>> {
+    /// The nearest inherited virtual method with this name and signature, between its owner and its home slot.
+    pub(crate) fn overridden(&self, open: TypeId, method: MethodDefId) -> Result<Option<(TypeId, MethodDefId, usize)>> {
         let (name, signature) = (self.method_row(method).name, self.raw_signature(method)?);
         for base in self.ancestors(open).skip(1) {
             let Some(definition) = self.definition(base) else { continue };
             let homes = &self.vtable(definition)?.homes;
             let mut matches = self.matching_methods(base, name, signature, self.type_context(open)).rev();
-            if let Some(&slot) = matches.find_map(|found| homes.get(&found)) {
-                return Ok(Some(slot));
+            if let Some(overridden) = matches.find_map(|found| Some((base, found, *homes.get(&found)?))) {
+                return Ok(Some(overridden));
             }
         }
         Ok(None)

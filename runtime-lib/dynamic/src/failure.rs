@@ -42,9 +42,10 @@ impl From<cilc_types::Error> for Failure {
         match error {
             Error::MissingAssembly { name } => Self::new(Class::FileNotFound, message + "\n").about(name),
             Error::LeftOut { name, .. } => Self::new(Class::FileLoad, message).about(name),
-            Error::TypeLoad { name, .. } | Error::InvalidLayout { name, .. } => {
+            Error::TypeLoad { name, .. } | Error::InvalidLayout { name, .. } | Error::Incompatible { name, .. } => {
                 Self::new(Class::TypeLoad, message).about(name)
             }
+            Error::Unverifiable { .. } => Self::new(Class::Verification, message),
             Error::MissingMethod { .. } => Self::new(Class::MissingMethod, message),
             Error::MissingField { .. } => Self::new(Class::MissingField, message),
             Error::BadImage { .. } => Self::new(Class::BadImageFormat, message),

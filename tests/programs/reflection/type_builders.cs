@@ -5,6 +5,7 @@ using System.Linq;
 using System.Reflection;
 using System.Reflection.Emit;
 using System.Runtime.InteropServices;
+using System.Threading;
 using static System.Reflection.Emit.OpCodes;
 
 public abstract class Shape
@@ -16,6 +17,8 @@ sealed class Square : Shape
 {
     public override double Area() => 4;
 }
+
+class Hidden : Attribute;
 
 public interface IGreeter { string Greet<T>(T guest); }
 
@@ -103,6 +106,82 @@ static class Program
         Console.WriteLine(Module.GetMethod("Read").Invoke(null, [Type.Missing]));
     }
 
+    static void Refused(string name, Action<TypeBuilder> write, TypeAttributes kind = TypeAttributes.Public)
+    {
+        TypeBuilder type = Module.DefineType(name, kind);
+        write(type);
+        try { Console.WriteLine(type.CreateType()); }
+        catch (TypeLoadException) { Console.WriteLine($"{name} is refused"); }
+    }
+
+    static void Mistakes()
+    {
+        MethodInfo dispose = typeof(IDisposable).GetMethods()[0];
+        void Implement(TypeBuilder type, string name, MethodAttributes attributes, params Type[] parameters) =>
+            type.DefineMethodOverride(type.DefineMethod(name, attributes, null, parameters).With(_ => { }), dispose);
+        void Disposable(string name, Action<TypeBuilder> write) =>
+            Refused(name, type => { type.AddInterfaceImplementation(typeof(IDisposable)); write(type); });
+        Disposable("Sound", type => Implement(type, "Close", Virtual));
+        Disposable("NotVirtual", type => Implement(type, "Close", MethodAttributes.Public));
+        Disposable("OtherSignature", type => Implement(type, "Close", Virtual, typeof(int)));
+        Disposable("Twice", type => { Implement(type, "Close", Virtual); Implement(type, "Shut", Virtual); });
+        Refused("Unrelated", type => Implement(type, "Close", Virtual));
+        Refused("Itself", type => { MethodBuilder own = type.DefineMethod("Own", Virtual).With(_ => { }); type.DefineMethodOverride(own, own); });
+        Refused("InterfaceWithBase", type => type.SetParent(typeof(Shape)), TypeAttributes.Interface | TypeAttributes.Abstract);
+        Refused("HiddenBase", type => type.SetParent(typeof(Hidden)));
+        Refused("SealedBase", type => type.SetParent(typeof(Nullable<>)));
+        Refused("BadAccess", type => type.DefineField("Field", typeof(int), FieldAttributes.FieldAccessMask));
+        Refused("BadInitializer", type => type.DefineConstructor(Static, CallingConventions.HasThis, []).GetILGenerator().Emit(Ret));
+    }
+
+    static void Oddities()
+    {
+        Console.WriteLine(Enum.GetUnderlyingType(Module.DefineEnum("OverEnum", TypeAttributes.Public, typeof(DayOfWeek)).CreateType()));
+        EnumBuilder ratio = Module.DefineEnum("Ratio", TypeAttributes.Public, typeof(float));
+        ratio.DefineLiteral("Half", 0.5f);
+        Console.WriteLine(string.Join(", ", Enum.GetNames(ratio.CreateType())));
+
+        TypeBuilder marked = Module.DefineType("Marked", TypeAttributes.Public);
+        marked.SetCustomAttribute(Attribute<Hidden>());
+        marked.SetCustomAttribute(Attribute<FlagsAttribute>());
+        marked.DefineMethod("Reserved", Static | MethodAttributes.RequireSecObject).With(_ => { });
+        Type type = marked.CreateType();
+        Console.WriteLine($"{string.Join(", ", type.GetCustomAttributes())}; {type.GetMethod("Reserved").Attributes}; {Module.GetType("Marked\0more")}");
+
+        // The build sees no use of a thunk in this program.
+        ThreadStart callback = () => Console.WriteLine("called back");
+        MethodInfo toPointer = typeof(Marshal).GetMethods().First(method => method.Name.EndsWith("PointerForDelegate") && !method.IsGenericMethod);
+        unsafe { ((delegate* unmanaged<void>)(nint)toPointer.Invoke(null, [callback]))(); }
+        GC.KeepAlive(callback);
+    }
+
+    static int Secret() => 7;
+
+    static void Access()
+    {
+        MethodInfo secret = new Func<int>(Secret).Method;
+        void Call(string name)
+        {
+            TypeBuilder type = Module.DefineType(name, TypeAttributes.Public);
+            type.DefineMethod("Peek", Static, typeof(int), []).With(il => il.Emit(OpCodes.Call, secret));
+            try { Console.WriteLine(type.CreateType().GetMethod("Peek").CreateDelegate<Func<int>>()()); }
+            catch (MethodAccessException e) { Console.WriteLine(e.Message); }
+        }
+        Call("Stranger");
+
+        foreach (DynamicMethod method in new DynamicMethod[] { new("Hosted", typeof(int), []), new("Owned", typeof(int), [], typeof(Shape), skipVisibility: false) })
+        {
+            method.GetILGenerator().Emit(OpCodes.Call, secret);
+            method.GetILGenerator().Emit(Ret);
+            Console.WriteLine(method.CreateDelegate<Func<int>>()());
+        }
+
+        TypeBuilder permit = Module.DefineType("System.Runtime.CompilerServices.IgnoresAccessChecksToAttribute", TypeAttributes.Public, typeof(Attribute));
+        permit.DefineConstructor(MethodAttributes.Public, CallingConventions.Standard, [typeof(string)]).GetILGenerator().Emit(Ret);
+        Built.SetCustomAttribute(new(permit.CreateType().GetConstructors()[0], [secret.Module.Assembly.GetName().Name]));
+        Call("Intruder");
+    }
+
     static void Main()
     {
         Built.SetCustomAttribute(Attribute<AssemblyTitleAttribute>("made here"));
@@ -115,5 +194,8 @@ static class Program
         Console.WriteLine(AppDomain.CurrentDomain.GetAssemblies().Contains(assembly));
         try { Module.DefineType("Lacking", TypeAttributes.Public, typeof(Shape)).CreateType(); }
         catch (TypeLoadException e) { Console.WriteLine(e.Message); }
+        Mistakes();
+        Oddities();
+        Access();
     }
 }

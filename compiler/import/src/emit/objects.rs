@@ -7,7 +7,7 @@ use cilc_metadata::flags;
 use cilc_types::{FieldId, MethodId, MethodKind, TypeId};
 
 use super::{Emitter, Fact, Kind, Place, Storage, Value};
-use crate::error::{Result, invalid};
+use crate::error::{Problem, Result, invalid};
 
 impl Emitter<'_> {
     /// `newobj`.
@@ -24,7 +24,10 @@ impl Emitter<'_> {
             let factory = types.find_method_with_params(ty, "Ctor", types.signature(constructor)?.params)?;
             return self.evaluate(factory, args);
         }
-        if types.is_static(constructor) || types.is_abstract(ty) {
+        if types.is_abstract(ty) {
+            return Err(Problem::AbstractInstance);
+        }
+        if types.is_static(constructor) {
             return invalid!("newobj cannot call {}", types.method_display(constructor));
         }
         let with_this = |this: Value| [&[this], args].concat();

@@ -18,6 +18,9 @@ const MAX_INLINED_LOCALLOC: u64 = 32;
 impl Walker<'_> {
     pub(super) fn import_instruction(&mut self, instruction: &Instruction, position: usize) -> Result<Next> {
         use Instruction::*;
+        if self.refuse_access(instruction)? {
+            return Ok(Next::Block);
+        }
         match *instruction {
             Call(token) => return self.call(token, false),
             CallVirtual(token) => return self.call(token, true),

@@ -3,6 +3,7 @@
 //! Blocks are imported on demand, in reverse postorder, so a branch that folds leaves its other side unread. Outside
 //! loop headers and handlers, a block starts with whatever all its live predecessors agree on.
 
+mod access;
 mod calls;
 mod flow;
 mod handlers;

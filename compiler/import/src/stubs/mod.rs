@@ -75,6 +75,7 @@ pub fn build_failure(cx: &Context, code: &Code, failure: Failure) -> Built {
     let name = method.map_or_else(|| "A method".to_owned(), |method| cx.types.method_display(method));
     let (class, message) = match &failure.problem {
         Problem::VarArgs => ("System.InvalidProgramException", Some(failure.problem.to_string())),
+        Problem::AbstractInstance => ("System.InvalidOperationException", Some(failure.problem.to_string())),
         Problem::InvalidProgram(_) => ("System.InvalidProgramException", None),
         Problem::Load(error) => (error.exception_type(), Some(error.to_string())),
         problem => ("System.PlatformNotSupportedException", Some(format!("{name} was not compiled: {problem}."))),

@@ -12,6 +12,10 @@ namespace Cilc;
 internal static unsafe class TypeBuilders
 {
     private const int BaseTypeColumn = 3, BodyColumn = 0, ImplFlagsColumn = 1;
+
+    /// <summary>What CoreCLR's metadata writer takes for a value that was left out.</summary>
+    private const int Unspecified = -1;
+
     private const int GlobalType = (int)MetadataTable.TypeDef | 1;
 
     /// <summary>The framework names the global type by the row before it.</summary>
@@ -78,7 +82,7 @@ internal static unsafe class TypeBuilders
 
     [QCall]
     private static void TypeBuilder_SetFieldLayoutOffset(QCallModule module, int field, int offset) =>
-        Rows.Add(module, MetadataTable.FieldLayout, offset, field);
+        Rows.Add(module, MetadataTable.FieldLayout, offset != Unspecified ? offset : throw new ArgumentException(), field);
 
     [QCall]
     private static void ModuleBuilder_SetFieldRVAContent(QCallModule module, int field, byte* data, int length)
@@ -108,6 +112,7 @@ internal static unsafe class TypeBuilders
     [QCall]
     private static int TypeBuilder_DefineMethod(QCallModule module, int type, char* name, byte* signature, int length, MethodAttributes attributes)
     {
+        attributes &= ~MethodAttributes.ReservedMask;
         if (new string(name) is ".ctor" or ".cctor")
             attributes |= MethodAttributes.SpecialName | MethodAttributes.RTSpecialName;
         return Rows.AddTo(module, Owner(type), MetadataTable.MethodDef, 0, 0, (int)attributes, Cell.Name(name), Cell.Blob(signature, length));
@@ -157,11 +162,13 @@ internal static unsafe class TypeBuilders
     [QCall]
     private static int TypeBuilder_DefineProperty(QCallModule module, int type, char* name, PropertyAttributes attributes, byte* signature,
         int length) =>
-        Rows.AddTo(module, Rows.Map(module, type, isForEvents: false), MetadataTable.Property, (int)attributes, Cell.Name(name), Cell.Blob(signature, length));
+        Rows.AddTo(module, Rows.Map(module, type, isForEvents: false), MetadataTable.Property,
+            (int)(attributes & ~PropertyAttributes.ReservedMask), Cell.Name(name), Cell.Blob(signature, length));
 
     [QCall]
     private static int TypeBuilder_DefineEvent(QCallModule module, int type, char* name, EventAttributes attributes, int handlerType) =>
-        Rows.AddTo(module, Rows.Map(module, type, isForEvents: true), MetadataTable.Event, (int)attributes, Cell.Name(name), handlerType);
+        Rows.AddTo(module, Rows.Map(module, type, isForEvents: true), MetadataTable.Event,
+            (int)attributes == Unspecified ? 0 : (int)(attributes & ~EventAttributes.ReservedMask), Cell.Name(name), handlerType);
 
     [QCall]
     private static void TypeBuilder_DefineMethodSemantics(QCallModule module, int member, MethodSemanticsAttributes role, int method) =>

@@ -41,10 +41,11 @@ internal static unsafe class TypeSearch
     private static Type? GetTypeCore(RuntimeAssembly assembly, string name, ReadOnlySpan<string> nestedNames, bool throwOnFileNotFound,
         bool ignoreCase)
     {
-        if (name.Contains('\0'))
-            return null;
+        // CoreCLR reads each name as a C string.
+        static string UpToZero(string text) => text.IndexOf('\0') is >= 0 and var end ? text[..end] : text;
+        name = UpToZero(name);
         foreach (string nested in nestedNames)
-            name += "\0" + nested;
+            name += "\0" + UpToZero(nested);
         byte[] path = Encoding.UTF8.GetBytes(name);
         Failure* failure;
         void* type;

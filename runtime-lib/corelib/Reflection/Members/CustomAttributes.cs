@@ -65,10 +65,17 @@ internal static unsafe class CustomAttributes
         return isValid;
     }
 
-    /// <summary>cilc leaves accessibility to the compilers, here as everywhere.</summary>
+    /// <summary>Reflection hides an attribute that its bearer has no access to.</summary>
     [QCall]
     private static Interop.BOOL RuntimeMethodHandle_IsCAVisibleFromDecoratedType(QCallTypeHandle attribute,
-        RuntimeMethodHandleInternal constructor, QCallTypeHandle decorated, QCallModule module) => Interop.BOOL.TRUE;
+        RuntimeMethodHandleInternal constructor, QCallTypeHandle decorated, QCallModule module)
+    {
+        Failure.Check(cilc_attribute_is_visible(attribute._handle, constructor.m_handle, decorated._handle, module._module, out bool isVisible));
+        return isVisible ? Interop.BOOL.TRUE : Interop.BOOL.FALSE;
+    }
+
+    [RuntimeImport("cilc_attribute_is_visible")]
+    private static extern Failure* cilc_attribute_is_visible(nint attribute, nint constructor, nint decorated, nint module, out bool isVisible);
 
     private static CustomAttributeEncoding ReadCode(ref Blob rest) => (CustomAttributeEncoding)rest.Read<byte>();
 

@@ -1,6 +1,6 @@
 //! Type parameters, and instantiating types and methods.
 
-use cilc_types::{GenericContext, GenericOwner, TypeId, TypeKind, TypeSystem};
+use cilc_types::{GenericOwner, TypeId, TypeKind};
 
 use super::{Handles, invalid_handle, method_handle, method_of, type_handles};
 use crate::failure::{Class, Failure, Out, Outcome, Result, answer};
@@ -48,22 +48,9 @@ extern "C" fn cilc_parameter_accepts(
     })
 }
 
-/// The position of the first argument that its parameter does not accept.
-fn first_violation(
-    types: &TypeSystem,
-    parameters: &[TypeId],
-    arguments: &[TypeId],
-    context: GenericContext,
-) -> Result<Option<usize>> {
-    if parameters.len() != arguments.len() {
-        return Err(Failure::new(Class::Argument, "The number of generic arguments is wrong."));
-    }
-    for (position, (&parameter, &argument)) in parameters.iter().zip(arguments).enumerate() {
-        if parameter != argument && !types.satisfies_constraints(parameter, argument, context)? {
-            return Ok(Some(position));
-        }
-    }
-    Ok(None)
+fn check_count(parameters: &[TypeId], arguments: &[TypeId]) -> Result<()> {
+    let wrong = || Failure::new(Class::Argument, "The number of generic arguments is wrong.");
+    (parameters.len() == arguments.len()).then_some(()).ok_or_else(wrong)
 }
 
 #[unsafe(no_mangle)]
@@ -71,17 +58,8 @@ extern "C" fn cilc_type_instantiate(generic: usize, arguments: &Handles, handle:
     answer(handle, |vm| {
         let types = vm.types;
         let (generic, arguments) = (types.generic_definition(vm.type_of(generic)), arguments.types(vm));
-        let (parameters, context) = (types.type_args(generic), types.type_context(generic));
-        if let Some(position) =
-            first_violation(types, parameters, arguments, GenericContext { type_args: arguments, ..context })?
-        {
-            let [argument, generic, parameter] =
-                [arguments[position], generic, parameters[position]].map(|ty| types.type_to_string(ty));
-            let message = format!(
-                "GenericArguments[{position}], '{argument}', on '{generic}' violates the constraint of type parameter '{parameter}'."
-            );
-            return Err(Failure::new(Class::TypeLoad, message));
-        }
+        check_count(types.type_args(generic), arguments)?;
+        types.check_type_constraints(generic, arguments)?;
         let ty = types.instantiate(generic, arguments);
         if !types.is_open(ty) {
             types.object_layout(ty)?;
@@ -100,18 +78,8 @@ extern "C" fn cilc_method_instantiate(method: usize, owner: usize, arguments: &H
         if arguments.is_empty() {
             return Ok(method_handle(vm, generic));
         }
-        let (parameters, context) = (types.method_args(generic), types.context(generic));
-        if let Some(position) =
-            first_violation(types, parameters, arguments, GenericContext { method_args: arguments, ..context })?
-        {
-            let [owner, argument, parameter] =
-                [owner, arguments[position], parameters[position]].map(|ty| types.type_to_string(ty));
-            let name = types.method_name(generic);
-            let message = format!(
-                "Method {owner}.{name}: type argument '{argument}' violates the constraint of type parameter '{parameter}'."
-            );
-            return Err(Failure::new(Class::Verification, message));
-        }
+        check_count(types.method_args(generic), arguments)?;
+        types.check_method_constraints(generic, arguments)?;
         Ok(method_handle(vm, types.instantiate_method(generic, arguments)))
     })
 }

@@ -3,6 +3,7 @@
 //! Types, methods and fields cross as their handles. C# keeps each answer that it will need again, so these functions
 //! keep nothing. Names are pointers into an assembly's string heap, where a zero byte follows each.
 
+mod attributes;
 mod bodies;
 mod calls;
 mod fields;

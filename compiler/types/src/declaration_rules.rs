@@ -1,0 +1,72 @@
+//! Declarations that no compiler writes, but that a `TypeBuilder` accepts and CoreCLR then refuses.
+
+use cilc_metadata::flags;
+use rustc_hash::FxHashMap;
+
+use crate::{CallKind, MethodId, Result, TypeDefId, TypeId, TypeSystem};
+
+impl TypeSystem {
+    /// Why a definition cannot be loaded, if it is malformed.
+    pub(crate) fn malformation(&self, open: TypeId, id: TypeDefId) -> Result<Option<&'static str>> {
+        let metadata = self.metadata(id.assembly);
+        let base = metadata.type_def(id.row).extends;
+        if self.is_interface(open) && base.is_some_and(|base| metadata.type_name(base) != Some(("System", "Object"))) {
+            return Ok(Some("it is an interface with a base class"));
+        }
+        if self.fields(open).any(|field| self.field_flags(field) & flags::field::ACCESS_MASK > flags::field::PUBLIC) {
+            return Ok(Some("a field has an invalid access"));
+        }
+        let constructor = self.static_constructor(open).and_then(|method| self.method_definition(method));
+        if let Some(constructor) = constructor {
+            let signature = self.raw_signature(constructor)?;
+            if signature.has_this || signature.call_kind != CallKind::Managed {
+                return Ok(Some("its static constructor has the wrong signature"));
+            }
+        }
+        self.malformed_override(open, id)
+    }
+
+    fn malformed_override(&self, open: TypeId, id: TypeDefId) -> Result<Option<&'static str>> {
+        let context = self.type_context(open);
+        let mut bodies = FxHashMap::default();
+        for method_impl in self.metadata(id.assembly).method_impls_of(id.row) {
+            let declaration = self.resolve_method(context, method_impl.declaration)?;
+            let body = self.resolve_method(context, method_impl.body)?;
+            let owner = self.definition(self.method_owner(declaration));
+            let mut supertypes = self.ancestors(open).chain(self.interfaces(open).iter().copied());
+            let reason = if body == declaration {
+                "a method overrides itself"
+            } else if !self.is_virtual(body) && !self.is_static(body) {
+                "an explicit override is not virtual"
+            } else if !supertypes.any(|supertype| self.definition(supertype) == owner) {
+                "it overrides a method that it does not inherit"
+            } else if bodies.insert(method_impl.declaration, body).is_some_and(|earlier| earlier != body) {
+                "it overrides a method twice"
+            } else if self.signatures_differ(body, declaration)? {
+                "an explicit override has another signature than the method that it overrides"
+            } else {
+                continue;
+            };
+            return Ok(Some(reason));
+        }
+        Ok(None)
+    }
+
+    fn signatures_differ(&self, body: MethodId, declaration: MethodId) -> Result<bool> {
+        let (Some(own), Some(inherited)) = (self.method_definition(body), self.method_definition(declaration)) else {
+            return Ok(true);
+        };
+        let (own, inherited) = (self.raw_signature(own)?, self.raw_signature(inherited)?);
+        // This comparison loads nothing, and settles all but covariant results and mistakes.
+        if self.same_method(own, self.context(body), inherited, self.context(declaration)) {
+            return Ok(false);
+        }
+        if own.generic_arity != inherited.generic_arity {
+            return Ok(true);
+        }
+        let own = self.signature(self.instantiate_method(body, self.method_args(declaration)))?;
+        let inherited = self.signature(declaration)?;
+        let may_vary = !self.is_interface(self.method_owner(declaration));
+        Ok(own.params != inherited.params || (own.return_type != inherited.return_type && !may_vary))
+    }
+}
