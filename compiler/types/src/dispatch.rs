@@ -222,10 +222,15 @@ impl TypeSystem {
         Ok(found.map(|entry| entry.body))
     }
 
-    /// Whether one of a type's interfaces overrides this interface method, if only with an abstract one.
-    pub(crate) fn has_default_override(&self, ty: TypeId, method: MethodDefId) -> Result<bool> {
+    /// Whether one of a type's interfaces overrides this interface method, or overrides another with it. Such an override
+    /// may be abstract.
+    pub(crate) fn is_in_default_override(&self, ty: TypeId, method: MethodDefId) -> Result<bool> {
         for interface in self.interfaces(ty).iter().filter_map(|&interface| self.definition(interface)) {
-            if self.interface_overrides(interface)?.iter().any(|entry| entry.declaration == method) {
+            if self
+                .interface_overrides(interface)?
+                .iter()
+                .any(|entry| entry.declaration == method || entry.body == method)
+            {
                 return Ok(true);
             }
         }

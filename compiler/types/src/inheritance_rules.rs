@@ -157,7 +157,7 @@ impl TypeSystem {
                 let declared = self.method_on(interface, method);
                 match self.resolve_virtual(open, declared)? {
                     // If an interface has made it abstract again, only a call fails.
-                    Dispatch::Abstract if !self.has_default_override(open, method)? => {
+                    Dispatch::Abstract if !self.is_in_default_override(open, method)? => {
                         return Ok(Some(Breach::Unimplemented(declared)));
                     }
                     Dispatch::Resolved(found) if !self.method_args(found).is_empty() => {

@@ -38,6 +38,19 @@ class HasBrokenField { public LacksAbstractMethod Field; }
 class HasBrokenStruct { public StructLacksMethod Field; }
 class HeirOfOuter : Outer { public static object Make() => new Protected(); }
 
+// These are sound, though they come close to the rules.
+interface IDefaults { int Get() => 1; static virtual int Make() => 2; }
+interface IAbstractAgain : IDefaults { abstract int IDefaults.Get(); static abstract int IDefaults.Make(); }
+class SuppliesAgain : IAbstractAgain { public int Get() => 3; public static int Make() => 4; }
+interface IBounded<T> { int Take<U>() where U : T; }
+abstract class Bounded<T> { public abstract object Take<U>() where U : T; }
+class BoundedByString : Bounded<string> { public override string Take<U>() => "covariant"; }
+class BoundedByInt : Bounded<int>, IBounded<int> { public override object Take<U>() => 5; int IBounded<int>.Take<U>() => 6; }
+class BoundedByObject : Bounded<object> { public override object Take<U>() => 7; }
+class BoundedByList<T> : Bounded<List<T>>, IBounded<IList<T>> { public override object Take<U>() => 8; int IBounded<IList<T>>.Take<U>() => 9; }
+class BoundedByInterface : IBounded<IComparable> { public int Take<U>() where U : IComparable => 10; }
+class ListOfOwn : List<ListOfOwn.Own.Inner> { public class Own { public struct Inner; } }
+
 class Heir : Members
 {
     public static int CallProtected() => Protected() + ProtectedOrInternal();
@@ -92,6 +105,10 @@ static class Program
         Show("broken field type", () => new HasBrokenField());
         Show("broken struct field", () => new HasBrokenStruct());
         Show("now abstract", () => new Holder());
+
+        Show("abstract again", () => new SuppliesAgain());
+        Show("bounded", () => $"{new BoundedByString().Take<string>()} {new BoundedByInt().Take<int>()} {new BoundedByObject().Take<int?>()}");
+        Show("bounded further", () => $"{new BoundedByList<int>().Take<List<int>>()} {new BoundedByInterface().Take<int>()} {new ListOfOwn()}");
 
         Show("type constraint", () => Box<string>.Count);
         Show("met", () => Box<int>.Count + Members.Constrained<string>());
