@@ -35,5 +35,6 @@ fn so_is_loaded_code() {
     let source = r#"System.Reflection.Assembly.LoadFrom("App.dll").EntryPoint.Invoke(null, null);"#;
     sandbox.csharp("host/Host.dll", &[], source);
     sandbox.write("host/Host.runtimeconfig.json", CONFIG);
-    cilc(&sandbox, "run host/Host.dll -O0 --carry System.Collections --carry System.Console").matches(&expected, "loaded");
+    cilc(&sandbox, "run host/Host.dll -O0 --carry System.Collections --carry System.Console")
+        .matches(&expected, "loaded");
 }
