@@ -9,7 +9,7 @@ internal struct HeapReport
     public Tally Old;
     public long AllocatedSinceCollection, AllocatedBeforeCollection, Paused;
     public Record Minor, Blocking, Concurrent;
-    public long Started;
+    public long Started, YoungBudget, OldBudget;
 
     public struct Tally
     {

@@ -55,6 +55,10 @@ internal static class MemoryInfo
         return (ulong)(generation == Collector.OldGeneration ? old.All - old.Huge : generation == LargeObjectHeap ? old.Huge : 0);
     }
 
+    [QCall]
+    private static long GCInterface_GetGenerationBudget(int generation) =>
+        generation == 0 ? HeapReport.Now.YoungBudget : generation == Collector.OldGeneration ? HeapReport.Now.OldBudget : 0;
+
     /// <summary>The ends and the total pauses of the last two collections that were asked about.</summary>
     private static (long End, long Paused) earlier, later;
 

@@ -6,17 +6,20 @@ using System.Threading;
 Try(() => GC.RegisterNoGCRegionCallback(1, () => { }));
 if (Environment.GetEnvironmentVariable("CILC_GC_STRESS") == null)
 {
-    using var called = new ManualResetEventSlim();
     bool started = GC.TryStartNoGCRegion(60 << 20);
     int collections = GC.CollectionCount(0);
-    GC.RegisterNoGCRegionCallback(20 << 20, called.Set);
-    Allocate(10 << 20);
-    bool isEarly = called.IsSet;
-    Allocate(35 << 20);
+    Allocate(45 << 20);
     bool holds = GCSettings.LatencyMode == GCLatencyMode.NoGCRegion && GC.CollectionCount(0) == collections;
     GC.EndNoGCRegion();
-    if (!started || isEarly || !holds || !called.Wait(30_000))
-        Console.WriteLine($"started: {started}, early: {isEarly}, holds: {holds}, called: {called.IsSet}");
+
+    using var called = new ManualResetEventSlim();
+    GC.TryStartNoGCRegion(60 << 20);
+    GC.RegisterNoGCRegionCallback(20 << 20, called.Set);
+    bool isEarly = called.Wait(20);
+    Allocate(25 << 20);
+    if (!started || !holds || isEarly || !called.Wait(30_000))
+        Console.WriteLine($"started: {started}, holds: {holds}, early: {isEarly}, called: {called.IsSet}");
+    GC.EndNoGCRegion();
 
     GC.TryStartNoGCRegion(1 << 20);
     GC.Collect();

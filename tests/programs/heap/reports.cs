@@ -54,7 +54,7 @@ static void Describe(GCKind kind)
 {
     GCMemoryInfo info = GC.GetGCMemoryInfo(kind);
     long sizes = info.GenerationInfo.ToArray().Sum(generation => generation.SizeAfterBytes);
-    Console.WriteLine($"{kind}: generation {info.Generation}, concurrent {info.Concurrent}, "
+    Console.WriteLine($"{kind}: full {info.Generation == 2}, concurrent {info.Concurrent}, "
         + $"paused {info.PauseDurations[0] > TimeSpan.Zero}, holds it all {sizes > 15_000_000}, adds up {sizes == info.HeapSizeBytes}");
 }
 

@@ -32,8 +32,10 @@ pub fn expand_for_caller(
             emit.call_external("cilc_wipe_dead_stack", Vec::new(), None);
             Ok(None)
         }
-        // So would those in which a thread of the pool waits, over what its last work item left.
-        ("LowLevelLifoSemaphore", "Wait") => {
+        // So would those in which a thread of the pool waits or runs a task's continuations, over what the task left.
+        names @ (("LowLevelLifoSemaphore", "Wait") | ("Task", "Finish"))
+            if names.0 != "Task" || types.method_name(caller) == "ExecuteWithThreadLocal" =>
+        {
             emit.call_external("cilc_wipe_dead_stack", Vec::new(), None);
             Ok(None)
         }

@@ -46,6 +46,8 @@ struct Report {
     records: [Record; 3],
     /// The clock of those records, when the heap was made.
     started: u64,
+    /// What the young objects and the old ones may each grow by.
+    budgets: [usize; 2],
 }
 
 #[unsafe(no_mangle)]
@@ -55,7 +57,7 @@ extern "C" fn cilc_heap_report(report: &mut Report) {
     // SAFETY: this is the calling thread's allocator, and the lock keeps collections out.
     let own = unsafe { Mutator::current().with_allocator(|allocator| allocator.unreported()) };
     statistics.allocated_since_collection = statistics.allocated_since_collection.saturating_add_signed(own);
-    *report = Report { statistics, records: world.heap.records, started: world.started };
+    *report = Report { statistics, records: world.heap.records, started: world.started, budgets: world.heap.budgets() };
 }
 
 /// Lets `size` bytes be allocated before the next collection. Zero ends that, and cancels the alarm.

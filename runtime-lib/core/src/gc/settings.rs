@@ -58,7 +58,11 @@ pub fn at_start() -> Settings {
 pub fn completed(settings: Settings) -> Settings {
     let heaps = setting(variables!("GCHeapCount"), "System.GC.HeapCount").filter(|_| cilc_is_server());
     let markers = (limits::cilc_processor_count() as usize).min(heaps.unwrap_or(usize::MAX));
-    Settings { markers, limit: if settings.limit == usize::MAX { container_limit() } else { settings.limit }, ..settings }
+    Settings {
+        markers,
+        limit: if settings.limit == usize::MAX { container_limit() } else { settings.limit },
+        ..settings
+    }
 }
 
 /// There is one collector, which uses all processors either way.
@@ -78,8 +82,8 @@ pub fn configured_limits() -> Limits {
 
 /// All objects share one heap, so the limits of `dotnet`'s three add up.
 pub fn chosen_limit(&[bytes, percent, ref per_heap @ ..]: &Limits) -> Option<usize> {
-    let [of_heaps, percent_of_heaps] =
-        [&per_heap[..3], &per_heap[3..]].map(|parts| parts.iter().fold(0, |sum: usize, &part| sum.saturating_add(part)));
+    let [of_heaps, percent_of_heaps] = [&per_heap[..3], &per_heap[3..]]
+        .map(|parts| parts.iter().fold(0, |sum: usize, &part| sum.saturating_add(part)));
     let share = |percent: usize| {
         let memory = || limits::container_memory().unwrap_or_else(limits::physical_memory);
         (1..100).contains(&percent).then(|| memory() / 100 * percent)

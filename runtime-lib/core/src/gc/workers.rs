@@ -24,7 +24,7 @@ impl World {
 
 /// It is not attached, and has no roots.
 extern "C" fn work(_: *mut c_void) -> *mut c_void {
-    os::become_helper_thread(c".NET BGC");
+    os::name_thread(c".NET BGC");
     let mut stack = AddressStack::default();
     loop {
         MARKING.get().work(&mut stack);

@@ -23,7 +23,7 @@ pub struct Allocator {
 
 impl Allocator {
     /// Allocates from the block that it has, if there is room. No collection may run meanwhile.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&mut self, space: &Space, class: SizeClass, header: Header) -> Option<usize> {
         let run = self.runs[class.index()];
         if run.cursor == run.limit {

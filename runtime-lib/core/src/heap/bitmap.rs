@@ -18,24 +18,24 @@ pub struct Bitmap<const STRIDE: usize>(pub &'static [AtomicU64]);
 pub type Marks = Bitmap<2>;
 
 impl<const STRIDE: usize> Bitmap<STRIDE> {
-    #[inline]
+    #[inline(always)]
     fn word(self, index: usize) -> &'static AtomicU64 {
         &self.0[index * STRIDE]
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(self, offset: usize) -> (&'static AtomicU64, u64) {
         (self.word(offset / WORD_SPAN), 1 << (offset / GRANULE % 64))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self, offset: usize) -> bool {
         let (word, bit) = self.locate(offset);
         word.load(Relaxed) & bit != 0
     }
 
     /// Sets a bit, and says whether that changed it. No other thread may be writing the bitmap.
-    #[inline]
+    #[inline(always)]
     pub fn set_exclusive(self, offset: usize) -> bool {
         let (word, bit) = self.locate(offset);
         let bits = word.load(Relaxed);
@@ -47,7 +47,7 @@ impl<const STRIDE: usize> Bitmap<STRIDE> {
     }
 
     /// The same among other writers, of whom only one hears that it changed.
-    #[inline]
+    #[inline(always)]
     pub fn set(self, offset: usize) -> bool {
         let (word, bit) = self.locate(offset);
         word.load(Relaxed) & bit == 0 && word.fetch_or(bit, Relaxed) & bit == 0
@@ -67,7 +67,7 @@ impl<const STRIDE: usize> Bitmap<STRIDE> {
     }
 
     /// The lowest offset in a range whose bit is set. The ends are multiples of the granule.
-    #[inline]
+    #[inline(always)]
     pub fn first_in(self, Range { start, end }: Range<usize>) -> Option<usize> {
         if start >= end {
             return None;
@@ -82,6 +82,7 @@ impl<const STRIDE: usize> Bitmap<STRIDE> {
     }
 
     /// The same for the highest.
+    #[inline(always)]
     pub fn last_in(self, Range { start, end }: Range<usize>) -> Option<usize> {
         let last = end.checked_sub(1).filter(|&last| last >= start)?;
         let mut index = last / WORD_SPAN;
@@ -93,12 +94,13 @@ impl<const STRIDE: usize> Bitmap<STRIDE> {
         Some(index * WORD_SPAN + bits.checked_ilog2()? as usize * GRANULE).filter(|&found| found >= start)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn all_in(self, mut range: Range<usize>) -> impl Iterator<Item = usize> {
         core::iter::from_fn(move || self.first_in(range.clone()).inspect(|found| range.start = found + GRANULE))
     }
 
     /// The words of the block at an offset.
+    #[inline(always)]
     pub fn of_block(self, offset: usize) -> impl Iterator<Item = &'static AtomicU64> {
         (offset / WORD_SPAN..(offset + BLOCK_SIZE) / WORD_SPAN).map(move |index| self.word(index))
     }

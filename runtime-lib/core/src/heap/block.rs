@@ -50,19 +50,23 @@ pub struct Offset(AtomicU16);
 pub struct Flag(AtomicBool);
 
 impl BlockId {
+    #[inline(always)]
     pub fn new(index: usize) -> BlockId {
         BlockId(NonZeroU32::MIN.saturating_add(index as u32))
     }
 
     /// That which holds an offset in the heap.
+    #[inline(always)]
     pub fn at(offset: usize) -> BlockId {
         BlockId::new(offset / BLOCK_SIZE)
     }
 
+    #[inline(always)]
     pub fn index(self) -> usize {
         self.0.get() as usize - 1
     }
 
+    #[inline(always)]
     pub fn offset(self) -> usize {
         self.index() * BLOCK_SIZE
     }
@@ -70,7 +74,7 @@ impl BlockId {
 
 impl Block {
     /// `None` if each of its pages is free or part of a large object.
-    #[inline]
+    #[inline(always)]
     pub fn cells(&self) -> Option<Cells> {
         let bits = self.cells.load(Relaxed) as usize;
         (bits != 0).then(|| Cells { class: SizeClass::from_index(bits >> 1), is_mixed: bits & 1 != 0 })

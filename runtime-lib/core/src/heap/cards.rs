@@ -29,7 +29,7 @@ impl Cards {
     }
 
     /// The write barrier, for a range that is not empty.
-    #[inline]
+    #[inline(always)]
     pub fn dirty(&self, slots: Range<usize>) {
         for card in slots.start >> CARD_SHIFT..((slots.end - 1) >> CARD_SHIFT) + 1 {
             // SAFETY: the mask keeps the index within the table.
@@ -39,7 +39,7 @@ impl Cards {
     }
 
     /// Cleans the cards of the block at this address, and gives those that were dirty, if any.
-    #[inline]
+    #[inline(always)]
     pub fn take(&self, block: usize) -> Option<CardSet> {
         let words = &self.0[block % Self::PERIOD / BLOCK_SIZE];
         if words.iter().fold(0, |any, word| any | word.load(Relaxed)) == 0 {
@@ -57,7 +57,7 @@ impl Iterator for CardSet {
     /// A stretch of neighbouring cards, as offsets in the block.
     type Item = Range<usize>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Range<usize>> {
         let first = core::num::NonZeroU128::new(self.0)?.trailing_zeros();
         let end = first + (self.0 >> first).trailing_ones();

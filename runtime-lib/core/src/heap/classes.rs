@@ -62,7 +62,7 @@ impl SizeClass {
     };
 
     /// `None` for a large object.
-    #[inline]
+    #[inline(always)]
     pub fn of(size: usize) -> Option<SizeClass> {
         if size <= MAX_INLINE_SIZE {
             Some(SizeClass(size_class(size) as u8))
@@ -79,20 +79,24 @@ impl SizeClass {
         SizeClass(index as u8)
     }
 
+    #[inline(always)]
     pub fn index(self) -> usize {
         self.0.into()
     }
 
+    #[inline(always)]
     pub fn cell_size(self) -> usize {
         CELL_SIZES[self.index()].into()
     }
 
     /// The start of the cell that holds this offset in a block.
+    #[inline(always)]
     pub fn round_down(self, offset: usize) -> usize {
         ((offset * RECIPROCALS[self.index()] as usize) >> 32) * self.cell_size()
     }
 
     /// The bytes of a block that whole cells cover.
+    #[inline(always)]
     pub fn capacity(self) -> usize {
         self.round_down(BLOCK_SIZE)
     }

@@ -76,7 +76,8 @@ impl Heap {
             cycle.attempts += 1;
             cycle.late_attempts += u32::from(self.policy.is_past_goal(self.statistics.old.all));
             leader.deadline = Deadline::after(self.policy.time_to_finish(cycle.late_attempts));
-            core::iter::from_fn(|| cycle.remembered.pop()).for_each(|it| leader.marker.add_remembered(BlockId::new(it)));
+            core::iter::from_fn(|| cycle.remembered.pop())
+                .for_each(|it| leader.marker.add_remembered(BlockId::new(it)));
             let started_with = cycle.before;
             leader.marker.rescan_frozen();
             self.mark_roots(handles, &mut leader);

@@ -181,7 +181,12 @@ impl Marker {
             if self.scope.territory.keepers.contains(type_word(object)) {
                 self.reach(type_word(object));
             }
-            for_each_reference(object, within, #[inline(always)] |reference| self.reach(reference));
+            for_each_reference(
+                object,
+                within,
+                #[inline(always)]
+                |reference| self.reach(reference),
+            );
         }
     }
 }

@@ -56,7 +56,7 @@ impl Space {
         Some(start..self.end_of(start)).filter(|object| object.end > part.start)
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_of(&self, object: usize) -> usize {
         self.ends.first_in(object..object + MAX_SIZE).expect("each object in a mixed block has an end") + GRANULE
     }
@@ -64,11 +64,13 @@ impl Space {
     /// Notes where the cells end in a part of a mixed block. No other thread may be using the block.
     pub(super) fn note_ends(&self, cells: Range<usize>, class: SizeClass) {
         self.ends.clear_exclusive(cells.clone());
-        cells.step_by(class.cell_size()).for_each(|cell| _ = self.ends.set_exclusive(cell + class.cell_size() - GRANULE));
+        cells
+            .step_by(class.cell_size())
+            .for_each(|cell| _ = self.ends.set_exclusive(cell + class.cell_size() - GRANULE));
     }
 
     /// The first free cells of a block at or after a cell, about `most` bytes of them at most. Offsets are in the block.
-    #[inline]
+    #[inline(always)]
     pub(super) fn free_cells(&self, id: BlockId, from: usize, most: usize) -> Option<Range<usize>> {
         let (block, base, old) = (self.block(id), id.offset(), self.old());
         let Cells { class, is_mixed } = block.cells()?;
@@ -103,7 +105,7 @@ impl Space {
     }
 
     /// Visits the address of each marked object that may lie under a block's cards, with the addresses of those cards.
-    #[inline]
+    #[inline(always)]
     pub(super) fn for_each_under(
         &self,
         id: BlockId,

@@ -65,7 +65,12 @@ impl Promoter {
             if self.territory.keepers.contains(type_word(object)) {
                 self.promote(type_word(object));
             }
-            for_each_reference(object, within, #[inline(always)] |reference| _ = self.promote(reference));
+            for_each_reference(
+                object,
+                within,
+                #[inline(always)]
+                |reference| _ = self.promote(reference),
+            );
         }
     }
 }

@@ -137,6 +137,10 @@ impl Heap {
         self.policy.settings = settings;
     }
 
+    pub fn budgets(&self) -> [usize; 2] {
+        self.policy.budgets()
+    }
+
     /// The memory that the heap has touched and not given back.
     pub fn committed(&self) -> usize {
         self.pool.used_bytes() + self.pool.idle_bytes()

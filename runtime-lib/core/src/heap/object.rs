@@ -18,10 +18,12 @@ pub struct Header {
 impl Header {
     /// # Safety
     /// `cell` is a zeroed cell that nothing else uses.
-    #[inline]
-    pub unsafe fn write(self, cell: usize) -> usize {
+    #[inline(always)]
+    pub unsafe fn write(self, mut cell: usize) -> usize {
         // SAFETY: even the smallest cell has room for both.
         unsafe {
+            // The compiler could otherwise keep only the two terms of the address, in which a collection finds no root.
+            core::arch::asm!("/* {} */", inout(reg) cell, options(nomem, nostack, preserves_flags));
             (cell as *mut usize).write(self.method_table);
             ((cell + LENGTH_OFFSET as usize) as *mut u32).write(self.length);
         }

@@ -80,7 +80,15 @@ impl Default for Settings {
 impl Policy {
     pub fn new() -> Policy {
         let settings = Settings::default();
-        Policy { settings, budget: MIN_BUDGET, live: 0, recent_peak: 0, growth_in_cycle: 0, last_allocated: 0, postponement: 0 }
+        Policy {
+            settings,
+            budget: MIN_BUDGET,
+            live: 0,
+            recent_peak: 0,
+            growth_in_cycle: 0,
+            last_allocated: 0,
+            postponement: 0,
+        }
     }
 
     pub fn due(&self, statistics: &Statistics, size: usize, threads: usize) -> Option<Collection> {
@@ -89,7 +97,13 @@ impl Policy {
         let (allocated, old) = (statistics.allocated_since_collection, statistics.old.all);
         // Collecting before a huge object is pointless if there is next to nothing to free.
         let is_due = allocated + size.min(allocated) > budget.max(self.postponement);
-        is_due.then(|| if self.is_past_goal(old) && self.blocks(old) { Collection::Blocking } else { Collection::Minor })
+        is_due
+            .then(|| if self.is_past_goal(old) && self.blocks(old) { Collection::Blocking } else { Collection::Minor })
+    }
+
+    /// What the young objects and the old ones may each grow by.
+    pub fn budgets(&self) -> [usize; 2] {
+        [self.settings.nursery.unwrap_or(self.budget), self.headroom()]
     }
 
     pub fn is_small(&self, old: usize) -> bool {

@@ -99,7 +99,8 @@ impl PagePool {
     /// Discards idle pages, highest first, until at most `keep` bytes of them are left.
     pub fn trim(&mut self, keep: usize) {
         let (space, keep) = (self.space, keep / PAGE_SIZE);
-        let idle_in = |index: usize| space.pages_written[index].load(Relaxed) & !space.pages_in_use[index].load(Relaxed);
+        let idle_in =
+            |index: usize| space.pages_written[index].load(Relaxed) & !space.pages_in_use[index].load(Relaxed);
         let mut end = self.frontier;
         while self.idle > keep && end > 0 {
             if idle_in((end - 1) / 64) == 0 {

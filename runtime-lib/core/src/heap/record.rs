@@ -64,7 +64,8 @@ impl Heap {
         if self.cycle.as_ref().is_some_and(|cycle| cycle.before.collections + 1 == index) {
             self.first_pause = pause;
         }
-        let (used, committed, pending_finalizers) = (self.pool.used_bytes(), self.committed(), self.pending_finalizers());
+        let (used, committed, pending_finalizers) =
+            (self.pool.used_bytes(), self.committed(), self.pending_finalizers());
         for record in self.records.iter_mut().filter(|record| record.last_index == index) {
             let pauses = if record.index == index { [pause, 0] } else { [self.first_pause, pause] };
             *record =

@@ -20,21 +20,22 @@ pub enum Shelf {
 pub struct Shelves {
     space: Space,
     first: [[Option<BlockId>; SizeClass::COUNT]; 5],
-    /// The free bytes in the fragmented blocks.
-    pub fragmented_bytes: usize,
+    free_bytes: [usize; 5],
 }
 
 impl Shelves {
     pub fn new(space: Space) -> Shelves {
-        Shelves { space, first: [[None; _]; _], fragmented_bytes: 0 }
+        Shelves { space, first: [[None; _]; _], free_bytes: [0; _] }
+    }
+
+    pub fn free_bytes(&self, shelf: Shelf) -> usize {
+        self.free_bytes[shelf as usize]
     }
 
     pub fn put(&mut self, shelf: Shelf, class: SizeClass, id: BlockId) {
         let block = self.space.block(id);
         block.set_next(self.first[shelf as usize][class.index()].replace(id));
-        if shelf == Shelf::Fragmented {
-            self.fragmented_bytes += BLOCK_SIZE - block.live.get();
-        }
+        self.free_bytes[shelf as usize] += BLOCK_SIZE - block.live.get();
     }
 
     pub fn take(&mut self, shelf: Shelf, class: SizeClass) -> Option<BlockId> {
@@ -42,15 +43,15 @@ impl Shelves {
         let id = (*first)?;
         let block = self.space.block(id);
         *first = block.next();
-        if shelf == Shelf::Fragmented {
-            self.fragmented_bytes -= BLOCK_SIZE - block.live.get();
-        }
+        self.free_bytes[shelf as usize] -= BLOCK_SIZE - block.live.get();
         Some(id)
     }
 
     /// A sparse block of any class, with a gap that a cell of this one fits in wherever the cells fall.
     pub fn take_foreign(&mut self, wanted: SizeClass, most_tries: usize) -> Option<BlockId> {
-        if let Some(id) = SizeClass::all().skip_while(|&class| class != wanted).find_map(|it| self.take(Shelf::Spare, it)) {
+        if let Some(id) =
+            SizeClass::all().skip_while(|&class| class != wanted).find_map(|it| self.take(Shelf::Spare, it))
+        {
             return Some(id);
         }
         let mut tries = 0..most_tries;
@@ -75,5 +76,6 @@ impl Shelves {
 
     pub fn forget_unfinished(&mut self) {
         self.first[Shelf::Unfinished as usize].fill(None);
+        self.free_bytes[Shelf::Unfinished as usize] = 0;
     }
 }

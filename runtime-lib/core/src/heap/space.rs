@@ -118,27 +118,29 @@ impl Space {
     }
 
     /// The objects that have survived a collection.
-    #[inline]
+    #[inline(always)]
     pub(super) fn old(&self) -> Marks {
         Bitmap(&self.marks[usize::from(self.side.get())..])
     }
 
     /// The objects that the full collection under way has found.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reached(&self) -> Marks {
         Bitmap(&self.marks[usize::from(!self.side.get())..])
     }
 
     /// `None` for null, a frozen object, or anything else outside the heap.
-    #[inline]
+    #[inline(always)]
     pub(super) fn offset_of(&self, address: usize) -> Option<usize> {
         Some(address.wrapping_sub(self.base)).filter(|&offset| offset < self.size)
     }
 
+    #[inline(always)]
     pub(super) fn block(&self, id: BlockId) -> &'static Block {
         &self.blocks[id.index()]
     }
 
+    #[inline(always)]
     pub(super) fn address_of(&self, id: BlockId) -> usize {
         self.base + id.offset()
     }
@@ -161,11 +163,12 @@ impl Space {
     }
 
     /// Whether the object is old, or outside the heap.
-    #[inline]
+    #[inline(always)]
     pub fn is_old(&self, object: usize) -> bool {
         self.offset_of(object).is_none_or(|offset| self.old().get(offset))
     }
 
+    #[inline(always)]
     pub fn contains(&self, address: usize) -> bool {
         self.offset_of(address).is_some()
     }

@@ -52,17 +52,20 @@ impl Heap {
     fn find_block(&mut self, class: SizeClass) -> Option<BlockId> {
         for _ in 0..MOST_STEPS {
             let has_more = self.tidy();
-            let is_wasteful = self.shelves.fragmented_bytes > self.policy.tolerated_waste();
+            let is_wasteful = self.shelves.free_bytes(Shelf::Fragmented) > self.policy.tolerated_waste();
             let shelves = [Shelf::Unfinished, Shelf::Roomy, Shelf::Sparse, Shelf::Fragmented];
             let mut shelves = shelves.into_iter().filter(|&shelf| shelf != Shelf::Fragmented || is_wasteful);
             if let Some(id) = shelves.find_map(|shelf| self.shelves.take(shelf, class)) {
                 return Some(id);
             }
-            // A mixed block is slower to sweep and to allocate from, so none is made unless it saves memory.
             if !self.is_stressed && self.pool.has_idle_block() {
                 break;
             }
-            if let Some(id) = self.shelves.take_foreign(class, MOST_TRIES) {
+            // A mixed block is slower to sweep and to allocate from, so none is made unless that saves much memory.
+            let sparse = self.shelves.free_bytes(Shelf::Sparse) + self.shelves.free_bytes(Shelf::Spare);
+            if (self.is_stressed || sparse > 4 * self.policy.tolerated_waste())
+                && let Some(id) = self.shelves.take_foreign(class, MOST_TRIES)
+            {
                 return Some(id);
             }
             if !has_more {

@@ -155,7 +155,7 @@ impl<S: Copy, M: Monitor<Value = Ledger<S>>> Worklist<M> {
 
     pub fn leave(&self, own: &mut AddressStack, marked: Tally) {
         let mut ledger = self.monitor.lock();
-        let has_news = !own.is_empty() || ledger.inside == 1 && (ledger.items.is_empty() || ledger.scope.is_none());
+        let has_news = !own.is_empty() || ledger.inside == 1;
         own.move_oldest(own.len(), &mut ledger.items);
         ledger.marked.add(marked);
         ledger.inside -= 1;

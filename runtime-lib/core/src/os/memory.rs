@@ -61,7 +61,7 @@ pub struct AddressStack {
 impl AddressStack {
     const INITIAL_CAPACITY: usize = 32 * 1024;
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, address: usize) {
         if self.length == self.capacity {
             (self.start, self.capacity) = Self::grow(self.start, self.capacity);
@@ -71,19 +71,19 @@ impl AddressStack {
         self.length += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<usize> {
         self.length = self.length.checked_sub(1)?;
         // SAFETY: `push` wrote this entry.
         Some(unsafe { (self.start as *const usize).add(self.length).read() })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.length
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.length == 0
     }

@@ -111,15 +111,9 @@ pub fn spawn(stack_size: usize, body: extern "C" fn(*mut c_void) -> *mut c_void,
     }
 }
 
-/// Names the calling thread, and keeps the process's signals away from it.
-pub fn become_helper_thread(name: &CStr) {
-    // SAFETY: the set is filled in before it is used, and the name ends with a zero byte.
-    unsafe {
-        let mut signals = core::mem::zeroed();
-        libc::sigfillset(&mut signals);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &signals, core::ptr::null_mut());
-        libc::prctl(libc::PR_SET_NAME, name.as_ptr());
-    }
+pub fn name_thread(name: &CStr) {
+    // SAFETY: the name ends with a zero byte.
+    unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
 }
 
 /// A global that is written once, before any other thread can look at it.

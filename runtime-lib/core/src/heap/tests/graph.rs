@@ -124,4 +124,3 @@ fn exactly_the_reachable_objects_survive_intact() {
         assert!(graph.cycles > 0);
     }
 }
-
