@@ -117,10 +117,11 @@ impl<'a> Rewriter<'a> {
         }
         let (_, web) = self.home(address)?;
         builder.store(address, value, Access::ANY);
-        if access.reference && value.as_value().is_some() && !self.holders[web].is_empty() {
+        // Each holder has an heir of its own, since one may let go while another still holds the object.
+        for &holder in self.holders[web].iter().filter(|_| access.reference && value.as_value().is_some()) {
             let heir = builder.retaining_slot(Retention::Hold);
             builder.store(Operand::Slot(heir), value, Access::ANY);
-            self.holders[web].iter().for_each(|&holder| self.heirs.entry(holder).or_default().push(heir));
+            self.heirs.entry(holder).or_default().push(heir);
         }
         Some(Operands::new())
     }
