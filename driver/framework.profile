@@ -1,6 +1,5 @@
 cilc-profile 2
 function 003530320b760976 AsciiPreescapedData.PopulatePreescapedData
-heavy
 branch 47 264 760
 branch 57 40 720
 branch 140 1616 304
@@ -9,7 +8,7 @@ call 78 304
 target 304 c164b0dcdb0dacc5 EscaperImplementation.EncodeUtf16
 function 00353032fb9cd045 AsciiPreescapedData.TryGetPreescapedData
 heavy
-branch 3 488 1514
+branch 3 489 1513
 function 0044312a028354bb Extensions.XPathSelectElement
 function 0044312a8f153410 Extensions.XPathSelectElements
 function 0044312aa13f34a1 Extensions.CreateNavigator
@@ -18,7 +17,6 @@ branch 50 61 1
 function 0044312abf627cdb Extensions.CreateNavigator
 function 0044312ac1fc1213 Extensions.XPathSelectElement
 function 008a8f582efb4c81 IAlternateEqualityComparer.GetHashCode
-heavy
 function 008a8f587842d13d IAlternateEqualityComparer.Create
 function 008a8f58bcabdd3d IAlternateEqualityComparer.Equals
 heavy
@@ -29,27 +27,30 @@ function 008a8f58c8f38477 OrdinalComparer.GetHashCode
 heavy
 function 00abb5d209dcb1c7 Gen2GcCallback.Register
 function 00abb5d2202151a7 Gen2GcCallback.Finalize
-branch 11 3 71
-branch 26 71 1
-branch 54 71 1
+branch 11 3 69
+branch 26 69 1
+branch 54 69 1
 function 00abb5d249b20145 Gen2GcCallback..ctor
 function 00abb5d2e0c15949 Gen2GcCallback..ctor
 function 00abb5d2fbfc0d35 Gen2GcCallback.Register
 function 00d886b183c12b10 SuppressChildValidationMetadataProvider.CreateValidationMetadata
-branch 23 0 348
-branch 50 350 0
-call 45 359
-target 353 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
+branch 23 0 216
+branch 50 216 0
+call 45 216
+target 216 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
 function 00d886b1a86945b2 SuppressChildValidationMetadataProvider..ctor
 function 00f44bf72acf0d0d ContextualReflectionScope..ctor
 function 00f44bf763a4b21e ContextualReflectionScope.Dispose
 function 00f96d243ea98e7a d__60.MoveNext
 heavy
 branch 15 0 0 0 1000
+branch 42 1000 0
 branch 60 0 1000
 branch 121 1000 0
 branch 268 1000 0
 branch 380 1000 0
+branch 464 1000 0
+branch 497 1000 0
 call 241 1000
 target 994 2d3d6068659ef968 ContentLengthWriteStream.FinishAsync
 function 0120c89a44a2456c TreeSet.AddIfNotPresent
@@ -101,8 +102,8 @@ branch 10 0 1000
 branch 122 986 15
 branch 130 240 120
 function 0190684f989bd3fd DataAnnotationsModelValidatorProvider.HasValidators
-branch 16 35 1
-branch 53 13 23
+branch 16 21 1
+branch 53 7 15
 function 0190684fbc7f2429 DataAnnotationsModelValidatorProvider.CreateValidators
 function 0190684fc9333146 DataAnnotationsModelValidatorProvider..ctor
 function 01a5912613acf13a Rows.cilc_emit_row
@@ -110,7 +111,6 @@ function 01a591265b33bc8e Rows.Map
 function 01a591267a6faaea Rows.Add
 function 01a5912687821aa7 Rows.AddTo
 function 01a5912688140230 Rows.Split
-heavy
 branch 12 146 520
 branch 25 0 520
 branch 35 146 520
@@ -119,25 +119,34 @@ function 01a59126e32508cf Rows.Set
 function 01a59126e786766e Rows.cilc_emit_cell
 function 01c4f98010f96204 d__56.MoveNext
 heavy
-branch 17 500 501
+branch 17 496 505
 branch 25 0 1000
+branch 79 1000 0
 branch 139 1000 0
-branch 175 0 0 0 500 1 0 0 0 0 0 500
+branch 175 0 0 0 496 1 0 0 0 0 0 505
+branch 230 1000 0
+branch 270 1000 0
 branch 293 335 666
 branch 335 1000 0
 branch 425 0 1000
+branch 467 1000 0
 branch 520 0 1000
 branch 589 1000 0
 branch 941 2 999
-branch 973 1000 1
+branch 973 982 19
+branch 999 1000 0
 branch 1051 0 1000
+branch 1150 1000 0
 branch 1347 1000 0
 branch 1553 0 1000
+branch 1565 1000 0
 branch 2005 0 1000
 branch 2139 0 1000
+branch 2154 1000 0
 branch 2183 1000 0
 branch 2383 1000 0
 branch 2398 1000 0
+branch 2522 1000 0
 branch 2582 0 1000
 branch 2604 0 1000
 branch 2613 1000 0
@@ -145,6 +154,7 @@ branch 2629 1000 0
 branch 2665 1000 0
 branch 2738 1000 0
 branch 2805 3 998
+branch 2961 1000 0
 branch 3032 0 1000
 function 01d0a89c2a571b8b CommandLineConfigurationSource..ctor
 function 01d0a89c9efada41 CommandLineConfigurationSource.Build
@@ -165,60 +175,35 @@ branch 90 27 7
 function 025d494f2f926302 SocketAsyncEngine.EventLoop
 heavy
 branch 37 1000 0
-branch 59 1 1000
+branch 59 0 1000
 function 025d494f570a655a SocketAsyncEngine..ctor
 function 025d494f65fabe58 SocketAsyncEngine.TryRegisterSocket
 function 025d494f7a64666e IThreadPoolWorkItem.Execute
 heavy
-branch 27 634 367
-branch 36 272 729
+branch 27 587 414
+branch 36 216 785
 branch 78 1 1000
-branch 88 678 323
+branch 88 754 247
 function 025d494f9f9d69aa SocketAsyncEngine..cctor
 function 025d494fba0df94f SocketAsyncEngine.GetEngineCount
 function 025d494fc48aaf00 SocketAsyncEngine.UnregisterSocket
 function 025d494fe1ee2a0a SocketAsyncEngine.CreateEngines
 function 025d494ff9d8eb8b SocketAsyncEngine.EnsureWorkerScheduled
 heavy
-branch 12 544 457
+branch 12 620 381
 function 02642c72590a46e8 BitHelper.IsMarked
-heavy
 branch 25 0 1000
 function 02642c725b453237 BitHelper.MarkBit
-heavy
 branch 20 0 1000
 function 02642c726015f1d7 BitHelper..ctor
 branch 1 1 81
 function 02642c729420f0cf BitHelper.ToIntArrayLength
 branch 2 81 1
 function 026c57fc01300906 SpinLock.TryEnter
-heavy
-branch 22 1029 0
-branch 36 1029 0
 function 026c57fc3cd52ce6 SpinLock.CompareExchange
-heavy
-function 026c57fc5cd54ada SpinLock.Enter
-branch 11 1 66
-branch 25 49 18
 function 026c57fc7f828b3e SpinLock.Exit
-heavy
-branch 24 0 1029
-function 026c57fc836c1e6b SpinLock.get_IsThreadOwnerTrackingEnabled
-function 026c57fcbb5034a2 SpinLock.ContinueTryEnter
-branch 2 49 1
-branch 20 49 1
-branch 49 49 1
-branch 66 49 1
-branch 96 21 29
-branch 115 1 29
-branch 123 21 1
-branch 138 1 21
-branch 175 21 1
-branch 207 9 21
-branch 216 7 15
-branch 246 1 21
 function 026c57fcdb12b73b SpinLock..ctor
-branch 10 1 26
+branch 10 1 22
 function 029b762301adff6c RuntimeBinder.PopulateLocalScope
 branch 142 17 13
 function 029b762305950275 RuntimeBinder.CreateArgumentEXPR
@@ -295,32 +280,31 @@ heavy
 branch 20 11 1020
 function 02aa187fb02c44d2 Activation.Obstacle
 heavy
-branch 7 0 1280
-branch 16 0 1280
-branch 26 0 1280
-branch 40 1280 0
-branch 60 1280 0
-branch 80 1280 0
-branch 106 0 1280
+branch 7 0 1315
+branch 16 0 1315
+branch 26 0 1315
+branch 40 1315 0
+branch 60 1315 0
+branch 80 1315 0
+branch 106 0 1315
 function 02aa187fdec3167c Activation.Construct
 heavy
-branch 21 1274 0
+branch 21 1310 0
 function 02aa187ff44f56f0 Activation.DefaultConstructor
 heavy
 function 02aa23ac1e13f9bb d__82.MoveNext
-branch 15 11 13
 function 02ce79972976643e WeakReference.Finalize
-branch 27 1 91
+branch 27 1 55
 function 02ce79973d3506f8 WeakReference.Create
-branch 7 7 169
-branch 21 7 169
-branch 48 175 1
+branch 7 6 444
+branch 21 6 444
+branch 48 450 0
 function 02ce79973f6aed70 WeakReference..ctor
 function 02ce799750e16a77 WeakReference..ctor
 function 02ce79976e629712 WeakReference.get_Target
 heavy
-branch 12 2093 0
-branch 28 2093 0
+branch 12 2216 0
+branch 28 2216 0
 function 02ce7997a5b63e04 WeakReference.TryGetTarget
 heavy
 function 02ce7997c8445604 WeakReference.SetTarget
@@ -334,7 +318,6 @@ branch 32 1 61
 branch 52 1 61
 branch 55 61 1
 function 02d497b810697670 IriHelper.EscapeUnescapeIri
-heavy
 branch 10 0 300
 branch 86 1000 0
 branch 312 834 167
@@ -363,7 +346,7 @@ branch 33 4280 3437
 branch 45 0 6600
 branch 69 6600 0
 branch 120 0 7000
-branch 194 5398 1608
+branch 194 5397 1609
 branch 204 6600 0
 branch 291 38 7076
 branch 306 7112 0
@@ -382,7 +365,7 @@ branch 719 0 7712
 call 161 7000
 target 5789 fc62a41eff2fee91 JsonPropertyInfo.GetMemberAndWriteJson
 call 440 7560
-target 6348 fc62a41eff2fee91 JsonPropertyInfo.GetMemberAndWriteJson
+target 6349 fc62a41eff2fee91 JsonPropertyInfo.GetMemberAndWriteJson
 function 02d5c05944a7bf9a ObjectDefaultConverter.ReadAheadPropertyValue
 heavy
 branch 11 3555 447
@@ -419,7 +402,7 @@ branch 965 0 4000
 branch 982 0 4000
 branch 995 4000 1
 branch 1080 0 4000
-branch 1129 3991 11
+branch 1129 3995 7
 call 990 4000
 target 2780 fc62a41eea6ea4e1 JsonPropertyInfo.ReadJsonAndSetMember
 function 02d5c059eee35765 ObjectDefaultConverter.ReadPropertyValue
@@ -429,8 +412,6 @@ branch 25 0 2000
 call 31 2000
 target 1387 fc62a41eea6ea4e1 JsonPropertyInfo.ReadJsonAndSetMember
 function 02d5c059fa86a6a0 ObjectDefaultConverter.get_SupportsCreateObjectDelegate
-function 02d6de5c4f0784ab c..ctor
-function 02d6de5ccca4baa3 c..cctor
 function 02e9ed262d4ac97b ParameterDescriptor.set_BindingInfo
 function 02e9ed264f0784ab ParameterDescriptor..ctor
 function 02e9ed26c1efc646 ParameterDescriptor.set_Name
@@ -487,7 +468,6 @@ function 035112e2f0fb5379 OSFileStreamStrategy.Read
 call 9 720
 target 720 035112e24efb7caf OSFileStreamStrategy.Read
 function 037ab4830189abd9 QueryCollectionInternal.get_Keys
-heavy
 function 037ab48312c786a8 QueryCollectionInternal.TryGetValue
 heavy
 function 037ab48349b20145 QueryCollectionInternal..ctor
@@ -496,15 +476,15 @@ function 037ab48373ede215 QueryCollectionInternal.get_Item
 heavy
 branch 9 1000 0
 function 037ab4838ff4e54e QueryCollectionInternal.get_Count
-heavy
 function 037e4a0c4f0784ab OptionalAttribute..ctor
+function 03858c914f0784ab HttpTelemetry..ctor
+function 03858c91cca4baa3 HttpTelemetry..cctor
 function 03ca22d15509ffce IConvertToActionResult.Convert
 heavy
-branch 6 907 94
+branch 6 906 95
 branch 33 1000 0
 function 03ca22d1708e0bf0 ActionResult..ctor
 function 03ca22d1c5177e30 ActionResult.op_Implicit
-heavy
 function 03ca22d1f9a89166 ActionResult..ctor
 branch 89 113 1
 function 03e484a54f0784ab c__DisplayClass12_2..ctor
@@ -518,11 +498,11 @@ heavy
 function 0428e71c4ee87783 CastHelpers.ReboxFromNullable
 function 0428e71c5d86090b CastHelpers.IsNullableForType
 heavy
-branch 6 62 4383
-branch 19 6 402
+branch 6 48 3940
+branch 19 4 402
 function 0428e71c5db625cb CastHelpers.ChkCastAny
 function 0428e71c649c5365 CastHelpers.Box_Nullable
-branch 2 1 127
+branch 2 3 123
 function 0428e71c8507175f CastHelpers.IsInstanceOfAny
 heavy
 function 0428e71c99884021 CastHelpers.Unbox_Nullable
@@ -531,7 +511,6 @@ branch 1 400 400
 branch 9 0 400
 branch 63 400 0
 branch 116 400 0
-function 043b260d4f0784ab AwaitableResultExecutor..ctor
 function 043b260d83435bd7 AwaitableResultExecutor.CanExecute
 function 043fa8ab4f0784ab XmlSchemaFacet..ctor
 function 043fa8ab60842620 XmlSchemaFacet.set_FacetType
@@ -545,7 +524,7 @@ function 04696537c1efc646 AttributeRouteInfo.set_Name
 function 04ca5ff87e189eb9 Queryable.Select
 function 04ca5ff8c69c1c36 Queryable.Where
 function 04ca5ff8dc2fb652 Queryable.AsQueryable
-branch 18 1 93
+branch 18 1 81
 function 04d92a3d2828bdb3 ICollection.CopyTo
 function 04d92a3d49b20145 z__ReadOnlyArray..ctor
 function 04d92a3de62e79d1 ICollection.get_Count
@@ -562,73 +541,70 @@ function 04f48ef7bbdf8fa6 ControllerActionDescriptorProvider.GetDescriptors
 function 04fb2b530544aaf7 RuntimeCustomAttributeData.GetCombinedList
 branch 62 11 11
 function 04fb2b530a11b4a8 RuntimeCustomAttributeData.GetCustomAttributesInternal
-heavy
-branch 57 10 880
+branch 57 10 777
 function 04fb2b53169c34bf RuntimeCustomAttributeData.GetCustomAttributes
 heavy
-branch 10 636 1652
-branch 72 1350 850
+branch 10 618 1540
+branch 72 1344 856
 function 04fb2b532b575cf2 RuntimeCustomAttributeData..ctor
 heavy
-branch 57 1646 0
-branch 169 427 1219
-branch 248 1139 1046
-branch 386 1292 930
-branch 453 1693 617
-call 47 1646
-target 1646 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
-call 52 1646
-target 1646 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
-call 156 1646
-target 1646 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
-call 212 1321
-target 1321 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
-call 269 1646
-target 1646 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
-call 276 1646
-target 1646 1ee1ebaa28e0ae24 RuntimeType.GetFields
-call 288 1646
-target 1646 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
-call 295 1645
-target 1645 1ee1ebaa0ee27265 RuntimeType.GetProperties
-call 353 1780
-target 1780 98e40312f6eabec4 RtFieldInfo.get_FieldType
+branch 57 1572 0
+branch 169 412 1160
+branch 248 1138 1047
+branch 386 1289 933
+branch 453 1694 616
+call 47 1572
+target 1572 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
+call 52 1572
+target 1572 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
+call 156 1572
+target 1572 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
+call 212 1258
+target 1258 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
+call 269 1572
+target 1572 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
+call 276 1572
+target 1572 1ee1ebaa28e0ae24 RuntimeType.GetFields
+call 288 1572
+target 1572 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
+call 295 1572
+target 1572 1ee1ebaa0ee27265 RuntimeType.GetProperties
+call 353 1728
+target 1728 98e40312f6eabec4 RtFieldInfo.get_FieldType
 call 420 2192
 target 2192 fe2a673f3d475ad0 RuntimePropertyInfo.get_PropertyType
 function 04fb2b535f9aa888 RuntimeCustomAttributeData..ctor
 function 04fb2b537d28de40 RuntimeCustomAttributeData.GetCustomAttributeRecords
 heavy
-branch 24 1376 2041
-branch 101 2309 996
+branch 24 1434 2003
+branch 101 2353 1008
 function 04fb2b538f9cb9ff RuntimeCustomAttributeData.GetCustomAttributesInternal
 function 04fb2b53aded85be RuntimeCustomAttributeData.Init
 function 04fb2b53b3a13788 RuntimeCustomAttributeData.get_ConstructorArguments
-heavy
-branch 6 406 408
-branch 15 0 408
-branch 76 408 408
+branch 6 377 379
+branch 15 0 379
+branch 76 379 379
 function 04fb2b53d1cbe3d1 RuntimeCustomAttributeData.TypeToCustomAttributeEncoding
 heavy
-branch 16 2172 244
-branch 26 2364 51
-branch 47 1590 826
-branch 68 2116 118
-branch 89 1285 939
-branch 100 1518 256
-branch 121 1575 0
-branch 141 860 716
-branch 161 536 933
-branch 181 536 0
-branch 201 536 0
-branch 221 536 0
-branch 241 536 0
-branch 262 536 0
-branch 283 536 0
-branch 304 536 0
-branch 325 536 0
-branch 346 536 0
-branch 357 21 515
-branch 368 15 8
+branch 16 2166 250
+branch 26 2360 55
+branch 47 1562 854
+branch 68 2120 114
+branch 89 1253 971
+branch 100 1420 230
+branch 121 1480 0
+branch 141 770 711
+branch 161 506 852
+branch 181 506 0
+branch 201 506 0
+branch 221 506 0
+branch 241 506 0
+branch 262 506 0
+branch 283 506 0
+branch 304 506 0
+branch 325 506 0
+branch 346 506 0
+branch 357 12 494
 function 04fb2b53e90c0943 RuntimeCustomAttributeData.get_Constructor
 function 04fb2b53f8d993f0 RuntimeCustomAttributeData.GetCustomAttributesInternal
 heavy
@@ -647,6 +623,7 @@ branch 30 25 1
 branch 53 1 25
 branch 58 1 25
 branch 63 25 1
+branch 99 25 1
 branch 138 25 1
 function 0514c6761b187934 Socket.ThrowIfDisposed
 heavy
@@ -665,6 +642,7 @@ function 0514c67640d80637 Socket.UpdateLocalEndPointOnConnect
 function 0514c67641b50f36 Socket.get_Connected
 function 0514c67643884774 Socket.SetSocketOption
 branch 34 25 1
+branch 112 25 1
 branch 177 25 1
 branch 194 25 1
 branch 198 25 1
@@ -676,11 +654,14 @@ function 0514c6765609fe9a Socket.CanTryAddressFamily
 function 0514c6765a455f3f Socket.InternalSetBlocking
 function 0514c676632c3284 Socket.InternalSetBlocking
 branch 6 25 1
+branch 56 25 1
 branch 95 1 25
+branch 114 25 1
 function 0514c67666d63803 Socket.SetToConnected
 branch 6 17 9
 function 0514c67668532c95 Socket.Close
 function 0514c6766b396b86 Socket.SetSocketOption
+branch 16 25 1
 function 0514c6766c4b147d Socket.SendAsync
 heavy
 function 0514c6767317a6f7 Socket.get_OSSupportsIPv4
@@ -699,6 +680,7 @@ function 0514c676998ea008 Socket.get_OSSupportsIPv6DualMode
 function 0514c6769ab64557 Socket..ctor
 function 0514c676a0face45 Socket.DisposeCachedTaskSocketAsyncEventArgs
 function 0514c676b10a21d3 Socket.Dispose
+branch 10 21 1
 function 0514c676b9f5e128 Socket.ValidateForMultiConnect
 function 0514c676bc51bc9c Socket.SendAsync
 heavy
@@ -719,6 +701,7 @@ branch 7 1000 0
 branch 30 1000 0
 function 0514c676eeba3d3e Socket.get_RemoteEndPoint
 function 0514c676efbd1ffb Socket.Dispose
+branch 10 21 1
 branch 104 19 3
 function 0514c676f37486b7 Socket.DoBind
 function 0514c676f66018f1 Socket.AcceptAsync
@@ -784,12 +767,13 @@ function 0567a035e2b8e26a DefaultModelMetadataProvider.GetMetadataForType
 function 0567a035f93cf9c8 DefaultModelMetadataProvider.CreateTypeDetails
 function 0568ed1f12d8c02a Operators.GetDisplayName
 function 0568ed1f2a76b04e Operators.GetInfo
+function 0568ed1f3a42bc4e Operators..cctor
 function 0568ed1f6f0fcd71 Operators.GetExpressionKind
 function 057113e919883628 HexConverter.ToString
 heavy
 branch 42 2000 2
 function 057113e9208a7b31 HexConverter.TryDecodeFromUtf16
-branch 32 1 56
+branch 32 1 57
 function 057113e959de8028 HexConverter.FromChar
 heavy
 branch 14 0 1370
@@ -812,9 +796,9 @@ branch 15 1000 1000
 branch 296 1621 381
 branch 302 1964 37
 function 057113e9e664890e HexConverter.TryDecodeFrom_Vector128
-branch 188 1 56
-branch 311 1 56
-branch 451 1 56
+branch 188 1 57
+branch 311 1 57
+branch 451 1 57
 function 05826c1a598e861f AttrName.IsDuplicate
 heavy
 branch 12 1000 0
@@ -1079,8 +1063,6 @@ heavy
 function 073d407746e7588e c.b__81_2
 heavy
 branch 13 1000 0
-function 073d40774f0784ab c..ctor
-function 073d4077cca4baa3 c..cctor
 function 07476de90e7f4ce5 AuthenticationCoreServiceCollectionExtensions.AddAuthenticationCore
 function 074c02c8206aa81f PrimitiveModel..ctor
 function 0753032bffe45d9b XmlTypeMapping..ctor
@@ -1129,12 +1111,12 @@ function 07974b096b3d4127 Monitor.Enter
 heavy
 function 07974b09916bf704 Monitor.Enter
 heavy
-branch 2 10321 0
+branch 2 10577 0
 function 07974b09a04c9d21 Monitor.PulseAll
 function 07974b09a60f57ca Monitor.PulseAll
 function 07974b09e2cec36e Monitor.Wait
 function 07974b09f4751845 Monitor.g____PInvoke|24_0
-branch 6 0 206
+branch 6 1 60
 function 07ba052528242ff6 ConfiguredTaskAwaiter.get_IsCompleted
 heavy
 branch 8 1 2368
@@ -1148,10 +1130,8 @@ function 07e9191e2d1f6dbc c__DisplayClass324_1.b__37
 function 07e9191e4f0784ab c__DisplayClass324_1..ctor
 function 07ef7a633aada8e5 NameManager.GetPredefinedName
 function 07ef7a63588dc755 NameManager.Add
-heavy
 branch 1 1000 0
 function 07ef7a636652842f NameManager.Add
-heavy
 function 07facdda0585b5cf Task.Wait
 function 07facdda05d4d758 Task.Wait
 function 07facdda0b8328ce Task.Delay
@@ -1173,8 +1153,9 @@ branch 48 1000 0
 branch 67 750 250
 function 07facdda1ac75c52 Task.ExecuteWithThreadLocal
 heavy
+branch 25 1010 0
 branch 137 1010 0
-branch 148 1010 1
+branch 148 1009 2
 branch 194 1010 0
 branch 216 1010 0
 function 07facdda1c33e18c Task.InternalStartNew
@@ -1184,7 +1165,7 @@ branch 13 886 125
 branch 23 584 0
 function 07facdda297fe218 Task.FinishContinuations
 heavy
-branch 18 83 2515
+branch 18 175 2425
 function 07facdda2b2f864e Task.Finish
 heavy
 branch 6 125 886
@@ -1200,41 +1181,48 @@ branch 12 0 1000
 branch 18 1000 0
 function 07facdda4671b404 Task.UnsafeSetContinuationForAwait
 heavy
-branch 1 1599 879
+branch 1 1522 958
 branch 10 2000 0
 branch 58 2000 0
-branch 92 2470 8
+branch 92 2478 1
 function 07facdda4688cde0 Task.Start
 function 07facdda46c6bedf Task.EnsureContingentPropertiesInitializedUnsafe
-heavy
 branch 7 0 584
 function 07facdda4b090d1b Task.RunContinuations
 heavy
-branch 40 237 2361
-branch 61 2083 515
-branch 73 0 1132
-branch 85 316 817
-branch 97 1129 4
+branch 14 2478 0
+branch 40 219 2261
+branch 61 2070 410
+branch 73 0 1012
+branch 85 327 686
+branch 97 1007 6
+branch 184 3 23
+branch 414 1 23
+branch 574 7 25
 call 133 1000
 target 1000 b75ac89372e6c754 ContinueWithTaskContinuation.Run
 function 07facdda5000c670 Task.InnerInvoke
 function 07facdda5459bdef Task.MarkStarted
 heavy
 function 07facdda54f7a759 Task.WrappedTryRunInline
-branch 6 2 125
+branch 6 5 125
 function 07facdda5a52f6e0 Task.Delay
 branch 2 49 1
 function 07facdda5a9cbc8d Task.RemoveContinuation
 heavy
-branch 15 4 997
+branch 15 12 989
+branch 26 1 23
+branch 48 23 1
 function 07facdda633025ac Task.TrySetResult
 branch 16 1 75
 branch 26 75 1
 function 07facdda692571ca Task.InternalWaitCore
-branch 8 126 1
-branch 92 1 126
-branch 101 1 126
-branch 109 126 1
+branch 8 129 1
+branch 25 129 1
+branch 92 1 129
+branch 101 1 129
+branch 109 125 5
+branch 132 129 1
 function 07facdda6bd59e38 Task.InternalWait
 function 07facdda6ded6d2b Task.get_Status
 heavy
@@ -1250,30 +1238,28 @@ branch 17 1000 0
 branch 62 0 1000
 branch 76 0 1000
 branch 84 0 1000
-branch 143 984 16
+branch 98 1000 0
+branch 143 1000 0
 function 07facdda7c2a2fae Task.ConfigureAwait
 heavy
 branch 4 1008 0
 function 07facdda7d217dec Task.AddCompletionAction
 heavy
-branch 8 1116 15
+branch 8 1010 0
 function 07facdda80e22c56 Task.Run
 function 07facdda8124c13f Task.WhenAll
 function 07facdda823204b9 Task.FinishStageTwo
 heavy
-branch 13 886 125
+branch 13 885 125
 branch 28 1010 0
-branch 86 1010 0
+branch 86 1009 0
+branch 162 1010 0
 branch 186 1010 0
 branch 229 886 125
 function 07facdda86d370e4 Task.SpinThenBlockingWait
-branch 6 126 1
-branch 26 2 125
-branch 48 1 125
-branch 70 125 1
-branch 136 125 1
+branch 6 125 1
+branch 26 121 5
 function 07facdda8f518b31 Task.Run
-heavy
 function 07facdda935a2936 Task.WhenAny
 heavy
 function 07facdda94d426a1 Task.WhenAll
@@ -1283,26 +1269,24 @@ branch 10 1024 0
 branch 22 1024 0
 function 07facdda96879e1b Task.SpinWait
 heavy
-branch 6 126 1
-branch 11 126 1
-branch 45 1143 1
-branch 57 1117 32
+branch 6 125 1
+branch 11 125 1
+branch 45 1050 91
+branch 57 1140 4
 function 07facdda9a941801 Task.RunOrQueueCompletionAction
 heavy
-branch 1 717 414
+branch 1 703 308
 branch 9 1000 0
 call 4 1000
 target 1000 85b82cbc25b196b4 ITaskCompletionAction.get_InvokeMayRunArbitraryCode
-call 13 1130
-target 994 87c1473a8e86022c WhenAllPromise.Invoke
+call 13 1010
+target 991 87c1473a8e86022c WhenAllPromise.Invoke
 function 07facdda9cfa283a Task.get_IsWaitNotificationEnabled
-heavy
-function 07facdda9f8c77e6 Task.get_CompletedTask
 heavy
 function 07facdda9fa15267 Task.AtomicStateUpdate
 heavy
-branch 12 0 2596
-branch 30 2596 0
+branch 12 0 2598
+branch 30 2598 0
 function 07facddaa4ad45b2 Task.InternalCurrentIfAttached
 heavy
 branch 3 0 1000
@@ -1312,6 +1296,7 @@ function 07facddaa7bf6e05 Task.GetAwaiter
 heavy
 function 07facddaac95a052 Task.LogFinishCompletionNotification
 heavy
+branch 10 2478 0
 function 07facddab2b772f9 Task.Delay
 branch 7 1 49
 branch 10 1 49
@@ -1320,16 +1305,16 @@ function 07facddab34e80fe Task.get_IsCompleted
 heavy
 function 07facddab4493ef6 Task.get_IsCancellationRequested
 heavy
-branch 13 894 127
+branch 13 893 127
 branch 24 0 1004
 function 07facddab64bbf17 Task.FinishStageThree
 heavy
 branch 15 886 125
 function 07facddab97c49f7 Task.AddTaskContinuation
 heavy
-branch 6 2591 7
-branch 18 2 2596
-branch 33 2592 5
+branch 6 2478 1
+branch 18 1 2478
+branch 33 2478 0
 function 07facddaba38ffbb Task.Yield
 heavy
 function 07facddabb93b2bc Task.ConfigureAwait
@@ -1339,7 +1324,7 @@ function 07facddabc455486 Task.FinishSlow
 heavy
 branch 1 584 0
 branch 26 584 0
-branch 76 583 0
+branch 76 584 0
 function 07facddabf97b8be Task.get_CapturedContext
 heavy
 branch 19 1010 0
@@ -1347,7 +1332,6 @@ branch 30 125 886
 branch 42 125 886
 function 07facddac2bc4c47 Task.Run
 function 07facddac77b4340 Task.AddExceptionsFromChildren
-heavy
 branch 10 584 0
 function 07facddace601a0d Task..ctor
 heavy
@@ -1362,14 +1346,13 @@ branch 7 1010 0
 branch 17 1010 0
 function 07facddadabeeb5e Task.FromResult
 heavy
-branch 6 8030 1002
-branch 45 728 0
-branch 102 642 359
+branch 6 8558 1000
+branch 45 1368 0
+branch 102 640 361
 branch 222 0 240
 function 07facddadfa935f0 Task.get_InternalCurrent
 heavy
 function 07facddae566e742 Task.NotifyParentIfPotentiallyAttachedTask
-heavy
 branch 7 584 0
 branch 20 584 0
 function 07facddaf103d311 Task.get_IsCompletedSuccessfully
@@ -1383,7 +1366,6 @@ heavy
 function 07facddaf84f6e20 Task.get_Options
 heavy
 function 07facddafb9d806a Task.AddTaskContinuationComplex
-branch 15 5 121
 function 07facddafbf40edd Task.CreationOptionsFromContinuationOptions
 heavy
 branch 12 1000 0
@@ -1392,13 +1374,13 @@ branch 51 1000 0
 branch 73 0 1000
 function 07facddafe1f9b02 Task.WhenAny
 heavy
-branch 43 614 388
-branch 56 994 7
+branch 43 594 408
+branch 56 983 18
 function 07facddaff70a87f Task.TaskConstructorCore
 heavy
 branch 27 1034 0
-branch 49 567 468
-branch 59 630 381
+branch 49 532 503
+branch 59 631 380
 branch 86 1034 0
 branch 127 1034 0
 function 07facddaffe9f38b Task.ScheduleAndStart
@@ -1406,6 +1388,7 @@ heavy
 branch 1 379 632
 branch 9 1000 0
 branch 39 1010 0
+branch 58 1010 0
 function 0806d40211c25cab Nullable.get_Value
 heavy
 branch 6 8060 0
@@ -1413,7 +1396,7 @@ function 0806d402416d82b4 Nullable..ctor
 heavy
 function 0806d402c8336064 Nullable.GetValueOrDefault
 heavy
-branch 6 500 1222
+branch 6 501 1222
 function 0815fc0d4f0784ab CollectionModelBinderProvider..ctor
 function 081c9ff40782c83b JsonWriterOptions.set_IndentSize
 heavy
@@ -1434,7 +1417,7 @@ function 081c9ff4639f0928 JsonWriterOptions.get_Indented
 heavy
 function 081c9ff465c464fa JsonWriterOptions.EncodeIndentSize
 heavy
-branch 1 1046 956
+branch 1 1047 955
 branch 5 2000 0
 function 081c9ff498240234 JsonWriterOptions.get_IndentCharacter
 heavy
@@ -1472,10 +1455,9 @@ function 082eb7554d8622bd ChunkedEncodingReadStream.FillAsync
 function 082eb7558d0bd588 ChunkedEncodingReadStream.ReadAsync
 heavy
 branch 7 1000 0
-branch 22 501 500
+branch 22 500 500
 branch 38 1000 0
-branch 80 1 1000
-function 082eb7558d54d784 ChunkedEncodingReadStream.ReadAsyncCore
+branch 80 0 1000
 function 082eb755f718c96d ChunkedEncodingReadStream.ReadChunkFromConnectionBuffer
 heavy
 branch 10 501 0 500 0 0 0
@@ -1512,6 +1494,7 @@ function 08cff46821b8406f DelayPromise.TimerCallback
 function 08cff46865441485 DelayPromise.Cleanup
 branch 7 49 1
 function 08cff468c44ee107 DelayPromise..ctor
+branch 16 49 1
 branch 46 49 1
 branch 57 1 49
 branch 65 1 49
@@ -1519,9 +1502,10 @@ branch 147 49 1
 function 08cff468ca986783 DelayPromise.CompleteTimedOut
 branch 6 1 49
 branch 19 49 1
+branch 37 49 1
 function 08d949e63f55decb ModelBinderFactory.CreateBinderCoreUncached
-branch 104 9 37
-branch 122 45 1
+branch 104 8 35
+branch 122 42 1
 function 08d949e665aa5021 ModelBinderFactory.CreateBinder
 function 08d949e6739970e4 ModelBinderFactory.AddToCache
 function 08d949e6e8de2b6e ModelBinderFactory.TryGetCachedBinder
@@ -1560,7 +1544,6 @@ function 08db8d73d6b1e826 XNamespace.ExtractLocalName
 heavy
 function 08db8d73e806a1f3 XNamespace.get_None
 heavy
-function 08e909d594be5c77 InternalHeaderNames..cctor
 function 08ee134e345c12c8 HttpContentStream.Dispose
 heavy
 branch 1 0 1000
@@ -1571,30 +1554,27 @@ function 08ee134eaaa6945a HttpContentStream.GetConnectionOrThrow
 heavy
 function 08f5ed7020bb1a0c ConditionalExpression.GetFalse
 function 08f5ed703ae52e8a ConditionalExpression.get_IfFalse
-heavy
-call 1 1220
-target 1047 742c5c800fad521f FullConditionalExpression.GetFalse
+call 1 1212
+target 1040 742c5c800fad521f FullConditionalExpression.GetFalse
 function 08f5ed70907ef3a0 ConditionalExpression.get_NodeType
-heavy
 function 08f5ed709d84dc85 ConditionalExpression.Make
-branch 12 192 178
-branch 26 179 1
-branch 44 129 51
-branch 67 1 51
+branch 12 168 164
+branch 26 165 1
+branch 44 117 49
+branch 67 1 49
 function 08f5ed70adacc0c8 ConditionalExpression.get_Type
-call 6 564
-target 296 7cd23c56fccd471f UnaryExpression.get_Type
+call 6 524
+target 256 7cd23c56fccd471f UnaryExpression.get_Type
 function 08f5ed70c457755c ConditionalExpression.Update
-branch 7 0 274
-branch 16 0 274
-branch 25 0 274
+branch 7 0 248
+branch 16 0 248
+branch 25 0 248
 function 08f5ed70dde72012 ConditionalExpression.Accept
-call 2 366
-target 274 8dc33957b09f6789 ExpressionVisitor.VisitConditional
+call 2 328
+target 248 8dc33957b09f6789 ExpressionVisitor.VisitConditional
 function 08f5ed70eb66ba81 ConditionalExpression..ctor
 function 09069d172acf0d0d XPathNodeList..ctor
 function 09069d17604e6b66 XPathNodeList.GetNode
-heavy
 call 6 1000
 target 1000 34b7b8cb26a5ac76 IHasXmlNode.GetNode
 function 09069d17c551a099 XPathNodeList.ReadUntil
@@ -1622,7 +1602,6 @@ function 0920be42717b6fd4 XNodeNavigator.get_UnderlyingObject
 function 0920be427fac802c XNodeNavigator.GetLocalName
 branch 13 0 366
 function 0920be4297e9776e XNodeNavigator.get_NodeType
-heavy
 branch 6 0 530
 branch 23 366 0 164 0 0 0 0 0 0 0
 call 14 530
@@ -1648,7 +1627,6 @@ target 366 629ea93fcbaddbfa d__18.MoveNext
 call 70 366
 target 366 629ea93f80c7dc1d IDisposable.Dispose
 function 0920be42e387c80b XNodeNavigator.IsContent
-heavy
 branch 6 470 60
 branch 14 61 1
 function 0920be42e54511f6 XNodeNavigator..ctor
@@ -1804,19 +1782,19 @@ branch 59 1 21
 branch 108 1 21
 function 0a214e8a24173d58 ConcurrentQueue.TryDequeue
 heavy
-branch 16 1628 6847
-branch 26 20 4335
+branch 16 998 7399
+branch 26 20 3312
 function 0a214e8a4c45a69a ConcurrentQueue..ctor
 function 0a214e8a8e760e31 ConcurrentQueue.TryPeek
 heavy
-branch 29 1272 730
-branch 34 2000 0
-branch 51 0 2000
+branch 29 1216 785
+branch 34 1769 0
+branch 51 0 1769
 function 0a214e8a99fcb5c1 ConcurrentQueue.get_IsEmpty
 heavy
 function 0a214e8aa586f7e6 ConcurrentQueue.Enqueue
 heavy
-branch 14 8130 8
+branch 14 8128 8
 function 0a214e8ad7a09fda ConcurrentQueue.TryDequeueSlow
 branch 16 21 21
 branch 26 21 1
@@ -1824,116 +1802,98 @@ branch 44 21 1
 branch 74 1 21
 branch 93 1 21
 function 0a234ca919402ce4 GCHandle.get_Target
-heavy
 function 0a234ca92335fc98 GCHandle.InternalGet
 heavy
 function 0a234ca934c1ab37 GCHandle.Alloc
 function 0a234ca9415e801f GCHandle.InternalFree
 function 0a234ca96bb14857 GCHandle.InternalAlloc
-heavy
 function 0a234ca9833fbcba GCHandle.CheckUninitialized
 function 0a234ca984ce8bc1 GCHandle.Free
 function 0a234ca98f5f9963 GCHandle.InternalSet
 heavy
 function 0a234ca9988c69ae GCHandle..ctor
-heavy
 function 0a234ca9a4a2a953 GCHandle.ThrowIfInvalid
-heavy
-branch 1 3824 0
+branch 1 3860 0
 function 0a234ca9bacf80d3 GCHandle.ToIntPtr
 function 0a234ca9c76545aa GCHandle.get_IsAllocated
 function 0a234ca9ce0c0f68 GCHandle.GetHandleValue
-heavy
 function 0a234ca9f0dc15a4 GCHandle.FromIntPtr
-heavy
 function 0a234ca9f9343e30 GCHandle..ctor
-heavy
-branch 2 1562 0
-branch 22 1442 120
+branch 2 1466 0
+branch 22 1346 120
 branch 30 121 1
-branch 58 1442 120
+branch 58 1346 120
 function 0a31575b0b09af9a LoggingServiceCollectionExtensions.AddLogging
 function 0a31575b547dc3ec LoggingServiceCollectionExtensions.AddLogging
 function 0a3c50040c55f20e ILGen.TryEmitILConstant
-heavy
-branch 6 1123 0
-branch 56 62 92 0 0 0 0 338 0 0 0 0 92 0 0 0 64 476
+branch 6 999 0
+branch 56 60 80 0 0 0 0 298 0 0 0 0 80 0 0 0 64 417
 function 0a3c50041d79747c ILGen.EmitGetValueOrDefault
 function 0a3c50042256ec81 ILGen.EmitNonNullableToNullableConversion
 function 0a3c500427c6c190 ILGen.EmitHasValue
 function 0a3c500436dc4d24 ILGen.CanEmitILConstant
-heavy
-branch 17 580 524
-branch 22 460 64
+branch 17 514 465
+branch 22 401 64
 function 0a3c50043d230234 ILGen.EmitPrimitive
-heavy
-call 7 1195
-target 1103 ead569fcaac8bab5 RuntimeILGenerator.Emit
+call 7 1083
+target 1003 ead569fcaac8bab5 RuntimeILGenerator.Emit
 function 0a3c50043f793a92 ILGen.EmitType
-call 7 220
-target 220 524ee0c296d1bd3d DynamicILGenerator.Emit
-call 23 220
-target 220 524ee0c2410f5b2e DynamicILGenerator.Emit
 function 0a3c500444b96939 ILGen..cctor
 function 0a3c50044f5cdcba ILGen.EmitFieldGet
-branch 7 0 276
-call 22 276
-target 276 524ee0c2a85709c9 DynamicILGenerator.Emit
+branch 7 0 240
+call 22 240
+target 240 524ee0c2a85709c9 DynamicILGenerator.Emit
 function 0a3c5004534da75b ILGen.EmitPrimitive
-branch 2 25 39
+branch 2 25 37
 function 0a3c500458752910 ILGen.EmitLoadElement
-branch 6 1 27
+branch 6 1 23
 function 0a3c500475aec41b ILGen.EmitNumericConversion
-branch 16 93 1
-branch 29 1 1 1 1 1 1 1 1 1 1 93 1 1
-branch 113 93 1
+branch 16 81 1
+branch 29 1 1 1 1 1 1 1 1 1 1 81 1 1
+branch 113 81 1
 function 0a3c500483bb8424 ILGen.EmitLoadArg
-heavy
-call 7 1247
-target 1247 ead569fcaac8bab5 RuntimeILGenerator.Emit
+call 7 1223
+target 1223 ead569fcaac8bab5 RuntimeILGenerator.Emit
 function 0a3c500483de6423 ILGen.EmitString
 function 0a3c50048a102e65 ILGen.TryEmitConstant
-heavy
-branch 1 1123 102
-branch 21 476 648
-branch 33 440 36
-branch 41 1 37
-branch 66 37 1
-branch 92 439 0
+branch 1 999 88
+branch 21 417 582
+branch 33 385 32
+branch 41 1 33
+branch 66 33 1
+branch 92 385 0
 function 0a3c500495a1248e ILGen.EmitNew
 function 0a3c5004a2a55500 ILGen.EmitNull
 function 0a3c5004a36f8fb6 ILGen.EmitConvertToType
-heavy
-branch 7 548 4
-branch 44 6 542
-branch 52 0 542
-branch 70 218 324
-branch 88 212 112
-branch 106 1 113
-branch 124 1 113
-branch 133 113 1
-branch 147 109 5
-branch 167 17 93
-branch 175 93 1
-branch 210 93 1
+branch 7 481 4
+branch 44 5 476
+branch 52 0 476
+branch 70 192 284
+branch 88 184 100
+branch 106 1 101
+branch 124 1 101
+branch 133 101 1
+branch 147 97 5
+branch 167 17 81
+branch 175 81 1
+branch 210 81 1
 function 0a3c5004bc510e63 ILGen.EmitNullableConversion
 function 0a3c5004cdefae92 ILGen.EmitCastToType
-branch 6 348 104
-branch 36 105 1
-branch 58 36 312
-call 73 348
-target 348 524ee0c296d1bd3d DynamicILGenerator.Emit
+branch 6 306 91
+branch 36 92 1
+branch 58 31 275
+call 73 306
+target 306 524ee0c296d1bd3d DynamicILGenerator.Emit
 function 0a3c5004e1a52982 ILGen.CanEmitConstant
-heavy
-branch 1 132 1104
-branch 9 460 644
-branch 21 440 20
-branch 38 440 0
+branch 1 116 979
+branch 9 401 578
+branch 21 385 16
+branch 38 385 0
 function 0a3c5004f09d9431 ILGen.ShouldLdtoken
-branch 6 1 57
+branch 6 1 49
 function 0a3c5004fc31fa2b ILGen.EmitDefault
-branch 8 1 31 1 5 1 1 1 1 1 1 1 1 1 1 1 1 1 1 93 1
-branch 117 31 1
+branch 8 1 29 1 5 1 1 1 1 1 1 1 1 1 1 1 1 1 1 81 1
+branch 117 29 1
 function 0a70f1fd24bcdf4e FileStatus.IsModeReadOnlyCore
 branch 25 1 121
 branch 45 1 121
@@ -1985,30 +1945,26 @@ function 0a8c0f912c8ccc16 ConsoleStream..ctor
 function 0a8c0f9166ccb22c ConsoleStream.get_CanWrite
 function 0a8c0f91d4949f28 ConsoleStream.get_CanSeek
 function 0a9bd94d125b0b88 IDisposable.Dispose
-heavy
 function 0a9bd94d2e2afa2d IEnumerator.get_Current
-heavy
 function 0a9bd94d49b20145 d__6..ctor
-heavy
 function 0a9bd94dd7bf2347 d__6.MoveNext
-heavy
-branch 15 761 858
-branch 19 1396 0
-branch 123 858 761
-call 44 1222
-target 1222 ede0c3f84b919f50 IParameterProvider.get_ParameterCount
-call 69 1396
-target 1396 ede0c3f814346b39 IParameterProvider.GetParameter
+branch 15 729 809
+branch 19 1345 0
+branch 123 809 729
+call 44 1192
+target 1192 ede0c3f84b919f50 IParameterProvider.get_ParameterCount
+call 69 1345
+target 1345 ede0c3f814346b39 IParameterProvider.GetParameter
 function 0a9cf9554f0784ab ServiceProviderEngine..ctor
 function 0acafff80da5b0d7 Words.Take
 heavy
 function 0acafff8917b3973 Words.TakeTypes
 heavy
-branch 68 5500 2578
+branch 68 5625 2621
 function 0acafff8a8e7872f Words.Free
 heavy
 function 0af1507b3431e626 UnicodeEncoding..ctor
-branch 2 1 183
+branch 2 1 181
 function 0af1507b5e919776 UnicodeEncoding.GetString
 heavy
 branch 39 1000 0
@@ -2069,68 +2025,67 @@ branch 789 1000 0
 branch 912 1000 0
 branch 981 1000 0
 function 0af1507b7a6e3c3a UnicodeEncoding.SetDefaultFallbacks
-branch 6 183 3
+branch 6 181 1
 function 0af1507b85721b12 UnicodeEncoding.GetByteCount
 heavy
-branch 6 1002 0
-branch 42 1002 0
-branch 149 0 1056
-branch 166 56 1000
+branch 6 1030 0
+branch 42 1030 0
+branch 149 0 2018
+branch 166 1018 1000
 branch 176 767 234
 branch 182 0 1000
 branch 216 1000 0
 branch 334 416 585
 branch 345 210 791
-branch 372 1054 3
+branch 372 2016 3
 branch 384 1 61
 branch 396 31 31
 branch 400 31 1
 branch 484 31 1
-branch 556 1056 0
-branch 628 1058 0
-branch 643 0 1058
-branch 650 864 195
-branch 657 1002 0
+branch 556 2018 0
+branch 628 2048 0
+branch 643 0 2048
+branch 650 1826 223
+branch 657 1030 0
 function 0af1507ba51ee0df UnicodeEncoding.GetBytes
 heavy
-branch 54 1002 0
-branch 75 0 1002
-branch 83 1002 0
-call 153 1002
-target 1002 0af1507bf0543868 UnicodeEncoding.GetBytes
+branch 54 1030 0
+branch 75 0 1030
+branch 83 1030 0
+call 153 1030
+target 1030 0af1507bf0543868 UnicodeEncoding.GetBytes
 function 0af1507bc24aebaf UnicodeEncoding.GetByteCount
 heavy
-branch 1 1002 0
-branch 11 1002 0
-call 36 1002
-target 1002 0af1507b85721b12 UnicodeEncoding.GetByteCount
-function 0af1507bea4ac5cc UnicodeEncoding..ctor
+branch 1 1030 0
+branch 11 1030 0
+call 36 1030
+target 1030 0af1507b85721b12 UnicodeEncoding.GetByteCount
 function 0af1507bf0543868 UnicodeEncoding.GetBytes
 heavy
-branch 28 1002 0
-branch 142 0 1056
-branch 159 56 1000
+branch 28 1030 0
+branch 142 0 2018
+branch 159 1018 1000
 branch 169 767 234
 branch 175 0 1000
 branch 201 0 1000
 branch 251 1000 0
 branch 385 416 585
 branch 401 210 791
-branch 420 1054 3
+branch 420 2016 3
 branch 431 1 61
 branch 442 31 31
 branch 446 31 1
 branch 530 31 1
 branch 603 31 1
 branch 670 31 1
-branch 720 1056 0
-branch 797 1056 0
-branch 848 1000 56
-branch 894 1058 0
-branch 908 0 1058
-branch 916 864 195
-branch 923 1002 0
-branch 1041 1002 0
+branch 720 2018 0
+branch 797 2018 0
+branch 848 1000 1018
+branch 894 2048 0
+branch 908 0 2048
+branch 916 1826 223
+branch 923 1030 0
+branch 1041 1030 0
 function 0af1507bf14dc78c UnicodeEncoding.GetCharCount
 heavy
 call 26 1000
@@ -2157,7 +2112,6 @@ function 0b090832f36acac8 NetworkStream.Dispose
 function 0b1c32eb38188965 BitVector256.CreateInverse
 branch 54 113 15
 function 0b1c32eb69ed9c91 BitVector256.Set
-heavy
 function 0b1c32ebbceacea0 BitVector256.Contains
 heavy
 function 0b1c32ebf202c608 BitVector256.Contains256
@@ -2175,7 +2129,6 @@ branch 230 39 1
 branch 279 1 39
 branch 299 858 0
 function 0b2e3c09494243ba ReflectedTypeData.GetAttributes
-heavy
 branch 6 500 222
 branch 68 190 38
 branch 86 7 33
@@ -2207,7 +2160,6 @@ function 0b75b67fac4a8c15 ApiConventionResult.GetConventionMethod
 function 0b7842cfa50b7930 d__56.MoveNext
 function 0b867b974bdd1253 c.b__23_0
 function 0b867b9764d078ce c.b__14_0
-function 0bdf51c14f0784ab EmptyResult..ctor
 function 0be59dcfdce51f40 d__82.MoveNext
 function 0bf12c3e11903e58 NullableConverter.get_ElementType
 function 0bf12c3e51321fb8 NullableConverter.WriteNumberWithCustomHandling
@@ -2218,7 +2170,7 @@ target 1616 59a32f1e66450618 Int32Converter.WriteNumberWithCustomHandling
 function 0bf12c3e61e5e071 NullableConverter.get_HandleNull
 function 0bf12c3e6815056d NullableConverter.Write
 heavy
-branch 7 879 1123
+branch 7 880 1122
 call 31 1632
 target 1632 59a32f1ea771ac51 Int32Converter.Write
 function 0bf12c3ea5c20774 NullableConverter.ReadNumberWithCustomHandling
@@ -2236,7 +2188,7 @@ function 0bf12c3ed1ced46b NullableConverter.get_ConstructorIsParameterized
 function 0c183c3713618a2a OperationQueue.ProcessQueuedOperation
 heavy
 branch 27 1008 0
-branch 74 1007 2
+branch 74 1008 1
 branch 165 1008 0
 branch 181 0 1008
 branch 280 1008 0
@@ -2245,7 +2197,7 @@ heavy
 function 0c183c371f8a0aae OperationQueue.Init
 function 0c183c3737b507da OperationQueue.ProcessSyncEventOrGetAsyncEvent
 heavy
-branch 15 1002 999 1 2 0
+branch 15 1000 1000 0 2 0
 branch 70 1008 0
 branch 155 1008 0
 function 0c183c374a425d52 OperationQueue.IsReady
@@ -2256,7 +2208,7 @@ function 0c183c3777a39039 OperationQueue.StopAndAbort
 branch 22 35 3
 function 0c183c378d38f891 OperationQueue.ProcessAsyncOperation
 heavy
-branch 8 2 1007
+branch 8 1 1008
 call 33 1008
 target 1000 cba4eb554e9bd27f BufferMemoryReceiveOperation.InvokeCallback
 function 0c183c37bd08b37d OperationQueue.StartAsyncOperation
@@ -2287,31 +2239,27 @@ function 0c51de7dcf98c459 MethodOrPropertySymbol.HasOptionalParameters
 branch 36 9 13
 function 0c58c2708ff4e54e BlockExpressionList.get_Count
 function 0c58c270e241c910 BlockExpressionList.get_Item
-branch 1 184 428
+branch 1 180 420
 function 0c58c270eb66ba81 BlockExpressionList..ctor
 function 0c7cf534247b6fa8 MemberExpression.get_Member
-heavy
-call 1 1190
-target 948 4309893993c3c4c1 PropertyExpression.GetMember
+call 1 1188
+target 947 4309893993c3c4c1 PropertyExpression.GetMember
 function 0c7cf53449b20145 MemberExpression..ctor
-heavy
 function 0c7cf53468b05fb9 MemberExpression.Make
-heavy
 function 0c7cf53496345604 MemberExpression.Update
-heavy
-branch 7 0 1078
+branch 7 0 1077
 function 0c7cf534c075e941 MemberExpression.get_NodeType
-heavy
 function 0c7cf534dde72012 MemberExpression.Accept
-heavy
-call 2 1078
-target 766 8dc33957461f3021 ExpressionVisitor.VisitMember
+call 2 1077
+target 765 8dc33957461f3021 ExpressionVisitor.VisitMember
+function 0ca5a3c9e7d8c880 Session.FinishAll
+branch 10 1 27
 function 0cac2b297f9b6ad3 ValidationEntry..ctor
 function 0cac2b299845ab8a ValidationEntry.get_Model
 heavy
 branch 6 0 1000
 call 15 1000
-target 1000 e27bacf09d350020 c__DisplayClass13_0.b__0
+target 999 e27bacf09d350020 c__DisplayClass13_0.b__0
 function 0cac2b29a2d879e4 ValidationEntry..ctor
 heavy
 function 0cb58a121291a061 RouteEndpointBuilder.set_Order
@@ -2349,8 +2297,6 @@ heavy
 branch 7 2000 0
 function 0ce92c7dffba647f Int16Converter.Read
 heavy
-function 0cf775a74f0784ab PrecedenceComparer..ctor
-function 0cf775a7cca4baa3 PrecedenceComparer..cctor
 function 0cfe62360c64890e WebApplicationBuilder.InitializeWebHostSettings
 function 0cfe623623b91fb0 WebApplicationBuilder.set_Host
 function 0cfe62362eca669b WebApplicationBuilder.InitializeHosting
@@ -2413,9 +2359,7 @@ branch 39 1 27
 branch 55 27 1
 branch 72 165 9
 function 0d39af7b4f0784ab MemoryPool..ctor
-function 0d39af7b65718339 MemoryPool.get_Shared
 function 0d39af7b8d81ce71 MemoryPool.Dispose
-function 0d39af7bcca4baa3 MemoryPool..cctor
 function 0d5f00cad8483fcf StackAllocatedArguments..ctor
 function 0d79d9d004b92af9 SocketAsyncEventArgs.FinishOperationAsyncFailure
 function 0d79d9d00b3d2182 SocketAsyncEventArgs.set_ConnectActivity
@@ -2441,18 +2385,19 @@ function 0d79d9d055accae4 SocketAsyncEventArgs.TransferCompletionCallbackCore
 heavy
 function 0d79d9d05e1ae884 SocketAsyncEventArgs.set_AcceptSocket
 function 0d79d9d0777e5656 SocketAsyncEventArgs.Dispose
-branch 20 37 1
+branch 20 38 1
 function 0d79d9d07a43fc11 SocketAsyncEventArgs.DoOperationAccept
 function 0d79d9d080fff6ee SocketAsyncEventArgs.FinishOperationAccept
 function 0d79d9d08bd4e017 SocketAsyncEventArgs.StartOperationCommon
 heavy
 branch 15 1000 0
 branch 44 1 1000
+branch 56 1000 0
 function 0d79d9d08fabe861 SocketAsyncEventArgs.DnsConnectAsync
 function 0d79d9d09acfbc11 SocketAsyncEventArgs.get_ConnectActivity
 function 0d79d9d0a052e148 SocketAsyncEventArgs.SetBuffer
 heavy
-branch 13 200 801
+branch 13 201 800
 branch 21 1000 0
 function 0d79d9d0afa2cc4b SocketAsyncEventArgs.Complete
 heavy
@@ -2482,7 +2427,9 @@ heavy
 branch 7 1000 1
 function 0d79d9d0dd2071b9 SocketAsyncEventArgs.FinishOperationSyncSuccess
 heavy
-branch 42 1 1 0 599 0 0 402 0 0
+branch 19 1000 0
+branch 42 1 1 0 600 0 0 400 0 0
+branch 650 1000 0
 function 0d79d9d0ef43c08c SocketAsyncEventArgs.DoOperationConnectEx
 function 0d79d9d0f14cdd65 SocketAsyncEventArgs.ExecutionCallback
 function 0d79d9d0f14cdd67 SocketAsyncEventArgs.ExecutionCallback
@@ -2514,13 +2461,12 @@ branch 11 1000 0
 branch 52 1000 0
 branch 79 1000 0
 call 47 1000
-target 1000 0e0b821b6ffdd313 InputFormatter.CanReadType
+target 998 0e0b821b6ffdd313 InputFormatter.CanReadType
 call 62 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 1002 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 67 1000
-target 1000 924282c997908704 DefaultHttpRequest.get_ContentType
+target 1004 924282c997908704 DefaultHttpRequest.get_ContentType
 function 0e0b821b6ffdd313 InputFormatter.CanReadType
-heavy
 function 0e0b821be2ca77f6 InputFormatter.IsSubsetOfAnySupportedContentType
 heavy
 branch 39 0 1000
@@ -2536,9 +2482,9 @@ target 1000 6ed7aec7bedd1d36 DefaultHttpContext.get_Features
 call 22 1000
 target 1000 f06301d2e8ea2b3d IFeatureCollection.Get
 call 42 1000
-target 1000 f06301d2fa768395 IHttpRequestBodyDetectionFeature.get_CanHaveBody
+target 1006 f06301d2fa768395 IHttpRequestBodyDetectionFeature.get_CanHaveBody
 call 174 1000
-target 1000 cf75554b1140f5a1 TextInputFormatter.ReadRequestBodyAsync
+target 1001 cf75554b1140f5a1 TextInputFormatter.ReadRequestBodyAsync
 function 0e1c704f129698c1 TaskAwaiter.get_IsCompleted
 heavy
 function 0e1c704f988c69ae TaskAwaiter..ctor
@@ -2546,23 +2492,26 @@ heavy
 function 0e1c704fb32f0970 TaskAwaiter.GetResult
 heavy
 function 0e33abc79ead3c09 EventSourceLoggerFactoryExtensions.AddEventSourceLogger
-function 0e4e8b6b334dd162 ChannelUtilities.UnsafeQueueUserWorkItem
 function 0e4e8b6b6234244a ChannelUtilities.TryDequeue
 heavy
-branch 23 176 1840
-branch 55 0 523
+branch 23 71 2231
+branch 55 0 209
 function 0e4e8b6b97101c97 ChannelUtilities.SetOrFailOperations
 function 0e4e8b6b9abef8f4 ChannelUtilities.DangerousSetOperations
+branch 8 0 224
+branch 78 118 224
 function 0e4e8b6bb8097336 ChannelUtilities.TryDequeueAndReserveCompletionIfCancelable
 heavy
-branch 8 1015 0
+branch 8 1301 0
 function 0e4e8b6bca7b476a ChannelUtilities.Enqueue
-branch 11 14 537
+branch 11 236 657
 function 0e4e8b6bde9accd2 ChannelUtilities.Complete
 function 0e4e8b6be2ea6a1d ChannelUtilities.CreateInvalidCompletionException
 function 0e4e8b6bf446d3d9 ChannelUtilities.TryReserveCompletionIfCancelable
 heavy
-branch 21 998 3
+branch 21 933 68
+branch 77 0 342
+branch 105 118 224
 function 0e4e8b6bf5dd24e2 ChannelUtilities.SetOperations
 heavy
 branch 13 1002 0
@@ -2572,16 +2521,14 @@ function 0e5b4e72916a1e4d TaskCompletionSourceWithCancellation.WaitWithCancellat
 function 0e5b4e72fce750cb TaskCompletionSourceWithCancellation.WaitWithCancellationAsync
 function 0e72488dd7300ba2 ControllerActionInvokerCache.GetCachedResult
 heavy
-branch 15 996 5
+branch 15 997 4
 function 0e72488dd8a9aa02 ControllerActionInvokerCache..ctor
 function 0e818a7e4f0784ab WebHostBuilderOptions..ctor
 function 0e818a7e7dc5fb21 WebHostBuilderOptions.set_SuppressEnvironmentConfiguration
 function 0ea1d498117dd464 EqualityComparer.GetHashCode
 function 0ea1d4982faa599a EqualityComparer.g__AddListHashCode|1_0
-function 0ea1d4983cdbbcac EqualityComparer.g__CompareLists|0_0
 function 0ea1d49840462832 EqualityComparer.g__AddHashCode|1_1
-branch 15 97 417
-function 0ea1d498567d10b2 EqualityComparer.Equals
+branch 15 92 396
 function 0ed00e391efc9f9b Directory.EnsureNoDirectorySeparators
 function 0ed00e3924fa51b8 Directory.EnumerateDirectories
 function 0ed00e393cfe3f70 Directory.EnumerateDirectories
@@ -2602,8 +2549,8 @@ function 0ef6d719129698c1 ReadResult.get_IsCompleted
 heavy
 function 0ef6d7191d010e1f ReadResult..ctor
 heavy
-branch 15 638 363
-branch 32 1000 1
+branch 15 637 364
+branch 32 1000 0
 function 0ef6d71954a1c9be ReadResult.get_IsCanceled
 heavy
 function 0f0b937400bc2164 Identity.get_Version
@@ -2618,15 +2565,11 @@ branch 22 0 1000
 branch 32 0 1000
 call 37 1000
 target 1000 e510bbbc4f4ed94e OrdinalIgnoreCaseComparer.Equals
-function 0f0bccca9f544fda StringComparer.get_OrdinalIgnoreCase
-heavy
 function 0f0bcccaa5623e44 StringComparer.GetHashCode
 heavy
 branch 19 0 1008
 call 23 1008
 target 1008 e510bbbc8e52f42d OrdinalIgnoreCaseComparer.GetHashCode
-function 0f0bcccae02bbe7a StringComparer.get_Ordinal
-heavy
 function 0f1044b95f14c720 UnaryOperationBinder.get_IsStandardBinder
 function 0f1044b96b4d5a29 UnaryOperationBinder.OperationIsValid
 function 0f1044b98bb675a2 UnaryOperationBinder.FallbackUnaryOperation
@@ -2646,7 +2589,7 @@ function 0f7b97164e8923ef EnumTypeModelBinderProvider..ctor
 function 0f7b9716813b0b37 EnumTypeModelBinderProvider.GetBinder
 function 0f80e2b94f0784ab JsonExtensionDataAttribute..ctor
 function 0f888c5d0c310bc6 JsonSerializerOptions.ExpandConverterFactory
-branch 8 870 186
+branch 8 870 164
 function 0f888c5d0f6d16ed JsonSerializerOptions.get_Default
 heavy
 branch 6 1999 3
@@ -2654,26 +2597,25 @@ function 0f888c5d1d33dc27 JsonSerializerOptions.GetReaderOptions
 heavy
 function 0f888c5d25627e6e JsonSerializerOptions.GetTypeInfoForRootType
 heavy
-branch 10 1998 4
-branch 27 944 1058
+branch 10 1999 3
+branch 27 933 1069
 function 0f888c5d2c89d641 JsonSerializerOptions.ConfigureForJsonSerializer
 function 0f888c5d35ddc124 JsonSerializerOptions.VerifyMutable
 branch 8 29 1
 function 0f888c5d38545c91 JsonSerializerOptions.GetTypeInfoNoCaching
-heavy
-branch 7 0 390
-branch 18 390 0
-branch 32 0 390
-branch 46 390 0
-branch 67 390 0
-call 25 390
-target 346 44402c14fa022c8e DefaultJsonTypeInfoResolver.GetTypeInfo
+branch 7 0 368
+branch 18 368 0
+branch 32 0 368
+branch 46 368 0
+branch 67 368 0
+call 25 368
+target 324 44402c14fa022c8e DefaultJsonTypeInfoResolver.GetTypeInfo
 function 0f888c5d3e3df3e3 JsonSerializerOptions.get_Converters
 branch 7 45 5
 function 0f888c5d3eccb23b JsonSerializerOptions.GetWriterOptions
 heavy
 function 0f888c5d439d61dd JsonSerializerOptions.MakeReadOnly
-branch 6 749 0
+branch 6 731 0
 function 0f888c5d466e8630 JsonSerializerOptions.get_NewLine
 heavy
 branch 7 1998 4
@@ -2700,16 +2642,16 @@ function 0f888c5daf73a704 JsonSerializerOptions.set_Encoder
 function 0f888c5dc393a641 JsonSerializerOptions..ctor
 function 0f888c5dc4e558cd JsonSerializerOptions.TrackOptionsInstance
 function 0f888c5dc83646c4 JsonSerializerOptions.CheckConverterNullabilityIsSameAsPropertyType
-branch 6 156 190
+branch 6 134 190
 branch 14 1 191
 branch 34 191 1
 function 0f888c5dd4c48a7a JsonSerializerOptions.GetConverterFromList
-branch 8 302 44
+branch 8 280 44
 branch 34 41 5
 branch 47 45 41
 function 0f888c5de06c93df JsonSerializerOptions.set_WriteIndented
 function 0f888c5de77ade1b JsonSerializerOptions.TryGetTypeInfoCached
-branch 6 400 0
+branch 6 327 0
 function 0f888c5decedaba7 JsonSerializerOptions.set_TypeInfoResolver
 function 0f888c5deec1e9de JsonSerializerOptions..ctor
 function 0f888c5df2dff7c9 JsonSerializerOptions.GetTypeInfoInternal
@@ -2725,23 +2667,22 @@ function 0f888c5dfef9f7fc JsonSerializerOptions.get_IsReadOnly
 heavy
 function 0f974c9740c6206c DefaultOutputFormatterSelector.SelectFormatterUsingSortedAcceptHeaders
 heavy
-branch 51 750 251
+branch 51 751 250
 branch 66 1000 0
 branch 79 1000 0
 call 6 1000
 target 1000 ec0809564e733d1f List.get_Item
 call 20 1000
-target 1000 5ac94b7a42fe6c0e OutputFormatterCanWriteContext.set_ContentType
+target 1001 5ac94b7a42fe6c0e OutputFormatterCanWriteContext.set_ContentType
 call 27 1000
-target 1000 5ac94b7af4cc55b4 OutputFormatterCanWriteContext.set_ContentTypeIsServerDefined
+target 1004 5ac94b7af4cc55b4 OutputFormatterCanWriteContext.set_ContentTypeIsServerDefined
 call 38 1000
-target 1000 58f2a9a23877c8fa IList.get_Item
+target 1001 58f2a9a23877c8fa IList.get_Item
 call 61 1000
-target 1000 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
+target 1002 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
 call 74 1000
-target 1000 ec0809562e65d5a1 List.get_Count
+target 1003 ec0809562e65d5a1 List.get_Count
 function 0f974c97a6b4dbaf DefaultOutputFormatterSelector.SelectFormatterUsingSortedAcceptHeadersAndContentTypes
-heavy
 branch 55 1 113
 branch 105 336 112
 branch 124 448 0
@@ -2760,7 +2701,7 @@ heavy
 branch 45 0 1000
 branch 61 1000 0
 branch 151 1000 0
-branch 174 47 954
+branch 174 48 953
 branch 223 1000 0
 branch 248 1000 0
 branch 302 0 1000
@@ -2769,9 +2710,9 @@ target 1000 ebabe31b8ff4e54e Collection.get_Count
 call 56 1000
 target 1000 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
 call 122 1000
-target 1000 5ac94b7a49c703bb OutputFormatterCanWriteContext.get_HttpContext
+target 999 5ac94b7a49c703bb OutputFormatterCanWriteContext.get_HttpContext
 call 127 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 1001 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 function 0f974c97e01f5d3d DefaultOutputFormatterSelector..ctor
 function 0f974c97e6bb849a DefaultOutputFormatterSelector.GetAcceptableMediaTypes
 heavy
@@ -2781,11 +2722,10 @@ branch 99 500 501
 call 7 1000
 target 1000 924282c9070da511 DefaultHttpRequest.get_Headers
 call 12 1000
-target 1000 1bae360ef8770236 IHeaderDictionary.get_Accept
-function 0f974c97e7067814 DefaultOutputFormatterSelector..cctor
+target 1001 1bae360ef8770236 IHeaderDictionary.get_Accept
 function 0f974c97eb02be03 DefaultOutputFormatterSelector.ValidateContentTypes
 heavy
-branch 27 445 0
+branch 27 448 0
 branch 57 159 842
 function 0f9c0e6b0eda74f8 GroupByResultIterator..ctor
 function 0f9c0e6b2dd7b045 GroupByResultIterator.ToList
@@ -2812,16 +2752,15 @@ function 0fb3006b988c69ae ModuleHandle..ctor
 heavy
 function 0fb3006b9bcd3df5 ModuleHandle.ValidateModulePointer
 heavy
-branch 1 3506 0
+branch 1 3582 0
 function 0fb3006bab871c88 ModuleHandle.GetDynamicMethod
-heavy
-branch 46 1075 1917
-branch 80 2471 893
+branch 46 1062 1913
+branch 80 2556 916
 function 0fb3006bbc700d90 ModuleHandle.ResolveTypeHandle
 heavy
-branch 30 3236 24
+branch 30 3292 24
 branch 34 1 25
-branch 79 3260 0
+branch 79 3316 0
 function 0fb3006bcc71aeba ModuleHandle.ResolveMethodHandle
 heavy
 function 0fb3006bdc9fec0d ModuleHandle.ResolveMethodHandle
@@ -2838,8 +2777,8 @@ function 0fb9c5011fc04e9f StateMachineBox.MoveNext
 branch 8 358 0
 function 0fb9c5014f0784ab StateMachineBox..ctor
 function 0fb9c5015476661a StateMachineBox.ReturnToCache
-branch 22 117 241
-branch 39 109 10
+branch 22 116 242
+branch 39 1 117
 function 0fb9c5017d06e5b6 IValueTaskSource.GetResult
 function 0fb9c50182ff45e4 StateMachineBox.ExecutionContextCallback
 function 0fb9c50182ff45e6 StateMachineBox.ExecutionContextCallback
@@ -2847,11 +2786,12 @@ function 0fb9c501a1ec444b StateMachineBox.get_PerCoreCacheSlot
 function 0fb9c501c8d1b342 StateMachineBox.ClearStateUponCompletion
 function 0fb9c501e4ff9c37 StateMachineBox.RentFromCache
 branch 7 120 238
-branch 25 115 7
+branch 25 7 115
+branch 36 115 1
 function 0fbdd34c866ab213 d__54.MoveNext
 function 0fc67f713f6aed70 KeyValuePair..ctor
 heavy
-function 0fc67f71e5c9c366 KeyValuePair.Deco~33fc66aad4c30961
+function 0fc67f71e5c9c366 KeyValuePair.Deconstruct
 heavy
 function 0fc726d43c819bf5 Base64Helper.EncodeTo
 heavy
@@ -2882,7 +2822,7 @@ function 0fc9e32a202aee16 OrdinalStringFrozenDictionary.GetValueRefOrNullRefCore
 heavy
 branch 19 0 1000
 branch 33 0 1000
-branch 75 80 921
+branch 75 81 920
 branch 92 0 1000
 branch 115 1000 0
 call 28 1000
@@ -2904,9 +2844,9 @@ function 0fe2f29741d51cf2 Enumerator.Dispose
 function 0fe2f29741d51cf3 Enumerator.Dispose
 function 0fe2f297d3a0929c Enumerator.MoveNext
 heavy
-branch 17 7884 0
-branch 67 58 7496
-branch 100 7521 376
+branch 17 7800 0
+branch 67 58 7448
+branch 100 7473 340
 function 0fe2f297d3a0929d Enumerator.MoveNext
 function 0fe870188b3734ee BuffersExtensions.Write
 function 0fecbc2b0ffebde0 BufferedStream.EnsureCanWrite
@@ -2962,17 +2902,13 @@ branch 90 0 816
 function 0ff24e9368182bd9 AsyncFlowControl.Undo
 function 0ff24e93af080179 AsyncFlowControl.Initialize
 function 0ff24e93f4f2e17e AsyncFlowControl.Dispose
-function 100322eb1a6c176b GenericHeaderParser..ctor
 function 100322eb58e0fe54 GenericHeaderParser.GetParsedValueLength
 heavy
 call 9 1000
 target 1000 ee30b72b1c7218a3 MediaTypeHeaderValue.GetMediaTypeLength
-function 100494b04f0784ab c..ctor
-function 100494b0cca4baa3 c..cctor
 function 100494b0e440c4ad c.b__10_0
 branch 12 1 25
 branch 25 25 1
-function 1014616c957df8e4 ProblemDetailsDefaults..cctor
 function 102c166520b7dddb ArrayMapping.set_Elements
 function 102c16654f0784ab ArrayMapping..ctor
 function 102c166565fdc293 ArrayMapping.get_ElementsSortedByDerivation
@@ -2994,7 +2930,6 @@ heavy
 call 20 7048
 target 6000 5760f2944b2be1c7 GenericEqualityComparer.Equals
 function 1065c0930a006dc9 RuntimeModuleBuilder.GetTypeTokenWorkerNoLock
-heavy
 branch 17 562 32
 branch 25 1 33
 branch 28 1 33
@@ -3018,7 +2953,6 @@ function 1065c09337611c81 RuntimeModuleBuilder.GetTokenFromTypeSpec
 function 1065c0934059e4ef RuntimeModuleBuilder.GetMethodMetadataToken
 branch 29 0 390
 function 1065c09348b6b1cf RuntimeModuleBuilder.GetMethodTokenNoLock
-heavy
 branch 19 384 6
 branch 131 384 0
 branch 152 384 0
@@ -3029,24 +2963,20 @@ branch 313 0 384
 call 187 384
 target 384 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
 function 1065c0934ec7a79a RuntimeModuleBuilder.GetTypeRefNested
-heavy
 branch 23 582 72
 call 1 654
 target 654 1ee1ebaa9dec46f0 RuntimeType.get_DeclaringType
 call 10 654
 target 654 1ee1ebaac9081ae3 RuntimeType.get_FullName
 function 1065c09354fa443d RuntimeModuleBuilder.GetRuntimeModuleFromModule
-heavy
-branch 8 1356 0
+branch 8 1330 0
 function 1065c0935ea986d2 RuntimeModuleBuilder.GetMemberRefFromSignature
 function 1065c0935f6b9812 RuntimeModuleBuilder.GetStringConstant
 function 1065c0936185ec24 RuntimeModuleBuilder.Equals
 function 1065c09362916128 RuntimeModuleBuilder.AddType
 function 1065c09364e7446f RuntimeModuleBuilder.GetTypeTokenInternal
-heavy
 branch 29 0 594
 function 1065c09370025e94 RuntimeModuleBuilder.GetMethodTokenInternal
-heavy
 branch 13 442 0
 branch 149 0 442
 branch 163 0 442
@@ -3095,11 +3025,9 @@ branch 107 25 1
 branch 149 1 25
 function 1065c0939ac715da RuntimeModuleBuilder.GetTypeMetadataToken
 function 1065c0939e7d4ddb RuntimeModuleBuilder.get_SyncRoot
-heavy
 function 1065c093a105555f RuntimeModuleBuilder..ctor
 function 1065c093aa310e7d RuntimeModuleBuilder.CheckTypeNameConflict
 function 1065c093ab81db50 RuntimeModuleBuilder.g____PInvoke|13_0
-heavy
 branch 17 1534 0
 branch 54 1502 73
 branch 59 72 582
@@ -3119,7 +3047,6 @@ branch 50 73 1
 function 1065c093e35a2834 RuntimeModuleBuilder.GetFieldMetadataToken
 branch 28 1 83
 function 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
-heavy
 function 1069c48378e8b02f LogicalBinaryExpression.get_Type
 function 1069c483c7c51af4 LogicalBinaryExpression..ctor
 function 1089e23689cb083a Initializer..ctor
@@ -3148,13 +3075,11 @@ function 108d0f0de9e63616 HttpRequestHeaders.get_Accept
 function 10dfedc758b475b9 c.b__16_1
 function 10f543d54f0784ab DefaultModelValidatorProvider..ctor
 function 10f543d54f0fa188 DefaultModelValidatorProvider.HasValidators
-branch 31 13 31
+branch 31 7 19
 function 10f543d551034e1c DefaultModelValidatorProvider.CreateValidators
 function 112a417f15406d44 c.b__15_0
-function 112a417f4f0784ab c..ctor
 function 112a417f87ce27c5 c.b__11_0
 branch 12 3 23
-function 112a417fcca4baa3 c..cctor
 function 113b841901690ebb HttpHeaders.AreEqual
 function 113b84190221d036 HttpHeaders.GetValueCount
 heavy
@@ -3198,7 +3123,7 @@ function 113b8419274f9795 HttpHeaders.CloneAndAddValue
 heavy
 branch 8 0 1000
 call 12 1000
-target 1000 72317f42ee3b726b ICloneable.Clone
+target 999 72317f42ee3b726b ICloneable.Clone
 function 113b84192875ba87 HttpHeaders.ParseRawHeaderValues
 heavy
 branch 18 502 499
@@ -3211,7 +3136,6 @@ function 113b8419492194f9 HttpHeaders.TryGetHeaderValue
 heavy
 branch 14 429 572
 function 113b8419510bd8d1 HttpHeaders.SetParsedValue
-heavy
 function 113b84195703e4b7 HttpHeaders.AddEntryToStore
 heavy
 branch 13 4 997
@@ -3237,7 +3161,7 @@ branch 6 0 1000
 branch 24 0 1000
 branch 54 1000 0
 branch 110 0 1000
-branch 151 500 500
+branch 151 501 500
 branch 157 1000 0
 function 113b84197150adc3 HttpHeaders.ContainsParsedValue
 heavy
@@ -3250,7 +3174,7 @@ heavy
 branch 2 1000 1
 branch 19 800 201
 branch 24 1000 0
-branch 70 999 2
+branch 70 1000 1
 branch 137 0 1000
 function 113b8419b234ee45 HttpHeaders.GetEntries
 heavy
@@ -3274,7 +3198,7 @@ branch 1 1000 1000
 branch 11 0 1000
 function 113b8419eba01d1e HttpHeaders.TryGetAndParseHeaderInfo
 heavy
-branch 14 912 89
+branch 14 913 88
 branch 28 502 499
 function 113b8419ee011369 HttpHeaders.CreateAndAddHeaderToStore
 heavy
@@ -3285,26 +3209,26 @@ branch 46 918 83
 branch 74 315 686
 branch 80 1000 0
 function 1146ae1902668fc9 ReflectionEmitMemberAccessor.CreateParameterlessConstructor
-branch 6 105 32
-branch 11 25 81
+branch 6 103 23
+branch 11 23 81
 branch 19 65 17
-branch 67 25 65
-branch 145 25 1
+branch 67 23 65
+branch 145 23 1
 function 1146ae1907336fd8 ReflectionEmitMemberAccessor.CreatePropertySetter
 function 1146ae191729866c ReflectionEmitMemberAccessor.CreatePropertyGetter
-branch 57 119 9
-branch 116 125 1
+branch 57 106 9
+branch 116 114 1
 function 1146ae19214fc85f ReflectionEmitMemberAccessor.CreateDelegate
-branch 1 339 0
+branch 1 312 0
 function 1146ae192c469069 ReflectionEmitMemberAccessor.CreatePropertyGetter
 function 1146ae194f0784ab ReflectionEmitMemberAccessor..ctor
 function 1146ae1963f1428f ReflectionEmitMemberAccessor.CreateParameterizedConstructor
 branch 84 10 10 5 1 1
 branch 167 23 10
 function 1146ae19677b2fd1 ReflectionEmitMemberAccessor.CreatePropertySetter
-branch 58 9 109
-branch 96 117 1
-branch 125 9 109
+branch 58 9 97
+branch 96 105 1
+branch 125 9 97
 function 1146ae19777aaea1 ReflectionEmitMemberAccessor.CreateParameterizedConstructor
 function 1146ae1997b8c3a3 ReflectionEmitMemberAccessor.CreateGetterMethod
 function 1146ae19b976a6c2 ReflectionEmitMemberAccessor.CreateSetterMethod
@@ -3331,45 +3255,96 @@ function 115985fbf2a771d0 StructListBuilder..ctor
 heavy
 function 1176fa4b5b7030e1 AwaitTaskContinuation.RunOrScheduleAction
 heavy
-branch 10 1 2476
-branch 17 2476 0
-branch 54 2237 241
-branch 76 2236 242
-call 60 2476
-target 1731 7b3cead5238cfe9a AsyncStateMachineBox.MoveNext
+branch 10 1 2478
+branch 17 2478 0
+branch 54 2170 310
+branch 76 2170 310
+call 60 2478
+target 1846 7b3cead5238cfe9a AsyncStateMachineBox.MoveNext
 function 1176fa4ba3a2ad79 AwaitTaskContinuation.get_IsValidLocationForInlining
 heavy
-branch 7 2476 0
-branch 41 2237 241
+branch 7 2478 0
+branch 41 2170 310
 function 11833e768e9e3ffa ActionAttributeRouteModel.AddEndpointMetadata
 branch 37 31 7
 function 11833e76e95bcb4e ActionAttributeRouteModel.AddActionConstraints
 function 11833e76f21a2664 ActionAttributeRouteModel.FlattenSelectors
 function 11a200c402ce8e58 EventSource..ctor
+function 11a200c4074e4df1 EventSource.IsEnabled
+heavy
+branch 6 0 4000
+function 11a200c40ebea770 EventSource.InitializeProviderMetadata
+branch 17 35 1
+branch 26 35 1
 function 11a200c41a8ed435 EventSource..ctor
+function 11a200c41c26ba8e EventSource.ValidateSettings
+branch 6 127 1
+branch 28 127 1
+function 11a200c42aeba65d EventSource.get_IsMeterSupported
+function 11a200c433abc2ec EventSource.GetName
+branch 35 1 33
+branch 43 1 33
 function 11a200c43beb94c3 EventSource.WriteEvent
 heavy
+branch 6 2000 0
 function 11a200c43d53fdbb EventSource.WriteEventWithRelatedActivityIdCore
 function 11a200c443425f3d EventSource..ctor
 function 11a200c447280142 EventSource.WriteEvent
 function 11a200c450e16a77 EventSource..ctor
 function 11a200c456e752b5 EventSource..ctor
+function 11a200c45f0ce94d EventSource.GetName
 function 11a200c45ffd789f EventSource..ctor
+function 11a200c4652f858d EventSource.GetCustomAttributeHelper
+branch 16 1 65
+branch 21 1 65
+function 11a200c46c6a0301 EventSource.IsEnabled
+heavy
+function 11a200c4769ea0d6 EventSource.InitializeIsSupported
+branch 12 27 1
+function 11a200c483a3503f EventSource.GetGuid
+branch 42 1 33
+branch 50 29 5
+branch 75 1 29
+branch 85 29 1
+function 11a200c4863c12a5 EventSource..cctor
+branch 12 1 27
+function 11a200c48d81ce71 EventSource.Dispose
+function 11a200c496f51cd0 EventSource.Initialize
+branch 13 127 1
+branch 54 127 1
+branch 68 127 1
+branch 120 93 35
+branch 149 3 125
+branch 175 3 125
+branch 321 1 127
+branch 329 1 127
+branch 342 1 127
+function 11a200c497b3cdba EventSource..ctor
+function 11a200c4b8ac672a EventSource.get_ProviderMetadata
+function 11a200c4b971dc6a EventSource.InitializeDefaultEventSources
+branch 25 1 27
+branch 48 1 27
 function 11a200c4cac3332e EventSource.WriteEventCore
+function 11a200c4d9491e10 EventSource.Dispose
+branch 9 1 127
+branch 17 127 1
+branch 53 1 127
+branch 85 1 127
+function 11a200c4f20b6d62 EventSource.InitializeIsMeterSupported
+branch 12 1 27
 function 11a200c4f2806b63 EventSource.GenerateGuidFromName
 function 11a689e04f0784ab c__DisplayClass5_0..ctor
 function 11d96ba93966a718 ExprTypeOf..ctor
 function 11f2e7ef7a5fdc44 Arena.At
 heavy
 function 11f2e7efd1cdb3e0 Arena.AllocateBeside
-heavy
-branch 13 0 6030
+branch 13 0 6278
 function 11f2e7efd9b23033 Arena.cilc_keeper_at
 heavy
 function 1204940917400b7f Fields.RecordOf
 heavy
-branch 1 0 2652
-branch 7 2325 328
+branch 1 0 2514
+branch 7 2184 331
 function 120494091c34416c Fields.Location
 function 120494092bc17623 Fields.Attach
 function 120494093197a619 Fields.Locate
@@ -3382,9 +3357,9 @@ function 12068c980cca23ad Http1ChunkedEncodingMessageBody.ParseChunkedSuffix
 function 12068c981e560636 Http1ChunkedEncodingMessageBody.CreateRequestBodyPipe
 function 12068c985af8e735 Http1ChunkedEncodingMessageBody.ReadChunkedData
 function 12068c985c242c9d Http1ChunkedEncodingMessageBody.Read
-branch 26 1 33
+branch 26 1 32
 branch 45 33 1
-branch 71 33 1
+branch 71 32 1
 branch 116 17 17
 branch 163 17 17
 branch 209 33 17
@@ -3393,17 +3368,17 @@ function 12068c986aeb3da1 Http1ChunkedEncodingMessageBody.AdvanceTo
 function 12068c9884c9f2d1 Http1ChunkedEncodingMessageBody.PumpAsync
 function 12068c988b1366f9 Http1ChunkedEncodingMessageBody.ParseChunkedTrailer
 function 12068c988b3d63fc Http1ChunkedEncodingMessageBody.CalculateChunkSize
-branch 3 1 65
-branch 8 25 41
+branch 3 1 63
+branch 8 25 39
 branch 25 1 25
 branch 30 1 25
 function 12068c988f895855 Http1ChunkedEncodingMessageBody.OnStopAsync
 function 12068c98938c80f1 Http1ChunkedEncodingMessageBody.ParseChunkedPrefix
 branch 34 1 33
 branch 45 33 1
-branch 92 65 1
+branch 92 64 1
 branch 158 65 1
-branch 190 33 33
+branch 190 31 33
 branch 195 1 33
 branch 234 17 17
 branch 266 65 1
@@ -3421,38 +3396,31 @@ function 12188c50e7f1fe34 DateOnly.DayNumberFromDateTime
 heavy
 function 122e19d4d941be97 NamedConfigureFromConfigurationOptions..ctor
 function 1259eb4605a50a8a DynamicMethods.Complete
-heavy
-branch 99 3554 453
-branch 143 0 1334
-branch 169 0 1334
-branch 255 1334 0
+branch 99 3637 466
+branch 143 0 1235
+branch 169 0 1235
+branch 255 1235 0
 function 1259eb4625e2359c DynamicMethods.Define
 function 1259eb46651dd873 DynamicMethods.Declare
 function 1259eb4692594a8e DynamicMethods.LineOf
-heavy
-branch 25 1185 1105
-branch 70 224 2064
-branch 85 2288 0
-branch 115 1917 1075
+branch 25 1156 1101
+branch 70 224 2032
+branch 85 2256 0
+branch 115 1913 1062
 function 1259eb46af3879e0 DynamicMethods.Clauses
-heavy
-branch 36 7 1334
+branch 36 6 1235
 function 1259eb46bea27b34 DynamicMethods.ResolverOf
-heavy
-branch 6 0 2876
+branch 6 0 2825
 function 1259eb46c3e3ab0a DynamicMethods.Compile
 function 1259eb46cf3e8aed DynamicMethods.EntryFor
-heavy
-branch 1 453 3554
-branch 11 57 3786
-branch 23 986 2857
-branch 107 2235 1280
-branch 110 1168 1123
-branch 113 1510 0
-call 101 3512
-target 3512 dc442456b2e3537e DynamicResolver.ResolveToken
-function 125e15395e918630 ThreadBlockingInfo.Pop
-function 125e15395ee9293c ThreadBlockingInfo.Push
+branch 1 466 3637
+branch 11 61 3864
+branch 23 1011 2914
+branch 107 2273 1296
+branch 110 1169 1084
+branch 113 1469 0
+call 101 3566
+target 3566 dc442456b2e3537e DynamicResolver.ResolveToken
 function 127abfb30ad116e2 AddressBinder.BindEndpointAsync
 function 127abfb32526af2d AddressBinder.g__IsLocalhost|4_0
 function 127abfb3929a1bde AddressBinder.CreateStrategy
@@ -3464,7 +3432,7 @@ function 12925e37e63e5a7c PolicyServiceCollectionExtensions.AddAuthorizationPoli
 function 1294fdbc017c489e MemberAssignment..ctor
 function 1294fdbc6b56344a MemberAssignment.ValidateAsDefinedHere
 function 1294fdbc96345604 MemberAssignment.Update
-branch 7 1 93
+branch 7 1 81
 function 12990a5618277fa6 ListWhereIterator.ToArray
 function 12990a5675fe83ba ListWhereIterator.MoveNext
 heavy
@@ -3535,10 +3503,9 @@ function 12b80c5e522b3577 IAdditionOperators.op_Addition
 heavy
 function 12b80c5e5c2b0863 int.CompareTo
 heavy
-branch 3 4917 6300
-branch 10 4523 2587
+branch 3 4915 6278
+branch 10 4490 2520
 function 12b80c5e5d5305d3 int.TryConvertFromChecked
-heavy
 function 12b80c5e5f4ef076 int.GetHashCode
 heavy
 function 12b80c5e5f4ef077 int.GetHashCode
@@ -3570,8 +3537,8 @@ function 12b80c5ea2f8c691 int.Equals
 heavy
 function 12b80c5ea76f1760 int.CreateChecked
 heavy
-branch 49 0 3982
-branch 65 3982 0
+branch 49 0 3692
+branch 65 3692 0
 function 12b80c5ea8211aea int.Parse
 heavy
 branch 1 3800 0
@@ -3599,8 +3566,8 @@ function 12b80c5ed5e89158 IComparisonOperators.op_GreaterThan
 heavy
 function 12b80c5ed947541d int.CreateTruncating
 heavy
-branch 49 822 5048
-branch 65 5048 0
+branch 49 792 5047
+branch 65 5047 0
 function 12b80c5ede087aa2 int.Parse
 heavy
 function 12b80c5ee1c1daa0 int.TryParse
@@ -3613,8 +3580,8 @@ function 12b80c5eec46e740 IUnaryNegationOperators.op_UnaryNegation
 function 12b80c5ef75ac33e int.Parse
 heavy
 function 12bf01115eee2e9d JsonParameterInfo..ctor
-branch 9 1 93
-branch 17 93 1
+branch 9 1 74
+branch 17 74 1
 function 12bf0111dd6f7856 JsonParameterInfo.get_EffectiveConverter
 heavy
 function 12d8ad4b9e8e57af ParametersArray.Get
@@ -3661,34 +3628,34 @@ function 1329a0e2c9f6d34e XHashtable.TryGetValue
 heavy
 function 135cb22c38cce055 TypeNameParserHelpers.GetFullTypeNameLength
 heavy
-branch 17 95 970
-branch 38 96 1
-branch 51 1 96
-branch 61 1 96
+branch 17 96 966
+branch 38 97 1
+branch 51 1 97
+branch 61 1 97
 function 135cb22c51fcf175 TypeNameParserHelpers.Unescape
 heavy
-branch 11 0 1066
+branch 11 0 1062
 function 135cb22c7673132b TypeNameParserHelpers.TryGetTypeNameInfo
 heavy
-branch 23 1065 0
-branch 29 0 1065
-branch 41 1065 0
-branch 78 1033 32
+branch 23 1062 0
+branch 29 0 1062
+branch 41 1062 0
+branch 78 1030 32
 branch 87 33 1
 branch 94 5 29
-branch 130 32 1033
+branch 130 32 1030
 function 135cb22c955acc74 TypeNameParserHelpers.TryStripFirstCharAndTrailingSpaces
 heavy
-branch 6 1256 253
-branch 17 189 64
+branch 6 1256 256
+branch 17 192 64
 function 135cb22cb73e3c9e TypeNameParserHelpers.TryParseNextDecorator
 heavy
-branch 15 1033 0
-branch 31 1033 0
-branch 47 1033 0
+branch 15 1030 0
+branch 31 1030 0
+branch 47 1030 0
 function 135cb22cc145c464 TypeNameParserHelpers.IsBeginningOfGenericArgs
 heavy
-branch 9 970 64
+branch 9 966 64
 branch 21 65 1
 function 135cb22cd54f9fb7 TypeNameParserHelpers.IsMaxDepthExceeded
 function 135cb22cdf50aa03 TypeNameParserHelpers.GetAssemblyNameCandidate
@@ -3696,20 +3663,17 @@ branch 11 65 1
 branch 38 65 1
 function 135cb22cf54ed43c TypeNameParserHelpers.TryDive
 function 136c4cea7e267446 JsonCamelCaseNamingPolicy.ConvertName
-branch 6 0 238
-branch 20 226 12
-branch 37 222 4
+branch 6 1 163
+branch 20 155 9
+branch 37 151 5
 function 136c4ceac2a23ed1 JsonCamelCaseNamingPolicy.FixCasing
-heavy
-branch 6 226 226
-branch 22 226 0
-branch 43 226 0
-branch 137 452 0
+branch 6 154 154
+branch 22 155 1
+branch 43 155 1
+branch 137 308 0
 function 13912f104f0784ab Resolver..ctor
-function 13946e874f0784ab ThreadPoolScheduler..ctor
 function 13946e8769449f50 ThreadPoolScheduler.UnsafeSchedule
 heavy
-function 13946e87781a9ffe ThreadPoolScheduler.Schedule
 function 139922e74f0784ab DictionaryDefaultConverter..ctor
 function 139922e7bc4512e4 DictionaryDefaultConverter.OnWriteResume
 branch 12 1 113
@@ -3728,24 +3692,22 @@ function 13cfbf3b2a70c364 JsonNodeConverterFactory.CanConvert
 function 13cfbf3b4f0784ab JsonNodeConverterFactory..ctor
 function 13d8da603f6aed70 Expression1..ctor
 function 13d8da60797f4d00 Expression1.get_ParameterCount
-heavy
 function 13d8da6087a727c9 Expression1.GetParameter
-heavy
-branch 1 0 2604
+branch 1 0 2262
 function 13e9c76f016adf29 Enumerable.OrderBy
 function 13e9c76f0293e57e Enumerable.TryGetLast
 branch 1 420 0
 branch 18 0 420
 function 13e9c76f02ceeabb Enumerable.Count
 heavy
-branch 1 10136 0
-branch 18 8256 1881
+branch 1 10138 0
+branch 18 8256 1883
 branch 35 3769 5353
 branch 53 4040 0
 branch 85 7515 493
 branch 94 0 4040
-call 21 2016
-target 999 a86d74ac0c74fa78 SZArrayHelper.get_Count
+call 21 2018
+target 1000 a86d74ac0c74fa78 SZArrayHelper.get_Count
 target 817 c1a05221351d5df0 ICollection.get_Count
 function 13e9c76f06587633 Enumerable.GroupBy
 branch 1 444 0
@@ -3846,35 +3808,34 @@ branch 29 424 0
 function 13e9c76f1efcfafd Enumerable.FirstOrDefault
 function 13e9c76f1f9f9ee3 Enumerable.TryGetFirst
 heavy
-branch 1 459 0
-branch 11 459 0
-branch 28 155 304
+branch 1 450 0
+branch 11 450 0
+branch 28 146 304
 branch 57 1621 74
 branch 76 1638 69
-branch 107 955 76
-branch 125 964 67
-branch 131 1 156
+branch 107 946 67
+branch 125 946 67
+branch 131 1 147
 call 52 1694
 target 670 f312e0c37a1c216f c__DisplayClass26_0.b__0
 function 13e9c76f21bcb8c4 Enumerable.SelectIterator
 function 13e9c76f21c79b8c Enumerable.SingleOrDefault
 function 13e9c76f270ba7b0 Enumerable.ICollectionToArray
 heavy
-branch 8 46 3982
-call 1 4028
-target 2162 a86d74ac0c74fa78 SZArrayHelper.get_Count
-call 20 3982
-target 2122 a86d74ac2f0dacbc SZArrayHelper.CopyTo
+branch 8 46 3857
+call 1 3903
+target 2051 a86d74ac0c74fa78 SZArrayHelper.get_Count
+call 20 3857
+target 2011 a86d74ac2f0dacbc SZArrayHelper.CopyTo
 function 13e9c76f2a3cf5a6 Enumerable.OrderByDescending
 function 13e9c76f2ec5728a Enumerable.Average
 heavy
 function 13e9c76f323f221f Enumerable.ToArray
 heavy
-branch 5 0 257
-branch 15 4325 15021
-branch 32 2130 2734
-call 18 16511
-target 9308 969872cbaeb1083a RangeSelectIterator.ToArray
+branch 15 4213 14928
+branch 32 2130 2609
+call 18 16402
+target 9310 969872cbaeb1083a RangeSelectIterator.ToArray
 function 13e9c76f3553053e Enumerable.Average
 heavy
 branch 1 420 0
@@ -3964,16 +3925,13 @@ call 231 1000
 target 800 21c6f4073eb5e055 Enumerator.get_Current
 call 271 1000
 target 786 21c6f407a5eded13 Enumerator.MoveNext
-function 13e9c76f56a899f9 Enumerable.Empty
-heavy
 function 13e9c76f574309e4 Enumerable.SequenceEqual
 function 13e9c76f5c1d77fe Enumerable.ToList
 heavy
-branch 1 17538 0
-branch 15 1 49
-branch 25 4929 12615
-call 28 14238
-target 8211 969872cb49a9d5fd RangeSelectIterator.ToList
+branch 1 17528 0
+branch 25 4917 12617
+call 28 14240
+target 8215 969872cb49a9d5fd RangeSelectIterator.ToList
 function 13e9c76f604c3439 Enumerable.ToDictionary
 heavy
 branch 1 420 0
@@ -3992,30 +3950,28 @@ branch 11 428 0
 branch 26 428 0
 function 13e9c76f68a881b5 Enumerable.TryGetNonEnumeratedCount
 heavy
-branch 1 9628 0
-branch 18 140 9488
+branch 1 9630 0
+branch 18 140 9490
 branch 38 141 1
 branch 65 141 1
-call 22 9488
+call 22 9490
 target 3437 a86d74ac0c74fa78 SZArrayHelper.get_Count
-target 5910 ef29291284a9d2e9 RangeIterator.get_Count
+target 5912 ef29291284a9d2e9 RangeIterator.get_Count
 function 13e9c76f69234299 Enumerable.ToHashSet
 function 13e9c76f69bc1cd0 Enumerable.Select
 heavy
-branch 1 30210 0
-branch 11 30210 0
-branch 28 5656 24565
-branch 35 25 1
+branch 1 30176 0
+branch 11 30176 0
+branch 28 5656 24531
 branch 100 1724 8456
 branch 127 1960 6496
 branch 132 1736 4760
 branch 159 0 1960
-call 86 24788
-target 22330 ef292912fe75b40f RangeIterator.Select
+call 86 24754
+target 22334 ef292912fe75b40f RangeIterator.Select
 function 13e9c76f6a7f140c Enumerable.Cast
 branch 8 2 420
 function 13e9c76f6e3e580f Enumerable.Join
-heavy
 branch 1 420 0
 branch 11 420 0
 branch 20 420 0
@@ -4039,9 +3995,9 @@ call 48 420
 target 420 b5b1d0674cfe3afd OrderedIterator.Take
 function 13e9c76f822df076 Enumerable.FillIncrementing
 heavy
-branch 53 378 651
+branch 53 376 651
 branch 149 839 164
-branch 199 907 234
+branch 199 899 232
 function 13e9c76f885b5604 Enumerable.Average
 heavy
 branch 1 420 0
@@ -4077,13 +4033,12 @@ function 13e9c76f912de009 Enumerable.IntersectIterator
 function 13e9c76f913a2bcb Enumerable.Max
 heavy
 function 13e9c76f9192240f Enumerable.Contains
-branch 8 316 316
-branch 33 316 0
-branch 44 316 0
+branch 8 292 316
+branch 33 292 0
+branch 44 292 0
 function 13e9c76f9215e4b1 Enumerable.OfType
-heavy
-branch 1 1817 0
-branch 24 1817 0
+branch 1 1738 0
+branch 24 1738 0
 function 13e9c76f94713014 Enumerable.Any
 heavy
 branch 1 9498 0
@@ -4093,7 +4048,7 @@ branch 59 5332 1321
 branch 87 2100 0
 branch 117 0 2100
 call 21 1426
-target 1070 a86d74ac0c74fa78 SZArrayHelper.get_Count
+target 1071 a86d74ac0c74fa78 SZArrayHelper.get_Count
 function 13e9c76f9680b6d0 Enumerable.Sum
 heavy
 branch 1 2260 0
@@ -4111,23 +4066,19 @@ target 1000 90d9937f41d51cf3 PartialArrayEnumerator.Dispose
 function 13e9c76f98e3c105 Enumerable.Except
 function 13e9c76f9a51dab2 Enumerable.ContainsIterate
 heavy
-branch 1 12 316
+branch 1 12 292
 branch 48 1000 0
 branch 60 972 29
 branch 65 1 105
-branch 107 116 116
-branch 119 232 108
-branch 124 0 224
-call 84 224
-target 212 4a6408b36cf56de7 IEnumerable.GetEnumerator
-call 93 232
-target 228 0fe2f2973eb5e055 Enumerator.get_Current
-call 102 232
-target 228 913b69c488efa1cf ObjectEqualityComparer.Equals
-call 114 340
-target 328 0fe2f297d3a0929d Enumerator.MoveNext
-call 127 224
-target 212 0fe2f29741d51cf2 Enumerator.Dispose
+branch 107 104 104
+branch 119 208 96
+branch 124 0 200
+call 93 208
+target 204 0fe2f2973eb5e055 Enumerator.get_Current
+call 102 208
+target 204 913b69c488efa1cf ObjectEqualityComparer.Equals
+call 114 304
+target 292 0fe2f297d3a0929d Enumerator.MoveNext
 function 13e9c76f9a8026ea Enumerable.Min
 heavy
 branch 1 420 0
@@ -4142,8 +4093,8 @@ call 197 1000
 target 786 21c6f407a5eded13 Enumerator.MoveNext
 function 13e9c76f9cdcf986 Enumerable.TryGetSpan
 heavy
-branch 23 2686 1755
-branch 65 2213 1047
+branch 23 2677 1743
+branch 65 2204 1047
 function 13e9c76fa0f1a499 Enumerable.Any
 heavy
 branch 1 1536 0
@@ -4172,23 +4123,20 @@ heavy
 branch 1 1000 0
 branch 18 0 1000
 branch 27 1000 0
-function 13e9c76fa917f7d4 Enumerable..cctor
 function 13e9c76fa9e1fb07 Enumerable.OrderBy
 function 13e9c76faa7c771c Enumerable.MaxBy
 function 13e9c76facb35200 Enumerable.Where
 heavy
-branch 1 3140 0
-branch 11 3140 0
-branch 28 2492 648
-branch 43 35 1
-branch 71 1830 662
-branch 75 662 0
-branch 99 1324 506
-call 32 648
+branch 1 3014 0
+branch 11 3014 0
+branch 28 2370 644
+branch 71 1724 646
+branch 75 646 0
+branch 99 1218 506
+call 32 644
 target 628 5dcb8ae07f869285 Iterator.Where
 function 13e9c76fad33b9bb Enumerable.ToDictionary
 function 13e9c76fafd1f7ea Enumerable.TryGetLastNonIterator
-heavy
 branch 8 140 280
 branch 19 0 280
 branch 47 1 141
@@ -4206,9 +4154,9 @@ function 13e9c76fbea6f5d3 Enumerable.Repeat
 branch 2 420 0
 branch 11 420 0
 function 13e9c76fbee76b5d Enumerable.Concat
-branch 1 632 0
-branch 10 632 0
-branch 25 598 34
+branch 1 630 0
+branch 10 630 0
+branch 25 598 32
 branch 35 598 0
 branch 47 4 594
 function 13e9c76fc3090ee1 Enumerable.SkipWhileIterator
@@ -4217,9 +4165,8 @@ heavy
 branch 1 3260 0
 function 13e9c76fc53cd963 Enumerable.TryGetFirst
 heavy
-branch 1 8992 0
-branch 15 0 507
-branch 25 6303 2692
+branch 1 8954 0
+branch 25 6264 2692
 function 13e9c76fccf9eb2a Enumerable.SelectMany
 branch 1 420 0
 branch 11 420 0
@@ -4236,7 +4183,7 @@ branch 26 420 0
 function 13e9c76fd466cac8 Enumerable.SelectManyIterator
 function 13e9c76fd5ade2be Enumerable.IsEmptyArray
 heavy
-branch 8 2398 356
+branch 8 2398 354
 function 13e9c76fd6a62bad Enumerable.Union
 branch 1 420 0
 branch 10 420 0
@@ -4246,7 +4193,6 @@ branch 1 420 0
 branch 16 420 0
 branch 26 420 0
 branch 51 420 0
-function 13e9c76fdb30eebd Enumerable.get_IsSizeOptimized
 function 13e9c76fdc353ddb Enumerable.All
 heavy
 branch 1 428 0
@@ -4266,27 +4212,27 @@ branch 1 430 0
 branch 16 426 4
 function 13e9c76fdfc39956 Enumerable.EnumerableChunkIterator
 function 13e9c76fe01e109c Enumerable.Append
-branch 1 420 0
-branch 18 0 420
+branch 1 422 0
+branch 18 0 422
 function 13e9c76fe12b791f Enumerable.ToDictionary
 heavy
-branch 1 9208 0
-branch 11 9208 0
-branch 21 9208 0
-branch 37 0 9208
-branch 40 5918 3297
-branch 57 8152 0
-branch 82 8152 0
+branch 1 9210 0
+branch 11 9210 0
+branch 21 9210 0
+branch 37 0 9210
+branch 40 5920 3297
+branch 57 8154 0
+branch 82 8154 0
 branch 160 6052 4120
-branch 166 0 8152
-call 113 8152
-target 8144 5dcb8ae055be1411 IEnumerable.GetEnumerator
-call 124 9010
-target 9002 5dcb8ae03eb5e054 Iterator.get_Current
+branch 166 0 8154
+call 113 8154
+target 8146 5dcb8ae055be1411 IEnumerable.GetEnumerator
+call 124 9014
+target 9006 5dcb8ae03eb5e054 Iterator.get_Current
 call 155 10164
 target 10148 ef292912ef8eade6 RangeIterator.MoveNext
-call 170 8152
-target 8144 ef292912b84333f4 RangeIterator.Dispose
+call 170 8154
+target 8146 ef292912b84333f4 RangeIterator.Dispose
 function 13e9c76fe39621b8 Enumerable.Range
 heavy
 branch 11 0 13000
@@ -4344,31 +4290,27 @@ function 13e9c76ff605a8bb Enumerable.SpeedOptimizedSkipIterator
 branch 8 280 140
 function 13e9c76ff6f556b3 Enumerable.Contains
 function 13e9c76ffac64acd Enumerable.TryGetSingle
-branch 1 93 1
-branch 11 93 1
-branch 28 1 93
-branch 55 1 93
-branch 101 1 93
-branch 120 93 1
+branch 1 81 1
+branch 11 81 1
+branch 28 1 81
+branch 55 1 81
+branch 101 1 81
+branch 120 81 1
 function 13f58da24f0784ab FormDataConverter..ctor
 function 13ff037d56d4299e FileConfigurationExtensions.SetFileProvider
 function 13ff037d7792b540 FileConfigurationExtensions.GetFileProvider
 function 13ff037d9403ec8b FileConfigurationExtensions.GetFileLoadExceptionHandler
-function 1432bf354f0784ab c..ctor
 function 1432bf355400fc06 c.b__8_0
 function 1432bf357b486984 c.b__2_0
 function 1432bf357fa3d61b c.b__8_3
 function 1432bf359fc4df3e c.b__8_2
-function 1432bf35cca4baa3 c..cctor
 function 1432bf35f8d2cc84 c.b__8_1
 function 1435005f638dab71 ControllerActivatorProvider..ctor
 function 1435005fc41bc75d ControllerActivatorProvider.CreateAsyncReleaser
 function 1435005fcfc74af4 ControllerActivatorProvider.CreateActivator
-function 143b5a924f0784ab c..ctor
-function 143b5a92cca4baa3 c..cctor
 function 14524e0037f4ba73 ConstantCheck.IsNull
-branch 10 67 67
-branch 15 1 67
+branch 10 65 65
+branch 15 1 65
 function 1456472169f7ede4 RuntimeEventInfo..ctor
 function 1456472191771964 RuntimeEventInfo.get_Name
 function 14564721bb265c46 RuntimeEventInfo.get_DeclaringType
@@ -4380,11 +4322,11 @@ heavy
 branch 8 0 1000
 branch 38 0 1000
 call 3 1000
-target 994 4f242f5007b39aac Http1ContentLengthMessageBody.TryReadInternal
+target 993 4f242f5007b39aac Http1ContentLengthMessageBody.TryReadInternal
 function 148363bbca7d6222 Http1MessageBody.ReadAsync
 heavy
 call 8 1000
-target 987 4f242f506ab5487b Http1ContentLengthMessageBody.ReadAsyncInternal
+target 988 4f242f506ab5487b Http1ContentLengthMessageBody.ReadAsyncInternal
 function 148363bbf35384ca Http1MessageBody..ctor
 heavy
 function 148363bbf5223851 Http1MessageBody.For
@@ -4426,10 +4368,8 @@ branch 64 0 1000
 call 12 1000
 target 1000 924282c997908704 DefaultHttpRequest.get_ContentType
 function 14b34f6b2cb730f5 HttpRequestJsonExtensions.ReadFromJsonAsync
-heavy
 function 14b34f6bc035f687 HttpRequestJsonExtensions..cctor
 function 14b34f6bc57a4441 HttpRequestJsonExtensions.HasJsonContentType
-heavy
 function 14b34f6bdebb48bb HttpRequestJsonExtensions.GetEncodingFromCharset
 heavy
 branch 13 0 1000
@@ -4437,10 +4377,8 @@ function 14c0d68f4f0784ab PrimitiveMapping..ctor
 function 14c0d68fa088626b PrimitiveMapping.set_IsList
 function 14d06b0e488f250e ContingentProperties..ctor
 function 14d06b0e62c8b0a5 ContingentProperties.UnregisterCancellationCallback
-heavy
 branch 6 584 0
 function 14d06b0e71dc9cf9 ContingentProperties.SetCompleted
-heavy
 branch 10 584 0
 function 14d2b55318ab476c ResettableIterator..ctor
 function 14d2b553cb4cd9a1 ResettableIterator.ResetCount
@@ -4485,7 +4423,7 @@ branch 108 0 2028
 branch 192 4000 0
 function 152a5552bf70fdc8 ReadOnlyMemory..ctor
 heavy
-branch 1 1048 0
+branch 1 1047 0
 function 152a5552c5177e30 ReadOnlyMemory.op_Implicit
 heavy
 function 152a5552dd5e1c28 ReadOnlyMemory.Slice
@@ -4518,8 +4456,8 @@ branch 7 31112 0
 function 157188f465e6a5ee JsonConverter.TryReadAsObject
 heavy
 function 157188f47c10c154 JsonConverter..ctor
-branch 49 318 28
-branch 72 178 140
+branch 49 296 28
+branch 72 156 140
 function 157188f48be7bb9c JsonConverter.TryWrite
 heavy
 branch 12 46516 0
@@ -4543,7 +4481,7 @@ branch 462 14320 0
 call 352 1112
 target 1112 157188f4b47cbd00 JsonConverter.TryWriteAsObject
 call 433 14404
-target 7370 02d5c05936410055 ObjectDefaultConverter.OnTryWrite
+target 7371 02d5c05936410055 ObjectDefaultConverter.OnTryWrite
 function 157188f49aedc184 JsonConverter.CreateJsonTypeInfo
 function 157188f4ab4c1b23 JsonConverter.get_HandleNull
 function 157188f4b47cbd00 JsonConverter.TryWriteAsObject
@@ -4573,7 +4511,7 @@ branch 397 2622 10063
 branch 400 0 11074
 branch 408 3074 8000
 call 158 4000
-target 2000 c5d21140ffba647f StringConverter.Read
+target 2001 c5d21140ffba647f StringConverter.Read
 call 332 1000
 target 1000 3e980de683d3926c DefaultObjectConverter.OnTryRead
 function 157188f4fccd471f JsonConverter.get_Type
@@ -4608,11 +4546,10 @@ function 159f5ba20e0bc012 GenericWebHostService.StopAsync
 function 159f5ba239346c9f GenericWebHostService..ctor
 function 159f5ba250c3a13f GenericWebHostService.StartAsync
 function 15a5c08d3b04e365 TrackedCachingContexts.TryGetContext
-heavy
 branch 18 1946 56
-branch 28 68 1
+branch 28 65 1
 branch 33 1968 33
-branch 47 67 2
+branch 47 65 1
 branch 81 1970 32
 function 15a5c08ddae502c7 TrackedCachingContexts.GetOrCreate
 function 15aac84e4a66c4da JsonNodeConverter.Create
@@ -4648,7 +4585,20 @@ function 15d6faf24f0784ab c__DisplayClass324_5..ctor
 function 15ff09017c32e5a5 HttpGetAttribute..ctor
 function 15ff0901c035f687 HttpGetAttribute..cctor
 function 162236e483a47b7b JsonTypeInfoResolver.IsCompatibleWithOptions
+function 1624b6b1036b5c30 EventListener.get_EventListenersLock
+branch 5 504 26
+function 1624b6b1b208077e EventListener.AddEventSource
+branch 33 127 1
+branch 94 1 127
+branch 160 1 127
+branch 165 1 127
+function 1624b6b1f2108b06 EventListener.DisposeOnShutdown
+branch 49 1 127
+branch 66 127 27
+branch 85 1 27
+branch 123 127 27
 function 16266d504ceaf241 c.b__16_0
+branch 10 153 1
 function 165f12ae4f0784ab FileConverter..ctor
 function 16791db71f1ad9bb Validator.GetPropertyValues
 heavy
@@ -4717,9 +4667,9 @@ function 168191bb89cb083a RuntimeFieldInfo..ctor
 function 168191bb8ba82e78 RuntimeFieldInfo.get_MemberType
 heavy
 function 168191bbb8b6f808 RuntimeFieldInfo.GetCustomAttributes
-branch 24 524 0
-call 12 524
-target 524 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+branch 24 453 0
+call 12 453
+target 453 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function 168191bbbf0f5145 RuntimeFieldInfo.IsDefined
 heavy
 branch 24 1000 0
@@ -4727,7 +4677,7 @@ call 12 1000
 target 1000 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function 168191bbfa02da14 RuntimeFieldInfo.get_DeclaringType
 heavy
-branch 11 0 1809
+branch 11 0 1815
 function 16947be90135641b CancellationTokenSource.Cancel
 function 16947be9015e9b12 CancellationTokenSource.get_IsCancellationCompleted
 function 16947be90bba5e66 CancellationTokenSource.Invoke
@@ -4742,12 +4692,12 @@ branch 7 1002 0
 function 16947be94f0784ab CancellationTokenSource..ctor
 heavy
 function 16947be95757a1f2 CancellationTokenSource.TransitionToCancellationRequested
-branch 6 1 103
-branch 21 1 103
-branch 33 103 1
-branch 59 1 103
+branch 6 1 99
+branch 21 1 99
+branch 33 99 1
+branch 59 1 99
 function 16947be958514d6d CancellationTokenSource.NotifyCancellation
-branch 6 1 103
+branch 6 1 99
 function 16947be95a61f8fd CancellationTokenSource.Dispose
 heavy
 branch 1 0 2004
@@ -4755,18 +4705,18 @@ branch 9 0 2004
 branch 21 1006 1000
 branch 53 2004 0
 call 33 1004
-target 1004 c268b149e1cf19ae TimerQueueTimer.Dispose
+target 1005 c268b149e1cf19ae TimerQueueTimer.Dispose
 function 16947be96f1f520f CancellationTokenSource.Register
 heavy
 branch 6 0 2062
 branch 17 2062 0
-branch 42 1573 491
-branch 65 0 1573
-branch 81 507 1557
+branch 42 1620 444
+branch 65 0 1259
+branch 81 460 1604
 branch 100 0 2000
-branch 197 1009 992
-branch 221 1557 507
-branch 312 1571 25
+branch 197 1146 855
+branch 221 1604 460
+branch 312 1257 23
 branch 348 2062 0
 function 16947be970775ef4 CancellationTokenSource.get_IsCancellationRequested
 heavy
@@ -4792,13 +4742,13 @@ branch 25 0 1002
 branch 57 1002 0
 branch 70 0 1002
 call 91 1002
-target 1002 c268b149680b47f3 TimerQueueTimer.Change
+target 1001 c268b149680b47f3 TimerQueueTimer.Change
 function 16947be9bfc3eb42 CancellationTokenSource.ThrowIfDisposed
 heavy
 branch 6 2106 0
 function 16947be9c1af68fc CancellationTokenSource.ExecuteCallbackHandlers
-branch 14 29 75
-branch 59 17 29
+branch 14 29 71
+branch 59 13 29
 branch 276 29 1
 function 16947be9e53802a5 CancellationTokenSource.get_Token
 heavy
@@ -4845,7 +4795,7 @@ heavy
 function 170401128805389a StringSegment.IndexOf
 function 170401128898a839 StringSegment.IsNullOrEmpty
 heavy
-branch 9 131 870
+branch 9 130 871
 branch 18 1000 0
 function 17040112a7db2d9b StringSegment.get_Value
 heavy
@@ -4932,6 +4882,17 @@ heavy
 branch 12 1000 0
 function 17b11f924f0784ab RunnerFactory..ctor
 function 17b11f92a04a2a45 RunnerFactory.CreateInstance
+function 17cffe5042a0f395 EventSourceInitHelper.TryGetPreregisteredEtwProvider
+branch 35 1 127
+function 17cffe5065c81fbf EventSourceInitHelper..cctor
+function 17cffe50abf3e3d2 EventSourceInitHelper.TryGetPreregisteredEventPipeProvider
+branch 35 1 127
+function 17cffe50b25f2c5b EventSourceInitHelper.PreregisterEventProviders
+branch 58 1 27
+branch 116 1 27
+function 17ec4512736c23ef Globalization.BeforeBinding
+branch 7 178 218
+branch 20 170 48
 function 180055495b9fc3b2 FormMetadataContext..ctor
 function 180b09c20d5de91b MetadataToken.get_IsProperty
 heavy
@@ -4956,7 +4917,6 @@ heavy
 function 180b09c2c5177e30 MetadataToken.op_Implicit
 heavy
 function 180b09c2c856a87d MetadataToken.IsNullToken
-heavy
 function 180b09c2ce0b121a MetadataToken.get_IsMethodDef
 heavy
 function 180b09c2e610233c MetadataToken.get_IsTypeDef
@@ -4968,9 +4928,9 @@ function 182041301a2a34e1 c__DisplayClass0_0.b__0
 function 182041304f0784ab c__DisplayClass0_0..ctor
 function 1863fc3fac927e67 c.b__48_0
 heavy
-branch 8 0 2714
-call 11 2714
-target 2361 7b3cead5238cfe9a AsyncStateMachineBox.MoveNext
+branch 8 0 2716
+call 11 2716
+target 2364 7b3cead5238cfe9a AsyncStateMachineBox.MoveNext
 function 18674701252c0fce SymWithType.Set
 branch 1 75 63
 function 186747013f6aed70 SymWithType..ctor
@@ -4991,16 +4951,12 @@ function 1869ec1054fd62c9 IcuLocaleData.get_CultureNames
 function 1869ec105aaa2d75 IcuLocaleData.get_NameIndexToNumericData
 function 1869ec10a18f7c31 IcuLocaleData.GetCultureName
 function 1888e52f49b20145 ConstantExpression..ctor
-heavy
 function 1888e52f5e1fcaf6 ConstantExpression.get_Type
-heavy
-branch 6 1780 122
+branch 6 1730 109
 function 1888e52fc075e941 ConstantExpression.get_NodeType
-heavy
 function 1888e52fdde72012 ConstantExpression.Accept
-heavy
-call 2 1270
-target 907 c264e87e7cccadbd VariableBinder.VisitConstant
+call 2 1249
+target 888 c264e87e7cccadbd VariableBinder.VisitConstant
 function 189d6a163f6aed70 ConsoleColors..ctor
 function 18ab60fc0cc915e8 ImmutableList.get_IsEmpty
 heavy
@@ -5035,17 +4991,16 @@ branch 2 0 7680
 function 18af312a33796ce9 EnumComparer.Compare
 heavy
 function 18ba0612515ea60c CustomAttributeTypedArgument.EncodedValueToRawValue
-branch 3 1 1 1 177 1 1 1 1 1 1 1 1 1
+branch 3 1 1 1 148 1 1 1 1 1 1 1 1 1
 function 18ba06128c50c302 CustomAttributeTypedArgument.CustomAttributeEncodingToType
-branch 3 1 181
-branch 8 1 1 1 181 1 1 1 1 1 1 1 1 1 1
+branch 3 1 152
+branch 8 1 1 1 152 1 1 1 1 1 1 1 1 1 1
 function 18ba0612b4da4942 CustomAttributeTypedArgument..ctor
-heavy
-branch 13 420 0
-branch 30 420 0
-branch 81 180 240
-branch 115 181 1
-branch 173 177 5
+branch 13 391 0
+branch 30 391 0
+branch 81 151 240
+branch 115 152 1
+branch 173 148 5
 function 18caa75449b20145 SingleItemReadOnlyList..ctor
 function 18cfdfc348eda9ff Normalization.TryNormalize
 branch 18 151 1
@@ -5070,22 +5025,21 @@ function 195067f2b99a490a BinderTypeModelBinderProvider.GetBinder
 function 195917ad4fbc0fdc ActionExecutingContext.get_Result
 heavy
 function 195917ad8fd8cfeb ActionExecutingContext..ctor
-heavy
 function 195e907d4f96a0b9 Vector128.get_Item
 function 195e907d55c51e71 ISimdVector.LastIndexOfWhereAllBitsSet
 function 195e907da0506415 Vector128.Equals
 heavy
 function 19634a5d0efc095b Ordinal.EqualsIgnoreCase_Scalar
 heavy
-branch 70 13 4106
-branch 82 2893 1228
-branch 98 2471 3435
-branch 107 1669 3508
-branch 155 7 5054
-branch 165 2804 2260
-branch 180 2845 1703
-branch 207 2 3332
-branch 212 20 3313
+branch 70 13 4086
+branch 82 2861 1240
+branch 98 2483 3460
+branch 107 1666 3523
+branch 155 7 5050
+branch 165 2798 2262
+branch 180 2815 1699
+branch 207 2 3328
+branch 212 20 3309
 branch 227 106 9
 branch 248 57 21
 branch 257 5 17
@@ -5100,14 +5054,14 @@ branch 59 502 506
 branch 90 143 866
 function 19634a5d877aedc7 Ordinal.EqualsIgnoreCase_Vector
 heavy
-branch 124 18 4833
-branch 180 2281 2573
-branch 254 3535 1299
-branch 271 7 2250
+branch 124 18 4821
+branch 180 2279 2563
+branch 254 3532 1290
+branch 271 6 2250
 branch 292 12 3010
-branch 299 943 2072
-branch 377 0 2195
-branch 433 2195 0
+branch 299 941 2074
+branch 377 0 2194
+branch 433 2194 0
 branch 536 1 46
 branch 545 1 46
 function 19634a5d9d196afd Ordinal.CompareStringIgnoreCaseNonAscii
@@ -5124,8 +5078,8 @@ branch 124 2010 5
 branch 127 26 1002
 function 19634a5dcc530e68 Ordinal.EqualsIgnoreCase
 heavy
-branch 13 1286 4992
-branch 61 2579 435
+branch 13 1286 5006
+branch 61 2582 432
 function 19634a5ddbb03ca4 Ordinal.IndexOfOrdinalIgnoreCase
 heavy
 branch 7 2002 0
@@ -5161,25 +5115,21 @@ branch 12 1028 0
 branch 35 1028 0
 branch 44 514 514
 function 196448f94b126c94 ClientErrorResultFilter.OnResultExecuted
-heavy
 function 196448f9a9381e1c ClientErrorResultFilter..ctor
 function 196448f9ee4076dc ClientErrorResultFilter.OnResultExecuting
 heavy
-branch 24 47 954
+branch 24 48 953
 branch 58 113 1
 branch 76 113 1
 call 12 1000
-target 1000 1a4d8a554fbc0fdc ResultExecutingContext.get_Result
+target 1001 1a4d8a554fbc0fdc ResultExecutingContext.get_Result
 function 1977c1764f0784ab c__DisplayClass6_1..ctor
 function 1977c176a7d64a6b c__DisplayClass6_1.b__1
-function 197f0a754f0784ab c..ctor
-function 197f0a75cca4baa3 c..cctor
 function 197f0a75d20c908d c.b__2_0
 function 198ea25718ab476c UInt16Converter..ctor
 function 199546e0112f6827 CodeIdentifier.CheckValidIdentifier
 branch 6 55 1
 function 199546e0175fb701 CodeIdentifier.MakeValid
-heavy
 branch 56 4 320
 branch 65 276 44
 branch 73 45 1
@@ -5215,7 +5165,6 @@ function 19abb3ad22fea38f ICollection.Add
 function 19abb3ad2a571b8b ServiceCollection..ctor
 function 19abb3ad45745c7a ServiceCollection.GetEnumerator
 function 19abb3ad4f96a0b9 ServiceCollection.get_Item
-heavy
 function 19abb3ad593896fb ServiceCollection.CheckReadOnly
 branch 6 546 0
 function 19abb3ad5bbdfe87 ServiceCollection.CopyTo
@@ -5360,21 +5309,17 @@ heavy
 function 1a2faf4549b20145 OperandQuery..ctor
 function 1a2faf45a797dbfb OperandQuery.Clone
 function 1a36b881cb023a81 ActionExecutingContextSealed..ctor
-heavy
 function 1a4d8a5534cb309e ResultExecutingContext.set_Result
 heavy
 function 1a4d8a554fbc0fdc ResultExecutingContext.get_Result
 heavy
 function 1a4d8a55f0163dd3 ResultExecutingContext..ctor
-heavy
 call 10 1000
 target 1000 1a4d8a5534cb309e ResultExecutingContext.set_Result
 function 1a4db0af2172935d DateTimeParseData.get_OffsetNegative
 heavy
 function 1a4f9ffe89cb083a TypeModel..ctor
 function 1a6333593f6aed70 DuplexPipePair..ctor
-function 1a9c46c64f0784ab c..ctor
-function 1a9c46c6cca4baa3 c..cctor
 function 1a9d27114f0784ab c__DisplayClass6_1..ctor
 function 1a9d2711bf9c0206 c__DisplayClass6_1.b__4
 function 1ac2bd4748e2f383 FileInfo.get_Name
@@ -5391,15 +5336,14 @@ function 1ac3483f3f5f1094 Log.ExecutingControllerFactory
 heavy
 branch 7 0 1000
 call 2 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1001 a9768705be0bea6c ILogger.IsEnabled
 function 1ac3483f4d52d5d8 Log.ExecutedControllerFactory
 heavy
 branch 7 0 1000
 call 2 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1001 a9768705be0bea6c ILogger.IsEnabled
 function 1ac66e8eeb66ba81 GenericFieldInfo..ctor
 function 1acf294a250f3a92 Heartbeat..ctor
-function 1acf294a87bf3caa Heartbeat..cctor
 function 1acf294a89696276 Heartbeat.Dispose
 function 1acf294a9114bbdc Heartbeat.Start
 function 1acf294a9241fe9f Heartbeat.TimerLoop
@@ -5542,74 +5486,67 @@ function 1b1157c2fe9d8ebe ZLibNative.CreateZLibStreamForDeflate
 function 1b257416416d82b4 SocketAwaitableEventArgs..ctor
 function 1b2574168cc85469 SocketAwaitableEventArgs.OnCompleted
 heavy
-branch 25 1000 1
+branch 25 1000 0
 function 1b257416a94b51fd SocketAwaitableEventArgs.GetStatus
 heavy
 branch 13 1000 0
 function 1b257416b330a3fe SocketAwaitableEventArgs.OnCompleted
 heavy
-branch 10 1000 1
+branch 10 1000 0
 call 68 1000
 target 1000 2ce3c31d4758ca8f InlineScheduler.Schedule
 function 1b257416e4894e75 SocketAwaitableEventArgs.GetResult
 heavy
 branch 15 1000 0
-function 1b257416e7067814 SocketAwaitableEventArgs..cctor
 function 1b2e0dc031ed3b80 LowLevelLifoSemaphore.Release
-heavy
-branch 68 1560 254
-branch 72 256 0
-branch 110 24 1790
-branch 114 1560 254
+branch 68 364 140
+branch 72 141 1
+branch 110 1 503
+branch 114 363 140
 function 1b2e0dc05bb76c69 LowLevelLifoSemaphore.Create
 function 1b2e0dc071430db8 LowLevelLifoSemaphore.Wait
 heavy
-branch 1 1830 4
-branch 35 1712 124
-branch 47 0 1791
-branch 51 4 1787
-branch 65 0 1787
-branch 112 13 1823
-branch 121 1710 125
-branch 139 1786 4
-branch 150 1786 0
-branch 173 0 1786
-branch 256 0 1522
-branch 271 151 3412
-branch 275 3552 15
-branch 306 272 0
-branch 353 0 272
-branch 362 0 272
+branch 1 519 5
+branch 35 474 50
+branch 47 0 474
+branch 51 4 470
+branch 65 0 470
+branch 112 0 524
+branch 121 474 50
+branch 139 470 4
+branch 150 470 0
+branch 173 0 470
+branch 256 0 314
+branch 271 74 2604
+branch 275 2674 12
+branch 306 149 1
+branch 353 1 149
+branch 362 1 149
 function 1b2e0dc07c984879 LowLevelLifoSemaphore.WaitNative
 function 1b2e0dc08d340eae LowLevelLifoSemaphore.ReleaseCore
 function 1b2e0dc08d84f9d6 LowLevelLifoSemaphore..ctor
 function 1b2e0dc0996258a0 LowLevelLifoSemaphore.WaitCore
 function 1b2e0dc0b23e9d52 LowLevelLifoSemaphore.WaitForSignal
-heavy
-branch 13 281 0
-branch 25 0 281
-branch 34 256 0
-branch 56 256 0
-branch 88 5 251
-branch 111 0 256
-branch 148 0 256
-branch 157 5 251
-call 6 276
-target 276 16266d504ceaf241 c.b__16_0
+branch 13 154 1
+branch 25 1 154
+branch 34 141 1
+branch 56 141 1
+branch 88 2 140
+branch 111 1 141
+branch 148 1 141
+branch 157 2 140
 function 1b2e0dc0f75f64e0 LowLevelLifoSemaphore.g____PInvoke|3_0
-function 1b3888ef49b20145 HttpHeaderParser..ctor
 function 1b3888ef63f6ac88 HttpHeaderParser.TryParseValues
 heavy
 branch 6 1000 0
 branch 109 0 1000
 branch 112 1000 0
 call 104 1000
-target 1000 d477cf079763b4b4 StringValues.get_Count
+target 1002 d477cf079763b4b4 StringValues.get_Count
 function 1b3888efbb9742dd HttpHeaderParser.ParseValue
 function 1b3888efcc05591f HttpHeaderParser.TryParseValues
-heavy
 call 4 1000
-target 1000 1b3888ef63f6ac88 HttpHeaderParser.TryParseValues
+target 1001 1b3888ef63f6ac88 HttpHeaderParser.TryParseValues
 function 1b3dd6327c031d90 ChangeTrackerDisposable.Dispose
 function 1b3dd632eb66ba81 ChangeTrackerDisposable..ctor
 function 1b5c0cda2ee68600 ExprCall.set_NullableCallLiftKind
@@ -5618,8 +5555,8 @@ function 1b5c0cdae971c415 ExprCall.GetSymWithType
 function 1b5c0cdaf0be1273 ExprCall.set_PredefinedMethod
 function 1b5c0cdaf1abeff4 ExprCall..ctor
 function 1b5cabf56d745777 InstanceMethodCallExpression2.GetArgument
-branch 1 37 37
-branch 5 37 1
+branch 1 34 34
+branch 5 34 1
 function 1b5cabf5f0163dd3 InstanceMethodCallExpression2..ctor
 function 1b5cabf5f2bec800 InstanceMethodCallExpression2.get_ArgumentCount
 function 1b7bfa945c7c0a25 ConstantCallSite..ctor
@@ -5682,7 +5619,7 @@ heavy
 branch 21 0 1000
 function 1bae360e56352636 HttpRequestHeaders.TryGetValueFast
 heavy
-branch 17 0 0 0 0 0 250 0 0 250 251 0 0 0 0 0 0 0 250 0 0 0 0 0 0 0 0 0 0 0 0
+branch 17 0 0 0 0 0 250 0 0 251 251 0 0 0 0 0 0 0 250 0 0 0 0 0 0 0 0 0 0 0 0
 branch 1300 1000 0
 branch 1341 1000 0
 branch 1385 0 1000
@@ -5707,7 +5644,7 @@ function 1bae360e66ff05d6 HttpRequestHeaders.ReadUnalignedLittleEndian_ulong
 heavy
 function 1bae360e69e455ce IHeaderDictionary.get_ContentType
 heavy
-branch 25 273 728
+branch 25 272 729
 function 1bae360e8c65d2db IHeaderDictionary.get_AcceptCharset
 heavy
 branch 25 1000 0
@@ -5745,7 +5682,7 @@ branch 3316 0 1000
 branch 3332 1000 0
 branch 3357 0 1000
 branch 4957 0 1000
-branch 4970 75 926
+branch 4970 74 927
 branch 4993 0 1000
 branch 5023 0 1000
 branch 5033 0 1000
@@ -5753,72 +5690,66 @@ branch 5074 0 1000
 function 1bae360efe7a3892 HttpRequestHeaders.get_HasTransferEncoding
 heavy
 function 1bb1de490c82a14d RuntimeParameterInfo.get_HasDefaultValue
-branch 6 0 220
-branch 14 53 167
+branch 6 1 186
+branch 14 53 134
 function 1bb1de490d2aa445 RuntimeParameterInfo.GetRequiredCustomModifiers
 branch 6 1 45
 function 1bb1de4915b38182 RuntimeParameterInfo.GetCustomAttributes
-heavy
-branch 24 954 0
-branch 53 954 0
-call 12 954
-target 954 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+branch 24 939 0
+branch 53 939 0
+call 12 939
+target 939 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function 1bb1de492a80d923 RuntimeParameterInfo.GetCustomAttributesData
 function 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 heavy
-branch 12 3727 1002
-branch 21 2292 6
+branch 12 3720 1025
+branch 21 2304 6
 function 1bb1de4941f0f95e RuntimeParameterInfo.get_DefaultValue
 function 1bb1de4947a1205c RuntimeParameterInfo.get_Name
 heavy
-branch 8 1276 327
-branch 21 0 348
+branch 8 1275 328
+branch 21 0 349
 function 1bb1de49488027c6 RuntimeParameterInfo.GetOptionalCustomModifiers
 branch 6 1 41
 function 1bb1de494acd17e0 RuntimeParameterInfo.IsDefined
 function 1bb1de4954d0153a RuntimeParameterInfo.GetDefaultValueFromCustomAttributes
-branch 20 48 1
-branch 56 48 1
+branch 20 47 1
+branch 56 47 1
 function 1bb1de4979df64c0 RuntimeParameterInfo.GetCustomAttributes
-heavy
 branch 11 1212 0
 function 1bb1de4980becb4d RuntimeParameterInfo.TryGetDefaultValueInternal
-branch 6 83 60
-branch 19 60 1
-branch 81 13 48
-branch 85 1 48
-branch 109 1 48
+branch 6 64 59
+branch 19 59 1
+branch 81 13 47
+branch 85 1 47
+branch 109 1 47
 function 1bb1de4983c795b6 RuntimeParameterInfo.GetRuntimeModule
-heavy
-branch 43 1403 1392
+branch 43 1433 1362
 branch 59 0 1722
 function 1bb1de498abf8a7e RuntimeParameterInfo.GetParameters
-heavy
 function 1bb1de49955cb7fe RuntimeParameterInfo.GetParameters
-heavy
-branch 14 69 2894
-branch 17 750 2189
-branch 51 12 2951
-branch 96 2952 0
-branch 146 3989 8
-branch 189 6 3990
-branch 194 85 3907
-branch 199 3940 0
-branch 240 3110 1921
-branch 244 2894 69
-branch 248 5 81
-branch 280 99 2840
-branch 291 3857 15
-branch 329 2997 1850
+branch 14 68 2927
+branch 17 758 2213
+branch 51 12 2983
+branch 96 2984 0
+branch 146 4006 7
+branch 189 6 4006
+branch 194 84 3924
+branch 199 3956 0
+branch 240 3123 1944
+branch 244 2927 68
+branch 248 3 79
+branch 280 98 2873
+branch 291 3873 15
+branch 329 3009 1874
 function 1bb1de499b9d445b RuntimeParameterInfo..ctor
 function 1bb1de49a8d8ed63 RuntimeParameterInfo.GetDefaultValue
-branch 6 89 1
-branch 19 7 83
-branch 27 83 1
+branch 6 70 1
+branch 19 7 64
+branch 27 64 1
 function 1bb1de49aee4dfa7 RuntimeParameterInfo.GetReturnParameter
 function 1bb1de49c04ea220 RuntimeParameterInfo..ctor
-heavy
-branch 36 65 3903
+branch 36 65 3919
 function 1bb1de49eb66ba81 RuntimeParameterInfo..ctor
 function 1bb1de49ffca692f RuntimeParameterInfo..ctor
 function 1bb6317a192a9591 ConnectionMetricsContext.set_CurrentUpgradedRequestsCounterEnabled
@@ -5829,8 +5760,6 @@ function 1bb6317a6b01e39b ConnectionMetricsContext.set_ConnectionContext
 function 1bb6317aa6b19a88 ConnectionMetricsContext.set_QueuedRequestsCounterEnabled
 function 1bb6317aaea516c5 ConnectionMetricsContext.set_ConnectionDurationEnabled
 function 1bb6317af76c7a3e ConnectionMetricsContext.set_CurrentTlsHandshakesCounterEnabled
-function 1bc977a14f0784ab c..ctor
-function 1bc977a1cca4baa3 c..cctor
 function 1bc977a1cd93c956 c.b__5_0
 function 1bcd9df10c163cd2 LengthBuckets.CreateLengthBucketsArrayIfAppropriate
 branch 12 21 17
@@ -5884,10 +5813,8 @@ function 1c52dabac645e776 MediaTypeParameterParser.ParseNextParameter
 heavy
 branch 6 2000 0
 branch 58 172 1829
-branch 72 208 1793
-function 1c78fb164f0784ab c..ctor
+branch 72 207 1794
 function 1c78fb16c9549f87 c.b__2_0
-function 1c78fb16cca4baa3 c..cctor
 function 1c79bb1b2a8dbd5d XmlAttributeCollection.get_ItemOf
 heavy
 function 1c79bb1b8363780c XmlAttributeCollection.InsertParentIntoElementIdAttrMap
@@ -5924,11 +5851,10 @@ function 1caff89307a76d17 ControllerRequestDelegateFactory..ctor
 function 1caff89367f577a1 ControllerRequestDelegateFactory.CreateRequestDelegate
 function 1caff8939c6b144d ControllerRequestDelegateFactory..ctor
 function 1cb2ab281bcdf05e c__DisplayClass11_0.b__0
-branch 12 227 10
+branch 12 185 9
 function 1cb2ab284f0784ab c__DisplayClass11_0..ctor
 function 1cbdd60649b20145 StatusCheckPipeWriter..ctor
 function 1cc831ae8e9c2af6 c.b__0_0
-function 1ceb55eefa0a045e ActionContextAccessor..cctor
 function 1d1e588beb66ba81 GenericMethodInfo..ctor
 function 1d2477a637f80636 MiddlewareFilterBuilderStartupFilter.Configure
 function 1d2477a64f0784ab MiddlewareFilterBuilderStartupFilter..ctor
@@ -5956,13 +5882,11 @@ function 1d36f3eef7eaddd7 RuntimeFieldBuilder.get_Attributes
 function 1d40d8d2001362e6 LabelScopeInfo.TryGetLabelInfo
 branch 6 33 1
 function 1d40d8d246b110be LabelScopeInfo.AddLabelInfo
-branch 6 17 109
+branch 6 17 97
 function 1d40d8d253777dd6 LabelScopeInfo.ContainsTarget
-branch 6 48 416
+branch 6 48 368
 function 1d40d8d2eb66ba81 LabelScopeInfo..ctor
-heavy
 function 1d5152ef45e69f42 c__DisplayClass42_0.b__0
-heavy
 branch 12 3798 0
 function 1d5152ef4f0784ab c__DisplayClass42_0..ctor
 function 1d5c56d6173a31ad FileStreamHelpers.WrapIfDerivedType
@@ -6005,97 +5929,92 @@ heavy
 function 1d6ee157eb66ba81 LinkedListNode..ctor
 heavy
 function 1d7e900010f1844b EnumerableRewriter.FixupQuotedExpression
-heavy
-branch 14 184 368
-branch 26 1 185
-call 9 552
-target 552 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
+branch 14 160 320
+branch 26 1 161
+call 9 480
+target 480 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
 function 1d7e900038e7101d EnumerableRewriter.ArgsMatch
-heavy
-branch 16 552 0
-branch 26 552 0
-branch 43 368 184
-branch 51 1 185
-branch 59 185 1
-branch 75 184 368
-branch 78 0 368
-branch 82 368 0
-branch 97 368 0
-branch 136 920 0
-branch 146 920 0
-branch 177 368 552
-branch 188 184 368
-branch 217 184 368
-branch 237 0 368
-branch 247 834 167
-call 1 552
-target 552 2839d72a6e5d60a2 RuntimeMethodInfo.GetParameters
-call 21 552
-target 552 2839d72a462c32f4 RuntimeMethodInfo.get_IsGenericMethod
-call 38 552
-target 552 2839d72a39ae4360 RuntimeMethodInfo.get_IsGenericMethodDefinition
-call 70 552
-target 552 2839d72a39ae4360 RuntimeMethodInfo.get_IsGenericMethodDefinition
-call 87 368
-target 368 2839d72a67683229 RuntimeMethodInfo.GetGenericArguments
-call 123 920
-target 920 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
-call 167 920
-target 276 1888e52f5e1fcaf6 ConstantExpression.get_Type
-target 368 7cd23c56fccd471f UnaryExpression.get_Type
-target 276 da552496adacc0c8 MethodCallExpression.get_Type
-call 172 920
-target 920 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
-call 181 552
-target 368 7cd23c561ed9a8ee UnaryExpression.get_NodeType
-call 207 552
-target 368 ede0c3f8fccd471f LambdaExpression.get_Type
-call 212 552
-target 552 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
-call 232 368
-target 368 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
+branch 16 480 0
+branch 26 480 0
+branch 43 320 160
+branch 51 1 161
+branch 59 161 1
+branch 75 160 320
+branch 78 0 320
+branch 82 320 0
+branch 97 320 0
+branch 136 800 0
+branch 146 800 0
+branch 177 320 480
+branch 188 160 320
+branch 217 160 320
+branch 237 0 320
+branch 247 800 160
+call 1 480
+target 480 2839d72a6e5d60a2 RuntimeMethodInfo.GetParameters
+call 21 480
+target 480 2839d72a462c32f4 RuntimeMethodInfo.get_IsGenericMethod
+call 38 480
+target 480 2839d72a39ae4360 RuntimeMethodInfo.get_IsGenericMethodDefinition
+call 70 480
+target 480 2839d72a39ae4360 RuntimeMethodInfo.get_IsGenericMethodDefinition
+call 87 320
+target 320 2839d72a67683229 RuntimeMethodInfo.GetGenericArguments
+call 123 800
+target 800 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
+call 167 800
+target 240 1888e52f5e1fcaf6 ConstantExpression.get_Type
+target 320 7cd23c56fccd471f UnaryExpression.get_Type
+target 240 da552496adacc0c8 MethodCallExpression.get_Type
+call 172 800
+target 800 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
+call 181 480
+target 320 7cd23c561ed9a8ee UnaryExpression.get_NodeType
+call 207 480
+target 320 ede0c3f8fccd471f LambdaExpression.get_Type
+call 212 480
+target 480 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
+call 232 320
+target 320 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
 function 1d7e90004f0784ab EnumerableRewriter..ctor
 function 1d7e9000513ab2af EnumerableRewriter.FindEnumerableMethodForQueryable
-branch 25 183 3
-branch 138 185 1
+branch 25 159 3
+branch 138 161 1
 function 1d7e90005fe280ba EnumerableRewriter.VisitLambda
 function 1d7e90007a11f1be EnumerableRewriter.GetPublicType
-branch 6 93 1
-branch 64 1 93
+branch 6 81 1
+branch 64 1 81
 function 1d7e900088a6916a EnumerableRewriter.VisitConstant
-branch 13 1 93
-branch 21 1 93
+branch 13 1 81
+branch 21 1 81
 function 1d7e900093de65d1 EnumerableRewriter.StripExpression
-heavy
-branch 7 92 276
-branch 43 368 0
-branch 54 276 92
-branch 65 93 1
+branch 7 80 240
+branch 43 320 0
+branch 54 240 80
+branch 65 81 1
 function 1d7e90009c2cadc8 EnumerableRewriter.VisitMethodCall
-heavy
-branch 33 1 185
-branch 42 1 185
-branch 60 185 1
-branch 78 185 1
-branch 107 185 1
-branch 139 1 185
+branch 33 1 161
+branch 42 1 161
+branch 60 161 1
+branch 78 161 1
+branch 107 161 1
+branch 139 1 161
 function 1d7e9000b4e6821d EnumerableRewriter.FixupQuotedArgs
-heavy
-branch 9 1 185
-branch 48 0 368
-branch 59 184 184
-branch 101 184 184
-branch 104 184 184
-branch 120 368 184
-branch 123 1 185
-call 33 368
-target 368 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
+branch 9 1 161
+branch 48 0 320
+branch 59 160 160
+branch 101 160 160
+branch 104 160 160
+branch 120 320 160
+branch 123 1 161
+call 33 320
+target 320 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 function 1d7e9000b639e89f EnumerableRewriter.g__GetEnumerableStaticMethods|11_2
 function 1d7e9000f8c63211 EnumerableRewriter.g__GetConstrutedGenericParameters|13_0
-call 2 368
-target 368 2839d72af712ceb5 RuntimeMethodInfo.MakeGenericMethod
-call 7 368
-target 368 2839d72a6e5d60a2 RuntimeMethodInfo.GetParameters
+call 2 320
+target 320 2839d72af712ceb5 RuntimeMethodInfo.MakeGenericMethod
+call 7 320
+target 320 2839d72a6e5d60a2 RuntimeMethodInfo.GetParameters
 function 1d986e1f172c106d SocketTransportFactory..ctor
 function 1d986e1f8d36eec7 SocketTransportFactory.BindAsync
 function 1d986e1ff2515512 SocketTransportFactory.CanBind
@@ -6144,7 +6063,7 @@ function 1e2fd65dec7142a6 Negate.NegateIfNeeded
 function 1e3d9164070da511 DefaultHttpResponse.get_Headers
 heavy
 call 6 1000
-target 1000 f06301d270c41cee IHttpResponseFeature.get_Headers
+target 1002 f06301d270c41cee IHttpResponseFeature.get_Headers
 function 1e3d916416dcf5b3 DefaultHttpResponse.get_HttpResponseFeature
 heavy
 function 1e3d91642117c92c DefaultHttpResponse.get_HttpResponseBodyFeature
@@ -6157,12 +6076,12 @@ target 1000 f06301d2d369ce88 IHttpResponseBodyFeature.StartAsync
 function 1e3d916427e2b45c DefaultHttpResponse.get_BodyWriter
 heavy
 call 6 1000
-target 1000 f06301d28e63f599 IHttpResponseBodyFeature.get_Writer
+target 1002 f06301d28e63f599 IHttpResponseBodyFeature.get_Writer
 function 1e3d91642c8ccc16 DefaultHttpResponse..ctor
 function 1e3d9164345d89fd DefaultHttpResponse.OnCompleted
 heavy
 call 19 1000
-target 1000 f06301d252df8cb7 IHttpResponseFeature.OnCompleted
+target 1001 f06301d252df8cb7 IHttpResponseFeature.OnCompleted
 function 1e3d916449c703bb DefaultHttpResponse.get_HttpContext
 heavy
 function 1e3d91644f0c8bd9 DefaultHttpResponse.Initialize
@@ -6173,11 +6092,11 @@ branch 6 1000 0
 call 40 1000
 target 1000 f06301d270c41cee IHttpResponseFeature.get_Headers
 call 51 1000
-target 1000 562a67a726f4d780 IHeaderDictionary.set_ContentType
+target 1001 562a67a726f4d780 IHeaderDictionary.set_ContentType
 function 1e3d9164856c5eee DefaultHttpResponse.set_StatusCode
 heavy
 call 7 1000
-target 1000 f06301d299164902 IHttpResponseFeature.set_StatusCode
+target 1002 f06301d299164902 IHttpResponseFeature.set_StatusCode
 function 1e3d91648f5794fb DefaultHttpResponse.Uninitialize
 heavy
 function 1e3d916497908704 DefaultHttpResponse.get_ContentType
@@ -6188,16 +6107,15 @@ function 1e3d9164b5c4ba82 DefaultHttpResponse.get_HasStarted
 heavy
 call 6 1000
 target 1000 f06301d26a7c8810 IHttpResponseFeature.get_HasStarted
-function 1e3d9164dc804516 DefaultHttpResponse..cctor
 function 1e4dfc530eca7819 ThreadPoolTaskScheduler.TryExecuteTaskInline
 function 1e4dfc535628ff7a ThreadPoolTaskScheduler.QueueTask
 heavy
 branch 12 1010 0
+function 1e4dfc53ba79533e ThreadPoolTaskScheduler.NotifyWorkItemProgress
+function 1e658923ce601a0d TraceLoggingEventHandleTable..ctor
 function 1e6ed3b273da138f c.b__4_0
-function 1e7bd5ca4f0784ab TaskOfIActionResultExecutor..ctor
 function 1e7bd5cacefa56bd TaskOfIActionResultExecutor.CanExecute
 function 1e7bd5cad62791b8 TaskOfIActionResultExecutor.Execute
-heavy
 function 1e7f2abeed5d8173 c.b__11_0
 call 1 456
 target 456 2839d72a7d0e3c3e RuntimeMethodInfo.get_Name
@@ -6213,8 +6131,6 @@ heavy
 branch 17 0 1000
 function 1ea20817e6fc9c30 HttpConnectionKey..ctor
 heavy
-function 1ec630334f0784ab c..ctor
-function 1ec63033cca4baa3 c..cctor
 function 1ec77a304f0784ab c__DisplayClass10_0..ctor
 function 1ec77a309111d0f5 c__DisplayClass10_0.g__Log|0
 function 1ed0493d9898b6c8 Vector64.SetElementUnsafe
@@ -6223,14 +6139,14 @@ function 1ee1ebaa03ae6793 RuntimeType.GetHashCode
 heavy
 function 1ee1ebaa03b5c988 RuntimeType.CreateInstanceCheckThis
 heavy
-branch 6 1438 0
-branch 42 1438 0
-branch 65 1438 0
+branch 6 1451 0
+branch 42 1451 0
+branch 65 1451 0
 function 1ee1ebaa097cb0f8 RuntimeType.GetFieldInfo
-branch 14 292 0
-branch 40 292 0
-call 1 292
-target 292 656b9b1fb79bad76 IRuntimeFieldInfo.get_Value
+branch 14 256 0
+branch 40 256 0
+call 1 256
+target 256 656b9b1fb79bad76 IRuntimeFieldInfo.get_Value
 function 1ee1ebaa0b239203 RuntimeType.GetMethods
 function 1ee1ebaa0ee27265 RuntimeType.GetProperties
 heavy
@@ -6240,33 +6156,30 @@ function 1ee1ebaa0f2eabb3 RuntimeType.FilterApplyConstructorInfo
 heavy
 function 1ee1ebaa0fae26cc RuntimeType.GetNestedTypeCandidates
 heavy
-branch 80 1 133
-branch 103 132 852
+branch 80 7 137
+branch 103 142 867
 function 1ee1ebaa0ff7dbe5 RuntimeType.GetCustomAttributes
 heavy
-branch 24 2992 0
-call 12 2992
-target 2992 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+branch 24 3016 0
+call 12 3016
+target 3016 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function 1ee1ebaa1420b8b8 RuntimeType.GetGenericArguments
-heavy
-branch 22 0 2592
+branch 22 0 2565
 function 1ee1ebaa14dc8084 RuntimeType.GetMethodBase
-heavy
 function 1ee1ebaa17d01220 RuntimeType.TryGetByRefElementType
 heavy
-branch 8 3290 0
+branch 8 3172 0
 function 1ee1ebaa196fa7f2 RuntimeType.FilterApplyMethodBase
 heavy
-branch 9 3349 747
-branch 16 3904 0
-branch 54 2006 1900
-branch 77 1801 1765
-branch 89 0 2107
-branch 254 2208 0
-call 60 3564
-target 2574 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
+branch 9 3349 751
+branch 16 3908 0
+branch 54 2020 1890
+branch 77 1749 1785
+branch 89 0 2089
+branch 254 2126 0
+call 60 3533
+target 2532 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
 function 1ee1ebaa1b2cf3bf RuntimeType.get_DeclaringMethod
-heavy
 branch 6 952 0
 branch 27 230 722
 function 1ee1ebaa1d34e1e3 RuntimeType.get_MetadataToken
@@ -6275,28 +6188,27 @@ function 1ee1ebaa1f57759b RuntimeType.IsByRefImpl
 heavy
 function 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
 heavy
-branch 1 3578 0
-branch 19 0 3578
-call 7 3578
-target 3579 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+branch 1 3614 0
+branch 19 0 3614
+call 7 3614
+target 3614 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function 1ee1ebaa20a4bfaa RuntimeType.get_IsConstructedGenericType
-heavy
-branch 14 64 3021
+branch 14 69 3016
 function 1ee1ebaa20ae7b99 RuntimeType.GetMethodCandidates
 heavy
-branch 53 2813 36
+branch 53 2817 36
 branch 63 43 55
-branch 77 970 1880
-branch 80 2534 0
-branch 113 2553 717
+branch 77 972 1882
+branch 80 2538 0
+branch 113 2564 714
 function 1ee1ebaa2560e1fe RuntimeType.IsAssignableFrom
 heavy
-branch 7 0 3150
-call 11 3150
-target 3150 f5488c05c5342546 TypeInfo.AsType
+branch 7 0 3186
+call 11 3186
+target 3186 f5488c05c5342546 TypeInfo.AsType
 function 1ee1ebaa286f0686 RuntimeType.get_Name
 heavy
-branch 14 2582 402
+branch 14 2626 454
 function 1ee1ebaa28e0ae24 RuntimeType.GetFields
 heavy
 function 1ee1ebaa2a80d923 RuntimeType.GetCustomAttributesData
@@ -6305,85 +6217,83 @@ heavy
 function 1ee1ebaa2b2485df RuntimeType.GetMembers
 function 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
 heavy
-branch 14 57 5947
+branch 14 65 6088
 function 1ee1ebaa3106f722 RuntimeType.get_IsGenericParameter
-heavy
 function 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
 heavy
-call 6 3868
-target 3868 1ee1ebaab982ddb7 RuntimeType.get_TypeHandle
+call 6 3944
+target 3944 1ee1ebaab982ddb7 RuntimeType.get_TypeHandle
 function 1ee1ebaa3434cd88 RuntimeType.get_IsActualEnum
 heavy
 branch 14 0 2504
 function 1ee1ebaa34966991 RuntimeType.GetDefaultMembers
 function 1ee1ebaa353b68fa RuntimeType.GetMethodImpl
-heavy
 function 1ee1ebaa3b3e956a RuntimeType.GetConstructors
 function 1ee1ebaa3d628b2a RuntimeType.get_GenericParameterPosition
 branch 6 488 0
 function 1ee1ebaa3f62e387 RuntimeType.CreateInstanceImpl
 heavy
-branch 7 816 144
-branch 17 0 960
-branch 47 816 144
-branch 53 1 145
-branch 58 1 145
-branch 69 145 1
-branch 116 816 144
+branch 7 816 122
+branch 17 0 938
+branch 47 816 122
+branch 53 1 123
+branch 58 1 123
+branch 69 123 1
+branch 116 816 122
 branch 148 0 1014
-branch 173 764 409
-branch 203 0 960
-branch 239 658 658
-branch 243 960 0
-branch 273 960 0
-branch 334 960 0
-branch 374 816 144
-branch 378 145 1
+branch 173 764 387
+branch 203 0 938
+branch 239 636 636
+branch 243 938 0
+branch 273 938 0
+branch 334 938 0
+branch 374 816 122
+branch 378 123 1
 branch 421 816 0
-call 297 960
-target 960 5db17a638b6a6103 DefaultBinder.BindToMethod
-call 360 960
-target 960 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
+call 297 938
+target 938 5db17a638b6a6103 DefaultBinder.BindToMethod
+call 360 938
+target 938 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
 call 413 816
 target 816 cdbf8e7de8a89bd8 RuntimeConstructorInfo.Invoke
 function 1ee1ebaa41b83077 RuntimeType.FilterHelper
 function 1ee1ebaa463dc6cf RuntimeType.get_AssemblyQualifiedName
-branch 11 161 1
+branch 11 157 1
 function 1ee1ebaa481de9f8 RuntimeType.GetEnumNames
-branch 6 59 1
+branch 6 67 1
 function 1ee1ebaa49de0f0b RuntimeType.CheckValue
-branch 8 1 47
-branch 16 47 1
+branch 8 1 43
+branch 16 43 1
 function 1ee1ebaa4cc3c66d RuntimeType.IsDelegate
 heavy
-branch 14 0 2036
+branch 14 0 2043
 function 1ee1ebaa4cce8d91 RuntimeType.MakeGenericType
 heavy
-branch 17 1696 0
-branch 49 1695 0
-branch 71 149 1546
-branch 83 28 1518
-branch 160 444 0
-branch 188 416 28
+branch 17 1615 0
+branch 49 1615 0
+branch 71 137 1478
+branch 83 28 1450
+branch 160 399 0
+branch 188 371 28
 branch 200 1 29
-branch 221 444 177
-branch 225 150 29
+branch 221 399 165
+branch 225 138 29
 branch 228 1 29
 function 1ee1ebaa4d1c2428 RuntimeType.get_IsEnum
 heavy
-branch 14 1815 0
+branch 14 1754 0
 function 1ee1ebaa4d985eaf RuntimeType.CheckValue
 heavy
-branch 8 287 3004
-branch 16 2884 400
+branch 8 288 2885
+branch 16 2764 400
 branch 45 0 400
 function 1ee1ebaa4f34504f RuntimeType.IsValueTypeImpl
 heavy
-branch 14 3374 0
+branch 14 3434 0
 function 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
 heavy
-branch 6 4072 0
-branch 25 214 3861
+branch 6 4090 0
+branch 25 224 3869
 function 1ee1ebaa51cd54c2 RuntimeType.HasElementTypeImpl
 heavy
 function 1ee1ebaa5361b5bb RuntimeType.IsCOMObjectImpl
@@ -6391,40 +6301,39 @@ function 1ee1ebaa5529ef4c RuntimeType.Equals
 heavy
 function 1ee1ebaa57add1c0 RuntimeType.FilterHelper
 heavy
-branch 9 2070 1266
-branch 14 2462 36
-branch 40 2460 36
+branch 9 2069 1315
+branch 14 2513 33
+branch 40 2508 36
 branch 51 37 1
 function 1ee1ebaa5d5fbdec RuntimeType.IsPrimitiveImpl
 function 1ee1ebaa5e49ed68 RuntimeType.MakeArrayType
 function 1ee1ebaa5e7bd608 RuntimeType.FilterPreCalculate
-heavy
-branch 1 2660 912
-branch 11 3118 454
-branch 18 1280 506
-branch 34 2403 1099
+branch 1 2716 922
+branch 11 3178 460
+branch 18 1274 503
+branch 34 2449 1119
 function 1ee1ebaa6055aa69 RuntimeType.get_Cache
 heavy
-branch 15 4090 457
-branch 32 1 1930
+branch 15 4123 498
+branch 32 0 1964
 function 1ee1ebaa62d6145c RuntimeType.IsInstanceOfType
 heavy
 function 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
 heavy
 function 1ee1ebaa68410f1c RuntimeType.FilterApplyType
-branch 6 111 23
-branch 35 133 1
-branch 41 133 1
+branch 6 115 29
+branch 35 137 7
+branch 41 137 1
 function 1ee1ebaa6ce6dbbe RuntimeType.get_Module
 function 1ee1ebaa6effa601 RuntimeType.get_IsActualInterface
 heavy
-branch 14 0 3824
+branch 14 0 3892
 function 1ee1ebaa6f9f427b RuntimeType.IsSubclassOf
 heavy
-branch 25 3046 0
-branch 45 983 2072
-branch 63 3025 58
-branch 76 418 0
+branch 25 3070 0
+branch 45 976 2107
+branch 63 3047 68
+branch 76 410 0
 function 1ee1ebaa6fdf0f9b RuntimeType.get_IsFunctionPointer
 heavy
 function 1ee1ebaa718b5d3e RuntimeType.GetElementType
@@ -6432,84 +6341,77 @@ heavy
 function 1ee1ebaa739fe4c0 RuntimeType.GetMethodImpl
 function 1ee1ebaa74d2e9f1 RuntimeType.GetPropertyImpl
 heavy
-branch 30 1594 8
-branch 36 160 1435
-branch 41 0 1522
-branch 60 0 1594
-branch 64 160 1435
-branch 79 1521 0
-call 69 1522
-target 1522 fe2a673f3d475ad0 RuntimePropertyInfo.get_PropertyType
-call 74 1522
-target 1522 785b49229404aa0b Type.IsEquivalentTo
+branch 30 1579 8
+branch 36 155 1425
+branch 41 0 1503
+branch 60 0 1579
+branch 64 155 1425
+branch 79 1503 0
+call 69 1503
+target 1503 fe2a673f3d475ad0 RuntimePropertyInfo.get_PropertyType
+call 74 1503
+target 1503 785b49229404aa0b Type.IsEquivalentTo
 function 1ee1ebaa79816a03 RuntimeType.get_MemberType
 heavy
-branch 6 1683 410
-branch 14 16 490
+branch 6 1654 461
+branch 14 68 490
 function 1ee1ebaa7ca8cd9f RuntimeType.AllocateValueType
 heavy
 branch 1 400 0
 branch 27 0 400
 function 1ee1ebaa868df1b7 RuntimeType.FilterApplyBase
-heavy
-branch 1 23 111
-branch 7 111 1
-branch 15 23 1
-branch 45 133 1
-branch 57 1 133
-branch 70 133 1
-branch 105 133 1
-branch 135 133 1
+branch 1 29 115
+branch 7 115 1
+branch 15 23 7
+branch 45 137 1
+branch 57 1 137
+branch 70 137 1
+branch 105 137 1
+branch 135 137 1
 function 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 heavy
 function 1ee1ebaa8c29bb0b RuntimeType.GetEventCandidates
 heavy
-branch 107 2 856
+branch 107 2 874
 function 1ee1ebaa920d864b RuntimeType.GetMember
 function 1ee1ebaa94bb6e5f RuntimeType.GetPropertyCandidates
 heavy
-branch 72 35 2339
-branch 75 2372 0
-branch 89 2039 335
-branch 103 0 1524
-branch 125 1841 701
+branch 72 37 2373
+branch 75 2408 0
+branch 89 2038 372
+branch 103 0 1503
+branch 125 1871 743
 function 1ee1ebaa95b1eea5 RuntimeType.get_GenericParameterAttributes
-heavy
 branch 6 660 0
 function 1ee1ebaa9932a5c9 RuntimeType.GetEnumUnderlyingType
-branch 6 266 0
+branch 6 274 0
 function 1ee1ebaa99583942 RuntimeType.get_IsGenericTypeDefinition
 heavy
-branch 14 0 5244
+branch 14 0 5282
 function 1ee1ebaa9b44c991 RuntimeType.GetInterfaces
-heavy
 function 1ee1ebaa9c70626f RuntimeType.get_Namespace
-heavy
-branch 53 216 1039
-branch 73 8 1244
+branch 53 216 1001
+branch 73 8 1205
 function 1ee1ebaa9dec46f0 RuntimeType.get_DeclaringType
-heavy
-branch 14 8 1675
-branch 30 1282 401
+branch 14 8 1671
+branch 30 1277 402
 function 1ee1ebaaa195141f RuntimeType.GetRuntimeModule
 heavy
 function 1ee1ebaaa30e1431 RuntimeType.GetTypeCodeImpl
-heavy
 function 1ee1ebaaa34c2623 RuntimeType.GetEvents
 function 1ee1ebaaa6553876 RuntimeType.MakeByRefType
 function 1ee1ebaaa83dcca7 RuntimeType.GetArrayRank
-branch 6 160 1
+branch 6 143 1
 function 1ee1ebaaacebafde RuntimeType.GetField
 heavy
-branch 76 0 838
-branch 85 838 0
-branch 145 838 0
-branch 194 530 538
-branch 200 846 0
-function 1ee1ebaaae55439c RuntimeType..cctor
+branch 76 0 846
+branch 85 846 0
+branch 145 846 0
+branch 194 538 546
+branch 200 854 0
 function 1ee1ebaab4b93650 RuntimeType.SplitName
 heavy
-branch 7 6 846
+branch 7 6 864
 function 1ee1ebaab6786957 RuntimeType.get_BaseType
 heavy
 function 1ee1ebaab982ddb7 RuntimeType.get_TypeHandle
@@ -6523,137 +6425,134 @@ branch 118 400 0
 branch 137 400 0
 branch 147 400 0
 function 1ee1ebaabc16bf6f RuntimeType.GetMethodWithSameMetadataDefinitionAs
-branch 34 1 185
-branch 46 185 1
+branch 34 1 161
+branch 46 161 1
 function 1ee1ebaabf0808ab RuntimeType.get_ReflectedType
 function 1ee1ebaac0f7d2b6 RuntimeType.GetMethodImplCommon
 heavy
-branch 22 1815 526
-branch 28 1364 452
-branch 33 230 226
-branch 52 24 1567
-branch 58 23 3
-branch 130 0 252
-call 155 252
-target 252 5db17a63c15ae9f9 DefaultBinder.SelectMethod
+branch 22 1790 519
+branch 28 1340 451
+branch 33 230 224
+branch 52 23 1543
+branch 58 22 3
+branch 130 0 251
+call 155 251
+target 251 5db17a63c15ae9f9 DefaultBinder.SelectMethod
 function 1ee1ebaac56c6169 RuntimeType.IsArrayImpl
 heavy
 function 1ee1ebaac5a2c0af RuntimeType.GetGenericArgumentsInternal
-call 6 1696
-target 1696 1ee1ebaab982ddb7 RuntimeType.get_TypeHandle
+call 6 1615
+target 1615 1ee1ebaab982ddb7 RuntimeType.get_TypeHandle
 function 1ee1ebaac61e37e8 RuntimeType.g__CreateInstanceLocal|148_0
 function 1ee1ebaac7e68f78 RuntimeType.GetConstructorWithSameMetadataDefinitionAs
 function 1ee1ebaac85c3544 RuntimeType.GetFieldCandidates
 heavy
-branch 71 54 2290
-branch 74 2307 0
-branch 107 1687 817
+branch 71 57 2165
+branch 74 2181 0
+branch 107 1681 823
 function 1ee1ebaac8a775c5 RuntimeType.get_IsCollectible
 function 1ee1ebaac9081ae3 RuntimeType.get_FullName
 heavy
-branch 14 2722 390
-branch 29 446 46
+branch 14 2721 391
+branch 29 444 46
 function 1ee1ebaace2cdba0 RuntimeType.GetConstructorImpl
 heavy
-branch 20 742 927
-branch 27 350 392
-branch 37 0 392
-branch 62 0 392
-branch 73 350 0
-branch 98 0 350
-call 49 392
-target 392 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
-call 122 350
-target 350 5db17a63c15ae9f9 DefaultBinder.SelectMethod
+branch 20 679 914
+branch 27 293 386
+branch 37 0 386
+branch 62 0 386
+branch 73 293 0
+branch 98 0 293
+call 49 386
+target 386 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
+call 122 293
+target 293 5db17a63c15ae9f9 DefaultBinder.SelectMethod
 function 1ee1ebaace8e1cfe RuntimeType.GetGenericParameterConstraints
 branch 6 133 1
 branch 34 133 1
 function 1ee1ebaad072e23a RuntimeType.SanityCheckGenericArguments
 heavy
-branch 40 1153 741
-branch 48 1293 0
+branch 40 1101 730
+branch 48 1279 0
 function 1ee1ebaad08e914c RuntimeType.get_IsSZArray
 function 1ee1ebaad12e9159 RuntimeType.get_IsNullableOfT
 heavy
-branch 14 0 3298
+branch 14 0 3230
 function 1ee1ebaad885bb76 RuntimeType.GetMemberWithSameMetadataDefinitionAs
-heavy
-branch 27 6 200
-branch 32 16 0 0 0 184
-branch 55 185 1
-branch 145 0 206
-branch 163 206 0
+branch 27 5 173
+branch 32 13 1 1 1 161
+branch 55 161 1
+branch 145 1 177
+branch 163 177 1
 function 1ee1ebaad9812adb RuntimeType.GetBaseType
 heavy
-branch 6 3122 80
-branch 16 3164 0
+branch 6 3149 85
+branch 16 3196 0
 function 1ee1ebaad9de169f RuntimeType.FilterApplyMethodInfo
 heavy
 function 1ee1ebaadcaa520a RuntimeType.IsPointerImpl
 heavy
 function 1ee1ebaadce20d47 RuntimeType.IsDefined
-branch 24 161 1
+branch 24 157 1
 function 1ee1ebaade0f3a3d RuntimeType.GetCustomAttributes
 function 1ee1ebaae1dc92e8 RuntimeType.GetMethodBase
 function 1ee1ebaae4495b8d RuntimeType.get_IsActualValueType
 heavy
-branch 14 0 3778
+branch 14 0 3810
 function 1ee1ebaae635eda6 RuntimeType.GetCorElementType
 heavy
 function 1ee1ebaae75ebd7e RuntimeType.ThrowIfTypeNeverValidGenericArgument
 heavy
-branch 6 0 2310
-branch 14 0 2311
-branch 22 0 2312
-branch 40 2312 0
+branch 6 0 2195
+branch 14 0 2195
+branch 22 0 2195
+branch 40 2195 0
 function 1ee1ebaae77ee168 RuntimeType.get_IsByRefLike
 heavy
-branch 14 0 2110
+branch 14 0 2134
 function 1ee1ebaaea50124b RuntimeType.GetConstructorCandidates
 heavy
-branch 62 1594 1600
-branch 65 2448 0
-branch 98 2296 1257
+branch 62 1616 1578
+branch 65 2329 0
+branch 98 2307 1246
 function 1ee1ebaaee71255d RuntimeType.get_Assembly
 heavy
 function 1ee1ebaaf1681e7c RuntimeType.GetMethodBase
 heavy
-branch 6 2736 0
-branch 37 2034 704
-branch 49 2621 117
-branch 61 238 66
-branch 72 67 1
-branch 186 1 67
-branch 220 1 67
-branch 229 1 67
-branch 254 67 1
-branch 273 67 1
-branch 283 67 1
-branch 312 1 67
-branch 385 2136 602
-branch 409 2006 610
-branch 417 229 1128
+branch 6 2788 0
+branch 37 2097 693
+branch 49 2668 122
+branch 61 230 70
+branch 72 71 1
+branch 186 1 71
+branch 220 1 71
+branch 229 1 71
+branch 254 71 1
+branch 273 71 1
+branch 283 71 1
+branch 312 1 71
+branch 385 2190 600
+branch 409 2055 613
+branch 417 237 1114
 function 1ee1ebaaf2da2b00 RuntimeType.GetPropertyWithSameMetadataDefinitionAs
 function 1ee1ebaaf5e712b4 RuntimeType.ToString
-heavy
-branch 14 730 22
+branch 14 658 22
 function 1ee1ebaaf7eae45a RuntimeType.GetDefaultMemberName
 function 1ee1ebaaf9e3d3f3 RuntimeType.GetParentType
 heavy
-branch 14 3860 0
-branch 34 3347 516
+branch 14 3954 0
+branch 34 3397 560
 function 1ee1ebaafc21b65d RuntimeType.GetFieldInfo
 function 1ee1ebaafcbdd53d RuntimeType.GetMethodBase
-heavy
-call 2 2008
-target 2008 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
+call 2 1946
+target 1946 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
 function 1ee1ebaafe378d2f RuntimeType.CreateInstanceDefaultCtor
 heavy
-branch 21 1280 0
-branch 66 1280 0
-branch 91 1280 0
-branch 107 1274 6
-branch 148 597 678
+branch 21 1315 0
+branch 66 1315 0
+branch 91 1315 0
+branch 107 1310 5
+branch 148 631 680
 branch 164 1002 0
 function 1eecd7762259b49c IListSkipTakeIterator.Clone
 function 1eecd776551ca64b IListSkipTakeIterator.MoveNext
@@ -6744,7 +6643,6 @@ branch 150 1 121
 branch 332 61 61
 branch 567 1 1 121 1
 function 1fdfe49402adfcba XmlTextReaderImpl.BlockCopyChars
-heavy
 function 1fdfe4940dea1f77 XmlTextReaderImpl..ctor
 function 1fdfe4940e158c8f XmlTextReaderImpl.get_LocalName
 heavy
@@ -6757,7 +6655,6 @@ branch 158 1 61
 call 53 1000
 target 1000 534f336b8c8880c0 NameTable.Add
 function 1fdfe494193e0859 XmlTextReaderImpl.PopXmlContext
-heavy
 function 1fdfe4941a5a5298 XmlTextReaderImpl.InitStreamInput
 branch 38 61 1
 branch 88 1 61
@@ -7056,7 +6953,6 @@ target 1000 272f5cbebab21400 XmlNamespaceManager.AddNamespace
 function 1fdfe494b8bfad58 XmlTextReaderImpl.get_UTF8BomThrowing
 branch 6 59 3
 function 1fdfe494be0d4bf3 XmlTextReaderImpl.PushXmlContext
-heavy
 function 1fdfe494c0bcebc3 XmlTextReaderImpl.AddAttribute
 heavy
 branch 64 5 996
@@ -7109,7 +7005,6 @@ function 1fdfe494e58b34af XmlTextReaderImpl.set_Normalization
 branch 7 61 1
 branch 38 61 1
 function 1fdfe494e6925d0e XmlTextReaderImpl.get_InEntity
-heavy
 function 1fdfe494e83db0db XmlTextReaderImpl.CheckEncoding
 branch 11 61 61
 branch 37 1 61
@@ -7187,7 +7082,6 @@ branch 1267 47 1
 branch 1343 47 1
 branch 1588 47 1
 function 1fdfe494f346f5ea XmlTextReaderImpl.ShiftBuffer
-heavy
 function 1fdfe494f74381f3 XmlTextReaderImpl.AttributeNamespaceLookup
 branch 27 1 121
 branch 41 1 121
@@ -7236,40 +7130,27 @@ function 20102ffe647855da NativeAssemblyNameParts.SetVersion
 function 20188dad5b9fc3b2 ApiBehaviorOptions..ctor
 function 20188dadfd94acde ApiBehaviorOptions.set_InvalidModelStateResponseFactory
 function 201acf6f06db8b8f Counts.op_Equality
-heavy
 function 201acf6f1bf76104 Counts.GetByteValue
-heavy
 function 201acf6f1bf971ee Counts.set_SignalCount
 function 201acf6f249332ad Counts.DecrementWaiterCount
 function 201acf6f2a7cfbad Counts.InterlockedCompareExchange
-heavy
 function 201acf6f2f3d3ef9 Counts.DecrementSpinnerCount
-heavy
 function 201acf6f47952529 Counts.get_SignalCount
 heavy
 function 201acf6f5b82ee68 Counts.get_SpinnerCount
-heavy
 function 201acf6f5da73c2e Counts.get_CountOfWaitersSignaledToWake
-heavy
 function 201acf6f6c99c4fe Counts.Equals
-heavy
 function 201acf6f75789b7c Counts.AddSignalCount
-heavy
 function 201acf6f814ae57c Counts.AddUpToMaxCountOfWaitersSignaledToWake
-branch 15 256 0
+branch 15 141 1
 function 201acf6f892f06ea Counts.get_WaiterCount
-heavy
 function 201acf6f988c69ae Counts..ctor
-heavy
 function 201acf6fb31c0c7e Counts.SetUInt32Value
 function 201acf6fb6e08f7d Counts.DecrementCountOfWaitersSignaledToWake
 function 201acf6fc0ed6095 Counts.IncrementSpinnerCount
-heavy
 function 201acf6fd0916b81 Counts.IncrementWaiterCount
 function 201acf6ff3c53be3 Counts.GetUInt16Value
-heavy
 function 201acf6ffabda8c3 Counts.DecrementSignalCount
-heavy
 function 201acf6ffe65182f Counts.GetUInt32Value
 heavy
 function 2022fe166984a16e HttpParser.ParseHeaders
@@ -7326,48 +7207,46 @@ function 2032df8b09a4ffce Dictionary.Initialize
 heavy
 function 2032df8b129eb79d Dictionary.get_Item
 heavy
-branch 14 20 10128
+branch 14 20 9953
 function 2032df8b138cc453 ICollection.CopyTo
 function 2032df8b16f77b56 IDictionary.get_Keys
 function 2032df8b19572c1e Dictionary..ctor
 heavy
-branch 8 26679 0
-branch 19 22884 3807
-branch 49 3929 18748
-branch 102 4 14220
-branch 118 4005 0
+branch 8 25977 0
+branch 19 22200 3788
+branch 49 3831 18282
+branch 102 4 14221
+branch 118 3867 0
 function 2032df8b1ff67ba4 Dictionary.TryInsert
 heavy
-branch 6 22240 0
-branch 20 27767 8187
-branch 62 13698 0
-branch 126 0 13698
-branch 147 4455 5800
-branch 173 0 7212
-branch 177 522 6697
+branch 6 21604 0
+branch 20 27329 7887
+branch 62 13596 0
+branch 126 0 13596
+branch 147 4455 5819
+branch 173 0 7199
+branch 177 522 6684
 branch 197 6048 0
-branch 230 9054 0
-branch 242 8414 6906
-branch 260 5051 1764
-branch 282 0 2261
-branch 286 188 2074
-branch 306 1103 0
-branch 339 5826 0
-branch 351 5049 19753
-branch 360 31529 3643
-branch 425 32775 899
-branch 543 21677 0
-call 66 22241
-target 12495 008a8f58c8f38477 OrdinalComparer.GetHashCode
-target 6789 913b69c4f98f9235 ObjectEqualityComparer.GetHashCode
-call 277 2261
+branch 230 9086 0
+branch 242 8412 6802
+branch 260 4753 1770
+branch 282 0 2127
+branch 286 173 1955
+branch 306 1088 0
+branch 339 5488 0
+branch 351 4755 19140
+branch 360 30737 3643
+branch 425 32022 860
+branch 543 20975 0
+call 66 21604
+target 12502 008a8f58c8f38477 OrdinalComparer.GetHashCode
+call 277 2127
 target 682 008a8f58c2294729 OrdinalComparer.Equals
-target 1142 913b69c488efa1cf ObjectEqualityComparer.Equals
+target 1023 913b69c488efa1cf ObjectEqualityComparer.Equals
 function 2032df8b313bec10 Dictionary..ctor
 heavy
 function 2032df8b361ba7ea Dictionary.get_Values
-heavy
-branch 7 166 788
+branch 7 166 706
 function 2032df8b399bc7a0 Dictionary.ContainsKey
 heavy
 function 2032df8b436b15b2 Dictionary.CopyTo
@@ -7378,12 +7257,11 @@ branch 31 55 1
 branch 70 36 5108
 branch 119 5126 25
 function 2032df8b476d9a2a Dictionary.Resize
-heavy
 function 2032df8b4c31a621 Dictionary.Resize
 heavy
-branch 47 1638 0
-branch 187 0 13830
-branch 244 13488 951
+branch 47 1607 0
+branch 187 0 13626
+branch 244 13284 913
 function 2032df8b4e315806 Dictionary..ctor
 heavy
 branch 2 1122 0
@@ -7398,41 +7276,45 @@ function 2032df8b5d6cffb5 Dictionary.CopyEntries
 heavy
 branch 39 52 7005
 branch 96 7026 47
+function 2032df8b61e9c8f7 Dictionary.Remove
+branch 6 127 1
+branch 20 104 148
+branch 52 75 1
+branch 354 13 145
 function 2032df8b77c9eaa3 Dictionary.Add
 heavy
 function 2032df8b80d385ef Dictionary.GetBucket
 heavy
 function 2032df8b81ac1699 Dictionary.FindValue
 heavy
-branch 6 18747 0
-branch 26 5860 28574
-branch 56 0 13432
-branch 103 3973 10342
-branch 125 5093 7590
-branch 144 9741 0
-branch 169 10505 0
-branch 216 3244 15262
-branch 236 4990 11498
-branch 251 13340 0
-branch 273 8509 0
-call 175 16332
-target 7944 913b69c4f98f9235 ObjectEqualityComparer.GetHashCode
-call 246 13339
-target 6070 913b69c488efa1cf ObjectEqualityComparer.Equals
+branch 6 18170 0
+branch 26 5573 28105
+branch 56 0 13396
+branch 103 3998 10236
+branch 125 4851 7794
+branch 144 9693 0
+branch 169 10483 0
+branch 216 2957 14909
+branch 236 4849 11123
+branch 251 12912 0
+branch 273 8162 0
+call 175 15899
+target 7618 913b69c4f98f9235 ObjectEqualityComparer.GetHashCode
+call 246 12912
+target 5694 913b69c488efa1cf ObjectEqualityComparer.Equals
 function 2032df8b883a7396 Dictionary.Clear
-heavy
-branch 9 108 698
+branch 9 96 628
 function 2032df8b978eae62 Dictionary.GetEnumerator
 heavy
 function 2032df8bb130fb8f Dictionary.TryAdd
 heavy
 function 2032df8bb258c52a Dictionary.GetAlternateLookup
-branch 6 479 0
+branch 6 353 0
 function 2032df8bb79967a2 Dictionary.get_Keys
 branch 7 170 134
 function 2032df8bbe8e4caf Dictionary.TryGetValue
 heavy
-branch 14 12092 16929
+branch 14 11698 16772
 function 2032df8bbee0756d Dictionary.get_Count
 heavy
 function 2032df8bc7e5c918 IEnumerable.GetEnumerator
@@ -7442,12 +7324,12 @@ heavy
 branch 6 1004 0
 branch 20 0 8496
 branch 52 7492 0
-branch 126 1279 7487
+branch 126 1280 7482
 branch 149 7492 0
 branch 185 0 8496
-branch 190 1342 7158
-branch 328 2762 0
-branch 338 8760 0
+branch 190 1330 7170
+branch 328 2767 0
+branch 338 8756 0
 call 56 1004
 target 612 008a8f58c8f38477 OrdinalComparer.GetHashCode
 target 391 20653f6ec8f38477 OrdinalIgnoreCaseComparer.GetHashCode
@@ -7462,15 +7344,13 @@ branch 58 25 97
 branch 101 11 990
 branch 145 996 5
 function 204c8cc116cba0d2 MdUtf8String.Equals
-heavy
-branch 12 375 4864
+branch 12 428 5049
 function 204c8cc13a188844 MdUtf8String.ToString
 heavy
 function 204c8cc13bb396c8 MdUtf8String..ctor
 heavy
-branch 5 0 5358
+branch 5 0 5606
 function 204c8cc13f6aed70 MdUtf8String..ctor
-heavy
 function 204c8cc15842bf02 MdUtf8String.g____PInvoke|0_0
 function 204c8cc1d57a0e29 MdUtf8String.EqualsCaseInsensitive
 function 204c8cc1f4af905d MdUtf8String.EqualsCaseInsensitive
@@ -7480,23 +7360,25 @@ function 20653f6e2efb4c81 IAlternateEqualityComparer.GetHashCode
 function 20653f6e531e61b7 OrdinalIgnoreCaseComparer.Equals
 heavy
 function 20653f6ebcabdd3d IAlternateEqualityComparer.Equals
-branch 7 350 0
+branch 7 225 0
 function 20653f6ec8f38477 OrdinalIgnoreCaseComparer.GetHashCode
 heavy
 function 207ac26952dcf2ba Sha1ForNonSecretPurposes.Finish
-branch 45 95 3
-branch 208 33 3
+branch 45 798 30
+branch 140 31 1
+branch 208 480 30
 function 207ac2695a7b3355 Sha1ForNonSecretPurposes.Drain
-branch 80 256 4
-branch 204 81 5
-branch 275 81 5
-branch 352 81 5
-branch 423 81 5
+branch 80 2009 32
+branch 204 1120 56
+branch 275 1120 56
+branch 352 1120 56
+branch 423 1120 56
 function 207ac2696a671201 Sha1ForNonSecretPurposes.Start
+branch 6 1 31
 function 207ac2698302e1f9 Sha1ForNonSecretPurposes.Append
-branch 35 145 5
+branch 35 1701 40
 function 207ac269baba7e0e Sha1ForNonSecretPurposes.Append
-branch 48 252 4
+branch 48 1993 32
 function 20eb4c8937740853 AsyncIteratorMethodBuilder.AwaitUnsafeOnCompleted
 function 20eb4c894ae22306 AsyncIteratorMethodBuilder.Create
 function 20eb4c895fb7c01a AsyncIteratorMethodBuilder.Complete
@@ -7513,7 +7395,7 @@ heavy
 branch 6 0 1000
 branch 14 0 1000
 call 23 1000
-target 1000 1eefda101bdbb763 DefaultPipeWriter.GetSpan
+target 1001 1eefda101bdbb763 DefaultPipeWriter.GetSpan
 function 2107a142893eb94e ConcurrentPipeWriter.GetMemory
 heavy
 branch 6 0 1000
@@ -7527,17 +7409,17 @@ branch 33 1000 0
 branch 61 0 1000
 branch 69 1000 0
 call 48 1000
-target 1000 1eefda10b53de349 DefaultPipeWriter.FlushAsync
+target 1001 1eefda10b53de349 DefaultPipeWriter.FlushAsync
 function 2107a142bb93415d ConcurrentPipeWriter.Advance
 heavy
 branch 6 0 1000
 branch 14 0 1000
 call 23 1000
-target 1000 1eefda109d0567ec DefaultPipeWriter.Advance
+target 1001 1eefda109d0567ec DefaultPipeWriter.Advance
 function 2107a142c995937f ConcurrentPipeWriter.get_UnflushedBytes
 heavy
 call 6 1000
-target 1000 1eefda108420cbbc DefaultPipeWriter.get_UnflushedBytes
+target 1001 1eefda108420cbbc DefaultPipeWriter.get_UnflushedBytes
 function 2107a142d53f71dc ConcurrentPipeWriter..ctor
 function 2118bfdb359f6e69 WireSourcePipeline.CreateMiddleware
 function 2118bfdb49b20145 WireSourcePipeline..ctor
@@ -7549,10 +7431,10 @@ call 21 848
 target 848 4518bef24ff6a390 UTF8Encoding.GetBytesFast
 function 211c1e6827206883 Encoding.GetBytes
 heavy
-call 13 3054
-target 2258 4518bef21f75bbbc UTF8Encoding.GetByteCount
-call 35 3054
-target 2258 4518bef2ac4e4da0 UTF8Encoding.GetBytes
+call 13 3088
+target 2282 4518bef21f75bbbc UTF8Encoding.GetByteCount
+call 35 3088
+target 2281 4518bef2ac4e4da0 UTF8Encoding.GetBytes
 function 211c1e6843425f3d Encoding..ctor
 function 211c1e6849472728 Encoding.GetEncoding
 heavy
@@ -7572,14 +7454,11 @@ branch 81 1004 0
 branch 118 3 1002
 branch 126 0 1004
 branch 134 1004 0
-function 211c1e6866792513 Encoding.get_BigEndianUnicode
 function 211c1e68700eac26 Encoding.GetString
 heavy
 call 17 1000
 target 376 0af1507b5e919776 UnicodeEncoding.GetString
 target 376 6a668f6e3aaaa14f ASCIIEncoding.GetString
-function 211c1e687a99e064 Encoding.get_ASCII
-heavy
 function 211c1e688a72293d Encoding.GetString
 function 211c1e6894f82a65 Encoding.GetChars
 heavy
@@ -7593,8 +7472,6 @@ function 211c1e689aff00d7 Encoding.get_Preamble
 function 211c1e68a8da2f94 Encoding.get_WebName
 heavy
 branch 6 1354 127
-function 211c1e68ab24ec9c Encoding.get_UTF8
-heavy
 function 211c1e68c8b1e565 Encoding.ThrowCharsOverflow
 branch 1 1 61
 branch 14 61 1
@@ -7609,7 +7486,6 @@ function 211c1e68e45c2419 Encoding.GetCharsWithFallback
 branch 46 61 1
 branch 156 61 1
 function 211c1e68f33a6135 Encoding.SetDefaultFallbacks
-function 211c1e68f3d60bbf Encoding.get_Unicode
 function 211c1e68f8c4a442 Encoding.get_IsUTF8CodePage
 function 2120538600971cc3 HttpsConfigurationService.Initialize
 function 212053863b484034 IHttpsConfigurationService.get_IsInitialized
@@ -7619,12 +7495,12 @@ function 21205386f72a0ec8 HttpsConfigurationService.LoadDefaultCertificate
 function 2129725e4f0784ab ApplicationPart..ctor
 function 212a05a5b1693ee9 d__4.MoveNext
 heavy
-branch 15 500 501
+branch 15 497 504
 branch 19 0 1000
-branch 81 1 1000
+branch 81 19 982
 branch 1000 0 1000
 call 48 1000
-target 1000 c2be13c7eb69ca9e DiagnosticsHandler.SendAsync
+target 1001 c2be13c7eb69ca9e DiagnosticsHandler.SendAsync
 function 213df6214f0784ab JumpTable..ctor
 function 213e3e8233ca28e2 XmlSerializer.Deserialize
 branch 20 61 1
@@ -7659,7 +7535,7 @@ function 213e3e82e8f3e111 XmlSerializer.Serialize
 function 213e3e82fe805b41 XmlSerializer.Serialize
 function 213fcdfaf5dcf18a AsciiByteMap.TryLookup
 heavy
-branch 7 1383 218
+branch 7 1382 218
 branch 32 252 52
 function 2143b66a49b20145 FrozenDictionary..ctor
 function 2143b66a5003a19e FrozenDictionary.ContainsKey
@@ -7669,8 +7545,6 @@ heavy
 branch 6 1000 0
 call 20 7048
 target 4978 a032c87e8374f421 ValueTypeDefaultComparerFrozenDictionary.GetValueRefOrNullRefCore
-function 2169fd6a4f0784ab c..ctor
-function 2169fd6acca4baa3 c..cctor
 function 2177e8b13f6aed70 NameHashKey..ctor
 function 2177e8b153743824 NameHashKey.GetHashCode
 function 2177e8b1a7e36057 NameHashKey.Equals
@@ -7739,17 +7613,17 @@ branch 65 999 2
 branch 192 0 1000
 function 21a5b9b5aaa3664a CacheExtensions.GetOrCreate
 heavy
-branch 9 1835 167
-branch 20 701 0
-branch 53 0 701
+branch 9 1836 166
+branch 20 698 0
+branch 53 0 698
 call 4 2000
-target 2000 227bb2a51aead87d MemoryCache.TryGetValue
-call 13 701
-target 701 227bb2a5a4819c6c MemoryCache.CreateEntry
-call 45 701
-target 701 8115939e3cf4bffd CacheEntry.set_Value
-call 56 701
-target 701 8115939eb7460cfc CacheEntry.Dispose
+target 2001 227bb2a51aead87d MemoryCache.TryGetValue
+call 13 698
+target 698 227bb2a5a4819c6c MemoryCache.CreateEntry
+call 45 698
+target 698 8115939e3cf4bffd CacheEntry.set_Value
+call 56 698
+target 698 8115939eb7460cfc CacheEntry.Dispose
 function 21a5b9b5b648f9df CacheExtensions.GetOrCreate
 heavy
 function 21b2c7bd2a571b8b Iterator..ctor
@@ -7774,15 +7648,15 @@ function 21c6f40741d51cf3 Enumerator.Dispose
 heavy
 function 21c6f407a5eded12 Enumerator.MoveNext
 heavy
-branch 24 26164 0
-branch 43 3526 22659
+branch 24 26416 0
+branch 43 3687 22749
 function 21c6f407a5eded13 Enumerator.MoveNext
 heavy
 function 21c6f407c0d072cc IEnumerator.get_Current
 heavy
 function 21c6f407c0d072cd IEnumerator.get_Current
 heavy
-branch 7 2961 0
+branch 7 2830 0
 function 21e228254f0784ab MethWithType..ctor
 function 222261551d9191ce XPathNavigator.Select
 branch 13 61 1
@@ -7817,23 +7691,21 @@ function 222e24a8988c69ae ObjectHandleOnStack..ctor
 heavy
 function 22578031856327c0 SpinWait.SpinOnceCore
 heavy
-branch 8 1335 816
-branch 17 1 1102
-branch 21 0 1102
-branch 34 575 528
-branch 41 2120 0
-branch 50 1 1054
-branch 54 1054 0
-branch 72 1055 0
-branch 96 894 162
-branch 128 99 2023
-branch 142 968 1149
-branch 174 0 2149
-function 22578031a5b7a68c SpinWait.SpinOnce
+branch 8 951 191
+branch 17 0 220
+branch 21 0 220
+branch 34 172 48
+branch 41 1089 0
+branch 50 1 173
+branch 54 173 1
+branch 72 173 1
+branch 96 165 9
+branch 128 8 1081
+branch 142 768 313
+branch 174 0 1141
 function 22578031b9b94990 SpinWait.SpinOnce
 heavy
-branch 14 1350 28
-branch 19 29 1
+branch 14 1141 0
 function 22578031e9a923ac SpinWait..cctor
 function 225d93bb49b20145 StatusCheckWriteStream..ctor
 function 227bb2a50c1b042f MemoryCache.CheckDisposed
@@ -7844,24 +7716,24 @@ heavy
 function 227bb2a51cdf2169 MemoryCache.Dispose
 function 227bb2a52d20321d MemoryCache.PostProcessTryGetValue
 heavy
-branch 8 167 1835
+branch 8 166 1836
 branch 17 2000 0
 branch 49 2000 0
 branch 70 2000 0
-branch 150 701 0
+branch 150 698 0
 function 227bb2a5728f8fbc MemoryCache.SetEntry
 heavy
-branch 6 701 0
-branch 20 701 0
-branch 81 701 0
-branch 152 699 2
-branch 168 701 0
-branch 209 0 701
-branch 215 2 699
-branch 271 1 700
-branch 363 699 2
+branch 6 698 0
+branch 20 698 0
+branch 81 698 0
+branch 152 698 0
+branch 168 698 0
+branch 209 0 698
+branch 215 0 698
+branch 271 0 698
+branch 363 698 0
 function 227bb2a57388fefc MemoryCache.UpdateCacheSizeExceedsCapacity
-branch 15 0 701
+branch 15 0 698
 function 227bb2a59c4a8a63 MemoryCache..ctor
 function 227bb2a5a4819c6c MemoryCache.CreateEntry
 function 227bb2a5b84333f4 MemoryCache.Dispose
@@ -7877,11 +7749,11 @@ heavy
 branch 18 1000 0
 branch 78 0 1000
 call 84 1000
-target 1000 cdfb6a9732cf2298 DefaultModelBindingContext.get_ValidationState
+target 1001 cdfb6a9732cf2298 DefaultModelBindingContext.get_ValidationState
 call 91 1000
 target 1000 cdfb6a9720506990 DefaultModelBindingContext.get_ModelName
 call 107 1000
-target 1000 4a7b89b542a5929d ObjectModelValidator.Validate
+target 1002 4a7b89b542a5929d ObjectModelValidator.Validate
 function 22b654ded39d3b12 ParameterBinder.BindModelAsync
 heavy
 function 22b654deedccd5e9 ParameterBinder.RecalculateModelMetadata
@@ -7894,9 +7766,9 @@ branch 76 1000 0
 call 58 1000
 target 1000 e62fa6862d1c2d8b ControllerParameterDescriptor.get_ParameterInfo
 call 66 1000
-target 1000 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
+target 1001 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 function 22b9844f2199474b GlobalizationMode.get_InvariantNoLoad
-function 22b9844f5eb04a28 GlobalizationMode.LoadICU
+function 22b9844fa6d1d90e GlobalizationMode.LoadICU
 function 22b9844fbd212fec GlobalizationMode.get_PredefinedCulturesOnly
 function 22b9844fc4190851 GlobalizationMode.TryGetAppLocalIcuSwitchValue
 function 22b9844fe41f400b GlobalizationMode.TryGetStringValue
@@ -8066,24 +7938,22 @@ function 22ba0a9dffe72b53 DateTimeFormatInfo.GetAbbreviatedDayName
 branch 13 29 1
 function 22ba0a9dffeae233 DateTimeFormatInfo.get_AllLongTimePatterns
 function 22e9c4210b3b1ff6 CallSiteVisitor.VisitCallSite
-heavy
-branch 11 1922 0
-branch 56 1240 214 336 134 0
-call 82 1637
-target 1623 e0e2daa0e4b4a49d CallSiteRuntimeResolver.VisitRootCache
-call 91 1018
-target 1014 e0e2daa015cd8b3b CallSiteRuntimeResolver.VisitScopeCache
-call 100 1137
-target 1133 e0e2daa0d34fb967 CallSiteRuntimeResolver.VisitDisposeCache
+branch 11 1904 0
+branch 56 1238 192 326 151 0
+call 82 1622
+target 1608 e0e2daa0e4b4a49d CallSiteRuntimeResolver.VisitRootCache
+call 91 418
+target 414 e0e2daa015cd8b3b CallSiteRuntimeResolver.VisitScopeCache
+call 100 570
+target 566 e0e2daa0d34fb967 CallSiteRuntimeResolver.VisitDisposeCache
 function 22e9c42114c4b58b CallSiteVisitor.VisitCallSiteMain
-heavy
-branch 8 42 1377 68 248 18 0
-call 1 1751
-target 1377 6b1e749c839779a0 ConstructorCallSite.get_Kind
+branch 8 48 1270 89 326 18 0
+call 1 1748
+target 1270 6b1e749c839779a0 ConstructorCallSite.get_Kind
 call 57 332
 target 332 e0e2daa0ac37d6ee CallSiteRuntimeResolver.VisitIEnumerable
-call 71 1403
-target 1393 e0e2daa09c59c69e CallSiteRuntimeResolver.VisitConstructor
+call 71 1330
+target 1320 e0e2daa09c59c69e CallSiteRuntimeResolver.VisitConstructor
 function 22e9c4212a571b8b CallSiteVisitor..ctor
 function 22e9c42170c405f6 CallSiteVisitor.VisitNoCache
 function 22eb4ae904a60506 JsonObjectConverter.GetDefaultConverterStrategy
@@ -8097,9 +7967,9 @@ function 22efc97a41d51cf2 Enumerator.Dispose
 function 22efc97a41d51cf3 Enumerator.Dispose
 function 22efc97ad3a0929c Enumerator.MoveNext
 heavy
-branch 17 8410 0
-branch 67 58 7570
-branch 100 7595 828
+branch 17 8292 0
+branch 67 58 7534
+branch 100 7559 746
 function 22efc97ad3a0929d Enumerator.MoveNext
 heavy
 function 22f413db200f431a c__DisplayClass0_1.b__1
@@ -8107,9 +7977,9 @@ function 22f413db4f0784ab c__DisplayClass0_1..ctor
 function 22ffd9ad2df1d428 CoercedAwaitableInfo..ctor
 function 22ffd9ad9fb3d18b CoercedAwaitableInfo.get_RequiresCoercion
 function 22ffd9adf742f062 CoercedAwaitableInfo.IsTypeAwaitable
-branch 8 45 23
-branch 20 23 1
-branch 71 45 1
+branch 8 44 22
+branch 20 22 1
+branch 71 44 1
 function 23115177066062f8 ConsoleFormatterOptions.set_UseUtcTimestamp
 function 231151774f0784ab ConsoleFormatterOptions..ctor
 function 2311517751e44edb ConsoleFormatterOptions.set_IncludeScopes
@@ -8127,9 +7997,8 @@ heavy
 branch 15 0 1000
 branch 25 0 1000
 function 236662974f6d0e53 ByteArrayContent.SerializeToStreamAsyncCore
-heavy
 call 20 1000
-target 1000 3d77dc50c7444dbb HttpBaseStream.WriteAsync
+target 1001 3d77dc50c7444dbb HttpBaseStream.WriteAsync
 function 2366629770e53850 ByteArrayContent..ctor
 heavy
 function 2366629797b59628 ByteArrayContent.TryComputeLength
@@ -8158,7 +8027,6 @@ function 238795b2707e504e RuntimeAssemblyBuilder.CreateDynamicAssembly
 function 238795b291fde321 RuntimeAssemblyBuilder.CheckTypeNameConflict
 function 238795b298804ead RuntimeAssemblyBuilder.SetCustomAttributeCore
 function 238795b29e7d4ddb RuntimeAssemblyBuilder.get_SyncRoot
-heavy
 function 238795b2a9c26048 RuntimeAssemblyBuilder.DefineDynamicModuleCore
 function 238795b2f0f6bdf0 RuntimeAssemblyBuilder.get_ManifestModule
 function 238795b2f1ca9222 RuntimeAssemblyBuilder.InternalDefineDynamicAssembly
@@ -8173,6 +8041,7 @@ function 23b6580bea4e0507 ConfigurationReloadToken.RegisterChangeCallback
 branch 19 99 5
 function 23da7200c64e8f60 Demands.BoxedElements
 heavy
+function 23da7200d23f36b1 Demands.Metadata
 function 23ea4f2c5367a2fe LogValuesFormatter..ctor
 branch 89 5 19
 branch 125 23 1
@@ -8227,16 +8096,14 @@ branch 68 0 1000
 branch 99 1000 0
 function 240492ee5ef50efb ArrayType..ctor
 function 24077a210a60deab ObjectResult.ExecuteResultAsync
-heavy
 call 6 1000
-target 1000 6ed7aec785817500 DefaultHttpContext.get_RequestServices
+target 998 6ed7aec785817500 DefaultHttpContext.get_RequestServices
 call 18 1000
 target 1000 bc2a70111b8da4bc ObjectResultExecutor.ExecuteAsync
 function 24077a210b1319cc ObjectResult..ctor
-heavy
 function 24077a21ac479af0 ObjectResult.OnFormatting
 heavy
-branch 24 954 47
+branch 24 953 48
 branch 40 1 113
 branch 56 113 1
 branch 86 113 1
@@ -8244,14 +8111,11 @@ branch 130 0 1000
 call 138 1000
 target 1000 6ed7aec7f2cf622e DefaultHttpContext.get_Response
 call 157 1000
-target 1000 1e3d9164856c5eee DefaultHttpResponse.set_StatusCode
+target 998 1e3d9164856c5eee DefaultHttpResponse.set_StatusCode
 function 24077a21b5d4400b ObjectResult.set_Formatters
-heavy
 function 24077a21b659c962 ObjectResult.set_Value
-heavy
 function 24077a21c9f0fd83 ObjectResult.set_DeclaredType
 function 24077a21fab1bf27 ObjectResult.set_StatusCode
-heavy
 function 242166a52a60a7f0 ProxyBuilder.AddInterfaceImpl
 function 242166a52f02bced ProxyBuilder.AddMethodImpl
 function 242166a539735127 ProxyBuilder.Ldind
@@ -8303,15 +8167,14 @@ function 24468dd6c20771c5 ValueUtf8Converter.Dispose
 function 245c336331c06fad Threads.cilc_spin
 heavy
 function 245c336344007325 Threads.ThreadNameChanged
-branch 1 3 52
-branch 9 1 52
+branch 1 3 74
+branch 9 1 74
 function 245c33636f7ce518 Threads.cilc_current_thread_id
 heavy
 function 245c33637e12488d Threads.Adopt
 function 245c33638355f3ea Threads.cilc_thread_ended
 function 245c336388c06b14 Threads.cilc_thread_state
 function 245c33638e8ea56b Threads.get_CurrentId
-heavy
 function 245c336397d3921d Threads.cilc_thread_new
 function 245c3363984f5f98 Threads.cilc_thread_set_background
 function 245c33639b20c102 Threads.Run
@@ -8344,24 +8207,21 @@ branch 616 1000 0
 branch 647 0 1000
 branch 680 1000 0
 call 91 1000
-target 1001 6ed7aec707574d3d DefaultHttpContext.get_Items
+target 1000 6ed7aec707574d3d DefaultHttpContext.get_Items
 call 106 1000
 target 1000 b1e7998e08c7efae IDictionary.set_Item
 call 410 1000
 target 1000 a86d74ac0c74fa78 SZArrayHelper.get_Count
 call 661 1000
-target 1000 8513ce9b5ac9bf48 c__DisplayClass1_1.b__1
+target 1001 8513ce9b5ac9bf48 c__DisplayClass1_1.b__1
 function 24a211d6152e3a15 SR.Format
-function 24a211d65583315d SR.get_ArgumentOutOfRange_StartIndexLargerThanLength
 function 24a211d66d593f8e SR.get_NoElements
 function 24a211d6711d3ff2 SR.get_NoSuchMember
-function 24a211d68f3e61c0 SR.get_ArgumentNull_Generic
 function 24a211d6cca4baa3 SR..cctor
 function 24a211d6ec4d5da9 SR.get_Format_InvalidStringWithValue
 function 24a211d6ee9d5ecf SR.GetUsingResourceKeysSwitchValue
 function 24a211d6fa0a045e SR..cctor
 function 24a211d6fa702ecd SR.UsingResourceKeys
-function 24a211d6fd2581e8 SR.get_Arg_KeyNotFoundWithKey
 function 24b0798f4f0784ab c__DisplayClass6_0..ctor
 function 24b0919e3eb5e054 DocumentXPathNodeIterator_ElemDescendants.get_Current
 heavy
@@ -8387,7 +8247,6 @@ function 24c87ff781cca264 ImplicitlyStableOrderedIterator..ctor
 heavy
 branch 8 1000 0
 function 24c87ff78d81ce71 ImplicitlyStableOrderedIterator.Dispose
-heavy
 function 24c87ff7f8d0e371 ImplicitlyStableOrderedIterator.MoveNext
 heavy
 branch 9 42 959
@@ -8400,14 +8259,14 @@ heavy
 function 253140f92ad3eb4e ThreadSafeRandom.Create
 function 253140f99b319414 ThreadSafeRandom.get_LocalRandom
 heavy
-branch 6 1004 5
+branch 6 1002 3
 function 253140f9f09d2886 ThreadSafeRandom.Next
 function 253bce21f053f96f LoggingBuilderConfigurationExtensions.AddConfiguration
 function 2552b2fa68a7063f Log.WritingResultAsJson
 heavy
 branch 7 1000 0
 call 2 1000
-target 1000 70b80ed8f47ab4d2 Logger.IsEnabled
+target 1001 70b80ed8f47ab4d2 Logger.IsEnabled
 function 2552b2facbce9db8 Log.WritingResultAsStatusCode
 heavy
 branch 7 1000 0
@@ -8428,7 +8287,6 @@ branch 14 1000 0
 function 25742b824f0784ab HttpConnectionResponseContent..ctor
 heavy
 function 25742b82639b7d82 HttpConnectionResponseContent.CreateContentReadStreamAsync
-heavy
 function 25742b82bc946dea HttpConnectionResponseContent.TryCreateContentReadStream
 heavy
 function 25742b82e2ebdbc0 HttpConnectionResponseContent.SerializeToStreamAsync
@@ -8474,9 +8332,9 @@ branch 113 1000 0
 branch 153 0 1000
 branch 167 0 1000
 call 162 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1001 a9768705be0bea6c ILogger.IsEnabled
 call 176 1000
-target 668 a7c1ac02bdf71ff0 c__DisplayClass81_0.b__1
+target 669 a7c1ac02bdf71ff0 c__DisplayClass81_0.b__1
 target 333 f08f96ba3508ad9d c__DisplayClass12_0.b__0
 function 25fc0d9a3f6aed70 FilterCursorItem..ctor
 heavy
@@ -8484,7 +8342,7 @@ function 260073ff33231aaa ResourceInvoker.ReleaseResourcesCore
 heavy
 branch 16 1000 0
 call 3 1000
-target 1000 b26e952f6d2cf9fb ControllerActionInvoker.ReleaseResources
+target 1001 b26e952f6d2cf9fb ControllerActionInvoker.ReleaseResources
 function 260073ff457e6af4 ResourceInvoker.Next
 heavy
 branch 4 1000 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0
@@ -8500,7 +8358,7 @@ branch 2010 1000 0
 branch 2037 1000 0
 branch 2049 1000 0
 call 1984 1000
-target 1000 b26e952f8c2a18a5 ControllerActionInvoker.InvokeInnerFilterAsync
+target 997 b26e952f8c2a18a5 ControllerActionInvoker.InvokeInnerFilterAsync
 function 260073ff59c39328 ResourceInvoker.g__HandleReleaseErrors|18_1
 heavy
 branch 3 0 1000
@@ -8511,7 +8369,7 @@ target 1000 826175149e45f73c Scope.Dispose
 function 260073ff63d076f6 ResourceInvoker.InvokeFilterPipelineAsync
 heavy
 branch 33 1000 0
-branch 52 500 501
+branch 52 501 500
 function 260073ff6dc51c5c ResourceInvoker.InvokeAsync
 heavy
 branch 11 0 1000
@@ -8520,23 +8378,23 @@ branch 106 1000 0
 call 20 1000
 target 1000 a9768705be0bea6c ILogger.IsEnabled
 call 46 1000
-target 1000 53402ad4fa4b5c09 NullActionContextAccessor.set_ActionContext
+target 1001 53402ad4fa4b5c09 NullActionContextAccessor.set_ActionContext
 function 260073ff6ecb63c0 ResourceInvoker.InvokeNextResultFilterAsync
 heavy
 branch 34 1000 0
-branch 53 500 501
+branch 53 502 499
 function 260073ff7a732559 ResourceInvoker.InvokeResultFilters
 heavy
 branch 34 1000 0
-branch 53 500 501
+branch 53 500 500
 function 260073ff85a54c95 ResourceInvoker.InvokeResultAsync
 heavy
 branch 11 0 1000
 branch 25 1000 0
 call 20 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1001 a9768705be0bea6c ILogger.IsEnabled
 call 42 1000
-target 1000 24077a210a60deab ObjectResult.ExecuteResultAsync
+target 1001 24077a210a60deab ObjectResult.ExecuteResultAsync
 function 260073ffac3ea127 ResourceInvoker.Rethrow
 heavy
 branch 1 1000 0
@@ -8556,7 +8414,7 @@ function 260073ffc75045ab ResourceInvoker.ResultNext
 heavy
 branch 47 500 501 0 0 0 0 0 0 0
 branch 124 1000 0
-branch 197 500 501
+branch 197 501 500
 branch 208 0 1000
 branch 643 1000 0
 branch 722 1000 0
@@ -8566,11 +8424,11 @@ branch 917 1000 0
 branch 941 501 500
 branch 949 0 1000
 call 583 1000
-target 1000 196448f9ee4076dc ClientErrorResultFilter.OnResultExecuting
+target 1002 196448f9ee4076dc ClientErrorResultFilter.OnResultExecuting
 call 801 1000
-target 1000 196448f94b126c94 ClientErrorResultFilter.OnResultExecuted
+target 1004 196448f94b126c94 ClientErrorResultFilter.OnResultExecuted
 call 903 1000
-target 1000 260073ff85a54c95 ResourceInvoker.InvokeResultAsync
+target 999 260073ff85a54c95 ResourceInvoker.InvokeResultAsync
 function 2605d1b62a571b8b MvcDataAnnotationsLocalizationOptions..ctor
 function 261fb5162037fb48 c.b__9_0
 function 261fb516bbe2dc7d c.b__9_1
@@ -8578,12 +8436,12 @@ function 26260c622f82497c ExecutionContext.RestoreFlow
 function 26260c623dcf84f8 ExecutionContext.SuppressFlow
 function 26260c62439b8eb1 ExecutionContext.ResetThreadPoolThread
 heavy
-branch 22 2366 1
+branch 22 2364 0
 function 26260c6262e98148 ExecutionContext.RestoreChangedContextToThread
 heavy
-branch 8 804 1198
+branch 8 801 1201
 branch 16 0 2000
-branch 19 799 1203
+branch 19 801 1201
 branch 27 2000 0
 function 26260c626723ec17 ExecutionContext.SetLocalValue
 heavy
@@ -8595,7 +8453,7 @@ branch 145 0 1014
 branch 154 5 1010
 branch 175 1014 0
 call 27 1004
-target 572 74206672844d06ed TwoElementAsyncLocalValueMap.TryGetValue
+target 571 74206672844d06ed TwoElementAsyncLocalValueMap.TryGetValue
 target 434 d91d875e2aa9ec37 OneElementAsyncLocalValueMap.TryGetValue
 call 66 1004
 target 572 7420667204890036 TwoElementAsyncLocalValueMap.Set
@@ -8612,28 +8470,27 @@ branch 35 1000 0
 branch 42 0 1000
 function 26260c628bec8403 ExecutionContext.RunFromThreadPoolDispatchLoop
 heavy
-branch 1 0 2002
-branch 9 766 1238
-branch 55 766 1238
-branch 66 2002 0
-call 23 2002
-target 1441 7b3cead582ff45e4 AsyncStateMachineBox.ExecutionContextCallback
+branch 1 0 2000
+branch 9 760 1242
+branch 55 760 1242
+branch 66 2000 0
+call 23 2000
+target 1429 7b3cead582ff45e4 AsyncStateMachineBox.ExecutionContextCallback
 function 26260c62928be740 ExecutionContext.get_HasChangeNotifications
 heavy
 function 26260c62a4abc47e ExecutionContext.RunInternal
 heavy
-branch 14 2670 336
+branch 14 2683 323
 branch 22 1046 0
 branch 36 0 3004
-branch 44 539 2467
-branch 51 2800 206
+branch 44 512 2494
+branch 51 2815 191
 branch 89 3004 0
-branch 109 2801 205
+branch 109 2815 191
 branch 122 3004 0
 call 66 3004
-target 1859 7b3cead582ff45e4 AsyncStateMachineBox.ExecutionContextCallback
+target 1987 7b3cead582ff45e4 AsyncStateMachineBox.ExecutionContextCallback
 function 26260c62be566134 ExecutionContext.ShallowClone
-function 26260c62c035c0e9 ExecutionContext.RunForThreadPoolUnsafe
 function 26260c62d2df20bd ExecutionContext.Restore
 heavy
 branch 1 1000 0
@@ -8641,11 +8498,11 @@ function 26260c62d3a5f6dc ExecutionContext.GetLocalValue
 heavy
 branch 12 705 542
 call 25 1004
-target 575 74206672844d06ed TwoElementAsyncLocalValueMap.TryGetValue
-target 430 d91d875e2aa9ec37 OneElementAsyncLocalValueMap.TryGetValue
+target 574 74206672844d06ed TwoElementAsyncLocalValueMap.TryGetValue
+target 431 d91d875e2aa9ec37 OneElementAsyncLocalValueMap.TryGetValue
 function 26260c62d6a9ce74 ExecutionContext.Capture
 heavy
-branch 12 487 2523
+branch 12 471 2539
 branch 28 1999 2
 function 26260c62e30299ca ExecutionContext.IsFlowSuppressed
 function 2664ee22da8fc280 ValidationOptions..ctor
@@ -8675,11 +8532,11 @@ heavy
 branch 8 1000 0
 branch 75 0 1000
 call 91 1000
-target 1000 97487553f9291c27 SharedArrayPool.Return
+target 1001 97487553f9291c27 SharedArrayPool.Return
 function 26a60507a5edb5c6 LimitArrayPoolWriteStream..ctor
 heavy
 branch 9 1000 0
-branch 36 199 802
+branch 36 200 801
 function 26a60507b12c6730 LimitArrayPoolWriteStream.GrowAndWrite
 heavy
 branch 48 0 1000
@@ -8720,10 +8577,8 @@ function 27276631373da98e ModelAttributes..ctor
 branch 7 33 31
 branch 74 21 13
 branch 141 1 21
-function 2727663149b20145 ModelAttributes..ctor
 function 272766318242df6a ModelAttributes.GetAttributesForProperty
 branch 49 31 1
-function 27276631b1e8c1cc ModelAttributes..cctor
 function 27276631b65ae8df ModelAttributes.GetMetadataType
 branch 9 51 1
 branch 21 1 51
@@ -8804,32 +8659,32 @@ branch 15 0 1726
 branch 23 1726 0
 function 2751f25d7930ebc1 ManualResetValueTaskSourceCore.GetStatus
 heavy
-branch 18 1953 767
-branch 26 0 1004
-branch 34 1004 0
+branch 18 2000 720
+branch 26 0 1133
+branch 34 1133 0
 function 2751f25da8e427c7 ManualResetValueTaskSourceCore.ValidateToken
 heavy
 branch 7 3434 0
 function 2751f25dd5f45a61 ManualResetValueTaskSourceCore.SignalCompletion
 heavy
-branch 6 2720 0
-branch 32 1849 873
-branch 54 873 1849
-branch 64 0 2520
-branch 72 2520 0
-call 96 2520
-target 2520 1863fc3fac927e67 c.b__48_0
+branch 6 2718 0
+branch 32 1868 852
+branch 54 852 1868
+branch 64 0 2716
+branch 72 2716 0
+call 96 2716
+target 2717 1863fc3fac927e67 c.b__48_0
 function 2751f25dea646810 ManualResetValueTaskSourceCore.Reset
 heavy
 function 2751f25df9998ed8 ManualResetValueTaskSourceCore.OnCompleted
 heavy
-branch 1 2522 0
-branch 21 2522 0
-branch 38 1716 807
-branch 47 810 0
-branch 120 810 0
-branch 164 3 2520
-branch 188 0 2520
+branch 1 2716 0
+branch 21 2716 0
+branch 38 1716 1001
+branch 47 1004 0
+branch 120 1004 0
+branch 164 0 2716
+branch 188 0 2716
 function 2770451a253ea4fb Enumerator.MoveNext
 heavy
 branch 19 0 1000
@@ -8847,7 +8702,7 @@ function 2771b9f0ef1bb674 ProblemDetails.set_Instance
 function 27969ee92dec3ae2 DfaMatcher.ProcessConstraints
 heavy
 branch 40 1000 0
-branch 108 501 500
+branch 108 500 501
 call 35 1000
 target 1000 2369af3e807d0132 IntRouteConstraint.Match
 function 27969ee97397ea4c DfaMatcher.FindCandidateSet
@@ -8863,7 +8718,7 @@ heavy
 branch 39 0 1000
 branch 57 0 1000
 branch 67 0 1000
-branch 110 500 500
+branch 110 501 500
 function 27969ee9d0ea9c5d DfaMatcher.MatchAsync
 heavy
 branch 130 998 3
@@ -8871,12 +8726,12 @@ branch 154 1000 0
 branch 179 0 1000
 branch 183 0 1000
 branch 191 0 1000
-branch 210 499 502
+branch 210 500 501
 branch 233 0 1000
 branch 259 0 1000
 branch 264 1000 0
 branch 374 0 1000
-branch 400 334 667
+branch 400 335 666
 branch 421 334 667
 branch 449 1000 0
 branch 494 1000 0
@@ -8884,30 +8739,25 @@ branch 577 667 334
 branch 590 1000 0
 branch 635 1000 0
 branch 649 1000 0
-branch 705 501 500
+branch 705 500 501
 branch 712 0 1000
 call 18 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1001 a9768705be0bea6c ILogger.IsEnabled
 call 25 1000
 target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 30 1000
-target 1000 924282c9c48cf88a DefaultHttpRequest.get_Path
+target 1002 924282c9c48cf88a DefaultHttpRequest.get_Path
 function 27969ee9dfff87de DfaMatcher..ctor
 function 27c6b5884f0784ab c__DisplayClass0_0..ctor
 function 27c6b588cbd2f88a c__DisplayClass0_0.b__0
-function 27dfd3084f0784ab DefaultComplexObjectValidationStrategy..ctor
 function 27dfd308afccd2d0 DefaultComplexObjectValidationStrategy.GetChildren
-heavy
-function 27dfd308cca4baa3 DefaultComplexObjectValidationStrategy..cctor
-function 281a72254f0784ab MemoryPoolOptions..ctor
-function 281a7225c3cc5b6e MemoryPoolOptions.set_Owner
 function 282f2aea1402e42b HttpContentReadStream.Dispose
 heavy
 branch 12 858 143
 branch 16 0 1000
 branch 24 1000 0
 call 19 1000
-target 1000 082eb7551e073646 ChunkedEncodingReadStream.get_NeedsDrain
+target 1001 082eb7551e073646 ChunkedEncodingReadStream.get_NeedsDrain
 function 282f2aea988c69ae HttpContentReadStream..ctor
 heavy
 function 282f2aeadbf2ccf9 HttpContentReadStream.get_CanReadFromConnection
@@ -8931,26 +8781,25 @@ heavy
 function 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
 heavy
 function 2839d72a058df165 RuntimeMethodInfo.GetHashCode
-heavy
 function 2839d72a07d780b0 RuntimeMethodInfo.Equals
 heavy
-branch 8 0 1786
-branch 22 855 932
-branch 36 0 1504
+branch 8 0 1696
+branch 22 821 876
+branch 36 0 1461
 function 2839d72a0ff7dbe5 RuntimeMethodInfo.GetCustomAttributes
-branch 24 115 1
+branch 24 103 1
 function 2839d72a1d34e1e3 RuntimeMethodInfo.get_MetadataToken
 heavy
 function 2839d72a22f81455 RuntimeMethodInfo.ComputeAndUpdateInvocationFlags
-branch 15 1 101
-branch 28 1 101
-branch 39 101 1
-branch 52 1 101
-branch 60 101 1
-branch 72 101 1
-branch 93 101 1
+branch 15 1 115
+branch 28 1 115
+branch 39 115 1
+branch 52 1 115
+branch 60 115 1
+branch 72 115 1
+branch 93 115 1
 function 2839d72a287b9ec4 RuntimeMethodInfo.g__IsDisallowedByRefType|96_0
-branch 6 1 101
+branch 6 1 115
 function 2839d72a2a80d923 RuntimeMethodInfo.GetCustomAttributesData
 function 2839d72a2debcf58 RuntimeMethodInfo.GetBaseDefinition
 branch 6 11 31
@@ -8960,90 +8809,80 @@ branch 41 31 1
 branch 81 13 43
 branch 112 25 19
 function 2839d72a32b74da3 RuntimeMethodInfo.get_CallingConvention
-heavy
 function 2839d72a32ea5f38 RuntimeMethodInfo.CreateDelegateInternal
-branch 18 234 0
-branch 43 234 0
-branch 70 234 0
+branch 18 218 0
+branch 43 218 0
+branch 70 218 0
 function 2839d72a331a53a4 RuntimeMethodInfo.get_Invoker
 heavy
-branch 6 2231 18
+branch 6 2185 32
 function 2839d72a39ae4360 RuntimeMethodInfo.get_IsGenericMethodDefinition
-heavy
 function 2839d72a462c32f4 RuntimeMethodInfo.get_IsGenericMethod
-heavy
 function 2839d72a481b6fde RuntimeMethodInfo.GetParentDefinition
 heavy
-branch 6 968 388
+branch 6 924 389
 branch 19 1006 0
-branch 47 754 253
-branch 65 201 800
+branch 47 751 256
+branch 65 213 788
 function 2839d72a4ae234ff RuntimeMethodInfo.get_IsCollectible
-branch 11 558 0
+branch 11 632 0
 function 2839d72a4da656c8 RuntimeMethodInfo.GetRuntimeModule
 heavy
 function 2839d72a51d5acfc RuntimeMethodInfo.CreateDelegate
 function 2839d72a5ca48461 RuntimeMethodInfo.InvokePropertySetter
 heavy
-branch 12 1502 0
-branch 26 0 1501
-branch 49 1503 0
+branch 12 1486 0
+branch 26 0 1486
+branch 49 1486 0
 function 2839d72a6585bed0 RuntimeMethodInfo.CacheEquals
-heavy
-branch 8 0 5040
+branch 8 0 5056
 function 2839d72a67683229 RuntimeMethodInfo.GetGenericArguments
-heavy
 branch 7 1064 6
 function 2839d72a6b5dc9c1 RuntimeMethodInfo.get_InvocationFlags
 heavy
 function 2839d72a6ce6dbbe RuntimeMethodInfo.get_Module
 function 2839d72a6d8a9d50 RuntimeMethodInfo..ctor
-heavy
 function 2839d72a6e5d60a2 RuntimeMethodInfo.GetParameters
 heavy
-branch 9 825 477
+branch 9 814 484
 function 2839d72a7d0e3c3e RuntimeMethodInfo.get_Name
 heavy
-branch 7 1140 713
+branch 7 1149 730
 function 2839d72a8014d6e3 RuntimeMethodInfo.g__LazyCreateSignature|25_0
 function 2839d72a8ba82e78 RuntimeMethodInfo.get_MemberType
 heavy
 function 2839d72a90c9dd19 RuntimeMethodInfo.get_MethodHandle
 heavy
 function 2839d72a98188df2 RuntimeMethodInfo.get_ReflectedTypeInternal
-heavy
 function 2839d72a9fa5697c RuntimeMethodInfo.get_ContainsGenericParameters
-heavy
-branch 12 0 1244
-branch 25 1244 0
-branch 35 252 993
-branch 58 848 0
+branch 12 0 1248
+branch 25 1248 0
+branch 35 250 999
+branch 58 740 0
 branch 70 616 417
-call 20 1244
-target 1244 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
-call 53 848
-target 848 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
+call 20 1248
+target 1248 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
+call 53 740
+target 740 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
 function 2839d72aa7cbb48e RuntimeMethodInfo.GetGenericArgumentsInternal
-heavy
 function 2839d72aaa2772ae RuntimeMethodInfo.GetGenericMethodDefinition
 branch 6 121 1
 function 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
 heavy
-branch 11 3024 0
+branch 11 3188 0
 function 2839d72ab616b143 RuntimeMethodInfo.FetchNonReturnParameters
 heavy
-branch 7 3661 761
+branch 7 3715 803
 function 2839d72ab8f56b74 RuntimeMethodInfo.get_ArgumentTypes
 heavy
 function 2839d72abb511d0f RuntimeMethodInfo.get_ReflectedType
-branch 11 55 1
+branch 11 51 1
 function 2839d72abe9e429c RuntimeMethodInfo.get_ReturnParameter
 function 2839d72ac21abc84 RuntimeMethodInfo.get_GenericParameterCount
 function 2839d72ac8c46a23 RuntimeMethodInfo.GetMethodImplementationFlags
 function 2839d72ace3d5053 RuntimeMethodInfo.CreateDelegate
 function 2839d72ace5aebdd RuntimeMethodInfo.GetCustomAttributes
 function 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
-heavy
 function 2839d72adce20d47 RuntimeMethodInfo.IsDefined
 heavy
 branch 24 1352 0
@@ -9051,18 +8890,16 @@ call 12 1352
 target 1352 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function 2839d72ade47652d RuntimeMethodInfo.get_Signature
 heavy
-branch 7 3992 754
+branch 7 4170 808
 function 2839d72ade5529d8 RuntimeMethodInfo.HasSameMetadataDefinitionAs
-heavy
 function 2839d72ae572e32c RuntimeMethodInfo.FetchReturnParameter
-branch 7 130 84
+branch 7 103 81
 function 2839d72aed19e56e RuntimeMethodInfo.GetParametersAsSpan
-heavy
 function 2839d72af712ceb5 RuntimeMethodInfo.MakeGenericMethod
 heavy
-branch 26 1152 0
-branch 74 1212 0
-branch 138 762 603
+branch 26 1150 0
+branch 74 1208 0
+branch 138 755 604
 function 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
 heavy
 function 2839d72af9d67d62 RuntimeMethodInfo.Invoke
@@ -9084,22 +8921,22 @@ function 28720f333f6aed70 MethodCallExpression1..ctor
 function 28720f33f2bec800 MethodCallExpression1.get_ArgumentCount
 function 287f0fd30824565e ThreadInt64PersistentCounter..ctor
 function 287f0fd31a75a17e ThreadInt64PersistentCounter.get_Count
-branch 53 77 31
-branch 64 1 31
+branch 53 81 32
+branch 64 1 32
 function 287f0fd3234c9f9a ThreadInt64PersistentCounter.Increment
 heavy
 function 287f0fd32a32eaf6 ThreadInt64PersistentCounter.CreateThreadLocalCountObject
-branch 13 1 26
+branch 13 1 22
 function 2884d1037492cf08 LocalAppContextSwitches.get_DontThrowOnInvalidSurrogatePairs
 function 288c268262395330 IEnumerableCallSite..ctor
 function 288c268268c9ca1a IEnumerableCallSite.get_ServiceType
 function 288c2682839779a0 IEnumerableCallSite.get_Kind
 function 288c932e153fab06 IEnumerableConverterFactory.CreateConverter
-branch 10 43 16
-branch 76 25 19
-branch 127 11 15
-branch 925 54 1
-branch 950 17 38
+branch 10 41 15
+branch 76 23 19
+branch 127 9 15
+branch 925 51 1
+branch 950 17 35
 function 288c932e2a70c364 IEnumerableConverterFactory.CanConvert
 function 288c932e4f0784ab IEnumerableConverterFactory..ctor
 function 288c932e65c81fbf IEnumerableConverterFactory..cctor
@@ -9116,7 +8953,7 @@ heavy
 function 28a47df04f0784ab ImplBase..ctor
 function 28a47df0fef67e74 ImplBase.NextUInt32
 heavy
-branch 16 1035 0
+branch 16 1033 0
 function 28b2c9fe2351c0e1 CandidateSet.IsValidCandidate
 heavy
 function 28b6cf5e749590f2 Default.PackSources
@@ -9135,10 +8972,10 @@ function 28fb31ed9996fe88 ConfiguredValueTaskAwaiter..ctor
 heavy
 function 28fb31eda9e8152f IStateMachineBoxAwareAwaiter.AwaitUnsafeOnCompleted
 heavy
-branch 20 1615 1434
-branch 42 0 1730
-branch 78 0 1730
-call 84 1730
+branch 20 1942 1433
+branch 42 0 2058
+branch 78 0 2058
+call 84 2058
 target 1000 d0a0fb6edf74148a AwaitableSocketAsyncEventArgs.OnCompleted
 function 292228730dd8ab2a ApiBehaviorApplicationModelProvider.EnsureActionIsAttributeRouted
 function 292228733803f0aa ApiBehaviorApplicationModelProvider.OnProvidersExecuting
@@ -9150,7 +8987,7 @@ function 29222873e8d82425 ApiBehaviorApplicationModelProvider.g__IsAttributeRout
 function 29222873ff9be9b3 ApiBehaviorApplicationModelProvider.OnProvidersExecuted
 function 29359b91136ebd06 ArgumentException.ThrowIfNullOrEmpty
 heavy
-branch 6 4834 0
+branch 6 4934 0
 function 29359b911a6c176b ArgumentException..ctor
 function 29359b9121e25cbe ArgumentException.SetMessageField
 branch 6 53 1
@@ -9159,11 +8996,11 @@ branch 24 1 53
 function 293ad363702dc795 ObjectCollection.InsertItem
 heavy
 call 7 1000
-target 1000 293ad363982c127f ObjectCollection.CheckNotNull
+target 1001 293ad363982c127f ObjectCollection.CheckNotNull
 function 293ad3637a48bd97 ObjectCollection.CreateInnerList
 heavy
 branch 1 1000 0
-branch 18 1000 1
+branch 18 1000 0
 function 293ad36383f3999f ObjectCollection..ctor
 heavy
 function 293ad363982c127d ObjectCollection.CheckNotNull
@@ -9171,7 +9008,6 @@ heavy
 branch 6 1000 0
 function 293ad363982c127f ObjectCollection.CheckNotNull
 heavy
-function 293ad363b8ee6c66 ObjectCollection..cctor
 function 293ad363eb66ba81 ObjectCollection..ctor
 heavy
 function 29772b850b91581e XmlTextReader.set_Normalization
@@ -9204,13 +9040,12 @@ heavy
 function 29772b85ddaf3e92 XmlTextReader.get_NamespaceURI
 heavy
 function 29772b85f4561dcd XmlTextReader.get_NameTable
-heavy
 function 29772b85fc4657d4 XmlTextReader.get_BaseURI
 function 2985d2822650d1d4 CarriedFiles.cilc_carries
 function 2985d28234c8a85b CarriedFiles.SystemNative_Open
-function 2985d282476677b7 CarriedFiles.PathOf
+function 2985d28261d1572c CarriedFiles.PathOf
 heavy
-branch 23 240 582
+branch 23 242 580
 branch 57 822 0
 function 2985d28286911dee CarriedFiles.OpenCarried
 branch 16 19 7
@@ -9227,11 +9062,11 @@ heavy
 branch 8 0 1000
 function 299b7be42c5f5231 HeaderDescriptor..ctor
 function 299b7be4482648ef HeaderDescriptor.TryGet
-branch 8 33 17
+branch 8 32 17
 branch 35 33 1
 function 299b7be454d9b03b HeaderDescriptor.GetKnownContentType
 heavy
-branch 13 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 167 0 0 0 0 0 818 0 0 16
+branch 13 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 167 0 0 0 0 0 819 0 0 16
 branch 672 0 1000
 branch 677 0 1000
 branch 786 16 985
@@ -9266,15 +9101,15 @@ branch 12 1000 0
 function 299d81513f6aed70 BinderItem..ctor
 function 299deb1dacd1f292 d.MoveNext
 heavy
-branch 15 3 998
-branch 31 3 998
-branch 83 998 3
-branch 156 3 998
+branch 15 2 999
+branch 31 2 999
+branch 83 999 2
+branch 156 2 999
 branch 164 0 1000
 call 56 1000
 target 996 082eb7550386902e ChunkedEncodingReadStream.CopyToAsync
 call 172 1000
-target 1000 467eff3af4f2e17e Stream.Dispose
+target 1001 467eff3af4f2e17e Stream.Dispose
 function 29a244b118ab476c JsonIgnoreAttribute..ctor
 function 29a244b1d03ff7fe JsonIgnoreAttribute.set_Condition
 function 29a3ba4923dbeffe SkipTakeOrderedIterator.ToArray
@@ -9321,10 +9156,8 @@ function 2a82cf1d867d24eb SignatureByRefType.get_IsVariableBoundArray
 function 2a82cf1d9529b706 SignatureByRefType.IsByRefImpl
 function 2a82cf1d988c69ae SignatureByRefType..ctor
 function 2ab2e2b41f9baebc CConversions.FImpRefConv
-function 2ab77a41237bbffe Debugger.get_IsAttached
 function 2ab77a41a9816b7f Debugger.NotifyOfCrossThreadDependency
 heavy
-function 2ae60da9b1e8c1cc Timeout..cctor
 function 2b19492749b20145 ForwardedHeadersStartupFilter..ctor
 function 2b19492784696826 ForwardedHeadersStartupFilter.Configure
 function 2b27fefd4e679fac AssemblyPart..ctor
@@ -9337,13 +9170,12 @@ target 1000 5ee55ae6cd5d273d DuplexPipe.get_Input
 function 2b48e98a11aa4d32 SocketConnection.get_Input
 heavy
 call 6 1000
-target 1000 5ee55ae682ef8274 DuplexPipe.get_Output
+target 1001 5ee55ae682ef8274 DuplexPipe.get_Output
 function 2b48e98a18f39eda SocketConnection.DisposeAsync
 function 2b48e98a2a4b4770 SocketConnection.FireConnectionClosed
 function 2b48e98a2d3a1611 SocketConnection.Shutdown
 function 2b48e98a3b65da03 SocketConnection.get_MemoryPool
 function 2b48e98a3dd639f7 SocketConnection..ctor
-function 2b48e98a543ade06 SocketConnection.Abort
 function 2b48e98a987da57b SocketConnection.InitializeFeatures
 function 2b48e98aa1c31206 SocketConnection.Start
 function 2b48e98ab8175595 SocketConnection.DoReceive
@@ -9438,23 +9270,19 @@ branch 84 0 1000
 branch 579 1000 0
 function 2c2652f989cb083a NewExpression..ctor
 function 2c2652f99001602d NewExpression.GetArgument
-heavy
-call 7 1155
-target 1155 58f2a9a24f96a0b9 ReadOnlyCollection.get_Item
+call 7 1098
+target 1098 58f2a9a24f96a0b9 ReadOnlyCollection.get_Item
 function 2c2652f9adacc0c8 NewExpression.get_Type
-heavy
-call 6 1048
-target 1048 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
+call 6 1001
+target 1001 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
 function 2c2652f9adf78fb8 NewExpression.get_ArgumentCount
-call 6 980
-target 980 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
+call 6 851
+target 851 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
 function 2c2652f9c075e941 NewExpression.get_NodeType
 function 2c2652f9dde72012 NewExpression.Accept
-call 2 296
-target 204 8dc33957c196f414 ExpressionVisitor.VisitNew
 function 2c698d6735e2232f LazyInitializer.EnsureInitializedCore
 function 2c698d67490269ab LazyInitializer.EnsureInitialized
-branch 6 12 17
+branch 6 11 15
 function 2c698d674f244ae0 LazyInitializer.EnsureInitializedCore
 function 2c698d6785b762f9 LazyInitializer.EnsureLockInitialized
 function 2c698d67d7e62d1a LazyInitializer.EnsureInitialized
@@ -9480,7 +9308,6 @@ function 2cd738021f222f85 ChangeTokenRegistration.RegisterChangeTokenCallback
 branch 1 131 1
 branch 11 123 9
 branch 49 131 1
-function 2cd73802cca4baa3 ChangeTokenRegistration..cctor
 function 2cd73802cff0a8cf ChangeTokenRegistration.Dispose
 branch 17 115 1
 function 2ce3c31d092e8ffe InlineScheduler.UnsafeSchedule
@@ -9488,7 +9315,6 @@ function 2ce3c31d4758ca8f InlineScheduler.Schedule
 heavy
 call 2 1000
 target 1000 1863fc3fac927e67 c.b__48_0
-function 2ce3c31d4f0784ab InlineScheduler..ctor
 function 2d0c00700e22b14a Fcntl.g____PInvoke|1_0
 function 2d0c0070247e02ed Fcntl.SetIsNonBlocking
 function 2d18051e001d4796 NativeLibrary.LoadLibraryByName
@@ -9532,12 +9358,12 @@ branch 289 1 95
 branch 297 87 9
 branch 313 87 1
 function 2d580af1f62e4c1f SignatureTypeExtensions.MatchesParameterTypeExactly
-heavy
-branch 8 1514 140
-call 25 1514
-target 1514 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
+branch 8 1343 140
+call 25 1343
+target 1343 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 function 2d6466a28d81ce71 HttpMessageHandler.Dispose
 function 2d6466a29a1bd96b HttpMessageHandler..ctor
+branch 16 41 1
 function 2d6466a29a8670e7 HttpMessageHandler.Dispose
 function 2d64708572edea8d SocketSenderPool.Return
 heavy
@@ -9556,13 +9382,11 @@ function 2dd4993f08d553e6 WaitHandles.cilc_semaphore_new
 function 2dd4993f4d4e8ae2 WaitHandles.cilc_wait
 function 2dd4993f5fd2c6ba WaitHandles.cilc_signal
 function 2dd4993f7ac1616d WaitHandles.Wait
-heavy
-branch 7 0 360
-branch 33 360 360
-branch 36 0 360
-branch 67 297 24
+branch 7 0 205
+branch 33 205 205
+branch 36 0 205
+branch 67 165 15
 function 2dd4993fa3848cbc WaitHandles.Signal
-branch 7 1 34
 function 2df4743d52d55fbd ManagedToUnmanagedIn.GetPinnableReference
 function 2dfff5244fb5d72f JsonValuePrimitive.WriteTo
 heavy
@@ -9574,7 +9398,6 @@ call 65 1200
 target 600 80f1f84602b31c22 BooleanConverter.Write
 target 600 c5d21140a1e7497b StringConverter.Write
 function 2dfff52489cb083a JsonValuePrimitive..ctor
-heavy
 function 2e02d1daaa7e5155 FDF9C3DD1950D4D7B8B347669B6239C35F6E25E5E004EB92EF720F50C72190EE5__UnknownNodeNullAnyTypeRegex_7..ctor
 function 2e02d1dacca4baa3 FDF9C3DD1950D4D7B8B347669B6239C35F6E25E5E004EB92EF720F50C72190EE5__UnknownNodeNullAnyTypeRegex_7..cctor
 function 2e26715bf890297f DefaultValueAttribute..ctor
@@ -9601,19 +9424,23 @@ function 2eb77c5d988c69ae HttpContentWriteStream..ctor
 heavy
 function 2eb77c5dca0fe5ce HttpContentWriteStream.set_BytesWritten
 heavy
+function 2f16bfb823d1a752 Icu..cctor
+function 2f16bfb89c5d83c1 Icu.EnsureLoaded
+function 2f58a2d44f0784ab EventSourceAttribute..ctor
+function 2f58a2d4c1efc646 EventSourceAttribute.set_Name
+function 2f58a2d4c30109aa EventSourceAttribute.set_Guid
 function 2f60f6f33e90fdf4 PipeCompletion.Reset
 function 2f60f6f381635fdd PipeCompletion.TryComplete
-branch 6 1 65
+branch 6 1 64
 branch 9 65 1
 function 2f60f6f3932d1521 PipeCompletion.GetCallbacks
 branch 8 1 65
 function 2f60f6f39fa7523b PipeCompletion.get_IsCompleted
 heavy
-function 2f60f6f3cca4baa3 PipeCompletion..cctor
 function 2f60f6f3ea3c56de PipeCompletion.IsCompletedOrThrow
 heavy
 branch 6 2 999
-branch 23 45 1
+branch 23 49 1
 function 2f78cb3a3d692d8a TimeoutTracker..ctor
 heavy
 branch 33 1000 0
@@ -9623,21 +9450,15 @@ function 2fa2b101b2eb758f MvcCoreBuilder..ctor
 function 2fa8348024f792da State.get_HasAnySpinners
 function 2fa834804a2a15a4 State.TryLock
 heavy
-branch 15 1989 23
-function 2fa834805445b876 State.get_NeedToSignalWaiter
+branch 15 2010 2
 function 2fa83480596fca05 State.TryLockInsideSpinLoop
-branch 15 10 78
-branch 24 1 78
+branch 15 6 41
+branch 24 1 41
 function 2fa834805d8c11aa State.DecrementSpinnerCount
-function 2fa834805e4b937d State.TryLockAfterSpinLoop
 function 2fa8348076a3b66e State.CompareExchange
 heavy
-function 2fa8348077740544 State.ClearIsWaiterSignaledToWake
-function 2fa834807afd4bd2 State.SetIsWaiterSignaledToWake
 function 2fa83480876f4ba1 State.get_HasAnyWaiters
 heavy
-function 2fa834808ba20b10 State.TryLockInsideWaiterSpinLoop
-function 2fa83480913a6901 State.TryIncrementWaiterCount
 function 2fa83480988c69ae State..ctor
 heavy
 function 2fa834809996fe88 State..ctor
@@ -9645,26 +9466,18 @@ heavy
 function 2fa83480a3073e13 State.Unlock
 heavy
 function 2fa83480b583c523 State.get_ShouldNotPreemptWaiters
-function 2fa83480c71c8e71 State.TrySetIsWaiterSignaledToWake
-function 2fa83480c9eb785b State.Neg
 function 2fa83480d01b129e State.get_ShouldNonWaiterAttemptToAcquireLock
 heavy
-function 2fa83480db60b455 State.DecrementWaiterCount
-function 2fa83480dcdbb962 State.TryLockBeforeWait
 function 2fa83480dfd963eb State.TryLockBeforeSpinLoop
-branch 22 136 1
-branch 54 1 136
-branch 63 37 100
-branch 83 37 1
-branch 95 37 1
-branch 115 28 109
-branch 119 98 12
+branch 22 25 1
+branch 54 1 25
+branch 63 7 19
+branch 115 2 24
+branch 119 19 6
 function 2fa83480e1173c70 State.op_Equality
 heavy
-function 2fa83480ed29c86a State.get_UseTrivialWaits
 function 2fa83480f27738ae State.get_IsLocked
 function 2fa83480f54a9ce1 State.TryIncrementSpinnerCount
-branch 23 1 37
 function 2fa83480fc63bc8f State.SetIsLocked
 heavy
 function 2fc16896988c69ae SendOperation..ctor
@@ -9679,6 +9492,7 @@ function 2fc74d7ca2f8c690 bool.Equals
 function 2fc74d7cc1095124 bool.IsTrueStringIgnoreCase
 function 2fc74d7cd6b1bfb6 bool.TryParse
 function 2fc74d7ce6e58265 bool.TryParse
+branch 6 13 27
 function 2fe556fe524aaf87 AnsiLogConsole.Write
 function 2fe556fea5e92d9f AnsiLogConsole..ctor
 function 2fe6a1fd17c61bdd SelectManySingleSelectorIterator.MoveNext
@@ -9713,8 +9527,8 @@ target 334 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
 function 2fe6a1fdeb66ba81 SelectManySingleSelectorIterator..ctor
 function 2fe6a1fdfa49fe40 SelectManySingleSelectorIterator.Clone
 function 2ffcc232346b67b1 Environment.GetEnvironmentVariableCore
-branch 16 621 0
-branch 62 469 152
+branch 16 829 0
+branch 62 677 152
 function 2ffcc23235d9f7d2 Environment.GetOperatingSystem
 function 2ffcc2323b197cbd Environment.get_TickCount
 heavy
@@ -9724,7 +9538,6 @@ heavy
 function 2ffcc2325b48fccc Environment.get_CurrentManagedThreadId
 heavy
 function 2ffcc232699233b2 Environment.GetOSVersion
-function 2ffcc2327ab52088 Environment.get_NewLine
 function 2ffcc2327acde3c1 Environment.GetEnvironmentVariableCore_NoArrayPool
 branch 16 21 1
 branch 62 21 1
@@ -9736,15 +9549,14 @@ function 2ffcc232a9fda881 Environment.GetProcessorCount
 function 2ffcc232ad7396e4 Environment.get_ProcessorCount
 heavy
 function 2ffcc232bca4850d Environment.GetEnvironmentVariables
-heavy
-branch 33 0 848
-branch 57 0 848
-branch 92 0 864
-branch 98 848 16
-call 52 848
-target 848 5e4ff5eda5eef518 Hashtable.get_Item
-call 75 848
-target 848 5e4ff5ed84e207a7 Hashtable.set_Item
+branch 33 0 880
+branch 57 0 880
+branch 92 0 896
+branch 98 880 16
+call 52 880
+target 880 5e4ff5eda5eef518 Hashtable.get_Item
+call 75 880
+target 880 5e4ff5ed84e207a7 Hashtable.set_Item
 function 2ffcc232cca4baa3 Environment..cctor
 function 2ffcc232e5245e22 Environment.GetEnvironmentVariable
 function 2ffcc232ffbb5fca Environment.get_IsSingleProcessor
@@ -9832,19 +9644,18 @@ call 254 1000
 target 1000 fd88572da112b0ce ArrayConverter.Add
 call 594 4008
 target 2008 300673fb9d385809 ListOfTConverter.CreateCollection
-target 2000 fd88572dcb9e63b3 ArrayConverter.CreateCollection
+target 2003 fd88572dcb9e63b3 ArrayConverter.CreateCollection
 call 887 5000
 target 3000 300673fb181c1ba0 ListOfTConverter.Add
 target 2000 fd88572da112b0ce ArrayConverter.Add
 call 1062 4008
 target 2008 3020c7ec7c6c6906 JsonCollectionConverter.ConvertCollection
-target 2000 fd88572d3b50e678 ArrayConverter.ConvertCollection
+target 2001 fd88572d3b50e678 ArrayConverter.ConvertCollection
 function 3020c7ecc5cc49a1 JsonCollectionConverter.GetElementConverter
 heavy
 function 3020c7ecfa86a6a0 JsonCollectionConverter.get_SupportsCreateObjectDelegate
 function 3042b38f4f0784ab DebuggerHiddenAttribute..ctor
 function 3057bc5f010e4049 SymbolTable.GetAggregateTypeParameters
-heavy
 branch 6 79 73
 branch 37 1 73
 branch 78 1 121
@@ -9860,10 +9671,8 @@ target 306 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 call 8 306
 target 306 1ee1ebaa3106f722 RuntimeType.get_IsGenericParameter
 function 3057bc5f080168fb SymbolTable.GetName
-heavy
 branch 2 1000 0
 function 3057bc5f0a03f8c0 SymbolTable.AddMethodToSymbolTable
-heavy
 branch 10 29 101
 branch 19 1 101
 branch 27 89 13
@@ -9877,7 +9686,6 @@ function 3057bc5f0c38d695 SymbolTable.AddConversionsForType
 branch 6 77 5
 branch 43 81 81
 function 3057bc5f15dd088f SymbolTable.AddPredefinedMethodToSymbolTable
-heavy
 branch 90 985 16
 branch 105 1 89
 branch 127 1 89
@@ -9902,12 +9710,10 @@ branch 70 306 118
 call 47 306
 target 306 1bb1de4947a1205c RuntimeParameterInfo.get_Name
 function 3057bc5f497c0a69 SymbolTable.AddNamespaceToSymbolTable
-heavy
 branch 22 996 5
 function 3057bc5f4bfc6dfd SymbolTable.GetSlotForOverride
 branch 6 105 13
 function 3057bc5f4fc1a5e6 SymbolTable.GetName
-heavy
 branch 13 676 325
 branch 26 0 1000
 call 1 1000
@@ -9922,10 +9728,8 @@ branch 226 13 15
 branch 448 11 17
 branch 515 45 15
 function 3057bc5f6cfa1d60 SymbolTable.AreTypeParametersEquivalent
-heavy
 branch 7 0 716
 function 3057bc5f6f3dce35 SymbolTable.GetCTypeFromType
-heavy
 branch 6 0 1000
 function 3057bc5f7f914336 SymbolTable.FindMethodFromMemberInfo
 function 3057bc5f8504ada2 SymbolTable.AddTypeParameterToSymbolTable
@@ -9937,12 +9741,10 @@ branch 114 133 1
 branch 128 129 5
 function 3057bc5f86404d04 SymbolTable.AddNamesOnType
 function 3057bc5f874fb2ca SymbolTable.LoadClassTypeParameter
-heavy
 branch 43 0 704
 branch 67 704 120
 branch 82 824 120
 function 3057bc5f879d99b9 SymbolTable.GetConstructedType
-heavy
 branch 6 648 353
 branch 51 640 361
 call 1 1000
@@ -9950,7 +9752,6 @@ target 1000 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
 call 15 680
 target 680 1ee1ebaa1420b8b8 RuntimeType.GetGenericArguments
 function 3057bc5f879f7ea6 SymbolTable.SetParameterAttributes
-heavy
 branch 13 306 0
 branch 86 306 0
 branch 121 306 0
@@ -9967,7 +9768,6 @@ branch 156 31 15
 function 3057bc5fb17f2220 SymbolTable.IsOperator
 branch 6 103 15
 function 3057bc5fb3595c02 SymbolTable.GetCTypeArrayFromTypes
-heavy
 branch 5 116 166
 branch 45 778 116
 function 3057bc5fb4c0e936 SymbolTable.DoesMethodHaveParameterArray
@@ -9975,7 +9775,6 @@ branch 2 119 11
 branch 32 47 21
 branch 44 67 99
 function 3057bc5fb537319c SymbolTable.LoadSymbolsFromType
-heavy
 branch 38 570 431
 branch 47 1000 0
 branch 95 739 262
@@ -9986,7 +9785,6 @@ branch 214 1000 0
 function 3057bc5fbb335df7 SymbolTable.SetInterfacesOnAggregate
 branch 6 79 73
 function 3057bc5fc20d4613 SymbolTable.FindSymForType
-heavy
 branch 10 0 1000
 branch 24 533 468
 branch 40 15 986
@@ -10003,11 +9801,9 @@ branch 26 1 129
 branch 68 306 128
 branch 71 129 1
 function 3057bc5fce206cd4 SymbolTable.FindMatchingMethod
-heavy
 branch 40 632 12
 branch 60 644 128
 function 3057bc5fd7dd20ea SymbolTable.AddConversionsForOneType
-heavy
 branch 6 85 1
 branch 27 19 67
 branch 164 0 394
@@ -10019,7 +9815,6 @@ branch 254 394 18
 call 153 394
 target 394 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
 function 3057bc5fda74fe55 SymbolTable.ProcessSpecialTypeInChain
-heavy
 branch 6 178 704
 branch 27 155 25
 branch 75 151 5
@@ -10030,7 +9825,6 @@ function 3057bc5fea86146c SymbolTable.LookupMember
 function 3057bc5feed829a4 SymbolTable.LoadMethodTypeParameter
 branch 50 13 13
 function 3057bc5ff0ba44d8 SymbolTable.AddAggregateToSymbolTable
-heavy
 branch 20 73 79
 branch 54 57 95
 branch 69 57 1
@@ -10050,7 +9844,6 @@ branch 522 97 55
 branch 539 55 1
 branch 611 149 3
 function 3057bc5fffd40fe5 SymbolTable.BuildDeclarationChain
-heavy
 branch 6 1000 0
 branch 39 789 212
 branch 53 704 12
@@ -10082,7 +9875,7 @@ function 30748fea8348f33b object.ToString
 function 30748fea8bacfcda object.Finalize
 function 30748feabc4efe29 object.MemberwiseClone
 heavy
-branch 13 2758 0
+branch 13 2678 0
 function 3097ecec4f0784ab Mapping..ctor
 function 30af180949c490d2 EnvironmentVariablesExtensions.AddEnvironmentVariables
 function 30af1809d9a48678 EnvironmentVariablesExtensions.AddEnvironmentVariables
@@ -10176,9 +9969,7 @@ branch 6 480 360
 function 30d7f82eeb66ba81 BufferedFileStreamStrategy..ctor
 function 30d7f82eecd07998 BufferedFileStreamStrategy.Write
 function 30dfcaefeb66ba81 Postponed..ctor
-function 30f6a7604f0784ab c..ctor
 function 30f6a760a87fae59 c.b__11_1
-function 30f6a760cca4baa3 c..cctor
 function 311365413f6aed70 TypedConstantExpression..ctor
 function 31136541fccd471f TypedConstantExpression.get_Type
 function 3114756a4f0784ab RegexLWCGCompiler..ctor
@@ -10199,8 +9990,8 @@ branch 45 127 1
 function 3158cc2c39affafd StringSearchValuesRabinKarp..ctor
 function 3158cc2cfefc6fa1 StringSearchValuesRabinKarp.ShortInputFallback
 function 316818bf2a4a1e44 ConsoleLoggerProcessor.TryDequeue
-branch 42 79 83
-branch 50 79 5
+branch 42 79 56
+branch 50 52 5
 branch 64 5 79
 branch 102 79 1
 branch 131 1 83
@@ -10216,7 +10007,7 @@ function 316818bfb7cd79d6 ConsoleLoggerProcessor.Enqueue
 branch 82 79 1
 branch 98 1 79
 branch 123 79 1
-branch 196 4 76
+branch 196 32 48
 branch 216 1 79
 function 316818bfc46bee50 ConsoleLoggerProcessor..ctor
 function 316818bff1f711a5 ConsoleLoggerProcessor.EnqueueMessage
@@ -10234,7 +10025,6 @@ branch 56 121 3
 function 3189b1f2f9a27026 FileSystem.DeleteFile
 branch 7 121 1
 function 3189b1f2fb26e6b3 FileSystem.FileExists
-function 32145d1619d9c456 TimeProvider.get_System
 function 32145d1630be8548 TimeProvider.GetElapsedTime
 function 32145d1642798679 TimeProvider.GetElapsedTime
 function 32145d165ea4426e TimeProvider.get_TimestampFrequency
@@ -10245,15 +10035,15 @@ function 3223c9974f0784ab VersionConverter..ctor
 function 325f409c0f7fddea ArrayWhereSelectIterator.GetCount
 function 325f409c11f8a987 ArrayWhereSelectIterator.ToArray
 heavy
-branch 52 954 1307
-branch 81 2213 71
-call 47 2260
+branch 52 911 1305
+branch 81 2167 67
+call 47 2214
 target 1000 12b80c5ecf31bd1b int.IsEvenInteger
 function 325f409c34827437 ArrayWhereSelectIterator.MoveNext
 heavy
-branch 56 781 1313
-branch 82 1987 199
-call 51 2092
+branch 56 813 1269
+branch 82 1975 187
+call 51 2080
 target 1000 12b80c5ecf31bd1b int.IsEvenInteger
 function 325f409c65918ce4 ArrayWhereSelectIterator.TryGetFirst
 function 325f409c89cb083a ArrayWhereSelectIterator..ctor
@@ -10335,9 +10125,9 @@ function 33535720f4f311b4 RequestDelegateFactoryOptions.set_EndpointBuilder
 function 3380d109eb66ba81 Storage..ctor
 function 338b06762f006c15 Activator.CreateInstance
 heavy
-branch 23 1152 0
-call 12 1152
-target 1152 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+branch 23 1129 0
+call 12 1129
+target 1129 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function 338b067649ebf92b Activator.CreateInstance
 function 338b067659ce8fce Activator.CreateInstance
 heavy
@@ -10345,18 +10135,16 @@ function 338b06767083b5f6 Activator.CreateInstance
 heavy
 function 338b06767295cec1 Activator.CreateInstance
 heavy
-branch 17 960 0
-branch 37 960 0
-branch 50 960 0
-branch 80 960 0
-call 69 960
-target 960 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+branch 17 938 0
+branch 37 938 0
+branch 50 938 0
+branch 80 938 0
+call 69 938
+target 938 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function 338b0676ed6f0ded Activator.CreateInstance
 function 339dd85f0c74fa78 TypeArray.get_Count
-heavy
 function 339dd85f49b20145 TypeArray..ctor
 function 339dd85f8f60ce76 TypeArray.Allocate
-heavy
 branch 1 0 1000
 branch 5 146 855
 branch 28 643 358
@@ -10373,21 +10161,20 @@ function 33b8bb771fdd3dd4 MethodCallExpression3.GetArgument
 branch 1 43 43 43 1
 function 33b8bb77d7783c45 MethodCallExpression3..ctor
 function 33b8bb77f2bec800 MethodCallExpression3.get_ArgumentCount
-function 33d6da8aefdeca6b d__6.MoveNext
 function 3400b1ab006fc58e LengthLimitReadStream.ReadAsync
 heavy
 branch 21 1000 0
-branch 32 1 1000
+branch 32 0 1000
 call 8 1000
 target 1000 082eb7558d0bd588 ChunkedEncodingReadStream.ReadAsync
 function 3400b1ab17cb7994 LengthLimitReadStream.CheckLengthLimit
 heavy
 branch 21 1000 0
 function 3400b1ab6ddcf12e LengthLimitReadStream..ctor
-function 3400b1abde1ec90b LengthLimitReadStream.g__Core|13_0
 function 3407fda911179f13 CSharpArgumentInfo.get_LiteralConstant
 function 3407fda944f5d35d CSharpArgumentInfo.get_UseCompileTimeType
 function 3407fda956493e4e CSharpArgumentInfo.get_IsStaticType
+function 3407fda987bf3caa CSharpArgumentInfo..cctor
 function 3407fda98c697f96 CSharpArgumentInfo.get_NamedArgument
 function 3407fda9d022f186 CSharpArgumentInfo.get_IsByRefOrOut
 function 3407fda9d12baa5b CSharpArgumentInfo.get_IsOut
@@ -10399,7 +10186,7 @@ function 342f673ebc2dfd64 ManifestResources.cilc_resource_find
 function 347b5d8b3f6aed70 SequencePosition..ctor
 heavy
 function 347b5d8b775dd461 SequencePosition.Equals
-branch 12 1 97
+branch 12 1 94
 function 348a53656ab11b81 FrozenHashTable.FindMatchingEntries
 heavy
 function 348a536592f9b79c FrozenHashTable..ctor
@@ -10418,17 +10205,17 @@ branch 150 11 67
 branch 181 0 814
 branch 195 738 76
 branch 206 1 77
-branch 340 30 443
-branch 350 443 0
+branch 340 30 435
+branch 350 435 0
 branch 430 2 999
 branch 447 998 3
-branch 461 128 345
-branch 490 66 279
-branch 515 473 10
+branch 461 126 339
+branch 490 66 273
+branch 515 465 10
 function 348a5365f0f39da5 FrozenHashTable.Create
 heavy
 branch 147 997 4
-branch 200 847 154
+branch 200 844 157
 branch 266 520 481
 branch 298 1000 1
 function 3490e2436f213f6d FormatException..ctor
@@ -10438,10 +10225,10 @@ function 349ecb1c619a6255 BitOperations.ResetLowestSetBit
 heavy
 function 349ecb1c8ba4e956 BitOperations.IsPow2
 heavy
-branch 5 4 4156
+branch 5 4 4152
 function 349ecb1cced8bd85 BitOperations.Log2Ceiling
 heavy
-branch 14 9200 0
+branch 14 9202 0
 function 349ecb1ce72c42b8 BitOperations.RoundUpToPowerOf2
 function 34b7b8cb07f1a1e6 DocumentXPathNavigator..ctor
 heavy
@@ -10478,7 +10265,6 @@ branch 18 0 1000
 call 1 1000
 target 749 cd0c611ddc588d17 XmlNode.get_PreviousText
 function 34b7b8cb26a5ac76 IHasXmlNode.GetNode
-heavy
 function 34b7b8cb2dba1928 DocumentXPathNavigator.MoveToFirstAttribute
 heavy
 branch 13 0 1000
@@ -10625,18 +10411,15 @@ branch 61 13 13
 branch 152 13 13
 function 34ce67d58348f33b TypeNameBuilder.ToString
 function 34ce67d589271a82 TypeNameBuilder.IsTypeNameReservedChar
-heavy
 branch 4 0 0 0 0 0 0 0 728
 branch 41 0 0 0 728
 function 34ce67d5988594a3 TypeNameBuilder.ToString
 function 34ce67d5b59ea10f TypeNameBuilder.Append
 function 34ce67d5e2a30bb4 TypeNameBuilder.AddName
 function 34ce67d5fb1a0150 TypeNameBuilder.ContainsReservedChar
-heavy
 branch 15 0 728
 branch 23 728 0
 branch 38 728 12
-function 350a7bbf696147f1 ConsoleUtils..cctor
 function 350a7bbff4756259 ConsoleUtils.get_EmitAnsiColorCodes
 branch 10 5 75
 function 350f15e000fe89aa RoutePatternFactory.Pattern
@@ -10666,32 +10449,46 @@ function 350f15e089050d32 RoutePatternFactory.CreateRoutePatternPolicyReferences
 function 350f15e0c64b290e RoutePatternFactory.ParameterPartCore
 function 350f15e0e571aa4f RoutePatternFactory.Parse
 function 350f15e0eea00885 RoutePatternFactory.LiteralPartCore
+function 352caf160f85f0b4 Port.cilc_port_accept
+function 352caf1621285543 Port.TryStartThread
+function 352caf1623bbe5cd Port.OpenAll
+branch 26 1 27
+branch 48 27 1
+branch 76 1 27
+branch 118 1 27
+branch 150 27 1
+function 352caf164f0784ab Port..ctor
+function 352caf1657a9266c Port.Setting
+branch 17 1 105
+function 352caf1683121d84 Port.Listen
+function 352caf168afa5c52 Port.cilc_port_listen
+function 352caf16c7613f0c Port.AwaitResume
+branch 18 27 1
+branch 58 1 27
+branch 63 1 27
 function 357b5881e4bfa066 d.MoveNext
 function 3597246a49b20145 ParameterList..ctor
-heavy
 function 3597246a4f96a0b9 ParameterList.get_Item
 function 3597246a7cb4b0f1 ParameterList.GetEnumerator
-heavy
 function 3597246a8ff4e54e ParameterList.get_Count
-call 6 642
-target 642 ede0c3f84b919f50 IParameterProvider.get_ParameterCount
+call 6 560
+target 560 ede0c3f84b919f50 IParameterProvider.get_ParameterCount
 function 35e9bfd5988c69ae ConnectionAbortedException..ctor
 function 3601eaf7039aad32 FSharpCoreReflectionProxy.IsFSharpType
-branch 5 1 149
-branch 15 149 1
+branch 5 1 127
+branch 15 127 1
 function 3601eaf78426aa8b FSharpCoreReflectionProxy.GetFSharpCoreAssembly
-branch 42 374 0
-branch 59 374 148
-call 27 374
-target 374 1ee1ebaac9081ae3 RuntimeType.get_FullName
+branch 42 347 0
+branch 59 347 126
+call 27 347
+target 347 1ee1ebaac9081ae3 RuntimeType.get_FullName
 function 362297da988c69ae ValueTuple..ctor
 heavy
 function 3642db2080735392 CoherentState.TryAdd
-branch 8 0 699
+branch 8 0 698
 function 3642db208f739fdc CoherentState.TryGetValue
 heavy
 branch 8 0 2000
-function 3642db20e3486b22 CoherentState.TryUpdate
 function 3642db20f2b7a49a CoherentState..ctor
 function 365bbf023ece1ef7 ProbabilisticWithAsciiCharSearchValues..ctor
 function 365bbf02c5146558 ProbabilisticWithAsciiCharSearchValues.IndexOfAny
@@ -10709,7 +10506,6 @@ branch 77 0 1000
 branch 93 0 1000
 branch 134 0 1000
 function 367965c7a86945b2 ActionLogScope..ctor
-heavy
 function 369e521d33d28360 CodeIdentifiers.Add
 function 369e521d43425f3d CodeIdentifiers..ctor
 function 369e521d5cdf1673 CodeIdentifiers.AddUnique
@@ -10734,7 +10530,7 @@ branch 367 1000 0
 branch 482 1000 0
 branch 518 0 1000
 call 98 1000
-target 1000 211c1e689873242f Encoding.get_CodePage
+target 1001 211c1e689873242f Encoding.get_CodePage
 call 160 1000
 target 1000 924282c9c8165a98 DefaultHttpRequest.get_BodyReader
 function 374275c314f63243 XmlDOMTextWriter.WriteStartElement
@@ -10746,13 +10542,11 @@ function 374275c3c25a8716 XmlDOMTextWriter.WriteStartAttribute
 heavy
 branch 6 122 879
 branch 14 1000 0
-function 376781e94f0784ab c..ctor
-function 376781e9cca4baa3 c..cctor
 function 376781e9e5d25636 c.b__8_0
 function 3796857fe35ffc3d d__53.MoveNext
 heavy
-branch 18 3 998
-branch 48 998 3
+branch 18 2 999
+branch 48 999 2
 function 37c2df41126c5f70 RuntimeAssembly.GetManifestModule
 function 37c2df412222fde6 RuntimeAssembly.GetPublicKey
 function 37c2df4131e85410 RuntimeAssembly.GetLocale
@@ -10760,6 +10554,7 @@ heavy
 branch 20 0 814
 function 37c2df41386b02df RuntimeAssembly.GetHashAlgorithm
 function 37c2df413984979d RuntimeAssembly.get_DefinedTypes
+function 37c2df4142912dec RuntimeAssembly.get_ReflectionOnly
 function 37c2df41524f6ccc RuntimeAssembly.get_FullName
 function 37c2df417186c9b7 RuntimeAssembly.GetToken
 function 37c2df4177685ca6 RuntimeAssembly.GetSimpleName
@@ -10776,16 +10571,15 @@ heavy
 branch 7 1128 0
 branch 61 32 1128
 branch 117 0 1128
-branch 122 938 191
+branch 122 941 188
 function 37c2df41a5b25b27 RuntimeAssembly.get_IsCollectible
 function 37c2df41a675ea11 RuntimeAssembly.InternalLoad
-branch 11 68 1
-branch 31 62 7
-branch 47 62 7
-branch 68 66 3
+branch 11 71 1
+branch 31 65 7
+branch 47 65 7
+branch 68 69 3
 branch 92 3 69
 function 37c2df41a8856446 RuntimeAssembly.get_SyncRoot
-heavy
 branch 7 1052 0
 function 37c2df41b8b6f808 RuntimeAssembly.GetCustomAttributes
 branch 24 21 1
@@ -10927,7 +10721,6 @@ branch 223 83 13
 branch 274 25 67
 branch 326 95 73
 function 37cfa6a533810784 c__DisplayClass102_2.b__2
-heavy
 function 37cfa6a54f0784ab c__DisplayClass102_2..ctor
 function 37d597d577872644 TypeActivatorCache..ctor
 function 37d9950a294c1fa1 JsonCollectionInfoValues.set_SerializeHandler
@@ -10961,7 +10754,6 @@ function 38968b94266d2ded LockToken.Dispose
 heavy
 function 38968b94f890297f LockToken..ctor
 heavy
-function 38abdbb64f0784ab VoidResultExecutor..ctor
 function 38abdbb683435bd7 VoidResultExecutor.CanExecute
 function 38b55249047e8d46 RoutePatternParser.ParseLiteral
 branch 14 9 115
@@ -11026,7 +10818,7 @@ heavy
 function 38cfca31e54511f6 BufferWriter..ctor
 heavy
 call 32 1000
-target 1000 2107a142716f9b13 ConcurrentPipeWriter.GetSpan
+target 1001 2107a142716f9b13 ConcurrentPipeWriter.GetSpan
 function 38dda49029405b1d RunningInstance..ctor
 function 38dda4902cf79b97 RunningInstance.ProcessEvents
 function 38dda49062384e69 RunningInstance.ProcessEvent
@@ -11036,33 +10828,31 @@ function 38dda4906b348812 RunningInstance.ReadName
 function 38dda4906c45ee14 RunningInstance.CancellationCallback
 function 38dda4907357dd11 RunningInstance.AddDirectoryWatchUnlocked
 function 38e0f8e91b8f0f66 Associates.AssignAssociates
-heavy
-branch 6 1103 0
-branch 43 1034 68
-branch 50 1 69
-branch 141 79 69
-branch 173 850 254
-branch 188 238 16
-branch 197 134 104
-branch 211 1 105
-branch 243 1088 0
+branch 6 1094 0
+branch 43 1022 72
+branch 50 1 73
+branch 141 83 73
+branch 173 848 246
+branch 188 230 16
+branch 197 134 96
+branch 211 1 97
+branch 243 1078 0
 function 38e0f8e93f2ad89b Associates.AssignAssociates
-heavy
-branch 60 0 767
-branch 149 16 1088
-branch 199 154 934
+branch 60 0 758
+branch 149 16 1078
+branch 199 154 924
 branch 215 83 73
-branch 224 1038 50
-branch 233 230 858
-branch 243 749 339
-branch 255 4 745
-branch 331 1104 767
-branch 377 0 767
+branch 224 1028 50
+branch 233 222 856
+branch 243 740 338
+branch 255 4 736
+branch 331 1094 758
+branch 377 0 758
 function 38e0f8e9fd67051a Associates.IncludeAccessor
 heavy
-branch 1 3069 100
-branch 6 209 2956
-branch 16 146 625
+branch 1 3119 98
+branch 6 240 2973
+branch 16 146 620
 function 391a909b3418958b d__9.MoveNext
 heavy
 branch 16 0 1000
@@ -11076,13 +10866,11 @@ branch 965 1000 0
 branch 1001 1000 0
 branch 1032 1000 0
 call 120 1000
-target 1000 211c1e689873242f Encoding.get_CodePage
-call 130 1000
-target 1000 211c1e689873242f Encoding.get_CodePage
+target 1001 211c1e689873242f Encoding.get_CodePage
 call 302 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 1002 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 307 1000
-target 1000 924282c9c8165a98 DefaultHttpRequest.get_BodyReader
+target 1002 924282c9c8165a98 DefaultHttpRequest.get_BodyReader
 function 39358c32b51ac2f6 DelegateHelpers.GetFuncType
 function 394f6910056aa50a uint.TryParse
 function 394f6910259d9d9a IBitwiseOperators.op_BitwiseOr
@@ -11099,17 +10887,16 @@ heavy
 function 394f691083c8b487 uint.TryFormat
 function 394f6910981cce28 uint.ToString
 function 394f6910a76f1760 uint.CreateChecked
-branch 49 91 1
+branch 49 75 1
 function 394f6910a8f05060 uint.TryParse
 function 394f6910b7aa394a INumberBase.TryConvertToTruncating
 heavy
 function 394f6910d62c7e55 uint.TryConvertFromChecked
 function 394f6910d947541d uint.CreateTruncating
 heavy
-branch 49 4139 104
+branch 49 4121 104
 branch 65 105 1
 function 394f6910e1c1daa0 uint.TryParse
-heavy
 branch 7 1000 10
 function 394f6910e40c0ac9 uint.TrailingZeroCount
 heavy
@@ -11132,7 +10919,6 @@ call 219 1000
 target 1000 5de3d592dae5e1f8 DefaultPipeReader.ReadAsync
 function 3974a9a5b2eb758f MemoryPoolHttpRequestStreamReaderFactory..ctor
 function 39786d43028f4563 Http1Connection..ctor
-function 39786d431329eb09 IRequestProcessor.OnInputOrOutputCompleted
 function 39786d43244b04e6 Http1Connection.TryParseRequest
 heavy
 branch 110 999 2
@@ -11182,13 +10968,13 @@ branch 77 1000 0
 branch 93 1000 0
 function 39786d439dcc1721 Http1Connection.ParseTarget
 heavy
-branch 37 332 669
+branch 37 333 668
 branch 50 497 504
 branch 109 1000 0
 function 39786d43a2c58fc1 Http1Connection.BeginRequestProcessing
 heavy
 call 43 1000
-target 1000 bff0b0fb71a09d3a TimeoutControl.SetTimeout
+target 999 bff0b0fb71a09d3a TimeoutControl.SetTimeout
 function 39786d43ad86464b Http1Connection.ParseQuery
 heavy
 branch 56 0 1000
@@ -11204,7 +10990,7 @@ branch 64 2 999
 branch 108 0 1000
 branch 125 0 1000
 call 89 1000
-target 1000 bff0b0fbba0ae520 TimeoutControl.ResetTimeout
+target 1001 bff0b0fbba0ae520 TimeoutControl.ResetTimeout
 function 39786d43c23d8bb8 Http1Connection.set_MinResponseDataRate
 heavy
 function 39786d43c4ebdd18 IRequestProcessor.Tick
@@ -11214,7 +11000,7 @@ function 39786d43e20ca90d Http1Connection.OnRequestProcessingEnded
 function 39786d43ffa246f5 Http1Connection.BeginRead
 heavy
 call 16 1000
-target 1000 5de3d592dae5e1f8 DefaultPipeReader.ReadAsync
+target 1001 5de3d592dae5e1f8 DefaultPipeReader.ReadAsync
 function 398005df02eba899 UnicodeRanges.get_BasicLatin
 function 398005dff3901495 UnicodeRanges.get_All
 function 398005dffb110688 UnicodeRanges.CreateRange
@@ -11242,32 +11028,32 @@ function 39bc3ba8f10a50de TypeBuilder.DefineField
 function 39bc3ba8f9084a9e TypeBuilder.CreateType
 function 39bf4cd42487f6dd ValueTask.get_IsCompletedSuccessfully
 heavy
-branch 8 1 3000
+branch 8 0 3000
 function 39bf4cd4399e9f86 ValueTask..ctor
 heavy
-branch 1 4558 0
+branch 1 4738 0
 function 39bf4cd45da24772 ValueTask.get_IsCompleted
 heavy
-branch 8 4761 11567
-branch 20 4442 3430
+branch 8 4799 11527
+branch 20 4621 3428
 function 39bf4cd4a4772322 ValueTask.ConfigureAwait
 heavy
 function 39bf4cd4a7aecd9b ValueTask.get_Result
 heavy
-branch 8 4528 12800
-branch 25 4442 3430
+branch 8 4563 12763
+branch 25 4621 3428
 function 39bf4cd4a7bf6e05 ValueTask.GetAwaiter
 heavy
 function 39bf4cd4c07a4d97 ValueTask..ctor
 heavy
-branch 1 3508 0
+branch 1 3506 0
 function 39bf4cd4ce9fd20b ValueTask..ctor
 heavy
 function 39bf4cd4d7783c45 ValueTask..ctor
 heavy
 function 39bf4cd4e37398bb ValueTask.AsTask
 heavy
-branch 8 1000 9
+branch 8 988 21
 branch 30 0 1000
 function 3a10a1bb171879b2 float.op_Inequality
 heavy
@@ -11310,9 +11096,15 @@ heavy
 branch 2 0 1068
 function 3a304253aa69175a EventSourceLogger.Log
 branch 7 79 1
+branch 56 1 79
+branch 59 1 79
+branch 62 1 79
 function 3a304253ac132a91 EventSourceLogger.BeginScope
 heavy
 branch 7 2008 0
+branch 40 2008 0
+branch 124 0 2008
+branch 140 2008 0
 function 3a304253edeec2c4 EventSourceLogger.set_Level
 function 3a47d45189cb083a ConsumesPolicyJumpTable..ctor
 function 3a47d451e992529c ConsumesPolicyJumpTable.GetDestination
@@ -11325,9 +11117,8 @@ target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 6 1000
 target 1000 924282c997908704 DefaultHttpRequest.get_ContentType
 function 3a4fa17373732181 Expression2.GetParameter
-heavy
-branch 1 428 328
-branch 5 328 0
+branch 1 372 286
+branch 5 286 0
 function 3a4fa173797f4d00 Expression2.get_ParameterCount
 function 3a4fa17392f9b79c Expression2..ctor
 function 3a5031992a571b8b ServerAddressesFeature..ctor
@@ -11351,20 +11142,20 @@ function 3a79bbc7c0bf3dea StreamOutputFormatter.CanWriteResult
 heavy
 branch 22 1000 0
 call 12 1000
-target 1000 5ac94b7afb73279d OutputFormatterCanWriteContext.get_Object
+target 1004 5ac94b7afb73279d OutputFormatterCanWriteContext.get_Object
 function 3a81db1149b20145 ObjectConverterFactory..ctor
 function 3a81db1163555b09 ObjectConverterFactory.CanConvert
 function 3a81db11fde68cca ObjectConverterFactory.CreateConverter
-branch 6 1 92
-branch 30 92 1
-branch 39 50 43
-branch 58 43 50
-branch 66 1 50
-branch 70 31 20
-branch 143 83 31
-branch 148 1 31
-branch 179 39 83
-branch 217 121 31
+branch 6 1 73
+branch 30 73 1
+branch 39 40 34
+branch 58 34 40
+branch 66 1 40
+branch 70 24 17
+branch 143 64 24
+branch 148 1 24
+branch 179 30 64
+branch 217 93 24
 function 3a8ea12220eca911 PredefinedMembers.LoadTypeFromSignature
 branch 15 1 1 3 5 45
 branch 121 3 43
@@ -11382,6 +11173,7 @@ branch 125 37 15
 function 3a8ea122aad82ab1 PredefinedMembers.GetMethod
 branch 15 31 15
 function 3a8ea122befa8f62 PredefinedMembers.LoadMethod
+function 3a8ea122c01fb253 PredefinedMembers..cctor
 function 3a8ea122dc655ca0 PredefinedMembers.LoadTypeArrayFromSignature
 branch 39 31 15
 function 3a8ea122f0938720 PredefinedMembers.GetMethInfo
@@ -11407,8 +11199,8 @@ function 3b095763661f7ea8 CompatSeedImpl.NextInt64
 heavy
 function 3b09576393e51c6e CompatSeedImpl.NextInt64
 heavy
-branch 7 0 9200
-branch 33 0 9200
+branch 7 0 9202
+branch 33 0 9202
 function 3b095763afd3f79a CompatSeedImpl.Next
 heavy
 branch 13 12000 0
@@ -11416,22 +11208,21 @@ function 3b095763c2e60f51 CompatSeedImpl.NextDouble
 heavy
 function 3b0b71055e1543b7 c.b__6_0
 function 3b361e6c2239fa5e EndpointMetadataCollection.GetMetadataSlow
-branch 13 19 142
+branch 13 19 137
 function 3b361e6c288fea01 EndpointMetadataCollection..ctor
 function 3b361e6c41f998bc EndpointMetadataCollection.GetMetadata
 heavy
-branch 23 115 5313
+branch 23 114 5314
 branch 38 28 5290
 function 3b361e6c988c69ae EndpointMetadataCollection..ctor
 function 3b361e6cb1e8c1cc EndpointMetadataCollection..cctor
 function 3b361e6ce323e1cc EndpointMetadataCollection.GetOrderedMetadataSlow
-heavy
-branch 35 1792 18
-branch 62 1812 197
-branch 65 180 19
+branch 35 1722 18
+branch 62 1740 190
+branch 65 173 19
 function 3b361e6cf010f10c EndpointMetadataCollection.GetOrderedMetadata
 heavy
-branch 23 7 2996
+branch 23 6 2997
 function 3b6e423438e0c3a3 ReadOnlyCollectionBuilder.Add
 branch 14 49 1
 function 3b6e4234b8ef7486 ReadOnlyCollectionBuilder.ToReadOnlyCollection
@@ -11439,7 +11230,7 @@ function 3b6e4234e92d4808 ReadOnlyCollectionBuilder..ctor
 function 3b90b1da49b20145 ApplicationBuilderFactory..ctor
 function 3b90b1daefa9a7e7 ApplicationBuilderFactory.CreateBuilder
 function 3b9d05f5a4408182 BindingRewriter.Create
-branch 8 93 1 1 1
+branch 8 81 1 1 1
 function 3b9d05f5eb66ba81 BindingRewriter..ctor
 function 3bbf28844f0784ab ApiBehaviorOptionsSetup..ctor
 function 3bbf2884a3983c6d ApiBehaviorOptionsSetup.Configure
@@ -11546,9 +11337,8 @@ function 3c0fd725c7c51af4 MethPropWithInst..ctor
 function 3c271d2298096e3d d__80.MoveNext
 branch 15 9 17
 function 3c2f76e80075fbfd MemberInfoCache.GetListByName
-heavy
-branch 6 1936 846
-branch 57 743 1033 218 286 38 429 36 0
+branch 6 1888 866
+branch 57 742 1008 210 288 40 428 38 0
 function 3c2f76e81592d9df MemberInfoCache.AddSpecialInterface
 branch 12 1 25
 branch 27 1 25
@@ -11556,169 +11346,154 @@ branch 38 17 9
 branch 66 9 17
 branch 98 25 9
 function 3c2f76e815c9536d MemberInfoCache.PopulateEvents
-branch 13 91 3
-branch 222 3 91
+branch 13 95 3
+branch 222 3 95
 function 3c2f76e83bd04490 MemberInfoCache.PopulateInterfaces
-heavy
-branch 21 0 429
+branch 21 0 428
 branch 54 1546 0
-branch 89 1358 386
-branch 102 421 8
+branch 89 1358 385
+branch 102 420 8
 function 3c2f76e843a74254 MemberInfoCache.PopulateProperties
-branch 21 34 252
-branch 41 0 252
-branch 50 98 154
-branch 74 248 4
-branch 156 685 252
+branch 21 28 260
+branch 41 0 260
+branch 50 114 146
+branch 74 256 4
+branch 156 700 260
 function 3c2f76e843c44a6c MemberInfoCache.PopulateMethods
-heavy
-branch 21 601 142
+branch 21 600 142
 branch 62 4 514
 branch 78 496 18
 branch 97 1 23
 branch 204 518 142
-branch 227 0 601
-branch 244 601 0
-branch 343 639 4590
-branch 359 5145 86
-branch 387 75 2369
-branch 403 1854 586
-branch 448 2376 64
+branch 227 0 600
+branch 244 600 0
+branch 343 642 4763
+branch 359 5317 90
+branch 387 76 2372
+branch 403 1861 583
+branch 448 2380 64
 branch 452 238 58
-branch 493 1843 597
-branch 505 184 1496
-branch 522 1882 496
+branch 493 1849 595
+branch 505 183 1490
+branch 522 1887 495
 branch 532 0 1116
-branch 604 5105 134
-branch 623 877 601
+branch 604 5281 142
+branch 623 862 600
 function 3c2f76e845539dda MemberInfoCache.MergeWithGlobalList
-heavy
-branch 8 1157 914
-branch 71 303 4894
-branch 92 5147 20
-branch 117 5070 169
-branch 121 30 1214
-branch 124 178 1036
-branch 133 882 332
-branch 141 332 0
-branch 214 1201 1122
+branch 8 1102 957
+branch 71 329 4898
+branch 92 5169 24
+branch 117 5085 194
+branch 121 28 1160
+branch 124 178 982
+branch 133 826 334
+branch 141 334 0
+branch 214 1149 1070
 function 3c2f76e849b20145 MemberInfoCache..ctor
-heavy
 function 3c2f76e85b3d86b3 MemberInfoCache.PopulateConstructors
-heavy
-branch 11 1032 0
-branch 70 4586 144
-branch 86 188 6
+branch 11 1008 0
+branch 70 4587 143
+branch 86 183 5
 branch 105 4244 441
-branch 216 4585 275
+branch 216 4586 274
 function 3c2f76e868259169 MemberInfoCache.PopulateRtFields
-heavy
-branch 6 189 15
-branch 70 430 358
-branch 86 318 40
-branch 104 384 86
+branch 6 192 14
+branch 70 418 366
+branch 86 318 48
+branch 104 380 86
 branch 109 71 17
-branch 174 398 2
-branch 225 788 204
+branch 174 394 2
+branch 225 784 206
 function 3c2f76e88c5b120e MemberInfoCache.PopulateRtFields
-branch 42 0 805
-branch 46 601 204
+branch 42 0 794
+branch 46 588 206
 function 3c2f76e8932c3276 MemberInfoCache.Populate
-heavy
-branch 6 1934 848
-branch 10 841 7
-branch 73 846 0
+branch 6 1886 868
+branch 10 862 6
+branch 73 866 0
 function 3c2f76e8b026809b MemberInfoCache.AddMethod
 heavy
-branch 8 431 3863
-branch 14 1664 2355
-branch 42 133 4146
-branch 63 0 4248
-branch 88 3926 326
-branch 105 4245 62
-branch 111 0 1664
-branch 139 0 1674
-branch 157 0 1674
-branch 182 12 1662
-branch 199 1674 2
-branch 249 1170 82
+branch 8 471 3789
+branch 14 1578 2290
+branch 42 141 4166
+branch 63 0 4272
+branch 88 3950 326
+branch 105 4270 71
+branch 111 0 1578
+branch 139 0 1588
+branch 157 0 1588
+branch 182 12 1576
+branch 199 1588 2
+branch 249 1126 82
 branch 253 83 1
 function 3c2f76e8b42c7efc MemberInfoCache.PopulateFields
-branch 30 0 218
-branch 70 582 218
-branch 83 218 0
-branch 175 223 218
+branch 30 0 210
+branch 70 572 210
+branch 83 210 0
+branch 175 222 210
 function 3c2f76e8b490af7d MemberInfoCache.GetMemberList
 heavy
-branch 2 3416 8176
-branch 6 87 9910
-branch 23 4056 791
-branch 49 272 6
-branch 73 1587 8412
+branch 2 3393 8052
+branch 6 78 9669
+branch 23 3986 816
+branch 49 236 6
+branch 73 1577 8171
 function 3c2f76e8b9f1042d MemberInfoCache.AddField
-heavy
-branch 8 4 288
-branch 36 0 288
-branch 54 0 288
-branch 70 0 288
-branch 87 288 0
+branch 8 4 252
+branch 36 0 252
+branch 54 0 252
+branch 70 0 252
+branch 87 252 0
 function 3c2f76e8bc845ac1 MemberInfoCache.PopulateProperties
-heavy
-branch 13 717 2
-branch 74 656 952
-branch 96 844 108
-branch 148 12 753
-branch 168 8 745
-branch 181 607 138
-branch 201 138 607
-branch 221 453 154
-branch 233 1 155
-branch 250 90 655
-branch 271 4 650
-branch 334 4 650
-branch 338 4 650
-branch 397 1 91
-branch 401 1 91
-branch 427 1372 627
+branch 13 726 2
+branch 74 632 1020
+branch 96 896 124
+branch 148 12 744
+branch 168 8 736
+branch 181 598 138
+branch 201 138 598
+branch 221 452 146
+branch 233 1 147
+branch 250 106 630
+branch 271 4 626
+branch 334 4 626
+branch 338 4 626
+branch 397 1 107
+branch 401 1 107
+branch 427 1457 658
 function 3c2f76e8bdd79132 MemberInfoCache.get_ReflectedType
-heavy
 function 3c2f76e8c94dd47d MemberInfoCache.PopulateLiteralFields
-heavy
-branch 13 803 2
-branch 81 788 60
+branch 13 792 2
+branch 81 784 60
 branch 102 51 11
 branch 118 51 1
-branch 240 848 803
+branch 240 844 792
 function 3c2f76e8e7ec8664 MemberInfoCache.MergeWithGlobalListInOrder
-heavy
-branch 8 30 1846
-branch 44 10 238
-branch 75 1902 110
-branch 99 2010 0
-branch 109 248 20
+branch 8 24 1862
+branch 44 9 157
+branch 75 1125 62
+branch 99 1186 0
+branch 109 165 17
 function 3c2f76e8ef0d6eba MemberInfoCache.PopulateNestedClasses
-branch 22 1 37
-branch 37 35 3
-branch 135 21 3
-branch 177 23 35
+branch 22 1 39
+branch 37 37 3
+branch 135 33 3
+branch 177 35 37
 function 3c2f76e8f0e4facb MemberInfoCache.PopulateEvents
-branch 7 3 37
-branch 39 3 37
-branch 56 1 37
-branch 87 91 37
+branch 7 3 39
+branch 39 3 39
+branch 56 1 39
+branch 87 95 39
 function 3c2f76e8f96f6126 MemberInfoCache.Insert
-heavy
-branch 11 1934 822 6 1225
-branch 47 10 832
-branch 135 59 1876
-branch 181 1336 0
-branch 189 1336 540
-branch 236 0 3986
+branch 11 1886 846 6 1186
+branch 47 0 862
+branch 135 0 1886
+branch 181 1340 0
+branch 189 1340 546
+branch 236 0 3922
 function 3c41a5c34f0784ab c__DisplayClass170_0..ctor
 function 3c41a5c350715f88 c__DisplayClass170_0.b__0
-branch 23 16 16
 function 3c46729f8fd8cfeb ResultExecutedContext..ctor
-heavy
 function 3c46729ff2e8433f ResultExecutedContext.get_Exception
 heavy
 branch 6 0 1000
@@ -11730,7 +11505,7 @@ heavy
 branch 21 3000 0
 function 3c471e43bcee31a3 ArrayEnumerator.MoveNext
 heavy
-branch 24 2398 605
+branch 24 2397 606
 function 3c47bf2b18e465c4 BindingInfo.GetBindingInfo
 branch 34 3 29
 branch 50 3 29
@@ -11758,16 +11533,16 @@ function 3c47bf2b6e8f8ec0 BindingInfo.set_PropertyFilterProvider
 function 3c47bf2b9ee91b32 BindingInfo.set_BindingSource
 function 3c47bf2ba1cd66ee BindingInfo.set_RequestPredicate
 function 3c47bf2bc1ae55a1 BindingInfo.TryApplyBindingInfo
-branch 19 1 39
-branch 27 39 1
-branch 55 1 39
-branch 69 39 1
-branch 97 11 29
+branch 19 1 38
+branch 27 38 1
+branch 55 1 38
+branch 69 38 1
+branch 97 10 29
 branch 111 29 1
-branch 133 1 39
-branch 141 39 1
-branch 163 1 39
-branch 181 35 5
+branch 133 1 38
+branch 141 38 1
+branch 163 1 38
+branch 181 35 4
 function 3c47bf2be0e772e5 BindingInfo.set_ServiceKey
 function 3c72c5631a2b4dca SortedDictionary.set_Item
 heavy
@@ -11782,19 +11557,19 @@ heavy
 function 3c72c5638ff4e54e SortedDictionary.get_Count
 function 3c7ff32047a182bb PrefixContainer.BinarySearch
 heavy
-branch 52 600 400
+branch 52 600 401
 branch 66 0 1000
-branch 111 334 667
+branch 111 335 666
 branch 125 834 167
 function 3c7ff3206bfa875c PrefixContainer..ctor
 heavy
 branch 35 1000 0
 call 30 1000
-target 1000 a86d74ac0c74fa78 SZArrayHelper.get_Count
+target 1001 a86d74ac0c74fa78 SZArrayHelper.get_Count
 call 56 1000
-target 1000 a86d74ac0c74fa78 SZArrayHelper.get_Count
+target 1001 a86d74ac0c74fa78 SZArrayHelper.get_Count
 call 84 1000
-target 1000 a86d74ac2f0dacbc SZArrayHelper.CopyTo
+target 1001 a86d74ac2f0dacbc SZArrayHelper.CopyTo
 function 3c7ff320d46c6610 PrefixContainer.ContainsPrefix
 heavy
 branch 18 1000 0
@@ -11802,7 +11577,6 @@ branch 28 1000 0
 function 3c8cea1ccfa7b998 c.b__2_0
 heavy
 function 3c9076280c76063e BodyModelBinder.BindModelAsync
-heavy
 function 3c9076288433035f BodyModelBinder.set_AllowEmptyBody
 function 3c907628f16e9a85 BodyModelBinder..ctor
 function 3c966dd609b263d0 Lookup.Resize
@@ -11818,16 +11592,16 @@ heavy
 branch 9 0 3446
 function 3c966dd642d17552 Lookup.InternalGetHashCode
 heavy
-branch 6 0 1640
-call 15 4672
+branch 6 0 1616
+call 15 4648
 target 2032 5760f294c2d35f67 GenericEqualityComparer.GetHashCode
-target 1640 d47e57699a0632a2 StringEqualityComparer.GetHashCode
+target 1616 d47e57699a0632a2 StringEqualityComparer.GetHashCode
 function 3c966dd64dfa5be9 Lookup.ToArray
 heavy
 branch 22 0 420
 branch 73 966 35
 function 3c966dd66a723cc3 Lookup.get_Item
-branch 11 534 70
+branch 11 510 70
 function 3c966dd67dbe29e4 Lookup.CreateForJoin
 heavy
 branch 59 972 29
@@ -11843,15 +11617,15 @@ target 667 5dcb8ae0e5bbad35 Iterator.Dispose
 target 334 ebdc304c2bf5e995 IEnumerableSkipTakeIterator.Dispose
 function 3c966dd682d772ba Lookup.GetGrouping
 heavy
-branch 38 1366 3225
-branch 58 0 4494
-branch 70 3594 1177
+branch 38 1372 3202
+branch 58 0 4470
+branch 70 3575 1179
 branch 73 74 4106
 branch 92 4080 100
 branch 148 3620 562
-call 53 4494
+call 53 4470
 target 2002 5760f2944b2be1c7 GenericEqualityComparer.Equals
-target 1492 d47e5769c2294729 StringEqualityComparer.Equals
+target 1468 d47e5769c2294729 StringEqualityComparer.Equals
 function 3c966dd6c04f331b Lookup.Create
 heavy
 branch 49 2434 82
@@ -11901,8 +11675,8 @@ call 2 814
 target 814 37c2df41d2134da8 RuntimeAssembly.GetName
 function 3cc7943daff3f5a0 Assembly.op_Equality
 heavy
-branch 1 1188 231
-branch 10 800 388
+branch 1 1166 234
+branch 10 800 366
 branch 15 0 800
 call 19 800
 target 800 3cc7943d6185ec24 Assembly.Equals
@@ -11911,8 +11685,6 @@ function 3cc7943dcd2a9d19 Assembly.GetEntryAssembly
 function 3cc7943de2327154 Assembly.op_Inequality
 function 3cd1d8524f0784ab OptionsBuilder.c__DisplayClass9_0
 function 3cd1d8529340d032 OptionsBuilder.c__DisplayClass9_0
-function 3d14692e4f0784ab c..ctor
-function 3d14692ecca4baa3 c..cctor
 function 3d1f3c8c4a544518 Callers.BeyondReflection
 function 3d1f3c8c5c6be10e Callers.GetExecutingAssembly
 function 3d1f3c8c8a36c3c7 Callers.OutsideCoreLibrary
@@ -11924,29 +11696,27 @@ function 3d41e21bf44247ba CachingParameterPolicyFactory.Create
 function 3d57c0194f0784ab IfState..ctor
 function 3d57c0197b50659a IfState.set_ElseBegin
 function 3d57c01991a66408 IfState.set_EndIf
-function 3d693a135c3ebab8 Interop.GetRandomBytes
 function 3d693a139e7b4b0e Interop.CheckIo
 function 3d693a13cb10f9b4 Interop.CheckIo
+function 3d693a13d5118ff1 Interop.GetRandomBytes
+branch 7 72 1
 function 3d693a13e223ed0a Interop.CheckIo
-function 3d693a13e7131605 Interop.GetCryptographicallySecureRandomBytes
+function 3d693a13e4a5d13c Interop.GetCryptographicallySecureRandomBytes
 heavy
-branch 7 1118 0
+branch 7 1114 0
 function 3d77dc501b79cf93 HttpBaseStream.NopAsync
 function 3d77dc504f0784ab HttpBaseStream..ctor
 heavy
 function 3d77dc50c7444dbb HttpBaseStream.WriteAsync
-heavy
 call 19 1000
-target 1000 2d3d6068fd17e371 ContentLengthWriteStream.WriteAsync
+target 1002 2d3d6068fd17e371 ContentLengthWriteStream.WriteAsync
 function 3d77dc50d4949f28 HttpBaseStream.get_CanSeek
 heavy
 function 3d8d1ab9209d787c IInternalStringEqualityComparer.GetUnderlyingEqualityComparer
 branch 8 1 73
 function 3d9d353649b20145 LoggingConfiguration..ctor
 function 3da158133f6aed70 MediaTypeParameter..ctor
-heavy
 function 3da158136a9a2e1e MediaTypeParameter.HasName
-heavy
 function 3de84df318d1d882 JsonContent.SerializeToStreamAsync
 function 3de84df3296bf95d JsonContent..ctor
 function 3de84df3296d8c04 JsonContent.Create
@@ -12015,8 +11785,9 @@ heavy
 function 3df1cf4437d96fd1 ThreadPool.NotifyWorkItemComplete
 heavy
 function 3df1cf443d999752 ThreadPool..cctor
+function 3df1cf444c32624a ThreadPool.NotifyWorkItemProgress
 function 3df1cf4454504751 ThreadPool.UnsafeQueueUserWorkItem
-function 3df1cf445d271b35 ThreadPool.QueueUserWorkItem
+function 3df1cf446a466071 ThreadPool.TryPopCustomWorkItem
 function 3df1cf447cf438b3 ThreadPool.QueueUserWorkItem
 heavy
 branch 1 1000 0
@@ -12024,19 +11795,18 @@ branch 17 0 1000
 branch 25 1000 0
 function 3df1cf4491591f4b ThreadPool.get_EnableWorkerTracking
 heavy
-branch 5 2366 0
+branch 5 2364 0
 function 3df1cf44950dfbcf ThreadPool.RequestWorkerThread
-heavy
 function 3df1cf44a9e77bec ThreadPool.NotifyThreadBlocked
 function 3df1cf44b9da391f ThreadPool.UnsafeQueueUserWorkItem
 heavy
-branch 1 1895 0
-branch 16 1895 0
+branch 1 1911 0
+branch 16 1911 0
 function 3df1cf44cc5ac904 ThreadPool.UnsafeQueueUserWorkItem
 heavy
-branch 1 1014 0
-branch 16 10 1004
-branch 29 1004 0
+branch 1 1010 0
+branch 16 10 1000
+branch 29 1000 0
 function 3df1cf44ce7864bd ThreadPool.UnsafeQueueUserWorkItemInternal
 heavy
 function 3df1cf44d0740a60 ThreadPool.UnsafeQueueHighPriorityWorkItemInternal
@@ -12080,7 +11850,7 @@ function 3e5586c22a571b8b ValidatorCache..ctor
 function 3e5586c22fe7f4dc ValidatorCache.ExecuteProvider
 function 3e5586c26ee068e8 ValidatorCache.GetValidators
 heavy
-branch 14 3 998
+branch 14 2 999
 function 3e5586c2af08a981 ValidatorCache.GetValidatorsFromEntry
 heavy
 branch 7 0 1000
@@ -12097,7 +11867,6 @@ target 1000 699fc6c8ddaf3e92 XmlElement.get_NamespaceURI
 function 3e6e689492f9b79c DocumentXPathNodeIterator_ElemChildren..ctor
 function 3e822f7b0ed98384 FD9151BB5E876F0BF9EFD42BD4E9D3906E9C7DF10EC83B7A558F7078328D41540__BindingExtensions.AsConfigWithChildren
 function 3e822f7b21d679fa FD9151BB5E876F0BF9EFD42BD4E9D3906E9C7DF10EC83B7A558F7078328D41540__BindingExtensions.BindCore
-function 3e822f7b31cdc875 FD9151BB5E876F0BF9EFD42BD4E9D3906E9C7DF10EC83B7A558F7078328D41540__BindingExtensions..cctor
 function 3e822f7b32c8a428 FD9151BB5E876F0BF9EFD42BD4E9D3906E9C7DF10EC83B7A558F7078328D41540__BindingExtensions.BindCore
 function 3e822f7b53c232aa FD9151BB5E876F0BF9EFD42BD4E9D3906E9C7DF10EC83B7A558F7078328D41540__BindingExtensions.Bind_SimpleConsoleFormatterOptions
 function 3e822f7b6e810556 FD9151BB5E876F0BF9EFD42BD4E9D3906E9C7DF10EC83B7A558F7078328D41540__BindingExtensions.Bind_ConsoleFormatterOptions
@@ -12118,8 +11887,8 @@ branch 157 0 3000
 branch 195 0 3000
 branch 232 19 2982
 branch 264 3000 0
-branch 285 130 2873
-branch 307 518 0
+branch 285 129 2874
+branch 307 517 0
 branch 324 3000 0
 branch 354 3000 0
 branch 388 130 2873
@@ -12137,9 +11906,9 @@ function 3ead0122864845dd EndpointHttpContextExtensions.GetEndpoint
 heavy
 branch 23 1000 0
 call 12 1000
-target 1000 6ed7aec7bedd1d36 DefaultHttpContext.get_Features
+target 1001 6ed7aec7bedd1d36 DefaultHttpContext.get_Features
 call 17 1000
-target 1000 f06301d2e8ea2b3d IFeatureCollection.Get
+target 1001 f06301d2e8ea2b3d IFeatureCollection.Get
 call 28 1000
 target 1001 f06301d2d170fa5a IEndpointFeature.get_Endpoint
 function 3ead0122a8b76268 EndpointHttpContextExtensions.SetEndpoint
@@ -12149,109 +11918,98 @@ branch 27 1000 0
 call 12 1000
 target 1001 6ed7aec7bedd1d36 DefaultHttpContext.get_Features
 call 17 1000
-target 1000 f06301d2e8ea2b3d IFeatureCollection.Get
+target 1001 f06301d2e8ea2b3d IFeatureCollection.Get
 call 49 1000
 target 1000 f06301d27c50472a IEndpointFeature.set_Endpoint
 function 3eae9d053a143633 ChildRewriter.Finish
-heavy
-branch 13 1178 0
+branch 13 1040 0
 function 3eae9d057c2108ca ChildRewriter.AddArguments
-heavy
-branch 30 925 566
-call 14 1188
-target 396 608436ea6d745777 MethodCallExpression2.GetArgument
+branch 30 903 552
+call 14 1068
+target 348 608436ea6d745777 MethodCallExpression2.GetArgument
 function 3eae9d05981c2803 ChildRewriter.EnsureDone
-heavy
-branch 6 0 1178
-branch 25 1178 0
+branch 6 0 1040
+branch 25 1040 0
 function 3eae9d0598675559 ChildRewriter.Add
-heavy
-branch 1 1309 338
-branch 81 1538 0
+branch 1 1267 329
+branch 81 1495 0
 function 3eae9d05e02e08ec ChildRewriter..ctor
-heavy
 function 3eae9d05e71fbd61 ChildRewriter.get_Rewrite
-heavy
 function 3edbc828b969bd15 Unsafe.IsAddressGreaterThanOrEqualTo
 heavy
 function 3edbc828cb07ffa9 Unsafe.IsAddressLessThanOrEqualTo
 heavy
 function 3ee1fb6b45776985 ReflectionExtensions.GetCompatibleGenericInterface
-heavy
-branch 1 197 1
-branch 13 109 89
-branch 29 189 7
-branch 54 239 288
-branch 68 288 0
-branch 80 526 191
-call 49 526
-target 526 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
-call 57 288
-target 288 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
+branch 1 165 1
+branch 13 98 68
+branch 29 161 5
+branch 54 222 277
+branch 68 277 0
+branch 80 499 160
+call 49 499
+target 499 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
+call 57 277
+target 277 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
 function 3ee1fb6b4b16ff88 ReflectionExtensions.GetDefaultValue
-branch 15 83 1
-branch 25 1 83
-branch 43 1 83
+branch 15 64 1
+branch 25 1 64
+branch 43 1 64
 function 3ee1fb6b4c4adfaf ReflectionExtensions.HasJsonConstructorAttribute
 function 3ee1fb6b554ae6b5 ReflectionExtensions.IsNullableType
-branch 6 55 29
+branch 6 43 22
 function 3ee1fb6b57aeec77 ReflectionExtensions.IsImmutableEnumerableType
 function 3ee1fb6b8332ef82 ReflectionExtensions.GetCompatibleGenericBaseClass
-branch 1 99 1
-branch 15 25 75
-branch 29 43 33
-branch 47 52 113
-branch 65 99 15
+branch 1 87 1
+branch 15 25 63
+branch 29 31 33
+branch 47 41 101
+branch 65 87 15
 function 3ee1fb6b886d9434 ReflectionExtensions.TryGetDeserializationConstructor
-branch 19 31 62
-branch 47 62 1
-branch 76 43 20
-branch 93 62 92
-branch 124 25 1
-branch 155 24 92
-branch 158 1 92
-branch 166 80 13
-branch 185 1 80
-branch 190 20 61
+branch 19 22 52
+branch 47 52 1
+branch 76 36 17
+branch 93 52 73
+branch 155 20 73
+branch 158 1 73
+branch 166 61 13
+branch 185 1 61
+branch 190 17 45
 function 3ee1fb6b9c687af0 ReflectionExtensions.IsImmutableDictionaryType
 function 3ee1fb6ba1adff89 ReflectionExtensions.GetSortedTypeHierarchy
-branch 6 29 64
-branch 39 138 63
-branch 55 27 3
+branch 6 20 54
+branch 39 119 54
 function 3ee1fb6bade8be1d ReflectionExtensions.IsAssignableFromInternal
-branch 6 332 14
-call 33 346
-target 346 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
+branch 6 310 14
+call 33 324
+target 324 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
 function 3ee1fb6bb31ac146 ReflectionExtensions.GetUniqueCustomAttribute
-heavy
-branch 20 0 1778
-call 12 1780
-target 1380 1ee1ebaa0ff7dbe5 RuntimeType.GetCustomAttributes
+branch 20 0 1619
+call 12 1619
+target 1292 1ee1ebaa0ff7dbe5 RuntimeType.GetCustomAttributes
 function 3ee1fb6bb4820842 ReflectionExtensions.IsKeyValuePair
-branch 6 68 25
+branch 6 56 18
 function 3ee1fb6bb538c804 ReflectionExtensions.HasRequiredMemberAttribute
 function 3ee1fb6bc4cbed60 ReflectionExtensions.IsVirtual
-heavy
-branch 7 822 0
-branch 18 0 822
-branch 27 768 54
-call 1 822
-target 822 7d89514eb719bcb8 PropertyInfo.get_GetMethod
-call 21 822
-target 822 7d89514eb2e4affe PropertyInfo.get_SetMethod
+branch 7 671 0
+branch 18 0 671
+branch 27 630 41
+call 1 671
+target 671 7d89514eb719bcb8 PropertyInfo.get_GetMethod
+call 21 671
+target 671 7d89514eb2e4affe PropertyInfo.get_SetMethod
 function 3ee1fb6bc53090aa ReflectionExtensions.HasCustomAttributeWithName
-branch 31 135 1
-branch 43 134 142
+branch 31 106 1
+branch 43 105 111
 function 3ee1fb6bccdc0ddc ReflectionExtensions.HasSetsRequiredMembersAttribute
 function 3ee1fb6bdf127928 ReflectionExtensions.CreateInstanceNoWrapExceptions
-call 19 332
-target 332 cdbf8e7de8a89bd8 RuntimeConstructorInfo.Invoke
+call 19 275
+target 275 cdbf8e7de8a89bd8 RuntimeConstructorInfo.Invoke
 function 3ee1fb6be8f3f666 ReflectionExtensions.IsNullableOfT
-branch 6 750 186
-call 1 936
-target 936 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
+branch 6 719 166
+call 1 885
+target 885 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
 function 3ee1fb6be9caacda ReflectionExtensions.IsInSubtypeRelationshipWith
-branch 7 346 0
+branch 7 324 0
 function 3f23257b1240cbab HostingLoggerExtensions.Started
 function 3f23257b2689d371 HostingLoggerExtensions.Stopping
 function 3f23257b40cc494c HostingLoggerExtensions.Starting
@@ -12261,7 +12019,6 @@ function 3f26ef1f95814d4e ImmutableDictionary.ToImmutableDictionary
 branch 19 121 1
 function 3f2b95053f6aed70 TypedParameterExpression..ctor
 function 3f2b9505fccd471f TypedParameterExpression.get_Type
-heavy
 function 3f54570d554bb34c AssemblyNameFormatter.ComputeDisplayName
 function 3f54570d635e4881 AssemblyNameFormatter.AppendQuoted
 branch 77 61 1
@@ -12273,26 +12030,22 @@ function 3f54570dbb5ca6ae AssemblyNameFormatter.AppendDisplayName
 function 3f62f55c4f0784ab ConstructorInfo..ctor
 function 3f62f55caff3f5a0 ConstructorInfo.op_Equality
 heavy
-branch 1 5 2448
+branch 1 5 2412
 function 3f62f55cbe1c59b3 ConstructorInfo.Invoke
 call 5 802
 target 802 cdbf8e7de8a89bd8 RuntimeConstructorInfo.Invoke
 function 3f62f55ce2327154 ConstructorInfo.op_Inequality
-heavy
 function 3f62f55cfa0a045e ConstructorInfo..cctor
 function 3f7ec4ccfdb0e9db ModelValidationContextBase..ctor
-heavy
 function 3fa951f34c2b2e0b Vector256.LastIndexOfWhereAllBitsSet
 heavy
 function 3fa951f394c4f9d3 Vector256.GetElementUnsafe
-heavy
 function 3fa951f3b293df4b Vector256.Widen
 heavy
 function 3fa951f3d01fc43f Vector256.LastIndexOf
 heavy
 function 3ffb92a15cbf43f2 Utf16StringMarshaller.GetPinnableReference
-heavy
-branch 1 33 893
+branch 1 31 893
 function 400d8fab05647c6f JsonPropertyInfoValues.set_IsVirtual
 function 400d8fab237fa190 JsonPropertyInfoValues.set_DeclaringType
 function 400d8fab2954f33c JsonPropertyInfoValues.set_NumberHandling
@@ -12320,7 +12073,7 @@ branch 185 834 167
 call 51 1000
 target 1000 6c9e8b3e4f96a0b9 CopyOnWriteList.get_Item
 call 180 1000
-target 1000 6c9e8b3e8ff4e54e CopyOnWriteList.get_Count
+target 1001 6c9e8b3e8ff4e54e CopyOnWriteList.get_Count
 function 401eecc08d3ff153 SynchronizationContext.get_Current
 heavy
 function 405514677dfa7ffc ByReference.Create
@@ -12332,7 +12085,7 @@ heavy
 branch 14 345 656
 branch 59 24 977
 branch 67 1000 0
-branch 77 896 105
+branch 77 897 104
 branch 235 1000 0
 branch 437 0 1000
 branch 446 1000 0
@@ -12349,27 +12102,27 @@ function 405b36fb37b51a3b Ascii.NarrowTwoUtf16CharsToAsciiAndWriteToBuffer
 heavy
 function 405b36fb3c6f62d5 Ascii.WidenAsciiToUtf16
 heavy
-branch 23 4690 3707
-branch 71 3359 3982
-branch 101 0 6106
-branch 120 1031 7366
-branch 146 108 9316
-branch 172 5510 3918
-branch 178 4168 4148
-branch 197 6766 17
-branch 250 4758 3558
-branch 267 0 6242
+branch 23 4727 4074
+branch 71 3588 4203
+branch 101 0 6332
+branch 120 1075 7726
+branch 146 106 9947
+branch 172 5904 4153
+branch 178 4386 4335
+branch 197 7033 17
+branch 250 5111 3610
+branch 267 0 6368
 branch 321 2306 1775
 function 405b36fb4552c330 Ascii.ChangeWidthAndWriteTo
 heavy
 function 405b36fb4719758a Ascii.NarrowUtf16ToAscii_Intrinsified_256
 heavy
-branch 15 3414 35
-branch 51 2963 478
-branch 67 35 903
-branch 139 125 3972
-branch 165 3487 612
-branch 175 313 301
+branch 15 3422 35
+branch 51 2959 490
+branch 67 35 929
+branch 139 126 3978
+branch 165 3485 621
+branch 175 313 307
 function 405b36fb4e941b56 Ascii.AllCharsInVectorAreAscii
 heavy
 function 405b36fb4ea35eac Ascii.IsValidCore
@@ -12383,28 +12136,28 @@ function 405b36fb58325e22 Ascii.AllCharsInUInt64AreAscii
 heavy
 function 405b36fb5f937874 Ascii.GetIndexOfFirstNonAsciiChar_Vector
 heavy
-branch 124 860 2685
-branch 137 35 3022
-branch 182 31 3872
-branch 197 2545 1359
-branch 233 1341 148
-branch 249 1 179
-branch 294 0 269
-branch 309 91 178
-branch 352 4702 83
+branch 124 891 2720
+branch 137 35 3058
+branch 182 31 3910
+branch 197 2546 1396
+branch 233 1360 159
+branch 249 1 193
+branch 294 0 319
+branch 309 127 192
+branch 352 4839 83
 branch 360 436 470
-branch 392 3993 2155
-branch 398 1790 1756
-branch 413 7 2864
-branch 427 1840 1706
-branch 433 0 2824
+branch 392 4093 2210
+branch 398 1798 1814
+branch 413 7 2924
+branch 427 1869 1743
+branch 433 0 2862
 branch 453 504 416
 function 405b36fb656c1e6a Ascii.WidenAsciiToUtf1_Vector
 heavy
-branch 41 276 12068
-branch 118 0 12336
-branch 201 158 8889
-branch 291 5801 8012
+branch 41 274 12520
+branch 118 0 12786
+branch 201 157 9034
+branch 291 5906 8448
 function 405b36fb68844e08 Ascii.CountNumberOfLeadingAsciiBytesFromUInt32WithSomeNonAsciiData
 function 405b36fb6b400820 Ascii.EqualsIgnoreCase
 heavy
@@ -12414,7 +12167,7 @@ branch 71 1008 993
 branch 84 980 21
 branch 93 954 47
 branch 103 1566 436
-branch 581 667 334
+branch 581 668 333
 branch 729 1000 0
 branch 761 1000 0
 branch 867 0 1000
@@ -12429,35 +12182,35 @@ branch 1360 1000 0
 branch 1392 1000 0
 function 405b36fb6cb2abab Ascii.ChangeCase
 heavy
-branch 130 1359 2008
-branch 150 29 3140
-branch 383 2312 1138
-branch 388 1714 1609
-branch 417 46 3238
-branch 494 1158 2043
-branch 522 2886 0
-branch 567 509 2379
-branch 574 1674 940
-branch 595 44 2570
+branch 130 1341 2022
+branch 150 29 3154
+branch 383 2361 1165
+branch 388 1726 1625
+branch 417 45 3301
+branch 494 1158 2025
+branch 522 2868 0
+branch 567 514 2356
+branch 574 1672 923
+branch 595 44 2551
 branch 631 45 1
-branch 739 664 2537
+branch 739 646 2537
 branch 767 3052 0
-branch 812 480 2575
+branch 812 479 2576
 branch 819 2000 778
 branch 840 52 2726
 branch 876 53 1
-branch 1038 880 2305
-branch 1042 852 2000
-branch 1055 199 1803
-branch 1077 844 8
-branch 1127 1870 1513
+branch 1038 880 2287
+branch 1042 834 2000
+branch 1055 201 1801
+branch 1077 826 8
+branch 1127 1852 1495
 function 405b36fb76fc0270 Ascii.AllCharsInUInt64AreAscii
 heavy
 function 405b36fb7f084ddc Ascii.ChangeCase
 heavy
-branch 22 3364 0
-branch 45 0 3364
-branch 109 3156 211
+branch 22 3360 0
+branch 45 0 3360
+branch 109 3152 211
 function 405b36fb873f394d Ascii.ToUtf16
 heavy
 branch 14 0 1000
@@ -12480,14 +12233,13 @@ heavy
 branch 14 0 1000
 function 405b36fbaf2e8e4b Ascii.NarrowUtf16ToAscii_Intrinsified
 heavy
-branch 26 5038 12
-branch 62 1285 3766
-branch 79 24 4801
-branch 148 68 5368
-branch 178 1570 3867
-branch 189 118 118
+branch 26 5016 12
+branch 62 1288 3741
+branch 79 24 4781
+branch 148 70 5330
+branch 178 1556 3845
+branch 189 116 123
 function 405b36fbb22c30b6 Ascii.EqualsIgnoreCase
-heavy
 function 405b36fbb2899863 Ascii.Equals
 heavy
 branch 14 99 902
@@ -12499,39 +12251,39 @@ function 405b36fbb8f202b0 Ascii.AllCharsInUInt32AreAscii
 heavy
 function 405b36fbba778cff Ascii.NarrowUtf16ToAscii
 heavy
-branch 35 5292 1524
-branch 56 5110 25
-branch 108 3589 1548
-branch 139 887 5929
-branch 179 53 8196
-branch 205 5242 3010
-branch 212 3149 3667
-branch 234 31 6114
-branch 260 3925 2891
-branch 275 13 5840
+branch 35 5378 1592
+branch 56 5096 25
+branch 108 3568 1555
+branch 139 909 6061
+branch 179 52 8857
+branch 205 5741 3171
+branch 212 3312 3658
+branch 234 31 6144
+branch 260 4191 2779
+branch 275 13 5366
 branch 314 870 833
 branch 354 1108 663
 function 405b36fbbaeb96b3 Ascii.IsValid
 heavy
 function 405b36fbbc2c2895 Ascii.GetIndexOfFirstNonAsciiByte_Vector
 heavy
-branch 111 7238 941
-branch 124 83 3875
-branch 161 57 4265
-branch 171 2873 1451
-branch 207 5728 2216
-branch 223 123 5591
-branch 258 99 6239
-branch 269 2044 4295
-branch 309 8370 183
+branch 111 7612 971
+branch 124 83 3918
+branch 161 58 4581
+branch 171 3146 1496
+branch 207 5975 2374
+branch 223 121 5783
+branch 258 99 6607
+branch 269 2230 4477
+branch 309 8581 183
 branch 317 1160 696
-branch 343 4798 4695
-branch 349 3853 4326
-branch 364 45 6942
-branch 375 3694 4485
-branch 390 7149 3
-branch 408 4667 3512
-branch 413 0 6220
+branch 343 4878 5091
+branch 349 4046 4537
+branch 364 45 7241
+branch 375 4520 4063
+branch 390 6823 3
+branch 408 4417 4166
+branch 413 0 6928
 function 405b36fbc2294729 Ascii.Equals
 heavy
 function 405b36fbc72e2b20 Ascii.AllCharsInVectorAreAscii
@@ -12598,7 +12350,7 @@ heavy
 function 4122a4d47d928fb2 ModelStateNode.GetOrAddNode
 heavy
 branch 7 1000 0
-branch 19 500 500
+branch 19 500 501
 branch 64 1000 0
 function 4122a4d48b8a219e ModelStateNode.set_Key
 heavy
@@ -12607,16 +12359,14 @@ heavy
 branch 63 429 572
 branch 110 429 572
 branch 117 0 1000
-branch 131 875 126
+branch 131 876 125
 function 4122a4d4c9af4c7a ModelStateNode.GetNode
 heavy
 branch 9 1000 0
-branch 21 637 364
+branch 21 636 365
 branch 33 0 1000
 function 4122a4d4d41b6973 ModelStateNode.set_ChildNodes
-heavy
 function 4122a4d4eae48d27 ModelStateNode.MarkNonContainerNode
-heavy
 function 412fc30f18ab476c ControllerActionEndpointDataSourceIdProvider..ctor
 function 412fc30f3591d498 ControllerActionEndpointDataSourceIdProvider.CreateId
 function 4176cb124f0784ab c__DisplayClass13_0..ctor
@@ -12654,9 +12404,8 @@ branch 7 1000 0
 function 423fc1e6a59a7663 StackRowStack.Pop
 heavy
 function 426447940773fe81 JsonWriterHelper.EscapeString
-heavy
-branch 16 1171 0
-call 9 1172
+branch 16 1172 0
+call 9 1171
 target 1172 55f339d55ffa668e TextEncoder.Encode
 function 42644794090f50c2 JsonWriterHelper.EscapeString
 branch 16 252 0
@@ -12667,8 +12416,8 @@ heavy
 branch 3 2000 0
 function 4264479420bff818 JsonWriterHelper.EscapeString
 heavy
-branch 27 2132 40
-branch 83 1155 978
+branch 27 2131 40
+branch 83 1154 978
 branch 91 834 167
 branch 201 1992 141
 function 4264479444426609 JsonWriterHelper.get_AllowList
@@ -12683,7 +12432,7 @@ function 426447946686d9ed JsonWriterHelper.NeedsEscaping
 heavy
 branch 2 487 1514
 call 11 2000
-target 2000 fedc12244dd9de88 DefaultJavaScriptEncoder.FindFirstCharacterToEncodeUtf8
+target 2001 fedc12244dd9de88 DefaultJavaScriptEncoder.FindFirstCharacterToEncodeUtf8
 function 426447947f0021ed JsonWriterHelper.ValidateProperty
 heavy
 branch 12 3000 0
@@ -12700,7 +12449,7 @@ branch 12 0 2000
 branch 26 0 2000
 branch 40 0 2000
 branch 54 0 2000
-branch 68 880 1121
+branch 68 881 1120
 branch 82 204 1798
 branch 96 14 1988
 branch 152 1429 573
@@ -12732,17 +12481,15 @@ heavy
 branch 7 2000 0
 branch 24 601 1400
 call 40 2000
-target 2000 fedc1224b2446d4f DefaultJavaScriptEncoder.FindFirstCharacterToEncode
+target 2001 fedc1224b2446d4f DefaultJavaScriptEncoder.FindFirstCharacterToEncode
 function 42644794ab9e8fed JsonWriterHelper.ValidateSingle
 heavy
 branch 6 2000 0
 function 42644794c35390f8 JsonWriterHelper.EscapeString
-heavy
 function 42644794c3970e13 JsonWriterHelper.ValidateDouble
 heavy
 branch 6 2000 0
 function 42644794c4b77757 JsonWriterHelper.GetMaxEscapedLength
-heavy
 function 42644794ca6788d4 JsonWriterHelper.EscapeNextBytes
 heavy
 branch 22 0 0 0 0 0 0 1000
@@ -12785,7 +12532,6 @@ function 42ad468e4f96a0b9 JsonNode.get_Item
 function 42ad468e50ec5aef JsonNode.set_Item
 function 42ad468eca2de8d9 JsonNode.Parse
 function 42ad468eca60cc3a JsonNode.op_Implicit
-heavy
 function 42ad468ecca4baa3 JsonNode..cctor
 function 42ad468edebfd2de JsonNode.AsObject
 heavy
@@ -12808,11 +12554,9 @@ branch 173 33 1
 branch 311 17 17
 function 430989393f6aed70 PropertyExpression..ctor
 function 4309893993c3c4c1 PropertyExpression.GetMember
-heavy
 function 43098939adacc0c8 PropertyExpression.get_Type
-heavy
-call 6 1310
-target 1310 fe2a673f3d475ad0 RuntimePropertyInfo.get_PropertyType
+call 6 1309
+target 1309 fe2a673f3d475ad0 RuntimePropertyInfo.get_PropertyType
 function 431545b90b1319cc TextWriter..ctor
 heavy
 function 431545b90c55677e TextWriter.WriteLine
@@ -12850,7 +12594,7 @@ function 432497eddbc90404 ChunkWriter.BeginChunkBytes
 heavy
 branch 8 0 1000
 branch 29 167 834
-branch 51 668 333
+branch 51 667 334
 branch 125 667 334
 function 4326f0172e765e65 TransferCodingHeaderValue.ToString
 function 4326f017d7fca6c7 TransferCodingHeaderValue.Equals
@@ -12868,28 +12612,26 @@ branch 75 41 1
 branch 105 37 5
 branch 138 9 33
 function 4340f6ef4fd5f45a TypeNameHelper.GetTypeDisplayName
-branch 24 101 1
+branch 24 98 1
 function 4340f6ef55d881d7 TypeNameHelper.GetTypeDisplayName
 function 4340f6ef833d5005 TypeNameHelper.ProcessType
-branch 6 101 1
-branch 50 101 1
-branch 90 101 1
-branch 118 101 1
-branch 164 101 1
-branch 183 1 101
-branch 193 1 101
+branch 6 98 1
+branch 50 98 1
+branch 90 98 1
+branch 118 98 1
+branch 164 98 1
+branch 183 1 98
+branch 193 1 98
 function 4340f6ef91725343 TypeNameHelper..cctor
 function 4340f6ef99e832a6 TypeNameHelper.ProcessGenericType
 function 434554a74633e35e OutputFormatterWriteContext..ctor
-heavy
 call 20 1000
-target 1000 434554a79ca034b7 OutputFormatterWriteContext.set_WriterFactory
+target 1001 434554a79ca034b7 OutputFormatterWriteContext.set_WriterFactory
 call 27 1000
-target 1000 5ac94b7a3cc8c19d OutputFormatterCanWriteContext.set_ObjectType
+target 1001 5ac94b7a3cc8c19d OutputFormatterCanWriteContext.set_ObjectType
 call 35 1000
-target 1000 5ac94b7a4db53b2c OutputFormatterCanWriteContext.set_Object
+target 1001 5ac94b7a4db53b2c OutputFormatterCanWriteContext.set_Object
 function 434554a79ca034b7 OutputFormatterWriteContext.set_WriterFactory
-heavy
 function 4346cd1c49b20145 JsonPropertyNameAttribute..ctor
 function 434f5ce50ae31f01 Int64NumberHeaderParser.ToString
 heavy
@@ -12905,56 +12647,55 @@ function 435a5ae3a86945b2 d__9..ctor
 function 435a5ae3afec5968 d__9.MoveNext
 function 435a5ae3de8fd009 IEnumerator.get_Current
 function 43786b8a05896b86 InvokerEmitUtil.EmitCallAndReturnHandling
-heavy
-branch 1 4 267
-branch 38 142 129
-branch 65 5 139
-branch 78 139 1
-branch 117 142 129
-branch 132 130 1
-branch 162 1 143
-branch 211 47 97
+branch 1 2 282
+branch 38 168 116
+branch 65 5 165
+branch 78 165 1
+branch 117 168 116
+branch 132 117 1
+branch 162 1 169
+branch 211 47 123
 branch 235 17 31
-call 21 267
-target 267 524ee0c2410f5b2e DynamicILGenerator.Emit
-call 32 267
-target 267 ead569fc0dd050b1 RuntimeILGenerator.Emit
-call 583 271
-target 271 ead569fc0dd050b1 RuntimeILGenerator.Emit
+call 21 282
+target 282 524ee0c2410f5b2e DynamicILGenerator.Emit
+call 32 282
+target 282 ead569fc0dd050b1 RuntimeILGenerator.Emit
+call 583 284
+target 284 ead569fc0dd050b1 RuntimeILGenerator.Emit
 function 43786b8a242804d6 InvokerEmitUtil.CreateInvokeDelegate_RefArgs
-branch 11 9 90
-branch 84 98 1
-branch 176 9 90
-branch 201 90 1
-branch 251 48 1
-branch 331 1 48
-branch 347 1 48
-branch 356 1 48
-branch 392 48 98
+branch 11 7 103
+branch 84 109 1
+branch 176 7 103
+branch 201 103 1
+branch 251 61 1
+branch 331 1 61
+branch 347 1 61
+branch 356 1 61
+branch 392 61 109
 function 43786b8a3a724a52 InvokerEmitUtil.CreateInvokeDelegate_ObjSpanArgs
-branch 11 118 54
-branch 71 171 1
-branch 163 122 50
-branch 188 50 1
-branch 309 0 376
-branch 318 376 0
-branch 346 329 47
-branch 372 376 170
-call 234 376
-target 376 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
-call 254 376
-target 376 ead569fcaac8bab5 RuntimeILGenerator.Emit
-call 268 376
-target 376 ead569fcaac8bab5 RuntimeILGenerator.Emit
-call 285 376
-target 376 524ee0c2410f5b2e DynamicILGenerator.Emit
-call 297 376
-target 376 ead569fc0dd050b1 RuntimeILGenerator.Emit
+branch 11 109 67
+branch 71 175 1
+branch 163 113 63
+branch 188 63 1
+branch 309 0 366
+branch 318 366 0
+branch 346 320 46
+branch 372 366 174
+call 234 366
+target 366 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
+call 254 366
+target 366 ead569fcaac8bab5 RuntimeILGenerator.Emit
+call 268 366
+target 366 ead569fcaac8bab5 RuntimeILGenerator.Emit
+call 285 366
+target 366 524ee0c2410f5b2e DynamicILGenerator.Emit
+call 297 366
+target 366 ead569fc0dd050b1 RuntimeILGenerator.Emit
 function 43786b8a3ce8d473 InvokerEmitUtil.CreateInvokeDelegate_Obj4Args
 function 43786b8a8c0f43fb InvokerEmitUtil.Unbox
 function 43812c922026bdea MemoryMarshal.Read
 heavy
-branch 35 12960 0
+branch 35 12972 0
 function 43812c922762b2ac MemoryMarshal.AsMemory
 heavy
 function 43812c92282e9d37 MemoryMarshal.TryGetArray
@@ -12963,11 +12704,10 @@ branch 74 1 183
 function 43812c9249021cf4 MemoryMarshal.GetReference
 heavy
 function 43812c924ceddd5a MemoryMarshal.TryWrite
-heavy
 branch 37 1000 0
 function 43812c92546debdf MemoryMarshal.TryRead
 heavy
-branch 37 1016 0
+branch 37 1015 0
 function 43812c9267de2ec9 MemoryMarshal.CreateReadOnlySpan
 heavy
 function 43812c926a05b696 MemoryMarshal.CreateSpan
@@ -12976,25 +12716,25 @@ function 43812c927048733a MemoryMarshal.AsBytes
 heavy
 function 43812c9284be8462 MemoryMarshal.Write
 heavy
-branch 35 9708 0
+branch 35 9710 0
 function 43812c9295b3e8d4 MemoryMarshal.Cast
 heavy
 function 43812c92af9e7bbc MemoryMarshal.Cast
 heavy
 function 43812c92b5c6482a MemoryMarshal.CreateReadOnlySpanFromNullTerminated
 heavy
-branch 3 4020 0
+branch 3 4092 0
 function 43812c92b6c48588 MemoryMarshal.GetArrayDataReference
 heavy
 function 43812c92d9483575 MemoryMarshal.CreateFromPinnedArray
 function 43812c92f55e44e7 MemoryMarshal.GetNonNullPinnableReference
 heavy
-branch 7 5964 10
+branch 7 6020 10
 function 43927bce2a571b8b KeyedStack..ctor
 function 43927bcee92af4ce KeyedStack.Push
-branch 14 0 286
+branch 14 0 250
 function 43927bcef9177751 KeyedStack.TryPop
-branch 14 434 0
+branch 14 382 0
 function 43c26f384f0784ab Channel..ctor
 function 43c26f3852e71ad4 Channel.set_Writer
 function 43c26f38e626c573 Channel.set_Reader
@@ -13007,9 +12747,7 @@ function 43d7c39b29424057 Enumerator.get_Current
 heavy
 branch 7 1000 0
 function 43d7c39b3c955000 IDisposable.Dispose
-heavy
 function 43d7c39b5123d3f5 Enumerator..ctor
-heavy
 function 43d7c39bc68cfae7 Enumerator.MoveNext
 heavy
 branch 8 1000 0
@@ -13017,178 +12755,157 @@ branch 43 693 308
 function 43fa9a0e1415cb49 Utils.Constant
 function 43fa9a0e3375ac33 Utils.Constant
 function 44315c7e0f207bd7 LabelInfo.ValidateFinish
-branch 12 11 115
-branch 25 115 1
+branch 12 11 103
+branch 25 103 1
 function 44315c7e362ddd6f LabelInfo.ValidateJump
-heavy
-branch 7 17 99
-branch 42 240 114
-branch 52 0 240
-branch 61 0 240
-branch 70 0 240
-branch 79 240 0
-branch 100 354 0
+branch 7 17 87
+branch 42 216 102
+branch 52 0 216
+branch 61 0 216
+branch 70 0 216
+branch 79 216 0
+branch 100 318 0
 function 44315c7e54813d39 LabelInfo.Mark
 branch 6 17 17
 function 44315c7e5d501b14 LabelInfo.get_Label
 function 44315c7e7de40af3 LabelInfo.Reference
-branch 24 1 115
+branch 24 1 103
 function 44315c7e8c7517de LabelInfo.Define
-heavy
-branch 16 432 0
-branch 43 432 124
-branch 83 1 125
-branch 121 1 125
+branch 16 384 0
+branch 43 384 112
+branch 83 1 113
+branch 121 1 113
 function 44315c7eac0311a9 LabelInfo.StoreValue
-branch 12 115 1
+branch 12 103 1
 function 44315c7ecdceffdd LabelInfo.EnsureLabelAndValue
-heavy
-branch 6 304 200
-branch 38 92 108
-branch 66 109 1
-call 22 200
-target 200 ead569fcb5fb978f RuntimeILGenerator.DefineLabel
+branch 6 268 176
+branch 38 81 97
+branch 66 97 1
 function 44315c7ef17603df LabelInfo.MarkWithEmptyStack
-branch 23 200 0
-call 12 200
-target 200 ead569fcb85c5307 RuntimeILGenerator.MarkLabel
+branch 23 177 1
 function 44315c7efabc1be8 LabelInfo.EmitJump
-branch 16 99 17
+branch 16 87 17
 function 44315c7efdb0e9db LabelInfo..ctor
 function 44402c141f8270b5 DefaultJsonTypeInfoResolver.GetDefaultFactoryConverters
 function 44402c1427d93782 DefaultJsonTypeInfoResolver.GetNumberHandlingForType
-branch 8 0 344
+branch 8 0 324
 function 44402c142d2b5a5f DefaultJsonTypeInfoResolver.GetUnmappedMemberHandling
-branch 8 0 346
+branch 8 0 324
 function 44402c143027065c DefaultJsonTypeInfoResolver.PropertyIsOverriddenAndIgnored
-branch 6 422 0
+branch 6 344 0
 function 44402c1432587ee4 DefaultJsonTypeInfoResolver.DeterminePropertyNullability
-branch 6 159 241
-branch 17 1 160
-call 1 400
-target 223 fc62a41e72e19112 JsonPropertyInfo.get_PropertyTypeCanBeNull
+branch 6 130 197
+branch 17 1 131
 function 44402c143b5f1d63 DefaultJsonTypeInfoResolver.get_MemberAccessor
-heavy
-branch 6 1156 4
+branch 6 985 4
 function 44402c143f7d2a65 DefaultJsonTypeInfoResolver.AddMembersDeclaredBySuperType
-heavy
-branch 1 1 93
-branch 37 0 422
-branch 52 0 422
-branch 73 422 0
-branch 84 400 22
-branch 93 1 23
-branch 110 22 400
-branch 139 422 93
-branch 176 0 400
-branch 185 400 0
-branch 230 400 93
-call 31 422
-target 422 fe2a673fae2f18d8 RuntimePropertyInfo.GetIndexParameters
-call 67 422
-target 422 7d89514eb719bcb8 PropertyInfo.get_GetMethod
-call 114 400
-target 400 fe2a673f3d475ad0 RuntimePropertyInfo.get_PropertyType
+branch 1 1 73
+branch 37 0 344
+branch 52 0 344
+branch 73 344 0
+branch 84 327 17
+branch 110 17 327
+branch 139 344 72
+branch 176 0 327
+branch 185 327 0
+branch 230 327 72
+call 31 344
+target 344 fe2a673fae2f18d8 RuntimePropertyInfo.GetIndexParameters
+call 67 344
+target 344 7d89514eb719bcb8 PropertyInfo.get_GetMethod
+call 114 327
+target 327 fe2a673f3d475ad0 RuntimePropertyInfo.get_PropertyType
 function 44402c1443425f3d DefaultJsonTypeInfoResolver..ctor
 function 44402c1449b20145 DefaultJsonTypeInfoResolver..ctor
 function 44402c145c8f3f7a DefaultJsonTypeInfoResolver.DeterminePropertyIsRequired
-branch 8 0 400
-branch 11 400 0
+branch 8 0 327
+branch 11 327 0
 function 44402c1465ece018 DefaultJsonTypeInfoResolver.DeterminePropertyName
-branch 9 380 20
-branch 31 142 238
-branch 66 400 0
-call 45 238
-target 238 fe2a673f91771964 RuntimePropertyInfo.get_Name
-call 50 238
-target 238 136c4cea7e267446 JsonCamelCaseNamingPolicy.ConvertName
+branch 9 307 20
+branch 31 145 162
+branch 66 327 0
 function 44402c146d6f9c38 DefaultJsonTypeInfoResolver.GetConverterForType
-heavy
-branch 9 0 346
-branch 12 4 342
-branch 23 342 0
-branch 36 4 342
-branch 66 346 0
+branch 9 0 324
+branch 12 4 320
+branch 23 320 0
+branch 36 4 320
+branch 66 324 0
 function 44402c147a1b495a DefaultJsonTypeInfoResolver.g__Add|3_0
 function 44402c147e86b1d8 DefaultJsonTypeInfoResolver.AddMember
-branch 21 399 0
+branch 21 327 0
 function 44402c148d88bf53 DefaultJsonTypeInfoResolver.DeterminePropertyPolicies
-branch 10 20 380
-branch 36 0 400
-branch 75 0 400
+branch 10 20 307
+branch 36 0 327
+branch 75 0 327
 function 44402c148dd61a7d DefaultJsonTypeInfoResolver.GetObjectCreationHandlingForType
-branch 8 0 346
+branch 8 0 324
 function 44402c149cadd7d5 DefaultJsonTypeInfoResolver.PopulatePropertyInfo
-branch 19 400 0
-branch 133 0 400
-call 35 400
-target 400 fe2a673f91771964 RuntimePropertyInfo.get_Name
-call 139 400
-target 223 fc62a41e1138c1f6 JsonPropertyInfo.DetermineReflectionPropertyAccessors
+branch 19 327 0
+branch 133 0 327
+call 35 327
+target 327 fe2a673f91771964 RuntimePropertyInfo.get_Name
 function 44402c14a0cb9f24 DefaultJsonTypeInfoResolver.g__Initialize|10_0
 function 44402c14a4f06ddf DefaultJsonTypeInfoResolver.PopulateProperties
-branch 12 50 43
-branch 70 50 108
-branch 89 15 94
-branch 111 157 29
-branch 119 88 5
+branch 12 40 34
+branch 70 40 87
+branch 89 15 73
+branch 111 126 20
+branch 119 69 5
 function 44402c14a5105d57 DefaultJsonTypeInfoResolver.PopulateParameterInfoValues
-branch 52 83 1
-branch 178 83 31
+branch 52 64 1
+branch 178 64 24
 function 44402c14a7a399c0 DefaultJsonTypeInfoResolver.DeterminePropertyAccessors
-heavy
-branch 8 400 0
-branch 35 0 400
-branch 45 0 400
-branch 78 16 384
-branch 88 0 384
-call 22 400
-target 400 7d89514eb719bcb8 PropertyInfo.get_GetMethod
-call 54 400
-target 400 ab43ed91e24d937b ReflectionEmitCachingMemberAccessor.CreatePropertyGetter
-call 65 400
-target 400 7d89514eb2e4affe PropertyInfo.get_SetMethod
-call 97 384
-target 384 ab43ed91ed8256a3 ReflectionEmitCachingMemberAccessor.CreatePropertySetter
+branch 8 327 0
+branch 35 0 327
+branch 45 0 327
+branch 78 12 315
+branch 88 0 315
+call 22 327
+target 327 7d89514eb719bcb8 PropertyInfo.get_GetMethod
+call 54 327
+target 327 ab43ed91e24d937b ReflectionEmitCachingMemberAccessor.CreatePropertyGetter
+call 65 327
+target 327 7d89514eb2e4affe PropertyInfo.get_SetMethod
+call 97 315
+target 315 ab43ed91ed8256a3 ReflectionEmitCachingMemberAccessor.CreatePropertySetter
 function 44402c14b77f1c09 DefaultJsonTypeInfoResolver.GetDefaultSimpleConverters
 function 44402c14ba63c32b DefaultJsonTypeInfoResolver.GetBuiltInConverter
-heavy
-branch 5 338 4
-branch 22 338 4
-branch 47 182 160
-branch 72 1178 182
-branch 86 1360 0
+branch 5 316 4
+branch 22 316 4
+branch 47 160 160
+branch 72 1008 160
+branch 86 1168 0
 function 44402c14bf6b63ad DefaultJsonTypeInfoResolver.DetermineParameterNullability
-branch 11 61 23
+branch 11 47 18
 function 44402c14c8a512c7 DefaultJsonTypeInfoResolver.GetCustomConverterForMember
-branch 9 400 0
+branch 9 327 0
 function 44402c14cfcbae64 DefaultJsonTypeInfoResolver.CreatePropertyInfo
-branch 8 20 380
-branch 39 400 0
-call 115 400
-target 400 fe2a673fbb265c46 RuntimePropertyInfo.get_DeclaringType
+branch 8 20 307
+branch 39 327 0
+call 115 327
+target 327 fe2a673fbb265c46 RuntimePropertyInfo.get_DeclaringType
 function 44402c14d580f658 DefaultJsonTypeInfoResolver.DetermineCreateObjectDelegate
-branch 14 295 49
-branch 22 31 20
-branch 32 19 325
-call 57 346
-target 346 ab43ed91cfb90182 ReflectionEmitCachingMemberAccessor.CreateParameterlessConstructor
+branch 14 285 39
+branch 22 24 17
+branch 32 16 308
+call 57 324
+target 324 ab43ed91cfb90182 ReflectionEmitCachingMemberAccessor.CreateParameterlessConstructor
 function 44402c14db44af01 DefaultJsonTypeInfoResolver.CreateJsonTypeInfo
 function 44402c14f1fc97c7 DefaultJsonTypeInfoResolver.CreateTypeInfoCore
-branch 29 346 0
-branch 71 346 0
-branch 113 346 0
-branch 182 255 91
-branch 190 1 92
-branch 205 62 31
-call 243 346
-target 344 9ccbd7f931b764de JsonConverter.ConfigureJsonTypeInfo
-call 251 346
-target 316 9ccbd7f9b549c23a JsonConverter.ConfigureJsonTypeInfoUsingReflection
+branch 29 324 0
+branch 71 324 0
+branch 113 324 0
+branch 182 252 72
+branch 190 1 73
+branch 205 50 24
+call 243 324
+target 322 9ccbd7f931b764de JsonConverter.ConfigureJsonTypeInfo
+call 251 324
+target 301 9ccbd7f9b549c23a JsonConverter.ConfigureJsonTypeInfoUsingReflection
 function 44402c14f9852d08 DefaultJsonTypeInfoResolver.get_DefaultInstance
 branch 7 5 19
 function 44402c14fa022c8e DefaultJsonTypeInfoResolver.GetTypeInfo
-branch 63 346 0
+branch 63 324 0
 function 44402c14fbfb539c IBuiltInJsonTypeInfoResolver.IsCompatibleWithOptions
 function 4440b3ed49b20145 FinalizationHelper..ctor
 function 444edd774e8923ef ResourceSet..ctor
@@ -13209,11 +12926,11 @@ function 446f070704e86445 TextOutputFormatter.GetAcceptCharsetHeaderValues
 heavy
 branch 33 1000 0
 call 1 1000
-target 1000 5ac94b7a49c703bb OutputFormatterCanWriteContext.get_HttpContext
+target 1001 5ac94b7a49c703bb OutputFormatterCanWriteContext.get_HttpContext
 call 6 1000
 target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 11 1000
-target 1000 924282c9070da511 DefaultHttpRequest.get_Headers
+target 999 924282c9070da511 DefaultHttpRequest.get_Headers
 call 16 1000
 target 1000 1bae360e8c65d2db IHeaderDictionary.get_AcceptCharset
 function 446f070710294daf TextOutputFormatter.get_OutputMediaTypeCache
@@ -13225,15 +12942,15 @@ heavy
 branch 25 1000 0
 branch 93 0 1000
 call 12 1000
-target 1000 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
+target 1002 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
 call 86 1000
 target 1000 446f0707729e0272 TextOutputFormatter.SelectCharacterEncoding
 call 223 1000
-target 1000 5ac94b7a42fe6c0e OutputFormatterCanWriteContext.set_ContentType
+target 1001 5ac94b7a42fe6c0e OutputFormatterCanWriteContext.set_ContentType
 call 230 1000
-target 1000 8ccae685cee89e52 OutputFormatter.WriteResponseHeaders
+target 999 8ccae685cee89e52 OutputFormatter.WriteResponseHeaders
 call 238 1000
-target 1000 588a671a67064485 SystemTextJsonOutputFormatter.WriteResponseBodyAsync
+target 1002 588a671a67064485 SystemTextJsonOutputFormatter.WriteResponseBodyAsync
 function 446f0707729e0272 TextOutputFormatter.SelectCharacterEncoding
 heavy
 branch 22 1000 0
@@ -13241,20 +12958,18 @@ branch 56 1000 0
 branch 74 0 1000
 branch 105 1000 0
 call 17 1000
-target 1000 ec0809562e65d5a1 List.get_Count
+target 1001 ec0809562e65d5a1 List.get_Count
 call 61 1000
-target 1000 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
+target 1002 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
 call 79 1000
-target 1000 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
+target 1003 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
 call 186 1000
 target 1000 ec0809564e733d1f List.get_Item
 function 446f0707bc86c551 TextOutputFormatter.GetMediaTypeWithCharset
 heavy
 branch 22 0 1000
-branch 38 47 954
+branch 38 48 953
 call 1 1000
-target 1000 211c1e68a8da2f94 Encoding.get_WebName
-call 11 1000
 target 1000 211c1e68a8da2f94 Encoding.get_WebName
 call 33 1000
 target 1000 2032df8bbe8e4caf Dictionary.TryGetValue
@@ -13263,7 +12978,7 @@ heavy
 branch 1 0 1000
 branch 10 1000 0
 call 4 1000
-target 1000 a86d74ac0c74fa78 SZArrayHelper.get_Count
+target 1001 a86d74ac0c74fa78 SZArrayHelper.get_Count
 function 448a42ff4333cf95 HttpConnectionWaiter.TrySignal
 function 448a42ff4f0784ab HttpConnectionWaiter..ctor
 function 448a42ff5a0cae0f HttpConnectionWaiter.WaitForConnectionAsync
@@ -13291,16 +13006,16 @@ call 23 1360
 target 1360 8d5b78dbac237c47 EncoderExceptionFallback.get_MaxCharCount
 function 4518bef20a5b8cf0 UTF8Encoding.GetByteCountFast
 heavy
-branch 33 3544 0
+branch 33 3610 0
 function 4518bef21f75bbbc UTF8Encoding.GetByteCount
 heavy
-branch 1 3410 0
-branch 11 3410 0
+branch 1 3476 0
+branch 11 3476 0
 function 4518bef222c87bd8 UTF8Encoding.GetCharCountCommon
 heavy
-branch 14 8173 0
-call 6 8173
-target 8173 4518bef2cfb72457 UTF8Encoding.GetCharCountFast
+branch 14 8576 0
+call 6 8576
+target 8577 4518bef2cfb72457 UTF8Encoding.GetCharCountFast
 function 4518bef23615b41c UTF8Encoding.GetCharsFast
 heavy
 function 4518bef23806a17a UTF8Encoding.get_Preamble
@@ -13322,57 +13037,55 @@ function 4518bef26071303d UTF8Encoding.GetEncoder
 function 4518bef27267007c UTF8Encoding.GetDecoder
 function 4518bef2733c9fb0 UTF8Encoding.get_PreambleSpan
 function 4518bef27a6e3c3a UTF8Encoding.SetDefaultFallbacks
-branch 6 75 73
+branch 6 71 69
 function 4518bef27c33cf20 UTF8Encoding..ctor
 function 4518bef293de4a1f UTF8Encoding.TryGetChars
 heavy
 branch 48 0 1000
 function 4518bef2965e98c4 UTF8Encoding..ctor
-branch 20 1 73
+branch 20 1 69
 function 4518bef29cf110d0 UTF8Encoding.GetChars
-heavy
 function 4518bef2ac4e4da0 UTF8Encoding.GetBytes
 heavy
-branch 1 0 3054
-branch 5 3054 0
-branch 27 3054 0
-branch 55 3054 0
-branch 73 3054 0
-branch 109 3054 0
+branch 1 0 3092
+branch 5 3092 0
+branch 27 3092 0
+branch 55 3092 0
+branch 73 3092 0
+branch 109 3092 0
 function 4518bef2ae09a5ae UTF8Encoding.GetCharsWithFallback
 branch 2 1 61
 branch 26 61 1
 branch 110 61 1
 function 4518bef2aee894d7 UTF8Encoding.GetByteCountCommon
 heavy
-branch 14 3544 0
-call 6 3544
-target 3544 4518bef20a5b8cf0 UTF8Encoding.GetByteCountFast
+branch 14 3610 0
+call 6 3610
+target 3610 4518bef20a5b8cf0 UTF8Encoding.GetByteCountFast
 function 4518bef2affb01a4 UTF8Encoding.GetChars
 heavy
-branch 3 0 8149
-branch 8 8149 0
-branch 33 8149 0
+branch 3 0 8554
+branch 8 8554 0
+branch 33 8554 0
 function 4518bef2b1617103 UTF8Encoding.GetBytesCommon
 heavy
-branch 16 0 6738
-call 8 6738
-target 6738 4518bef24ff6a390 UTF8Encoding.GetBytesFast
+branch 16 0 6892
+call 8 6892
+target 6893 4518bef24ff6a390 UTF8Encoding.GetBytesFast
 function 4518bef2b294f3da UTF8Encoding.GetByteCount
 function 4518bef2b88aade7 UTF8Encoding.GetCharCount
 heavy
-branch 3 8173 0
-branch 16 8173 0
+branch 3 8576 0
+branch 16 8576 0
 function 4518bef2cfb72457 UTF8Encoding.GetCharCountFast
 heavy
 function 4518bef2d56e7b00 UTF8Encoding.GetCharsCommon
 heavy
-branch 16 0 8150
-call 8 8151
-target 8151 4518bef23615b41c UTF8Encoding.GetCharsFast
+branch 16 0 8554
+call 8 8554
+target 8555 4518bef23615b41c UTF8Encoding.GetCharsFast
 function 4518bef2fe1fb1d2 UTF8Encoding.DecodeFirstRune
 function 4560c02bb3fc0eb7 Helpers.IncrementCount
-heavy
 function 456a1bee49b20145 CallbackNode..ctor
 heavy
 function 456a1bee846adf46 CallbackNode.ExecuteCallback
@@ -13423,18 +13136,18 @@ function 461b4bf2b1133987 ActionResultTypeMapper.Convert
 heavy
 branch 19 0 1000
 call 22 1000
-target 1000 03ca22d15509ffce IConvertToActionResult.Convert
+target 1001 03ca22d15509ffce IConvertToActionResult.Convert
 function 461e013f4f0784ab WebApplicationOptions..ctor
 function 461e013fc7ba87b6 WebApplicationOptions.set_Args
 function 461e3bc5242ae9eb DependentHandle.UnsafeGetTargetAndDependent
 function 461e3bc56bb14857 DependentHandle.InternalAlloc
 function 461e3bc57b97f275 DependentHandle..ctor
-branch 9 1131 0
+branch 9 1125 0
 function 461e3bc5b1576568 DependentHandle.UnsafeGetTarget
 function 461e3bc5bf957771 DependentHandle.InternalGetTarget
 function 461e3bc5c76545aa DependentHandle.get_IsAllocated
 function 461e3bc5fab1b5f2 DependentHandle.InternalGetTargetAndDependent
-branch 16 0 960
+branch 16 0 958
 function 4628108d0fdbc033 CookieHelper.ProcessReceivedCookies
 heavy
 branch 23 1000 0
@@ -13457,7 +13170,7 @@ function 466d452f92f9b79c Memory..ctor
 heavy
 function 466d452f9e50e87a Memory.get_Span
 heavy
-branch 16 74 3011
+branch 16 73 3012
 branch 69 242 0
 branch 108 0 3084
 branch 192 3084 0
@@ -13469,7 +13182,6 @@ heavy
 function 466d452fc8e10df7 Memory.op_Implicit
 heavy
 function 466d452fcdd11208 Memory.CopyTo
-heavy
 function 466d452fdd5e1c28 Memory.Slice
 heavy
 branch 7 1120 0
@@ -13558,17 +13270,15 @@ heavy
 function 468bb98e988c69ae ThreadHandle..ctor
 function 46a5a756a86945b2 CompositeModelValidatorProvider..ctor
 function 46a5a756e3a166a2 CompositeModelValidatorProvider.CreateValidators
-branch 38 14 8
 function 46b35bee0691c1f3 IEqualityOperators.op_Equality
 heavy
 function 46b35bee08f61804 IComparisonOperators.op_LessThan
-heavy
 function 46b35bee0d8a5a7f ISubtractionOperators.op_Subtraction
 function 46b35bee10d40d1f char.IsBetween
 heavy
 function 46b35bee14522884 char.IsUpper
 heavy
-branch 6 6 1459
+branch 6 6 1311
 function 46b35bee14522886 char.IsUpper
 heavy
 function 46b35bee17ae89e3 char.IsAsciiDigit
@@ -13584,14 +13294,12 @@ function 46b35bee2b5240fb char.IsSurrogate
 heavy
 function 46b35bee355291d4 char.GetHashCode
 function 46b35bee3905beed char.GetUnicodeCategory
-heavy
 branch 6 405 596
 function 46b35bee45278eb6 char.IsAsciiLetterLower
 heavy
 function 46b35bee48434e51 ISpanFormattable.TryFormat
 branch 7 1 177
 function 46b35bee6260bbac INumberBase.TryConvertToChecked
-heavy
 function 46b35bee63b15e9a char.IsAsciiLetterUpper
 function 46b35bee6dff127a IUtfChar.CastFrom
 heavy
@@ -13639,11 +13347,10 @@ function 46b35beed92818c0 char.IsWhiteSpace
 heavy
 function 46b35beed92818c2 char.IsWhiteSpace
 heavy
-branch 6 13 6994
+branch 6 13 7046
 function 46b35beedcc2baa5 char.CompareTo
 heavy
 function 46b35beedd8cefcb INumberBase.IsNaN
-heavy
 function 46b35beee87497d8 char.IsHighSurrogate
 heavy
 function 46b35beefcf41782 char.IsLower
@@ -13668,8 +13375,8 @@ branch 6 65 1
 function 46b452b3bd9d53e2 TypeName.get_IsSimple
 function 46b452b3c1e12342 TypeName.get_FullName
 heavy
-branch 6 1127 0
-branch 71 1099 28
+branch 6 1128 0
+branch 71 1100 28
 branch 90 1 29
 function 46b452b3c541d2c8 TypeName.get_IsPointer
 function 46b452b3eced8902 TypeName.get_IsConstructedGenericType
@@ -13677,7 +13384,7 @@ function 46b452b3ed2a10be TypeName.get_Name
 branch 6 1 33
 function 46b452b3ff8f711d TypeName.Unescape
 heavy
-branch 1 1066 0
+branch 1 1062 0
 function 46b80c1b00b26b3e ReadOnlySequence.get_IsSingleSegment
 heavy
 function 46b80c1b0b1308da ReadOnlySequence.GetIndex
@@ -13741,7 +13448,7 @@ function 46b80c1bbd063615 ReadOnlySequence.get_First
 heavy
 function 46b80c1bbed0a03e ReadOnlySequence.GetPosition
 function 46b80c1bc18a22af ReadOnlySequence.BoundsCheck
-branch 48 1 81
+branch 48 1 80
 branch 59 81 1
 function 46b80c1bcced6336 ReadOnlySequence.Seek
 heavy
@@ -13771,10 +13478,9 @@ function 46b80c1bf4e361a4 ReadOnlySequence.InRange
 function 46cc4b21e92d4808 DebuggerTypeProxyAttribute..ctor
 function 46fbcfd825a56cbc Table..ctor
 function 46fbcfd8b1b56cae Table.Insert
-heavy
-branch 9 736 1070
-branch 39 396 1806
-branch 90 376 20
+branch 9 820 1016
+branch 39 334 1836
+branch 90 319 15
 function 4702eb4b4458ba9c c.b__8_1
 function 4702eb4bd3030ddc c.b__8_0
 function 472b0dd83197f809 .InlineArrayFirstElementRef
@@ -13801,7 +13507,7 @@ function 474dccc7521da487 DefaultParameterPolicyFactory.Create
 function 475a20db62b745bd c__1.b__1_0
 function 4770ec993797d85f MetadataEnumResult.get_Item
 heavy
-branch 6 0 5168
+branch 6 0 5310
 function 4778630808a51e3e ConnectionDispatcher.get_Metrics
 function 477863087456d51d ConnectionDispatcher..ctor
 function 47786308b7450be9 ConnectionDispatcher.get_Log
@@ -13814,21 +13520,18 @@ function 47847577b578bcc6 StringSearchValuesHelper.StartsWith
 branch 18 352 476
 branch 30 702 299
 function 47847577e83f7067 StringSearchValuesHelper.UnknownLengthEquals
-heavy
 function 479b4f741b73a366 ArraySortHelper.IntroSort
 heavy
-branch 16 1599 3182
-branch 20 3778 774
-branch 34 3177 1188
+branch 16 1599 3180
+branch 20 3776 774
+branch 34 3175 1188
 branch 81 3230 0
-branch 146 4764 17
+branch 146 4762 17
 function 479b4f74417b7ebf ArraySortHelper.InsertionSort
 heavy
-branch 58 268 5015
-branch 81 3886 1363
-branch 113 4252 490
-function 479b4f744f0784ab ArraySortHelper..ctor
-function 479b4f747031c130 ArraySortHelper.get_Default
+branch 58 268 5009
+branch 81 3886 1357
+branch 113 4246 488
 function 479b4f7472762893 ArraySortHelper.PickPivotAndPartition
 heavy
 branch 99 2532 1740
@@ -13847,15 +13550,13 @@ target 1000 eaafe86733796ce9 OrdinalCaseSensitiveComparer.Compare
 function 479b4f748b354016 ArraySortHelper.Sort
 function 479b4f74a0427db7 ArraySortHelper.IntrospectiveSort
 heavy
-branch 8 0 4196
+branch 8 0 4194
 function 479b4f74c215e3c4 ArraySortHelper.SwapIfGreater
 heavy
 branch 33 3189 1870
-function 479b4f74cca4baa3 ArraySortHelper..cctor
 function 479b4f74cfe5bc3f ArraySortHelper.Swap
 heavy
 function 479b4f74ff29c3c8 ArraySortHelper.Sort
-heavy
 function 47bd4193280b7873 Tables..ctor
 function 47ed1d6e129698c1 TaskAwaiter.get_IsCompleted
 heavy
@@ -13865,10 +13566,11 @@ function 47ed1d6e988c69ae TaskAwaiter..ctor
 heavy
 function 47ed1d6eadcd67e8 TaskAwaiter.UnsafeOnCompletedInternal
 heavy
-branch 17 2476 0
+branch 10 0 2478
+branch 17 2478 0
 function 47ed1d6ebd701992 TaskAwaiter.ValidateEnd
 heavy
-branch 6 2850 0
+branch 6 2852 0
 function 47f413c9ca5bd965 FDF9C3DD1950D4D7B8B347669B6239C35F6E25E5E004EB92EF720F50C72190EE5__EnsureArrayIndexRegex_5..ctor
 function 47f413c9cca4baa3 FDF9C3DD1950D4D7B8B347669B6239C35F6E25E5E004EB92EF720F50C72190EE5__EnsureArrayIndexRegex_5..cctor
 function 480464fb4f0784ab SubstringComparer..ctor
@@ -13876,77 +13578,74 @@ function 4816f0e9cb023a81 WaitingWriteAsyncOperation..ctor
 function 4822873aa535e81c c.b__10_0
 function 4828ce6f10a9bae9 d__12.MoveNext
 function 4834262d2c7aec22 LoadContext.Find
-branch 39 1 82
+branch 39 1 79
 function 4834262d47fdd025 LoadContext.get_Custom
 function 4834262d4e923ca5 LoadContext.get_HasOthers
 function 4834262d600d865f LoadContext.Of
-branch 7 5 84
-branch 19 1 88
-branch 31 1 88
+branch 7 5 87
+branch 19 1 91
+branch 31 1 91
 function 4834262d7555d2ec LoadContext.Of
 function 4834262dfb779888 LoadContext.KeyOf
-branch 11 1 91
+branch 11 1 85
 function 48855c232aa13681 TypeSearch.Tokens
 function 48855c233637404d TypeSearch.GetType
 function 48855c235ddf6c90 TypeSearch.cilc_assembly_type_tokens
 function 48855c236a954126 TypeSearch.cilc_assembly_find_type
 heavy
 function 48855c23b732124e TypeSearch.Load
-branch 17 1 150
+branch 17 1 153
 function 48855c23d57092e3 TypeSearch.cilc_assembly_type
 function 48855c23e56b0714 TypeSearch.GetType
 function 48855c23e6f32691 TypeSearch.GetType
 function 489e071a39f87d08 c.b__0_0
 function 48a891b72664dc9f MethodInvokerCommon.DetermineStrategy_Obj4Args
 function 48a891b733480646 MethodInvokerCommon.Initialize
-heavy
-branch 5 702 0
-branch 25 702 0
-branch 75 1203 0
-branch 132 1203 0
-branch 155 1203 0
-branch 178 1155 48
+branch 5 714 0
+branch 25 714 0
+branch 75 1210 0
+branch 132 1210 0
+branch 155 1210 0
+branch 178 1162 48
 branch 199 47 3
-branch 220 1050 619
+branch 220 1060 633
 function 48a891b76a4ed665 MethodInvokerCommon.DetermineStrategy_ObjSpanArgs
-heavy
-branch 1 726 0
-branch 14 170 556
+branch 1 742 0
+branch 14 174 568
 function 48a891b7e0aa917c MethodInvokerCommon.DetermineStrategy_RefArgs
-branch 5 97 702
+branch 5 108 714
 function 48a891b7fce78181 MethodInvokerCommon.ValidateInvokeTarget
 heavy
-branch 1 1623 0
-branch 26 1624 0
-call 15 1623
-target 1623 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
-call 21 1625
-target 1625 1ee1ebaa62d6145c RuntimeType.IsInstanceOfType
+branch 1 1608 0
+branch 26 1608 0
+call 15 1608
+target 1608 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
+call 21 1608
+target 1608 1ee1ebaa62d6145c RuntimeType.IsInstanceOfType
 function 48ad3c431078a440 FieldInfo.get_IsStatic
-call 1 662
-target 584 98e40312f7eaddd7 RtFieldInfo.get_Attributes
+call 1 590
+target 512 98e40312f7eaddd7 RtFieldInfo.get_Attributes
 function 48ad3c434f0784ab FieldInfo..ctor
 function 48ad3c43580285ae FieldInfo.SetValue
 call 10 800
 target 800 98e40312329c3742 RtFieldInfo.SetValue
 function 48ad3c4375e27154 FieldInfo.get_IsPublic
-call 1 400
-target 400 98e40312f7eaddd7 RtFieldInfo.get_Attributes
+call 1 327
+target 327 98e40312f7eaddd7 RtFieldInfo.get_Attributes
 function 48ad3c43810913a7 FieldInfo.GetFieldFromHandle
-heavy
-branch 7 292 0
-branch 52 0 292
-branch 60 292 0
-call 39 292
-target 292 168191bbfa02da14 RuntimeFieldInfo.get_DeclaringType
-call 55 292
-target 292 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
+branch 7 256 0
+branch 52 0 256
+branch 60 256 0
+call 39 256
+target 256 168191bbfa02da14 RuntimeFieldInfo.get_DeclaringType
+call 55 256
+target 256 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
 function 48ad3c43aff3f5a0 FieldInfo.op_Equality
 heavy
-branch 1 0 1072
+branch 1 0 1088
 function 48ad3c43c566a7f0 FieldInfo.get_IsLiteral
-call 1 276
-target 276 98e40312f7eaddd7 RtFieldInfo.get_Attributes
+call 1 240
+target 240 98e40312f7eaddd7 RtFieldInfo.get_Attributes
 function 48ad3c43e2327154 FieldInfo.op_Inequality
 function 48e8e06212c786a8 ConfigurationBuilderProperties.TryGetValue
 function 48e8e062a3b576b3 ConfigurationBuilderProperties.set_Item
@@ -13965,7 +13664,7 @@ branch 6 1659 343
 branch 42 2000 0
 function 492d9aea2b195eb9 WriteStack.PeekNestedJsonTypeInfo
 heavy
-branch 6 432 1570
+branch 6 431 1571
 function 492d9aea541603fc WriteStack.Push
 heavy
 branch 6 5 1996
@@ -14034,7 +13733,7 @@ function 49a89f697cba4d52 ServiceProvider..ctor
 function 49a89f6982ca705e ServiceProvider.DisposeAsync
 function 49a89f698a1ff178 ServiceProvider.get_VerifyOpenGenericServiceTrimmability
 function 49a89f6998c3f586 ServiceProvider.OnCreate
-branch 7 1 146
+branch 7 1 130
 function 49a89f699b85eb84 ServiceProvider.GetEngine
 function 49a89f69a7dd4da5 ServiceProvider.CreateScope
 heavy
@@ -14050,8 +13749,8 @@ branch 1 1 2000
 branch 10 0 2000
 function 49a89f69cdb47f74 ServiceProvider.DisposeCore
 function 49a89f69f67bc8fa ServiceProvider.CreateServiceAccessor
-branch 19 5 146
-branch 64 35 112
+branch 19 5 130
+branch 64 30 101
 function 49a89f69fa2a9d72 ServiceProvider.get_DisableDynamicEngine
 function 49b5c8d77c33cf20 WeakHashtable..ctor
 function 49d4c0d14f0784ab MarshalByRefObject..ctor
@@ -14101,26 +13800,26 @@ branch 56 81 1
 function 4a6408b3376f4d27 HashSet.Resize
 heavy
 branch 47 1218 0
-branch 200 0 10956
-branch 245 10602 587
+branch 200 0 10852
+branch 245 10498 571
 function 4a6408b33c561194 HashSet.FindItemIndex
 heavy
-branch 6 6 12298
+branch 6 6 12282
 branch 45 0 7018
-branch 93 4168 2859
+branch 93 4158 2862
 branch 113 0 7006
-branch 135 7014 0
-branch 145 3922 3117
-branch 155 5280 0
-branch 203 4127 793
-branch 219 0 1476
-branch 241 4443 0
-branch 251 3029 2833
-call 162 5280
-target 4228 913b69c4f98f9235 ObjectEqualityComparer.GetHashCode
-call 214 1476
+branch 135 7007 0
+branch 145 3912 3120
+branch 155 5264 0
+branch 203 4293 781
+branch 219 0 1464
+branch 241 4609 0
+branch 251 2822 3055
+call 162 5264
+target 4212 913b69c4f98f9235 ObjectEqualityComparer.GetHashCode
+call 214 1464
 target 636 008a8f58c2294729 OrdinalComparer.Equals
-target 476 913b69c488efa1cf ObjectEqualityComparer.Equals
+target 464 913b69c488efa1cf ObjectEqualityComparer.Equals
 function 4a6408b343425f3d HashSet..ctor
 function 4a6408b347498eee HashSet.UnionWith
 heavy
@@ -14141,14 +13840,14 @@ function 4a6408b350e16a77 HashSet..ctor
 function 4a6408b35f34e84a HashSet.GetBucketRef
 heavy
 function 4a6408b36cf56de7 IEnumerable.GetEnumerator
-branch 6 0 212
+branch 6 1 189
 function 4a6408b36e27f76d HashSet.GetEnumerator
 function 4a6408b37b69f260 HashSet.CopyTo
 function 4a6408b386bef636 HashSet..ctor
 heavy
-branch 26 208 2404
+branch 26 196 2302
 branch 79 22 1092
-branch 95 1701 0
+branch 95 1686 0
 function 4a6408b3883a7396 HashSet.Clear
 branch 9 22 186
 function 4a6408b38bec6fc5 HashSet.CopyTo
@@ -14161,27 +13860,27 @@ branch 113 22 987
 branch 116 1004 0
 function 4a6408b39eec046c HashSet..ctor
 heavy
-branch 9 1736 0
-branch 20 0 1736
+branch 9 1740 0
+branch 20 0 1740
 function 4a6408b3aaa038da HashSet.AddIfNotPresent
 heavy
-branch 6 13448 1335
-branch 57 0 9705
-branch 109 2908 6496
+branch 6 13364 1213
+branch 57 0 9579
+branch 109 2785 6528
 branch 129 0 9000
-branch 154 7951 0
-branch 164 7347 2761
-branch 174 5068 0
-branch 223 1572 1600
+branch 154 7860 0
+branch 164 7251 2641
+branch 174 4987 0
+branch 223 1515 1600
 branch 239 1 2634
-branch 264 2536 0
-branch 274 2557 3049
-branch 283 11847 2298
-branch 348 12747 471
-branch 463 4434 0
-call 181 5068
+branch 264 2479 0
+branch 274 2500 2968
+branch 283 11642 2298
+branch 348 12557 455
+branch 463 4353 0
+call 181 4987
 target 1635 008a8f58c8f38477 OrdinalComparer.GetHashCode
-target 2886 913b69c4f98f9235 ObjectEqualityComparer.GetHashCode
+target 2817 913b69c4f98f9235 ObjectEqualityComparer.GetHashCode
 call 234 2634
 target 1641 008a8f58c2294729 OrdinalComparer.Equals
 function 4a6408b3b4f32671 HashSet.Remove
@@ -14189,11 +13888,11 @@ heavy
 branch 6 0 8626
 branch 47 7626 0
 branch 55 1000 0
-branch 125 1437 7448
+branch 125 1442 7443
 branch 131 1000 7626
 branch 167 0 8626
-branch 171 1509 7122
-branch 286 3750 0
+branch 171 1499 7132
+branch 286 3759 0
 branch 296 8855 24
 call 62 1000
 target 610 008a8f58c8f38477 OrdinalComparer.GetHashCode
@@ -14221,11 +13920,11 @@ target 3854 ea7ea08c9294dd83 Enumerator.MoveNext
 function 4a7b89b542a5929d ObjectModelValidator.Validate
 heavy
 call 21 1000
-target 1000 66a807aed3a288aa DefaultObjectValidator.GetValidationVisitor
+target 1001 66a807aed3a288aa DefaultObjectValidator.GetValidationVisitor
 call 33 1000
-target 1000 4c809c551e158709 DefaultModelMetadata.get_IsRequired
+target 999 4c809c551e158709 DefaultModelMetadata.get_IsRequired
 call 40 1000
-target 1000 e7a65293ff1290d3 ValidationVisitor.Validate
+target 1001 e7a65293ff1290d3 ValidationVisitor.Validate
 function 4a7b89b5ea031d0c ObjectModelValidator..ctor
 function 4a7c087a33292f36 JsonValue.Create
 branch 1 600 0
@@ -14235,33 +13934,28 @@ heavy
 function 4ae35ee13233fe72 DispatchProxyGenerator..cctor
 function 4ae35ee143247fd3 DispatchProxyGenerator.GetGenericMethodMethodInfo
 function 4ae35ee1bcaeb186 DispatchProxyGenerator.CreateProxyInstance
-function 4ae5ff3d4f0784ab c..ctor
 function 4ae5ff3db0cc5d3e c.b__5_1
-function 4ae5ff3dcca4baa3 c..cctor
 function 4ae5ff3dfa991ee6 c.b__5_3
-heavy
 function 4ae707fa2bf5e995 AppendPrependIterator.Dispose
-branch 6 667 334
-call 14 420
+branch 6 671 336
+call 14 422
 target 420 acb34cb100c7b494 IDisposable.Dispose
 function 4ae707fa49b20145 AppendPrependIterator..ctor
 function 4ae707fa97767d0a AppendPrependIterator.GetSourceEnumerator
-call 7 420
+call 7 422
 target 420 acb34cb13646da03 IEnumerable.GetEnumerator
 function 4ae707fad9dee21e AppendPrependIterator.LoadFromEnumerator
 heavy
-branch 11 28 973
-call 6 1000
+branch 11 30 989
+call 6 1018
 target 1000 acb34cb1b3588f34 d__362.MoveNext
-call 20 1000
+call 20 1016
 target 1000 acb34cb1cd4f80c4 IEnumerator.get_Current
-call 33 420
-target 420 4ae707fa2bf5e995 AppendPrependIterator.Dispose
+call 33 422
+target 422 4ae707fa2bf5e995 AppendPrependIterator.Dispose
 function 4ae8f57034f47b2e BodyModelBinderProvider..ctor
 function 4ae8f570558260a4 BodyModelBinderProvider.GetBinder
 function 4ae8f57071e24dcd BodyModelBinderProvider.CalculateAllowEmptyBody
-function 4aeb76e14f0784ab c..ctor
-function 4aeb76e1cca4baa3 c..cctor
 function 4af6d5a12a571b8b StartupValidatorOptions..ctor
 function 4af92bc18e848d97 XObjectExtensions.GetParent
 heavy
@@ -14308,14 +14002,10 @@ function 4b1d3a95aa01f5aa ActivityTraceId.SetToRandomBytes
 heavy
 branch 34 500 501
 function 4b309e9a551342b6 c.b__95_0
-function 4b37e5454f0784ab c__12..ctor
 function 4b37e5455bebbb48 c__12.b__12_0
-function 4b37e545cca4baa3 c__12..cctor
-function 4b37e545f8fd226f c__12.b__12_2
 function 4b5949fc0f52e150 ParameterDefaultValues.GetParameterDefaultValue
 function 4b5949fc98bac7a8 ParameterDefaultValues.TryGetDeclaredParameterDefaultValue
 function 4b5949fce131ed4d ParameterDefaultValues.GetParameterDefaultValues
-branch 50 15 11
 function 4b6729410bfeba87 MvcCoreDiagnosticListenerExtensions.BeforeOnActionExecuting
 heavy
 branch 6 1000 0
@@ -14376,18 +14066,17 @@ function 4bac30bc7a539d3e WebHostBuilderExtensions.Configure
 function 4bc24354e05d19ae c.b__16_0
 function 4bee66ba2cab29fd AsyncValueTaskMethodBuilder.get_Task
 heavy
-branch 11 1781 10946
-branch 32 2516 0
+branch 11 1761 10962
+branch 32 2514 0
 function 4bee66ba37740853 AsyncValueTaskMethodBuilder.AwaitUnsafeOnCompleted
 heavy
 function 4bee66ba47b599fa AsyncValueTaskMethodBuilder.Start
 heavy
 function 4bee66ba4ae22306 AsyncValueTaskMethodBuilder.Create
 heavy
-function 4bee66bac035f687 AsyncValueTaskMethodBuilder..cctor
 function 4bee66bad63ed3d9 AsyncValueTaskMethodBuilder.SetResult
 heavy
-branch 6 1781 10946
+branch 6 1761 10962
 function 4bf9cbfb4f0784ab DecoderFallbackBuffer..ctor
 function 4bf9cbfb6616078f DecoderFallbackBuffer.CreateAndInitialize
 branch 1 1 61
@@ -14406,9 +14095,7 @@ function 4c4875ca62b65ccd Symbol.getType
 function 4c4875ca7bd29747 Symbol.get_isStatic
 function 4c4875ca85e605f7 Symbol.IsHideByName
 function 4c4875cad0ad9a00 Symbol.mask
-heavy
 function 4c4875caeec97b43 Symbol.LookupNext
-heavy
 branch 17 0 590
 branch 29 590 120
 function 4c4875caf7e6de9d Symbol.SetAccess
@@ -14418,10 +14105,8 @@ function 4c51292256ca11df ValueTuple..ctor
 heavy
 function 4c52ebe3bff3aaae QuicListener.get_IsSupported
 function 4c677564cb023a81 ResultExecutingContextSealed..ctor
-heavy
 function 4c7a54d14f0784ab c__DisplayClass8_1..ctor
 function 4c7a54d172acfa05 c__DisplayClass8_1.b__0
-heavy
 branch 17 141 860
 call 1 1000
 target 854 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
@@ -14432,29 +14117,26 @@ function 4c809c5517b53bd7 DefaultModelMetadata.get_PropertyValidationFilter
 heavy
 function 4c809c551e158709 DefaultModelMetadata.get_IsRequired
 heavy
-branch 11 997 4
+branch 11 999 2
 function 4c809c551fba1666 DefaultModelMetadata..ctor
 function 4c809c552c81cfc6 DefaultModelMetadata.get_IsFlagsEnum
-heavy
 function 4c809c553d50a9a0 DefaultModelMetadata.get_Properties
-branch 6 38 7
+branch 6 29 7
 function 4c809c554e090736 DefaultModelMetadata.get_IsEnum
 function 4c809c554f50536e DefaultModelMetadata.get_PropertyHasValidators
 function 4c809c5551bfd29c DefaultModelMetadata.get_BoundConstructor
 heavy
-branch 17 430 571
+branch 17 429 572
 branch 27 999 2
 function 4c809c556e58f516 DefaultModelMetadata.get_ValidationMetadata
 heavy
-branch 11 992 9
+branch 11 995 6
 function 4c809c5571c75b03 DefaultModelMetadata.get_Order
 function 4c809c5575a59963 DefaultModelMetadata.get_ValidatorMetadata
-branch 6 25 5
 function 4c809c557fd7f89d DefaultModelMetadata.get_HasValidators
 heavy
 branch 11 999 2
 function 4c809c55891280bb DefaultModelMetadata.get_ConvertEmptyStringToNull
-heavy
 function 4c809c55a3d2dd8e DefaultModelMetadata.get_DisplayName
 heavy
 branch 11 0 1000
@@ -14468,14 +14150,12 @@ heavy
 branch 11 994 7
 function 4c809c55b4c50774 DefaultModelMetadata.CalculateHasValidators
 function 4c809c55c38b084b DefaultModelMetadata.get_BoundConstructorParameters
-heavy
 function 4c809c55cf8cc4cb DefaultModelMetadata.get_PropertyFilterProvider
 heavy
 function 4c809c55d1345c9a DefaultModelMetadata.get_BinderModelName
 heavy
 function 4c809c55d796febc DefaultModelMetadata.get_BindingSource
 function 4c809c55e5f039cb DefaultModelMetadata.get_ValidateChildren
-heavy
 branch 11 999 2
 function 4c809c55efcb534b DefaultModelMetadata.get_IsBindingAllowed
 heavy
@@ -14493,7 +14173,7 @@ function 4c94a06d5968f2c6 ManagedToUnmanagedIn.FromManaged
 heavy
 function 4c94a06dbbff3b24 ManagedToUnmanagedIn.Free
 heavy
-branch 6 0 4053
+branch 6 0 3804
 function 4caa70f89752a402 AcceptsMetadata.get_ContentTypes
 function 4caa70f8c0daf87c AcceptsMetadata..ctor
 function 4cd720e04f0784ab PropertyBuilder..ctor
@@ -14522,9 +14202,8 @@ branch 166 1000 0
 branch 279 0 1000
 function 4cfdd2f5a247189f OpCodes..cctor
 function 4cfdd2f5f5698952 OpCodes.TakesSingleByteArgument
-heavy
-branch 13 114 2475
-branch 18 1485 1071
+branch 13 114 2437
+branch 18 1458 1059
 function 4d0c94996a4dc153 Concat2Iterator.GetEnumerable
 heavy
 branch 1 756 708
@@ -14536,25 +14215,20 @@ function 4d0c9499fa49fe40 Concat2Iterator.Clone
 function 4d227a9c05c259cd Operand.get_Type
 function 4d227a9c52298f97 Operand..ctor
 function 4d2fc89a89b6c38b NameTable.Add
-heavy
 branch 32 242 759
 branch 51 1 1000
 branch 68 984 17
 function 4d2fc89a8f46556a NameTable.ComputeHashCode
-heavy
 branch 26 939 62
 function 4d2fc89aa71a5aac NameTable.ComputeHashCode
-heavy
 branch 36 873 128
 function 4d2fc89aabdf4d52 NameTable.AddEntry
 branch 57 244 2
 function 4d2fc89abb0bdf05 NameTable.Equals
-heavy
 branch 7 1000 0
 branch 29 1000 0
 branch 44 939 62
 function 4d2fc89abbfbe59f NameTable.Add
-heavy
 branch 33 47 954
 branch 53 0 1000
 branch 70 956 45
@@ -14571,17 +14245,16 @@ function 4d40ef51988c69ae Index..ctor
 heavy
 function 4d40ef51ace51de3 Index.GetOffset
 heavy
-branch 13 938 500
+branch 13 948 500
 function 4d40ef51c5177e30 Index.op_Implicit
 function 4d6d1acb49b20145 EventLogFiltersConfigureOptions..ctor
 function 4d6d1acb7bce7561 EventLogFiltersConfigureOptions.Configure
 function 4d879367cca4baa3 Data..cctor
 function 4d8c72744f0784ab MethodInfo..ctor
-heavy
 function 4d8c7274aff3f5a0 MethodInfo.op_Equality
 heavy
-branch 1 1024 4730
-branch 10 312 2534
+branch 1 1029 4815
+branch 10 341 2498
 branch 15 0 504
 call 19 504
 target 492 2839d72a07d780b0 RuntimeMethodInfo.Equals
@@ -14633,10 +14306,9 @@ function 4d9ab18ee3a11e30 ExpressionBinder.mustCast
 function 4d9ab18eee964125 ExpressionBinder.BindIntBinOp
 function 4d9ab18eee964127 ExpressionBinder.BindIntBinOp
 function 4db5015611f0ee93 Log.InputFormatterSelected
-heavy
 branch 7 1000 0
 call 2 1000
-target 1000 70b80ed8f47ab4d2 Logger.IsEnabled
+target 996 70b80ed8f47ab4d2 Logger.IsEnabled
 function 4dbd012b51ffaf65 InvokeMemberBinder.FallbackInvokeMember
 function 4dbd012b5f14c720 InvokeMemberBinder.get_IsStandardBinder
 function 4dbd012b91cafd3f InvokeMemberBinder.get_ReturnType
@@ -14649,10 +14321,10 @@ function 4e2318bf8810c106 HostingStartupWebHostBuilder.ConfigureServices
 function 4e2318bff3bf31a2 HostingStartupWebHostBuilder.ConfigureAppConfiguration
 function 4e30e74e090c3fd1 DecCalc.SearchScale
 heavy
-branch 22 253 8969
-branch 36 9097 125
+branch 22 253 8971
+branch 36 9099 125
 branch 58 250 128
-branch 67 9050 171
+branch 67 9052 171
 branch 71 970 31
 branch 83 65 39
 branch 94 1220 21
@@ -14698,8 +14370,8 @@ function 4e30e74e55cd09d7 DecCalc.get_DoublePowers10
 heavy
 function 4e30e74e5d5ee1f0 DecCalc.Div96By32
 heavy
-branch 18 0 9276
-branch 27 0 9276
+branch 18 0 9278
+branch 27 0 9278
 function 4e30e74e5db9e9e5 DecCalc.VarDecCmp
 heavy
 branch 14 3000 1
@@ -14707,23 +14379,23 @@ branch 60 3000 0
 branch 96 3000 1
 function 4e30e74e622f41d4 DecCalc.Add32To96
 heavy
-branch 20 9220 0
+branch 20 9222 0
 function 4e30e74e710b0166 DecCalc.GetExponent
 heavy
 function 4e30e74e7775111c DecCalc.Unscale
 heavy
-branch 11 5590 3861
+branch 11 5592 3861
 branch 16 9 7580
 branch 30 1405 6188
-branch 37 1411 7816
-branch 42 125 8898
-branch 56 57 8940
-branch 68 1162 8065
-branch 73 177 8868
-branch 84 353 8645
-branch 96 772 8455
-branch 101 0 9068
-branch 112 852 8223
+branch 37 1411 7818
+branch 42 125 8900
+branch 56 57 8942
+branch 68 1162 8067
+branch 73 177 8870
+branch 84 353 8647
+branch 96 772 8457
+branch 101 0 9070
+branch 112 852 8225
 function 4e30e74e81418930 DecCalc.set_Mid
 heavy
 function 4e30e74e817b940f DecCalc.VarR8FromDec
@@ -14762,18 +14434,18 @@ branch 185 2296 62
 branch 194 573 1785
 function 4e30e74ebcb57818 DecCalc.VarDecDiv
 heavy
-branch 41 0 9276
-branch 56 9276 0
+branch 41 0 9278
+branch 56 9278 0
 branch 103 5772 4937
-branch 107 9276 0
-branch 130 60 9161
-branch 142 8969 253
+branch 107 9278 0
+branch 130 60 9163
+branch 142 8971 253
 branch 154 0 1240
 branch 163 617 624
 branch 172 1118 0
-branch 224 0 9220
-branch 268 9220 0
-branch 1010 136 9146
+branch 224 0 9222
+branch 268 9222 0
+branch 1010 136 9148
 branch 1149 1118 0
 function 4e30e74ee4636b48 DecCalc.set_Low64
 heavy
@@ -14815,19 +14487,21 @@ branch 6 840 0
 branch 30 0 1320
 branch 43 1155 165
 function 4e6bac3722dab06c Lifetime.Arguments
-branch 57 27 27
+branch 57 53 27
 function 4e6bac374bdbd9ad Lifetime.cilc_exit
+function 4e6bac3761a1c981 Lifetime.cilc_executable_path
+function 4e6bac3770bb3b7e Lifetime.Shutdown
+branch 27 27 1
+branch 35 1 27
 function 4e6bac3774ec5154 Lifetime.cilc_wait_for_foreground_threads
+function 4e6bac378366ed9e Lifetime.get_IsLibrary
 function 4e6bac379559942f Lifetime.RunStartupHooks
 branch 43 1 27
 branch 55 27 1
-function 4e6bac37adcf8ca6 Lifetime.Shutdown
-branch 27 27 1
-branch 35 1 27
-function 4e6bac37b4b67786 Lifetime.ExecutablePath
+function 4e6bac37a4e32c61 Lifetime.Start
+function 4e6bac37f779c849 Lifetime.ExecutablePath
 heavy
-branch 35 840 0
-function 4e6bac37d85cc40f Lifetime.Start
+branch 9 840 0
 function 4e72f9f0dcf9bf55 AssemblyNameParts..ctor
 function 4e88e81dabeb43a1 SocketsHttpHandlerMetrics..ctor
 function 4e95aea01d62f2f5 DenseIntegralFrozenDictionary.CreateIfValid
@@ -14904,6 +14578,9 @@ function 4ed9fe49e01ea864 XmlDocument..ctor
 branch 117 1 61
 function 4ed9fe49eb16c978 XmlDocument.WriteTo
 function 4ed9fe49f4561dcd XmlDocument.get_NameTable
+function 4ee39b9e0e7169e3 MemoryInfo.Generation
+function 4ee39b9e27251d90 MemoryInfo.Duration
+function 4ee39b9e9b158b19 MemoryInfo.cilc_memory_load
 function 4f242f5007b39aac Http1ContentLengthMessageBody.TryReadInternal
 heavy
 branch 12 0 1000
@@ -14911,7 +14588,6 @@ function 4f242f501a464943 Http1ContentLengthMessageBody.VerifyIsNotReading
 heavy
 branch 6 0 1000
 function 4f242f506ab5487b Http1ContentLengthMessageBody.ReadAsyncInternal
-heavy
 function 4f242f507dd01be2 Http1ContentLengthMessageBody.CreateReadResultFromConnectionReadResult
 heavy
 branch 36 1000 0
@@ -14933,24 +14609,26 @@ function 4f25fed287e27bda LoggerExtensions.AllHostsAllowed
 heavy
 branch 7 1000 0
 call 2 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1001 a9768705be0bea6c ILogger.IsEnabled
 function 4f2fddc40b1319cc d__12..ctor
 function 4f2fddc40bc7dbab IAsyncEnumerator.get_Current
 heavy
 function 4f2fddc439860720 d__12.MoveNext
 heavy
-branch 18 994 2 0 0 5 0
-branch 75 6 995
+branch 18 897 2 0 0 103 0
+branch 75 103 898
 branch 114 1000 0
-branch 172 10 15
-branch 248 18 7
+branch 172 8 342
+branch 248 344 6
 call 70 1000
 target 1000 59d98cd9df9663bb BoundedChannelReader.TryRead
+call 140 350
+target 350 59d98cd92d0c4771 BoundedChannelReader.WaitToReadAsync
 function 4f2fddc442cd2ef3 IValueTaskSource.GetStatus
 function 4f2fddc4439fdb14 IAsyncEnumerator.MoveNextAsync
 heavy
 branch 8 1000 0
-branch 71 4 997
+branch 71 75 926
 function 4f2fddc44cbed5f3 IValueTaskSource.OnCompleted
 function 4f2fddc46257241e IAsyncDisposable.DisposeAsync
 function 4f2fddc4afab11ed IValueTaskSource.GetResult
@@ -14961,7 +14639,7 @@ function 4f5059f04cc39fd4 DomNameTable.AddName
 heavy
 branch 1 1000 0
 branch 11 1000 0
-branch 52 66 935
+branch 52 67 934
 branch 61 1000 0
 branch 84 1000 0
 branch 107 1000 0
@@ -14977,7 +14655,6 @@ target 436 534f336b4707ba93 NameTable.Add
 call 180 436
 target 436 534f336b4707ba93 NameTable.Add
 function 4f795f8202a07c30 Key.Equals
-branch 17 1 25
 function 4f795f823f6aed70 Key..ctor
 function 4f795f82972b9c50 Key.GetHashCode
 function 4f8c8e9f2056a438 EncodingHelper.GetEncodingFromCharset
@@ -15074,15 +14751,13 @@ branch 257 240 0
 function 4fd1cddd0c81c1d9 Ok.get_StatusCode
 heavy
 function 4fd1cddd288fea01 Ok..ctor
-heavy
 function 4fd1cdddb87887d6 Ok.ExecuteAsync
-heavy
 call 12 1000
 target 1000 6ed7aec785817500 DefaultHttpContext.get_RequestServices
 call 27 1000
 target 1000 cb6de603433c9bd3 LoggerFactory.CreateLogger
 call 46 1000
-target 1000 6ed7aec7f2cf622e DefaultHttpContext.get_Response
+target 1001 6ed7aec7f2cf622e DefaultHttpContext.get_Response
 call 57 1000
 target 1000 1e3d9164856c5eee DefaultHttpResponse.set_StatusCode
 function 4fe5897610e489d8 EmptyReadStream.Close
@@ -15106,7 +14781,6 @@ heavy
 function 4fea475758f9130d CharUnicodeInfo.ToUpper
 branch 6 711 0
 function 4fea47575c2a5350 CharUnicodeInfo.get_CategoriesValues
-heavy
 function 4fea47579188c339 CharUnicodeInfo.GetUnicodeCategoryNoBoundsChecks
 function 4fea4757c61083d3 CharUnicodeInfo.GetCategoryCasingTableOffsetNoBoundsChecks
 heavy
@@ -15137,19 +14811,17 @@ function 5080b3356f0f643e Int32FrozenDictionary..ctor
 branch 103 139 5
 branch 176 139 5
 function 50a23f268ae9ece1 FilterFactory.GetAllFilters
-branch 135 41 11
-branch 175 41 1
-branch 199 41 11
+branch 135 33 9
+branch 175 33 1
+branch 199 33 9
 function 50a23f269269bb33 FilterFactory.CreateUncachedFilters
 heavy
 branch 46 0 1000
 function 50a23f26e18d3efc FilterFactory.CreateUncachedFiltersCore
-branch 29 11 11
-branch 54 11 11
-branch 76 1 41
-branch 96 41 11
-branch 140 1 41
-branch 168 41 11
+branch 76 1 33
+branch 96 33 9
+branch 140 1 33
+branch 168 33 9
 function 50d6a953250eca50 ServicesModelBinder.set_IsOptional
 function 50d6a9534f0784ab ServicesModelBinder..ctor
 function 50ff940a22aea362 AllowedBmpCodePointsBitmap._GetIndexAndOffset
@@ -15157,10 +14829,9 @@ heavy
 function 50ff940a27296f6b AllowedBmpCodePointsBitmap.ForbidHtmlCharacters
 function 50ff940a41d05a12 AllowedBmpCodePointsBitmap.IsCodePointAllowed
 heavy
-branch 6 1258 191
+branch 6 1257 190
 branch 46 1376 0
 function 50ff940a5aaae4d2 AllowedBmpCodePointsBitmap.AllowChar
-heavy
 function 50ff940a8b5229cb AllowedBmpCodePointsBitmap.ForbidUndefinedCharacters
 branch 115 1994 8
 function 50ff940abd97d19e AllowedBmpCodePointsBitmap.ForbidChar
@@ -15168,7 +14839,6 @@ function 50ff940ae0db3501 AllowedBmpCodePointsBitmap.IsCharAllowed
 heavy
 branch 36 20 1982
 function 511262fa92f9e5f8 OptionsCache.GetOrAdd
-heavy
 branch 21 428 0
 branch 78 428 0
 branch 92 398 30
@@ -15204,44 +14874,43 @@ branch 503 1 93
 branch 576 93 15
 function 51615cb7122f5322 MethodBaseInvoker..ctor
 function 51615cb71a674548 MethodBaseInvoker.InvokeDirectByRefWithFewArgs
-heavy
-branch 9 0 587
-branch 71 85 1029
-branch 123 1095 578
-call 134 587
-target 484 51615cb78a3125d8 MethodBaseInvoker.InterpretedInvoke_Constructor
+branch 9 0 612
+branch 71 84 1050
+branch 123 1117 604
+call 134 612
+target 482 51615cb78a3125d8 MethodBaseInvoker.InterpretedInvoke_Constructor
 function 51615cb71ab3da64 MethodBaseInvoker.InvokeWithOneArg
 heavy
-branch 43 859 236
-branch 95 214 881
+branch 43 860 234
+branch 95 214 880
 function 51615cb71bcc9fa0 MethodBaseInvoker.CopyBack
 heavy
 branch 13 3444 0
-branch 66 2648 991
+branch 66 2626 1013
 function 51615cb72e2690f8 MethodBaseInvoker.InvokeWithFewArgs
 heavy
-branch 76 2132 345
-branch 133 246 2231
+branch 76 1501 367
+branch 133 274 1594
 function 51615cb754b536f5 MethodBaseInvoker.CheckArguments
 heavy
-branch 32 3444 0
-branch 73 3375 72
+branch 32 3464 0
+branch 73 3393 74
 branch 85 697 334
-branch 119 1778 1657
-branch 129 3284 0
-branch 188 2410 1229
+branch 119 1779 1676
+branch 129 3164 0
+branch 188 2405 1274
 function 51615cb75b14df3c MethodBaseInvoker.InterpretedInvoke_Method
 function 51615cb78a3125d8 MethodBaseInvoker.InterpretedInvoke_Constructor
 function 51615cb7c587e378 MethodBaseInvoker.InvokePropertySetter
 heavy
-branch 47 22 1482
-branch 111 1 98
+branch 47 49 1438
+branch 111 1 125
 function 51615cb7dde735a0 MethodBaseInvoker.TryByRefFastPath
 heavy
-branch 8 3284 0
+branch 8 3164 0
 function 51615cb7dfee32cb MethodBaseInvoker.InvokeWithNoArgs
 heavy
-branch 9 2043 97
+branch 9 1451 109
 function 51615cb7ea031d0c MethodBaseInvoker..ctor
 function 519d18c26f62f5ed d__41.MoveNext
 function 51a4ae78313bec10 JsonStringEnumConverter..ctor
@@ -15251,11 +14920,11 @@ function 51a4ae7897ab3c8d JsonStringEnumConverter.CanConvert
 function 51ab59f04f0784ab c__DisplayClass6_0..ctor
 function 51ab59f07264658d c__DisplayClass6_0.g__CreateController|0
 heavy
-branch 45 500 501
+branch 45 501 500
 call 7 1000
-target 1000 65d087ef037cc346 c__DisplayClass7_0.b__0
+target 1001 65d087ef037cc346 c__DisplayClass7_0.b__0
 call 27 1000
-target 1000 8c5b111aa29be8f1 c__DisplayClass4_0.g__Activate|0
+target 1001 8c5b111aa29be8f1 c__DisplayClass4_0.g__Activate|0
 function 51c1e8a805943aad DeflateStream.get_InflatorIsFinished
 branch 11 121 1
 function 51c1e8a833b17bfd DeflateStream.InitializeBuffer
@@ -15336,64 +15005,56 @@ function 51c1e8a8f94276db DeflateStream.GetMemLevel
 branch 1 1 121
 function 51c7dc0f4f0784ab c__DisplayClass0_0..ctor
 function 51dac4f24f0784ab StackGuard..ctor
-heavy
 function 51dac4f26990f3f7 StackGuard.TryEnterOnCurrentStack
-heavy
 branch 5 0 2000
 function 523a28240219f98b AuthorizationApplicationModelProvider.OnProvidersExecuting
 function 523a28241a6c176b AuthorizationApplicationModelProvider..ctor
 function 523a2824acf8fa15 AuthorizationApplicationModelProvider.get_Order
 function 523a2824ff9be9b3 AuthorizationApplicationModelProvider.OnProvidersExecuted
 function 524ee0c2410f5b2e DynamicILGenerator.Emit
-heavy
-branch 27 81 3012
-branch 36 3088 0
-branch 72 0 3088
-branch 81 1066 2024
-branch 90 0 2276
+branch 27 81 3003
+branch 36 3079 0
+branch 72 0 3079
+branch 81 1053 2028
+branch 90 0 2282
 branch 125 1 117
 branch 139 1 117
 branch 153 117 1
-branch 197 0 3091
-branch 220 399 2694
-branch 235 0 3091
-branch 261 893 2199
-branch 275 0 2747
-branch 289 0 2747
-branch 303 0 2747
-call 200 3091
-target 3011 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
-call 239 3091
-target 3011 2839d72aed19e56e RuntimeMethodInfo.GetParametersAsSpan
+branch 197 0 3083
+branch 220 413 2672
+branch 235 0 3083
+branch 261 909 2176
+branch 275 0 2731
+branch 289 0 2731
+branch 303 0 2731
+call 200 3083
+target 3003 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
+call 239 3083
+target 3003 2839d72aed19e56e RuntimeMethodInfo.GetParametersAsSpan
 function 524ee0c245ae254a DynamicILGenerator.GetTokenFor
-heavy
 function 524ee0c27c761246 DynamicILGenerator.DeclareLocal
-branch 17 1216 0
+branch 17 1164 0
 function 524ee0c282cb3af7 DynamicILGenerator.GetTokenForString
 function 524ee0c28e2029f5 DynamicILGenerator.GetCallableMethod
-call 8 1435
-target 1435 b91130e477ce3b64 DynamicMethod.get_Name
+call 8 1340
+target 1340 b91130e477ce3b64 DynamicMethod.get_Name
 function 524ee0c296d1bd3d DynamicILGenerator.Emit
-heavy
-branch 18 1657 0
+branch 18 1613 0
 function 524ee0c29c147361 DynamicILGenerator.GetTokenFor
 function 524ee0c2a85709c9 DynamicILGenerator.Emit
-heavy
-branch 18 1752 0
-branch 50 0 1753
-call 39 1752
-target 1752 168191bbfa02da14 RuntimeFieldInfo.get_DeclaringType
+branch 18 1639 0
+branch 50 0 1639
+call 39 1639
+target 1639 168191bbfa02da14 RuntimeFieldInfo.get_DeclaringType
 function 524ee0c2c25683db DynamicILGenerator.Emit
-heavy
-branch 18 478 0
-branch 52 0 478
-branch 60 118 360
-branch 68 0 360
+branch 18 424 0
+branch 52 0 424
+branch 60 111 313
+branch 68 0 313
 function 524ee0c2cb7d3f3f DynamicILGenerator.Emit
 function 524ee0c2d6f681c4 DynamicILGenerator.GetTokenFor
-heavy
-call 7 1753
-target 1753 98e40312f20124f8 RtFieldInfo.get_FieldHandle
+call 7 1639
+target 1639 98e40312f20124f8 RtFieldInfo.get_FieldHandle
 function 524ee0c2f7e45b08 DynamicILGenerator..ctor
 function 525403a641d51cf3 GenericEmptyEnumeratorBase.Dispose
 function 525403a689358b6e GenericEmptyEnumeratorBase.MoveNext
@@ -15412,21 +15073,21 @@ branch 11 1000 0
 branch 20 1000 0
 function 526bddc915ee8c98 Pipe.TrySchedule
 heavy
-branch 8 272 729
+branch 8 259 742
 branch 17 0 1000
 branch 25 0 1000
 call 35 1000
-target 500 13946e8769449f50 ThreadPoolScheduler.UnsafeSchedule
-target 500 55883d75dc2b4675 PipeScheduler.UnsafeSchedule
+target 536 13946e8769449f50 ThreadPoolScheduler.UnsafeSchedule
+target 464 55883d75dc2b4675 PipeScheduler.UnsafeSchedule
 function 526bddc917a42b22 Pipe.CompletePipe
 branch 23 33 1
 branch 41 1 33
-branch 69 1 33
-branch 115 1 33
+branch 69 1 32
+branch 115 1 32
 function 526bddc924365481 Pipe.CompleteReader
 branch 29 33 1
-branch 84 1 32
-branch 94 5 29
+branch 84 1 33
+branch 94 1 32
 branch 103 33 1
 function 526bddc926ac0b94 Pipe.get_PauseWriterThreshold
 heavy
@@ -15444,21 +15105,19 @@ heavy
 branch 13 3 998
 function 526bddc933424204 Pipe.GetSegmentSize
 heavy
-function 526bddc93900c122 Pipe.CancelPendingRead
 function 526bddc9496d64c6 Pipe.ReadAsync
 heavy
 branch 11 1000 0
 branch 25 1000 0
-branch 85 850 151
+branch 85 796 205
 branch 120 0 1000
 function 526bddc94ee5c05e Pipe.GetReadAsyncStatus
 heavy
 branch 11 1000 0
-function 526bddc951ebaf63 Pipe..cctor
 function 526bddc95495b5d1 Pipe.CompleteWriter
-branch 67 1 33
-branch 77 29 5
-branch 86 33 1
+branch 67 1 32
+branch 77 33 1
+branch 86 32 1
 function 526bddc9553e0d1f Pipe.Reset
 function 526bddc96008f3c8 Pipe.AdvanceCore
 heavy
@@ -15489,16 +15148,16 @@ function 526bddc9b20fc40c Pipe.GetReadAsyncResult
 heavy
 branch 45 1000 0
 branch 78 0 1000
-branch 102 1000 1
+branch 102 1000 0
 function 526bddc9b3a18694 Pipe.GetFlushAsyncResult
 function 526bddc9b4f3da43 Pipe.RentMemory
 heavy
 branch 15 0 1000
 branch 38 0 1000
 call 30 1000
-target 1000 f1ccb6859f180f28 PinnedBlockMemoryPool.get_MaxBufferSize
+target 1001 f1ccb6859f180f28 PinnedBlockMemoryPool.get_MaxBufferSize
 call 50 1000
-target 1000 f1ccb685ea845b98 PinnedBlockMemoryPool.Rent
+target 1001 f1ccb685ea845b98 PinnedBlockMemoryPool.Rent
 function 526bddc9b6fcd1a4 Pipe.ReturnSegmentUnsynchronized
 heavy
 branch 22 0 1000
@@ -15510,7 +15169,7 @@ function 526bddc9c7af28bc Pipe.TryRead
 function 526bddc9ca9c4747 Pipe.GetReadResult
 heavy
 branch 32 3 998
-branch 100 1000 1
+branch 100 1000 0
 function 526bddc9ccd73560 Pipe.AdvanceReader
 heavy
 branch 9 3 998
@@ -15522,14 +15181,14 @@ branch 104 0 1000
 branch 165 1000 1
 branch 195 3 998
 branch 206 1000 0
-branch 245 149 852
+branch 245 203 798
 branch 259 1000 0
 branch 277 1 1000
 branch 290 1 1000
-branch 353 148 853
+branch 353 202 799
 branch 366 4 997
-branch 402 461 540
-branch 411 852 149
+branch 402 445 556
+branch 411 798 203
 branch 428 0 1000
 function 526bddc9cf497795 Pipe.CancelPendingFlush
 function 526bddc9d25010f6 Pipe.get_ReaderScheduler
@@ -15541,7 +15200,7 @@ branch 48 1000 0
 branch 62 0 1000
 function 526bddc9e00f933c Pipe.AllocateWriteHeadSynchronized
 heavy
-branch 34 334 667
+branch 34 378 623
 branch 97 0 1000
 branch 102 1000 0
 branch 216 0 1000
@@ -15580,9 +15239,19 @@ function 52ce74b0250cfe23 RuntimeOps.ExpandoPromoteClass
 function 52ce74b0a77ca4f1 RuntimeOps.ExpandoTryGetValue
 function 52ce74b0f1aa6313 RuntimeOps.ExpandoCheckVersion
 function 52ce74b0ff996023 RuntimeOps.ExpandoTrySetValue
-function 53402ad44f0784ab NullActionContextAccessor..ctor
+function 52da2a4d53027a26 EventProvider.Register
+function 52da2a4d8d81ce71 EventProvider.Dispose
+call 2 252
+target 252 52da2a4da2a117f8 EventProvider.Dispose
+function 52da2a4d8d8aac2c EventProvider..ctor
+branch 3 150 150
+function 52da2a4da2a117f8 EventProvider.Dispose
+branch 6 252 0
+branch 42 252 0
+branch 56 0 252
+call 15 252
+target 252 822ec9f1ceb94ea6 EventProviderImpl.Disable
 function 53402ad4fa4b5c09 NullActionContextAccessor.set_ActionContext
-heavy
 function 53441dd6057c7814 ExprList.set_OptionalNextListNode
 function 53441dd63eadd480 ExprList.set_OptionalElement
 function 53441dd6f35384ca ExprList..ctor
@@ -15592,17 +15261,17 @@ heavy
 function 534f336b4707ba93 NameTable.Add
 heavy
 branch 17 521 480
-branch 57 326 675
+branch 57 245 756
 branch 71 0 1000
-branch 88 601 400
+branch 88 573 428
 function 534f336b51984d57 NameTable.GetOrAddEntry
 heavy
-branch 25 151 1
-branch 56 143 858
+branch 25 210 0
+branch 56 190 811
 function 534f336b8a70fef9 NameTable.Get
 heavy
 branch 17 1000 1
-branch 57 204 797
+branch 57 197 804
 branch 71 0 1000
 branch 88 1000 1
 function 534f336b8c8880c0 NameTable.Add
@@ -15611,9 +15280,9 @@ branch 1 1000 0
 branch 13 0 1000
 branch 17 0 1000
 branch 28 1000 0
-branch 91 168 833
+branch 91 87 914
 branch 122 0 1000
-branch 139 978 23
+branch 139 976 25
 function 534f336babdf4d52 NameTable.AddEntry
 heavy
 branch 57 989 12
@@ -15693,7 +15362,7 @@ function 5366fc68eb66ba81 ArrayWhereIterator..ctor
 function 5366fc68fe75b40f ArrayWhereIterator.Select
 function 5397014d080bb602 RouteValueDictionary.Clear
 heavy
-branch 6 498 503
+branch 6 497 504
 branch 15 1000 0
 function 5397014d0eecac26 RouteValueDictionary.EnsureCapacity
 heavy
@@ -15759,7 +15428,7 @@ heavy
 function 539b85404f0784ab c__DisplayClass4_0..ctor
 function 539b85408777157b c__DisplayClass4_0.b__3
 function 53a6173255ed01c0 IntrospectionExtensions.GetTypeInfo
-branch 19 1 31
+branch 19 1 27
 function 53c266da00966868 RuntimeModule.GetDefinedTypes
 branch 59 1 183
 branch 107 183 3
@@ -15776,17 +15445,16 @@ branch 253 25 1
 function 53c266da416e09c0 RuntimeModule.IsResource
 function 53c266da44a0148d RuntimeModule.ResolveType
 heavy
-branch 15 3174 0
-branch 51 2153 1024
-branch 60 0 2600
-branch 69 2600 0
-branch 104 3150 24
+branch 15 3210 0
+branch 51 2168 1045
+branch 60 0 2640
+branch 69 2640 0
+branch 104 3186 24
 branch 108 1 25
-branch 118 3174 0
+branch 118 3210 0
 function 53c266da5385e895 RuntimeModule.get_MDStreamVersion
 function 53c266da5ffd4560 RuntimeModule.get_RuntimeType
-heavy
-branch 7 1784 147
+branch 7 1815 150
 function 53c266da6cbf6ee9 RuntimeModule.ConvertToTypeHandleArray
 branch 1 49 1
 branch 24 49 1
@@ -15796,10 +15464,8 @@ function 53c266da885e6505 RuntimeModule.get_MetadataImport
 heavy
 function 53c266dae252946e RuntimeModule.GetModuleHandleImpl
 heavy
-function 53d237304f0784ab DebuggerWrapper..ctor
+function 53c266daee71255d RuntimeModule.get_Assembly
 function 53d23730c38cfd99 DebuggerWrapper.get_IsAttached
-function 53d23730cca4baa3 DebuggerWrapper..cctor
-function 53d23730fb0301a5 DebuggerWrapper.get_Singleton
 function 53e485f749b20145 StateMachineAttribute..ctor
 function 53f642403c6a22dc Enumerator.MoveNext
 heavy
@@ -15811,54 +15477,53 @@ branch 163 1000 0
 call 42 1000
 target 1000 a86d74ac0c74fa78 SZArrayHelper.get_Count
 call 64 1000
-target 1000 a86d74ac6072b027 SZArrayHelper.get_Item
+target 1001 a86d74ac6072b027 SZArrayHelper.get_Item
 call 71 1000
-target 1000 4c809c55d1345c9a DefaultModelMetadata.get_BinderModelName
+target 1002 4c809c55d1345c9a DefaultModelMetadata.get_BinderModelName
 call 158 1000
 target 1000 2032df8bbe8e4caf Dictionary.TryGetValue
 function 53f642403eb5e054 Enumerator.get_Current
 heavy
 function 53f642407ec3b4b4 Enumerator..ctor
-heavy
 branch 38 1000 0
 call 33 1000
 target 1000 4c809c5551bfd29c DefaultModelMetadata.get_BoundConstructor
 call 71 1000
-target 1000 4c809c5551bfd29c DefaultModelMetadata.get_BoundConstructor
+target 1004 4c809c5551bfd29c DefaultModelMetadata.get_BoundConstructor
 call 76 1000
-target 1000 4c809c55c38b084b DefaultModelMetadata.get_BoundConstructorParameters
+target 1002 4c809c55c38b084b DefaultModelMetadata.get_BoundConstructorParameters
 call 110 1000
-target 1000 ec0809562e65d5a1 List.get_Count
+target 999 ec0809562e65d5a1 List.get_Count
 call 121 1000
 target 1000 a86d74ac0c74fa78 SZArrayHelper.get_Count
 function 53f64240cad67767 Enumerator.GetModel
 heavy
 call 1 1000
-target 1000 4c809c55ae1609cb DefaultModelMetadata.get_PropertyGetter
+target 1002 4c809c55ae1609cb DefaultModelMetadata.get_PropertyGetter
 call 7 1000
 target 1001 6d98f3a926ab856a PropertyHelper.CallNullSafePropertyGetter
 function 54215c982a571b8b Queue..ctor
 function 54215c9841a9809a Queue.SetCapacity
 heavy
-branch 14 2435 5629
-branch 28 8004 0
-branch 147 0 8056
+branch 14 2426 5632
+branch 28 8007 0
+branch 147 0 8050
 function 54215c988b3adf45 Queue.Enqueue
 heavy
-branch 14 7687 493
+branch 14 7682 487
 function 54215c9891318c9c Queue.Grow
 heavy
-branch 19 8056 0
-branch 46 8056 0
+branch 19 8050 0
+branch 46 8050 0
 function 54215c9893d7d21b Queue.TryDequeue
 heavy
 branch 20 8012 6
 function 54215c98b4071e69 Queue.MoveNext
 heavy
-branch 14 8032 273
+branch 14 8026 258
 function 54215c98fad7680a Queue.Dequeue
 heavy
-branch 20 8114 0
+branch 20 8103 0
 function 54849dd13f6aed70 DictionaryEntry..ctor
 function 54dedeb6eb66ba81 HttpResponseStream..ctor
 function 55099f860497feef StructMapping.set_Members
@@ -15870,21 +15535,20 @@ function 55099f86bebabbd8 StructMapping.get_LocalAttributes
 function 55099f86c57838ad StructMapping.get_LocalElements
 function 55099f86c95e5ab6 StructMapping.get_IsFullyInitialized
 function 55167692b46c473b TypedResults.Ok
-heavy
 function 551ad0d47e343c5b DiagnosticsHandler.get_EnableActivityPropagation
 function 551ad0d4e7067814 DiagnosticsHandler..cctor
 function 55215ffc1b2da89c HashHelpers.get_Primes
 heavy
 function 55215ffcb94bafe5 HashHelpers.GetPrime
 heavy
-branch 2 13137 0
-branch 37 6404 9676
-branch 53 16066 0
+branch 2 13141 0
+branch 37 6432 9675
+branch 53 16093 0
 function 55215ffcd253bc12 HashHelpers.GetFastModMultiplier
 heavy
 function 55215ffce331d1ad HashHelpers.ExpandPrime
 heavy
-branch 10 4775 0
+branch 10 4720 0
 function 55215ffce6f0b683 HashHelpers.FastMod
 heavy
 function 553a06c60b992294 BinderHelper.ValidateBindArgument
@@ -15910,7 +15574,7 @@ function 553a06c6dc38463f BinderHelper.IsComObject
 function 553a06c6ea422853 BinderHelper.DeduceArgumentRestriction
 function 553a06c6fec21b63 BinderHelper.Cons
 function 5540f83e028f25d5 CallSiteChain.CheckCircularDependency
-branch 12 778 0
+branch 12 765 0
 function 5540f83e2a571b8b CallSiteChain..ctor
 function 5540f83e81def193 CallSiteChain.Add
 function 5540f83ebf306a3c CallSiteChain.Remove
@@ -15926,31 +15590,25 @@ branch 48 372 372
 function 556a3cb508ab61d5 RoutePatternPathSegment.get_IsSimple
 function 556a3cb549b20145 RoutePatternPathSegment..ctor
 function 556e9dbd640d02e4 PipeOptions..ctor
-branch 10 11 17
-branch 48 25 3
+branch 10 9 17
+branch 48 25 1
 branch 64 25 1
-branch 76 25 3
+branch 76 25 1
 branch 90 25 1
-branch 100 1 27
-branch 106 1 27
-branch 112 27 1
-branch 123 25 3
-branch 158 25 3
-branch 174 25 3
+branch 100 1 25
+branch 106 1 25
+branch 112 25 1
+branch 123 25 1
+branch 158 25 1
+branch 174 25 1
 function 556e9dbd7031c130 PipeOptions.get_Default
-heavy
-function 556e9dbdc035f687 PipeOptions..cctor
 function 557cc633274ecacb Int32Converter.FromString
-heavy
 function 557cc6334f0784ab Int32Converter..ctor
-function 55883d750deffe81 PipeScheduler.get_ThreadPool
 function 55883d754f0784ab PipeScheduler..ctor
-function 55883d7575e67de2 PipeScheduler.get_Inline
 function 55883d75dc2b4675 PipeScheduler.UnsafeSchedule
 heavy
 call 3 1000
-target 1000 a3a7c7b44bc4a310 IOQueue.Schedule
-function 55883d75fa0a045e PipeScheduler..cctor
+target 1001 a3a7c7b44bc4a310 IOQueue.Schedule
 function 5599f1500b1319cc ModelScope..ctor
 function 5599f15012cc6073 ModelScope.GetTypeModel
 function 5599f1501a715a1b ModelScope.GetArrayModel
@@ -16032,27 +15690,26 @@ call 7 870
 target 420 3a601bd30d7d3e8f GroupByIterator.GetCount
 target 420 b5b1d0670059a505 OrderedIterator.GetCount
 function 55f253bfd3396c1a IteratorSelectIterator.ToArray
-branch 15 560 280
-branch 18 0 280
-call 7 840
+branch 15 560 282
+branch 18 0 282
+call 7 842
 target 420 3a601bd30d7d3e8f GroupByIterator.GetCount
 target 420 b5b1d0670059a505 OrderedIterator.GetCount
 function 55f253bfe2f66803 IteratorSelectIterator.Fill
 heavy
-branch 48 980 21
-branch 53 0 560
-call 43 1000
+branch 48 998 23
+branch 53 0 562
+call 43 1020
 target 1000 c57a6f3df0dec40b OrderedIterator.MoveNext
-call 56 560
+call 56 562
 target 560 c57a6f3d3ad121d5 OrderedIterator.Dispose
 function 55f253bfeb66ba81 IteratorSelectIterator..ctor
 function 55f253bffc45b192 IteratorSelectIterator.PreallocatingToArray
 function 55f339d54f0784ab TextEncoder..ctor
 function 55f339d55ffa668e TextEncoder.Encode
-heavy
 branch 16 1172 0
 branch 44 1172 0
-branch 81 1172 0
+branch 81 1171 0
 call 36 1172
 target 1172 fedc12240698d98b DefaultJavaScriptEncoder.FindFirstCharacterToEncode
 call 127 1172
@@ -16108,7 +15765,7 @@ branch 1376 0 1000
 branch 1609 1000 0
 branch 1674 0 1000
 branch 1686 0 1000
-branch 1718 501 500
+branch 1718 500 500
 branch 1728 800 201
 function 562a67a7f847b8e8 HttpResponseHeaders..ctor
 function 562a67a7f9b69263 HttpResponseHeaders.ClearFast
@@ -16153,11 +15810,11 @@ branch 1418 1000 0
 branch 1465 1000 0
 branch 1521 4 997
 branch 1551 0 1000
-branch 1577 25 1
+branch 1577 24 1
 branch 1633 25 1
-branch 1689 25 1
-branch 1745 25 1
-branch 1801 25 1
+branch 1689 24 1
+branch 1745 24 1
+branch 1801 23 1
 function 562a67a7fe7a3892 HttpResponseHeaders.get_HasTransferEncoding
 heavy
 function 566c7fc236914a99 ConnectOperation.DoTryComplete
@@ -16171,9 +15828,9 @@ branch 33 1821 781
 branch 81 2598 4
 branch 106 2598 4
 branch 132 1006 1595
-branch 145 600 1704
-branch 164 250 1454
-branch 243 616 1386
+branch 145 600 1702
+branch 164 250 1452
+branch 243 617 1385
 branch 258 3000 0
 branch 293 0 3000
 branch 386 3000 0
@@ -16183,7 +15840,7 @@ target 2000 c5d21140a76223c4 StringConverter.WriteAsPropertyNameCore
 call 231 2000
 target 2000 59a32f1ea771ac51 Int32Converter.Write
 call 347 3000
-target 3000 c5d21140a76223c4 StringConverter.WriteAsPropertyNameCore
+target 3001 c5d21140a76223c4 StringConverter.WriteAsPropertyNameCore
 function 5683ea28f52e5a50 DictionaryOfTKeyTValueConverter.Add
 heavy
 branch 24 0 3000
@@ -16212,9 +15869,9 @@ function 56b8ff92d37144f0 CSemanticChecker.CheckAccess
 function 56b8ff92d984b436 CSemanticChecker.CheckBogus
 function 56b8ff92fb7aac4b CSemanticChecker.CheckForStaticClass
 function 56c38706877178dd UseExtensions.Use
-function 56ca22874f0784ab OrderComparer..ctor
-function 56ca2287cca4baa3 OrderComparer..cctor
 function 56cbb88e4f0784ab JsonAttribute..ctor
+function 56cd2cd143425f3d MethodGroupType..ctor
+function 56cd2cd1cca4baa3 MethodGroupType..cctor
 function 56cd9bb311733154 Path.Join
 heavy
 branch 7 1000 0
@@ -16287,11 +15944,11 @@ branch 21 16 1008
 branch 40 16 1008
 function 56e189bdd9db0de9 d__1.MoveNext
 heavy
-branch 15 1 3008
-branch 68 1 3008
-branch 128 3082 1
+branch 15 0 3008
+branch 68 0 3008
+branch 128 3082 0
 branch 238 88 2995
-branch 250 1 3008
+branch 250 0 3008
 function 56e8116f4f15667f ParsingState.Close
 branch 1 121 61
 branch 9 61 1
@@ -16300,17 +15957,17 @@ function 56e8116ffb21ab76 ParsingState.get_LinePos
 heavy
 function 56f64cee0c46f61d AsyncOperation.get_ValueTask
 function 56f64cee28d0f672 AsyncOperation.set_Previous
+heavy
 function 56f64cee5d43eae6 AsyncOperation.GetStatus
-heavy
-branch 7 537 0
-branch 20 537 0
+branch 7 551 0
+branch 20 551 0
 function 56f64cee87bdae3d AsyncOperation.set_Next
-function 56f64ceeaecefbd3 IValueTaskSource.GetResult
 heavy
-branch 7 523 0
-branch 20 523 0
-branch 54 523 0
-branch 73 0 523
+function 56f64ceeaecefbd3 IValueTaskSource.GetResult
+branch 7 209 0
+branch 20 209 0
+branch 54 209 0
+branch 73 0 209
 function 56f64ceecb023a81 AsyncOperation..ctor
 function 5700042a4f0784ab XObject..ctor
 heavy
@@ -16321,7 +15978,6 @@ branch 12 61 61
 branch 20 61 1
 branch 23 1 61
 function 5700042af161f518 XObject.get_Parent
-heavy
 function 571a0765acde84cd MetricsServiceExtensions.AddMetrics
 function 571a0765f217c023 MetricsServiceExtensions.AddMetrics
 function 572d780d010143a4 TypeManager.SubstEqualTypeArrays
@@ -16331,7 +15987,6 @@ branch 14 21 1
 branch 30 3 19
 function 572d780d27e2b12b TypeManager.GetPredefAgg
 function 572d780d2cc28849 TypeManager.GetAggregate
-heavy
 branch 6 692 42
 branch 23 0 692
 function 572d780d2f0650ab TypeManager.SubstTypeCore
@@ -16355,9 +16010,9 @@ function 572d780dcadf97f2 TypeManager.SubstType
 function 572d780dd4d1e30d TypeManager.SubstEqualTypes
 branch 7 3 33
 function 572d780de525a332 TypeManager.GetAggregate
-heavy
 branch 1 772 0
 branch 20 42 730
+function 572d780dfa0a045e TypeManager..cctor
 function 5760f29400c293eb GenericEqualityComparer.Equals
 branch 1 1 73
 function 5760f2942679f5da GenericEqualityComparer.LastIndexOf
@@ -16369,8 +16024,7 @@ heavy
 branch 6 0 1000
 branch 14 0 1000
 call 25 1000
-target 1000 68d06e8db61b815a ModelMetadata.Equals
-function 5760f2944f0784ab GenericEqualityComparer..ctor
+target 1001 68d06e8db61b815a ModelMetadata.Equals
 function 5760f2949dcf97da GenericEqualityComparer.IndexOf
 heavy
 branch 82 2946 57
@@ -16379,7 +16033,7 @@ function 5760f294c2d35f67 GenericEqualityComparer.GetHashCode
 heavy
 branch 6 1000 0
 call 18 1000
-target 1000 68d06e8df0cb3c63 ModelMetadata.GetHashCode
+target 1001 68d06e8df0cb3c63 ModelMetadata.GetHashCode
 function 576b9caf457ede67 Utf8Formatter.TryFormat
 heavy
 branch 23 2000 0
@@ -16424,7 +16078,6 @@ function 578814d5014d3e0c CorsServiceCollectionExtensions.AddCors
 function 57a9412007554b4d ServiceDescriptorExtensions.GetImplementationInstance
 branch 6 0 444
 function 57a941201c0845c5 ServiceDescriptorExtensions.GetImplementationType
-heavy
 branch 6 0 1298
 function 57a9412077e731b4 ServiceDescriptorExtensions.TryGetImplementationType
 function 57a941208c0e87e0 ServiceDescriptorExtensions.HasImplementationInstance
@@ -16462,22 +16115,20 @@ branch 1105 122 120
 branch 1228 120 122
 branch 1237 242 0
 function 583fe8c74374c755 c.b__18_0
-function 583fe8c74f0784ab c..ctor
-function 583fe8c7cca4baa3 c..cctor
 function 5862b80f0288796e ReadOnlySpan.get_IsEmpty
 heavy
 function 5862b80f075ebb1e ReadOnlySpan..ctor
 heavy
-branch 24 22438 0
+branch 24 23761 0
 function 5862b80f0f38d8e6 ReadOnlySpan.op_Equality
 heavy
 branch 12 2803 1312
 function 5862b80f15dd03ea ReadOnlySpan..ctor
 heavy
-branch 1 39692 1583
+branch 1 38992 1614
 function 5862b80f2fed230c ReadOnlySpan.TryCopyTo
 heavy
-branch 15 2 2392
+branch 15 2 2390
 function 5862b80f364af376 ReadOnlySpan.get_Empty
 heavy
 function 5862b80f3f6aed70 ReadOnlySpan..ctor
@@ -16490,7 +16141,7 @@ function 5862b80f6693e80e ReadOnlySpan.ToString
 heavy
 function 5862b80f70216d6c ReadOnlySpan.ToArray
 heavy
-branch 6 8604 6589
+branch 6 8703 6570
 function 5862b80fbd0a578c ReadOnlySpan..ctor
 heavy
 function 5862b80fc5177e30 ReadOnlySpan.op_Implicit
@@ -16498,17 +16149,17 @@ heavy
 function 5862b80fc610b38d ReadOnlySpan.CastUp
 function 5862b80fc6f03ecd ReadOnlySpan.Slice
 heavy
-branch 12 16896 0
+branch 12 16915 0
 function 5862b80fd10e069e ReadOnlySpan.GetPinnableReference
 heavy
-branch 12 3956 3677
+branch 12 4104 3681
 function 5862b80fd1e1c743 ReadOnlySpan.Slice
 heavy
-branch 7 12059 0
+branch 7 12063 0
 function 5862b80fdea827fa ReadOnlySpan.GetEnumerator
 function 5862b80fe692d760 ReadOnlySpan.CopyTo
 heavy
-branch 13 0 25788
+branch 13 0 25810
 function 587e09330f2b8821 DfaMatcherFactory.CreateMatcher
 function 587e0933a86945b2 DfaMatcherFactory..ctor
 function 588461a50145bc75 KnownHeader.set_Http3EncodedName
@@ -16522,33 +16173,32 @@ function 588461a5ab213bd1 KnownHeader..ctor
 function 588461a5ca1c04d3 KnownHeader..ctor
 function 588a671a34fe903a SystemTextJsonOutputFormatter..ctor
 function 588a671a67064485 SystemTextJsonOutputFormatter.WriteResponseBodyAsync
-heavy
 function 588a671a77169c10 SystemTextJsonOutputFormatter.CreateFormatter
 function 5890edf34e250bae ActionConstraintCache..ctor
 function 58f2a9a22da049dd ReadOnlyCollection..ctor
 heavy
-branch 7 7347 0
+branch 7 7171 0
+function 58f2a9a2340fef70 ReadOnlyCollection.get_Empty
 function 58f2a9a235beb2d6 ReadOnlyCollection.GetEnumerator
 heavy
-branch 11 0 4990
-call 6 4990
+branch 11 0 4850
+call 6 4850
 target 3840 ebabe31b8ff4e54e Collection.get_Count
-call 19 4990
+call 19 4850
 target 3840 ebabe31bdea827fa Collection.GetEnumerator
 function 58f2a9a23877c8fa IList.get_Item
 heavy
-call 7 1738
-target 738 a86d74ac6072b027 SZArrayHelper.get_Item
-target 1000 ebabe31b4f96a0b9 Collection.get_Item
+call 7 1709
+target 709 a86d74ac6072b027 SZArrayHelper.get_Item
+target 1001 ebabe31b4f96a0b9 Collection.get_Item
 function 58f2a9a24f96a0b9 ReadOnlyCollection.get_Item
-heavy
-call 7 3860
-target 3415 a86d74ac6072b027 SZArrayHelper.get_Item
+call 7 3764
+target 3309 a86d74ac6072b027 SZArrayHelper.get_Item
 function 58f2a9a25bbdfe87 ReadOnlyCollection.CopyTo
 function 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
 heavy
-call 6 5789
-target 4603 a86d74ac0c74fa78 SZArrayHelper.get_Count
+call 6 5635
+target 4461 a86d74ac0c74fa78 SZArrayHelper.get_Count
 function 590c44e008811d83 MethodSymbol.isAnyAccessor
 function 590c44e022077849 MethodSymbol.isEventAccessor
 function 590c44e04f0784ab MethodSymbol..ctor
@@ -16569,15 +16219,14 @@ call 17 12000
 target 12000 3b095763afd3f79a CompatSeedImpl.Next
 function 591197329c26e142 Random.NextInt64
 heavy
-call 18 9200
-target 9200 3b095763661f7ea8 CompatSeedImpl.NextInt64
+call 18 9202
+target 9202 3b095763661f7ea8 CompatSeedImpl.NextInt64
 function 59119732c2e60f51 Random.NextDouble
 heavy
-call 6 6478
-target 6478 3b095763c2e60f51 CompatSeedImpl.NextDouble
+call 6 6480
+target 6480 3b095763c2e60f51 CompatSeedImpl.NextDouble
 function 5920ecf8505133fd ValueCollection..ctor
-heavy
-branch 7 788 0
+branch 7 706 0
 function 5920ecf8836427bb IEnumerable.GetEnumerator
 branch 6 1 121
 function 5920ecf88ff4e54e ValueCollection.get_Count
@@ -16618,49 +16267,43 @@ function 59a32f1effba647f Int32Converter.Read
 heavy
 function 59b1c09e2a571b8b ExpressionStringBuilder..ctor
 function 59b1c09e3048d1fc ExpressionStringBuilder.VisitUnary
-heavy
-branch 10 1 185
-branch 15 1 185
-branch 19 1 185
-branch 27 185 1
-branch 437 1 185
-branch 444 185 1
+branch 10 1 161
+branch 15 1 161
+branch 19 1 161
+branch 27 161 1
+branch 437 1 161
+branch 444 161 1
 function 59b1c09e32d85add ExpressionStringBuilder.VisitParameter
-heavy
-branch 6 460 0
-branch 32 460 0
+branch 6 400 0
+branch 32 400 0
 function 59b1c09e37dbec70 ExpressionStringBuilder.VisitNew
-heavy
-branch 49 92 184
-branch 63 276 0
-branch 121 276 92
+branch 49 80 160
+branch 63 240 0
+branch 121 240 80
 function 59b1c09e52d91c09 ExpressionStringBuilder.VisitMember
 function 59b1c09e6015b3eb ExpressionStringBuilder.Out
-heavy
 function 59b1c09e654b945b ExpressionStringBuilder.VisitConditional
 function 59b1c09e6629c090 ExpressionStringBuilder.VisitMethodCall
-branch 30 93 1
-branch 43 1 93
-branch 99 93 1
-branch 132 93 93
+branch 30 81 1
+branch 43 1 81
+branch 99 81 1
+branch 132 81 81
 function 59b1c09e8348f33b ExpressionStringBuilder.ToString
 function 59b1c09eb0b9795f ExpressionStringBuilder.OutMember
-heavy
-branch 1 0 552
-call 40 552
-target 368 fe2a673f91771964 RuntimePropertyInfo.get_Name
+branch 1 0 480
+call 40 480
+target 320 fe2a673f91771964 RuntimePropertyInfo.get_Name
 function 59b1c09ebaff7e58 ExpressionStringBuilder.VisitLambda
-branch 7 1 93
+branch 7 1 81
 function 59b1c09ec19ea49e ExpressionStringBuilder.VisitConstant
-heavy
-branch 6 92 368
-branch 31 368 0
-branch 80 184 184
-call 70 368
-target 368 1ee1ebaaf5e712b4 RuntimeType.ToString
+branch 6 80 320
+branch 31 320 0
+branch 80 160 160
+call 70 320
+target 320 1ee1ebaaf5e712b4 RuntimeType.ToString
 function 59b1c09ee9083897 ExpressionStringBuilder.VisitBinary
-branch 7 276 0
-branch 64 0 0 0 92 0 0 0 92 0 0 0 0 0 0 0 0 92 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0
+branch 7 240 0
+branch 64 0 0 0 80 0 0 0 80 0 0 0 0 0 0 0 0 80 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0
 function 59b1c09ef5a11e56 ExpressionStringBuilder.ExpressionToString
 function 59ba5caf25812d51 MiddlewareConfigurationManager.GetLatestMiddlewareConfiguration
 heavy
@@ -16672,20 +16315,22 @@ function 59ba5cafe829cd92 MiddlewareConfigurationManager.ConfigureMiddleware
 function 59c401b0a7e7c643 IEnumerableConverter..ctor
 function 59c401b0fa86a6a0 IEnumerableConverter.get_SupportsCreateObjectDelegate
 function 59d98cd92d0c4771 BoundedChannelReader.WaitToReadAsync
-branch 7 24 1
-branch 56 21 4
-branch 77 15 7
-branch 222 1 24
+heavy
+branch 7 350 0
+branch 56 348 2
+branch 77 342 6
+branch 131 342 0
+branch 222 0 350
 function 59d98cd958f0d827 BoundedChannelReader.DequeueItemAndPostProcess
 heavy
-branch 25 994 7
-branch 38 19 3
-branch 72 825 176
-branch 89 0 523
+branch 25 993 7
+branch 38 20 3
+branch 72 930 71
+branch 89 0 209
 function 59d98cd9db38b20d BoundedChannelReader..ctor
 function 59d98cd9df9663bb BoundedChannelReader.TryRead
 heavy
-branch 35 6 995
+branch 35 103 898
 branch 56 0 1000
 function 59dc455b108832e0 SingleValueState.get_Value32_1
 function 59dc455b9ed9eccd SingleValueState.MatchesLength9To16_CaseSensitive
@@ -16708,7 +16353,7 @@ heavy
 function 5a36f5ae4312e198 DebuggerDisplayAttribute.set_Type
 function 5a36f5aec1efc646 DebuggerDisplayAttribute.set_Name
 function 5a36f5aec982f15b DebuggerDisplayAttribute..ctor
-branch 9 169 1
+branch 9 165 1
 function 5a6cdc8f375690fc SpanCasingPair.set_Casing
 heavy
 function 5a6cdc8f8e6a2e5e SpanCasingPair.set_Bytes
@@ -16717,39 +16362,39 @@ function 5a7dd6620c772144 Helpers.cilc_allocate_array
 heavy
 function 5a7dd6620fb3e139 Helpers.IsInstanceOfAny
 heavy
-branch 1 6 4911
-branch 10 673 4246
-branch 19 3311 1489
+branch 1 7 4782
+branch 10 814 3978
+branch 19 3184 1476
 function 5a7dd6621c72da5b Helpers.cilc_move_references
 heavy
 function 5a7dd6622c28b382 Helpers.AllocateElements
 heavy
-function 5a7dd662332a1a91 Helpers.ResolvePInvoke
-branch 12 429 0
-branch 49 429 0
+function 5a7dd6623af604f7 Helpers.ResolvePInvoke
+branch 12 396 0
+branch 50 396 0
 function 5a7dd66248f81437 Helpers.RunStaticConstructor
 heavy
-branch 6 6952 579
-branch 46 7524 0
+branch 6 7082 621
+branch 46 7696 0
 function 5a7dd6625d707a70 Helpers.CheckArrayStore
 heavy
-branch 1 8579 429
-branch 23 3335 5673
-branch 31 2418 4588
-branch 41 6000 0
+branch 1 8651 440
+branch 23 3340 5749
+branch 31 2519 4606
+branch 41 6070 0
 function 5a7dd6626188cd92 Helpers.AllocateObject
 heavy
-branch 22 2900 3
+branch 22 2948 3
 function 5a7dd66269a24dc8 Helpers.RegisterFinalizer
 heavy
 function 5a7dd66281cfe41b Helpers.Throw
 branch 7 105 1
 branch 32 105 1
 function 5a7dd6629506f95a Helpers.KeyOrMessage
-branch 1 1 109
+branch 1 1 53
 function 5a7dd6629e12d242 Helpers.BoxNullable
 heavy
-branch 6 1293 2563
+branch 6 1292 2564
 function 5a7dd662aad3173e Helpers.FieldHandleOf
 function 5a7dd662b5e75842 Helpers.Construct
 function 5a7dd662c3fd9680 Helpers.CheckUnbox
@@ -16760,16 +16405,11 @@ heavy
 function 5a7dd662dac3bbfb Helpers.MethodHandleOf
 function 5a7dd662e0441572 Helpers.IsInstanceOfClass
 heavy
-branch 1 2640 0
-branch 14 2403 1033
-branch 28 2537 299
-function 5a7dd662e4b83436 Helpers.HolderAt
-branch 2 6 234
-branch 9 234 0
-branch 31 234 6
+branch 1 1402 0
+branch 14 1131 814
+branch 28 1507 68
 function 5a7dd662e66fdda9 Helpers.cilc_allocate_object
 heavy
-function 5a7dd662f18f6969 Helpers.ThreadStaticAddress
 function 5a8bdc74208fbf5d MemberAssignmentRewriter..ctor
 function 5a9698e6029e3fe8 Decimal.ToInt64
 heavy
@@ -16865,7 +16505,6 @@ branch 115 66 168
 call 55 204
 target 204 1ee1ebaac9081ae3 RuntimeType.get_FullName
 function 5abf9189863ba87a LoggerRuleSelector.IsBetter
-heavy
 branch 6 240 0
 branch 32 0 240
 branch 45 240 0
@@ -16879,19 +16518,15 @@ function 5ac94b7a10185f08 OutputFormatterCanWriteContext.get_ContentTypeIsServer
 function 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
 heavy
 function 5ac94b7a34b065dd OutputFormatterCanWriteContext.set_HttpContext
-heavy
 function 5ac94b7a3cc8c19d OutputFormatterCanWriteContext.set_ObjectType
-heavy
 function 5ac94b7a42fe6c0e OutputFormatterCanWriteContext.set_ContentType
 heavy
 function 5ac94b7a49c703bb OutputFormatterCanWriteContext.get_HttpContext
 heavy
 function 5ac94b7a4db53b2c OutputFormatterCanWriteContext.set_Object
-heavy
 function 5ac94b7aa86945b2 OutputFormatterCanWriteContext..ctor
-heavy
 call 19 1000
-target 1000 5ac94b7a34b065dd OutputFormatterCanWriteContext.set_HttpContext
+target 1001 5ac94b7a34b065dd OutputFormatterCanWriteContext.set_HttpContext
 function 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
 heavy
 function 5ac94b7af4cc55b4 OutputFormatterCanWriteContext.set_ContentTypeIsServerDefined
@@ -16909,10 +16544,10 @@ function 5ae33fdf2d732b88 Grisu3.get_CachedPowersSignificand
 heavy
 function 5ae33fdf36a2a00e Grisu3.TryRoundWeedShortest
 heavy
-branch 38 2128 875
-branch 46 1950 1053
-branch 54 1033 1382
-branch 67 1153 712
+branch 38 2129 874
+branch 46 1952 1051
+branch 54 1029 1382
+branch 67 1152 712
 branch 72 968 2035
 branch 80 2892 111
 branch 88 0 804
@@ -16989,9 +16624,10 @@ branch 28 1 37
 function 5b3e57572389604b AsyncMethodBuilderCore.Start
 heavy
 branch 11 2000 0
-branch 61 54587 0
-branch 79 54236 352
+branch 61 54581 0
+branch 79 54231 351
 function 5b3e5757e03b4b3d AsyncMethodBuilderCore.get_TrackAsyncMethodCompletion
+heavy
 function 5b5eaf084f0784ab c__DisplayClass10_0..ctor
 function 5b817d4151f61bd3 TransitionTime..ctor
 function 5b817d4177d11f9a TransitionTime.ValidateTransitionTime
@@ -17004,25 +16640,23 @@ function 5b9bfe3aab3259da Helpers.Create
 function 5bab92a513826f58 RuntimeFieldHandle.GetValue
 function 5bab92a518d59f56 RuntimeFieldHandle.IsNullHandle
 function 5bab92a538e03ca0 RuntimeFieldHandle.get_Value
-heavy
-branch 6 1756 0
-call 20 1756
-target 1756 98e403123b880c35 IRuntimeFieldInfo.get_Value
+branch 6 1639 0
+call 20 1639
+target 1639 98e403123b880c35 IRuntimeFieldInfo.get_Value
 function 5bab92a5444fade8 RuntimeFieldHandle.GetApproxDeclaringType
 heavy
-call 1 1414
-target 1322 98e403123b880c35 IRuntimeFieldInfo.get_Value
+call 1 1343
+target 1261 98e403123b880c35 IRuntimeFieldInfo.get_Value
 function 5bab92a5450f790b RuntimeFieldHandle.GetAttributes
 function 5bab92a55e32dd4a RuntimeFieldHandle.GetToken
 heavy
 function 5bab92a5732a543a RuntimeFieldHandle.IsFastPathSupported
 function 5bab92a577ee7ce1 RuntimeFieldHandle.GetStaticFieldForGenericType
 function 5bab92a5988c69ae RuntimeFieldHandle..ctor
-heavy
 function 5bab92a5abf9f153 RuntimeFieldHandle.GetToken
 heavy
 function 5bab92a5b2398cfe RuntimeFieldHandle.GetUtf8Name
-branch 9 470 0
+branch 9 478 0
 function 5bab92a5b2aeb7ea RuntimeFieldHandle.GetStaticFieldForGenericType
 function 5bab92a5bccd0696 RuntimeFieldHandle.GetUtf8NameInternal
 function 5bab92a5c9b23f1f RuntimeFieldHandle.GetApproxDeclaringMethodTable
@@ -17038,17 +16672,15 @@ function 5bd698b350d97693 c__DisplayClass23_0.b__0
 function 5bda24d54f0784ab ByteArrayModelBinderProvider..ctor
 function 5be3485489aadf4a Nullable.GetUnderlyingType
 heavy
-branch 17 1524 313
-branch 25 0 313
-branch 43 130 183
-call 12 1837
-target 1837 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
-call 20 313
-target 313 1ee1ebaa99583942 RuntimeType.get_IsGenericTypeDefinition
-call 28 313
-target 313 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
-function 5bfa0c874f0784ab NullRouter..ctor
-function 5bfa0c87cca4baa3 NullRouter..cctor
+branch 17 1518 308
+branch 25 0 308
+branch 43 126 182
+call 12 1826
+target 1826 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
+call 20 308
+target 308 1ee1ebaa99583942 RuntimeType.get_IsGenericTypeDefinition
+call 28 308
+target 308 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
 function 5bff716840fe372e ServiceLookupHelpers..cctor
 function 5c411835069949e2 JsonEncodedText.EncodeHelper
 branch 10 197 1
@@ -17061,14 +16693,11 @@ branch 7 197 1
 function 5c411835a0a0cbf9 JsonEncodedText.get_EncodedUtf8Bytes
 heavy
 function 5c411835a86945b2 JsonEncodedText..ctor
-function 5c496196019dd6e1 ActionMethodExecutor..cctor
-function 5c4961964f0784ab ActionMethodExecutor..ctor
 function 5c49619680cde273 ActionMethodExecutor.EnsureActionResultNotNull
-heavy
 branch 1 1000 0
 function 5c496196964c574a ActionMethodExecutor.GetExecutor
-branch 17 39 11
-branch 39 49 1
+branch 17 32 9
+branch 39 40 1
 function 5c496196f42694bb ActionMethodExecutor.ConvertToActionResult
 heavy
 branch 7 0 1000
@@ -17082,27 +16711,22 @@ heavy
 function 5c6c43a78bdb337d d__236.MoveNext
 function 5c77eb6b4f0784ab IListConverter..ctor
 function 5c7fb19044ebc32a InputFormatterContext..ctor
-heavy
 function 5c96d34feab40f6c ErrorHandling.Error
 function 5c99a5663dfe59be c.b__1_0
-function 5c99a5664f0784ab c..ctor
-function 5c99a566cca4baa3 c..cctor
 function 5cacabf80d6d01dc DefaultFilterProvider.ApplyFilterToContainer
-branch 8 21 1
 function 5cacabf83352daa6 DefaultFilterProvider.ProvideFilter
-branch 6 41 1
-branch 29 21 21
-branch 94 21 1
+branch 6 33 1
+branch 29 17 17
 function 5cacabf84f0784ab DefaultFilterProvider..ctor
 function 5cacabf853553c1b DefaultFilterProvider.OnProvidersExecuting
-branch 66 41 11
+branch 66 33 9
 function 5cacabf8ff9be9b3 DefaultFilterProvider.OnProvidersExecuted
 function 5cb3250c0481af6e ValueStringBuilder.Append
 heavy
 branch 25 2694 84
 function 5cb3250c0e849b8c ValueStringBuilder.Append
 heavy
-branch 1 13210 0
+branch 1 13209 0
 branch 18 13180 30
 branch 32 1 31
 function 5cb3250c2df1d428 ValueStringBuilder..ctor
@@ -17150,13 +16774,11 @@ target 1006 95bbc646382766d8 CultureInfo.GetFormat
 call 685 1418
 target 437 c69d76c0cdd85d54 string.ToString
 function 5cb3250c6edee66b ValueStringBuilder.AsSpan
-heavy
 function 5cb3250c73baedc3 ValueStringBuilder.AsSpan
 function 5cb3250c7850641c ValueStringBuilder.Append
 branch 19 81 1
 branch 73 81 81
 function 5cb3250c79d18711 ValueStringBuilder.set_Length
-heavy
 function 5cb3250ca48450b8 ValueStringBuilder.Append
 branch 24 0 338
 branch 34 0 338
@@ -17168,7 +16790,7 @@ function 5cb3250cca3816e8 ValueStringBuilder.Grow
 branch 112 85 1
 function 5cb3250cd389404c ValueStringBuilder.AppendSlow
 heavy
-branch 26 13180 0
+branch 26 13179 0
 function 5cb3250cd5492f69 ValueStringBuilder..ctor
 call 7 338
 target 338 97487553cf0daf8f SharedArrayPool.Rent
@@ -17188,7 +16810,7 @@ function 5cf47c62dbb23cef WideningLoader.Load256
 heavy
 function 5d04edff1996982b Marshal.PtrToStringUTF8
 heavy
-branch 6 6014 24
+branch 6 6544 24
 function 5d04edff1f073b91 Marshal.IsNullOrWin32Atom
 heavy
 function 5d04edff1fb602c0 Marshal.GetLastPInvokeError
@@ -17207,10 +16829,10 @@ function 5d04edffe579f95f Marshal.SetLastSystemError
 heavy
 function 5d122aea0489bd80 RuntimeTypeHandle.GetInstantiationInternal
 heavy
-branch 19 0 2530
-branch 28 0 2530
-branch 42 1585 947
-branch 95 1488 1268
+branch 19 0 2485
+branch 28 0 2485
+branch 42 1532 954
+branch 95 1491 1273
 function 5d122aea06e2b2fd RuntimeTypeHandle.ToIntPtr
 heavy
 function 5d122aea0c978bb7 RuntimeTypeHandle.Instantiate
@@ -17222,14 +16844,14 @@ function 5d122aea2a6a1591 RuntimeTypeHandle.IsFunctionPointer
 heavy
 function 5d122aea2d7fc28b RuntimeTypeHandle.CopyRuntimeTypeHandles
 heavy
-branch 1 0 1321
-branch 5 1191 131
-branch 52 1153 741
-call 30 1600
-target 1600 1ee1ebaab982ddb7 RuntimeType.get_TypeHandle
+branch 1 0 1311
+branch 5 1171 141
+branch 52 1101 730
+call 30 1551
+target 1551 1ee1ebaab982ddb7 RuntimeType.get_TypeHandle
 function 5d122aea2e08df1d RuntimeTypeHandle.GetRuntimeTypeChecked
 heavy
-branch 7 4306 0
+branch 7 4402 0
 function 5d122aea344f2b78 RuntimeTypeHandle.CanCastTo
 heavy
 function 5d122aea392115bb RuntimeTypeHandle.GetUtf8Name
@@ -17237,14 +16859,12 @@ branch 14 1 43
 branch 28 43 1
 branch 56 43 1
 function 5d122aea3c39858f RuntimeTypeHandle.GetFirstIntroducedMethod
-heavy
-branch 20 1116 1107
-branch 78 5780 226
-branch 88 14 1328
+branch 20 1114 1121
+branch 78 5949 233
+branch 88 14 1314
 function 5d122aea3eef48ed RuntimeTypeHandle.GetRuntimeTypeFromHandleSlow
-heavy
-branch 62 484 2906
-branch 107 3388 0
+branch 62 501 2815
+branch 107 3314 0
 function 5d122aea4adab0be RuntimeTypeHandle.GetGenericVariableIndex
 function 5d122aea4e282a84 RuntimeTypeHandle.GetFields
 function 5d122aea5391a4f8 RuntimeTypeHandle.GetAssembly
@@ -17253,13 +16873,12 @@ function 5d122aea550d89c5 RuntimeTypeHandle.Instantiate
 function 5d122aea568936a1 RuntimeTypeHandle.MakeByRef
 function 5d122aea683b37d3 RuntimeTypeHandle.GetNumVirtuals
 heavy
-branch 15 2569 315
+branch 15 2609 351
 function 5d122aea6bb14857 RuntimeTypeHandle.InternalAlloc
-heavy
 function 5d122aea70ec2f9a RuntimeTypeHandle.IsSZArray
 function 5d122aea721255fe RuntimeTypeHandle.Instantiate
-branch 10 1 150
-branch 15 150 1
+branch 10 1 138
+branch 15 138 1
 function 5d122aea78e6e83b RuntimeTypeHandle.GetInterfaces
 function 5d122aea7a7fd2af RuntimeTypeHandle.ContainsGenericVariables
 heavy
@@ -17270,64 +16889,62 @@ function 5d122aea91442381 RuntimeTypeHandle.IsGenericVariable
 heavy
 function 5d122aea93314137 RuntimeTypeHandle.IsArray
 heavy
-branch 10 0 5020
+branch 10 0 5168
 function 5d122aea97f84d33 RuntimeTypeHandle.get_Value
 heavy
-branch 7 4948 1
+branch 7 5214 1
 function 5d122aea988c69ae RuntimeTypeHandle..ctor
 heavy
 function 5d122aea9acf6439 RuntimeTypeHandle.GetMethodAt
 heavy
-branch 16 1082 0
+branch 16 1074 0
 function 5d122aea9df06335 RuntimeTypeHandle.RegisterCollectibleTypeDependency
 function 5d122aea9f805849 RuntimeTypeHandle.IsByRef
 heavy
 function 5d122aeaa375981d RuntimeTypeHandle.HasElementType
 heavy
-branch 10 0 4292
-branch 15 89 4206
-branch 20 0 4282
+branch 10 0 4408
+branch 15 93 4318
+branch 20 0 4398
 function 5d122aeaa87ffaba RuntimeTypeHandle.ContainsGenericVariables
 heavy
-branch 6 0 3870
+branch 6 0 3946
 function 5d122aeaafd57ac7 RuntimeTypeHandle.GetRuntimeTypeFromHandle
 heavy
-branch 15 310 6696
-branch 49 6660 346
+branch 15 321 6903
+branch 49 6886 338
 function 5d122aeab1f0bcea RuntimeTypeHandle.GetModule
 heavy
 function 5d122aeab2331d76 RuntimeTypeHandle.GetMethodAt
 heavy
-branch 14 1082 0
-branch 29 1082 0
+branch 14 1074 0
+branch 29 1074 0
 function 5d122aeabeae23da RuntimeTypeHandle.GetToken
 heavy
-branch 14 1 3350
-branch 25 0 3350
+branch 14 1 3424
+branch 25 0 3424
 function 5d122aeac59a6f36 RuntimeTypeHandle.GetNextIntroducedMethod
-heavy
 function 5d122aead3cb3943 RuntimeTypeHandle.GetAttributes
 heavy
-branch 14 0 3502
-branch 23 44 3461
+branch 14 0 3558
+branch 23 43 3518
 function 5d122aead5f4de50 RuntimeTypeHandle.IsPrimitive
 function 5d122aeadb4d2bb8 RuntimeTypeHandle.GetArrayRank
 function 5d122aeadc837eaa RuntimeTypeHandle.GetRuntimeType
 heavy
-branch 12 12990 19
+branch 12 12981 29
 function 5d122aeade31c7fb RuntimeTypeHandle.IsVisible
-branch 22 69 1
-branch 72 3 69
-branch 93 61 9
+branch 22 61 1
+branch 72 3 61
+branch 93 53 9
 function 5d122aeadf81168e RuntimeTypeHandle.InternalAlloc
-heavy
 function 5d122aeadfd82c35 RuntimeTypeHandle.GetConstraints
 function 5d122aeae6b0f69f RuntimeTypeHandle.GetElementType
 heavy
-branch 18 711 2428
+branch 18 728 2439
 function 5d122aeaf39f851d RuntimeTypeHandle.GetElementTypeHandle
 heavy
-branch 15 711 2428
+branch 15 728 2439
 function 5d122aeaf60d7a5c RuntimeTypeHandle.CopyRuntimeTypeHandles
 heavy
 branch 1 2748 48
@@ -17335,17 +16952,14 @@ branch 5 49 1
 branch 27 49 1
 branch 89 49 49
 function 5d122aeaf792e75f RuntimeTypeHandle.GetDeclaringMethodForGenericParameter
-heavy
 branch 13 230 722
 function 5d122aeafa42d32c RuntimeTypeHandle.GetIntroducedMethods
-heavy
 function 5d122aeafd54f65c RuntimeTypeHandle.IsPointer
 heavy
 function 5d180a92197e037a RegexWriter.StringCode
 branch 16 13 165
 function 5d180a92358e289f RegexWriter.Write
 function 5d180a9238d4ac75 RegexWriter.EmitFragment
-heavy
 branch 11 902 22
 branch 26 922 2
 branch 39 0 0 16 0 4 0 8 0 86 36 4 0 0 12 0 4 0 10 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 2 0 38 8 696
@@ -17380,130 +16994,117 @@ function 5d6ab046007d9745 Expression.GetOptimizedBlockExpression
 branch 8 1 13 1 17 1 1 1
 function 5d6ab04601fa6fbb Expression.GetUserDefinedCoercion
 function 5d6ab0460211d355 Expression.Quote
-branch 19 185 1
+branch 19 161 1
 function 5d6ab04607487b8f Expression.Lambda
 function 5d6ab04608136616 Expression.ValidateCoalesceArgTypes
-branch 13 3 93
-branch 21 93 1
-branch 35 3 93
-branch 44 1 93
+branch 13 3 81
+branch 21 81 1
+branch 35 3 81
+branch 44 1 81
 function 5d6ab04608a1b296 Expression.Equal
-branch 29 1 25
+branch 29 1 23
 function 5d6ab04608acf36d Expression.ValidateGoto
-branch 9 33 115
-branch 32 115 1
-branch 53 17 99
+branch 9 33 103
+branch 32 103 1
+branch 53 17 87
 function 5d6ab046093e5a40 Expression.Label
 function 5d6ab0460983171a Expression.GetUserDefinedBinaryOperator
 function 5d6ab04609b617c6 Expression.MakeMemberAccess
-branch 19 99 1
-branch 37 1 99
+branch 19 86 1
+branch 37 1 86
 function 5d6ab0460f07a818 Expression.Block
 function 5d6ab04610aa74d9 Expression.ValidateOneArgument
 function 5d6ab04611c72e5c Expression.Add
 function 5d6ab04613c8cea7 Expression.Property
 function 5d6ab04614048390 Expression.GreaterThan
 function 5d6ab046150cc92a Expression.Call
-heavy
-branch 7 438 0
-branch 25 98 120 196 2 22
-branch 123 1 23
-branch 127 1 23
-branch 131 17 7
-call 18 438
-target 238 a86d74ac0c74fa78 SZArrayHelper.get_Count
+branch 7 383 0
+branch 25 86 104 171 2 20
+branch 123 1 21
+branch 127 1 21
+branch 131 15 7
+call 18 383
+target 210 a86d74ac0c74fa78 SZArrayHelper.get_Count
 function 5d6ab04616cf8932 Expression.Block
 function 5d6ab04617ca322d Expression.Call
 function 5d6ab046187b4686 Expression.Throw
 function 5d6ab04619f2106f Expression.ApplyTypeArgs
-heavy
-branch 1 368 0
-branch 13 0 368
-call 8 368
-target 368 2839d72a39ae4360 RuntimeMethodInfo.get_IsGenericMethodDefinition
+branch 1 320 0
+branch 13 0 320
+call 8 320
+target 320 2839d72a39ae4360 RuntimeMethodInfo.get_IsGenericMethodDefinition
 function 5d6ab0461f966e41 Expression.Parameter
 function 5d6ab04620b753c3 Expression.ValidateIndexedProperty
 function 5d6ab046281da964 Expression.ValidateArgumentTypes
 function 5d6ab0462841f5b9 Expression.GetEqualityComparisonOperator
-branch 17 19 9
+branch 17 17 9
 function 5d6ab04628be4973 Expression.NotEqual
 function 5d6ab0462b14e5b5 Expression.Condition
-branch 54 127 1
-branch 84 127 1
+branch 54 115 1
+branch 84 115 1
 function 5d6ab0462b21c607 Expression.Label
 function 5d6ab0462cb7fd64 Expression.ValidateStaticOrInstanceMethod
-heavy
-branch 6 258 478
-branch 9 478 0
-branch 18 258 0
+branch 6 227 428
+branch 9 428 0
+branch 18 227 0
 function 5d6ab0462db24a5a Expression.MemberInit
 function 5d6ab04631dc8739 Expression.Condition
-branch 65 153 1
-branch 94 151 3
+branch 65 139 1
+branch 94 137 3
 function 5d6ab046323f6da2 Expression.Empty
 function 5d6ab0463384c2a7 Expression.ValidateCallInstanceType
-branch 7 270 0
+branch 7 239 0
 function 5d6ab04633a690ce Expression.Constant
-heavy
-branch 23 736 102
-branch 41 93 11
-branch 56 93 1
-branch 88 52 684
-branch 104 1 53
+branch 23 647 88
+branch 41 81 9
+branch 56 81 1
+branch 88 48 599
+branch 104 1 49
 function 5d6ab04633d27fd4 Expression.PostIncrementAssign
 function 5d6ab04634c354ea Expression.Multiply
-branch 29 1 93
-branch 48 1 93
-branch 61 1 93
+branch 29 1 81
+branch 48 1 81
+branch 61 1 81
 function 5d6ab04634f6d972 Expression.Assign
-branch 75 424 0
-call 41 424
-target 204 7cd23c56fccd471f UnaryExpression.get_Type
-call 65 424
-target 204 7cd23c56fccd471f UnaryExpression.get_Type
+branch 75 376 0
 function 5d6ab04634f7a5d4 Expression.RequiresCanWrite
-heavy
-branch 17 196 320
-branch 22 320 0
-branch 79 1 197
-branch 87 1 197
-call 8 516
-target 320 976ca5cac075e941 ParameterExpression.get_NodeType
+branch 17 172 284
+branch 22 284 0
+branch 79 1 173
+branch 87 1 173
+call 8 456
+target 284 976ca5cac075e941 ParameterExpression.get_NodeType
 function 5d6ab04637797c88 Expression.MakeIndex
 function 5d6ab04638245244 Expression.Label
 function 5d6ab0463de639c2 Expression.Validate
-heavy
-branch 40 861 0
+branch 40 761 0
 function 5d6ab0463dee4281 Expression.Coalesce
-branch 23 1 95
+branch 23 1 83
 function 5d6ab0463f0da025 Expression.ToString
 function 5d6ab04643026f9c Expression.Property
 function 5d6ab04643044d34 Expression.Unbox
 function 5d6ab04648a59af6 Expression.GreaterThan
-branch 29 1 93
+branch 29 1 81
 function 5d6ab0464967c154 Expression.Call
 function 5d6ab0464cd44671 Expression.Convert
-heavy
-branch 40 0 582
-branch 54 102 480
-branch 68 8 472
+branch 40 0 515
+branch 54 90 425
+branch 68 8 417
 function 5d6ab0464f0784ab Expression..ctor
-heavy
 function 5d6ab0464f6f2a34 Expression.NotEqual
 function 5d6ab0465468e141 Expression.Call
-branch 29 1 127
+branch 29 1 113
 function 5d6ab04658524fec Expression.Constant
 function 5d6ab04658bf0c88 Expression.Block
 function 5d6ab0465c21ece2 Expression.Loop
 function 5d6ab0465cc07924 Expression.MemberInit
 function 5d6ab0465cc299a7 Expression.Call
 function 5d6ab0465ce331a8 Expression.Block
-branch 24 214 16
+branch 24 190 16
 function 5d6ab0465d15dc3a Expression.IsCompatible
-branch 13 92 276
-branch 125 1 93
+branch 13 80 240
+branch 125 1 81
 function 5d6ab0465e0760e7 Expression.CheckMethod
-heavy
 branch 7 903 122
 branch 24 1006 0
 call 2 1024
@@ -17519,40 +17120,38 @@ function 5d6ab046688db8d8 Expression.TypeEqual
 branch 28 21 1
 function 5d6ab04668d69e19 Expression.Equal
 function 5d6ab0466e344049 Expression.Call
-branch 97 374 12
+branch 97 326 11
 function 5d6ab0466e9af572 Expression.ValidateAccessor
 function 5d6ab0467169d872 Expression.IfThen
 function 5d6ab04672d1f2bd Expression.Lambda
-branch 35 1 47
+function 5d6ab046733b0185 Expression.Label
 function 5d6ab04673fdfca3 Expression.GetParametersForValidation
 function 5d6ab0467743eedf Expression.Field
-heavy
-branch 17 292 0
-branch 34 292 0
-branch 75 292 0
-call 59 292
-target 292 168191bbfa02da14 RuntimeFieldInfo.get_DeclaringType
-call 65 292
-target 292 1888e52f5e1fcaf6 ConstantExpression.get_Type
+branch 17 256 0
+branch 34 256 0
+branch 75 256 0
+call 59 256
+target 256 168191bbfa02da14 RuntimeFieldInfo.get_DeclaringType
+call 65 256
+target 256 1888e52f5e1fcaf6 ConstantExpression.get_Type
 function 5d6ab046784e62cc Expression.Call
 function 5d6ab04678b35cdd Expression.Bind
-branch 42 93 1
+branch 42 81 1
 function 5d6ab0467a09dd22 Expression.ValidateMethodAndGetParameters
 function 5d6ab0467ad7b57f Expression.Coalesce
 function 5d6ab0467b6cecde Expression.Block
 function 5d6ab0467d1226b4 Expression.GetProperty
-heavy
-branch 14 0 570
-branch 26 2 568
+branch 14 0 498
+branch 26 2 496
 branch 58 0 1024
 branch 74 819 206
 branch 86 6 1000
 branch 102 1000 0
 branch 115 1024 0
-call 1 570
-target 570 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
-call 36 570
-target 570 1ee1ebaa0ee27265 RuntimeType.GetProperties
+call 1 498
+target 498 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
+call 36 498
+target 498 1ee1ebaa0ee27265 RuntimeType.GetProperties
 call 53 1024
 target 1024 fe2a673ff3907cbf RuntimePropertyInfo.get_CanRead
 call 64 1024
@@ -17563,167 +17162,148 @@ call 92 1000
 target 1000 fe2a673f08713d3c RuntimePropertyInfo.GetSetMethod
 function 5d6ab0467e9e4c7c Expression.Variable
 function 5d6ab04680cc1956 Expression.BlockCore
-branch 18 214 0
-branch 145 0 214
-branch 149 18 196
+branch 18 191 1
+branch 145 1 191
+branch 149 19 173
 function 5d6ab046830e7ef7 Expression.Block
 function 5d6ab046843a5eef Expression.Call
 function 5d6ab04686b984e3 Expression.Loop
-branch 12 93 1
+branch 12 81 1
 function 5d6ab04686cc9c74 Expression.New
-branch 27 93 1
-branch 65 91 3
-branch 103 1 93
+branch 27 81 1
+branch 65 79 3
+branch 103 1 81
 function 5d6ab0468b5765e7 Expression.ValidateMethodInfo
-heavy
-branch 6 1228 0
-call 1 1228
-target 1228 2839d72a9fa5697c RuntimeMethodInfo.get_ContainsGenericParameters
+branch 6 1218 0
+call 1 1218
+target 1218 2839d72a9fa5697c RuntimeMethodInfo.get_ContainsGenericParameters
 function 5d6ab0468de387b4 Expression.Invoke
 function 5d6ab0468f01cffe Expression.FindMethod
-heavy
 branch 36 974 27
-branch 56 0 368
-branch 66 276 92
-branch 75 93 1
+branch 56 0 320
+branch 66 240 80
+branch 75 81 1
 branch 128 994 7
-branch 131 93 1
-branch 158 93 1
+branch 131 81 1
+branch 158 81 1
 call 24 1000
 target 1000 2839d72a7d0e3c3e RuntimeMethodInfo.get_Name
 function 5d6ab04691e03bbf Expression.ValidateArgumentCount
 function 5d6ab046934144f8 Expression.ArrayAccess
 function 5d6ab04693a4b751 Expression.Call
-branch 23 93 1
+branch 23 81 1
 function 5d6ab0469537a63d Expression.ValidateGotoType
 branch 24 1 33
 branch 39 33 1
 function 5d6ab04696e8eb64 Expression.Multiply
 function 5d6ab04696f26bfa Expression.ValidateLambdaArgs
-heavy
-branch 39 0 576
-branch 57 576 0
-branch 94 343 233
-branch 109 0 233
-branch 128 94 482
-branch 142 482 0
-branch 211 592 0
-branch 265 592 0
-branch 290 592 0
-branch 317 591 482
-branch 331 95 1
-branch 360 20 556
-branch 380 556 0
-call 104 233
-target 233 1ee1ebaac8a775c5 RuntimeType.get_IsCollectible
-call 197 592
-target 592 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
-call 253 592
-target 356 3f2b9505fccd471f TypedParameterExpression.get_Type
-call 340 576
-target 576 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
-call 363 556
-target 556 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
+branch 39 0 506
+branch 57 506 0
+branch 94 460 46
+branch 109 1 47
+branch 128 82 424
+branch 142 424 0
+branch 211 527 0
+branch 265 527 0
+branch 290 527 0
+branch 317 527 424
+branch 331 83 1
+branch 360 18 488
+branch 380 488 0
+call 197 527
+target 527 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
+call 253 527
+target 316 3f2b9505fccd471f TypedParameterExpression.get_Type
+call 340 506
+target 506 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
+call 363 488
+target 488 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
 function 5d6ab0469739afab Expression.Property
-heavy
-branch 26 998 0
-branch 87 998 0
-branch 107 992 6
-branch 124 992 0
-branch 160 992 0
-call 13 998
-target 998 fe2a673f2b793728 RuntimePropertyInfo.GetGetMethod
-call 150 992
-target 934 3f2b9505fccd471f TypedParameterExpression.get_Type
+branch 26 877 0
+branch 87 877 0
+branch 107 871 6
+branch 124 871 0
+branch 160 871 0
+call 13 877
+target 877 fe2a673f2b793728 RuntimePropertyInfo.GetGetMethod
+call 150 871
+target 814 3f2b9505fccd471f TypedParameterExpression.get_Type
 function 5d6ab04697763f3d Expression.GetComparisonOperator
-heavy
-branch 17 0 278
-branch 30 0 278
-branch 46 278 0
+branch 17 0 242
+branch 30 0 242
+branch 46 242 0
 function 5d6ab04697aa4bcc Expression.Call
 function 5d6ab046996b0d99 Expression.Lambda
 function 5d6ab0469a8ae78f Expression.IfThenElse
 function 5d6ab0469afef401 Expression.New
-branch 33 206 0
-call 12 206
-target 206 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
-call 28 206
-target 206 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
-call 47 206
-target 206 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
+branch 33 180 1
 function 5d6ab0469b95d873 Expression.MakeGoto
 function 5d6ab0469ce7adb5 Expression.New
 function 5d6ab046a2d43e46 Expression.MakeOpAssignUnary
-branch 29 1 93
-branch 42 1 93
+branch 29 1 81
+branch 42 1 81
 function 5d6ab046a4af827f Expression.GreaterThanOrEqual
 function 5d6ab046a62feb1d Expression.New
 function 5d6ab046a6f667ec Expression.ReferenceEqual
 function 5d6ab046aef0f6ad Expression.AndAlso
 function 5d6ab046b06af11c Expression.Property
-branch 37 276 0
-branch 62 276 0
-call 23 276
-target 276 3f2b9505fccd471f TypedParameterExpression.get_Type
+branch 37 240 0
+branch 62 240 0
+call 23 240
+target 240 3f2b9505fccd471f TypedParameterExpression.get_Type
 function 5d6ab046b0d4e9c2 Expression.Not
 function 5d6ab046b10c2c7b Expression.Parameter
-heavy
-branch 15 739 0
+branch 15 651 0
 function 5d6ab046b28e61d8 Expression.ValidateSettableFieldOrPropertyMember
-branch 13 93 1
-branch 41 93 1
-branch 61 93 1
+branch 13 81 1
+branch 41 81 1
+branch 61 81 1
 function 5d6ab046b64d0021 Expression.Break
 function 5d6ab046b8c4ee86 Expression.Call
 function 5d6ab046bd93f94a Expression.Invoke
 function 5d6ab046bf66bb2b Expression.ValidateVariables
-heavy
-branch 8 0 214
-branch 42 318 0
-branch 66 318 0
-branch 83 318 214
+branch 8 1 191
+branch 42 282 0
+branch 66 282 0
+branch 83 282 190
 function 5d6ab046c14b10ba Expression.ArrayAccess
 function 5d6ab046c2baae94 Expression.AndAlso
-branch 29 1 117
-branch 51 1 117
-branch 74 1 117
+branch 29 1 105
+branch 51 1 105
+branch 74 1 105
 function 5d6ab046c3dcb4a7 Expression.ValidateConstructor
-branch 6 206 0
+branch 6 180 1
 function 5d6ab046c80a4dfc Expression.MakeIndexProperty
 function 5d6ab046c8351fc3 Expression.LessThan
-branch 29 1 95
+branch 29 1 83
 function 5d6ab046c87bfdd8 Expression.Convert
 function 5d6ab046cf36b045 Expression.RequiresCanRead
-heavy
-branch 31 842 242
-call 3 242
-target 230 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
-call 13 842
-target 830 58f2a9a24f96a0b9 ReadOnlyCollection.get_Item
+branch 31 746 218
+call 3 218
+target 206 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
+call 13 746
+target 734 58f2a9a24f96a0b9 ReadOnlyCollection.get_Item
 function 5d6ab046d0f1f7ef Expression.GetInvokeMethod
 function 5d6ab046d9409e14 Expression.Throw
 function 5d6ab046db9e8644 Expression.Lambda
 function 5d6ab046dd8ee892 Expression.Invoke
 function 5d6ab046dde229d3 Expression.Call
 function 5d6ab046de0c69b5 Expression.GreaterThanOrEqual
-branch 29 1 93
+branch 29 1 81
 function 5d6ab046dfcc485d Expression.Default
 function 5d6ab046e55ae57e Expression.GetUserDefinedBinaryOperator
 function 5d6ab046e9ff421c Expression.Goto
 function 5d6ab046ef471839 Expression.Return
 function 5d6ab046f0814e3d Expression.IsLiftingConditionalLogicalOperator
 function 5d6ab046f3b6cdca Expression.ArrayIndex
-branch 43 21 1
-branch 69 21 1
-branch 89 21 1
 function 5d6ab046f7d1d4e4 Expression.Add
 function 5d6ab046f87bc25c Expression.Label
 function 5d6ab046f901ab49 Expression.Call
-branch 63 1 121
+branch 63 1 105
 function 5d6ab046fb1addd2 Expression.Property
 function 5d6ab046fb67c3cf Expression.ValidateMemberInitArgs
-branch 54 93 1
-branch 86 93 93
+branch 54 81 1
+branch 86 81 81
 function 5d6ab046fc560721 Expression.ReferenceNotEqual
 function 5d6ab046fdd6f4c5 Expression.LessThan
 function 5d7261934f0784ab ModelBindingContext..ctor
@@ -17732,11 +17312,10 @@ function 5d726193b998d5d4 ModelBindingContext.get_HttpContext
 heavy
 branch 7 1000 0
 call 1 1000
-target 1000 cdfb6a977fdf0db6 DefaultModelBindingContext.get_ActionContext
+target 1001 cdfb6a977fdf0db6 DefaultModelBindingContext.get_ActionContext
 function 5d726193ce0c78e4 ModelBindingContext.get_ModelType
-heavy
 call 1 1000
-target 1000 cdfb6a974a801c44 DefaultModelBindingContext.get_ModelMetadata
+target 1001 cdfb6a974a801c44 DefaultModelBindingContext.get_ModelMetadata
 function 5d726193ec1ecc43 ModelBindingContext.set_OriginalModelName
 heavy
 function 5db17a631f54ca63 DefaultBinder.CanChangePrimitive
@@ -17744,21 +17323,21 @@ branch 16 27 1
 branch 52 27 1
 function 5db17a634f0784ab DefaultBinder..ctor
 function 5db17a637627f1d0 DefaultBinder.CompareMethodSig
-branch 28 25 1
-branch 87 1 25
+branch 28 24 1
+branch 87 1 24
 function 5db17a638b6a6103 DefaultBinder.BindToMethod
 heavy
-branch 1 0 960
-branch 5 960 0
-branch 75 0 960
-branch 98 0 960
-branch 122 764 409
-branch 152 658 658
+branch 1 0 938
+branch 5 938 0
+branch 75 0 938
+branch 98 0 938
+branch 122 764 387
+branch 152 636 636
 branch 183 0 1014
-branch 207 764 409
-branch 243 0 960
-branch 265 816 144
-branch 270 145 1
+branch 207 764 387
+branch 243 0 938
+branch 265 816 122
+branch 270 123 1
 branch 322 816 0
 branch 501 816 0
 branch 638 814 2
@@ -17769,45 +17348,44 @@ branch 825 1000 14
 branch 977 764 265
 branch 990 816 0
 branch 1101 0 816
-branch 1137 658 658
-branch 1144 960 0
-branch 1160 0 960
-branch 1167 960 0
-branch 1235 0 960
-branch 1247 960 0
-call 55 960
-target 960 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
-call 251 960
-target 960 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
+branch 1137 636 636
+branch 1144 938 0
+branch 1160 0 938
+branch 1167 938 0
+branch 1235 0 938
+branch 1247 938 0
+call 55 938
+target 938 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
+call 251 938
+target 938 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
 call 628 816
 target 816 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 call 770 1014
 target 1014 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
-call 1217 960
-target 960 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
+call 1217 938
+target 938 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
 function 5db17a6391e762c5 DefaultBinder.FindMostSpecific
-branch 7 29 1
-branch 29 29 1
-branch 227 7 29
-branch 234 7 23
-branch 237 1 23
-branch 241 23 1
+branch 7 28 1
+branch 29 28 1
+branch 227 7 28
+branch 234 7 22
+branch 237 1 22
+branch 241 22 1
 function 5db17a6392561c6b DefaultBinder.FindMostSpecificType
 function 5db17a63a2b0ba43 DefaultBinder.get_PrimitiveConversions
 function 5db17a63c0dbd5d9 DefaultBinder.FindMostSpecificMethod
-branch 29 23 7
-branch 40 1 23
-branch 68 23 1
-branch 74 23 1
+branch 29 22 7
+branch 40 1 22
+branch 68 22 1
+branch 74 22 1
 function 5db17a63c15ae9f9 DefaultBinder.SelectMethod
-heavy
-branch 32 1390 62
+branch 32 1219 62
 branch 42 63 1
-branch 68 1405 584
-branch 74 0 602
-branch 78 602 0
-branch 138 0 784
-branch 183 1482 172
+branch 68 1281 544
+branch 74 0 544
+branch 78 544 0
+branch 138 0 725
+branch 183 1311 172
 branch 205 3 171
 branch 223 117 55
 branch 237 1 55
@@ -17816,25 +17394,25 @@ branch 267 139 27
 branch 285 1 27
 branch 301 7 21
 branch 314 139 1
-branch 324 1562 585
-branch 333 164 620
-branch 355 784 602
-branch 362 592 10
-branch 369 24 568
-branch 408 3 25
-branch 438 29 1
-branch 448 29 1
-branch 463 29 25
-branch 473 25 1
-call 18 1452
-target 1390 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
-call 121 784
-target 432 2839d72aed19e56e RuntimeMethodInfo.GetParametersAsSpan
-target 352 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
-call 159 1654
-target 1654 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
+branch 324 1483 561
+branch 333 164 561
+branch 355 725 544
+branch 362 534 10
+branch 369 23 511
+branch 408 3 24
+branch 438 28 1
+branch 448 28 1
+branch 463 28 24
+branch 473 24 1
+call 18 1281
+target 1219 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+call 121 725
+target 430 2839d72aed19e56e RuntimeMethodInfo.GetParametersAsSpan
+target 295 cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
+call 159 1483
+target 1483 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 function 5db17a63d2ced4cd DefaultBinder.GetHierarchyDepth
-branch 22 73 49
+branch 22 70 47
 function 5db17a63f4cca442 DefaultBinder.FindMostDerivedNewSlotMeth
 function 5dc902abb0a42a20 LowLevelMonitor.Initialize
 branch 22 33 1
@@ -17853,11 +17431,10 @@ function 5dcb8ae0d11bb3c4 IEnumerator.get_Current
 heavy
 function 5dcb8ae0d4beaaa3 Iterator.GetEnumerator
 heavy
-branch 6 4691 27044
-branch 19 29835 0
+branch 6 4691 27011
+branch 19 29802 0
 function 5dcb8ae0e5bbad35 Iterator.Dispose
 heavy
-function 5de3d592184dd401 DefaultPipeReader.CancelPendingRead
 function 5de3d592342d2540 DefaultPipeReader.Complete
 function 5de3d59249b20145 DefaultPipeReader..ctor
 function 5de3d592540a740c DefaultPipeReader.GetStatus
@@ -17876,7 +17453,7 @@ heavy
 function 5df06767589428af c.b__288_0
 heavy
 call 6 1010
-target 378 819d84127a9cc29e Task.InnerInvoke
+target 377 819d84127a9cc29e Task.InnerInvoke
 target 631 9784842c9c729d17 ContinuationResultTaskFromResultTask.InnerInvoke
 function 5e08591010c76218 RandomNumberGeneratorImplementation.FillSpan
 branch 8 1 121
@@ -17917,16 +17494,16 @@ branch 186 17 9
 function 5e37e2c389393c47 SocketPal.GetSocketErrorForErrorCode
 function 5e37e2c38a33945e SocketPal.SysReceive
 heavy
-branch 37 500 501
+branch 37 501 500
 function 5e37e2c3a1e840a4 SocketPal.TryCompleteSendTo
 heavy
 function 5e37e2c3b63e93c0 SocketPal.TryStartConnect
 function 5e37e2c3c8c9d435 SocketPal.TryCompleteReceive
 heavy
 branch 6 1000 0
-branch 27 751 250
+branch 27 750 251
 branch 52 1000 1
-branch 71 501 500
+branch 71 500 501
 branch 93 1000 0
 function 5e37e2c3d1a68780 SocketPal.SysSend
 heavy
@@ -17942,9 +17519,11 @@ function 5e4ff5ed1180e11c Hashtable.UpdateVersion
 heavy
 function 5e4ff5ed33530e7e Hashtable.ContainsKey
 heavy
-branch 60 532 1159
-branch 80 8 548
+branch 60 546 1145
+branch 80 31 548
 branch 96 0 548
+branch 122 11 22
+branch 134 22 1
 call 91 548
 target 548 5e4ff5ed5c839fff Hashtable.KeyEquals
 function 5e4ff5ed49b20145 Hashtable..ctor
@@ -17967,19 +17546,19 @@ call 44 1074
 target 1067 c69d76c004a7ca23 string.Equals
 function 5e4ff5ed7981f309 Hashtable.Insert
 heavy
-branch 23 3238 123
-branch 45 3260 0
-branch 103 0 4044
-branch 129 4044 0
-branch 174 2612 1435
-branch 200 2061 0
-branch 236 3344 0
-branch 369 2026 36
+branch 23 3270 123
+branch 45 3292 0
+branch 103 0 4047
+branch 129 4047 0
+branch 174 2630 1420
+branch 200 2083 0
+branch 236 3376 0
+branch 369 2047 37
 branch 396 1 87
 branch 399 87 1
-branch 483 0 2045
-branch 504 653 1393
-branch 579 2045 0
+branch 483 0 2067
+branch 504 615 1453
+branch 579 2067 0
 function 5e4ff5ed8359921a Hashtable.rehash
 heavy
 branch 37 809 1970
@@ -17991,34 +17570,34 @@ function 5e4ff5ed978eae62 Hashtable.GetEnumerator
 function 5e4ff5ed9996fe88 Hashtable..ctor
 function 5e4ff5ed9dd65285 Hashtable.putEntry
 heavy
-branch 34 2069 404
-branch 54 1222 0
-branch 114 145 1078
+branch 34 2068 419
+branch 54 1236 0
+branch 114 173 1064
 function 5e4ff5ed9ed112a0 Hashtable.GetHash
 heavy
-branch 6 4092 1712
+branch 6 4122 1706
 call 15 2074
 target 741 0f0bcccaa5623e44 StringComparer.GetHashCode
 target 1334 176f71788ec93aa0 IEqualityComparer.GetHashCode
-call 22 4998
-target 2713 c69d76c076c2eccd string.GetHashCode
+call 22 5022
+target 2743 c69d76c076c2eccd string.GetHashCode
 function 5e4ff5eda1c02faa Hashtable.get_SyncRoot
 function 5e4ff5eda5eef518 Hashtable.get_Item
 heavy
-branch 79 0 4454
-branch 91 4454 0
-branch 109 3436 1021
-branch 129 2185 1993
+branch 79 0 4438
+branch 91 4438 0
+branch 109 3384 1057
+branch 129 2051 2079
 branch 145 0 2824
-branch 177 2123 945
-branch 189 1983 0
+branch 177 2430 597
+branch 189 990 0
 call 140 2824
 target 2824 5e4ff5ed5c839fff Hashtable.KeyEquals
 function 5e4ff5edaa83c16e Hashtable.expand
 function 5e4ff5edacd65aec Hashtable.InitHash
 heavy
-call 2 5802
-target 5802 5e4ff5ed9ed112a0 Hashtable.GetHash
+call 2 5826
+target 5827 5e4ff5ed9ed112a0 Hashtable.GetHash
 function 5e4ff5edb79967a2 Hashtable.get_Keys
 function 5e4ff5edbceacea0 Hashtable.Contains
 function 5e4ff5edc7c51af4 Hashtable..ctor
@@ -18347,11 +17926,11 @@ heavy
 branch 4 1000 0
 function 5e8d3b028b29a9f4 IPv4AddressHelper.ParseNonCanonical
 heavy
-branch 66 521 520
+branch 66 520 521
 branch 84 0 1020
 branch 112 0 1020
 branch 117 1020 0
-branch 171 531 540
+branch 171 530 541
 branch 185 1040 0
 branch 203 1070 10
 branch 209 10 1030
@@ -18371,27 +17950,27 @@ branch 423 1010 0
 function 5e8d3b02d74a6a30 IPv4AddressHelper.ParseCanonicalName
 heavy
 branch 3 1000 0
-branch 210 751 250
+branch 210 750 251
 function 5e8dbc1720db9121 FeatureReferences.Fetch
 heavy
 function 5e8dbc1733e0aeb0 FeatureReferences.Fetch
 heavy
 branch 9 12000 0
 branch 32 8093 3914
-branch 55 3272 8736
+branch 55 3273 8735
 call 19 12000
-target 12000 f06301d2aa58567e IFeatureCollection.get_Revision
+target 12009 f06301d2aa58567e IFeatureCollection.get_Revision
 function 5e8dbc178cbbbcca FeatureReferences.UpdateCached
 heavy
-branch 2 6523 5482
+branch 2 6524 5481
 branch 44 8733 3269
-branch 97 4700 5303
+branch 97 4701 5302
 call 23 12000
-target 12000 f06301d2e8ea2b3d IFeatureCollection.Get
+target 12007 f06301d2e8ea2b3d IFeatureCollection.Get
 call 71 4000
-target 4000 f06301d2623f712e IFeatureCollection.Set
+target 4004 f06301d2623f712e IFeatureCollection.Set
 call 83 4000
-target 4000 f06301d2aa58567e IFeatureCollection.get_Revision
+target 4006 f06301d2aa58567e IFeatureCollection.get_Revision
 function 5e8dbc179b580d4f FeatureReferences.set_Collection
 heavy
 function 5e8dbc17a374851d FeatureReferences.set_Revision
@@ -18401,31 +17980,30 @@ heavy
 function 5e8dbc17cf312ef9 FeatureReferences.Initalize
 heavy
 call 2 1024
-target 1024 f06301d2aa58567e IFeatureCollection.get_Revision
+target 1023 f06301d2aa58567e IFeatureCollection.get_Revision
 function 5e9303455494fe81 EnvironmentVariablesConfigurationProvider..ctor
 function 5e93034594372d4b EnvironmentVariablesConfigurationProvider.Load
 function 5e930345d2639a42 EnvironmentVariablesConfigurationProvider.Load
-heavy
-branch 77 848 0
-branch 115 848 0
-branch 153 848 0
-branch 191 848 0
-branch 229 848 0
-branch 263 848 0
-branch 297 848 0
-branch 331 848 0
-branch 362 848 0
-branch 393 848 0
-branch 424 848 0
-branch 463 848 16
-call 24 848
-target 848 c80a7475701141bd HashtableEnumerator.get_Entry
-call 45 848
-target 848 c80a7475701141bd HashtableEnumerator.get_Entry
-call 458 864
-target 864 c80a7475092cfbed HashtableEnumerator.MoveNext
+branch 77 880 0
+branch 115 880 0
+branch 153 880 0
+branch 191 880 0
+branch 229 880 0
+branch 263 880 0
+branch 297 880 0
+branch 331 880 0
+branch 362 880 0
+branch 393 880 0
+branch 424 880 0
+branch 463 880 16
+call 24 880
+target 880 c80a7475701141bd HashtableEnumerator.get_Entry
+call 45 880
+target 880 c80a7475701141bd HashtableEnumerator.get_Entry
+call 458 896
+target 896 c80a7475092cfbed HashtableEnumerator.MoveNext
 function 5e930345de28e8b5 EnvironmentVariablesConfigurationProvider.AddIfNormalizedKeyMatchesPrefix
-branch 13 604 244
+branch 13 636 244
 function 5e930345f0b1a2ea EnvironmentVariablesConfigurationProvider.Normalize
 function 5eb8b6124f0784ab ModelBindingMessageProvider..ctor
 function 5ec4eea80f90a94b AdaptiveCapacityDictionary.TryGetValue
@@ -18435,7 +18013,7 @@ branch 19 0 1000
 function 5ec4eea81f2306a3 AdaptiveCapacityDictionary.get_Keys
 heavy
 branch 6 0 1000
-branch 58 500 500
+branch 58 501 500
 function 5ec4eea821875178 AdaptiveCapacityDictionary.EnsureCapacity
 heavy
 branch 9 667 334
@@ -18446,7 +18024,6 @@ branch 30 0 1000
 function 5ec4eea850e16a77 AdaptiveCapacityDictionary..ctor
 heavy
 function 5ec4eea860b976da AdaptiveCapacityDictionary.get_Count
-heavy
 branch 6 0 1000
 function 5ec4eea89d7e4158 AdaptiveCapacityDictionary.EnsureCapacitySlow
 heavy
@@ -18506,16 +18083,16 @@ call 94 320
 target 320 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
 function 5f7fcf820717505b AssemblyNameParser.IsWhiteSpace
 heavy
-branch 4 0 0 0 0 0 971
-branch 32 807 166
+branch 4 0 0 0 0 0 988
+branch 32 820 168
 function 5f7fcf8243653416 AssemblyNameParser.TryParseCulture
-branch 12 1 55
+branch 12 1 57
 function 5f7fcf824414587f AssemblyNameParser.TryParseVersion
 branch 56 1 57
 branch 61 57 1
 branch 73 57 1
-branch 253 221 0
-branch 272 221 56
+branch 253 224 0
+branch 272 224 56
 branch 288 1 57
 branch 304 57 1
 branch 323 1 57
@@ -18526,7 +18103,7 @@ branch 17 34 1083
 branch 52 1108 0
 function 5f7fcf8258a31f1c AssemblyNameParser.TryParse
 function 5f7fcf825a16da0e AssemblyNameParser.TryRecordNewSeen
-branch 4 165 1
+branch 4 169 1
 function 5f7fcf825f8b4f03 AssemblyNameParser.IsAttribute
 function 5f7fcf828106606a AssemblyNameParser..ctor
 branch 7 75 1
@@ -18536,7 +18113,7 @@ branch 10 1 75
 branch 14 1 75
 branch 22 75 1
 branch 49 75 1
-branch 58 168 1
+branch 58 169 1
 branch 72 1 169
 branch 76 169 1
 branch 90 1 169
@@ -18547,61 +18124,55 @@ branch 128 169 1
 branch 144 113 57
 branch 154 57 1
 branch 167 57 1
-branch 186 57 55
-branch 196 55 1
-branch 209 55 1
-branch 228 1 56
-branch 238 56 1
-branch 252 56 1
-branch 497 167 1
-branch 503 167 73
+branch 186 57 57
+branch 196 57 1
+branch 209 57 1
+branch 228 1 57
+branch 238 57 1
+branch 252 57 1
+branch 497 169 1
+branch 503 168 74
 function 5f7fcf82a08e6aea AssemblyNameParser.TryGetNextToken
 heavy
-branch 15 981 0
-branch 23 73 909
-branch 28 167 742
-branch 33 168 574
-branch 58 166 403
-branch 91 0 407
-branch 96 407 0
-branch 108 406 0
+branch 15 988 0
+branch 23 74 914
+branch 28 168 746
+branch 33 168 578
+branch 58 168 410
+branch 91 0 410
+branch 96 410 0
+branch 108 410 0
 branch 134 1094 19
 branch 137 75 1
 branch 154 1108 0
 branch 171 0 1108
 branch 176 35 1074
-branch 181 1072 37
-branch 197 1039 70
+branch 181 1073 36
+branch 197 1040 69
 branch 226 0 1108
 branch 231 0 1108
 branch 236 1108 0
 branch 252 1108 0
 branch 268 1108 0
 branch 424 1108 0
-branch 446 0 409
-branch 456 0 409
-branch 474 0 408
+branch 446 0 410
+branch 456 0 410
+branch 474 0 410
 function 5f7fcf82ad563309 AssemblyNameParser.TryParsePKT
-branch 12 1 56
-branch 25 56 1
-branch 44 1 56
-branch 47 1 56
-branch 57 56 1
-branch 97 56 1
+branch 12 1 57
+branch 25 57 1
+branch 44 1 57
+branch 47 1 57
+branch 57 57 1
+branch 97 57 1
 function 5f7fcf82d76f7605 AssemblyNameParser.Parse
 function 5f7fcf82f7643ab9 AssemblyNameParser.Parse
 function 5fc6abd8d74192d3 ProgramRecord.get_Current
-function 5fde22fe3c24373c NullScope.get_Instance
-heavy
 function 5fde22fe41d51cf3 NullScope.Dispose
 heavy
-function 5fde22fe4f0784ab NullScope..ctor
-function 5fde22fecca4baa3 NullScope..cctor
 function 5ffe593c7c33cf20 NormalizedFilterCollection..ctor
 function 6030a5cf4f0784ab ParsableConverterFactory..ctor
 function 603f54a912bf548a c.b__3_0
-function 603f54a94f0784ab c..ctor
-function 603f54a9cca4baa3 c..cctor
 function 6041f05149b20145 d__5..ctor
 function 6041f05180c7dc1d IDisposable.Dispose
 function 6041f051d744048b IEnumerator.get_Current
@@ -18620,25 +18191,22 @@ branch 14 1000 0
 branch 39 1000 0
 function 608436ea5686fd2f MethodCallExpression2.GetOrMakeArguments
 function 608436ea6d745777 MethodCallExpression2.GetArgument
-heavy
 branch 1 455 594
-branch 5 778 0
+branch 5 682 0
 function 608436ea92f9b79c MethodCallExpression2..ctor
 function 608436eaf2bec800 MethodCallExpression2.get_ArgumentCount
 function 609ac5b85be660c8 BindingSourceValueProvider.Filter
 heavy
 branch 23 500 500
 call 18 1000
-target 1000 ec154c115f3d86db BindingSource.CanAcceptDataFrom
+target 1001 ec154c115f3d86db BindingSource.CanAcceptDataFrom
 function 609ac5b86da17620 BindingSourceValueProvider..ctor
 heavy
 branch 23 1000 0
 branch 58 1000 0
 function 60bd7b9625cec812 HasValidatorsValidationMetadataProvider.CreateValidationMetadata
-branch 17 31 1
-branch 67 49 13
-branch 174 61 31
-branch 199 13 19
+branch 67 31 7
+branch 174 37 19
 function 60bd7b963174eca4 HasValidatorsValidationMetadataProvider..ctor
 function 60bd99b1247e10d5 NumberBuffer..ctor
 heavy
@@ -18669,7 +18237,6 @@ function 61234dab416d82b4 DynamicServiceProviderEngine..ctor
 function 61234dab70e81081 DynamicServiceProviderEngine.RealizeService
 function 61234dabaca2cc17 DynamicServiceProviderEngine.n__0
 function 612bbf119c187889 Log.JsonInputSuccess
-heavy
 call 2 1000
 target 1000 1ee1ebaac9081ae3 RuntimeType.get_FullName
 function 612bbf11ad0a54b0 Log.JsonInputSuccess
@@ -18703,10 +18270,10 @@ branch 80 1356 646
 function 614353c2133a9b19 Meter.GetOrCreateInstrument
 branch 31 31 41
 branch 55 1 71
-branch 94 42 30
+branch 94 41 31
 branch 105 1 71
-branch 153 41 2
-branch 171 1 42
+branch 153 41 1
+branch 171 1 41
 function 614353c239ade92d Meter.CreateHistogram
 function 614353c23c45d50f Meter.CreateUpDownCounter
 function 614353c244e3bc33 Meter.GetCachedInstrument
@@ -18714,7 +18281,7 @@ branch 29 1 31
 branch 43 1 31
 branch 57 1 31
 branch 77 1 31
-branch 90 31 82
+branch 90 31 81
 function 614353c24633e35e Meter..ctor
 function 614353c2557ec465 Meter.Initialize
 function 614353c25727345d Meter.set_Version
@@ -18735,7 +18302,7 @@ function 614353c2d3e9dc09 Meter..ctor
 function 614353c2da7b874e Meter.CreateCounter
 function 614353c2dd0a625e Meter.CreateObservableGauge
 function 614353c2ed0cf0cb Meter.AddInstrument
-branch 12 1 106
+branch 12 1 105
 function 614353c2fa0a045e Meter..cctor
 function 614e44fd4f0784ab RunnerFactory..ctor
 function 614e44fda04a2a45 RunnerFactory.CreateInstance
@@ -18763,7 +18330,7 @@ function 61b59527f41ea016 IEnumerator.get_Current
 function 61df63394f0784ab ILEmitResolverBuilderRuntimeContext..ctor
 function 61f2a113aec4385f WaitResult.Check
 heavy
-branch 2 10974 0
+branch 2 11362 0
 function 622740f7b2eb758f MemoryPoolHttpResponseStreamWriterFactory..ctor
 function 622dff053ae23c09 LoggingBuilder.get_Services
 function 622dff0549b20145 LoggingBuilder..ctor
@@ -18778,23 +18345,21 @@ function 624367e8788ee0f0 CompositeChangeToken..ctor
 function 624367e8ca462619 CompositeChangeToken.EnsureCallbacksInitialized
 function 6258cb3f23a2eb00 SocketEventHandler.HandleSocketEvents
 heavy
-branch 51 1 1000
+branch 51 0 1000
 branch 60 1000 0
 branch 94 0 1000
-branch 130 532 469
+branch 130 523 478
 function 6258cb3fa86945b2 SocketEventHandler..ctor
 function 62663d157dddafea c.b__3_0
 function 6269f90b4f0784ab RegexInlineRouteConstraintSetup..ctor
 function 6269f90bcd4b7562 RegexInlineRouteConstraintSetup.Configure
 function 629ea93f1c87ba85 IEnumerable.GetEnumerator
-heavy
 branch 8 0 366
 branch 21 0 366
 function 629ea93f5da00513 IEnumerator.get_Current
 function 629ea93f80c7dc1d IDisposable.Dispose
 function 629ea93fa86945b2 d__18..ctor
 function 629ea93fcbaddbfa d__18.MoveNext
-heavy
 branch 15 366 0
 branch 48 0 366
 function 62b6a19319ea3ff6 ConsoleLoggerExtensions.AddConsoleFormatter
@@ -18865,9 +18430,9 @@ branch 1 0 1000
 branch 37 0 1000
 branch 54 1000 0
 call 11 1000
-target 1000 bff0b0fb3822722f TimeoutControl.BytesWrittenToBuffer
+target 1001 bff0b0fb3822722f TimeoutControl.BytesWrittenToBuffer
 call 24 1000
-target 1000 2107a142937ec432 ConcurrentPipeWriter.FlushAsync
+target 1001 2107a142937ec432 ConcurrentPipeWriter.FlushAsync
 function 637759ea11d47482 EventSourceLoggerProvider.Dispose
 branch 24 79 5
 function 637759ea288fea01 EventSourceLoggerProvider..ctor
@@ -18875,24 +18440,23 @@ function 637759ea8dcb3a44 EventSourceLoggerProvider.CreateLogger
 function 637ddc430c0eccb0 JsonHelpers.ReadWithVerify
 heavy
 function 637ddc430c8bd034 JsonHelpers.TraverseGraphWithTopologicalSort
-branch 1 1 29
-branch 93 5 29
-branch 263 33 29
-branch 334 33 9
-branch 400 41 33
-branch 409 5 29
+branch 93 3 20
+branch 263 22 20
+branch 334 22 5
+branch 400 26 22
+branch 409 3 20
 function 637ddc430d029878 JsonHelpers.IsInRangeInclusive
 heavy
 function 637ddc43198eb034 JsonHelpers.TryAdvanceWithReadAhead
 heavy
-branch 13 1391 1
-branch 26 0 1391
+branch 13 1389 1
+branch 26 0 1392
 branch 30 1391 0
 branch 39 1391 0
 function 637ddc4329187b7f JsonHelpers.GetPropertyNameSection
 function 637ddc433265bb3d JsonHelpers.TryLookupUtf8Key
-branch 21 0 471
-branch 114 468 0
+branch 21 0 345
+branch 114 345 0
 function 637ddc43334a07c1 JsonHelpers.CreateIntegerRegex
 function 637ddc433ceb491a JsonHelpers.TryParseAsISO
 heavy
@@ -18903,12 +18467,12 @@ function 637ddc4341a2fbdb JsonHelpers.TryCreateDateTime
 heavy
 branch 6 2000 0
 branch 27 2000 0
-branch 50 1802 199
+branch 50 1802 200
 branch 72 1376 0
 branch 91 2000 0
 branch 110 2000 0
 branch 129 2000 0
-branch 151 529 1472
+branch 151 530 1472
 function 637ddc43441da306 JsonHelpers.TryAdvanceWithOptionalReadAhead
 heavy
 branch 1 525 1477
@@ -18963,7 +18527,7 @@ branch 340 2000 0
 branch 399 0 2000
 branch 422 2000 0
 branch 435 1429 573
-branch 457 0 0 0 1401 601
+branch 457 0 0 0 1402 600
 branch 481 0 2000
 branch 535 2000 0
 branch 565 0 2000
@@ -18979,7 +18543,6 @@ function 637ddc43bd829f17 JsonHelpers.ValidateInt32MaxArrayLength
 branch 6 600 0
 function 637ddc43cca4baa3 JsonHelpers..cctor
 function 637ddc43cfde72a7 JsonHelpers.get_DaysToMonth366
-heavy
 function 637ddc43d030f0cd JsonHelpers.Utf8GetString
 function 637ddc43d7386c89 JsonHelpers.GetUnescapedSpan
 heavy
@@ -19016,19 +18579,19 @@ function 63879a2e4f0784ab ServiceProviderOptions..ctor
 function 63879a2ebee092df ServiceProviderOptions.set_ValidateScopes
 function 63b04c022141e3b4 Assemblies.ModuleOf
 heavy
-branch 8 44 5393
-branch 56 1 153
+branch 8 54 5529
+branch 56 1 173
 function 63b04c023ace3629 Assemblies.Defining
 heavy
-branch 19 0 5432
+branch 19 0 5578
 function 63b04c026f80cca6 Assemblies.Location
 heavy
 branch 17 0 814
 branch 29 0 814
 function 63b04c02808ab5a1 Assemblies.AssemblyOf
 heavy
-branch 8 180 2285
-branch 44 1 195
+branch 8 192 2209
+branch 44 0 206
 function 63b04c02fb37677e Assemblies.RecordOf
 heavy
 function 63c407450dea4255 RuntimeSettingParser.QueryRuntimeSettingSwitch
@@ -19117,13 +18680,18 @@ branch 11 1 121
 function 63fd73aaca07fbfb StreamWriter.set_AutoFlush
 function 63fd73aadc0762b2 StreamWriter..ctor
 function 640a018b3f6aed70 TypeTable.KeyPair
-heavy
 function 640a018bbde91343 TypeTable.KeyPair
-heavy
 branch 11 1000 1044
 branch 53 0 1000
 function 640a018bd90d8ab4 TypeTable.KeyPair
 branch 22 1 119
+function 6414254c2aaeb5e0 HeapReport.get_LatestKind
+branch 22 1 79
+branch 46 71 9
+function 6414254c5e341587 HeapReport.Of
+branch 2 79 1
+function 6414254c7a85ad6f HeapReport.cilc_heap_report
+function 6414254caf920a92 HeapReport.get_Now
 function 64236813179a2cda PredefinedTypeFacts.TryGetPredefTypeIndex
 branch 13 47 105
 function 642368138d3bb196 PredefinedTypeFacts.GetAssociatedSystemType
@@ -19135,7 +18703,6 @@ function 6472aa5908317245 JsonReaderHelper.ToValueKind
 heavy
 branch 1 0 144 0 96 0 0 0 309 386 13 36 19 0
 function 6472aa591b597efc JsonReaderHelper.GetUnescapedString
-heavy
 branch 16 0 1066
 branch 94 1066 0
 function 6472aa591f867c34 JsonReaderHelper.GetUtf8FromText
@@ -19144,7 +18711,6 @@ call 7 1062
 target 1062 4518bef241b7a0f8 UTF8Encoding.GetBytes
 function 6472aa59222bd29a JsonReaderHelper..cctor
 function 6472aa593c9b7e13 JsonReaderHelper.TranscodeHelper
-heavy
 call 7 1000
 target 1000 4518bef29cf110d0 UTF8Encoding.GetChars
 function 6472aa594252e14c JsonReaderHelper.TryUnescape
@@ -19157,17 +18723,17 @@ branch 146 0 1440
 branch 152 0 1440
 branch 421 1256 185
 branch 432 306 0
-branch 450 0 306
+branch 450 0 305
 branch 465 0 306
 branch 480 306 0
-branch 532 306 0
+branch 532 305 0
 branch 596 0 1440
 branch 621 432 1009
 branch 637 854 443
 branch 666 0 596
 branch 689 0 596
 branch 698 44 184 0 368
-branch 984 0 596
+branch 984 0 595
 function 6472aa5970321da6 JsonReaderHelper.TryGetValue
 heavy
 branch 12 4000 0
@@ -19192,31 +18758,28 @@ call 1 894
 target 894 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
 function 6490879b1078a440 MethodBase.get_IsStatic
 heavy
-call 1 4036
-target 3540 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
+call 1 4176
+target 3675 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
 function 6490879b1743537a MethodBase.GetMethodFromHandle
-heavy
-branch 7 762 0
-branch 34 762 0
-branch 53 0 762
-branch 61 762 0
-call 40 762
-target 670 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
-call 56 762
-target 762 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
+branch 7 666 0
+branch 34 666 0
+branch 53 0 666
+branch 61 666 0
+call 40 666
+target 586 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
+call 56 666
+target 666 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
 function 6490879b1a08ebe5 MethodBase.get_IsPrivate
-call 1 376
-target 294 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
+call 1 322
+target 258 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
 function 6490879b26419d72 MethodBase.get_IsFamilyOrAssembly
 function 6490879b3dd63d7b MethodBase.get_IsHideBySig
 function 6490879b4f0784ab MethodBase..ctor
-heavy
 function 6490879b502884e9 MethodBase.get_IsVirtual
 heavy
 call 1 2972
 target 2968 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
 function 6490879b6500c430 MethodBase.GetParameterTypes
-heavy
 branch 14 132 308
 branch 68 220 132
 call 1 440
@@ -19224,31 +18787,30 @@ target 400 2839d72aed19e56e RuntimeMethodInfo.GetParametersAsSpan
 call 50 220
 target 220 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 function 6490879b65a36c9c MethodBase.get_IsAssembly
-call 1 368
-target 294 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
+call 1 314
+target 258 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
 function 6490879b75e27154 MethodBase.get_IsPublic
 heavy
-call 1 2582
-target 2576 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
+call 1 2634
+target 2628 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
 function 6490879b82b4b6c0 MethodBase.get_IsFamily
 function 6490879b9e572cac MethodBase.get_IsFinal
 function 6490879baff3f5a0 MethodBase.op_Equality
 heavy
-branch 1 0 1262
+branch 1 0 1240
 function 6490879bbb43b690 MethodBase.Invoke
 heavy
 call 6 1120
 target 1120 2839d72af9d67d62 RuntimeMethodInfo.Invoke
 function 6490879bdd4ed393 MethodBase.get_IsConstructor
 function 6490879bdec3c51d MethodBase.get_IsFamilyAndAssembly
-call 1 364
-target 290 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
+call 1 310
+target 254 2839d72af7eaddd7 RuntimeMethodInfo.get_Attributes
 function 6490879be2327154 MethodBase.op_Inequality
 function 6490879be4e564e2 MethodBase.get_IsGenericMethod
 function 649e29d92118a064 JsonObject.GetUnderlyingRepresentation
 heavy
 function 649e29d939affafd JsonObject..ctor
-heavy
 function 649e29d94632d1cc JsonObject.SetItem
 heavy
 branch 28 1000 0
@@ -19256,7 +18818,6 @@ branch 67 0 1000
 function 649e29d969bad8ce JsonObject.TryGetPropertyValue
 function 649e29d97432c5fe JsonObject.TryGetPropertyValue
 function 649e29d97bf8c1cd JsonObject.GetItem
-heavy
 branch 20 0 1000
 function 649e29d994706a9d JsonObject.WriteTo
 heavy
@@ -19267,7 +18828,6 @@ branch 130 909 92
 call 118 1000
 target 693 6bf8bd1c77d493cc JsonValueOfElement.WriteTo
 function 649e29d9988c69ae JsonObject..ctor
-heavy
 function 649e29d9a33dee02 JsonObject.get_Dictionary
 heavy
 branch 7 667 334
@@ -19317,7 +18877,7 @@ heavy
 function 64cc0b3e4f0784ab c__DisplayClass11_0..ctor
 function 64cc0b3eba39afd8 c__DisplayClass11_0.b__1
 function 64cc0b3ef0ed4bbc c__DisplayClass11_0.g__ApplyTypeArgs|3
-branch 6 1 185
+branch 6 1 161
 function 64e740252d12ec9c LoggerFilterConfigureOptions.LoadRules
 function 64e7402549b20145 LoggerFilterConfigureOptions..ctor
 function 64e740259ce314a5 LoggerFilterConfigureOptions.TryGetSwitch
@@ -19355,7 +18915,7 @@ function 651404e94f0784ab HeaderModelBinderProvider..ctor
 function 651404e986c60d31 HeaderModelBinderProvider.GetBinder
 function 653800b623bd5142 Blob.get_Next
 heavy
-branch 6 0 2155
+branch 6 0 2208
 function 653800b63f6aed70 Blob..ctor
 heavy
 function 653800b64740ecaf Blob.Read
@@ -19366,13 +18926,14 @@ function 653800b660641f87 Blob.get_Bytes
 heavy
 function 653800b6788029f1 Blob.ReadCompressed
 heavy
-branch 13 19 2008
+branch 13 20 2060
+branch 37 21 1
 function 653800b6847925c9 Blob.Take
 heavy
-branch 7 3352 0
+branch 7 3544 0
 function 653800b6d074222a Blob.ReadString
 heavy
-branch 11 0 1919
+branch 11 0 1972
 function 6540f1640756cec4 ChunkedEncodingWriteStream.FinishAsync
 function 6540f164988c69ae ChunkedEncodingWriteStream..ctor
 function 6540f164a1cdd9a8 ChunkedEncodingWriteStream.WriteAsync
@@ -19381,25 +18942,12 @@ function 656b9b1fb79bad76 IRuntimeFieldInfo.get_Value
 function 656b9b1feb66ba81 RuntimeFieldInfoStub..ctor
 function 65801d2c49b20145 ScopeExpression..ctor
 function 65801d2ca95253eb ScopeExpression.ReuseOrValidateVariables
-branch 1 93 1
+branch 1 81 1
 function 65801d2cdc932e31 ScopeExpression.GetOrMakeVariables
-heavy
 function 659f18274f0784ab BaseConnectionContext..ctor
 function 65af1e5c0f8418d8 ManualResetEventSlim.EnsureLockObjectCreated
-branch 6 3 127
 function 65af1e5c12774bc9 ManualResetEventSlim.set_Waiters
-branch 6 256 0
 function 65af1e5c1a490585 ManualResetEventSlim.Wait
-heavy
-branch 37 1 129
-branch 43 129 1
-branch 56 125 5
-branch 139 1 129
-branch 192 125 5
-branch 240 129 1
-branch 278 127 3
-branch 312 128 126
-branch 321 1 129
 function 65af1e5c1d52d1cd ManualResetEventSlim.ExtractStatePortionAndShiftRight
 function 65af1e5c21c8eeec ManualResetEventSlim.get_Waiters
 function 65af1e5c268e12d7 ManualResetEventSlim.Wait
@@ -19408,16 +18956,11 @@ function 65af1e5c79088459 ManualResetEventSlim.set_SpinCount
 function 65af1e5c898d0922 ManualResetEventSlim.get_IsDisposed
 function 65af1e5c8d81ce71 ManualResetEventSlim.Dispose
 function 65af1e5ca75cde93 ManualResetEventSlim.Set
-branch 14 1 127
-branch 47 1 127
-branch 66 127 1
 function 65af1e5cbf6e78e5 ManualResetEventSlim.ExtractStatePortion
 function 65af1e5cc341e79f ManualResetEventSlim.UpdateStateAtomically
-branch 38 0 382
+branch 38 1 23
 function 65af1e5cd231c720 ManualResetEventSlim.set_IsSet
 function 65af1e5cde3718e5 ManualResetEventSlim.Initialize
-branch 2 1 127
-branch 25 1 127
 function 65af1e5ce6802e70 ManualResetEventSlim.Dispose
 function 65af1e5ceaab94c7 ManualResetEventSlim.get_SpinCount
 function 65af1e5cf15f6ccb ManualResetEventSlim..ctor
@@ -19425,7 +18968,7 @@ function 65af1e5cffcb0b01 ManualResetEventSlim.get_IsSet
 function 65b2977a68c29121 LoggerExtensions.Log
 heavy
 call 29 2000
-target 1997 a9768705b65405d0 ILogger.Log
+target 1998 a9768705b65405d0 ILogger.Log
 function 65b2977a97c7990c LoggerExtensions.LogWarning
 function 65b2977aa0c7b0bd LoggerExtensions.LogInformation
 function 65b2977aa5f32327 LoggerExtensions.LogTrace
@@ -19476,16 +19019,16 @@ branch 8 40 3908
 function 65e314f82b429a43 SegmentedArrayBuilder.AddRange
 function 65e314f878616385 SegmentedArrayBuilder.Add
 heavy
-branch 22 336 10329
+branch 22 336 10303
 function 65e314f87aa03a3a SegmentedArrayBuilder.AddSlow
 heavy
 function 65e314f89b416b58 SegmentedArrayBuilder.AddNonICollectionRange
 function 65e314f89ff4f4b9 SegmentedArrayBuilder.Dispose
 heavy
-branch 8 5586 3976
+branch 8 5473 3976
 function 65e314f8aa9ff04d SegmentedArrayBuilder.ToSpanInlined
 heavy
-branch 8 4788 3991
+branch 8 4762 3991
 branch 51 4451 633
 branch 134 2080 680
 function 65e314f8b42df0f1 SegmentedArrayBuilder..ctor
@@ -19494,7 +19037,7 @@ function 65e314f8bee0756d SegmentedArrayBuilder.get_Count
 heavy
 function 65e314f8d0360ad9 SegmentedArrayBuilder.ToArray
 heavy
-branch 8 782 5930
+branch 8 695 5904
 function 65e314f8d56370ef SegmentedArrayBuilder.ReturnArrays
 heavy
 branch 83 488 2019
@@ -19588,7 +19131,6 @@ heavy
 branch 16 2 999
 branch 29 554 447
 function 662f0779b2fccc0a BigIntegerCalculator.Add
-heavy
 function 662f0779b9b84c48 BigIntegerCalculator.AddSelf
 branch 64 971 30
 branch 105 51 1
@@ -19724,7 +19266,6 @@ branch 7 2000 0
 function 671d89f4ffba647f DecimalConverter.Read
 heavy
 function 6754cc40266a3921 ModelValidationContext..ctor
-heavy
 function 676fe6d949b20145 NullableAttribute..ctor
 function 676fe6d9e2d9b531 NullableAttribute..ctor
 function 677fd97e7c6a48ea ThreadPoolWorkQueueThreadLocals.TransferLocalWork
@@ -19732,13 +19273,10 @@ function 677fd97eac9fae50 ThreadPoolWorkQueueThreadLocals..ctor
 function 67b01252b5e61e12 Base64.EncodeToUtf8
 function 67b01252feaa9645 Base64.GetMaxEncodedToUtf8Length
 function 67b1d2393f6aed70 Key..ctor
-heavy
 function 67b1d23953743824 Key.GetHashCode
-heavy
 call 17 1000
 target 1000 30748fea03ae6793 object.GetHashCode
 function 67b1d2399a73f8e1 Key.Equals
-heavy
 branch 12 0 1000
 function 67b3464c43dceafd XPathScanner.NextChar
 heavy
@@ -19774,6 +19312,8 @@ function 67b3464ce40e6e09 XPathScanner.SkipSpace
 heavy
 branch 11 910 91
 function 67cca61a063fbc92 LoggingEventSource.GetFilterChangeToken
+function 67cca61aaa076c6e LoggingEventSource..cctor
+function 67cca61af2a771d0 LoggingEventSource..ctor
 function 67d41c69007a8732 IFeatureCollection.Get
 heavy
 branch 642 0 5048
@@ -19811,18 +19351,17 @@ function 67eb37930c7dd38c ConfigurationProvider.Load
 function 67eb3793205f923d ConfigurationProvider.GetReloadToken
 function 67eb379338d985d7 ConfigurationProvider.Set
 function 67eb3793390bb319 ConfigurationProvider.GetChildKeys
-heavy
 branch 7 336 0
-branch 111 1052 669
-branch 127 716 12
-branch 183 1567 274
+branch 111 1064 669
+branch 127 720 12
+branch 183 1581 272
 branch 188 0 336
 call 78 336
 target 336 2032df8bc7e5c918 IEnumerable.GetEnumerator
-call 87 1720
-target 1720 f86576e33eb5e055 Enumerator.get_Current
-call 178 1840
-target 1704 f86576e34c6953ae Enumerator.MoveNext
+call 87 1732
+target 1732 f86576e33eb5e055 Enumerator.get_Current
+call 178 1852
+target 1717 f86576e34c6953ae Enumerator.MoveNext
 function 67eb379339332db3 ConfigurationProvider..ctor
 function 67eb37934fbab4f6 ConfigurationProvider.Segment
 function 67eb3793b286d293 ConfigurationProvider.TryGet
@@ -19831,9 +19370,8 @@ call 8 2000
 target 2000 2032df8bbe8e4caf Dictionary.TryGetValue
 function 67eb3793cc446cc1 ConfigurationProvider.set_Data
 function 67eb3793e822f701 ConfigurationProvider.OnReload
-function 68043ede3687b4cd FilterDescriptorOrderComparer.get_Comparer
 function 68043ededf84b248 FilterDescriptorOrderComparer.Compare
-branch 34 45 19
+branch 34 41 17
 function 6809e6d7048b3bf6 ManagedToUnmanagedIn.FromManaged
 branch 8 261 0
 branch 37 261 0
@@ -19844,15 +19382,11 @@ function 68593b890f4c427b WebHostBuilderQuicExtensions.UseQuic
 function 68593b892474de3d WebHostBuilderQuicExtensions.UseQuic
 function 6885a9fa44359d96 Generics.InstantiateType
 function 6885a9fa672b5adc Generics.Describe
-heavy
 function 6885a9fa91a7ee27 Generics.InstantiateMethod
-heavy
 function 6885a9fac812bfc8 Generics.ListConstraints
 function 6885a9fad9a21a64 Generics.Instantiate
 function 6885a9fae9b0a358 Generics.Instantiate
-heavy
 function 6885a9fafd1ac723 Generics.DescribeParameter
-heavy
 function 688ea4a30a2cde08 UnicodeUtility.IsBmpCodePoint
 heavy
 function 688ea4a30d029878 UnicodeUtility.IsInRangeInclusive
@@ -19860,14 +19394,11 @@ heavy
 function 688ea4a3144aae4a UnicodeUtility.GetScalarFromUtf16SurrogatePair
 function 688ea4a31af99132 UnicodeUtility.GetUtf16SurrogatesFromSupplementaryPlaneScalar
 function 688ea4a325a70c0d UnicodeUtility.IsValidUnicodeScalar
-heavy
 function 688ea4a349721c1d UnicodeUtility.IsValidCodePoint
 function 688ea4a36df5f258 UnicodeUtility.GetUtf16SequenceLength
-heavy
 function 688ea4a385a65cc6 UnicodeUtility.IsAsciiCodePoint
 heavy
 function 688ea4a3a2085fac UnicodeUtility.IsSurrogateCodePoint
-heavy
 function 68a3dd584f0784ab Matcher..ctor
 function 68d06e8d00603c3c ModelMetadata.get_ModelType
 heavy
@@ -19894,7 +19425,6 @@ function 68d06e8d17d2cd2e ModelMetadata.set_IsConvertibleType
 function 68d06e8d1c1988ac ModelMetadata..ctor
 branch 24 1 53
 function 68d06e8d248256c2 ModelMetadata.ThrowIfRecordTypeHasValidationOnProperties
-heavy
 branch 12 1000 0
 function 68d06e8d3874baba ModelMetadata.set_IsNullableValueType
 function 68d06e8d3fcab104 ModelMetadata.get_PropertyName
@@ -19915,10 +19445,9 @@ heavy
 branch 6 1000 0
 branch 21 997 4
 call 1 1000
-target 1000 4c809c5551bfd29c DefaultModelMetadata.get_BoundConstructor
+target 1001 4c809c5551bfd29c DefaultModelMetadata.get_BoundConstructor
 function 68d06e8d779bde6c ModelMetadata.set_IsEnumerableType
 function 68d06e8d8188b247 ModelMetadata.get_IsParseableType
-heavy
 branch 11 1000 0
 function 68d06e8d85f2746f ModelMetadata.set_IsParseableType
 function 68d06e8d9eebbab9 ModelMetadata.get_BoundConstructorParameterMapping
@@ -19933,20 +19462,19 @@ function 68d06e8dcaefe190 ModelMetadata.get_IsComplexType
 heavy
 branch 6 502 499
 call 9 1000
-target 1000 68d06e8d8188b247 ModelMetadata.get_IsParseableType
+target 1002 68d06e8d8188b247 ModelMetadata.get_IsParseableType
 function 68d06e8dd31397ab ModelMetadata.set_ElementType
 function 68d06e8dd344c442 ModelMetadata.get_Name
 heavy
 function 68d06e8ddbfc7c92 ModelMetadata.set_UnderlyingOrModelType
 function 68d06e8df0cb3c63 ModelMetadata.GetHashCode
 heavy
-branch 11 997 4
+branch 11 998 3
 function 68d06e8df8f22707 ModelMetadata.get_MetadataKind
 heavy
 function 68d06e8dfcf1f497 ModelMetadata.CalculateRecordTypeConstructorDetails
 heavy
-branch 6 2 999
-branch 159 16 6
+branch 6 1 1000
 function 68f518e40d49692a SmallValueTypeComparableFrozenDictionary..ctor
 function 68f518e4b8f8d0be SmallValueTypeComparableFrozenDictionary.GetValueRefOrNullRefCore
 branch 18 1 49
@@ -19963,17 +19491,15 @@ call 13 1000
 target 1000 693a2f231e40d931 PipeReader.ReadAtLeastAsyncCore
 function 6961457e276251f8 ProcessorIdCache.ProcessorNumberSpeedCheck
 heavy
-branch 106 6913 94
-branch 121 489 140
-branch 177 6926 81
-branch 192 11 141
+branch 106 6935 72
+branch 121 557 140
+branch 177 6950 57
+branch 192 1 141
 branch 215 141 15
-function 6961457e3e0576c9 ProcessorIdCache.RefreshCurrentProcessorId
 function 6961457e6b64fd6d ProcessorIdCache.UninlinedThreadStatic
-heavy
 function 6961457e6c8f9680 ProcessorIdCache.GetCurrentProcessorId
 heavy
-branch 5 4 2527
+branch 5 0 2528
 function 6961457ecca4baa3 ProcessorIdCache..cctor
 function 699fc6c80288796e XmlElement.get_IsEmpty
 heavy
@@ -20115,128 +19641,113 @@ function 69fe5641a149cafe ControllerFeatureProvider.PopulateFeature
 branch 47 181 3
 branch 81 183 3
 function 6a20305a127977fe NullabilityInfoContext.GetPropertyMetaType
-branch 9 1 187
+branch 9 1 157
 function 6a20305a1675cf2c NullabilityInfoContext.GetMetaParameter
-branch 18 83 118
-branch 45 1 119
-branch 69 201 0
-call 12 201
-target 201 9633d9d2d55791c9 ParameterInfo.get_Position
+branch 18 65 99
+branch 45 1 99
+branch 69 163 1
 function 6a20305a1c954d45 NullabilityInfoContext.TryLoadGenericMetaTypeNullability
-branch 17 304 0
-branch 36 118 186
-branch 52 118 186
+branch 17 254 0
+branch 36 98 156
+branch 52 98 156
 function 6a20305a29d6a56d NullabilityInfoContext.GetNullableContext
-heavy
-branch 19 366 128
-branch 70 132 87
-branch 93 1 88
-branch 107 1 88
-branch 164 219 279
-branch 169 0 366
-branch 193 494 28
-call 43 219
-target 219 a5188ce84c769602 SZGenericArrayEnumerator.get_Current
-call 50 218
-target 218 af166d0e7e0098e9 CustomAttributeData.get_AttributeType
-call 55 219
-target 219 1ee1ebaa286f0686 RuntimeType.get_Name
-call 159 498
-target 498 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
-call 172 366
-target 366 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
+branch 19 307 105
+branch 70 121 74
+branch 93 1 74
+branch 107 1 74
+branch 164 193 234
+branch 169 0 307
+branch 193 412 24
+call 159 427
+target 427 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
+call 172 307
+target 307 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
 function 6a20305a3aa3c7a7 NullabilityInfoContext.TranslateByte
-branch 2 108 70
-branch 6 70 1
+branch 2 94 55
+branch 6 55 1
 function 6a20305a3d437952 NullabilityInfoContext.GetNullabilityInfo
-heavy
-branch 18 0 400
-branch 26 400 0
-branch 41 332 68
-branch 53 30 40
-branch 70 69 1
-branch 105 89 243
-branch 123 28 215
-branch 143 317 15
-branch 168 362 38
-branch 224 62 39
-call 163 400
-target 400 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
+branch 18 0 334
+branch 26 334 0
+branch 41 276 58
+branch 53 27 33
+branch 70 59 1
+branch 105 74 202
+branch 123 24 178
+branch 143 264 12
+branch 168 302 32
+branch 224 53 33
+call 163 334
+target 334 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
 function 6a20305a45c8ec16 NullabilityInfoContext.IsPublicOnly
 branch 15 29 13
 branch 45 1 41
 function 6a20305a47a5bccf NullabilityInfoContext.CheckGenericParameters
-branch 6 292 12
-branch 38 292 0
-call 1 304
-target 304 1ee1ebaa3106f722 RuntimeType.get_IsGenericParameter
-call 33 292
-target 292 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
+branch 6 246 8
+branch 38 246 0
+call 1 254
+target 254 1ee1ebaa3106f722 RuntimeType.get_IsGenericParameter
+call 33 246
+target 246 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
 function 6a20305a5a9f7698 NullabilityInfoContext.GetMemberMetadataDefinition
-branch 14 0 422
-branch 22 404 18
-call 17 422
-target 422 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
+branch 14 0 352
+branch 22 340 12
+call 17 352
+target 352 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
 function 6a20305a5b9fc3b2 NullabilityInfoContext..ctor
 function 6a20305a6021f7b9 NullabilityInfoContext.Create
-branch 34 1 197
-branch 43 197 1
-branch 67 1 197
-branch 110 1 197
-branch 145 29 169
+branch 34 1 165
+branch 43 165 1
+branch 67 1 165
+branch 110 1 165
+branch 145 25 141
 function 6a20305a812c14d2 NullabilityInfoContext.GetMethodMetadataDefinition
-branch 6 55 1
+branch 6 51 1
 function 6a20305aa07d499a NullabilityInfoContext.Create
-branch 31 1 129
-branch 40 1 129
-branch 82 11 119
+branch 31 1 107
+branch 40 1 107
+branch 82 9 99
 function 6a20305aa8c7394b NullabilityInfoContext.CheckNullabilityAttributes
-heavy
-branch 44 64 1
-branch 219 63 492
-branch 227 0 492
-branch 237 492 0
-branch 247 492 0
-call 5 492
-target 434 a86d74acf488e3db SZArrayHelper.GetEnumerator
-call 214 555
-target 555 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
-call 230 492
-target 492 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
+branch 44 54 1
+branch 219 53 410
+branch 227 0 410
+branch 237 410 0
+branch 247 410 0
+call 5 410
+target 361 a86d74acf488e3db SZArrayHelper.GetEnumerator
+call 214 463
+target 463 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
+call 230 410
+target 410 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
 function 6a20305abc9dab14 NullabilityInfoContext.TranslateByte
-branch 6 1 88
+branch 6 1 74
 function 6a20305ad55975fc NullabilityInfoContext.PopulateAnnotationInfo
 branch 137 13 13
 function 6a20305adca099c3 NullabilityInfoContext.GetNullabilityInfo
-branch 20 20 304
+branch 20 16 254
 function 6a20305aef29a70f NullabilityInfoContext.CheckParameterMetadataType
-branch 17 65 55
-branch 30 55 1
-branch 76 1 55
-branch 95 1 119
+branch 17 49 51
+branch 30 51 1
+branch 76 1 51
+branch 95 1 99
 function 6a20305af292e13a NullabilityInfoContext.IsPrivateOrInternalMethodAndAnnotationDisabled
-branch 6 0 324
-branch 14 0 324
-branch 22 284 40
+branch 6 0 270
+branch 14 0 270
+branch 22 230 40
 branch 54 41 1
 function 6a20305af4ff2465 NullabilityInfoContext.CreateParser
-branch 37 73 82
-branch 60 1 82
-branch 74 1 82
-branch 110 153 243
-branch 115 0 324
-call 1 324
-target 211 a86d74acf488e3db SZArrayHelper.GetEnumerator
-call 105 396
-target 396 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
-call 118 324
-target 324 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
+branch 37 73 67
+branch 60 1 67
+branch 74 1 67
+branch 110 138 204
+branch 115 0 270
+call 105 342
+target 342 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
+call 118 270
+target 270 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
 function 6a3d47c515a4da24 AlternateLookup.TryAdd
 function 6a3d47c532bb82cf AlternateLookup.TryGetValue
-heavy
 function 6a3d47c5892fd581 AlternateLookup.TryAdd
 function 6a3d47c5988c69ae AlternateLookup..ctor
-heavy
 function 6a3d47c5ae16d24e AlternateLookup.TryGetValue
 heavy
 branch 57 0 1000
@@ -20249,13 +19760,13 @@ target 1000 008a8f58bcabdd3d IAlternateEqualityComparer.Equals
 function 6a3e5a804f0784ab OrderedEndpointsSequenceProvider..ctor
 function 6a668f6e1f75bbbc ASCIIEncoding.GetByteCount
 heavy
-branch 1 1134 0
-branch 11 1134 0
+branch 1 1126 0
+branch 11 1126 0
 function 6a668f6e27fe4123 ASCIIEncoding.GetByteCountCommon
 heavy
-branch 19 1134 0
-call 11 1134
-target 1134 6a668f6e977a5e84 ASCIIEncoding.GetByteCountFast
+branch 19 1126 0
+call 11 1126
+target 1126 6a668f6e977a5e84 ASCIIEncoding.GetByteCountFast
 function 6a668f6e3aaaa14f ASCIIEncoding.GetString
 heavy
 branch 1 1000 0
@@ -20278,9 +19789,9 @@ branch 10 0 1000
 branch 19 1000 0
 function 6a668f6e977a5e84 ASCIIEncoding.GetByteCountFast
 heavy
-branch 10 0 1134
-branch 19 0 1134
-branch 38 1134 0
+branch 10 0 1126
+branch 19 0 1126
+branch 38 1126 0
 function 6a668f6eaa19570a ASCIIEncoding.GetBytesWithFallback
 branch 2 151 1
 branch 26 1 151
@@ -20291,12 +19802,12 @@ branch 149 368 150
 branch 178 1 151
 function 6a668f6eac4e4da0 ASCIIEncoding.GetBytes
 heavy
-branch 1 0 1134
-branch 5 1134 0
-branch 27 1134 0
-branch 55 1134 0
-branch 73 1134 0
-branch 109 1134 0
+branch 1 0 1126
+branch 5 1126 0
+branch 27 1126 0
+branch 55 1126 0
+branch 73 1126 0
+branch 109 1126 0
 function 6a668f6eaffb01a4 ASCIIEncoding.GetChars
 heavy
 branch 3 0 1000
@@ -20306,7 +19817,7 @@ function 6a668f6eb1617103 ASCIIEncoding.GetBytesCommon
 heavy
 branch 16 19 1982
 call 8 2000
-target 2000 6a668f6ebcca7160 ASCIIEncoding.GetBytesFast
+target 2001 6a668f6ebcca7160 ASCIIEncoding.GetBytesFast
 function 6a668f6eb88aade7 ASCIIEncoding.GetCharCount
 heavy
 branch 3 1000 0
@@ -20318,16 +19829,13 @@ heavy
 branch 16 0 1000
 call 8 1000
 target 1000 6a668f6e48a19b78 ASCIIEncoding.GetCharsFast
-function 6a8011ee4f0784ab c..ctor
 function 6a8011eea9f081ea c.b__19_0
-function 6a8011eecca4baa3 c..cctor
 function 6ab265c716e1bdcb InstanceMethodCallExpression1.GetArgument
-branch 1 0 452
+branch 1 0 392
 function 6ab265c7c7c51af4 InstanceMethodCallExpression1..ctor
 function 6ab265c7f2bec800 InstanceMethodCallExpression1.get_ArgumentCount
 function 6b1e749c21398e89 ConstructorCallSite.get_ImplementationType
 function 6b1e749c839779a0 ConstructorCallSite.get_Kind
-heavy
 function 6b1e749cd68fed47 ConstructorCallSite..ctor
 function 6b1e749ceab83530 ConstructorCallSite..ctor
 branch 28 502 0
@@ -20337,19 +19845,16 @@ call 23 502
 target 502 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
 function 6b1e749cedbcc12e ConstructorCallSite.get_ServiceType
 function 6b39bf2011faabef Cache.EvictStaleCacheEntries
-branch 46 423 0
-branch 75 423 6
-call 15 423
-target 423 85b9f9723eb5e054 Concurrent.ConcurrentDictionary
-call 70 429
-target 429 85b9f972c7ba53f1 Concurrent.ConcurrentDictionary
+branch 46 299 0
+branch 75 299 4
+call 15 299
+target 299 85b9f9723eb5e054 Concurrent.ConcurrentDictionary
+call 70 303
+target 303 85b9f972c7ba53f1 Concurrent.ConcurrentDictionary
 function 6b39bf202ed33560 Cache..ctor
 function 6b39bf2038ccfa73 Cache.GetOrAdd
-heavy
-branch 13 990 170
-branch 89 1153 7
-function 6b3a9cb64f0784ab c..ctor
-function 6b3a9cb6cca4baa3 c..cctor
+branch 13 819 170
+branch 89 985 4
 function 6b3a9cb6fda23bee c.b__8_0
 function 6b416392008b98df ParameterModel..ctor
 function 6b4163922070dbff ParameterModel.set_ParameterName
@@ -20357,16 +19862,13 @@ function 6b4163927bea614c ParameterModel.set_Action
 function 6b416392da032958 ParameterModel.get_ParameterName
 function 6b416392f7eaddd7 ParameterModel.get_Attributes
 function 6b47000e92f9b79c RawEntry..ctor
-heavy
 function 6b645acb5d2cc017 Methods..ctor
 function 6b645acbcca4baa3 Methods..cctor
 function 6bf8bd1c77d493cc JsonValueOfElement.WriteTo
 heavy
 function 6bf8bd1ccb121b68 JsonValueOfElement.TryGetValue
-heavy
 branch 61 600 600 0 0 0
 function 6bf8bd1cdeb79dae JsonValueOfElement.GetValue
-heavy
 branch 8 1200 0
 function 6bf8bd1cffe45d9b JsonValueOfElement..ctor
 heavy
@@ -20404,19 +19906,22 @@ target 1530 5dcb8ae03eb5e054 Iterator.get_Current
 call 62 3000
 target 1000 12b80c5ecf31bd1b int.IsEvenInteger
 function 6c498d952bf5e995 IEnumerableWhereSelectIterator.Dispose
-heavy
 branch 6 768 768
 call 14 768
 target 280 5dcb8ae0e5bbad35 Iterator.Dispose
 function 6c498d9572804b4f IEnumerableWhereSelectIterator.ToArray
 heavy
-branch 69 1027 2344
-branch 93 3235 320
-branch 99 0 952
-call 43 952
+branch 69 1003 2320
+branch 93 3187 296
+branch 99 0 928
+call 43 928
 target 524 5dcb8ae055be1411 IEnumerable.GetEnumerator
-call 54 3368
+call 54 3320
 target 1530 5dcb8ae03eb5e054 Iterator.get_Current
+call 64 3320
+target 1000 12b80c5ecf31bd1b int.IsEvenInteger
+call 103 928
+target 280 5dcb8ae0e5bbad35 Iterator.Dispose
 function 6c498d9589cb083a IEnumerableWhereSelectIterator..ctor
 function 6c498d95ae37f796 IEnumerableWhereSelectIterator.TryGetFirst
 heavy
@@ -20467,7 +19972,6 @@ heavy
 function 6c800d652a9c8a00 MetadataRows.Describe
 heavy
 function 6c800d6561a1aa05 MetadataRows.Attached
-heavy
 branch 10 0 1536
 branch 16 1526 11
 function 6c800d6595f00156 MetadataRows.Children
@@ -20477,7 +19981,7 @@ heavy
 function 6c800d65de439625 MetadataRows.GetPropertyProps
 function 6c800d65ed919130 MetadataRows.Row
 heavy
-branch 20 5424 0
+branch 20 5622 0
 function 6c8570fac75dc3e0 PolymorphicTypeResolver.g__ResolveAncestorTypeInfo|27_0
 function 6c8570faf2925430 PolymorphicTypeResolver.FindNearestPolymorphicBaseType
 branch 113 37 1
@@ -20487,11 +19991,10 @@ function 6c9e8b3e28641304 CopyOnWriteList.get_Readable
 heavy
 branch 9 0 1000
 function 6c9e8b3e49b20145 CopyOnWriteList..ctor
-heavy
 function 6c9e8b3e4f96a0b9 CopyOnWriteList.get_Item
 heavy
 call 7 1000
-target 1000 a86d74ac6072b027 SZArrayHelper.get_Item
+target 1001 a86d74ac6072b027 SZArrayHelper.get_Item
 function 6c9e8b3e8ff4e54e CopyOnWriteList.get_Count
 heavy
 call 6 1000
@@ -20506,7 +20009,7 @@ function 6ca16c32d92baf78 ManifestBasedResourceGroveler.UltimateFallbackFixup
 function 6cb08648704d700e HttpConnectionMiddleware.OnConnectionAsync
 function 6cb08648c10213d5 HttpConnectionMiddleware..ctor
 function 6cc6ded1331b26a2 d__8.MoveNext
-branch 15 9 1 7 9
+branch 15 9 1 9 9
 function 6cc8cb284f0784ab ClientErrorData..ctor
 function 6cc8cb287e07cf64 ClientErrorData.set_Title
 function 6cc8cb28b72ec813 ClientErrorData.set_Link
@@ -20617,52 +20120,49 @@ branch 318 31 15
 branch 363 89 49
 branch 386 49 13
 function 6d3070e00288796e Span.get_IsEmpty
-heavy
 function 6d3070e0075ebb1e Span..ctor
 heavy
-branch 24 32394 0
+branch 24 32483 0
 function 6d3070e01f61e306 Span..ctor
 heavy
-branch 1 43628 0
-branch 49 14846 0
+branch 1 43542 0
+branch 49 14810 0
 function 6d3070e02dce9551 Span.op_Implicit
 heavy
 function 6d3070e02fed230c Span.TryCopyTo
 heavy
-branch 15 0 4805
+branch 15 0 4794
 function 6d3070e0364af376 Span.get_Empty
 function 6d3070e03f6aed70 Span..ctor
 heavy
 function 6d3070e0416d82b4 Span..ctor
 heavy
 function 6d3070e04c1108fb Span.Clear
-heavy
 function 6d3070e06693e80e Span.ToString
 heavy
 function 6d3070e06b239821 Span.Fill
 heavy
 function 6d3070e070216d6c Span.ToArray
 heavy
-branch 6 9240 784
+branch 6 9344 822
 function 6d3070e0b8a1b61f Span..ctor
 heavy
-branch 1 13572 0
+branch 1 13570 0
 branch 60 492 0
-branch 76 13572 0
+branch 76 13570 0
 function 6d3070e0c5177e30 Span.op_Implicit
 heavy
 function 6d3070e0c6f03ecd Span.Slice
 heavy
-branch 12 47846 0
+branch 12 46576 0
 function 6d3070e0d10e069e Span.GetPinnableReference
-heavy
-branch 12 1625 2226
+branch 12 1623 2266
 function 6d3070e0d1e1c743 Span.Slice
 heavy
 branch 7 27102 0
 function 6d3070e0e692d760 Span.CopyTo
 heavy
-branch 13 0 13446
+branch 13 0 13414
 function 6d3993dbfddf7940 HashtableExtensions.TryGetValue
 branch 7 0 540
 call 2 540
@@ -20691,9 +20191,7 @@ function 6d90626f74fae493 XmlReaderSettings.set_MaxCharactersFromEntities
 branch 14 61 1
 function 6d90626fea0fc547 XmlReaderSettings.Initialize
 function 6d90626fff538ab1 XmlReaderSettings.set_IsXmlResolverSet
-function 6d908b76cca4baa3 Options..cctor
 function 6d98f3a9046d4f44 PropertyHelper.CallPropertySetter
-heavy
 function 6d98f3a90be6d34a PropertyHelper.IsInterestingProperty
 branch 12 1 59
 branch 25 3 57
@@ -20723,17 +20221,16 @@ function 6d98f3a9c1cadaa7 PropertyHelper.GetVisibleProperties
 function 6d9e95ed3f6aed70 MethodCallExpressionN..ctor
 function 6d9e95ed9001602d MethodCallExpressionN.GetArgument
 function 6d9e95edadf78fb8 MethodCallExpressionN.get_ArgumentCount
-function 6daddbb74f0784ab TaskResultExecutor..ctor
 function 6daddbb7cefa56bd TaskResultExecutor.CanExecute
 function 6db0bf4f3541729c Binding.cilc_assembly_named
 function 6db0bf4f3dfa7c97 Binding.OwnNativeLibrary
-branch 13 0 429
+branch 13 0 396
 function 6db0bf4f3f7ec4bb Binding.Bind
-branch 14 56 13
-branch 35 12 60
+branch 14 59 13
+branch 35 9 63
 function 6db0bf4fc36b7cfd Binding.Completed
 function 6db0bf4fc411f310 Binding.Suitable
-branch 1 14 69
+branch 1 11 69
 branch 20 1 69
 function 6db0bf4fc8a66e3e Binding.Embedded
 function 6db0bf4ff031a519 Binding.Satellite
@@ -20745,7 +20242,6 @@ function 6dc7db197120dd3e HttpMethods.Equals
 heavy
 branch 2 999 2
 function 6dc7db1980fce6a0 HttpMethods.IsGet
-function 6dc7db1984b6e49b HttpMethods..cctor
 function 6dc7db19983e7f4b HttpMethods.IsPut
 function 6dc7db19d2412e94 HttpMethods.IsPost
 function 6de00532056fcfb0 double.ConvertToInteger
@@ -20778,7 +20274,7 @@ heavy
 branch 1 1000 0
 function 6de00532b611f7b1 double.CompareTo
 heavy
-branch 3 1887 1286
+branch 3 1887 1296
 branch 10 370 2633
 branch 17 0 2032
 function 6de00532ccb77850 double.Equals
@@ -20820,13 +20316,10 @@ function 6defc8bf104778ba JsonDictionaryConverter.GetDefaultConverterStrategy
 function 6defc8bf4f0784ab JsonDictionaryConverter..ctor
 function 6defc8bffa86a6a0 JsonDictionaryConverter.get_SupportsCreateObjectDelegate
 function 6e1b9ada9c22c345 Immortal.AllocateZeroed
-heavy
 function 6e1b9adaba7f5651 Immortal.Allocate
-heavy
-branch 12 6030 0
+branch 12 6278 0
 function 6e387ab24f0784ab EventArgs..ctor
 function 6e7cc90d4f0784ab Comparer..ctor
-function 6e7cc90d7031c130 Comparer.get_Default
 function 6e7cc90dc7ff1244 Comparer.Create
 function 6ea4421f07349f0d HttpHeaderValueCollection.Add
 function 6ea4421fde6629cb HttpHeaderValueCollection.CheckValue
@@ -20861,21 +20354,20 @@ heavy
 function 6ecd0a9c1c71aa5c ServiceCacheKey..ctor
 heavy
 function 6ecd0a9c3f6aed70 ServiceCacheKey..ctor
-heavy
 function 6ecd0a9c5da0e162 ServiceCacheKey.Equals
-branch 21 0 473
+branch 21 0 457
 function 6ecd0a9c9dd95d1e ServiceCacheKey.GetHashCode
 heavy
 function 6ed7aec707574d3d DefaultHttpContext.get_Items
 heavy
 call 6 1000
-target 1000 7e6d2e24cff2a76f ItemsFeature.get_Items
+target 1001 7e6d2e24cff2a76f ItemsFeature.get_Items
 function 6ed7aec716cbeb02 DefaultHttpContext.get_ServiceProvidersFeature
 heavy
 function 6ed7aec718e2c86b DefaultHttpContext.get_TraceIdentifier
 heavy
 call 6 1000
-target 1000 f06301d2a8d38261 IHttpRequestIdentifierFeature.get_TraceIdentifier
+target 1001 f06301d2a8d38261 IHttpRequestIdentifierFeature.get_TraceIdentifier
 function 6ed7aec736de6fc3 DefaultHttpContext.set_ServiceScopeFactory
 heavy
 function 6ed7aec75be6ce77 DefaultHttpContext.Uninitialize
@@ -20887,7 +20379,7 @@ heavy
 function 6ed7aec785817500 DefaultHttpContext.get_RequestServices
 heavy
 call 6 1000
-target 1000 efa9afc593c3b3bb RequestServicesFeature.get_RequestServices
+target 1001 efa9afc593c3b3bb RequestServicesFeature.get_RequestServices
 function 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 heavy
 function 6ed7aec7a40f0505 DefaultHttpContext.Initialize
@@ -20895,7 +20387,7 @@ heavy
 branch 51 0 1000
 branch 70 0 1000
 call 1 1000
-target 1000 f06301d2aa58567e IFeatureCollection.get_Revision
+target 1001 f06301d2aa58567e IFeatureCollection.get_Revision
 function 6ed7aec7b26c975e DefaultHttpContext.get_RequestIdentifierFeature
 heavy
 function 6ed7aec7b477a6a2 DefaultHttpContext.get_RequestAborted
@@ -20905,7 +20397,6 @@ target 1000 f06301d29bc7f56f IHttpRequestLifetimeFeature.get_RequestAborted
 function 6ed7aec7bedd1d36 DefaultHttpContext.get_Features
 heavy
 branch 12 1000 0
-function 6ed7aec7de0a021c DefaultHttpContext..cctor
 function 6ed7aec7e54511f6 DefaultHttpContext..ctor
 function 6ed7aec7e97a5f73 DefaultHttpContext.set_FormOptions
 heavy
@@ -20929,7 +20420,6 @@ function 6f513a3c07472209 RouteData.get_Values
 heavy
 branch 6 1000 0
 function 6f513a3ca86945b2 RouteData..ctor
-heavy
 function 6f7cd7390dd6069b DynamicMetaObject.get_RuntimeType
 branch 6 1 67
 branch 26 63 5
@@ -20943,17 +20433,16 @@ branch 6 145 1
 function 6f7cd739bf6f636d DynamicMetaObject.BindBinaryOperation
 function 6f7cd739c7c51af4 DynamicMetaObject..ctor
 function 6f7cd739d822a5f0 DynamicMetaObject.get_HasValue
+function 6f7cd739fa0a045e DynamicMetaObject..cctor
 function 6f7cd739ff908720 DynamicMetaObject..ctor
 function 6f7cd739ffbc2405 DynamicMetaObject.get_LimitType
 branch 7 51 1
 function 6f853e550b166c32 TypeArrayKey..ctor
-heavy
 branch 30 0 1000
 branch 49 701 300
 call 34 1000
 target 1000 30748fea03ae6793 object.GetHashCode
 function 6f853e5519693e25 TypeArrayKey.Equals
-heavy
 branch 16 694 0
 branch 32 0 694
 branch 40 694 0
@@ -20983,27 +20472,24 @@ function 6f92edf01d34e1e3 MdFieldInfo.get_MetadataToken
 function 6f92edf0275cd2af MdFieldInfo..ctor
 function 6f92edf04da656c8 MdFieldInfo.GetRuntimeModule
 function 6f92edf0944f7bb1 MdFieldInfo.get_Name
-branch 7 288 14
+branch 7 328 14
 function 6f945b694f0784ab TimeOnlyConverter..ctor
 function 6f94757f595a4d4e MemberInitExpression.Update
-branch 7 1 93
-branch 10 1 93
-branch 25 1 93
+branch 7 1 81
+branch 10 1 81
+branch 25 1 81
 function 6f94757fadacc0c8 MemberInitExpression.get_Type
-call 6 368
-target 368 2c2652f9adacc0c8 NewExpression.get_Type
+call 6 320
+target 320 2c2652f9adacc0c8 NewExpression.get_Type
 function 6f94757fc075e941 MemberInitExpression.get_NodeType
 function 6f94757fdde72012 MemberInitExpression.Accept
 function 6f94757feb66ba81 MemberInitExpression..ctor
 function 6fc2a7b95b9fc3b2 AnalyzedTree..ctor
 function 6fc718f418388d9b Enumerator.MoveNext
-heavy
-branch 17 1688 0
-branch 49 0 1688
+branch 17 1652 0
+branch 49 0 1652
 function 6fc718f42795dc0d Enumerator..ctor
-heavy
 function 6fc718f4b84333f4 Enumerator.Dispose
-heavy
 function 6fd9c6d434cb34d0 c__9.b__9_0
 heavy
 branch 3 0 1000
@@ -21016,9 +20502,7 @@ heavy
 function 6ff37f65046e8768 RuntimeMethodHandle.GetMethodTable
 heavy
 function 6ff37f6518d59f56 RuntimeMethodHandle.IsNullHandle
-heavy
 function 6ff37f651df0e56e RuntimeMethodHandle.GetMethodInstantiationPublic
-heavy
 call 8 1070
 target 1070 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
 function 6ff37f6529f6a060 RuntimeMethodHandle.StripMethodInstantiation
@@ -21027,30 +20511,27 @@ heavy
 branch 1 2418 0
 branch 18 1 2418
 function 6ff37f653682d6b1 RuntimeMethodHandle.GetMethodInstantiationInternal
-heavy
-call 8 1152
-target 1152 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
+call 8 1150
+target 1150 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
 function 6ff37f6538664da0 RuntimeMethodHandle.GetIsCollectible
-branch 12 0 558
+branch 12 0 632
 function 6ff37f6538e03ca0 RuntimeMethodHandle.get_Value
 heavy
-branch 6 4352 0
-call 20 4352
-target 4066 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
+branch 6 4398 0
+call 20 4398
+target 4119 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
 function 6ff37f653998c930 RuntimeMethodHandle.GetGenericParameterCount
 function 6ff37f653bbd63d6 RuntimeMethodHandle.GetMethodDef
 heavy
-call 1 3198
-target 2091 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
-target 1109 cdbf8e7d00350bc3 IRuntimeMethodInfo.get_Value
+call 1 3230
+target 2136 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
+target 1096 cdbf8e7d00350bc3 IRuntimeMethodInfo.get_Value
 function 6ff37f653c1d1fa9 RuntimeMethodHandle.HasMethodInstantiation
 heavy
 function 6ff37f653cbce70f RuntimeMethodHandle.GetAttributes
-heavy
 function 6ff37f653e458a91 RuntimeMethodHandle.IsGenericMethodDefinition
-heavy
-call 1 1152
-target 1152 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
+call 1 1150
+target 1150 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
 function 6ff37f6551f48282 RuntimeMethodHandle.ReboxToNullable
 function 6ff37f655234a923 RuntimeMethodHandle.GetSlot
 heavy
@@ -21060,22 +20541,21 @@ function 6ff37f655b297460 RuntimeMethodHandle.IsGenericMethodDefinition
 heavy
 function 6ff37f657c315d70 RuntimeMethodHandle.EnsureNonNullMethodInfo
 heavy
-branch 1 2017 0
+branch 1 1984 0
 function 6ff37f6580d54e3a RuntimeMethodHandle.GetLoaderAllocator
 heavy
 branch 7 2452 0
 function 6ff37f65855aae8f RuntimeMethodHandle.HasMethodInstantiation
-heavy
 call 1 1764
 target 1764 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
 function 6ff37f6585ad1c66 RuntimeMethodHandle.GetSlot
 heavy
-call 1 1425
-target 1425 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
+call 1 1416
+target 1416 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
 function 6ff37f6594079085 RuntimeMethodHandle.GetImplAttributes
 function 6ff37f6594267c86 RuntimeMethodHandle.IsConstructor
 heavy
-branch 17 2136 602
+branch 17 2190 600
 function 6ff37f6595323ee9 RuntimeMethodHandle.GetMethodInstantiationInternal
 function 6ff37f65988c69ae RuntimeMethodHandle..ctor
 heavy
@@ -21084,35 +20564,33 @@ heavy
 function 6ff37f65a8f70bb6 RuntimeMethodHandle.GetMethodFromCanonical
 function 6ff37f65acaa7823 RuntimeMethodHandle.GetName
 heavy
-call 1 1811
-target 1355 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
+call 1 1808
+target 1371 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
 function 6ff37f65b2398cfe RuntimeMethodHandle.GetUtf8Name
 heavy
-branch 9 5270 0
+branch 9 5456 0
 function 6ff37f65b38cabbe RuntimeMethodHandle.GetMethodInstantiation
 heavy
-branch 11 1202 49
-branch 39 675 542
+branch 11 1199 54
+branch 39 690 525
 function 6ff37f65ca70ac67 RuntimeMethodHandle.GetDeclaringType
-heavy
-call 1 3464
-target 1324 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
-target 1133 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
+call 1 3520
+target 1385 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
+target 1116 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
 function 6ff37f65d43cfd5d RuntimeMethodHandle.GetLoaderAllocatorInternal
 heavy
 branch 13 0 2452
 function 6ff37f65ede9df23 RuntimeMethodHandle.GetMethodDef
 heavy
 function 6ff37f65f4d04d39 RuntimeMethodHandle.InvokeMethod
-branch 13 100 602
-branch 49 97 5
-branch 83 97 1
-branch 144 97 1
-branch 202 97 1
-function 6ff37f65fbedcebf RuntimeMethodHandle.GetResolver
+branch 13 114 600
+branch 49 111 5
+branch 83 111 1
+branch 144 111 1
+branch 202 111 1
 function 6ff37f65fc727746 RuntimeMethodHandle.GetStubIfNeeded
 heavy
-branch 1 3605 191
+branch 1 3665 187
 function 6ff37f65fe376b2a RuntimeMethodHandle.GetUtf8NameInternal
 heavy
 function 6ff6852c4f0784ab JustifiedSubstringComparer..ctor
@@ -21130,57 +20608,57 @@ function 700c2e520c39ce68 ChannelWriter.Complete
 function 700c2e524f0784ab ChannelWriter..ctor
 function 700d964131a7373e JsonPropertyInfoList.SortProperties
 function 700d96413b58cb9e JsonPropertyInfoList.AddPropertyWithConflictResolution
-branch 36 0 446
-branch 243 446 0
+branch 36 0 373
+branch 243 373 0
 function 700d9641416d82b4 JsonPropertyInfoList..ctor
 function 700d9641431cc492 JsonPropertyInfoList.OnCollectionModifying
-branch 12 46 400
-branch 37 446 0
+branch 12 46 327
+branch 37 373 0
 function 700d9641a6832995 JsonPropertyInfoList.ValidateAddedValue
 function 703dc0cd08202910 OfTypeIterator.Clone
 heavy
 function 703dc0cd127bc8b6 OfTypeIterator.MoveNext
 heavy
-branch 9 1210 2258
-branch 13 2896 0
-branch 61 3353 2234
-branch 90 5308 845
-call 24 2571
+branch 9 1173 2058
+branch 13 2696 0
+branch 61 3103 2034
+branch 90 4859 808
+call 24 2534
 target 1006 4b0d261476c59b94 IEnumerable.GetEnumerator
-call 49 5585
-target 3764 21c6f407c0d072cc IEnumerator.get_Current
-target 1703 3c471e435be3b62c ArrayEnumerator.get_Current
-call 85 6152
-target 3986 21c6f407a5eded13 Enumerator.MoveNext
-target 1996 3c471e43bcee31a3 ArrayEnumerator.MoveNext
+call 49 5136
+target 3363 21c6f407c0d072cc IEnumerator.get_Current
+target 1655 3c471e435be3b62c ArrayEnumerator.get_Current
+call 85 5666
+target 3557 21c6f407a5eded13 Enumerator.MoveNext
+target 1939 3c471e43bcee31a3 ArrayEnumerator.MoveNext
 function 703dc0cd1cd4fac4 OfTypeIterator.Dispose
 heavy
-branch 12 672 2467
-call 17 1280
-target 734 21c6f40741d51cf2 Enumerator.Dispose
+branch 12 644 2421
+call 17 1252
+target 706 21c6f40741d51cf2 Enumerator.Dispose
 function 703dc0cd2055cd6f OfTypeIterator.TryGetFirst
 heavy
-branch 27 2327 506
-branch 49 2836 721
-branch 63 1659 68
-call 6 1727
+branch 27 2228 506
+branch 49 2734 682
+branch 63 1632 56
+call 6 1688
 target 1000 4b0d261476c59b94 IEnumerable.GetEnumerator
-target 659 f9dd816d6e27f76d Array.GetEnumerator
-call 15 2833
-target 2517 3c471e435be3b62c ArrayEnumerator.get_Current
-call 44 3553
-target 3175 3c471e43bcee31a3 ArrayEnumerator.MoveNext
+target 632 f9dd816d6e27f76d Array.GetEnumerator
+call 15 2734
+target 2480 3c471e435be3b62c ArrayEnumerator.get_Current
+call 44 3416
+target 3112 3c471e43bcee31a3 ArrayEnumerator.MoveNext
 function 703dc0cd49b20145 OfTypeIterator..ctor
 heavy
 function 703dc0cd595f3edd OfTypeIterator.GetCount
 heavy
 branch 1 0 1032
 function 703dc0cd5a2f2b4e OfTypeIterator.ToArray
-branch 50 220 6
-branch 75 226 93
-branch 89 78 17
-call 70 319
-target 263 3c471e43bcee31a3 ArrayEnumerator.MoveNext
+branch 50 204 6
+branch 75 210 90
+branch 89 75 17
+call 70 300
+target 244 3c471e43bcee31a3 ArrayEnumerator.MoveNext
 function 7043bdd02b5240fb XmlCharType.IsSurrogate
 function 7043bdd02caaee49 XmlCharType.get_CharProperties
 heavy
@@ -21225,7 +20703,6 @@ call 38 1000
 target 1000 15bbf8d7782f057d DescendantQuery.Advance
 function 7064b30b228db285 TeddyHelper.RightShift2
 function 7064b30b3cce9e33 TeddyHelper.ProcessInputN3
-heavy
 function 7064b30b41a85033 TeddyHelper.GetNibbles
 heavy
 function 7064b30b5473b6d9 TeddyHelper.ProcessInputN2
@@ -21279,38 +20756,38 @@ branch 6 1018 0
 function 70b16b1c21661792 ConditionalWeakTable.GetOrAdd
 function 70b16b1c570e9475 ConditionalWeakTable..ctor
 function 70b16b1c9a1d0875 ConditionalWeakTable.CreateEntry
-branch 15 1124 10
+branch 15 1118 10
 function 70b16b1cc043642b ConditionalWeakTable.GetOrAddLocked
 branch 33 1002 0
 branch 52 0 1002
 function 70b16b1cd694b314 ConditionalWeakTable.GetValue
 branch 20 634 367
 function 70b16b1ce7587e55 ConditionalWeakTable.Add
-branch 6 132 1
-branch 48 132 1
-branch 68 1 132
+branch 6 126 1
+branch 48 126 1
+branch 68 1 126
 function 70b16b1ceab6643e IEnumerable.GetEnumerator
-branch 27 1 71
-branch 35 1 71
-branch 58 1 71
+branch 27 1 69
+branch 35 1 69
+branch 58 1 69
 function 70b80ed81109e301 Logger.g__LoggerIsEnabled|15_0
 heavy
 branch 7 0 1002
 call 2 1002
-target 1002 84adf2a16da28416 ConsoleLogger.IsEnabled
+target 1003 84adf2a16da28416 ConsoleLogger.IsEnabled
 function 70b80ed88f103294 Logger.g__LoggerLog|14_0
 function 70b80ed89c379b8c Logger.set_Loggers
 function 70b80ed8c7a2f453 Logger.Log
 heavy
 branch 8 2002 0
 branch 32 1992 16
-branch 63 1506 502
+branch 63 1507 502
 branch 66 2002 0
 function 70b80ed8ceafb5be Logger.BeginScope
 heavy
 branch 8 2008 0
 branch 20 2008 0
-branch 106 1526 508
+branch 106 1524 510
 branch 109 2008 0
 function 70b80ed8eb66ba81 Logger..ctor
 function 70b80ed8f47ab4d2 Logger.IsEnabled
@@ -21323,7 +20800,6 @@ branch 62 1010 0
 function 70b80ed8f65fc59c Logger.set_MessageLoggers
 function 70b80ed8fa02747c Logger.set_ScopeLoggers
 function 70e06cd13f6aed70 MediaTypeSegmentWithQuality..ctor
-heavy
 function 71273ff2463ced0b EncoderNLS..ctor
 call 31 250
 target 250 71273ff285dd62ac EncoderNLS.Reset
@@ -21374,14 +20850,13 @@ function 71e3fe8c6889d418 RangeWorker.FindNewWork
 function 71e3fe8cb12bd21e RangeWorker.get_IsInitialized
 function 71e3fe8cb823d687 RangeWorker.FindNewWork
 heavy
-branch 33 20 407
-branch 64 400 8
-branch 220 8 400
-branch 251 8 392
-branch 261 392 0
-branch 283 368 32
-branch 312 33 1
-branch 386 17 13
+branch 33 12 396
+branch 64 388 8
+branch 220 8 388
+branch 251 8 380
+branch 261 380 0
+branch 283 372 16
+branch 386 13 9
 function 71e3fe8cbe95b06e RangeWorker..ctor
 function 721d606918ab476c ContextQuery..ctor
 function 721d60693e90fdf4 ContextQuery.Reset
@@ -21413,7 +20888,7 @@ branch 12 55 1
 branch 35 17 39
 function 72758139167af61d CancellationToken.ThrowIfCancellationRequested
 heavy
-branch 6 1372 0
+branch 6 1132 0
 function 727581392b746d71 CancellationToken.Register
 function 72758139398bf3b7 CancellationToken.get_None
 heavy
@@ -21425,340 +20900,302 @@ function 72758139988c69ae CancellationToken..ctor
 heavy
 function 72758139a8ed9360 CancellationToken.get_IsCancellationRequested
 heavy
-branch 6 2088 1112
+branch 6 2108 1092
 function 72758139bbec411f CancellationToken.get_CanBeCanceled
 heavy
 function 72758139d21c91d7 CancellationToken.Register
 heavy
-branch 19 2062 122
+branch 19 2062 2
 branch 35 0 2062
 branch 47 649 1414
 function 72758139e7522f20 CancellationToken.UnsafeRegister
 heavy
 function 72758139e78c9f10 CancellationToken..ctor
 function 72c4908d01c434df LambdaCompiler.EmitUnaryOperator
-branch 9 93 1
-branch 29 93 1
-branch 354 93 1
-branch 409 1 93
-branch 417 93 1
+branch 9 81 1
+branch 29 81 1
+branch 354 81 1
+branch 409 1 81
+branch 417 81 1
 function 72c4908d0565e85f LambdaCompiler.GetLambdaArgument
 function 72c4908d061716ae LambdaCompiler.EmitExpressionAndBranch
-heavy
-branch 18 240 250
-branch 22 100 150
-branch 27 27 125
-branch 35 0 24 0 0 216
-branch 59 0 216
-call 9 490
-target 334 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
+branch 18 216 224
+branch 22 88 136
+branch 27 25 113
+branch 35 0 24 0 0 192
+branch 59 1 193
+call 9 440
+target 296 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
 function 72c4908d095a0402 LambdaCompiler.Emit
-heavy
-branch 8 298 0
-branch 67 630 34
+branch 8 272 0
+branch 67 556 34
 branch 80 35 1
-branch 177 664 298
-branch 185 140 158
-branch 208 159 1
-call 43 664
-target 568 dfcc46aa0e593eb5 ScopeN.GetExpression
-call 54 664
-target 568 dfcc46aa0e593eb5 ScopeN.GetExpression
+branch 177 590 272
+branch 185 128 144
+branch 208 145 1
+call 43 590
+target 496 dfcc46aa0e593eb5 ScopeN.GetExpression
+call 54 590
+target 496 dfcc46aa0e593eb5 ScopeN.GetExpression
 function 72c4908d0ae5637e LambdaCompiler.EmitClosureArgument
 function 72c4908d0c0b42f5 LambdaCompiler.ExitScope
-branch 12 196 102
+branch 12 182 90
 function 72c4908d0c952445 LambdaCompiler.GetEqualityOperand
-branch 8 87 1
+branch 8 85 1
 function 72c4908d0d32b121 LambdaCompiler.PushLabelBlock
-heavy
 function 72c4908d0d5c5a5f LambdaCompiler.DefineLabel
-branch 1 124 92
+branch 1 113 81
 function 72c4908d0fe5bb96 LambdaCompiler.EmitInstance
-heavy
-branch 15 1140 0
-branch 41 1115 26
-call 2 1140
-target 680 3f2b9505fccd471f TypedParameterExpression.get_Type
+branch 15 1132 0
+branch 41 1111 22
+call 2 1132
+target 676 3f2b9505fccd471f TypedParameterExpression.get_Type
 function 72c4908d10f2c870 LambdaCompiler.EmitMethodCall
-heavy
-branch 8 280 274
-branch 20 280 274
-branch 33 254 20
-call 23 274
-target 200 43098939adacc0c8 PropertyExpression.get_Type
+branch 8 254 243
+branch 20 254 243
+branch 33 226 17
 function 72c4908d11ad01a9 LambdaCompiler.EmitMemberExpression
-heavy
-branch 15 12 1054
+branch 15 12 1029
 function 72c4908d11c3c5d3 LambdaCompiler.EmitBinaryExpression
-heavy
-branch 19 408 0
-branch 38 16 392
-branch 48 392 0
-call 31 408
-target 294 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
-call 41 392
-target 278 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
-call 302 408
-target 294 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
-call 313 408
-target 276 43098939adacc0c8 PropertyExpression.get_Type
-call 324 408
-target 208 1888e52f5e1fcaf6 ConstantExpression.get_Type
-call 330 408
-target 294 1069c48378e8b02f LogicalBinaryExpression.get_Type
+branch 19 356 0
+branch 38 16 340
+branch 48 340 0
+call 31 356
+target 258 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
+call 41 340
+target 242 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
+call 302 356
+target 258 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
+call 313 356
+target 240 43098939adacc0c8 PropertyExpression.get_Type
+call 330 356
+target 258 1069c48378e8b02f LogicalBinaryExpression.get_Type
 function 72c4908d128cc3c7 LambdaCompiler.EmitBlockExpression
 function 72c4908d131ea49d LambdaCompiler.PopLabelBlock
-heavy
 function 72c4908d1a1b6e32 LambdaCompiler.EmitDefaultExpression
 function 72c4908d1b37ec2f LambdaCompiler.HasVariables
-branch 8 0 298
+branch 8 0 272
 function 72c4908d1c46bb0e LambdaCompiler.EmitConstant
-heavy
-branch 14 786 439
+branch 14 702 385
 function 72c4908d2023f01e LambdaCompiler.EmitUnliftedAndAlso
 function 72c4908d20c82660 LambdaCompiler.DefineBlockLabels
-heavy
-branch 8 0 298
-branch 16 298 0
-branch 44 930 32
-branch 65 958 297
-call 32 962
-target 764 dfcc46aa0e593eb5 ScopeN.GetExpression
+branch 8 0 272
+branch 16 272 0
+branch 44 830 32
+branch 65 862 272
+call 32 862
+target 668 dfcc46aa0e593eb5 ScopeN.GetExpression
 function 72c4908d26aefebe LambdaCompiler.EmitMemberInit
-branch 30 93 1
-branch 126 93 1
+branch 30 81 1
+branch 126 81 1
 function 72c4908d2860d29e LambdaCompiler.AddressOf
 function 72c4908d2b2278d9 LambdaCompiler.EmitExpression
-heavy
-branch 11 1975 0
-branch 68 1749 227
-branch 98 1 0 0 3 0 20 186 18 89 409 221 0 0 3 0 16 16 3 32 0 17 0 0 258 16 0 16 0 0 0 0 50 0 0 0 0 0 0 485 0 0 0 0 0 0 0 0 62 0 0 0 3 0 2 16 18 6 0 16 0 1 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 4 0 0 0 0
-branch 801 227 1748
+branch 11 1899 0
+branch 68 1681 219
+branch 98 1 0 0 4 0 16 177 18 87 390 202 0 0 4 0 16 16 4 32 0 16 0 0 255 16 0 16 0 0 0 0 47 0 0 0 0 0 0 467 0 0 0 0 0 0 0 0 61 0 0 0 4 0 2 16 18 7 0 16 0 1 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 4 0 0 0 0
+branch 801 219 1681
 function 72c4908d2fa30de6 LambdaCompiler.EmitExpressionAddress
 function 72c4908d30e716f9 LambdaCompiler.EmitUnliftedBinaryOp
-heavy
-branch 1 2 0 0 0 0 0 0 0 0 0 0 0 0 16 0 92 92 0 0 0 94 0 0 0 0 0 92 0 0
-branch 569 1 95
-branch 673 1 93
-branch 705 1 93
-branch 713 1 93
+branch 1 2 0 0 0 0 0 0 0 0 0 0 0 0 16 0 80 80 0 0 0 82 0 0 0 0 0 80 0 0
+branch 569 1 83
+branch 673 1 81
+branch 705 1 81
+branch 713 1 81
 function 72c4908d311add84 LambdaCompiler.EmitConstantExpression
-call 15 1225
-target 1081 1888e52f5e1fcaf6 ConstantExpression.get_Type
+call 15 1087
+target 959 1888e52f5e1fcaf6 ConstantExpression.get_Type
 function 72c4908d31ea999f LambdaCompiler.EmitUnaryExpression
 function 72c4908d32a89d0c LambdaCompiler.EmitUnreachable
-branch 21 119 9
+branch 21 105 9
 function 72c4908d33355c8a LambdaCompiler.ReferenceLabel
 function 72c4908d346db33a LambdaCompiler.EmitAddress
 function 72c4908d35fd870f LambdaCompiler.EmitParameterExpression
-heavy
-branch 25 1256 0
+branch 25 1238 0
 function 72c4908d362b3623 LambdaCompiler.EmitDelegateConstruction
 function 72c4908d3d03d135 LambdaCompiler.EmitGotoExpression
-branch 34 93 23
+branch 34 81 23
 branch 42 17 7
-branch 72 99 17
+branch 72 87 17
 function 72c4908d3f5a44e4 LambdaCompiler.EmitNullableCoalesce
-branch 150 93 1
-branch 316 93 1
-branch 388 93 1
-branch 480 93 1
+branch 150 81 1
+branch 316 81 1
+branch 388 81 1
+branch 480 81 1
 function 72c4908d3f860f85 LambdaCompiler.UpdateEmitExpressionStartFlag
-heavy
 function 72c4908d3f8ff872 LambdaCompiler.EmitAddress
-branch 9 27 11
-branch 32 13 25
-branch 36 1 25
-branch 40 1 25
-branch 45 1 25
-branch 163 11 27
+branch 9 23 11
+branch 32 13 21
+branch 36 1 21
+branch 40 1 21
+branch 45 1 21
+branch 163 11 23
 function 72c4908d42bdf96d LambdaCompiler.EnsureLabel
-branch 14 130 108
+branch 14 118 96
 function 72c4908d43bf3908 LambdaCompiler.EmitExpressionAsType
-heavy
-branch 16 414 246
-branch 39 414 0
+branch 16 376 220
+branch 39 376 0
 function 72c4908d4a32106d LambdaCompiler.EmitMemberInitExpression
 function 72c4908d4a3a01e8 LambdaCompiler.Significant
-branch 8 139 17
-branch 51 1 139
+branch 8 125 17
+branch 51 1 125
 function 72c4908d4e760e79 LambdaCompiler.GetLocal
-branch 13 0 434
-call 23 434
-target 434 785356aaf8b50c5f ILGenerator.DeclareLocal
+branch 13 0 382
+call 23 382
+target 382 785356aaf8b50c5f ILGenerator.DeclareLocal
 function 72c4908d520b2ad0 LambdaCompiler.EmitConvertArithmeticResult
-branch 10 1 1 1 1 187
+branch 10 1 1 1 1 163
 function 72c4908d55374188 LambdaCompiler.EmitLoopExpression
 function 72c4908d586332ac LambdaCompiler.EmitConditionalExpression
-branch 63 46 228
-branch 89 204 24
-call 13 274
-target 274 ead569fcb5fb978f RuntimeILGenerator.DefineLabel
-call 71 228
-target 228 ead569fcb5fb978f RuntimeILGenerator.DefineLabel
-call 121 204
-target 204 ead569fc37bb85f1 RuntimeILGenerator.Emit
-call 133 228
-target 228 ead569fcb85c5307 RuntimeILGenerator.MarkLabel
-call 164 228
-target 228 ead569fcb85c5307 RuntimeILGenerator.MarkLabel
+branch 63 44 204
+branch 89 180 24
+call 13 248
+target 248 ead569fcb5fb978f RuntimeILGenerator.DefineLabel
+call 71 204
+target 204 ead569fcb5fb978f RuntimeILGenerator.DefineLabel
+call 133 204
+target 204 ead569fcb85c5307 RuntimeILGenerator.MarkLabel
+call 164 204
+target 204 ead569fcb85c5307 RuntimeILGenerator.MarkLabel
 function 72c4908d589cd5ca LambdaCompiler.EmitGetArrayElement
-branch 6 1 27
+branch 6 1 23
 function 72c4908d5985b661 LambdaCompiler.EmitWriteBack
-heavy
-branch 1 758 0
+branch 1 674 0
 function 72c4908d5a22f59e LambdaCompiler.EmitArguments
-heavy
-branch 45 1167 10
-branch 105 908 562
-call 24 1177
-target 396 608436ea6d745777 MethodCallExpression2.GetArgument
-call 31 1177
-target 1177 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
+branch 45 1048 10
+branch 105 886 549
+call 24 1058
+target 348 608436ea6d745777 MethodCallExpression2.GetArgument
+call 31 1058
+target 1058 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 function 72c4908d5b8b55b2 LambdaCompiler.AddressOf
 function 72c4908d60a5dde8 LambdaCompiler.FreeLocal
-call 7 286
-target 286 fc0adf5cc2413fe4 RuntimeLocalBuilder.get_LocalType
+call 7 250
+target 250 fc0adf5cc2413fe4 RuntimeLocalBuilder.get_LocalType
 function 72c4908d61f65954 LambdaCompiler.EmitExpressionAsVoid
 function 72c4908d6317934e LambdaCompiler.EmitThrow
 function 72c4908d6318d3e5 LambdaCompiler.EmitReferenceCoalesceWithoutConversion
 function 72c4908d6412a25d LambdaCompiler..cctor
 function 72c4908d6424dfd5 LambdaCompiler.EmitUnary
-branch 12 93 1
-branch 31 93 1
+branch 12 81 1
+branch 31 81 1
 function 72c4908d69032e4e LambdaCompiler.EmitConvertUnaryExpression
 function 72c4908d6a158af7 LambdaCompiler.EmitCall
-heavy
-branch 7 1090 0
-branch 22 1072 18
-branch 48 18 1072
-branch 56 1072 0
-call 1 1090
-target 1090 2839d72a32b74da3 RuntimeMethodInfo.get_CallingConvention
-call 83 1090
-target 1090 524ee0c2410f5b2e DynamicILGenerator.Emit
+branch 7 985 0
+branch 22 968 17
+branch 48 17 968
+branch 56 968 0
+call 1 985
+target 985 2839d72a32b74da3 RuntimeMethodInfo.get_CallingConvention
+call 83 985
+target 985 524ee0c2410f5b2e DynamicILGenerator.Emit
 function 72c4908d6a279bbd LambdaCompiler.InitializeMethod
 function 72c4908d6aaaa2aa LambdaCompiler.EmitThrowUnaryExpression
 function 72c4908d6ae07eff LambdaCompiler.CreateDelegate
-call 12 366
-target 366 ede0c3f8fccd471f LambdaExpression.get_Type
-call 34 366
-target 366 b91130e47da3ac2a DynamicMethod.CreateDelegate
+call 12 320
+target 320 ede0c3f8fccd471f LambdaExpression.get_Type
+call 34 320
+target 320 b91130e47da3ac2a DynamicMethod.CreateDelegate
 function 72c4908d6b4f92d6 LambdaCompiler.EmitMemberAssignment
-branch 25 93 1
+branch 25 81 1
 function 72c4908d752f9612 LambdaCompiler.EmitBranchComparison
-branch 26 51 1
-branch 60 51 1
-branch 167 5 47
-branch 185 47 1
+branch 26 49 1
+branch 60 49 1
+branch 167 5 45
+branch 185 45 1
 function 72c4908d780fdf94 LambdaCompiler.EmitLambdaBody
-branch 11 16 350
+branch 11 16 304
 function 72c4908d7b75243e LambdaCompiler.UpdateEmitAsTypeFlag
 function 72c4908d7db391c2 LambdaCompiler.EmitGetIndexCall
 function 72c4908d7eb08a2c LambdaCompiler.EmitMemberAssignment
-branch 27 1 105
-branch 67 105 1
-branch 121 105 1
-branch 167 105 1
+branch 27 1 93
+branch 67 93 1
+branch 121 93 1
+branch 167 93 1
 function 72c4908d8460b3f7 LambdaCompiler.GetParameterTypes
-heavy
-branch 14 0 550
-branch 64 0 540
-branch 98 540 550
-call 1 550
-target 386 13d8da60797f4d00 Expression1.get_ParameterCount
-call 48 540
-target 386 13d8da6087a727c9 Expression1.GetParameter
-call 68 540
-target 330 3f2b9505fccd471f TypedParameterExpression.get_Type
+branch 14 0 480
+branch 64 0 475
+branch 98 475 480
+call 1 480
+target 335 13d8da60797f4d00 Expression1.get_ParameterCount
+call 48 475
+target 335 13d8da6087a727c9 Expression1.GetParameter
+call 68 475
+target 290 3f2b9505fccd471f TypedParameterExpression.get_Type
 function 72c4908d88dcfd42 LambdaCompiler.UpdateEmitAsTailCallFlag
 function 72c4908d8b316274 LambdaCompiler.EmitExpressionStart
-heavy
-branch 7 1376 626
+branch 7 1367 635
 function 72c4908d8c2e55d2 LambdaCompiler.EmitBranchLogical
-branch 12 1 101
-branch 20 101 1
-branch 50 101 1
+branch 12 1 89
+branch 20 89 1
+branch 50 89 1
 function 72c4908d904e7cc4 LambdaCompiler.EmitBinaryOperator
-heavy
-branch 2 388 20
-branch 18 0 388
-branch 26 388 0
+branch 2 340 16
+branch 18 0 340
+branch 26 340 0
 function 72c4908d93b33c7d LambdaCompiler.EmitBinding
-branch 8 93 1 1 1
+branch 8 81 1 1 1
 function 72c4908d93f2b345 LambdaCompiler.EmitUnaryMethod
 function 72c4908d94a34d8c LambdaCompiler.EmitExpressionAsVoid
-heavy
-branch 18 366 788
-branch 23 0 788
-branch 31 96 692
-branch 39 420 272
-branch 46 226 140
-branch 51 141 1
-branch 66 108 118
-branch 71 11 109
-branch 167 92 288
-call 9 1154
-target 420 dfe9ed40c075e941 AssignBinaryExpression.get_NodeType
+branch 18 328 700
+branch 23 0 700
+branch 31 84 616
+branch 39 372 244
+branch 46 200 128
+branch 51 129 1
+branch 66 96 104
+branch 71 9 97
+branch 167 80 260
+call 9 1028
+target 372 dfe9ed40c075e941 AssignBinaryExpression.get_NodeType
 function 72c4908d9870ab1b LambdaCompiler.EmitNewExpression
-branch 19 0 204
-branch 37 204 0
-call 27 204
-target 204 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
-call 76 204
-target 204 524ee0c2c25683db DynamicILGenerator.Emit
+branch 19 1 178
+branch 37 178 1
 function 72c4908d992e2878 LambdaCompiler..ctor
-branch 87 16 534
+branch 87 16 464
 function 72c4908d9a20ccf2 LambdaCompiler.UseVirtual
-heavy
-branch 6 988 225
-branch 21 1122 12
-call 11 1134
-target 1134 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
+branch 6 978 225
+branch 21 1116 10
+call 11 1126
+target 1126 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
 function 72c4908d9e5bd80a LambdaCompiler.EmitDelegateConstruction
 function 72c4908da1c1516f LambdaCompiler.EmitMemberGet
-heavy
-branch 8 820 247
-branch 16 276 0
-call 61 910
-target 910 fe2a673f2b793728 RuntimePropertyInfo.GetGetMethod
+branch 8 801 240
+branch 16 240 0
+call 61 801
+target 801 fe2a673f2b793728 RuntimePropertyInfo.GetGetMethod
 function 72c4908da37cafd4 LambdaCompiler.MethodHasByRefParameter
 branch 19 25 1
 branch 31 25 5
 function 72c4908da7623871 LambdaCompiler.EmitCoalesceBinaryExpression
-branch 23 3 93
+branch 23 3 81
 function 72c4908da82cb612 LambdaCompiler.EmitLambdaExpression
 function 72c4908da8bf27e0 LambdaCompiler.EmitTypeBinaryExpression
 branch 15 1 21
 function 72c4908dab846649 LambdaCompiler.EmitExpressionEnd
-heavy
-branch 5 1375 627
+branch 5 1367 635
 function 72c4908db212af9a LambdaCompiler.EmitExpression
-heavy
 function 72c4908db628bfa5 LambdaCompiler.EmitLambdaBody
-heavy
-branch 15 550 0
-branch 99 538 12
-branch 140 0 550
-branch 208 124 550
-call 153 550
-target 550 ead569fc0dd050b1 RuntimeILGenerator.Emit
+branch 15 480 0
+branch 99 470 10
+branch 140 0 480
+branch 208 112 480
+call 153 480
+target 480 ead569fc0dd050b1 RuntimeILGenerator.Emit
 function 72c4908db97fe79c LambdaCompiler.EmitBranchOr
 function 72c4908dba0b8330 LambdaCompiler.TryPushLabelBlock
-heavy
-branch 10 1148 854
-branch 14 150 1425
-branch 22 354 1171
-branch 32 138 1407
-branch 41 28 23 18 8 0 23 0 1357
-branch 86 1527 452
+branch 10 1157 845
+branch 14 149 1375
+branch 22 336 1140
+branch 32 136 1381
+branch 41 28 22 18 9 0 22 0 1330
+branch 86 1466 438
 branch 111 1 33
 branch 137 1 33
-branch 196 0 298
-branch 222 0 298
-branch 337 562 0
-call 317 562
-target 562 7cd23c56fccd471f UnaryExpression.get_Type
+branch 196 0 272
+branch 222 0 272
+branch 337 495 0
+call 317 495
+target 495 7cd23c56fccd471f UnaryExpression.get_Type
 function 72c4908dbb8d02c8 LambdaCompiler.EmitLabelExpression
 branch 21 1 33
 branch 44 33 1
@@ -21768,70 +21205,65 @@ function 72c4908dbc8c6acb LambdaCompiler.Compile
 function 72c4908dbfb54039 LambdaCompiler.EmitAddressWriteBack
 function 72c4908dc0bc507e LambdaCompiler.EmitMethodCallExpression
 function 72c4908dc53377cd LambdaCompiler.EmitMemberInit
-branch 8 93 1
-branch 35 93 1
-branch 79 93 93
+branch 8 81 1
+branch 35 81 1
+branch 79 81 81
 function 72c4908dc679b4d2 LambdaCompiler.EmitAssign
-heavy
-branch 15 104 316
-branch 20 316 0
-call 6 420
-target 316 976ca5cac075e941 ParameterExpression.get_NodeType
+branch 15 92 280
+branch 20 280 0
+call 6 372
+target 280 976ca5cac075e941 ParameterExpression.get_NodeType
 function 72c4908dca75875d LambdaCompiler.AnalyzeLambda
 function 72c4908dcce790fb LambdaCompiler.EmitConvert
-heavy
-branch 12 554 8
-branch 157 554 0
-branch 195 548 6
+branch 12 487 8
+branch 157 487 0
+branch 195 481 6
 function 72c4908dd9b100bf LambdaCompiler.EmitClosureCreation
-branch 28 1 185
-branch 31 93 93
-branch 46 1 93
-branch 95 93 1
+branch 28 1 161
+branch 31 81 81
+branch 46 1 81
+branch 95 81 1
 function 72c4908de0cd8f86 LambdaCompiler.EmitVariableAssignment
-heavy
-branch 25 316 0
-branch 66 316 0
-branch 90 316 0
-call 20 316
-target 316 dfe9ed401e1fb5fc AssignBinaryExpression.get_IsByRef
+branch 25 280 0
+branch 66 280 0
+branch 90 280 0
+call 20 280
+target 280 dfe9ed401e1fb5fc AssignBinaryExpression.get_IsByRef
 function 72c4908de1014af5 LambdaCompiler.NotEmpty
-branch 8 366 46
-branch 31 47 1
+branch 8 328 44
+branch 31 45 1
 function 72c4908de29fd293 LambdaCompiler.EmitMethodCall
 function 72c4908de2a154d9 LambdaCompiler.EmitIndexExpression
 branch 65 19 19
 function 72c4908de7b7f286 LambdaCompiler.EmitInvocationExpression
 function 72c4908de87ba6aa LambdaCompiler.EmitBranchOp
-branch 7 22 364
-call 22 386
-target 386 ead569fc37bb85f1 RuntimeILGenerator.Emit
+branch 7 20 328
+call 22 348
+target 348 ead569fc37bb85f1 RuntimeILGenerator.Emit
 function 72c4908de8a8758d LambdaCompiler.AddReturnLabel
-heavy
-branch 17 138 550
-branch 22 16 534
-branch 92 139 1
-branch 122 139 1
-branch 133 139 1
+branch 17 124 480
+branch 22 16 464
+branch 92 125 1
+branch 122 125 1
+branch 133 125 1
 function 72c4908dea574f1b LambdaCompiler.EmitMethodCall
-heavy
-branch 15 268 286
-branch 41 286 268
-branch 49 254 14
-branch 81 550 4
-branch 114 554 0
-call 108 554
-target 554 2839d72a32b74da3 RuntimeMethodInfo.get_CallingConvention
-call 187 554
-target 554 524ee0c2410f5b2e DynamicILGenerator.Emit
+branch 15 238 259
+branch 41 259 238
+branch 49 226 12
+branch 81 493 4
+branch 114 497 0
+call 108 497
+target 497 2839d72a32b74da3 RuntimeMethodInfo.get_CallingConvention
+call 187 497
+target 497 524ee0c2410f5b2e DynamicILGenerator.Emit
 function 72c4908df1274b9c LambdaCompiler.EmitConstantOne
-branch 11 1 1 1 1 93
+branch 11 1 1 1 1 81
 function 72c4908df67ddff8 LambdaCompiler.EmitAndAlsoBinaryExpression
 function 72c4908df784d5a0 LambdaCompiler.EnterScope
-branch 6 84 214
-branch 19 2 212
-branch 38 112 100
-branch 59 103 1
+branch 6 82 190
+branch 19 3 189
+branch 38 101 89
+branch 59 91 1
 function 72c4908dfbd5de92 LambdaCompiler.EmitArguments
 function 72d74ac20057d599 Sys.SetSockOpt
 function 72d74ac20430b195 Sys.g____PInvoke|10_0
@@ -21948,14 +21380,11 @@ function 72d74ac2b62be994 Sys.IsATty
 function 72d74ac2b7c94aa9 Sys.g____PInvoke|118_0
 function 72d74ac2b85814fb Sys.LStat
 function 72d74ac2ba2f2293 Sys.g____PInvoke|16_0
-function 72d74ac2bb5a9109 Sys.GetCryptographicallySecureRandomBytes
-heavy
 function 72d74ac2bd05df74 Sys.g____PInvoke|102_0
 function 72d74ac2be9e499b Sys.InitializeTerminalAndSignalHandling
 function 72d74ac2c1cb1d83 Sys.g____PInvoke|78_0
 function 72d74ac2c22fc3ee Sys.INotifyRemoveWatch_private
 function 72d74ac2c62fe48f Sys.g____PInvoke|37_0
-function 72d74ac2c7d4dde0 Sys.GetNonCryptographicallySecureRandomBytes
 function 72d74ac2ca0d78c5 Sys.g____PInvoke|7_0
 function 72d74ac2cb65a48e Sys.SetLingerOption
 function 72d74ac2cc1f8d73 Sys.GetLastErrorInfo
@@ -21991,12 +21420,12 @@ function 72dd0fb560d650ac Log.SelectingOutputFormatterUsingAcceptHeader
 heavy
 branch 7 1000 0
 call 2 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1002 a9768705be0bea6c ILogger.IsEnabled
 function 72dd0fb583d0ec13 Log.RegisteredOutputFormatters
 heavy
 branch 7 1000 0
 call 2 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1001 a9768705be0bea6c ILogger.IsEnabled
 function 72f043e831b1ce0b XmlAttributes.get_XmlFlags
 branch 14 29 1
 branch 33 29 1
@@ -22014,7 +21443,6 @@ function 72f043e83fb0c253 XmlAttributes.GetAttr
 function 72f043e879796122 XmlAttributes.set_XmlArray
 function 72f043e87f576d9f XmlAttributes..ctor
 function 72f043e8c5013d90 XmlAttributes..ctor
-heavy
 branch 75 59 1
 branch 99 59 1
 branch 161 59 1
@@ -22041,6 +21469,7 @@ function 73024c2a9bd5107c YieldAwaiter.get_IsCompleted
 heavy
 function 73024c2ac9e6f81d IStateMachineBoxAwareAwaiter.AwaitUnsafeOnCompleted
 heavy
+branch 10 1000 0
 branch 32 1000 0
 branch 108 0 1000
 function 7338b895476450cf XmlNamedNodeMap.AddNodeForLoad
@@ -22064,31 +21493,28 @@ function 7340dba6b46b47f2 HostingEnvironment.get_ApplicationName
 function 7340dba6d0caa155 HostingEnvironment.get_ContentRootPath
 function 7340dba6fdeaa7d7 HostingEnvironment.set_EnvironmentName
 function 7395f26002195c2d BoundConstants.EmitConstant
-heavy
-branch 20 715 0
+branch 20 625 0
 function 7395f2601cc146de BoundConstants..ctor
 function 7395f2608080142b BoundConstants.EmitConstantsArray
-call 22 716
-target 716 524ee0c2a85709c9 DynamicILGenerator.Emit
+call 22 625
+target 625 524ee0c2a85709c9 DynamicILGenerator.Emit
 function 7395f2608ff4e54e BoundConstants.get_Count
 function 7395f2609a8d8e8b BoundConstants.AddReference
-branch 23 100 340
+branch 23 88 297
 function 7395f260ac286167 BoundConstants.ToArray
 function 7395f260b01372a8 BoundConstants.ShouldCache
 function 7395f260cc49146b BoundConstants.EmitConstantFromArray
-heavy
-branch 14 439 276
-branch 87 715 0
-branch 123 16 699
-call 76 715
-target 715 ead569fc0dd050b1 RuntimeILGenerator.Emit
-call 137 699
-target 699 524ee0c296d1bd3d DynamicILGenerator.Emit
+branch 14 385 240
+branch 87 625 0
+branch 123 16 609
+call 76 625
+target 625 ead569fc0dd050b1 RuntimeILGenerator.Emit
+call 137 609
+target 609 524ee0c296d1bd3d DynamicILGenerator.Emit
 function 7395f260f1dec2b4 BoundConstants.EmitCacheConstants
-heavy
-branch 36 340 0
-branch 49 340 550
-branch 68 0 550
+branch 36 297 0
+branch 49 297 480
+branch 68 0 480
 function 739ec88f00120cb4 Convert.ToHexStringLower
 heavy
 branch 7 1000 0
@@ -22218,7 +21644,6 @@ branch 1 45 37 29 1
 function 73cea2e6797f4d00 Expression3.get_ParameterCount
 function 73cea2e6d7783c45 Expression3..ctor
 function 73f22b0e1a33deaf CharacterFrequencyHelper.IndexOfAsciiCharWithLowestFrequency
-heavy
 branch 14 10 210
 branch 32 0 210
 branch 53 198 12
@@ -22246,7 +21671,6 @@ branch 41 0 1000
 function 74206672eb66ba81 TwoElementAsyncLocalValueMap..ctor
 heavy
 function 742c5c800fad521f FullConditionalExpression.GetFalse
-heavy
 function 742c5c80c7c51af4 FullConditionalExpression..ctor
 function 74388e2000c09f6e ObservableCollection.OnIndexerPropertyChanged
 function 74388e203150ab4f ObservableCollection.OnCollectionChanged
@@ -22271,17 +21695,17 @@ function 7442d8b2f948549f NamespaceResolver.GetPrefixOfNamespace
 branch 6 33 1
 branch 69 33 1
 function 7464052847323347 Enumerator.get_Current
-branch 7 81 1
+branch 7 79 1
 function 746405284bbdc9b3 Enumerator..ctor
 function 7464052850558de8 Enumerator.MoveNext
-branch 8 1 151
-branch 37 1 151
-branch 71 1 81
-branch 105 81 71
-branch 110 1 151
+branch 8 1 147
+branch 37 1 147
+branch 71 1 79
+branch 105 79 69
+branch 110 1 147
 function 7464052861495d59 Enumerator.Dispose
-branch 14 1 71
-branch 62 1 71
+branch 14 1 69
+branch 62 1 69
 function 746be70a0eda74f8 ParameterBindingMetadata..ctor
 function 749ede7f921b3180 Ssse3AndWasmHandleZeroInNeedle.PackSources
 heavy
@@ -22304,8 +21728,6 @@ function 74ea366782a98c4c JsonObjectInfoValues.set_PropertyMetadataInitializer
 function 74ea3667ffe848be JsonObjectInfoValues.set_ConstructorParameterMetadataInitializer
 function 75010a9f49b20145 XmlImplementation..ctor
 function 75010a9f7c33cf20 XmlImplementation..ctor
-function 75101d4f4f0784ab c..ctor
-function 75101d4fcca4baa3 c..cctor
 function 75122d92017c489e XmlEncodedRawTextWriterIndent..ctor
 function 75122d923e8703d4 XmlEncodedRawTextWriterIndent.WriteString
 heavy
@@ -22354,11 +21776,13 @@ function 75280c484f06fed5 KestrelEventSource.ConnectionQueuedStop
 function 75280c485ad6a509 KestrelEventSource.ConnectionStart
 function 75280c4876b09af8 KestrelEventSource.RequestStart
 heavy
+branch 6 1000 0
 function 75280c4882bc29f1 KestrelEventSource.Configuration
 function 75280c48c2796cca KestrelEventSource.ConnectionQueuedStart
 function 75280c48cca4baa3 KestrelEventSource..cctor
 function 75280c48e50a612b KestrelEventSource.RequestStop
 heavy
+branch 6 1000 0
 function 75280c48e8d364eb KestrelEventSource.RemoveServerOptions
 function 757548474f0784ab LocalBuilder..ctor
 function 75cbe854095a785b PriorityQueue.MoveUpCustomComparer
@@ -22462,7 +21886,7 @@ function 765ef9519c4f24ba DateTimeOffset.CreateValidateOffset
 heavy
 function 765ef951bd8c7886 DateTimeOffset.ValidateDate
 heavy
-branch 25 10200 0
+branch 25 10202 0
 function 765ef951c5177e30 DateTimeOffset.op_Implicit
 function 765ef951c7ce63ff DateTimeOffset.ToString
 function 765ef951d4c6c440 DateTimeOffset.get_Ticks
@@ -22491,46 +21915,45 @@ branch 583 1000 0
 branch 659 1000 0
 branch 894 1000 0
 call 50 1000
-target 1000 6ed7aec7bedd1d36 DefaultHttpContext.get_Features
+target 1001 6ed7aec7bedd1d36 DefaultHttpContext.get_Features
 call 67 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 1001 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 72 1000
-target 1000 924282c9c48cf88a DefaultHttpRequest.get_Path
+target 1001 924282c9c48cf88a DefaultHttpRequest.get_Path
 call 89 1000
 target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 94 1000
-target 1000 924282c99b161618 DefaultHttpRequest.get_PathBase
+target 1001 924282c99b161618 DefaultHttpRequest.get_PathBase
 call 104 1000
-target 1000 f06301d2623f712e IFeatureCollection.Set
+target 1001 f06301d2623f712e IFeatureCollection.Set
 call 116 1000
-target 1000 6ed7aec785817500 DefaultHttpContext.get_RequestServices
+target 1001 6ed7aec785817500 DefaultHttpContext.get_RequestServices
 call 137 1000
 target 1000 ae8ea3a0e21aae62 AuthenticationSchemeProvider.GetRequestHandlerSchemesAsync
 call 233 1000
-target 1000 a86d74acf488e3db SZArrayHelper.GetEnumerator
+target 1001 a86d74acf488e3db SZArrayHelper.GetEnumerator
 call 515 1000
-target 1000 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
+target 1001 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
 call 545 1000
-target 1000 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
+target 1001 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
 call 564 1000
 target 1000 ae8ea3a00eee2f2a AuthenticationSchemeProvider.GetDefaultAuthenticateSchemeAsync
 call 875 1000
-target 1000 0947f3ff43c1dd20 AuthorizationMiddleware.Invoke
+target 999 0947f3ff43c1dd20 AuthorizationMiddleware.Invoke
 function 76c2c76e82a5a0ff HostingLogScope..ctor
 heavy
 branch 38 0 1000
 call 8 1000
-target 1000 6ed7aec718e2c86b DefaultHttpContext.get_TraceIdentifier
+target 1001 6ed7aec718e2c86b DefaultHttpContext.get_TraceIdentifier
 call 20 1000
 target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 25 1000
-target 1000 924282c99b161618 DefaultHttpRequest.get_PathBase
+target 1001 924282c99b161618 DefaultHttpRequest.get_PathBase
 call 41 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 1001 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 46 1000
-target 1000 924282c9c48cf88a DefaultHttpRequest.get_Path
+target 1002 924282c9c48cf88a DefaultHttpRequest.get_Path
 function 76c78381206aa81f ActionExecutedContextSealed..ctor
-heavy
 function 77053640988c69ae FactoryMeter..ctor
 function 770536409a8670e7 FactoryMeter.Dispose
 function 77053640d20dccd5 FactoryMeter.Release
@@ -22551,16 +21974,16 @@ function 771ae94ae820a86c ConfigurationReader.get_Endpoints
 function 771ae94aff159589 ConfigurationReader.ParseSslProcotols
 function 772335f40a9a45c8 JsonTypeInfo..ctor
 function 772335f4171aea38 JsonTypeInfo.CreateJsonPropertyInfo
-branch 2 93 1
+branch 2 77 1
 function 772335f429231a5e JsonTypeInfo.Deserialize
 heavy
 function 772335f42e6cc158 JsonTypeInfo.OnRootLevelAsyncSerializationCompleted
 function 772335f45625709a JsonTypeInfo.SetCreateObject
-branch 18 106 1
-branch 42 106 1
-branch 56 74 33
-branch 93 66 9
-branch 199 106 1
+branch 18 94 1
+branch 42 94 1
+branch 56 71 24
+branch 93 63 9
+branch 199 94 1
 function 772335f4662f8b0c JsonTypeInfo.SerializeAsync
 heavy
 function 772335f4975fa5b2 JsonTypeInfo.SerializeAsObjectAsync
@@ -22571,7 +21994,6 @@ heavy
 function 772335f4a58accaa JsonTypeInfo.ContinueDeserialize
 heavy
 function 772335f4ac0748dd JsonTypeInfo.DeserializeAsync
-heavy
 function 772335f4c541d469 JsonTypeInfo.CreatePropertyInfoForTypeInfo
 function 772335f4d81f2608 JsonTypeInfo.set_SerializeHandler
 function 772335f4df827883 JsonTypeInfo.Serialize
@@ -22611,24 +22033,24 @@ function 77c378be0704b8fb JsonTypeInfo.set_NumberHandling
 branch 13 15 15
 function 77c378be11d3f3ea JsonTypeInfo.set_CanUseSerializeHandler
 function 77c378be1258d730 JsonTypeInfo.CreateJsonTypeInfo
-branch 12 0 346
+branch 12 0 324
 function 77c378be12e6073d JsonTypeInfo.get_UsesParameterizedConstructor
 heavy
 function 77c378be168bd669 JsonTypeInfo.GetProperty
 heavy
-branch 28 5 1997
-branch 67 6 1996
-branch 94 161 1841
-branch 122 764 1238
+branch 28 4 1998
+branch 67 4 1998
+branch 94 164 1838
+branch 122 765 1237
 branch 149 1354 647
-branch 179 90 272
-branch 206 270 2
-branch 250 0 468
-branch 263 138 330
-branch 282 76 254
-branch 315 406 63
-branch 330 0 468
-branch 336 406 63
+branch 179 49 149
+branch 206 147 3
+branch 250 0 345
+branch 263 138 207
+branch 282 52 155
+branch 315 297 48
+branch 330 0 345
+branch 336 297 48
 function 77c378be1ce7c042 JsonTypeInfo.Configure
 branch 17 356 0
 branch 66 288 68
@@ -22639,16 +22061,16 @@ branch 165 338 18
 branch 231 342 14
 function 77c378be223a80ac JsonTypeInfo.set_ParameterCount
 function 77c378be2824a46f JsonTypeInfo..ctor
-call 79 390
-target 303 9ccbd7f9b4c68cb7 JsonConverter.get_ElementType
-call 91 390
-target 360 9ccbd7f9b36082e5 JsonConverter.get_KeyType
+call 79 368
+target 284 9ccbd7f9b4c68cb7 JsonConverter.get_ElementType
+call 91 368
+target 338 9ccbd7f9b36082e5 JsonConverter.get_KeyType
 function 77c378be2cfe653b JsonTypeInfo.IsValidExtensionDataProperty
 function 77c378be2fa94a7f JsonTypeInfo.set_SourceGenDelayedPropertyInitializer
 function 77c378be389dac31 JsonTypeInfo.set_CreateObject
 function 77c378be3c7cc958 JsonTypeInfo.set_OptionalPropertiesMask
 function 77c378be3d337d73 JsonTypeInfo.ValidateType
-branch 6 497 0
+branch 6 453 0
 function 77c378be3f3d7fa6 JsonTypeInfo.IsInvalidForSerialization
 heavy
 branch 16 0 1348
@@ -22656,7 +22078,7 @@ branch 24 0 1348
 branch 32 0 1348
 branch 40 0 1348
 call 43 1348
-target 1348 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
+target 1347 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
 function 77c378be47ecc0a6 JsonTypeInfo.DetermineUsesParameterizedConstructor
 branch 11 664 114
 call 6 778
@@ -22677,12 +22099,12 @@ heavy
 function 77c378be5bca331d JsonTypeInfo.get_ShouldTrackRequiredProperties
 heavy
 function 77c378be5bee2b88 JsonTypeInfo.MapInterfaceTypesToCallbacks
-branch 11 228 162
-branch 20 228 162
-branch 46 163 1
-branch 106 163 1
-branch 166 163 1
-branch 226 161 1
+branch 11 228 140
+branch 20 228 140
+branch 46 141 1
+branch 106 141 1
+branch 166 141 1
+branch 226 141 1
 function 77c378be5d49bbad JsonTypeInfo.g__IsCurrentNodeCompatible|180_0
 branch 6 356 0
 branch 21 0 356
@@ -22690,8 +22112,8 @@ function 77c378be5f52b4ee JsonTypeInfo.get_KeyTypeInfo
 heavy
 branch 8 2000 0
 function 77c378be5ff015fd JsonTypeInfo.PopulateParameterInfoValues
-branch 2 35 1
-branch 61 93 35
+branch 2 28 1
+branch 61 74 28
 function 77c378be65396e83 JsonTypeInfo.ConfigureConstructorParameters
 branch 51 1 67
 branch 61 67 1
@@ -22699,7 +22121,6 @@ branch 99 67 1
 branch 160 67 25
 branch 172 25 1
 function 77c378be6afd4dcb JsonTypeInfo.DetermineIsCompatibleWithCurrentOptions
-heavy
 branch 6 356 0
 branch 22 288 68
 branch 52 0 354
@@ -22710,35 +22131,32 @@ branch 122 0 356
 branch 131 18 338
 branch 145 356 0
 function 77c378be70494aa6 JsonTypeInfo.set_OriginatingResolver
-branch 12 346 44
+branch 12 324 44
 function 77c378be724606c5 JsonTypeInfo.CreatePropertyUsingReflection
-branch 14 308 92
-branch 113 308 0
+branch 14 251 76
+branch 113 251 0
 function 77c378be73466a56 JsonTypeInfo.PopulatePolymorphismMetadata
-branch 13 390 0
+branch 13 368 0
 function 77c378be750ef3e0 JsonTypeInfo.get_ParameterCache
 heavy
 function 77c378be85b66d4a JsonTypeInfo.VerifyMutable
-heavy
 branch 6 2000 0
 function 77c378be8b040309 JsonTypeInfo.set_ElementTypeInfo
 function 77c378be929ba02e JsonTypeInfo.set_IsCustomized
-heavy
 function 77c378be959885cf JsonTypeInfo.set_KeyTypeInfo
 function 77c378be95c59785 JsonTypeInfo.IsByRefLike
 heavy
 call 1 1348
-target 1348 1ee1ebaae77ee168 RuntimeType.get_IsByRefLike
+target 1349 1ee1ebaae77ee168 RuntimeType.get_IsByRefLike
 function 77c378be96d5d9f3 JsonTypeInfo.g__ConfigureSynchronized|174_0
-heavy
-branch 24 0 733
-branch 64 356 377
+branch 24 0 715
+branch 64 356 359
 branch 75 0 356
-branch 137 0 733
+branch 137 0 715
 function 77c378bea82f13ec JsonTypeInfo.ResolveMatchingParameterInfo
-branch 8 92 354
-branch 18 93 1
-branch 51 1 93
+branch 8 73 300
+branch 18 74 1
+branch 51 1 74
 function 77c378bea924f742 JsonTypeInfo.set_AddMethodDelegate
 function 77c378beac1f310b JsonTypeInfo.get_IsNullable
 function 77c378beb239cddc JsonTypeInfo.get_AncestorPolymorphicType
@@ -22752,28 +22170,28 @@ branch 6 2000 0
 function 77c378bec473b44b JsonTypeInfo.set_IsReadOnly
 function 77c378bec9d6185e JsonTypeInfo.MakeReadOnly
 function 77c378bed3c93906 JsonTypeInfo.g__CreatePropertyList|63_0
-branch 15 78 7
-branch 46 1 84
+branch 15 68 7
+branch 46 1 74
 function 77c378bed68ea2f2 JsonTypeInfo.set_CreateObjectForExtensionDataProperty
 function 77c378bee1bb3bdf JsonTypeInfo.SetCreateObjectIfCompatible
-branch 11 223 133
-branch 24 31 104
+branch 11 220 114
+branch 24 24 92
 function 77c378bee20026ab JsonTypeInfo.EnsureConfigured
 heavy
 branch 6 1994 8
 function 77c378bee2bdd744 JsonTypeInfo.get_PropertyList
-branch 7 388 83
+branch 7 326 73
 function 77c378bee33cdb2e JsonTypeInfo.set_CreateObjectWithArgs
 function 77c378beeceb2cf5 JsonTypeInfo.get_ElementTypeInfo
 heavy
 branch 8 2000 0
 function 77c378bef2a3b3ad JsonTypeInfo.GetTypeInfoKind
-branch 16 386 4
-branch 36 0 97 224 65
-branch 55 48 19
+branch 16 364 4
+branch 36 0 78 224 62
+branch 55 45 19
 function 77c378befca8eaf7 JsonTypeInfo.set_ConstructorAttributeProvider
 function 77c378befcff7195 JsonTypeInfo.UpdateUtf8PropertyCache
-branch 19 17 49
+branch 19 3 47
 function 77d5125bc10213d5 LoggerFilterRule..ctor
 function 77df504910c6e02e Signatures.ReadMethodHeader
 branch 9 85 1
@@ -22798,58 +22216,52 @@ function 78059876bc912501 LoggerFactoryExtensions.CreateLogger
 function 782779d04f0784ab ActionResult..ctor
 heavy
 function 783221d6011df2d2 CacheDict.TryGetValue
-heavy
-branch 44 176 1883
-branch 53 327 1575
-branch 81 0 1690
-call 8 2058
-target 1304 2839d72a058df165 RuntimeMethodInfo.GetHashCode
-call 76 1690
-target 1158 2839d72a07d780b0 RuntimeMethodInfo.Equals
+branch 44 165 1789
+branch 53 200 1611
+branch 81 0 1767
+call 8 1953
+target 1276 2839d72a058df165 RuntimeMethodInfo.GetHashCode
+call 76 1767
+target 1118 2839d72a07d780b0 RuntimeMethodInfo.Equals
 function 783221d60fa899f2 CacheDict.set_Item
 function 783221d6dc377724 CacheDict.Add
-heavy
-branch 44 209 596
-branch 53 586 10
-call 8 805
-target 558 2839d72a058df165 RuntimeMethodInfo.GetHashCode
+branch 44 204 488
+branch 53 488 0
+call 8 692
+target 632 2839d72a058df165 RuntimeMethodInfo.GetHashCode
 function 7832db222a571b8b TempMaker..ctor
 function 7832db22687f7e8f TempMaker.Mark
-heavy
-branch 7 0 676
+branch 7 0 592
 function 7832db22868c3095 TempMaker.Free
-heavy
-branch 6 676 0
-function 784fbe002faee25d WebHostDefaults..cctor
+branch 6 592 0
 function 785356aa4f0784ab ILGenerator..ctor
 function 785356aad892371b ILGenerator.Emit
-call 4 360
-target 360 ead569fc3e601378 RuntimeILGenerator.Emit
+call 4 334
+target 334 ead569fc3e601378 RuntimeILGenerator.Emit
 function 785356aaf8b50c5f ILGenerator.DeclareLocal
-call 3 1222
-target 1216 524ee0c27c761246 DynamicILGenerator.DeclareLocal
+call 3 1170
+target 1164 524ee0c27c761246 DynamicILGenerator.DeclareLocal
 function 785b49220511fc9f Type.get_IsByRef
 heavy
-call 1 5004
-target 4867 1ee1ebaa1f57759b RuntimeType.IsByRefImpl
+call 1 5092
+target 4954 1ee1ebaa1f57759b RuntimeType.IsByRefImpl
 function 785b4922056ca07b Type.GetProperty
 heavy
 function 785b4922064d5df1 Type.get_IsSealed
-call 1 1715
-target 1715 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
+call 1 1664
+target 1664 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
 function 785b49220a38b5d5 Type.get_IsAbstract
 heavy
-call 1 2600
-target 2600 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
+call 1 2624
+target 2624 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
 function 785b49220b736a3a Type.get_IsInterface
 heavy
-branch 8 0 2426
+branch 8 0 2450
 function 785b492216eacdf8 Type.get_IsNestedAssembly
 function 785b49221c5b84f8 Type.GetProperties
 call 3 800
 target 800 1ee1ebaa0ee27265 RuntimeType.GetProperties
 function 785b49221c7d6a75 Type.get_GenericTypeArguments
-heavy
 branch 6 0 626
 branch 14 626 0
 call 1 626
@@ -22860,131 +22272,128 @@ call 23 626
 target 626 1ee1ebaa1420b8b8 RuntimeType.GetGenericArguments
 function 785b49222b2228e2 Type.GetTypeCode
 heavy
-branch 29 1934 0
-call 34 1934
-target 1934 1ee1ebaaa30e1431 RuntimeType.GetTypeCodeImpl
+branch 29 1864 0
+call 34 1864
+target 1864 1ee1ebaaa30e1431 RuntimeType.GetTypeCodeImpl
 function 785b49222d38f237 Type.GetMethod
 function 785b492238cedcc0 Type.GetRootElementType
 heavy
-branch 17 89 4032
-call 5 1120
-target 1120 1ee1ebaa718b5d3e RuntimeType.GetElementType
+branch 17 94 4143
+call 5 1108
+target 1108 1ee1ebaa718b5d3e RuntimeType.GetElementType
 function 785b49223a12c2ce Type.GetRuntimeTypeCode
 heavy
-branch 8 1884 51
-branch 38 1932 2
-branch 58 1930 2
-branch 78 1928 2
-branch 98 1926 2
-branch 118 1406 521
-branch 139 1744 2
-branch 160 1742 2
-branch 181 1740 2
-branch 202 1610 131
-branch 222 1565 54
-branch 242 1614 2
-branch 263 1369 246
-branch 284 1612 0
-branch 305 1612 0
-branch 326 1428 185
-branch 347 1470 0
+branch 8 1811 54
+branch 38 1862 2
+branch 58 1860 2
+branch 78 1858 2
+branch 98 1856 2
+branch 118 1349 508
+branch 139 1682 2
+branch 160 1680 2
+branch 181 1678 2
+branch 202 1551 128
+branch 222 1509 52
+branch 242 1556 2
+branch 263 1320 237
+branch 284 1554 0
+branch 305 1554 0
+branch 326 1372 183
+branch 347 1412 0
 function 785b49223f7b0824 Type.GetProperty
 heavy
-call 33 1519
-target 1519 1ee1ebaa74d2e9f1 RuntimeType.GetPropertyImpl
+call 33 1503
+target 1503 1ee1ebaa74d2e9f1 RuntimeType.GetPropertyImpl
 function 785b49224b83c605 Type.op_Equality
 heavy
-branch 2 2424 1938
+branch 2 2431 1943
 branch 7 38 4210
 branch 10 0 4244
 branch 18 4222 23
 branch 26 1 25
 function 785b49224c448d20 Type.get_IsNotPublic
-call 1 506
-target 506 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
+call 1 558
+target 558 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
 function 785b49224f0784ab Type..ctor
 function 785b49225333a30c Type.get_IsEnum
 function 785b4922554526af Type.GetMember
 function 785b49225fa45e87 Type.get_IsNestedPublic
 function 785b4922605a4f0e Type.GetConstructors
-call 3 1357
-target 1357 1ee1ebaa3b3e956a RuntimeType.GetConstructors
+call 3 1348
+target 1348 1ee1ebaa3b3e956a RuntimeType.GetConstructors
 function 785b492262de1e8c Type.GetMethod
 function 785b492269803e34 Type.GetMethod
 branch 61 25 15
 function 785b49226b23542e Type.GetMethods
 function 785b49226e6b2c2c Type.get_IsClass
-heavy
-branch 9 11 709
-call 1 720
-target 720 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
+branch 9 8 682
+call 1 690
+target 690 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
 function 785b49226efd6bce Type.GetMethod
 function 785b49226f7afaab Type.get_IsVisible
-branch 8 1 69
+branch 8 1 61
 function 785b492270dd88df Type.GetProperty
-call 18 558
-target 558 1ee1ebaa74d2e9f1 RuntimeType.GetPropertyImpl
+call 18 502
+target 502 1ee1ebaa74d2e9f1 RuntimeType.GetPropertyImpl
 function 785b49227265b2d0 Type.get_DefaultBinder
 heavy
-branch 6 1739 12
+branch 6 1659 12
 function 785b492275e27154 Type.get_IsPublic
 heavy
-call 1 2205
-target 2205 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
+call 1 2228
+target 2228 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
+function 785b492276a3e6d0 Type.GetMembers
 function 785b492290108ca7 Type.get_IsNested
 function 785b492291c46a19 Type.GetMethod
 function 785b49229404aa0b Type.IsEquivalentTo
 heavy
 function 785b492298116ea5 Type.get_IsPointer
 heavy
-call 1 4994
-target 4859 1ee1ebaadcaa520a RuntimeType.IsPointerImpl
+call 1 5082
+target 4946 1ee1ebaadcaa520a RuntimeType.IsPointerImpl
 function 785b4922994cac9c Type.GetMethod
 function 785b4922997786f3 Type.GetMethod
 function 785b49229d6266da Type.get_IsCOMObject
 function 785b49229eeeb63f Type.GetMethod
 function 785b4922a59c17e1 Type.GetConstructor
 function 785b4922a92c0604 Type.GetMethod
-heavy
-call 18 1505
-target 1505 1ee1ebaa353b68fa RuntimeType.GetMethodImpl
+call 18 1480
+target 1480 1ee1ebaa353b68fa RuntimeType.GetMethodImpl
 function 785b4922af9237b3 Type.get_ContainsGenericParameters
 function 785b4922af9d2da2 Type.get_IsValueType
 heavy
-call 1 3374
-target 3374 1ee1ebaa4f34504f RuntimeType.IsValueTypeImpl
+call 1 3434
+target 3434 1ee1ebaa4f34504f RuntimeType.IsValueTypeImpl
 function 785b4922b3d4053c Type.GetConstructor
 function 785b4922ba0cb695 Type.get_IsPrimitive
 call 1 984
 target 984 1ee1ebaa5d5fbdec RuntimeType.IsPrimitiveImpl
 function 785b4922bbe6516f Type.GetMethod
-heavy
-branch 50 907 748
-call 62 830
-target 830 1ee1ebaa353b68fa RuntimeType.GetMethodImpl
+branch 50 908 747
+call 62 823
+target 823 1ee1ebaa353b68fa RuntimeType.GetMethodImpl
 function 785b4922bbf95e60 Type.GetProperty
 function 785b4922bf600b67 Type.GetConstructor
 function 785b4922c0792495 Type.get_HasElementType
 heavy
-call 1 4322
-target 4292 1ee1ebaa51cd54c2 RuntimeType.HasElementTypeImpl
+call 1 4438
+target 4408 1ee1ebaa51cd54c2 RuntimeType.HasElementTypeImpl
 function 785b4922c8ae6802 Type.get_IsGenericMethodParameter
 branch 6 9 87
 function 785b4922ca1e4635 Type.GetField
-call 4 828
-target 828 1ee1ebaaacebafde RuntimeType.GetField
+call 4 836
+target 836 1ee1ebaaacebafde RuntimeType.GetField
 function 785b4922d77c1c90 Type.GetConstructor
 heavy
-branch 39 1005 1648
-call 49 1667
-target 1667 1ee1ebaace2cdba0 RuntimeType.GetConstructorImpl
+branch 39 865 1593
+call 49 1593
+target 1593 1ee1ebaace2cdba0 RuntimeType.GetConstructorImpl
 function 785b4922dbe340d8 Type.GetProperty
 heavy
 function 785b4922e01b41f5 Type.get_IsNestedPrivate
 function 785b4922e2327154 Type.op_Inequality
 heavy
 function 785b4922e7cf2261 Type.Equals
-heavy
 branch 7 0 1000
 call 10 1000
 target 1000 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
@@ -22999,8 +22408,8 @@ call 1 2334
 target 2334 1ee1ebaa68305687 RuntimeType.GetAttributeFlagsImpl
 function 785b4922fe18ecd3 Type.get_IsArray
 heavy
-call 1 5014
-target 5014 1ee1ebaac56c6169 RuntimeType.IsArrayImpl
+call 1 5162
+target 5162 1ee1ebaac56c6169 RuntimeType.IsArrayImpl
 function 78691dbf4f0784ab VariableSymbol..ctor
 function 78850b31740c791d WebHost.ConfigureKestrel
 function 78850b31740c791f WebHost.ConfigureKestrel
@@ -23026,9 +22435,7 @@ function 794a19bc5b9fc3b2 SelectorModel..ctor
 function 794a19bc8831aae5 SelectorModel..ctor
 function 794a19bcea597083 SelectorModel.set_AttributeRouteModel
 function 794e41bf4f0784ab MemberAccessor..ctor
-function 794ece794f0784ab c..ctor
 function 794ece79554c1c9e c.b__10_0
-function 794ece79cca4baa3 c..cctor
 function 7957da3f403663ba ImmutableArray.Insert
 heavy
 branch 16 0 7504
@@ -23062,8 +22469,8 @@ function 7957da3ff2558d4c ImmutableArray.get_IsDefault
 heavy
 function 796baec12275b74c ComInfo.FromObject
 heavy
-branch 1 8 1057
-branch 9 0 1064
+branch 1 8 1319
+branch 9 0 1326
 function 7974caeb49b20145 ConnectionLogScope..ctor
 function 797f3eb902b31c22 Int64Converter.Write
 heavy
@@ -23133,18 +22540,17 @@ function 79a268823e62d164 ObjectMethodExecutor..ctor
 function 79a268825554e4b9 ObjectMethodExecutor.GetExecutorAsync
 function 79a26882676d2ca4 ObjectMethodExecutor..ctor
 function 79a2688278c313c3 ObjectMethodExecutor.GetExecutor
-branch 120 15 11
 function 79c6e3312c62794e TempAssemblyCache.Add
 function 79c6e3315b9fc3b2 TempAssemblyCache..ctor
 function 79c6e3315f31ecad TempAssemblyCache.get_Item
 function 79d17fb98db5876d d__31.MoveNext
 function 79fb1e05415515ae LowLevelSpinWaiter.Wait
 heavy
-branch 1 0 3560
-branch 5 1197 2366
-branch 12 1859 1664
-branch 23 1467 1836
-branch 32 2290 793
+branch 1 0 2692
+branch 5 900 1794
+branch 12 1250 1104
+branch 23 975 1442
+branch 32 1716 518
 function 7a01f64a3f45f9f6 HttpResponseHeaders.get_TransferEncodingChunked
 heavy
 function 7a01f64a5424753d HttpResponseHeaders.get_ConnectionClose
@@ -23171,7 +22577,7 @@ heavy
 function 7a67eea379e7292d AsyncOperation.TryComplete
 heavy
 branch 14 1000 0
-branch 25 2 999
+branch 25 1 1000
 call 20 1000
 target 1000 cba4eb559dee4c3d BufferMemoryReceiveOperation.DoTryComplete
 function 7a67eea39b7c2057 AsyncOperation.set_Event
@@ -23184,46 +22590,40 @@ target 1000 2725f68cac1337e1 IThreadPoolWorkItem.Execute
 function 7a67eea3bd0a578c AsyncOperation..ctor
 function 7a67eea3ef19b208 AsyncOperation.TryCancel
 function 7a6ef8f90a0e47ea MethodRecord.FindEntry
-heavy
 function 7a6ef8f91078a440 MethodRecord.get_IsStatic
-heavy
 function 7a6ef8f92f088550 MethodRecord.get_Info
 function 7a6ef8f962953997 MethodRecord.Attach
-heavy
 function 7a6ef8f96a24c954 MethodRecord.Describe
-heavy
 function 7a6ef8f97b0e50c7 MethodRecord.get_DeclaringType
-heavy
 function 7a6ef8f97f961e94 MethodRecord.Address
 heavy
-branch 17 2030 1350
+branch 17 2020 1432
 function 7a6ef8f98dd03252 MethodRecord.Of
 heavy
-branch 1 0 6000
-branch 7 5100 906
+branch 1 0 6918
+branch 7 5795 1129
 function 7a6ef8f9a6eea5af MethodRecord.Of
 heavy
 function 7a6ef8f9aea28a5b MethodRecord.CodeFor
-branch 9 636 0
+branch 9 590 0
 function 7a6ef8f9b8b6fb91 MethodRecord.Of
-call 6 1717
-target 1324 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
+call 6 1602
+target 1228 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
 function 7a6ef8f9ca7d494c MethodRecord.At
-branch 14 1 199
+branch 14 1 175
 function 7a6ef8f9df79d864 MethodRecord.FindByCode
 function 7a7578024f0784ab ModelStateInvalidFilterFactory..ctor
 function 7a75780265b429f9 ModelStateInvalidFilterFactory.get_IsReusable
 function 7a75780280b3f88f ModelStateInvalidFilterFactory.CreateInstance
 function 7a757802acf8fa15 ModelStateInvalidFilterFactory.get_Order
 function 7a7cf2dc16fe9d2c EventWaitHandle.ValidateMode
-branch 1 25 1
+branch 1 23 1
 function 7a7cf2dc3f6aed70 EventWaitHandle..ctor
 function 7a7cf2dc751f85ef EventWaitHandle.Set
-branch 12 34 1
 function 7a7cf2dcd12780b8 EventWaitHandle.CreateEventCore
-branch 7 9 17
-branch 16 25 1
-branch 43 25 1
+branch 7 9 15
+branch 16 23 1
+branch 43 23 1
 function 7a7fd22161a8d2c1 CSharpIsEventBinder.DispatchPayload
 function 7a7fd22191cafd3f CSharpIsEventBinder.get_ReturnType
 function 7a7fd221a64dfa7b CSharpIsEventBinder..ctor
@@ -23262,8 +22662,8 @@ branch 50 97 1
 branch 59 97 1
 branch 69 97 1
 function 7ac732e8a801ac4a GotoExpression.Update
-branch 7 1 115
-branch 16 1 115
+branch 7 1 103
+branch 16 1 103
 function 7ac732e8c075e941 GotoExpression.get_NodeType
 function 7ac732e8c10213d5 GotoExpression..ctor
 function 7ac732e8dde72012 GotoExpression.Accept
@@ -23309,7 +22709,6 @@ function 7aed9aa6a5d16272 XmlAttribute.get_XPNodeType
 heavy
 branch 6 1000 0
 function 7aed9aa6b3cd3076 XmlAttribute.get_OwnerElement
-heavy
 function 7aed9aa6b5e36ed2 XmlAttribute.AppendChildForLoad
 heavy
 branch 10 1000 0
@@ -23335,12 +22734,13 @@ function 7aed9aa6ef53f52b XmlAttribute.SetParent
 heavy
 function 7b3cead5238cfe9a AsyncStateMachineBox.MoveNext
 heavy
-function 7b3cead52b18cdcf AsyncStateMachineBox..cctor
 function 7b3cead53b38ae4f AsyncStateMachineBox.MoveNext
 heavy
-branch 39 17850 0
-branch 61 2059 15797
-branch 96 7075 10784
+branch 11 18176 0
+branch 39 18176 0
+branch 61 2025 16152
+branch 96 7407 10777
+branch 104 18175 0
 function 7b3cead55b9fc3b2 AsyncStateMachineBox..ctor
 heavy
 function 7b3cead582ff45e4 AsyncStateMachineBox.ExecutionContextCallback
@@ -23349,15 +22749,12 @@ function 7b3cead582ff45e6 AsyncStateMachineBox.ExecutionContextCallback
 heavy
 function 7b3cead5916aa677 AsyncStateMachineBox.ClearStateUponCompletion
 heavy
-branch 5 10823 0
-branch 38 93 1
+branch 5 10816 0
+branch 38 10816 0
 function 7b3cead5d3a9e235 AsyncStateMachineBox.ExecuteFromThreadPool
 heavy
 function 7b3cead5f654ebdf AsyncStateMachineBox.get_Context
 heavy
-function 7b5c4c994f0784ab c..ctor
-function 7b5c4c99cca4baa3 c..cctor
-function 7b675ac5e5f76575 SyncSuccessSentinelStateMachineBox..ctor
 function 7b7baf7f4fb37929 StringLengthAttribute.EnsureLegalLengths
 heavy
 branch 7 800 0
@@ -23367,7 +22764,7 @@ heavy
 branch 7 800 0
 branch 30 0 800
 function 7b7baf7fe6c2043b StringLengthAttribute..ctor
-branch 7 103 3
+branch 7 99 3
 function 7b8212b423b55ea8 ApplicationModel.set_ApiExplorer
 function 7b8212b4e1285df6 ApplicationModel..ctor
 function 7ba40bd8d7783c45 CompletionData..ctor
@@ -23405,7 +22802,6 @@ function 7c6312a04f0784ab XmlSchemaObjectCollection..ctor
 function 7c6312a08acd9dc9 XmlSchemaObjectCollection.Add
 function 7c6312a0fe9eb172 XmlSchemaObjectCollection.OnInsert
 function 7c721e3f0ce9486e ArrayEnumerator.get_Current
-heavy
 branch 7 1000 0
 function 7c721e3f0ce9486f ArrayEnumerator.get_Current
 function 7c721e3f45745c7a ArrayEnumerator.GetEnumerator
@@ -23418,7 +22814,6 @@ heavy
 branch 12 1000 0
 branch 23 678 323
 function 7c721e3f99fbd2b1 ArrayEnumerator.MoveNext
-heavy
 function 7c721e3fa105555f ArrayEnumerator..ctor
 function 7c7e801bccaa4435 MediaTypeHeaderParser.CreateMediaType
 heavy
@@ -23451,36 +22846,33 @@ function 7c97769cac271807 MvcCoreRouteOptionsSetup.Configure
 function 7ccc2e4630318e8d StringNormalizationExtensions.TryNormalize
 function 7ccd3a364f0784ab FormFileModelBinderProvider..ctor
 function 7cd23c561ed9a8ee UnaryExpression.get_NodeType
-heavy
 function 7cd23c565b93e920 UnaryExpression.get_IsPrefix
-branch 8 1 93
+branch 8 1 81
 function 7cd23c5665f3e3cc UnaryExpression.ReduceMember
-branch 18 93 1
-branch 77 93 1
+branch 18 81 1
+branch 77 81 1
 function 7cd23c56746699b5 UnaryExpression.get_IsLifted
 function 7cd23c56b7deb28a UnaryExpression.Reduce
-branch 6 1 93
-branch 23 93 1
+branch 6 1 81
+branch 23 81 1
 function 7cd23c56c10213d5 UnaryExpression..ctor
 function 7cd23c56c4bf35f6 UnaryExpression.FunctionalOp
-branch 8 1 93
-branch 18 1 93
+branch 8 1 81
+branch 18 1 81
 function 7cd23c56dde72012 UnaryExpression.Accept
-call 2 1036
-target 668 c264e87e8501ef69 VariableBinder.VisitUnary
+call 2 907
+target 587 c264e87e8501ef69 VariableBinder.VisitUnary
 function 7cd23c56e73e9b57 UnaryExpression.Update
-branch 7 1 185
+branch 7 1 161
 function 7cd23c56fccd471f UnaryExpression.get_Type
-heavy
 function 7cd23c56ff9c80ac UnaryExpression.get_CanReduce
-branch 12 1 93
+branch 12 1 81
 function 7cd6ce16c3249958 ExprBoundLambda..ctor
 function 7cd6ce16db22c19b ExprBoundLambda.get_DelegateType
 function 7cf4424311026894 SimpleConsoleFormatter.Write
 branch 114 1 79
 branch 117 79 1
 branch 151 1 79
-function 7cf44243222bd29a SimpleConsoleFormatter..cctor
 function 7cf44243385fcdf5 SimpleConsoleFormatter.ReloadLoggerOptions
 function 7cf442435df9e493 SimpleConsoleFormatter.set_FormatterOptions
 function 7cf442438ae0d32a SimpleConsoleFormatter.WriteMessage
@@ -23505,7 +22897,7 @@ branch 201 1 79
 branch 235 79 1
 branch 249 79 1
 function 7cf44243f88d272e SimpleConsoleFormatter.GetLogLevelString
-branch 1 1 1 23 61 1 1 1
+branch 1 1 1 19 61 1 1 1
 function 7cf44243ffa645ae SimpleConsoleFormatter.GetCurrentDateTime
 branch 11 1 79
 function 7d07b870704b7db7 c.b__368_0
@@ -23531,6 +22923,7 @@ branch 37 321 680
 function 7d400b6918ab476c UInt64Converter..ctor
 function 7d43f48f4f0784ab BindingRestrictions..ctor
 function 7d43f48f664c5c19 BindingRestrictions.GetTypeRestriction
+function 7d43f48f6ef9cb20 BindingRestrictions..cctor
 function 7d43f48faf16b310 BindingRestrictions.Merge
 branch 17 15 15
 function 7d43f48fd5687bf9 BindingRestrictions.GetExpressionRestriction
@@ -23547,8 +22940,8 @@ function 7d7c36637708ca25 CorsApplicationModelProvider.OnProvidersExecuting
 function 7d7c3663acf8fa15 CorsApplicationModelProvider.get_Order
 function 7d7c3663f890297f CorsApplicationModelProvider..ctor
 function 7d89514e2f836ed4 PropertyInfo.GetGetMethod
-call 2 755
-target 755 fe2a673f2b793728 RuntimePropertyInfo.GetGetMethod
+call 2 750
+target 750 fe2a673f2b793728 RuntimePropertyInfo.GetGetMethod
 function 7d89514e4f0784ab PropertyInfo..ctor
 function 7d89514e71d25ab8 PropertyInfo.GetValue
 heavy
@@ -23561,16 +22954,14 @@ call 4 1004
 target 1004 fe2a673f9a8055be RuntimePropertyInfo.SetValue
 function 7d89514eaff3f5a0 PropertyInfo.op_Equality
 heavy
-branch 1 0 1549
+branch 1 0 1503
 function 7d89514eb2e4affe PropertyInfo.get_SetMethod
-call 2 1466
-target 1466 fe2a673f08713d3c RuntimePropertyInfo.GetSetMethod
+call 2 1217
+target 1217 fe2a673f08713d3c RuntimePropertyInfo.GetSetMethod
 function 7d89514eb719bcb8 PropertyInfo.get_GetMethod
-heavy
-call 2 1772
-target 1772 fe2a673f2b793728 RuntimePropertyInfo.GetGetMethod
+call 2 1760
+target 1760 fe2a673f2b793728 RuntimePropertyInfo.GetGetMethod
 function 7d89514ee2327154 PropertyInfo.op_Inequality
-function 7d90b00b032e0855 Libc.readlink
 function 7d90b00b15fa118c Libc.dlerror
 function 7d90b00b2090b846 Libc.__errno_location
 heavy
@@ -23578,18 +22969,18 @@ function 7d90b00b2c65c36a Libc.sched_yield
 heavy
 function 7d90b00b52c8c254 Libc.dlopen
 function 7d90b00b5dba1418 Libc.getenv
-function 7d90b00bc8afbe00 Libc.Encode
+function 7d90b00b88af1ee1 Libc.getrandom
 heavy
+function 7d90b00bc8afbe00 Libc.Encode
 function 7d90b00bde6019f0 Libc.get_Errno
 heavy
-function 7d90b00be88132af Libc.dlsym
 function 7d99832541d51cf3 Enumerator.Dispose
 heavy
 function 7d998325d13017e6 Enumerator.get_Current
 heavy
 function 7d998325d3e4cbd0 Enumerator.MoveNext
 heavy
-branch 6 667 334
+branch 6 668 333
 branch 16 500 500
 branch 37 0 1000
 branch 51 1000 0
@@ -23606,17 +22997,14 @@ function 7da17bfb79c7d501 InvocationExpression3..ctor
 function 7da17bfbf2bec800 InvocationExpression3.get_ArgumentCount
 function 7da92d082d175511 SymbolStore.InsertChild
 function 7da92d08488cd16a SymbolStore.LookupSym
-heavy
 branch 19 959 42
 function 7da92d085212f425 SymbolStore.InsertChildNoGrow
-heavy
 branch 9 16 432
 branch 13 432 0
 branch 45 334 98
 branch 57 606 0
 branch 68 508 98
 function 7da92d08d8430fa2 SymbolStore.FindCorrectKind
-heavy
 branch 8 83 918
 branch 21 0 704
 function 7db631400962fd07 HostingEnvironment.set_ApplicationName
@@ -23647,11 +23035,11 @@ branch 144 1000 0
 call 35 1000
 target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 40 1000
-target 1000 924282c9070da511 DefaultHttpRequest.get_Headers
+target 1001 924282c9070da511 DefaultHttpRequest.get_Headers
 call 123 1000
 target 1000 aad4e18a33127e77 DiagnosticListener.OnActivityImport
 call 139 1000
-target 1000 aad4e18ac16e0940 DiagnosticListener.IsEnabled
+target 1001 aad4e18ac16e0940 DiagnosticListener.IsEnabled
 function 7e29dbc10198d340 HostingApplicationDiagnostics.RequestEnd
 heavy
 branch 11 1000 0
@@ -23660,10 +23048,11 @@ branch 304 0 1000
 branch 326 1000 0
 branch 378 1000 0
 call 382 1000
-target 1000 826175149e45f73c Scope.Dispose
+target 1001 826175149e45f73c Scope.Dispose
 function 7e29dbc18ec7b902 HostingApplicationDiagnostics.BeginRequest
 heavy
 branch 14 1000 0
+branch 151 1000 0
 branch 188 1000 0
 branch 239 0 1000
 branch 273 0 1000
@@ -23671,11 +23060,11 @@ branch 292 1000 0
 branch 330 0 1000
 branch 362 1000 0
 call 219 1000
-target 1000 70b80ed8f47ab4d2 Logger.IsEnabled
+target 1001 70b80ed8f47ab4d2 Logger.IsEnabled
 call 276 1000
-target 1000 6ed7aec7bedd1d36 DefaultHttpContext.get_Features
+target 1001 6ed7aec7bedd1d36 DefaultHttpContext.get_Features
 call 287 1000
-target 1000 f06301d2623f712e IFeatureCollection.Set
+target 1001 f06301d2623f712e IFeatureCollection.Set
 call 357 1000
 target 1000 70b80ed8f47ab4d2 Logger.IsEnabled
 function 7e29dbc192e920e9 HostingApplicationDiagnostics.StopActivity
@@ -23706,12 +23095,9 @@ branch 6 0 1000
 function 7e601eb483a6cf70 HttpClientJsonExtensions.GetFromJsonAsync
 heavy
 function 7e601eb4ad29b75b HttpClientJsonExtensions.g__Core|12_0
-heavy
 function 7e601eb4ccf9a25f HttpClientJsonExtensions.GetFromJsonAsync
-heavy
 function 7e601eb4d1e94c9b HttpClientJsonExtensions.PutAsJsonAsync
 function 7e601eb4f5d33633 HttpClientJsonExtensions.GetLengthLimitReadStreamAsync
-heavy
 function 7e6d2e2403aea9e6 ItemsFeature.set_Items
 heavy
 function 7e6d2e242a571b8b ItemsFeature..ctor
@@ -23724,7 +23110,7 @@ function 7e80d4d60d87bed5 Utf16Utility.UInt64OrdinalIgnoreCaseAscii
 heavy
 function 7e80d4d610cac47b Utf16Utility.GetPointerToFirstInvalidChar
 heavy
-branch 26 174 3371
+branch 26 174 3437
 branch 67 106 814
 branch 238 8 993
 branch 249 970 31
@@ -23757,7 +23143,7 @@ function 7e953c28edb9c081 ModelStateEntry.set_AttemptedValue
 heavy
 function 7eb39e5d26d6cd66 Utf8JsonWriterCache.RentWriterAndBuffer
 heavy
-branch 6 1998 4
+branch 6 1997 5
 branch 38 0 2000
 function 7eb39e5d35d6da65 Utf8JsonWriterCache.ReturnWriterAndBuffer
 heavy
@@ -23773,32 +23159,30 @@ function 7f0e45400de07d25 GroupToArgsBinderResult.set_BestResult
 function 7f0e45407f576d9f GroupToArgsBinderResult..ctor
 function 7f0fb87603e6e6b8 Stack.Pop
 heavy
-branch 20 16948 0
+branch 20 16796 0
 function 7f0fb8761ea39934 Stack.TryPeek
 heavy
 branch 20 8000 0
 function 7f0fb876299ba99f Stack.Grow
 heavy
-branch 7 3501 5633
-branch 31 9126 0
-branch 41 9126 0
+branch 7 3373 5633
+branch 31 8998 0
+branch 41 8998 0
 function 7f0fb8762a571b8b Stack..ctor
 heavy
 function 7f0fb8765fb75291 Stack.TryPop
 heavy
-branch 20 556 664
+branch 20 557 664
 function 7f0fb87664f713e5 Stack.Clear
 heavy
 function 7f0fb8766e27f76d Stack.GetEnumerator
-heavy
 function 7f0fb876737f84a9 Stack.Peek
-heavy
-branch 20 1122 0
+branch 20 985 0
 function 7f0fb8767abd45ef Stack.PushWithResize
 heavy
 function 7f0fb87681bf30d7 Stack.Push
 heavy
-branch 18 1557 16906
+branch 18 1429 16846
 function 7f0fb876e92d4808 Stack..ctor
 function 7f38722c04665ef0 MethodBuilder.GetILGenerator
 function 7f38722c36cec295 MethodBuilder.DefineParameter
@@ -23832,8 +23216,6 @@ function 7f67db324f0784ab RunnerFactory..ctor
 function 7f67db32a04a2a45 RunnerFactory.CreateInstance
 function 7f7de4cc18ab476c LaterInitParam..ctor
 function 7f9f593908877984 Delegate.get_Method
-call 1 214
-target 214 9f2e95fddb1778c8 MulticastDelegate.GetMethodImpl
 function 7f9f59390d12f5ac Delegate.Equals
 branch 1 1 27
 branch 10 27 1
@@ -23843,40 +23225,38 @@ branch 61 1 27
 function 7f9f593911de8e37 Delegate.Combine
 branch 1 1 55
 function 7f9f5939198e1008 Delegate.BindToMethodInfo
-heavy
-branch 13 1558 0
-branch 53 1558 0
-branch 58 729 829
-branch 81 719 10
-branch 111 189 540
+branch 13 1446 0
+branch 53 1446 0
+branch 58 668 778
+branch 81 658 10
+branch 111 188 480
 function 7f9f59392c0b534e Delegate.GetMethodImpl
-branch 13 198 16
-branch 37 199 1
+branch 13 175 17
+branch 37 175 1
 function 7f9f59392d021dfc Delegate.Remove
 branch 1 27 1
 branch 6 27 1
 branch 17 27 1
 function 7f9f593936b1223b Delegate.FindMethodHandle
-branch 11 1 199
-branch 19 189 11
-branch 48 199 1
+branch 11 1 175
+branch 19 165 11
+branch 48 175 1
 function 7f9f59394ae96a1c Delegate.EnumerateInvocationList
 function 7f9f5939569f33a7 Delegate.GetTarget
 heavy
 branch 11 1000 0
 function 7f9f593960426e47 Delegate.CreateDelegateInternal
-branch 22 0 234
+branch 22 0 218
 function 7f9f59396cad0f78 Delegate.get_Target
 heavy
 call 1 1000
-target 1000 9f2e95fda711614b MulticastDelegate.GetTarget
+target 1001 9f2e95fda711614b MulticastDelegate.GetTarget
 function 7f9f593976c356a4 Delegate.InternalAlloc
 function 7f9f5939b1e75968 Delegate.CreateDelegateNoSecurityCheck
-heavy
-branch 18 1324 0
-branch 38 1324 0
-branch 62 1324 0
-branch 113 1324 0
+branch 18 1228 0
+branch 38 1228 0
+branch 62 1228 0
+branch 113 1228 0
 function 7f9f5939bb6b5ddb Delegate.op_Equality
 function 7f9f5939c7d607b7 Delegate.InternalEqualTypes
 branch 17 1 79
@@ -23961,9 +23341,6 @@ function 7fc75630357c7e42 AsciiByteSearchValues.IndexOfAny
 heavy
 function 7fc75630684571de AsciiByteSearchValues.IndexOfAnyExcept
 heavy
-function 7fd33e1b44c4e713 c.b__227_0
-function 7fd33e1b4f0784ab c..ctor
-function 7fd33e1bcca4baa3 c..cctor
 function 7fea1c162a2c04fe ActionConstraintMatcherPolicy.g__HasSignificantActionConstraint|5_0
 function 7fea1c163bdab03d ActionConstraintMatcherPolicy.AppliesToEndpoints
 branch 33 5 25
@@ -23972,14 +23349,14 @@ branch 78 29 29
 function 7fea1c1649b20145 ActionConstraintMatcherPolicy..ctor
 function 7fea1c16acf8fa15 ActionConstraintMatcherPolicy.get_Order
 function 8006a1a7074b8126 ServiceIdentifier.GetGenericTypeDefinition
-call 12 591
-target 591 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
+call 12 586
+target 586 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
 function 8006a1a7385eaf9e ServiceIdentifier.FromDescriptor
 function 8006a1a73b62ab08 ServiceIdentifier.GetHashCode
 heavy
 branch 6 0 2000
 call 14 2000
-target 2000 1ee1ebaa03ae6793 RuntimeType.GetHashCode
+target 2001 1ee1ebaa03ae6793 RuntimeType.GetHashCode
 function 8006a1a73f6aed70 ServiceIdentifier..ctor
 heavy
 function 8006a1a74b0608d8 ServiceIdentifier.Equals
@@ -24014,7 +23391,6 @@ function 8041d3dfa6ff5f75 RequestDelegateFactory.IsOptionalParameter
 branch 8 37 1
 branch 36 1 37
 function 8041d3dfaf06cb47 RequestDelegateFactory.ExecuteTaskResult
-heavy
 function 8041d3dfb3696799 RequestDelegateFactory.BindParameterFromProperty
 function 8041d3dfb69a8a75 RequestDelegateFactory.GetExpressionType
 function 8041d3dfbc28b263 RequestDelegateFactory.GetMethodInfo
@@ -24033,7 +23409,6 @@ branch 181 21 13
 function 8041d3dfdb763a1c RequestDelegateFactory.InferMetadata
 function 8041d3dfdb763a1e RequestDelegateFactory.InferMetadata
 function 8041d3dfe98c0a66 RequestDelegateFactory.g__TryReadBodyAsync|102_0
-heavy
 function 8041d3dfea78eaa8 RequestDelegateFactory.CreateArgument
 branch 16 21 1
 branch 89 21 1
@@ -24075,7 +23450,6 @@ heavy
 function 80623bc21bcd6c67 OrderedDictionary.GetBucket
 heavy
 function 80623bc2271626da OrderedDictionary.TryGetValue
-heavy
 branch 28 0 1000
 function 80623bc2311fe937 OrderedDictionary.TryAdd
 function 80623bc235553264 OrderedDictionary.TryInsert
@@ -24118,7 +23492,6 @@ branch 47 400 600
 branch 82 1000 0
 branch 202 844 157
 function 808851032c8ccc16 QCallModule..ctor
-heavy
 function 8088510352298f97 QCallModule..ctor
 heavy
 function 80ab0e4d077d403c GZipStream.get_CanWrite
@@ -24177,32 +23550,27 @@ function 8105d5339066fc5b CustomAttributeBuilder.ValidateType
 function 8105d533eb3c8dff CustomAttributeBuilder.EmitString
 function 8105d533f935ced3 CustomAttributeBuilder..ctor
 function 8115939e08b10e66 CacheEntry..ctor
-branch 71 701 0
-function 8115939e13cc29a9 CacheEntry.InvokeEvictionCallbacks
+branch 71 698 0
 function 8115939e23cbd042 CacheEntry.set_LastAccessed
 heavy
-function 8115939e31a1fa79 CacheEntry.SetExpired
 function 8115939e3cf4bffd CacheEntry.set_Value
 function 8115939e4c59cd05 CacheEntry.AttachTokens
-branch 7 0 700
+branch 7 0 698
 function 8115939e61f7cb6f CacheEntry.CheckExpired
 heavy
 branch 6 0 2000
 branch 15 0 2000
 branch 23 2000 0
-function 8115939e7b4e2e24 CacheEntry.set_EvictionReason
 function 8115939eb7460cfc CacheEntry.Dispose
-heavy
-branch 6 0 701
-branch 26 701 0
-branch 41 0 701
+branch 6 0 698
+branch 26 698 0
+branch 41 0 698
 function 8115939ed4508d3c CacheEntry.get_Key
 function 8115939ee76d440f CacheEntry.CheckForExpiredTime
 heavy
 branch 8 0 2000
 branch 21 0 2000
 function 8120328c07dbc996 SingleStringSearchValuesPackedThreeChars.LoadPacked128
-heavy
 function 8120328c13b9d742 SingleStringSearchValuesPackedThreeChars.GetComparisonResult
 heavy
 function 8120328c31d80ac3 SingleStringSearchValuesPackedThreeChars.IndexOfAnyMultiString
@@ -24226,21 +23594,19 @@ function 8120328c8bd3ba56 SingleStringSearchValuesPackedThreeChars.LoadPacked256
 heavy
 function 8120328ca2d357d3 SingleStringSearchValuesPackedThreeChars..ctor
 function 8120328cb6a2688c SingleStringSearchValuesPackedThreeChars.TryMatch
-heavy
 function 8141077e1917ebba MvcCoreLoggerExtensions.BeforeExecutingMethodOnFilter
 heavy
 branch 7 1000 0
 call 2 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1001 a9768705be0bea6c ILogger.IsEnabled
 function 8141077e2f9067c9 MvcCoreLoggerExtensions.DoneAttemptingToBindModel
 heavy
 branch 7 0 1000
 call 2 1000
-target 1000 70b80ed8f47ab4d2 Logger.IsEnabled
+target 1002 70b80ed8f47ab4d2 Logger.IsEnabled
 function 8141077e4f9d27b9 MvcCoreLoggerExtensions.ActionScope
-heavy
 call 7 1000
-target 1000 a976870548e57f2e ILogger.BeginScope
+target 1001 a976870548e57f2e ILogger.BeginScope
 function 8141077ec65c7265 MvcCoreLoggerExtensions.AttemptingToBindModel
 heavy
 branch 7 0 1000
@@ -24250,7 +23616,7 @@ function 8141077ec7b005a4 MvcCoreLoggerExtensions.AfterExecutingMethodOnFilter
 heavy
 branch 7 1000 0
 call 2 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1001 a9768705be0bea6c ILogger.IsEnabled
 function 8143eb6d91b597da OrdinalCasing.InitOrdinalCasingPage
 function 8143eb6d92e0b559 OrdinalCasing.IndexOf
 heavy
@@ -24288,6 +23654,8 @@ function 817062c78176cb82 CallSiteBinder.GetRuleCache
 branch 6 21 17
 branch 63 21 17
 branch 91 1 37
+function 817062c785337cce CallSiteBinder.get_UpdateLabel
+function 817062c7b1e8c1cc CallSiteBinder..cctor
 function 8185b5ff637472ea LoggerProviderConfiguration.get_Configuration
 function 8185b5ffce9fd20b LoggerProviderConfiguration..ctor
 function 819d841220cb2b53 Task.GetResultCore
@@ -24316,10 +23684,9 @@ heavy
 branch 6 120 5020
 function 819d84128aa4140c Task.TrySetResult
 heavy
-branch 18 0 7837
-branch 61 7837 0
+branch 18 0 7844
+branch 61 7844 0
 function 819d84128d629c2e Task..ctor
-heavy
 function 819d84129378bf87 Task.ContinueWith
 heavy
 branch 1 1000 0
@@ -24332,7 +23699,7 @@ function 819d8412a86945b2 Task..ctor
 heavy
 function 819d8412bb93b2bc Task.ConfigureAwait
 heavy
-branch 2 0 2029
+branch 2 0 2030
 function 819d8412be5c52f0 Task..ctor
 function 819d8412c035f687 Task..cctor
 function 819d8412cfdff0f3 Task.ContinueWith
@@ -24380,40 +23747,38 @@ branch 28 121 1
 function 8222e5a1001c1e66 Lock.ExitImpl
 heavy
 branch 6 1 2010
-branch 29 2010 1
+branch 29 2010 0
 function 8222e5a11b9e2ec1 Lock.EnterScope
 heavy
 function 8222e5a126b9766b Lock.DetermineMinSpinCountForAdaptiveSpin
 function 8222e5a12a571b8b Lock..ctor
-function 8222e5a142c04996 Lock.get_ShouldStopPreemptingWaiters
 function 8222e5a150060aef Lock.get_IsSingleProcessor
 function 8222e5a16af2c53e Lock.TryEnter_Inlined
 heavy
 branch 13 8 2004
-branch 21 24 1984
+branch 21 1 2006
 function 8222e5a1705e810d Lock.TryEnterSlow
-branch 7 125 30
-branch 22 1 30
-branch 42 109 17
-branch 80 109 1
-branch 103 1 109
-branch 123 109 1
-branch 152 98 12
-branch 185 3 87
-branch 196 78 10
-branch 307 3 98
+branch 7 38 27
+branch 22 3 25
+branch 42 22 17
+branch 80 24 1
+branch 103 1 24
+branch 123 24 1
+branch 152 19 6
+branch 185 1 46
+branch 196 41 6
 function 8222e5a1773306f0 Lock.Exit
 heavy
 branch 13 2010 0
 function 8222e5a1926f7e5c Lock.IsAdaptiveSpinEnabled
-function 8222e5a19646d07d Lock.CreateWaitEvent
-function 8222e5a1ae4d5d1c Lock.RecordWaiterStartTime
-function 8222e5a1bd760981 Lock.SignalWaiterIfNecessary
 function 8222e5a1e5beb28a Lock.EnterAndGetCurrentThreadId
 heavy
-function 8222e5a1e7c0691c Lock.ResetWaiterStartTime
 function 8222e5a1f162b749 Lock.DetermineMaxSpinCount
 function 8222e5a1fa0a045e Lock..cctor
+function 822ec9f14f0784ab EventProviderImpl..ctor
+function 822ec9f1852f9bec EventProviderImpl.Unregister
+function 822ec9f1a51a1915 EventProviderImpl.Register
+function 822ec9f1ceb94ea6 EventProviderImpl.Disable
 function 824171e50f871f3b Signature.GetParameterOffset
 branch 21 85 1
 function 824171e5484b5d6f Signature.AreEqual
@@ -24422,25 +23787,24 @@ branch 2 85 1
 branch 83 1 85
 function 824171e5a105555f Signature..ctor
 heavy
-call 27 3438
-target 1066 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
-target 1530 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
+call 27 3480
+target 1121 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
+target 1507 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
 function 824171e5ac1e0878 Signature..ctor
-call 30 1324
-target 1324 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
+call 30 1228
+target 1228 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
 function 824171e5b775f863 Signature.GetCustomModifiers
 function 824171e5cced1e76 Signature.Init
 heavy
-branch 7 3586 262
-branch 15 107 544
-branch 175 0 3846
-branch 190 2991 857
+branch 7 3648 278
+branch 15 106 552
+branch 175 0 3924
+branch 190 3052 874
 function 824171e5d53f71dc Signature..ctor
 function 824171e5da8fafb8 Signature.GetParameterOffsetInternal
 branch 18 85 1
 branch 39 1 85
 function 824171e5fbc2e360 Signature.get_CallingConvention
-heavy
 function 82617514004397f2 Scope.SetDisposable
 heavy
 branch 1 334 667
@@ -24452,13 +23816,13 @@ branch 15 1000 0
 branch 32 1000 0
 branch 48 0 1000
 branch 72 1000 0
-branch 88 500 501
+branch 88 502 499
 call 20 1000
-target 1000 5fde22fe41d51cf3 NullScope.Dispose
+target 1001 5fde22fe41d51cf3 NullScope.Dispose
 call 37 1000
-target 1000 5fde22fe41d51cf3 NullScope.Dispose
+target 1001 5fde22fe41d51cf3 NullScope.Dispose
 call 77 1000
-target 1000 e3c1094cf86b5bd0 Scope.Dispose
+target 1001 e3c1094cf86b5bd0 Scope.Dispose
 function 82617514b9e606b0 Scope..ctor
 heavy
 branch 8 0 1000
@@ -24469,9 +23833,6 @@ function 826b620d76eb6c5e ModelBindingResult.Success
 heavy
 function 82756e87a86945b2 TypeForwardedFromAttribute..ctor
 function 82e5e26b4f0784ab DestroyScout..ctor
-function 82e5e26b7178a7cc DestroyScout.Finalize
-branch 11 25 1
-branch 26 1 25
 function 82e6fbdd3c77624c SocketsTelemetry.AcceptFailed
 function 82e6fbdd4f0784ab SocketsTelemetry..ctor
 function 82e6fbdd6412a25d SocketsTelemetry..cctor
@@ -24483,13 +23844,13 @@ function 82e6fbddfb65a6ec SocketsTelemetry.AfterAccept
 function 82fb2b9549b20145 UnnamedOptionsManager..ctor
 function 82fb2b954d5f608c UnnamedOptionsManager.get_Value
 heavy
-branch 15 51 2115
+branch 15 51 2113
 branch 26 1 53
 branch 47 1 53
 branch 81 1 53
 branch 115 1 53
 function 8307b05af8f18664 PropertyHierarchyResolutionState..ctor
-branch 21 70 29
+branch 21 50 30
 function 830ccd611a6c176b FileNotFoundException..ctor
 function 830ccd613966a718 FileNotFoundException..ctor
 function 830ccd618a92c586 FileNotFoundException.SetMessageField
@@ -24501,8 +23862,8 @@ heavy
 function 832de9b2b07e8548 DateTimeRawInfo.GetNumber
 heavy
 function 83305b1102e9dc0a Utilities.GetMemoryPressure
-branch 32 71 1
-branch 62 71 1
+branch 32 69 1
+branch 62 69 1
 function 83305b11646e455d Utilities.GetMaxSizeForBucket
 heavy
 function 83305b11663dbeac Utilities.SelectBucketIndex
@@ -24514,9 +23875,8 @@ branch 85 1000 0
 function 8334b07e541e39f4 HashCode.MixEmptyState
 heavy
 function 8334b07e5c96354b HashCode.Add
-heavy
-branch 17 0 414
-branch 33 150 264
+branch 17 0 393
+branch 33 140 253
 function 8334b07e854852cb HashCode.Combine
 heavy
 branch 70 0 1000
@@ -24530,8 +23890,8 @@ branch 301 1000 0
 function 8334b07eb11f8c34 HashCode.Initialize
 heavy
 function 8334b07ec8bd4f07 HashCode.Add
-branch 7 35 118
-branch 10 118 1
+branch 7 35 114
+branch 10 114 1
 function 8334b07ecb0efc0b HashCode.MixState
 heavy
 function 8334b07ecca4baa3 HashCode..cctor
@@ -24540,21 +23900,20 @@ heavy
 function 8334b07ed57bf126 HashCode.GenerateGlobalSeed
 function 8334b07eda6caad7 HashCode.Combine
 heavy
-branch 16 1 47
-branch 32 47 1
+branch 16 1 40
+branch 32 40 1
 function 8334b07eec9495dc HashCode.ToHashCode
-branch 13 73 99
-branch 60 3 169
-branch 77 1 169
-branch 94 152 18
+branch 13 73 94
+branch 60 3 164
+branch 77 1 164
+branch 94 148 17
 function 8334b07ef26eb5eb HashCode.MixFinal
 heavy
 function 8334b07ef8d4dd34 HashCode.Add
-heavy
-branch 25 766 363
-branch 37 405 363
-branch 49 194 212
-branch 61 97 99
+branch 25 734 348
+branch 37 386 348
+branch 49 185 201
+branch 61 93 94
 function 8334b07efacb6c33 HashCode.QueueRound
 heavy
 function 8388eff24fdc01fc HttpContentJsonExtensions.GetContentStreamAsync
@@ -24562,7 +23921,6 @@ heavy
 branch 16 0 1000
 branch 24 0 1000
 function 8388eff264e05aab HttpContentJsonExtensions.ReadHttpContentStreamAsync
-heavy
 function 83964f530da3bd2e HeaderUtilities.AreEqualCollections
 function 83964f5389548687 HeaderUtilities.Clone
 heavy
@@ -24579,12 +23937,10 @@ branch 13 1 51
 branch 17 1 51
 function 83b8108cdb1f5ae5 CType.IsUnsafe
 function 83b8108ce3df9705 CType.StripNubs
-function 83c1416b4f0784ab c..ctor
 function 83c1416b5e6473a8 c.b__75_1
 heavy
 function 83c1416b763ed418 c.b__75_0
 heavy
-function 83c1416bcca4baa3 c..cctor
 function 83f1c12c3966a718 XPathAxisIterator..ctor
 function 83f1c12c3eb5e054 XPathAxisIterator.get_Current
 function 83f1c12c63d4c33a XPathAxisIterator..ctor
@@ -24614,7 +23970,7 @@ function 84262bc966a79389 PropertyRef.GetHashCode
 function 84262bc992f9b79c PropertyRef..ctor
 function 84262bc9c251d468 PropertyRef.Equals
 heavy
-branch 7 211 1791
+branch 7 212 1790
 branch 17 1861 141
 function 8442f521015d63ad HttpHeaders.ValidateHeaderValueCharacters
 heavy
@@ -24625,7 +23981,7 @@ function 8442f521077ab269 HttpHeaders.set_ContentLength
 function 8442f52149f357dc HttpHeaders.Reset
 heavy
 call 8 1000
-target 501 1bae360e4f0d6378 HttpRequestHeaders.ClearFast
+target 500 1bae360e4f0d6378 HttpRequestHeaders.ClearFast
 target 500 562a67a7f9b69263 HttpResponseHeaders.ClearFast
 function 8442f5214f0784ab HttpHeaders..ctor
 function 8442f5215c3715b6 HttpHeaders.TryReadLowerCaseUInt32
@@ -24644,7 +24000,7 @@ call 4 1000
 target 1000 1bae360e56352636 HttpRequestHeaders.TryGetValueFast
 function 8442f521d16e7988 HttpHeaders.TryReadLowerCaseUInt64
 function 8442f521fcb95081 HttpHeaders.GetFinalTransferCoding
-branch 345 17 17
+branch 345 16 17
 function 8454b7d23f6aed70 LogMessageEntry..ctor
 function 847a80ca07cedc50 TraceLine.get_IsNumbered
 function 847a80ca18a05508 TraceLine.get_File
@@ -24665,7 +24021,7 @@ branch 24 96 348
 branch 62 464 96
 function 847a80ca627f69a3 TraceLine.Has
 function 847a80ca66b7a815 TraceLine.get_Method
-branch 23 281 720
+branch 23 272 729
 function 847a80ca847596cc TraceLine.cilc_trace_find
 function 847a80ca84e301c7 TraceLine.cilc_trace_name_part
 function 847a80ca95c1b81d TraceLine.WithoutInlinedFramework
@@ -24762,11 +24118,11 @@ function 84adf2a1bb368e60 ConsoleLogger..ctor
 function 84adf2a1e42c005d ConsoleLogger.set_Options
 function 84b124699684094e d__94.MoveNext
 heavy
-branch 8 238 120
-branch 42 238 120
-branch 161 2 238
+branch 8 240 120
+branch 42 240 120
+branch 161 0 240
 branch 235 120 120
-branch 278 238 120
+branch 278 240 120
 branch 297 1 121
 call 129 240
 target 240 4fd13266bfb31faf StreamReader.ReadAsync
@@ -24796,13 +24152,10 @@ branch 31 97 97
 function 84c4f229fca3472c Exception.get_HasBeenThrown
 function 84c978044f0784ab StackGuard..ctor
 function 84c978046990f3f7 StackGuard.TryEnterOnCurrentStack
-heavy
 branch 5 0 2000
-function 84d8d18e4f0784ab c..ctor
-function 84d8d18ecca4baa3 c..cctor
 function 84d8d18ef483c6c9 c.b__123_0
 function 8505e1ac32b70fbf QCallAssembly..ctor
-branch 16 246 0
+branch 16 242 0
 function 8513ce9b4f0784ab c__DisplayClass1_1..ctor
 function 8513ce9b5ac9bf48 c__DisplayClass1_1.b__1
 heavy
@@ -24812,46 +24165,39 @@ call 38 848
 target 848 71273ff2d4d0597d EncoderNLS.GetBytes
 function 853d82c7179b55e5 AuthenticationOptions..ctor
 function 8558a54694ec5f0b Scope.Dispose
-heavy
 function 8558a546988c69ae Scope..ctor
-heavy
 function 855d4dad42f865a3 QueueUserWorkItemCallbackDefaultContext.Execute
 heavy
 function 855d4dadeb66ba81 QueueUserWorkItemCallbackDefaultContext..ctor
 heavy
 function 855efa7b08877984 BinaryExpression.get_Method
-call 1 574
-target 574 855efa7b8140d4e5 BinaryExpression.GetMethod
-function 855efa7b1867040d BinaryExpression.get_IsLifted
-heavy
-branch 7 0 508
-branch 17 508 0
-branch 37 508 0
 call 1 508
-target 394 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
-call 10 508
-target 394 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
-call 27 508
-target 276 43098939adacc0c8 PropertyExpression.get_Type
+target 508 855efa7b8140d4e5 BinaryExpression.GetMethod
+function 855efa7b1867040d BinaryExpression.get_IsLifted
+branch 7 0 444
+branch 17 444 0
+branch 37 444 0
+call 1 444
+target 346 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
+call 10 444
+target 346 1069c4831ed9a8ee LogicalBinaryExpression.get_NodeType
+call 27 444
+target 240 43098939adacc0c8 PropertyExpression.get_Type
 function 855efa7b26b73a24 BinaryExpression.get_Conversion
-heavy
-call 1 1262
-target 1262 855efa7bee255a13 BinaryExpression.GetConversion
+call 1 1244
+target 1244 855efa7bee255a13 BinaryExpression.GetConversion
 function 855efa7b8140d4e5 BinaryExpression.GetMethod
 function 855efa7ba7ea7e5d BinaryExpression.get_IsLiftedToNull
-branch 6 408 0
+branch 6 356 0
 function 855efa7bca7c0151 BinaryExpression.Update
-heavy
-branch 7 0 1040
-branch 16 0 1040
-branch 25 0 1040
+branch 7 0 914
+branch 16 0 914
+branch 25 0 914
 function 855efa7bdde72012 BinaryExpression.Accept
-heavy
-call 2 1104
-target 877 8dc33957fcf12f42 ExpressionVisitor.VisitBinary
+call 2 1098
+target 871 8dc33957fcf12f42 ExpressionVisitor.VisitBinary
 function 855efa7beb66ba81 BinaryExpression..ctor
 function 855efa7bee255a13 BinaryExpression.GetConversion
-heavy
 function 857181d049b20145 ClassInterfaceAttribute..ctor
 function 858fd01d56e752b5 ChangeTokenInfo..ctor
 function 858fd01d92f9b79c ChangeTokenInfo..ctor
@@ -24907,7 +24253,7 @@ branch 14 669 334
 function 85b82cbc0abc6705 CancellationPromise..ctor
 heavy
 branch 23 1000 0
-branch 140 1000 1
+branch 140 999 2
 branch 182 1000 0
 function 85b82cbc25b196b4 ITaskCompletionAction.get_InvokeMayRunArbitraryCode
 heavy
@@ -24925,17 +24271,15 @@ function 85b9f9723eb5e054 Concurrent.ConcurrentDictionary
 function 85b9f97241d51cf3 Concurrent.ConcurrentDictionary
 function 85b9f9725123d3f5 Concurrent.ConcurrentDictionary
 function 85b9f972c7ba53f1 Concurrent.ConcurrentDictionary
-heavy
-branch 8 1896 443
-branch 56 1860 36
-branch 100 1860 36
+branch 8 1608 319
+branch 56 1574 34
+branch 100 1574 34
 function 85ba748f4f0784ab c__DisplayClass0_0..ctor
 function 85ba748fbbd06348 c__DisplayClass0_0.b__0
 function 860289b520b54cb9 FormOptions..ctor
 function 860584eb4f0784ab c__DisplayClass324_2..ctor
 function 860584ebafd04453 c__DisplayClass324_2.b__35
 function 862990411d5f0108 QueryStringValueProvider.ContainsPrefix
-heavy
 function 86299041d16ea726 QueryStringValueProvider.GetValue
 heavy
 branch 17 1000 0
@@ -24946,9 +24290,8 @@ function 86299041d7d6994d QueryStringValueProvider.get_PrefixContainer
 heavy
 branch 6 0 1000
 call 15 1000
-target 1000 037ab4830189abd9 QueryCollectionInternal.get_Keys
+target 1001 037ab4830189abd9 QueryCollectionInternal.get_Keys
 function 86299041ee844450 QueryStringValueProvider..ctor
-heavy
 function 864609a600637226 JsonOptions..ctor
 function 864609a698098437 JsonOptions.CreateDefaultTypeResolver
 function 865b56593ad69209 ImmutableArray.CreateRange
@@ -24961,24 +24304,27 @@ function 867227ab062191b7 GC.CollectionCount
 function 867227ab14898367 GC.SuppressFinalizeInternal
 heavy
 function 867227ab554b315a GC.GetGCMemoryInfo
-branch 2 1 81
-branch 6 81 1
+branch 2 1 79
+branch 6 79 1
+function 867227ab5d2deae5 GC.GetMemoryInfo
+branch 7 79 1
+branch 70 71 9
+branch 96 71 1
+branch 121 71 1
+branch 233 71 1
 function 867227ab64b51171 GC.AddMemoryPressure
 function 867227ab88f894b9 GC.ReRegisterForFinalize
-branch 22 1 97
+branch 22 1 71
+function 867227ab9b6b4b6c GC._AddMemoryPressure
+branch 33 1340 0
 function 867227aba44e853c GC.GetGCMemoryInfo
 function 867227aba8aeed20 GC.SuppressFinalize
 heavy
-branch 22 3797 665
-function 867227abad491a0a GC._AddMemoryPressure
-heavy
-branch 19 1436 0
+branch 22 3777 885
 function 867227abc18e32ec GC.AllocateUninitializedArray
 heavy
 function 867227abe9b52dc4 GC._CollectionCount
 function 867227abec7c1ec5 GC.ReRegisterForFinalize
-function 867227abfccd1683 GC.GetMemoryInfo
-branch 48 7 75
 function 871ee73b2c59ad15 ImmutableExtensions.TryGetCount
 heavy
 branch 8 0 7680
@@ -25056,42 +24402,43 @@ branch 27 97 5
 function 8794241b0192b59e WorkerThread.CreateWorkerThread
 function 8794241b1e2cf7d1 WorkerThread.WorkerThreadStart
 function 8794241b1e2cf7d3 WorkerThread.WorkerThreadStart
-heavy
-branch 79 26 1
-branch 167 1813 0
+branch 16 22 1
+branch 79 22 1
+branch 167 503 0
 function 8794241b3c9ae8b2 WorkerThread.MaybeAddWorkingWorker
 heavy
-branch 28 1227 1065
-branch 103 1794 22
-branch 124 0 1813
-branch 154 23 1812
+branch 28 465 805
+branch 103 503 1
+branch 124 0 503
+branch 154 21 503
 function 8794241b91008bed WorkerThread.TakeActiveRequest
 heavy
-branch 39 0 2277
-branch 47 2238 106
+branch 39 1 1267
+branch 47 1197 105
 function 8794241b9bc95bc2 WorkerThread..cctor
 function 8794241ba3d4b4eb WorkerThread.RemoveWorkingWorker
-heavy
-branch 58 1809 0
-branch 78 1711 99
+branch 58 498 0
+branch 78 497 1
 function 8794241baa64207a WorkerThread.ShouldStopProcessingWorkNow
 heavy
-branch 26 1 2366
+branch 26 1 2364
 function 8794241bbd394cb8 WorkerThread.DetermineThreadsToKeepAlive
 function 8794241bcdd72720 WorkerThread.WorkerDoWork
 heavy
-branch 25 2272 4
-branch 45 1125 1148
-branch 57 0 1573
-branch 71 2238 106
-branch 80 4 1809
+branch 25 1263 5
+branch 45 353 915
+branch 57 0 1008
+branch 71 1197 105
+branch 80 5 498
 function 87c1473a76d72401 WhenAllPromise..ctor
 heavy
+branch 32 1000 0
 branch 62 1000 0
-branch 87 425 575
+branch 87 470 531
 branch 114 750 250
 function 87c1473a8e86022c WhenAllPromise.Invoke
 heavy
+branch 10 1000 0
 branch 40 667 334
 branch 84 1000 0
 branch 117 1000 0
@@ -25099,28 +24446,28 @@ branch 149 1000 0
 branch 182 750 250
 branch 185 1000 0
 branch 197 1000 0
+branch 229 1000 0
 branch 253 1000 0
 function 87ceb677476c4d9c BlockExpression.ReturnReadOnlyExpressions
-branch 9 1 91
+branch 9 1 89
 function 87ceb6774f0784ab BlockExpression..ctor
 function 87ceb67775cacfd4 BlockExpression.get_Type
-call 2 814
-target 428 dfcc46aaf6bd8bf5 ScopeN.get_ExpressionCount
-target 268 e67e252c568b03b3 Block2.get_ExpressionCount
-call 9 814
-target 428 dfcc46aa0e593eb5 ScopeN.GetExpression
-target 268 e67e252c2bbceff8 Block2.GetExpression
-call 14 814
-target 276 6f94757fadacc0c8 MemberInitExpression.get_Type
+call 2 760
+target 380 dfcc46aaf6bd8bf5 ScopeN.get_ExpressionCount
+target 262 e67e252c568b03b3 Block2.get_ExpressionCount
+call 9 760
+target 380 dfcc46aa0e593eb5 ScopeN.GetExpression
+target 262 e67e252c2bbceff8 Block2.GetExpression
+call 14 760
+target 240 6f94757fadacc0c8 MemberInitExpression.get_Type
 function 87ceb67786693506 BlockExpression.get_Expressions
-call 1 386
-target 288 dfcc46aa79b235b2 ScopeN.GetOrMakeExpressions
+call 1 348
+target 252 dfcc46aa79b235b2 ScopeN.GetOrMakeExpressions
 function 87ceb6778e982737 BlockExpression.GetOrMakeVariables
 function 87ceb677c075e941 BlockExpression.get_NodeType
 function 87ceb677d91f04fe BlockExpression.get_Variables
-heavy
-call 1 1284
-target 1123 65801d2cdc932e31 ScopeExpression.GetOrMakeVariables
+call 1 1210
+target 1050 65801d2cdc932e31 ScopeExpression.GetOrMakeVariables
 function 87ceb677dde72012 BlockExpression.Accept
 function 87d1448037970af0 CSharpHelpers.IsValidLanguageIndependentIdentifier
 function 87d1448078abf04f CSharpHelpers.IsPrefixTwoUnderscore
@@ -25192,7 +24539,6 @@ branch 294 1 61
 branch 297 1 61
 branch 303 61 1
 function 87ffcff81e4232d3 QueryBuilder.ProcessNode
-heavy
 branch 22 540 0
 branch 48 240 60 60 60 0 0 120 0 0
 call 41 540
@@ -25222,7 +24568,7 @@ function 87ffcff8a3b8c8cf QueryBuilder.Build
 function 87ffcff8efcd874e QueryBuilder.CanBeNumber
 branch 7 1 61
 function 88001dc4948c4401 BoundedChannel.get_CancellationCallbackDelegate
-branch 7 535 2
+branch 7 549 2
 function 88001dc4e21c06aa BoundedChannel..ctor
 function 880cda7c4eb0618e ClientErrorResultFilterFactory.CreateInstance
 function 880cda7c4f0784ab ClientErrorResultFilterFactory..ctor
@@ -25230,17 +24576,13 @@ function 880cda7c65b429f9 ClientErrorResultFilterFactory.get_IsReusable
 function 880cda7cacf8fa15 ClientErrorResultFilterFactory.get_Order
 function 881bba200a47f845 CpuUtilizationReader.get_CurrentUtilization
 function 8835b25c4f0784ab ControllerBase..ctor
-heavy
 function 8835b25c673ebbca ControllerBase.NotFound
 function 8835b25c9ec6d5b1 ControllerBase.set_ControllerContext
-heavy
 function 8835b25cb46c473b ControllerBase.Ok
-heavy
 function 883d1db400e5929a RuntimeHelpers.GetRawObjectDataSize
 heavy
-branch 30 0 2758
+branch 30 0 2678
 function 883d1db416e3876c RuntimeHelpers.GetElementSize
-heavy
 function 883d1db41a0de103 RuntimeHelpers.TryEnsureSufficientExecutionStack
 heavy
 function 883d1db41f700e9a RuntimeHelpers.GetRawData
@@ -25248,10 +24590,9 @@ heavy
 function 883d1db42bea0f99 RuntimeHelpers.ObjectHasComponentSize
 heavy
 function 883d1db435e65b2f RuntimeHelpers.IsPrimitiveType
-heavy
 function 883d1db4602bb2f5 RuntimeHelpers.GetHashCode
 heavy
-branch 1 5 7051
+branch 1 5 7102
 function 883d1db464d05b42 RuntimeHelpers.Box
 heavy
 branch 6 11 2134
@@ -25262,11 +24603,10 @@ heavy
 branch 5 2000 0
 function 883d1db4c06253e7 RuntimeHelpers.TryGetHashCode
 heavy
-branch 1 0 1149
+branch 1 0 1143
 function 883d1db4cb106c3b RuntimeHelpers.CompileMethod
-heavy
-branch 11 0 550
-branch 26 550 0
+branch 11 0 480
+branch 26 480 0
 function 883d1db4eb7bddf2 RuntimeHelpers.GetSubArray
 heavy
 branch 1 3840 0
@@ -25281,7 +24621,7 @@ function 88470ab5a636947b Monitors.cilc_monitor_enter
 heavy
 function 88470ab5aab28e46 Monitors.EnterWithin
 heavy
-branch 6 0 10487
+branch 6 0 10681
 function 88470ab5d3473727 Monitors.cilc_monitor_wait
 function 88529c0b2f79ffb5 DataSourceDependentCache.Dispose
 function 88529c0b4be74095 DataSourceDependentCache..ctor
@@ -25299,17 +24639,16 @@ heavy
 branch 34 0 1000
 branch 43 500 501
 call 22 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 998 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 27 1000
-target 1000 924282c91cbb72c2 DefaultHttpRequest.get_Query
+target 1002 924282c91cbb72c2 DefaultHttpRequest.get_Query
 call 37 1000
 target 501 037ab4838ff4e54e QueryCollectionInternal.get_Count
 target 500 ab85e0b6c50a7c39 QueryCollection.get_Count
 call 69 1000
-target 1000 ec08095674625516 List.Add
+target 1002 ec08095674625516 List.Add
 function 88aa33a83f6aed70 ExprWithType..ctor
 function 88c6f5e215b9179f XmlWellFormedWriter.LookupNamespace
-heavy
 branch 32 420 120
 branch 58 540 0
 function 88c6f5e2250167f8 XmlWellFormedWriter.SetSpecialAttribute
@@ -25564,8 +24903,7 @@ function 8967cf930f5b2d1a GenericWebHostServiceOptions.set_HostingStartupExcepti
 function 8967cf932ae15c73 GenericWebHostServiceOptions.set_ConfigureApplication
 function 8967cf934f0784ab GenericWebHostServiceOptions..ctor
 function 8967cf93ad5906a4 GenericWebHostServiceOptions.set_WebHostOptions
-function 897347214f0784ab c..ctor
-function 89734721cca4baa3 c..cctor
+function 897d63d807b4ec9c CollectorSettings.cilc_available_memory
 function 899f5af40288796e HashBucket.get_IsEmpty
 heavy
 function 899f5af48e9cfcc2 HashBucket.Freeze
@@ -25602,39 +24940,39 @@ branch 887 1000 0
 branch 1191 93 908
 branch 1287 930 71
 branch 1325 1000 0
-branch 1505 255 746
+branch 1505 256 745
 branch 1543 0 1000
 branch 1554 0 1000
 branch 1613 0 1000
 function 89b0b3e30121d486 SpanHelpers.Reverse
 function 89b0b3e301d401ff SpanHelpers.NonPackedIndexOfValueType
 heavy
-branch 13 4040 4269
+branch 13 4075 4284
 branch 66 1364 1797
-branch 109 610 2543
+branch 109 609 2544
 branch 152 159 2992
 branch 195 75 3070
 branch 238 230 2906
 branch 281 258 2873
 branch 324 51 3066
 branch 367 184 2928
-branch 379 1967 3530
-branch 386 2834 2506
+branch 379 1967 3546
+branch 386 2849 2507
 branch 431 235 3450
 branch 474 520 3157
 branch 517 638 3009
 branch 560 156 3472
-branch 609 311 5207
-branch 618 3331 3096
-branch 855 1223 4465
-branch 925 2094 4066
-branch 963 4352 1284
-branch 974 235 2178
-branch 1018 1823 394
-branch 1099 1732 1224
-branch 1137 0 1504
-branch 1148 188 1317
-branch 1189 1170 220
+branch 609 310 5224
+branch 618 3346 3113
+branch 855 1225 4497
+branch 925 2094 4124
+branch 963 4378 1316
+branch 974 235 2210
+branch 1018 1855 394
+branch 1099 1732 1226
+branch 1137 0 1506
+branch 1148 188 1319
+branch 1189 1172 220
 function 89b0b3e318812338 SpanHelpers.Reverse
 branch 298 208 264
 branch 487 578 264
@@ -25696,28 +25034,28 @@ branch 65 2866 1635
 function 89b0b3e335f52833 SpanHelpers.GetCharVector256SpanLength
 function 89b0b3e3396b1ac9 SpanHelpers.IndexOfNullByte
 heavy
-branch 40 1 8113
-branch 54 1 8113
-branch 68 3 8113
-branch 82 26 8090
-branch 96 148 7971
-branch 110 977 7143
-branch 124 912 6806
-branch 138 115 7207
-branch 151 3758 5321
-branch 156 3924 4373
-branch 169 287 6736
-branch 183 107 6912
-branch 197 279 6721
-branch 211 664 6196
-branch 234 616 7958
-branch 247 5289 4059
-branch 683 0 8193
-branch 702 4177 4024
-branch 737 4340 2183
-branch 776 0 7680
-branch 811 6909 1233
-branch 838 4105 0
+branch 40 13 8443
+branch 54 21 8437
+branch 68 7 8433
+branch 82 19 8422
+branch 96 199 8241
+branch 110 1131 7261
+branch 124 827 7030
+branch 138 452 7259
+branch 151 3888 5945
+branch 156 5097 3984
+branch 169 123 6931
+branch 183 82 6936
+branch 197 289 6714
+branch 211 482 6379
+branch 234 579 8566
+branch 247 5609 4428
+branch 683 0 9062
+branch 702 5597 3472
+branch 737 4205 1979
+branch 776 0 8410
+branch 811 7571 1613
+branch 838 4696 0
 function 89b0b3e3419c9b14 SpanHelpers.IndexOfAnyValueType
 heavy
 function 89b0b3e343c43883 SpanHelpers.IndexOfAnyValueType
@@ -25727,16 +25065,16 @@ heavy
 function 89b0b3e34989b532 SpanHelpers.NonPackedIndexOfChar
 function 89b0b3e34ab1b8e5 SpanHelpers.Fill
 heavy
-branch 47 0 6500
-branch 66 5912 589
+branch 47 0 6496
+branch 66 5908 589
 branch 464 484 106
 branch 518 1010 21
-branch 528 50 540
-branch 571 5279 1114
+branch 528 49 541
+branch 571 5275 1114
 branch 719 0 2000
-branch 728 5506 888
-branch 803 1955 4439
-branch 846 5339 1055
+branch 728 5506 884
+branch 803 1955 4435
+branch 846 5335 1055
 function 89b0b3e3500aac01 SpanHelpers.LastIndexOfAnyExceptValueType
 heavy
 function 89b0b3e353935589 SpanHelpers.Reverse
@@ -25754,7 +25092,7 @@ heavy
 branch 1 2000 0
 branch 10 2000 0
 branch 45 845 1155
-branch 81 964 1038
+branch 81 965 1037
 branch 99 0 1794
 branch 120 1634 160
 branch 138 1914 88
@@ -25799,37 +25137,36 @@ branch 240 1 151
 branch 286 151 1
 function 89b0b3e382479129 SpanHelpers.SequenceEqual
 heavy
-branch 7 7045 4179
-branch 12 5819 2341
-branch 22 1290 3878
+branch 7 7079 4201
+branch 12 5840 2346
+branch 22 1291 3877
 branch 44 2471 2698
-branch 120 557 10568
-branch 257 10233 902
-branch 275 243 2289
-branch 298 1203 2564
-branch 318 1336 1275
-branch 341 310 1323
-branch 358 8538 2154
-branch 376 1676 3700
-branch 399 1759 2916
-branch 419 0 3008
-branch 442 873 3706
+branch 120 557 10598
+branch 257 10260 905
+branch 275 242 2236
+branch 298 1183 2631
+branch 318 1388 1244
+branch 341 310 1292
+branch 358 8555 2165
+branch 376 1676 3720
+branch 399 1775 2920
+branch 419 0 3012
+branch 442 873 3710
 function 89b0b3e38cd58009 SpanHelpers.IndexOfNullCharacter
-heavy
 branch 14 0 246
-branch 41 1 84
-branch 58 1 84
-branch 75 3 82
-branch 92 1 82
-branch 110 83 244
+branch 41 1 78
+branch 58 1 78
+branch 75 3 76
+branch 92 1 76
+branch 110 77 244
 branch 123 12 448
 branch 139 460 232
 branch 655 0 232
-branch 677 102 130
-branch 720 79 53
-branch 764 1 155
-branch 807 155 40
-branch 847 40 1
+branch 677 81 151
+branch 720 101 52
+branch 764 1 133
+branch 807 133 45
+branch 847 45 1
 function 89b0b3e392d9c6ab SpanHelpers.UnalignedCountVector128
 heavy
 function 89b0b3e3944da940 SpanHelpers.g__SimdImpl|93_0
@@ -25869,10 +25206,10 @@ function 89b0b3e3af514330 SpanHelpers.IndexOfValueType
 heavy
 function 89b0b3e3b293c125 SpanHelpers.ClearWithReferences
 heavy
-branch 149 4226 2338
-branch 157 1210 4512
-branch 162 1975 3383
-branch 167 509 3797
+branch 149 4226 2274
+branch 157 1186 4472
+branch 162 1932 3386
+branch 167 513 3797
 function 89b0b3e3b688d4f1 SpanHelpers.IndexOfAnyValueType
 heavy
 branch 14 1456 665
@@ -25922,17 +25259,17 @@ branch 13 2968 140
 branch 278 1 183
 branch 285 41 143
 branch 319 1 143
-branch 348 1 143
-branch 377 1 143
-branch 406 143 1
-branch 446 256 0
-branch 457 256 182
-branch 596 1132 1937
-branch 649 0 2494
-branch 678 462 2033
-branch 689 6 2163
-branch 718 2168 0
-branch 773 0 1254
+branch 348 1 142
+branch 377 1 142
+branch 406 142 1
+branch 446 255 0
+branch 457 256 181
+branch 596 1135 1934
+branch 649 0 2482
+branch 678 455 2028
+branch 689 6 2159
+branch 718 2164 0
+branch 773 0 1253
 branch 802 0 1254
 branch 813 0 1254
 branch 839 1254 0
@@ -25973,27 +25310,27 @@ branch 1861 1 33
 branch 1934 17 17
 function 89b0b3e3cefd397c SpanHelpers.IndexOf
 heavy
-branch 1 2946 0
-branch 10 2748 199
-branch 45 2577 371
-branch 86 1409 212
+branch 1 2978 0
+branch 10 2780 199
+branch 45 2593 387
+branch 86 1425 212
 branch 104 0 632
 branch 133 488 144
-branch 151 1433 236
-branch 468 405 2275
+branch 151 1449 236
+branch 468 421 2275
 branch 508 1995 424
 branch 514 356 416
-branch 603 468 2352
-branch 617 2107 711
-branch 624 1676 726
+branch 603 468 2336
+branch 617 2091 711
+branch 624 1676 710
 branch 654 1819 185
 branch 687 721 1282
 branch 711 24 977
-branch 750 1813 272
-branch 756 64 260
-branch 845 185 2337
-branch 859 1224 1298
-branch 866 0 1904
+branch 750 1813 288
+branch 756 64 276
+branch 845 185 2369
+branch 859 1240 1314
+branch 866 0 1920
 branch 896 758 88
 branch 929 45 45
 branch 953 1 45
@@ -26002,7 +25339,7 @@ heavy
 branch 40 3051 2061
 function 89b0b3e3de05345d SpanHelpers.IndexOfValueType
 heavy
-branch 40 101 7386
+branch 40 115 7397
 function 89b0b3e3e8b9b7fb SpanHelpers.GetByteVector256SpanLength
 heavy
 function 89b0b3e3e970723c SpanHelpers.ReplaceValueType
@@ -26044,25 +25381,18 @@ heavy
 function 89b0b3e3fdc3b5ff SpanHelpers.LoadUInt
 heavy
 function 89b48f391a5f7e32 ThreadCounts.get_NumExistingThreads
-heavy
 function 89b48f39205c77fb ThreadCounts.InterlockedSetNumThreadsGoal
 function 89b48f392a7cfbad ThreadCounts.InterlockedCompareExchange
-heavy
 function 89b48f3931212cbd ThreadCounts.SetInt16Value
-heavy
 function 89b48f395e87dddb ThreadCounts.set_NumProcessingWork
-heavy
 function 89b48f3963182725 ThreadCounts.get_NumProcessingWork
 heavy
 function 89b48f3975f2b7c8 ThreadCounts.set_NumThreadsGoal
 function 89b48f3989467e37 ThreadCounts.GetInt16Value
 heavy
 function 89b48f39988c69ae ThreadCounts..ctor
-heavy
 function 89b48f39de9cfe34 ThreadCounts.set_NumExistingThreads
-heavy
 function 89b48f39e1173c70 ThreadCounts.op_Equality
-heavy
 function 89b48f39ef76243b ThreadCounts.get_NumThreadsGoal
 heavy
 function 89d175913f6aed70 XElement..ctor
@@ -26121,12 +25451,10 @@ function 8a232d79f42759c1 ExprFactory.CreateIntegerConstant
 function 8a232d79f734f623 ExprFactory.CreateAnonymousMethod
 function 8a2406974294dc16 ServiceCollectionHostedServiceExtensions.AddHostedService
 function 8a5ccd2c5b963ff3 Stopwatch.GetElapsedTime
-function 8a5ccd2c8b08dfee Stopwatch..cctor
 function 8a5ccd2ce979b8f8 Stopwatch.GetTimestamp
 function 8a78da390669b4d6 ActionContext..ctor
 heavy
 function 8a78da39247e10d5 ActionContext..ctor
-heavy
 function 8a78da392c8ccc16 ActionContext..ctor
 heavy
 function 8a78da3934b065dd ActionContext.set_HttpContext
@@ -26164,9 +25492,13 @@ function 8abfdbd4fb1e009c PathUtils..cctor
 function 8ac4dfe533a5fe8f c.b__6_0
 function 8ac63688080814d4 AsyncOperation.DangerousSetResult
 function 8ac6368834e0f5c1 AsyncOperation.GetResult
+branch 7 342 0
+branch 20 342 0
+branch 61 342 0
+branch 80 0 342
 function 8ac63688cb023a81 AsyncOperation..ctor
 function 8ac63688f2c5177a AsyncOperation.TrySetResult
-branch 6 0 523
+branch 6 0 209
 function 8ac63688fb913821 AsyncOperation.get_ValueTaskOfT
 function 8ac95aab05fef614 long.Parse
 heavy
@@ -26176,7 +25508,7 @@ function 8ac95aab415c657e IBinaryIntegerParseAndFormatInfo.MultiplyBy10
 heavy
 function 8ac95aab5c2b0863 long.CompareTo
 heavy
-branch 3 1788 1230
+branch 3 1788 1231
 branch 10 874 2137
 function 8ac95aab6f9c4746 IConvertible.ToDecimal
 heavy
@@ -26279,8 +25611,6 @@ call 137 1000
 target 1000 8aed5ce310d9beff NameValueHeaderValue.CreateNameValue
 function 8aed5ce3eb5837bf NameValueHeaderValue.ToString
 function 8afd3b1f02aedfeb KestrelMetrics.ConnectionStart
-function 8afd3b1f377b39be KestrelMetrics.AddConnectionEndReason
-function 8afd3b1f3acf3084 KestrelMetrics.TryGetErrorType
 function 8afd3b1f7bc7d5b9 KestrelMetrics.CreateContext
 function 8afd3b1f8f67d7cc KestrelMetrics..ctor
 function 8afd3b1fca281b96 KestrelMetrics.ConnectionQueuedStop
@@ -26291,7 +25621,6 @@ heavy
 function 8b11a737ff402d8a PrefixEnumerable..ctor
 heavy
 function 8b284cda7c32e5a5 OkObjectResult..ctor
-heavy
 function 8b3d0f383a4b9cea ComplexTypeConverterFactory..ctor
 function 8b44953b536272f2 d.MoveNext
 heavy
@@ -26304,24 +25633,24 @@ branch 381 0 1000
 branch 451 601 400
 branch 752 0 1000
 call 44 1000
-target 1000 66577a1aee5fa557 ControllerContext.get_ValueProviderFactories
+target 1002 66577a1aee5fa557 ControllerContext.get_ValueProviderFactories
 call 230 1000
 target 1000 4c809c55efcb534b DefaultModelMetadata.get_IsBindingAllowed
 call 275 1000
 target 1000 22b654ded39d3b12 ParameterBinder.BindModelAsync
 function 8b4a536c0c358e6c CancellationTokenRegistration.Unregister
-branch 8 0 537
+branch 8 0 551
 function 8b4a536c3f6aed70 CancellationTokenRegistration..ctor
 heavy
 function 8b4a536c656fcbf0 CancellationTokenRegistration.get_Token
 heavy
-branch 8 815 723
+branch 8 842 710
 function 8b4a536c7bd480de CancellationTokenRegistration.g__WaitForCallbackIfNecessary|3_0
 heavy
 branch 18 999 8
 function 8b4a536c942d0532 CancellationTokenRegistration.Dispose
 heavy
-branch 8 653 1527
+branch 8 525 1535
 branch 28 1826 233
 function 8b4a536c942d0533 CancellationTokenRegistration.Dispose
 function 8bb3026c096e18a6 XmlWriterSettings.CreateWriter
@@ -26368,21 +25697,15 @@ function 8bc6dd2ef260cd89 FastReducer.DivMul
 branch 8 3 39
 branch 34 33 7
 function 8bdfdb77102e605a StaticConstructors.Await
-branch 77 9 34
 function 8bdfdb777b197711 StaticConstructors.Finish
-heavy
-branch 24 0 1309
+branch 24 0 1046
 function 8bdfdb77e97a9e4d StaticConstructors.Claim
 heavy
-branch 13 590 6941
-branch 37 34 1
-branch 56 33 1343
-branch 64 34 1309
-branch 72 1309 0
+branch 13 623 7080
+branch 56 6 1052
+branch 64 6 1046
+branch 72 1046 0
 function 8bdfdb77ebe47364 StaticConstructors.LeadsTo
-branch 20 34 9
-branch 39 1 34
-branch 58 34 1
 function 8be76eb9a3580cae ActionDescriptorCollection..ctor
 function 8c01b172141f49d9 KvpAccumulator.Append
 heavy
@@ -26444,7 +25767,7 @@ heavy
 branch 52 908 93
 function 8c155f7d1cbc8b02 Number.Int32ToHexChars
 heavy
-branch 23 1590 459
+branch 23 1589 458
 branch 59 1616 448
 branch 62 32 2016
 function 8c155f7d1e8c392c Number.GetFloatingPointMaxDigitsAndPrecision
@@ -26462,7 +25785,7 @@ branch 67 0 4000
 branch 142 3155 849
 function 8c155f7d1f465bc9 Number.UInt32ToDecStr_NoSmallNumberCheck
 heavy
-branch 16 9046 0
+branch 16 8981 0
 function 8c155f7d1f591240 Number.TryFormatInt64
 heavy
 branch 7 2 1000
@@ -26473,10 +25796,10 @@ branch 80 73 928
 branch 102 924 77
 function 8c155f7d21b34878 Number.g__TryFormatInt32Slow|22_0
 heavy
-branch 21 0 1016
-branch 34 683 334
+branch 21 0 1015
+branch 34 682 334
 branch 38 1000 1
-branch 78 500 516
+branch 78 500 515
 branch 103 1000 0
 branch 184 0 1000
 function 8c155f7d23c354a3 Number.WriteFourDigits
@@ -26537,7 +25860,7 @@ branch 58 7000 0
 branch 98 0 7000
 function 8c155f7d29724e27 Number.TryNegativeInt32ToDecStr
 function 8c155f7d2b435289 Number.Int64ToHexChars
-branch 24 21 13
+branch 24 24 10
 branch 60 3 33
 branch 63 31 3
 function 8c155f7d3072597c Number.g__Naive|12_2
@@ -26549,8 +25872,8 @@ heavy
 branch 66 2396 607
 function 8c155f7d344ace44 Number.TryFormatInt32
 heavy
-branch 7 537 10190
-branch 11 10710 1
+branch 7 537 10194
+branch 11 10714 1
 function 8c155f7d34827f23 Number.PositiveSignTChar
 function 8c155f7d34c17879 Number.FormatBigInteger
 function 8c155f7d369fd7a6 Number.TryNumberToDecimal
@@ -26571,10 +25894,9 @@ heavy
 branch 12 2000 0
 branch 54 0 2000
 function 8c155f7d3b7ea08d Number.ParseEightDigitsUnrolled
-heavy
 function 8c155f7d3b8a612f Number.GetTwoDigitsBytesRef
 heavy
-branch 1 9182 2238
+branch 1 9124 2238
 function 8c155f7d3da46354 Number.ThrowFormatException
 function 8c155f7d3e44166a Number.FormatExponent
 heavy
@@ -26678,9 +26000,9 @@ function 8c155f7d5688b1e1 Number.NegativeInt32ToDecStr
 function 8c155f7d59f986d3 Number.g__CreateAndCacheString|50_0
 function 8c155f7d5b31eb76 Number.UInt32ToDecChars
 heavy
-branch 3 6812 5985
-branch 50 5917 6337
-branch 55 4592 6128
+branch 3 6834 5963
+branch 50 5909 6345
+branch 55 4535 6127
 function 8c155f7d5b6dbfcf Number.FormatNumber
 heavy
 branch 6 1 1000
@@ -26688,7 +26010,7 @@ branch 43 1000 1
 branch 123 501 500
 function 8c155f7d5c868e5b Number.ComputeProductApproximation
 branch 40 1246 0
-branch 58 1210 36
+branch 58 1209 36
 branch 96 1 37
 function 8c155f7d5cf02337 Number.Int64ToDecStr
 branch 3 121 1
@@ -26697,7 +26019,7 @@ heavy
 branch 15 0 3000
 function 8c155f7d5f064af6 Number.Int32ToDecStr
 heavy
-branch 2 8800 1
+branch 2 8728 1
 function 8c155f7d62d20ea2 Number.TryValidateParseStyleInteger
 branch 7 236 0
 branch 35 236 0
@@ -26761,10 +26083,10 @@ branch 2030 1000 0
 branch 2045 1000 0
 function 8c155f7d6f15502a Number.TryUInt32ToDecStr
 heavy
-branch 15 4 11875
+branch 15 4 11879
 function 8c155f7d70339dc4 Number.UInt64ToDecStr
 heavy
-branch 7 1618 503
+branch 7 1619 503
 branch 33 2118 0
 function 8c155f7d72b788f7 Number.NumberGroupSizes
 heavy
@@ -26772,19 +26094,19 @@ function 8c155f7d753bc1d2 Number.ThrowOverflowOrFormatException
 branch 2 1 21
 function 8c155f7d7794cff6 Number.UInt32ToDecStr
 heavy
-branch 6 7314 2790
+branch 6 7316 2715
 function 8c155f7d78428e7d Number.TryParseBinaryIntegerStyle
 heavy
-branch 7 0 7041
-branch 42 1237 5804
+branch 7 0 7044
+branch 42 1240 5804
 branch 50 5804 0
-branch 107 1237 5804
+branch 107 1240 5804
 branch 118 0 5804
 branch 123 5804 1
 branch 177 5804 0
-branch 493 1111 5933
-branch 501 5760 283
-branch 515 208 166
+branch 493 1111 5936
+branch 501 5760 285
+branch 515 210 166
 branch 548 21 147
 branch 556 147 1
 branch 615 4286 1831
@@ -26820,7 +26142,7 @@ heavy
 branch 17 122 2881
 branch 23 2611 392
 branch 27 2314 689
-branch 43 1680 29
+branch 43 1678 29
 branch 53 0 940
 branch 63 104 836
 branch 67 0 836
@@ -26860,11 +26182,11 @@ heavy
 branch 4 0 1246
 branch 19 1246 0
 branch 45 1246 0
-branch 114 1246 0
+branch 114 1245 0
 branch 216 1246 0
 branch 300 1246 0
-branch 407 1246 0
-branch 464 1246 0
+branch 407 1245 0
+branch 464 1245 0
 function 8c155f7d93682515 Number.CalculatePower
 function 8c155f7d96019cc9 Number.FormatScientific
 heavy
@@ -26880,7 +26202,7 @@ function 8c155f7d9aa3ca72 Number.ParseFormatSpecifier
 heavy
 branch 10 3347 773
 branch 31 200 819
-branch 44 750 269
+branch 44 750 268
 branch 59 0 1000
 branch 77 0 1000
 branch 249 3718 400
@@ -26910,7 +26232,7 @@ branch 124 119 1
 branch 151 109 11
 function 8c155f7dae9b5b84 Number.TryParseBinaryInteger
 heavy
-branch 4 0 7041
+branch 4 0 7044
 function 8c155f7db0b2890d Number.IsWhite
 heavy
 branch 3 2 4039
@@ -26920,7 +26242,7 @@ branch 17 0 2118
 branch 25 2118 0
 function 8c155f7db526a106 Number.g__ShouldRoundUp|162_0
 heavy
-branch 11 57 1652
+branch 11 57 1650
 function 8c155f7db7b76717 Number.BigIntegerToDecChars
 branch 43 928 73
 function 8c155f7dbcc69874 Number.ParseBigInteger
@@ -26960,7 +26282,7 @@ branch 1 0 1000
 function 8c155f7dc6670fce Number.UInt64ToDecChars
 heavy
 branch 4 773 3348
-branch 54 2573 1898
+branch 54 2573 1899
 branch 60 1862 2259
 function 8c155f7dcaa296c0 Number.IsSpaceReplacingChar
 heavy
@@ -27020,18 +26342,17 @@ branch 115 2822 2183
 branch 119 696 4305
 function 8c155f7dfa7cb23c Number.UInt32ToDecStrForKnownSmallNumber
 heavy
-branch 8 4248 2014
+branch 8 4239 1951
 function 8c5b111a4f0784ab c__DisplayClass4_0..ctor
 function 8c5b111aa29be8f1 c__DisplayClass4_0.g__Activate|0
 heavy
-branch 33 500 500
+branch 33 501 500
 function 8c629f7d49b20145 LoggerProviderConfigurationFactory..ctor
 function 8c629f7dfb1c62c5 LoggerProviderConfigurationFactory.GetConfiguration
 function 8c686bff363b3548 ExprLocal..ctor
 function 8c7efd07001bd268 JsonSerializer.WriteString
 heavy
 function 8c7efd0707d53e69 JsonSerializer.DeserializeAsync
-heavy
 call 31 1000
 target 1000 772335f4e746e8ff JsonTypeInfo.DeserializeAsObjectAsync
 function 8c7efd070e5b150b JsonSerializer.LookupProperty
@@ -27039,11 +26360,9 @@ heavy
 branch 61 2000 0
 function 8c7efd0721b3bf4a JsonSerializer..cctor
 function 8c7efd072280e369 JsonSerializer.Deserialize
-heavy
 function 8c7efd07253817d8 JsonSerializer.Serialize
 heavy
 function 8c7efd0729231a5e JsonSerializer.Deserialize
-heavy
 function 8c7efd07314aee79 JsonSerializer.ReadFromSpan
 heavy
 branch 11 1000 0
@@ -27058,15 +26377,11 @@ heavy
 function 8c7efd075d6b2084 JsonSerializer.DeserializeAsync
 function 8c7efd075f2e6f33 JsonSerializer.get_IsReflectionEnabledByDefault
 function 8c7efd0764778f1a JsonSerializer.DeserializeAsync
-heavy
 call 31 1000
 target 1000 772335f4e746e8ff JsonTypeInfo.DeserializeAsObjectAsync
 function 8c7efd076c51d2e0 JsonSerializer.SerializeToUtf8Bytes
-heavy
 function 8c7efd076cd99d69 JsonSerializer.WriteBytes
-heavy
 function 8c7efd0772470d09 JsonSerializer.Serialize
-heavy
 function 8c7efd079a60711d JsonSerializer.ReadFromSpan
 heavy
 function 8c7efd07a98b3121 JsonSerializer.SerializeAsync
@@ -27087,7 +26402,7 @@ branch 21 2000 0
 function 8c7efd07f0d92cf4 JsonSerializer.SerializeAsync
 heavy
 call 32 1016
-target 1017 772335f4975fa5b2 JsonTypeInfo.SerializeAsObjectAsync
+target 1018 772335f4975fa5b2 JsonTypeInfo.SerializeAsObjectAsync
 function 8cba5e31a3580cae Provenance..ctor
 function 8cba5e31a6eea5af Provenance.Of
 function 8cba5e31bbecb7af Provenance.Register
@@ -27131,7 +26446,6 @@ branch 6 1708 294
 branch 37 2000 0
 function 8ccae6852a571b8b OutputFormatter..ctor
 function 8ccae6853818f126 OutputFormatter.CanWriteType
-heavy
 function 8ccae68548bad5d7 OutputFormatter.CanWriteResult
 heavy
 branch 22 1000 0
@@ -27143,31 +26457,30 @@ branch 169 1 113
 branch 181 90 911
 branch 224 1000 0
 call 53 1000
-target 1000 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
+target 1003 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
 call 58 1000
 target 1000 8ccae6853818f126 OutputFormatter.CanWriteType
 call 68 1000
-target 1000 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
+target 1002 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
 call 111 1000
-target 1000 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
+target 1002 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
 call 201 1000
-target 1000 5ac94b7a42fe6c0e OutputFormatterCanWriteContext.set_ContentType
+target 1004 5ac94b7a42fe6c0e OutputFormatterCanWriteContext.set_ContentType
 function 8ccae685cee89e52 OutputFormatter.WriteResponseHeaders
 heavy
 branch 37 1000 0
 call 12 1000
-target 1000 5ac94b7a49c703bb OutputFormatterCanWriteContext.get_HttpContext
+target 1003 5ac94b7a49c703bb OutputFormatterCanWriteContext.get_HttpContext
 call 17 1000
-target 1000 6ed7aec7f2cf622e DefaultHttpContext.get_Response
+target 1003 6ed7aec7f2cf622e DefaultHttpContext.get_Response
 call 23 1000
 target 1000 5ac94b7a18e5b439 OutputFormatterCanWriteContext.get_ContentType
 call 45 1000
-target 1000 1e3d91646c911410 DefaultHttpResponse.set_ContentType
+target 1002 1e3d91646c911410 DefaultHttpResponse.set_ContentType
 function 8ccd5d69e6fc9c30 LogEntry..ctor
 function 8cec784d4f0784ab c__DisplayClass12_0..ctor
 function 8cec784d9208c2ff c__DisplayClass12_0.b__0
 function 8cfb27814b6a13d2 HostString.ToUriComponent
-function 8cfb278165c81fbf HostString..cctor
 function 8cfb278175223181 HostString.get_HasValue
 function 8cfb27818c9b6d9e HostString.GetParts
 function 8cfb2781988c69ae HostString..ctor
@@ -27176,16 +26489,15 @@ heavy
 function 8d1feb4049b20145 KeyCollection..ctor
 function 8d1feb406ed9c0a4 KeyCollection.GetEnumerator
 function 8d3cd82949b20145 DefaultMemberAttribute..ctor
+function 8d3e7b554be8b35a EventSources.Start
+function 8d3e7b55a4726be3 EventSources.CountException
 function 8d4b90fba73a1df8 DTSubString.get_Item
 heavy
 function 8d4c68da97c7df3a d__3.MoveNext
 function 8d5b78dbac237c47 EncoderExceptionFallback.get_MaxCharCount
-heavy
 function 8d762ee70298fe06 TimeSpan.op_GreaterThan
 function 8d762ee704dce5cb TimeSpan.FromTicks
 heavy
-function 8d762ee707a76d17 TimeSpan..ctor
-function 8d762ee72417c1a0 TimeSpan..ctor
 function 8d762ee72457565b TimeSpan.TimeToTicks
 heavy
 branch 30 0 1000
@@ -27198,7 +26510,6 @@ heavy
 function 8d762ee730992ccf TimeSpan.get_TotalDays
 heavy
 function 8d762ee74ca69338 TimeSpan.FromHours
-function 8d762ee74dec2286 TimeSpan..cctor
 function 8d762ee74ea51768 TimeSpan.op_Inequality
 heavy
 function 8d762ee74fd5580d TimeSpan.FromMilliseconds
@@ -27229,8 +26540,8 @@ function 8d762ee7e1173c70 TimeSpan.op_Equality
 heavy
 function 8d762ee7fe0cf49c TimeSpan.FromUnits
 heavy
-branch 2 0 9812
-branch 6 9812 0
+branch 2 0 9814
+branch 6 9814 0
 function 8d762ee7febec332 TimeSpan.op_LessThan
 heavy
 function 8d762ee7ffdbd758 TimeSpan.Parse
@@ -27243,7 +26554,7 @@ function 8da9611d591c92e7 Semaphore.ValidateArguments
 function 8da9611da13b9bad Semaphore.CreateSemaphoreCore
 function 8da9611da2400a88 Semaphore.Release
 function 8da9611da51b33f1 Semaphore.ReleaseCore
-branch 14 256 0
+branch 14 141 1
 function 8db15c3fa1e58987 YieldAwaitable.GetAwaiter
 heavy
 function 8dc339570679a8bc ExpressionVisitor.VisitTypeBinary
@@ -27251,66 +26562,60 @@ function 8dc339570954e009 ExpressionVisitor.VisitIndex
 function 8dc339570d9a4eb4 ExpressionVisitor.VisitMemberInit
 function 8dc3395729bef56e ExpressionVisitor.VisitDefault
 function 8dc339572ffca6ff ExpressionVisitor.Visit
-heavy
-branch 39 1088 121
-branch 55 1071 138
-branch 90 1 185
-branch 102 877 466
-branch 105 184 706
-call 32 1208
-target 967 c264e87ee77ee92f VariableBinder.Visit
+branch 39 1077 120
+branch 55 1060 137
+branch 90 1 161
+branch 102 866 455
+branch 105 160 624
+call 32 1196
+target 957 c264e87ee77ee92f VariableBinder.Visit
 function 8dc339574564ff93 ExpressionVisitor.VisitMethodCall
-heavy
-branch 28 0 514
-branch 31 0 514
-call 7 514
-target 514 c264e87ee77ee92f VariableBinder.Visit
+branch 28 0 457
+branch 31 0 457
+call 7 457
+target 457 c264e87ee77ee92f VariableBinder.Visit
 function 8dc33957461f3021 ExpressionVisitor.VisitMember
-heavy
-call 8 1078
-target 1078 c264e87ee77ee92f VariableBinder.Visit
+call 8 1077
+target 1077 c264e87ee77ee92f VariableBinder.Visit
 function 8dc339574f0784ab ExpressionVisitor..ctor
 function 8dc339576d2003e2 ExpressionVisitor.Visit
-heavy
-branch 1 1901 101
+branch 1 1898 104
 function 8dc3395786209aab ExpressionVisitor.ValidateBinary
-heavy
-branch 2 1040 0
+branch 2 914 0
 function 8dc339579bbea375 ExpressionVisitor.VisitInvocation
 function 8dc33957a099d16c ExpressionVisitor.ValidateUnary
-branch 2 185 1
+branch 2 161 1
 function 8dc33957b09f6789 ExpressionVisitor.VisitConditional
-call 8 274
-target 274 c264e87ee77ee92f VariableBinder.Visit
-call 20 274
-target 274 c264e87ee77ee92f VariableBinder.Visit
-call 32 274
-target 274 c264e87ee77ee92f VariableBinder.Visit
+call 8 248
+target 248 c264e87ee77ee92f VariableBinder.Visit
+call 20 248
+target 248 c264e87ee77ee92f VariableBinder.Visit
+call 32 248
+target 248 c264e87ee77ee92f VariableBinder.Visit
 function 8dc33957bd484312 ExpressionVisitor.VisitMemberAssignment
 function 8dc33957c196f414 ExpressionVisitor.VisitNew
-branch 9 0 204
+branch 9 1 178
 function 8dc33957d1cd75ca ExpressionVisitor.Visit
-branch 50 93 1
-branch 80 93 1
-branch 135 93 93
-branch 138 1 93
+branch 50 81 1
+branch 80 81 1
+branch 135 81 81
+branch 138 1 81
 function 8dc33957d4c855ca ExpressionVisitor.VisitLoop
 function 8dc33957d6534852 ExpressionVisitor.VisitLabel
 function 8dc33957e11b9c02 ExpressionVisitor.VisitUnary
 function 8dc33957e19ea5df ExpressionVisitor.VisitMemberBinding
-branch 8 93 1 1 1
+branch 8 81 1 1 1
 function 8dc33957ecadc09b ExpressionVisitor.VisitGoto
 function 8dc33957fab0de63 ExpressionVisitor.VisitArguments
 function 8dc33957fb43fa86 ExpressionVisitor.VisitLabelTarget
 function 8dc33957fcc5f8b9 ExpressionVisitor.VisitAndConvert
-heavy
-branch 6 92 1040
-branch 48 93 1
+branch 6 80 914
+branch 48 81 1
 function 8dc33957fcf12f42 ExpressionVisitor.VisitBinary
-call 9 1040
-target 1040 c264e87ee77ee92f VariableBinder.Visit
-call 38 1040
-target 1040 c264e87ee77ee92f VariableBinder.Visit
+call 9 914
+target 914 c264e87ee77ee92f VariableBinder.Visit
+call 38 914
+target 914 c264e87ee77ee92f VariableBinder.Visit
 function 8dc8355c817c67ed d__81.MoveNext
 function 8df3252115d81807 MemoryPoolBlock.get_Memory
 heavy
@@ -27335,7 +26640,7 @@ function 8e81bf0d1279df5a HttpRuleParser.GetNumberLength
 branch 63 17 17
 function 8e81bf0d46a764d6 HttpRuleParser.GetWhitespaceLength
 heavy
-branch 7 701 300
+branch 7 700 301
 branch 26 125 876
 branch 31 1000 0
 branch 50 1000 0
@@ -27344,8 +26649,6 @@ function 8e81bf0dc65ed5fc HttpRuleParser.GetTokenLength
 heavy
 branch 22 251 750
 function 8e8221174b53525a DecoderExceptionFallback.CreateFallbackBuffer
-function 8e9d68054f0784ab c..ctor
-function 8e9d6805cca4baa3 c..cctor
 function 8ea0c95b36a603a0 TimeSpanRawInfo.AddNum
 heavy
 branch 7 0 1000
@@ -27478,8 +26781,8 @@ function 8f284ff89996fe88 ConsoleLoggerFormatterOptionsChangeTokenSource..ctor
 function 8f28ed743f6aed70 FieldExpression..ctor
 function 8f28ed7493c3c4c1 FieldExpression.GetMember
 function 8f28ed74adacc0c8 FieldExpression.get_Type
-call 6 568
-target 568 98e40312f6eabec4 RtFieldInfo.get_FieldType
+call 6 496
+target 496 98e40312f6eabec4 RtFieldInfo.get_FieldType
 function 8f4a45f74f0784ab c__DisplayClass0_0..ctor
 function 8f4a45f757ad8ccc c__DisplayClass0_0.g__Bind|0
 heavy
@@ -27488,32 +26791,31 @@ branch 15 9 17
 function 8f7eae2ebdfb7b32 TimeoutControlExtensions.StartDrainTimeout
 function 8f810eb240a77944 Casts.RecordsSuffice
 heavy
-branch 7 9 4562
-branch 22 1645 2921
+branch 7 9 4716
+branch 22 1316 3404
 function 8f810eb25986f5a3 Casts.Decide
 heavy
-branch 7 4429 2
-branch 24 2091 2343
-branch 41 2183 2251
+branch 7 3974 1
+branch 24 1630 2346
+branch 41 1758 2218
 function 8f810eb26af0c634 Casts.CanCastToForReflection
 heavy
 function 8f810eb2c4f3f6f1 Casts.IsCompatible
 heavy
-branch 20 0 6000
-branch 26 6000 0
-branch 103 5488 518
-branch 122 1853 2581
+branch 20 0 6100
+branch 26 6100 0
+branch 103 5551 555
+branch 122 1764 2212
 function 8f810eb2ca89241e Casts.cilc_can_cast
 heavy
 function 8f810eb2e184e3a0 Casts.IsNullableOf
 heavy
-branch 7 9 4442
+branch 7 10 3985
 function 8f810eb2fcb60f89 Casts.IsInstance
 heavy
-branch 12 5157 848
+branch 12 5446 651
 function 8f879a1c679968f1 ControllerFactoryProvider.CreateControllerFactory
 function 8f879a1c6e6288ae ControllerFactoryProvider.GetPropertiesToActivate
-branch 50 11 11
 function 8f879a1c7eca6b4d ControllerFactoryProvider..ctor
 function 8f879a1ca436e3b6 ControllerFactoryProvider.CreateAsyncControllerReleaser
 function 8f9275a90f429e65 ReadOnlySequenceSegment.set_Memory
@@ -27535,9 +26837,12 @@ function 8fa5feca6f55c668 BinaryOperationBinder.Bind
 function 8fa5feca91cafd3f BinaryOperationBinder.get_ReturnType
 function 8fa5fecae92d4808 BinaryOperationBinder..ctor
 function 8fad90db3017a2ab FSharpTypeConverterFactory.CanConvert
-branch 6 149 1
+branch 6 127 1
 function 8fad90db4f0784ab FSharpTypeConverterFactory..ctor
 function 8fea2a964f0784ab EncoderFallback..ctor
+function 8ff572c462231d36 TplEventSource..ctor
+function 8ff572c4b8f0fc41 TplEventSource.get_ProviderMetadata
+function 8ff572c4cca4baa3 TplEventSource..cctor
 function 9018795a4f0784ab c__DisplayClass10_0..ctor
 function 9018795ab28beac1 c__DisplayClass10_0.g__AcceptConnectionsAsync|0
 function 902083255fb7e75e InternalConfigurationRootExtensions.GetChildrenImplementation
@@ -27579,7 +26884,6 @@ function 9062de6439a1c99b Http1OutputProducer.WriteCurrentChunkMemoryToPipeWrite
 heavy
 branch 20 0 1000
 function 9062de643f9c00d7 Http1OutputProducer.g__FlushAsyncChunked|41_0
-heavy
 call 70 1000
 target 1000 39786d4379bad714 IHttpMinResponseDataRateFeature.get_MinDataRate
 function 9062de644548cdd8 Http1OutputProducer.EnsureCapacity
@@ -27608,7 +26912,7 @@ target 1000 f1ccb6859f180f28 PinnedBlockMemoryPool.get_MaxBufferSize
 call 106 1000
 target 1000 f1ccb685ea845b98 PinnedBlockMemoryPool.Rent
 call 114 1000
-target 1000 8df3252115d81807 MemoryPoolBlock.get_Memory
+target 1001 8df3252115d81807 MemoryPoolBlock.get_Memory
 function 9062de6478927b69 Http1OutputProducer.WriteResponseHeadersInternal
 heavy
 function 9062de648660d67b Http1OutputProducer.CompletePipe
@@ -27642,14 +26946,13 @@ function 9062de64c742bf4a Http1OutputProducer.GetMemory
 heavy
 branch 24 1000 0
 branch 42 0 1000
-function 9062de64e0248658 Http1OutputProducer.Abort
 function 9062de64e1dd29f0 Http1OutputProducer.FlushAsync
 heavy
 branch 18 1000 0
 branch 42 3 998
 branch 51 834 167
 call 97 1000
-target 1000 39786d4379bad714 IHttpMinResponseDataRateFeature.get_MinDataRate
+target 1002 39786d4379bad714 IHttpMinResponseDataRateFeature.get_MinDataRate
 function 9062de64fd35bdf6 Http1OutputProducer.GetSpan
 heavy
 branch 24 1000 0
@@ -27658,28 +26961,26 @@ branch 77 0 1000
 function 9064a1f3180c55be LocalAppContextSwitches.get_DefaultActivityIdFormatIsHierarchial
 function 9064a1f32b716b4c LocalAppContextSwitches.GetCachedSwitchValue
 heavy
-branch 3 23 2460
-branch 10 25 1
+branch 3 31 2476
+branch 10 33 1
 function 9064a1f32f5ae7b7 LocalAppContextSwitches.get_ForceInterpretedInvoke
 function 9064a1f332d46d86 LocalAppContextSwitches.GetCachedSwitchValueInternal
-branch 8 1 25
-branch 31 1 25
-branch 35 1 25
+branch 8 1 33
+branch 31 1 33
+branch 35 1 33
 function 9064a1f37119c0ba LocalAppContextSwitches.get_ForceEmitInvoke
 function 9064a1f3a7f31404 LocalAppContextSwitches.get_EnforceLegacyJapaneseDateParsing
 heavy
 function 9064a1f3cca4baa3 LocalAppContextSwitches..cctor
 function 9064a1f3cd696fc9 LocalAppContextSwitches.GetSwitchValue
 function 9064a1f3e5c36edd LocalAppContextSwitches.GetSwitchDefaultValue
-branch 11 25 1
-branch 26 25 1
-branch 41 25 1
+branch 11 33 1
+branch 26 33 1
+branch 41 33 1
 function 9064a1f3ea1e9dd8 LocalAppContextSwitches.InitializeDefaultActivityIdFormat
-function 908c7c00c10213d5 Tuple..ctor
 function 909c8a09a86945b2 ConsoleFormatter..ctor
 function 90cf3f8a56e752b5 AsciiStringSearchValuesTeddyNonBucketizedN2..ctor
 function 90cf3f8a63ccfb03 AsciiStringSearchValuesTeddyNonBucketizedN2.IndexOfAnyMultiString
-heavy
 function 90d70bc92742db00 IComparisonOperators.op_GreaterThanOrEqual
 heavy
 function 90d70bc953b9350a IBinaryIntegerParseAndFormatInfo.MultiplyBy10
@@ -27691,8 +26992,8 @@ function 90d70bc9b23d9e13 IAdditionOperators.op_Addition
 heavy
 function 90d70bc9d947541d ushort.CreateTruncating
 heavy
-branch 49 5252 3000
-branch 65 3000 0
+branch 49 5238 3012
+branch 65 3012 0
 function 90d70bc9e6265d8d ushort.TryConvertFromTruncating
 heavy
 function 90d70bc9ffa89b35 ISubtractionOperators.op_Subtraction
@@ -27702,7 +27003,7 @@ function 90d9937f41d51cf3 PartialArrayEnumerator.Dispose
 heavy
 function 90d9937f53ba74f5 PartialArrayEnumerator.MoveNext
 heavy
-branch 14 290 1263
+branch 14 266 1215
 function 90d9937ff274c4bf PartialArrayEnumerator.get_Current
 heavy
 function 911f03911f1d0e23 ExpandoClass.GetValueIndexCaseSensitive
@@ -27710,61 +27011,56 @@ function 911f03918ccda10a ExpandoClass.FindNewClass
 function 911f0391a612f0a4 ExpandoClass.GetValueIndex
 function 911f0391dac46b52 ExpandoClass.GetTransitionList
 function 911f0391eb66ba81 ExpandoClass..ctor
-function 913947264f0784ab c..ctor
-function 91394726cca4baa3 c..cctor
 function 913b69c44f0784ab ObjectEqualityComparer..ctor
 function 913b69c488efa1cf ObjectEqualityComparer.Equals
 heavy
-branch 6 231 11085
-branch 14 0 11085
-branch 44 231 0
-call 30 9505
-target 3637 1ee1ebaa5529ef4c RuntimeType.Equals
-target 3404 30748fea5529ef4c object.Equals
+branch 6 212 10718
+branch 14 0 10718
+branch 44 212 0
+call 30 9164
+target 3617 1ee1ebaa5529ef4c RuntimeType.Equals
+target 3234 30748fea5529ef4c object.Equals
 function 913b69c4be53c2a9 ObjectEqualityComparer.IndexOf
-heavy
-branch 11 171 1
-branch 59 0 1179
-branch 87 1112 67
-branch 97 1101 89
-call 82 1079
-target 1049 30748fea5529ef4c object.Equals
+branch 11 292 0
+branch 59 0 1352
+branch 87 1162 190
+branch 97 1274 89
+call 82 1076
+target 1046 30748fea5529ef4c object.Equals
 function 913b69c4f98f9235 ObjectEqualityComparer.GetHashCode
 heavy
-branch 16 0 12905
-branch 32 12905 0
-call 43 7615
-target 2613 1ee1ebaa03ae6793 RuntimeType.GetHashCode
-target 3854 30748fea03ae6793 object.GetHashCode
+branch 16 0 12637
+branch 32 12637 0
+call 43 7367
+target 2556 1ee1ebaa03ae6793 RuntimeType.GetHashCode
+target 3685 30748fea03ae6793 object.GetHashCode
 function 914702833b97725b BufferExtensions.ToSpan
-branch 6 1 33
+branch 6 1 31
 function 91470283741846c4 BufferExtensions.WriteNumeric
 function 914702837aaab652 BufferExtensions.CopyTo
 function 91470283f067601b BufferExtensions.WriteAscii
 heavy
 branch 6 1000 0
 branch 31 0 1000
-call 45 1000
-target 1000 6a668f6e41b7a0f8 ASCIIEncoding.GetBytes
 function 914801df48c5391b TypeNameResolver.ResolveAssembly
-branch 6 63 1
-branch 61 55 9
+branch 6 65 1
+branch 61 57 9
 function 914801df4c5fcb93 TypeNameResolver.GetTypeReferencedByCustomAttribute
 function 914801df5207f0aa TypeNameResolver.Resolve
 heavy
-branch 6 0 1033
+branch 6 0 1030
 function 914801df640b6dd5 TypeNameResolver.get_SupportsUnboundGenerics
 function 914801df6b012498 TypeNameResolver.GetSimpleType
 heavy
-branch 6 1005 28
+branch 6 1002 28
 branch 29 5 29
 branch 73 33 29
 function 914801df6f05a9cc TypeNameResolver.GetType
 function 914801df9042bae9 TypeNameResolver.GetType
 function 914801dfa61da079 TypeNameResolver.GetTypeFromDefaultAssemblies
 heavy
-branch 13 0 968
-branch 32 800 168
+branch 13 0 964
+branch 32 800 164
 branch 64 0 800
 branch 85 800 0
 branch 104 800 0
@@ -27775,12 +27071,12 @@ branch 17 808 0
 branch 60 808 0
 function 914801dfb0cff2e6 TypeNameResolver.GetType
 heavy
-branch 6 970 63
+branch 6 966 64
 branch 27 65 1
-branch 44 1034 0
-branch 123 66 968
-branch 134 968 0
-branch 303 968 0
+branch 44 1030 0
+branch 123 66 964
+branch 134 964 0
+branch 303 964 0
 branch 356 1 67
 branch 364 67 1
 branch 386 1 67
@@ -27908,7 +27204,7 @@ branch 70 2000 0
 function 924282c9070da511 DefaultHttpRequest.get_Headers
 heavy
 call 6 1000
-target 1000 f06301d2f5d95e51 IHttpRequestFeature.get_Headers
+target 1001 f06301d2f5d95e51 IHttpRequestFeature.get_Headers
 function 924282c91cbb72c2 DefaultHttpRequest.get_Query
 heavy
 call 6 1000
@@ -27932,7 +27228,6 @@ function 924282c95869f2be DefaultHttpRequest.get_Method
 heavy
 call 6 1000
 target 1000 f06301d278446230 IHttpRequestFeature.get_Method
-function 924282c96734d33f DefaultHttpRequest..cctor
 function 924282c98f5794fb DefaultHttpRequest.Uninitialize
 heavy
 function 924282c990b4eee5 DefaultHttpRequest.get_RouteValues
@@ -27946,15 +27241,15 @@ target 1000 1bae360e69e455ce IHeaderDictionary.get_ContentType
 function 924282c99b161618 DefaultHttpRequest.get_PathBase
 heavy
 call 6 1000
-target 1000 f06301d2975c8275 IHttpRequestFeature.get_PathBase
+target 1001 f06301d2975c8275 IHttpRequestFeature.get_PathBase
 function 924282c9c48cf88a DefaultHttpRequest.get_Path
 heavy
 call 6 1000
-target 1000 f06301d267494345 IHttpRequestFeature.get_Path
+target 1001 f06301d267494345 IHttpRequestFeature.get_Path
 function 924282c9c8165a98 DefaultHttpRequest.get_BodyReader
 heavy
 call 6 1000
-target 1000 f06301d20062a82e IRequestBodyPipeFeature.get_Reader
+target 1001 f06301d20062a82e IRequestBodyPipeFeature.get_Reader
 function 924282c9cf3f6069 DefaultHttpRequest.get_QueryFeature
 heavy
 function 924282c9d6d57677 DefaultHttpRequest.get_HttpRequestFeature
@@ -28029,13 +27324,11 @@ branch 3 31 1
 function 92c06bac39affafd SystemException..ctor
 function 92c06bacf890297f SystemException..ctor
 function 92c0887712990168 PropertyActivator.GetActivatableProperties
-branch 38 1 21
-branch 47 19 3
 function 92c0887744498017 PropertyActivator.GetPropertiesToActivate
 function 92c08877455523f5 PropertyActivator.Activate
 heavy
 call 18 1000
-target 1000 4ae5ff3dfa991ee6 c.b__5_3
+target 999 4ae5ff3dfa991ee6 c.b__5_3
 call 32 1000
 target 1000 6d98f3a9046d4f44 PropertyHelper.CallPropertySetter
 function 92c0887784cbef60 PropertyActivator.GetPropertiesToActivate
@@ -28130,7 +27423,6 @@ function 92de5e3770858c92 XmlUtf8RawTextWriter.Close
 branch 21 1 61
 branch 43 61 1
 function 92de5e377895632f XmlUtf8RawTextWriter.WriteStartNamespaceDeclaration
-heavy
 branch 12 0 496
 branch 46 0 496
 function 92de5e377d4ceafc XmlUtf8RawTextWriter.WriteElementTextBlock
@@ -28287,93 +27579,79 @@ branch 21 1000 2001
 branch 33 3000 0
 branch 56 1652 1350
 branch 76 3000 0
-branch 439 2000 1000
+branch 439 2000 1001
 branch 468 2000 0
 branch 605 1652 1350
 function 9359a10af7f13b8b DateTimeFormat.Format
 heavy
 function 9364baf6032285a1 CompilerScope.GetVariables
-heavy
-branch 8 189 1058
-branch 25 0 306
+branch 8 189 1028
+branch 25 0 270
 function 9364baf60340339c CompilerScope.ResolveVariable
-heavy
 function 9364baf6136a8539 CompilerScope.EmitNewHoistedLocals
-heavy
-branch 6 0 652
+branch 6 0 570
 function 9364baf624175d3d CompilerScope.EmitGet
-heavy
-call 7 1256
-target 777 d442e6270f359b4f ArgumentStorage.EmitLoad
-target 480 fe1ce1741cd399f8 LocalStorage.EmitLoad
+call 7 1238
+target 765 d442e6270f359b4f ArgumentStorage.EmitLoad
+target 474 fe1ce1741cd399f8 LocalStorage.EmitLoad
 function 9364baf652274687 CompilerScope.Enter
-heavy
-branch 21 102 550
-branch 29 550 0
-branch 57 102 550
+branch 21 90 480
+branch 29 480 0
+branch 57 90 480
 function 9364baf65d3de309 CompilerScope.SetParent
-heavy
-branch 13 550 102
-branch 21 1 103
-branch 76 652 0
+branch 13 480 90
+branch 21 1 91
+branch 76 570 0
 function 9364baf66fb6bdde CompilerScope.GetVariablesIncludingMerged
 function 9364baf69a4a681c CompilerScope.ResolveVariable
-heavy
-branch 18 96 1249
-branch 28 1 135
-branch 38 1344 0
+branch 18 95 1232
+branch 28 1 123
+branch 38 1326 0
 function 9364baf6b1a8d40b CompilerScope.b__22_0
 function 9364baf6b443ffec CompilerScope.EmitSet
-call 7 316
-target 316 fe1ce174e62850f2 LocalStorage.EmitStore
+call 7 280
+target 280 fe1ce174e62850f2 LocalStorage.EmitStore
 function 9364baf6d8eee306 CompilerScope.Exit
-heavy
-branch 6 550 102
-branch 46 194 102
+branch 6 480 90
+branch 46 170 90
 function 9364baf6d9bb4d2a CompilerScope.EmitAddressOf
 function 9364baf6d9d28c47 CompilerScope.GetVariables
-heavy
-branch 6 979 186
+branch 6 956 184
 function 9364baf6e0ba966f CompilerScope.ShouldCache
-heavy
-branch 2 402 252
+branch 2 351 228
 function 9364baf6e66b1f42 CompilerScope.AllocateLocals
-heavy
-branch 33 0 858
-branch 41 194 664
-branch 55 124 540
-branch 94 719 536
-branch 99 0 652
-call 6 652
-target 446 3597246a7cb4b0f1 ParameterList.GetEnumerator
-call 15 858
-target 420 0a9bd94d2e2afa2d IEnumerator.get_Current
-call 89 1254
-target 724 0a9bd94dd7bf2347 d__6.MoveNext
-call 102 652
-target 446 0a9bd94d125b0b88 IDisposable.Dispose
+branch 33 0 757
+branch 41 170 587
+branch 55 112 475
+branch 94 703 525
+branch 99 0 570
+call 6 570
+target 388 3597246a7cb4b0f1 ParameterList.GetEnumerator
+call 15 757
+target 367 0a9bd94d2e2afa2d IEnumerator.get_Current
+call 89 1227
+target 699 0a9bd94dd7bf2347 d__6.MoveNext
+call 102 570
+target 388 0a9bd94d125b0b88 IDisposable.Dispose
 function 9364baf6f35c7fd1 CompilerScope..ctor
-heavy
-branch 101 651 572
-branch 106 0 652
-call 51 652
-target 550 3597246a8ff4e54e ParameterList.get_Count
-call 67 652
-target 550 3597246a7cb4b0f1 ParameterList.GetEnumerator
-call 76 734
-target 540 0a9bd94d2e2afa2d IEnumerator.get_Current
-call 96 1222
-target 966 0a9bd94dd7bf2347 d__6.MoveNext
-call 109 652
-target 550 0a9bd94d125b0b88 IDisposable.Dispose
+branch 101 635 561
+branch 106 0 570
+call 51 570
+target 480 3597246a8ff4e54e ParameterList.get_Count
+call 67 570
+target 480 3597246a7cb4b0f1 ParameterList.GetEnumerator
+call 76 645
+target 475 0a9bd94d2e2afa2d IEnumerator.get_Current
+call 96 1195
+target 940 0a9bd94dd7bf2347 d__6.MoveNext
+call 109 570
+target 480 0a9bd94d125b0b88 IDisposable.Dispose
 function 9364baf6ff498901 CompilerScope.get_NearestHoistedLocals
-heavy
-branch 7 0 1312
+branch 7 0 1294
 function 9364baf6ffc5bf69 CompilerScope.EmitCachedVariables
-heavy
-branch 6 458 92
-branch 51 654 0
-branch 107 654 458
+branch 6 400 80
+branch 51 579 0
+branch 107 579 400
 function 937f3b106534885f RouteValueEqualityComparer.Equals
 branch 7 25 1
 branch 29 25 1
@@ -28387,30 +27665,38 @@ function 93a02af950787c38 CancellationHelper.ThrowIfCancellationRequested
 heavy
 branch 7 1000 0
 function 93ac4b0c109cf09a HillClimbing.ChangeThreadCount
+branch 9 1 22
+branch 57 14 9
 function 93ac4b0c246f0386 HillClimbing.LogTransition
+branch 31 22 1
+branch 175 22 1
 function 93ac4b0c64e486cf HillClimbing.Update
-branch 7 23 9
-branch 74 9 23
-branch 97 20 4
-branch 318 25 4
-branch 430 25 4
-branch 988 25 4
-branch 1034 28 1
-branch 1333 17 12
-branch 1391 25 4
+branch 7 24 9
+branch 74 9 24
+branch 97 24 1
+branch 159 32 1
+branch 318 25 8
+branch 430 61 8
+branch 988 31 2
+branch 1034 26 7
+branch 1275 32 1
+branch 1333 19 14
+branch 1391 31 2
 function 93ac4b0c6ace0663 HillClimbing..cctor
 function 93ac4b0cad04cceb HillClimbing.GetWaveComponent
-branch 101 97 13
+branch 101 240 28
 function 93ac4b0cae20e43f HillClimbing..ctor
 function 93ac4b0cc1576014 HillClimbing.ForceChange
 function 93b48f9aa6f347a0 Node..ctor
 heavy
+function 93be9e364f0784ab CDSCollectionETWBCLProvider..ctor
+function 93be9e36cca4baa3 CDSCollectionETWBCLProvider..cctor
 function 93d0d8aa109f3fca BufferSegment.GetLength
 heavy
 function 93d0d8aa2d0a3b4a BufferSegment.SetOwnedMemory
 heavy
 call 9 1000
-target 1000 8df3252115d81807 MemoryPoolBlock.get_Memory
+target 1001 8df3252115d81807 MemoryPoolBlock.get_Memory
 function 93d0d8aa4f0784ab BufferSegment..ctor
 function 93d0d8aa5ef94a6b BufferSegment.Reset
 heavy
@@ -28462,8 +27748,6 @@ function 942ee75972f28173 AttributeAccessor.CheckSpecial
 function 94782a33dcf9bf55 ValueTuple..ctor
 heavy
 function 94cbe4dd4f0784ab NoOpOptions..ctor
-function 94cc36fb45774eff QueueUserWorkItemCallback.Execute
-function 94cc36fb89cb083a QueueUserWorkItemCallback..ctor
 function 94f3a2e0010eb30d AssemblyName.set_CodeBase
 function 94f3a2e0039004b9 AssemblyName.SetPublicKey
 heavy
@@ -28472,17 +27756,17 @@ function 94f3a2e018ab476c AssemblyName..ctor
 function 94f3a2e02087d41e AssemblyName.SetPublicKeyToken
 function 94f3a2e021af76e0 AssemblyName.set_HashAlgorithm
 function 94f3a2e02ff9b591 AssemblyName.set_CultureName
-branch 2 9 56
+branch 2 9 57
 function 94f3a2e03c026886 AssemblyName.GetPublicKeyToken
 function 94f3a2e047a32cfc AssemblyName.SetProcArchIndex
 function 94f3a2e05727345d AssemblyName.set_Version
 function 94f3a2e05d4e605b AssemblyName.get_Flags
 function 94f3a2e065344b33 AssemblyName.get_FullName
 function 94f3a2e084718777 AssemblyName.set_ContentType
-branch 6 1 63
+branch 6 1 65
 function 94f3a2e08610477c AssemblyName.set_ProcessorArchitecture
 heavy
-branch 6 0 876
+branch 6 0 878
 function 94f3a2e087bd3c0b AssemblyName.CalculateProcArch
 heavy
 branch 9 814 0
@@ -28494,7 +27778,7 @@ function 94f3a2e099192f89 AssemblyName.set_Flags
 function 94f3a2e0a8797429 AssemblyName..ctor
 function 94f3a2e0a95957bb AssemblyName.get_ContentType
 function 94f3a2e0aa64b4cc AssemblyName.get_CultureName
-branch 7 78 35
+branch 7 75 33
 function 94f3a2e0ae6c955c AssemblyName.set_RawFlags
 function 94f3a2e0c1efc646 AssemblyName.set_Name
 function 94f3a2e0efe1ff52 AssemblyName.set_CultureInfo
@@ -28502,7 +27786,6 @@ function 94ff812e4f0784ab DateTimeModelBinderProvider..ctor
 function 94ff812e6a7b9030 DateTimeModelBinderProvider.GetBinder
 function 95080a8a1a6c176b XPathSelectionIterator..ctor
 function 95080a8a3eb5e054 XPathSelectionIterator.get_Current
-heavy
 function 95080a8aa192b95e XPathSelectionIterator..ctor
 function 95080a8ab570b2c1 XPathSelectionIterator.Clone
 function 95080a8ae3bcc194 XPathSelectionIterator.MoveNext
@@ -28539,9 +27822,7 @@ function 9563b3a9d3c825a8 ExplicitConversion.bindExplicitConversionBetweenSimple
 function 95896fab49b20145 XmlSchemaInfo..ctor
 function 95896fab83f3999f XmlSchemaInfo..ctor
 function 95896fab8ba79deb XmlSchemaInfo.Clear
-function 95abe9384f0784ab c..ctor
 function 95abe93863fdd50e c.b__17_0
-function 95abe938cca4baa3 c..cctor
 function 95abe938e730d536 c.b__13_0
 function 95b3333b2259b49c UnionIterator2.Clone
 function 95b3333b6a4dc153 UnionIterator2.GetEnumerable
@@ -28555,11 +27836,11 @@ function 95bbc64605f78596 CultureInfo.get_NumberFormat
 heavy
 branch 6 1798 17
 function 95bbc64607b0b4cd CultureInfo.get_Name
-branch 7 183 62
-branch 23 63 1
+branch 7 177 65
+branch 23 66 1
 function 95bbc646110b9d34 CultureInfo.get_CompareInfo
 heavy
-branch 7 3438 10
+branch 7 3432 10
 function 95bbc646339ebb0b CultureInfo.InitializeUserDefaultUICulture
 function 95bbc6463612336f CultureInfo.GetCultureByName
 function 95bbc646382766d8 CultureInfo.GetFormat
@@ -28567,10 +27848,9 @@ heavy
 branch 16 1006 1807
 branch 41 1006 1
 call 19 1812
-target 1812 95bbc64605f78596 CultureInfo.get_NumberFormat
+target 1814 95bbc64605f78596 CultureInfo.get_NumberFormat
 function 95bbc6463857f537 CultureInfo.get_DateTimeFormat
 function 95bbc6463f0da025 CultureInfo.ToString
-heavy
 function 95bbc646439d3e99 CultureInfo.get_InteropName
 function 95bbc6464feff10f CultureInfo.get_CurrentUICulture
 branch 6 1 27
@@ -28597,11 +27877,11 @@ heavy
 function 95bbc646e231879e CultureInfo.GetCalendarInstance
 function 95bbc646e255eb05 CultureInfo.get_CurrentCulture
 heavy
-branch 6 0 5228
-branch 17 0 5228
-branch 28 5222 11
+branch 6 0 5222
+branch 17 0 5222
+branch 28 5216 11
 function 95bbc646ef48bc4e CultureInfo..ctor
-branch 26 66 1
+branch 26 67 1
 function 95bbc646f1fd61e4 CultureInfo.GetCultureInfo
 function 95bbc646f38635a1 CultureInfo.InitializeUserDefaultCulture
 function 95c022b640298b57 IEnumerator.get_Current
@@ -28610,14 +27890,12 @@ function 95c022b69496098d IDisposable.Dispose
 function 95c022b6a86945b2 d__3..ctor
 function 95c022b6af462111 d__3.MoveNext
 function 95cb94344f0784ab TypeCache..ctor
-heavy
 function 95cb94345c35637b TypeCache.Of
 heavy
-branch 13 6537 470
+branch 13 6685 514
 function 95cb9434903283b3 TypeCache.Attach
-heavy
-branch 26 2758 0
-branch 99 0 2758
+branch 26 2822 0
+branch 99 0 2822
 function 95cbd92a5f14c720 SetMemberBinder.get_IsStandardBinder
 function 95cbd92a6f55c668 SetMemberBinder.Bind
 function 95cbd92a91cafd3f SetMemberBinder.get_ReturnType
@@ -28656,21 +27934,20 @@ call 149 1000
 target 1000 95d429f6e2bfb603 UnionIterator.Dispose
 function 95f3e4ee3755e532 QueryFeature.ParseNullableQueryInternal
 heavy
-branch 6 334 667
+branch 6 333 668
 branch 15 1000 0
-branch 110 600 401
+branch 110 601 400
 branch 119 1000 0
 function 95f3e4ee4dfc0d33 QueryFeature.get_Query
 heavy
 branch 11 1000 0
-branch 47 751 250
+branch 47 750 251
 branch 62 1000 0
-branch 80 667 334
+branch 80 668 333
 call 35 1000
-target 1000 f06301d250fcbc8a IHttpRequestFeature.get_QueryString
+target 1001 f06301d250fcbc8a IHttpRequestFeature.get_QueryString
 function 95f3e4ee7a6a6a0e QueryFeature.get_HttpRequestFeature
 heavy
-function 95f3e4eee7067814 QueryFeature..cctor
 function 95f3e4eee92d4808 QueryFeature..ctor
 heavy
 function 95fb3e0630b1aa72 ApiConventionApplicationModelConvention.ShouldApply
@@ -28685,34 +27962,28 @@ function 96193ad3c2294729 OrdinalStringFrozenDictionary_Full.Equals
 function 96193ad3d08d009c OrdinalStringFrozenDictionary_Full..ctor
 function 96193ad3eb013065 OrdinalStringFrozenDictionary_Full.GetValueRefOrNullRefCore
 function 9633d9d214368ae3 ParameterInfo.get_IsOut
-heavy
 call 1 1524
 target 1524 9633d9d2f7eaddd7 ParameterInfo.get_Attributes
 function 9633d9d2247b6fa8 ParameterInfo.get_Member
-heavy
 function 9633d9d24f0784ab ParameterInfo..ctor
-heavy
 function 9633d9d252f80e76 ParameterInfo.get_IsOptional
-heavy
 call 1 1542
 target 1542 9633d9d2f7eaddd7 ParameterInfo.get_Attributes
 function 9633d9d2530b76dc ParameterInfo.get_CustomAttributes
 function 9633d9d2d4955fb1 ParameterInfo.get_IsIn
-heavy
 call 1 1520
 target 1520 9633d9d2f7eaddd7 ParameterInfo.get_Attributes
 function 9633d9d2d55791c9 ParameterInfo.get_Position
 function 9633d9d2f7eaddd7 ParameterInfo.get_Attributes
-heavy
 function 9638651331686b52 ParameterProviderExtensions.Contains
 function 96386513dc665a71 ParameterProviderExtensions.IndexOf
-heavy
-branch 19 348 1080
-branch 29 1370 119
-call 3 1204
-target 1204 ede0c3f84b919f50 IParameterProvider.get_ParameterCount
-call 13 1428
-target 1428 ede0c3f814346b39 IParameterProvider.GetParameter
+branch 19 322 950
+branch 29 1272 112
+call 3 1062
+target 1062 ede0c3f84b919f50 IParameterProvider.get_ParameterCount
+call 13 1272
+target 1272 ede0c3f814346b39 IParameterProvider.GetParameter
+function 963c76143264c3c5 PredefinedMethodInfo..ctor
 function 9647a2adb0eb1878 DebugLoggerFactoryExtensions.AddDebug
 function 965da98ae6fc9c30 ValueTuple..ctor
 heavy
@@ -28734,7 +28005,6 @@ branch 36 25 1
 function 9685b563e09cecc3 ProbabilisticMap.IsCharBitSet
 function 9685b563e7e21818 ProbabilisticMap.ContainsMask32CharsAvx2
 function 9685b563ec863161 ProbabilisticMap.IndexOfAny
-heavy
 branch 13 804 197
 function 9685b563fa07239e ProbabilisticMap..ctor
 branch 92 80 334
@@ -28755,7 +28025,7 @@ function 969872cb49a9d5fd RangeSelectIterator.ToList
 heavy
 function 969872cb6d38b6b5 RangeSelectIterator.Fill
 heavy
-branch 50 25526 6862
+branch 50 25527 6865
 function 969872cb84a9d2e9 RangeSelectIterator.get_Count
 heavy
 function 969872cb89cb083a RangeSelectIterator..ctor
@@ -28773,9 +28043,8 @@ function 96b44df677ce3b64 EventLogFiltersConfigureOptionsChangeSource.get_Name
 function 96b44df67982ae3b EventLogFiltersConfigureOptionsChangeSource.GetChangeToken
 function 96d6059511092908 ParameterDefaultValue.CheckHasDefaultValue
 function 96d605951b979193 ParameterDefaultValue.TryGetDefaultValue
-branch 12 19 7
+branch 12 17 7
 function 96d60595a1f3f2d2 ParameterDefaultValue.TryGetDefaultValue
-branch 17 21 1
 function 96edd6633087d9d8 d__15.MoveNext
 branch 16 17 17
 branch 53 1 1 17 17
@@ -28816,48 +28085,50 @@ function 97468473ebccd26b __ExceptionInfo.MarkFinallyAddr
 function 97468473fedac01a __ExceptionInfo.Done
 function 97468473ff0508f2 __ExceptionInfo.SetFinallyEndLabel
 function 974825201f4c0fb0 Handles.OrThrow
-heavy
-branch 1 4582 0
+branch 1 4872 0
 function 97482520333f4305 Handles.cilc_handle_free
 function 9748252035441a58 Handles.cilc_handle_new
-heavy
 function 9748252040dad7e3 Handles.cilc_handle_dependent
 function 97482520efbbf46f Handles.cilc_handle_set
 heavy
 function 974875530318ab02 SharedArrayPool.get_Id
 function 9748755329005b66 SharedArrayPool.CreatePerCorePartitions
 function 97487553a6569153 SharedArrayPool.InitializeTlsBucketsAndTrimming
-branch 39 28 81
+branch 39 22 81
 branch 47 1 81
 function 97487553b14ad4f5 SharedArrayPool..ctor
 function 97487553be6313ea SharedArrayPool.Trim
-heavy
-branch 51 4 1886
-branch 80 1890 70
-branch 84 71 1
-branch 293 71 1
-branch 373 1988 172
-branch 393 1 173
-branch 496 2160 80
-branch 508 81 71
-branch 517 1 71
+branch 24 69 1
+branch 51 4 1832
+branch 80 1836 68
+branch 84 69 1
+branch 293 69 1
+branch 373 1917 189
+branch 393 1 190
+branch 496 2106 78
+branch 508 79 69
+branch 517 1 69
 function 97487553cf0daf8f SharedArrayPool.Rent
 heavy
-branch 20 141 23920
-branch 26 0 23940
-branch 47 146 23803
-branch 107 0 1376
-branch 117 257 1120
-branch 133 14 1122
+branch 20 138 23927
+branch 26 0 23944
+branch 47 146 23807
+branch 68 23894 0
+branch 107 0 1368
+branch 117 256 1113
+branch 133 9 1120
+branch 141 1120 0
+branch 211 272 0
 function 97487553f9291c27 SharedArrayPool.Return
 heavy
-branch 1 24044 0
-branch 24 23987 74
-branch 42 1163 22883
-branch 47 22044 2000
-branch 64 24044 0
-branch 110 23954 94
-branch 121 1123 13
+branch 1 24048 0
+branch 24 23994 71
+branch 42 1163 22887
+branch 47 22048 2000
+branch 64 24048 0
+branch 110 23958 94
+branch 121 1121 13
+branch 153 24048 0
 function 975016bcec9dcc55 d__61.MoveNext
 function 9753a36c2a98b441 OptionsFactory.Create
 branch 33 53 37
@@ -28872,36 +28143,31 @@ branch 41 85 1
 branch 68 85 1
 function 9761841f72f674c5 Objects.Allocate
 heavy
-branch 14 2224 0
+branch 14 2248 0
 function 9761841fb4fa7b85 Objects.CopyInto
 heavy
-branch 11 2712 966
+branch 11 2722 956
 function 9761841fe27909e8 Objects.BoxValue
 heavy
 function 976ca5ca0511fc9f ParameterExpression.get_IsByRef
-heavy
-call 1 1700
-target 1700 976ca5cabf75eb33 ParameterExpression.GetIsByRef
+call 1 1648
+target 1648 976ca5cabf75eb33 ParameterExpression.GetIsByRef
 function 976ca5ca0edfb564 ParameterExpression.Make
-heavy
-branch 1 861 0
-branch 17 0 861
-branch 32 715 0 10 0 0 0 0 0 114 0 0 0 0 0 0 0 0 22 0
-branch 193 561 154
-branch 218 561 0
-branch 243 532 29
-call 12 861
-target 861 1ee1ebaa4d1c2428 RuntimeType.get_IsEnum
+branch 1 761 0
+branch 17 0 761
+branch 32 627 0 10 0 0 0 0 0 102 0 0 0 0 0 0 0 0 22 0
+branch 193 493 134
+branch 218 493 0
+branch 243 468 25
+call 12 761
+target 761 1ee1ebaa4d1c2428 RuntimeType.get_IsEnum
 function 976ca5ca49b20145 ParameterExpression..ctor
 function 976ca5ca78e8b02f ParameterExpression.get_Type
 function 976ca5cabf75eb33 ParameterExpression.GetIsByRef
-heavy
 function 976ca5cac075e941 ParameterExpression.get_NodeType
-heavy
 function 976ca5cadde72012 ParameterExpression.Accept
-heavy
-call 2 1304
-target 1091 c264e87e4a15de38 VariableBinder.VisitParameter
+call 2 1286
+target 1074 c264e87e4a15de38 VariableBinder.VisitParameter
 function 9770e4ce49b20145 ComVisibleAttribute..ctor
 function 9778655e8e6c0120 IndexExpression.get_Type
 branch 12 23 65
@@ -28959,7 +28225,7 @@ heavy
 branch 6 0 1000
 branch 19 1000 0
 call 1 1000
-target 1000 195917ad4fbc0fdc ActionExecutingContext.get_Result
+target 1001 195917ad4fbc0fdc ActionExecutingContext.get_Result
 function 97f53a40660f810c GCFrameRegistration.RegisterForGCReporting
 function 97f53a407456d51d GCFrameRegistration..ctor
 function 97f53a40d848b916 GCFrameRegistration.UnregisterForGCReporting
@@ -28988,10 +28254,9 @@ function 98427f2af6bd8bf5 BlockN.get_ExpressionCount
 function 9843c9122e65d5a1 ListProvider.get_Count
 function 9843c9124f0784ab ListProvider..ctor
 function 9843c912cd16783e ListProvider.get_Item
-heavy
-branch 1 184 368
-call 4 368
-target 368 f1085becbd063615 ListArgumentProvider.get_First
+branch 1 160 320
+call 4 320
+target 320 f1085becbd063615 ListArgumentProvider.get_First
 function 985f6e2c2863647c ModuleBuilders.cilc_emit_assembly
 function 985f6e2c41c17c0a ModuleBuilders.cilc_emit_member_reference
 function 985f6e2c6af9e487 ModuleBuilders.cilc_emit_scope
@@ -29015,8 +28280,6 @@ function 98cbd26a7f2f38dc ConsoleLoggerProvider.ReloadLoggerOptions
 function 98cbd26ab141ab53 ConsoleLoggerProvider.SetScopeProvider
 function 98cbd26ada958721 ConsoleLoggerProvider.SetFormatters
 function 98cbd26ae189188a ConsoleLoggerProvider.Dispose
-function 98d79aa34f0784ab c..ctor
-function 98d79aa3cca4baa3 c..cctor
 function 98e403121d34e1e3 RtFieldInfo.get_MetadataToken
 heavy
 function 98e4031227ece3ce RtFieldInfo.get_FieldAccessor
@@ -29039,17 +28302,17 @@ function 98e40312d881f0a0 RtFieldInfo.InitializeFieldType
 function 98e40312f20124f8 RtFieldInfo.get_FieldHandle
 function 98e40312f6eabec4 RtFieldInfo.get_FieldType
 heavy
-branch 7 1723 78
+branch 7 1671 78
 function 98e40312f7eaddd7 RtFieldInfo.get_Attributes
 function 98e9fccb141fbec0 SafeHandle.Dispose
 function 98e9fccb46e4c59e SafeHandle.get_IsClosed
 heavy
 function 98e9fccb60b6f133 SafeHandle.DangerousAddRef
 heavy
-branch 39 0 2594
+branch 39 1 2542
 function 98e9fccb717d7192 SafeHandle..ctor
 heavy
-branch 30 1026 18
+branch 30 1024 18
 function 98e9fccb8d81ce71 SafeHandle.Dispose
 call 2 984
 target 984 98e9fccb141fbec0 SafeHandle.Dispose
@@ -29057,14 +28320,14 @@ function 98e9fccbb2a21ed8 SafeHandle.DangerousRelease
 heavy
 function 98e9fccbb5e0ef9c SafeHandle.InternalRelease
 heavy
-branch 10 2387 197
+branch 10 2326 211
 branch 15 984 0
-branch 36 2387 197
+branch 36 2326 211
 branch 44 0 984
-branch 68 2387 197
-branch 75 2387 197
-branch 95 0 2582
-branch 98 2387 197
+branch 68 2326 211
+branch 75 2326 211
+branch 95 0 2535
+branch 98 2326 211
 call 47 984
 target 726 7fb34fb6d1a50012 SafeFileHandle.get_IsInvalid
 call 106 984
@@ -29084,9 +28347,8 @@ branch 83 1000 0
 call 1 1000
 target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 6 1000
-target 1000 924282c95869f2be DefaultHttpRequest.get_Method
+target 1002 924282c95869f2be DefaultHttpRequest.get_Method
 function 99637498edeb79be HttpMethodSingleEntryPolicyJumpTable..ctor
-function 9969d96f4d5142b7 FilterScope..cctor
 function 9975a8c3c767c3b4 RandomNumberGenerator.GetBytes
 function 998a481349b20145 CastICollectionIterator..ctor
 function 998a4813949ab544 CastICollectionIterator.ToArray
@@ -29098,10 +28360,10 @@ branch 19 1 21
 branch 32 1 21
 function 99cd3a7f0e38a217 AssemblyNameInfo.TryParse
 branch 15 1 65
-branch 25 1 64
+branch 25 1 65
 function 99cd3a7f14b81fa6 AssemblyNameInfo.ToAssemblyName
-branch 94 9 55
-branch 104 55 1
+branch 94 9 57
+branch 104 57 1
 function 99cd3a7f779e1b95 AssemblyNameInfo.ExtractProcessorArchitecture
 function 99cd3a7f9c447eff AssemblyNameInfo..ctor
 function 99cd3a7fbb89b898 AssemblyNameInfo.ExtractAssemblyContentType
@@ -29114,21 +28376,17 @@ heavy
 function 99ecac341c667afc GateThread.GateThreadStart
 function 99ecac341c667afe GateThread.GateThreadStart
 function 99ecac341e3941ae GateThread.EnsureRunning
-heavy
-branch 17 2271 7
+branch 17 1260 8
 function 99ecac342be9c1b8 GateThread.SufficientDelaySinceLastDequeue
 function 99ecac3477a89bfc GateThread.CreateGateThread
 function 99ecac34a25f4a81 GateThread..cctor
 function 99ecac34dd74d495 GateThread.EnsureRunningSlow
 function 99ecac34e4c30b74 GateThread.GetRunningStateForNumRuns
-heavy
 function 99fae0e307169ff4 ConcatNIterator.GetEnumerable
 function 99fae0e3460f928f ConcatNIterator.get_PreviousN
 function 99fae0e37f0c8394 ConcatNIterator.ToArray
 function 99fae0e3c10213d5 ConcatNIterator..ctor
 function 99fae0e3c8807408 ConcatNIterator.LazyToArray
-function 9a08f9664f0784ab c..ctor
-function 9a08f966cca4baa3 c..cctor
 function 9a4ca23e8b5a5c20 InvocationExpression.get_LambdaOperand
 branch 13 1 49
 function 9a4ca23ec075e941 InvocationExpression.get_NodeType
@@ -29141,10 +28399,15 @@ function 9a5730083afff753 BlockedWriteAsyncOperation.set_Item
 function 9a573008cb023a81 BlockedWriteAsyncOperation..ctor
 function 9a5e63880b1319cc ValueProviderFactoryContext..ctor
 heavy
+function 9a76c8c23eea202c Statics.CheckName
+branch 1 1 35
+branch 11 35 1
+function 9a76c8c2b47cebdf Statics.MetadataForString
 function 9a8026c2c9f38241 HttpAuthority..ctor
-function 9a860ec34f0784ab DenyAnonymousAuthorizationRequirement..ctor
+function 9a89cb3ab2e3628f ArrayPoolEventSource..ctor
+function 9a89cb3ab8f0fc41 ArrayPoolEventSource.get_ProviderMetadata
+function 9a89cb3acca4baa3 ArrayPoolEventSource..cctor
 function 9ab868a41dea0e64 FastResourceComparer.HashFunction
-heavy
 branch 35 957 44
 function 9ab868a4c8f38477 FastResourceComparer.GetHashCode
 function 9ab868a4e7a8ef50 FastResourceComparer.CompareOrdinal
@@ -29160,14 +28423,10 @@ function 9ad7ca215fe21944 ValidationMetadata.set_PropertyValidationFilter
 function 9ad7ca21fdf358ad ValidationMetadata.set_HasValidators
 function 9ad8d74649b20145 DebugLogger..ctor
 function 9ad8d7464bd79b3b DebugLogger.IsEnabled
-branch 5 79 1
 function 9ad8d7467bcc6aa9 DebugLogger.Log
 branch 7 1 79
 function 9ad8d746c92ed948 DebugLogger.BeginScope
 heavy
-function 9ae18ec34f0784ab ResourceCounter..ctor
-function 9ae18ec3c38ebba4 ResourceCounter.get_Unlimited
-function 9ae18ec3cca4baa3 ResourceCounter..cctor
 function 9aecc4944f0784ab c__DisplayClass37_1..ctor
 function 9af5bdd72a571b8b FileConfigurationSource..ctor
 function 9af5bdd756641d62 FileConfigurationSource.set_ReloadOnChange
@@ -29205,7 +28464,7 @@ target 1000 ebabe31b8ff4e54e Collection.get_Count
 call 19 1000
 target 1000 ebabe31b4f96a0b9 Collection.get_Item
 call 51 1000
-target 1000 ebabe31b8ff4e54e Collection.get_Count
+target 1001 ebabe31b8ff4e54e Collection.get_Count
 function 9b6ad741a8bd5620 NameValueHeaderValue.GetNameValueLength
 heavy
 branch 9 0 1000
@@ -29232,48 +28491,43 @@ branch 145 1000 0
 branch 169 800 201
 function 9b71df66222fe5f8 CastRules.IsCompatible
 heavy
-branch 12 3366 168
-branch 27 3274 155
-branch 36 191 1
-branch 55 0 3294
-branch 64 3294 0
-branch 121 3261 35
-branch 130 7 49
-branch 139 1 49
-branch 176 1590 1684
-branch 210 2738 672
-branch 224 2993 588
+branch 12 2695 481
+branch 27 3011 84
+branch 36 119 1
+branch 55 0 3030
+branch 64 3030 0
+branch 121 3023 8
+branch 176 2100 925
+branch 210 2747 819
+branch 224 3277 650
 function 9b71df6635fdfac9 CastRules.WithoutSign
 function 9b71df6644980080 CastRules.IsPending
 function 9b71df66572ffce8 CastRules.IsShapeCompatible
-branch 7 49 1
 function 9b71df666296aa6b CastRules.IsReferenceCompatible
-branch 12 32 57
-branch 21 1 57
+branch 12 306 14
 function 9b71df666506a94f CastRules.IsSameOrVariant
 heavy
-branch 12 2764 1498
-branch 28 2907 670
-branch 42 105 1071
-branch 62 22 85
-branch 82 77 9
+branch 12 3046 1035
+branch 28 3119 642
+branch 42 62 995
+branch 62 15 49
+branch 82 39 11
+branch 254 11 11
 function 9b71df667453ef3b CastRules.IsCompatible
-heavy
 function 9b71df667700deb2 CastRules.IsVectorInterface
-branch 37 9 82
-branch 63 3 80
-branch 89 12 69
-branch 115 9 61
+branch 37 288 110
+branch 63 1 111
+branch 89 9 103
+branch 115 9 95
 function 9b71df6690316985 CastRules.Implements
-heavy
-branch 7 2135 69
-branch 15 53 38
-branch 51 2112 79
-branch 61 104 1
-branch 104 1311 1267
-branch 125 1694 1052
+branch 7 1099 338
+branch 15 86 312
+branch 51 1252 89
+branch 61 97 1
+branch 104 1134 619
+branch 125 1484 439
 function 9b71df66aa7124c2 CastRules.IsElementCompatible
-branch 7 80 7
+branch 7 310 6
 function 9b8f59372ced6f9f ConsoleLifetime.WaitForStartAsync
 function 9b8f593751649661 ConsoleLifetime.StopAsync
 function 9b8f5937722f9c2f ConsoleLifetime.UnregisterShutdownHandlers
@@ -29284,127 +28538,120 @@ function 9b8f5937fae4af29 ConsoleLifetime..ctor
 function 9b8f5937fd746138 ConsoleLifetime.RegisterShutdownHandlers
 function 9b91b2ab024cc8a7 NativeType.get_IsValueType
 heavy
-branch 6 0 3824
+branch 6 0 3868
 function 9b91b2ab0288596e NativeType.get_Element
 heavy
-branch 6 103 3118
+branch 6 121 3272
 function 9b91b2ab069c537d NativeType.OfInstance
 heavy
 function 9b91b2ab19f2b368 NativeType.get_IsTypeDesc
 heavy
 function 9b91b2ab238c8a35 NativeType.get_Root
 heavy
-branch 24 43 5963
+branch 24 77 6220
 function 9b91b2ab2ad3c79d NativeType.get_HasElement
 heavy
-branch 6 5976 36
-branch 20 973 99
+branch 6 6345 48
+branch 20 973 116
 function 9b91b2ab2d7f6942 NativeType.get_Record
 heavy
-branch 6 28 6973
+branch 6 28 7321
 function 9b91b2ab3d16aa36 NativeType.get_IsByRefLike
 heavy
-branch 6 0 2616
+branch 6 0 2672
 function 9b91b2ab466f81a0 NativeType.get_IsVector
 heavy
-branch 6 0 3638
+branch 6 0 2888
 function 9b91b2ab574ae27d NativeType.get_SlotSize
 heavy
-branch 6 3115 191
+branch 6 3115 199
 function 9b91b2ab83ff5104 NativeType.get_ContainsGenericParameters
 heavy
-branch 14 4858 0
-branch 36 3 4857
+branch 14 5006 0
+branch 36 3 5005
 function 9b91b2ab86779f7f NativeType.get_Exposed
 heavy
 function 9b91b2ab8739ae41 NativeType.get_IsPrimitive
 heavy
-branch 6 0 3238
+branch 6 0 3340
 function 9b91b2ab8bbe0e86 NativeType.Argument
 function 9b91b2ab8d607ced NativeType.get_IsGenericParameter
 heavy
-branch 10 106 5277
-branch 15 5259 124
+branch 10 106 5429
+branch 15 5410 125
 function 9b91b2ab988c69ae NativeType..ctor
 heavy
 function 9b91b2ab993fd869 NativeType.get_IsArray
 heavy
-branch 6 5 4430
+branch 6 11 4515
 function 9b91b2aba6eea5af NativeType.Of
 heavy
 function 9b91b2aba7117956 NativeType.get_Rank
-branch 6 184 1
+branch 6 167 1
 function 9b91b2abb40781e9 NativeType.get_Desc
-heavy
 function 9b91b2abc5ebb5e1 NativeType.get_Kind
 heavy
-branch 6 5916 97
-branch 32 5930 83
+branch 6 6634 134
+branch 32 6649 86
 branch 40 2322 0
-branch 59 5256 758
-branch 84 741 5273
+branch 59 5929 807
+branch 84 851 5839
 function 9b91b2abf200ffea NativeType.get_IsReferenceType
-heavy
-branch 6 0 775
+branch 6 0 672
 function 9b92a7f83baf1e9c CollectionsMarshal.SetCount
 heavy
-branch 2 13836 0
-branch 35 13504 333
-branch 53 13678 0
+branch 2 13838 0
+branch 35 13506 333
+branch 53 13680 0
 function 9b92a7f8abb1e954 CollectionsMarshal.AsSpan
 heavy
-branch 9 0 15565
-branch 29 15565 0
+branch 9 0 15578
+branch 29 15578 0
 function 9b92a7f8eac40718 CollectionsMarshal.GetValueRefOrAddDefault
 heavy
 function 9b965427e75c49f2 d.MoveNext
 heavy
-branch 16 501 500
-branch 51 500 501
+branch 16 500 501
+branch 51 499 502
 branch 55 2 999
-branch 107 0 1000
+branch 107 11 990
 branch 217 249 752
-branch 316 998 3
-branch 443 501 500
+branch 239 1000 0
+branch 316 999 2
+branch 443 498 503
 function 9bb03856ffe45d9b ExprOperator..ctor
-function 9bc87c0d4f0784ab c..ctor
-function 9bc87c0dcca4baa3 c..cctor
 function 9be13a2b32b70fbf QCallTypeHandle..ctor
-branch 16 224 0
+branch 16 220 0
 function 9be13a2ba86945b2 QCallTypeHandle..ctor
 heavy
 function 9be2a7ec00bfdde1 TypeUtils.IsConvertible
-heavy
-branch 14 970 0
-branch 30 496 474
-call 9 970
-target 970 1ee1ebaa4d1c2428 RuntimeType.get_IsEnum
+branch 14 855 0
+branch 30 441 414
+call 9 855
+target 855 1ee1ebaa4d1c2428 RuntimeType.get_IsEnum
 function 9be2a7ec082693d1 TypeUtils.IsNullableType
-heavy
-branch 6 1774 228
+branch 6 1780 222
 call 1 2000
 target 2000 1ee1ebaa20a4bfaa RuntimeType.get_IsConstructedGenericType
-call 9 869
-target 869 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
+call 9 760
+target 760 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
 function 9be2a7ec0ff44b83 TypeUtils.ValidateType
-heavy
-branch 8 56 1946
-branch 11 1431 571
-branch 19 1260 0
-branch 29 1156 846
-branch 37 1417 0
+branch 8 54 1923
+branch 11 1406 555
+branch 19 1234 0
+branch 29 1141 820
+branch 37 1375 0
 function 9be2a7ec13aee556 TypeUtils.IsImplicitNumericConversion
 function 9be2a7ec16906e27 TypeUtils.IsDelegate
 function 9be2a7ec19e47b6c TypeUtils.IsImplicitlyConvertibleTo
-branch 7 93 3
+branch 7 81 3
 function 9be2a7ec19ef1bd2 TypeUtils.GetNullableConstructor
 function 9be2a7ec1d53d02a TypeUtils.IsNumeric
-branch 14 0 286
-branch 28 4 282
-call 9 286
-target 286 1ee1ebaa4d1c2428 RuntimeType.get_IsEnum
+branch 14 0 250
+branch 28 4 246
+call 9 250
+target 250 1ee1ebaa4d1c2428 RuntimeType.get_IsEnum
 function 9be2a7ec2219b439 TypeUtils.GetInvokeMethod
-heavy
 function 9be2a7ec25fd5b4c TypeUtils..cctor
 function 9be2a7ec296e9073 TypeUtils.g__GetTypeInterfaces|16_0
 function 9be2a7ec333a3705 TypeUtils.IsImplicitReferenceConversion
@@ -29415,66 +28662,56 @@ branch 24 1 33
 branch 32 1 33
 branch 41 33 1
 function 9be2a7ec4300b584 TypeUtils.IsLegalExplicitVariantDelegateConversion
-branch 6 121 1
+branch 6 109 1
 function 9be2a7ec530537f8 TypeUtils.HasReferenceConversionTo
-heavy
-branch 16 0 480
-branch 34 480 0
-branch 59 246 234
-branch 70 8 238
-call 54 480
-target 480 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
-call 65 246
-target 246 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
+branch 16 0 425
+branch 34 425 0
+branch 59 217 208
+branch 70 8 209
+call 54 425
+target 425 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
+call 65 217
+target 217 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
 function 9be2a7ec636e44aa TypeUtils.IsFloatingPoint
 function 9be2a7ec6db3dc9d TypeUtils.GetNonNullableType
-heavy
-branch 6 67 1935
-call 11 208
-target 208 1ee1ebaa1420b8b8 RuntimeType.GetGenericArguments
+branch 6 67 1890
 function 9be2a7ec79ce52fa TypeUtils.AreReferenceAssignable
-heavy
-branch 7 151 1764
-branch 17 0 362
-branch 25 14 348
-call 29 348
-target 348 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
+branch 7 141 1711
+branch 17 0 317
+branch 25 12 305
+call 29 305
+target 305 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
 function 9be2a7ec7bfd506d TypeUtils.IsUnsigned
 function 9be2a7ec7f186254 TypeUtils.IsArithmetic
-branch 14 1 187
-branch 27 1 187
+branch 14 1 163
+branch 27 1 163
 function 9be2a7ec9247a297 TypeUtils.AreEquivalent
-heavy
 branch 7 0 2000
 call 11 2000
 target 2000 785b49229404aa0b Type.IsEquivalentTo
 function 9be2a7eca61e00ca TypeUtils.IsValidInstanceType
-heavy
-branch 14 1124 0
-branch 25 14 1111
-call 1 1124
-target 879 fe2a673fbb265c46 RuntimePropertyInfo.get_DeclaringType
+branch 14 1110 0
+branch 25 12 1098
+call 1 1110
+target 871 fe2a673fbb265c46 RuntimePropertyInfo.get_DeclaringType
 function 9be2a7eca69b87bf TypeUtils.GetUserDefinedCoercionMethod
 function 9be2a7ecb7688fa3 TypeUtils.HasIdentityPrimitiveOrNullableConversionTo
-heavy
-branch 7 576 6
-branch 17 572 4
-branch 41 572 4
-branch 65 374 198
-branch 73 107 93
-branch 96 93 1
+branch 7 509 6
+branch 17 505 4
+branch 41 505 4
+branch 65 331 174
+branch 73 95 81
+branch 96 81 1
 function 9be2a7ecbfdffdf9 TypeUtils.IsFloatingPoint
-branch 5 93 1
+branch 5 81 1
 function 9be2a7eccb9b5c87 TypeUtils.IsUnsigned
-branch 3 0 0 0 0 0 278 0 0 0 92
+branch 3 0 0 0 0 0 242 0 0 0 80
 function 9be2a7ecdaf95cb8 TypeUtils.ValidateType
-heavy
-branch 16 1947 55
-branch 26 2000 0
-call 21 2000
-target 2000 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
+branch 16 1935 54
+branch 26 1972 0
+call 21 1972
+target 1972 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
 function 9be2a7ece958e841 TypeUtils.ValidateType
-heavy
 function 9be2a7eced4e138b TypeUtils.IsIntegerOrBool
 function 9be2a7ecee3060fa TypeUtils.FindConversionOperator
 branch 26 25 1
@@ -29491,7 +28728,7 @@ function 9c002dc828c46dca HttpContent.GetComputedOrBufferLength
 heavy
 branch 12 1000 0
 branch 37 0 1000
-branch 47 751 250
+branch 47 752 249
 call 42 1000
 target 750 25742b82ea926abf HttpConnectionResponseContent.TryComputeLength
 function 9c002dc839db8d55 HttpContent.CreateTemporaryBuffer
@@ -29509,7 +28746,6 @@ branch 20 0 1000
 call 23 1000
 target 1000 25742b82bc946dea HttpConnectionResponseContent.TryCreateContentReadStream
 function 9c002dc85b1f877e HttpContent.get_UTF8Preamble
-heavy
 function 9c002dc863b28952 HttpContent.LoadIntoBufferAsync
 heavy
 branch 17 1000 0
@@ -29517,14 +28753,13 @@ branch 26 1000 0
 call 40 1000
 target 1000 25742b82e2ebdbc0 HttpConnectionResponseContent.SerializeToStreamAsync
 function 9c002dc8716b103e HttpContent.CreateContentReadStreamAsync
-heavy
 call 1 1000
 target 1000 25742b82639b7d82 HttpConnectionResponseContent.CreateContentReadStreamAsync
 function 9c002dc8828f98dd HttpContent.InternalCopyToAsync
 heavy
 branch 6 1000 0
 call 54 1000
-target 994 a2436b10a866fbf1 StringContent.SerializeToStreamAsync
+target 995 a2436b10a866fbf1 StringContent.SerializeToStreamAsync
 function 9c002dc88b4d1ac6 HttpContent.GetPreambleLength
 heavy
 branch 13 1000 0
@@ -29574,22 +28809,18 @@ heavy
 branch 1 1000 0
 function 9c002dc8e3b0ffe6 HttpContent..ctor
 heavy
+branch 16 1000 0
 function 9c002dc8e864cb4e HttpContent.get_IsBuffered
 heavy
 function 9c00741044f098b2 OperatingSystem.IsOSPlatform
 function 9c00741056d4bb09 OperatingSystem..ctor
 function 9c00741056e752b5 OperatingSystem..ctor
-function 9c0074108d974c31 OperatingSystem.IsWasi
-function 9c007410a8babb76 OperatingSystem.IsWindows
 function 9c07de823f6aed70 TypedConstant..ctor
-heavy
 function 9c07de8253743824 TypedConstant.GetHashCode
-call 17 570
-target 570 1ee1ebaa03ae6793 RuntimeType.GetHashCode
+call 17 499
+target 499 1ee1ebaa03ae6793 RuntimeType.GetHashCode
 function 9c07de82775dd461 TypedConstant.Equals
-branch 12 0 200
-call 26 200
-target 200 785b4922e7cf2261 Type.Equals
+branch 12 1 177
 function 9c09fe6c05502539 Http2Limits..ctor
 function 9c12403a5f315c1f TypeRestriction.Equals
 function 9c12403a981545ad TypeRestriction.GetHashCode
@@ -29599,11 +28830,10 @@ function 9c24aada12c786a8 ReadOnlyDictionary.TryGetValue
 function 9c24aadadea827fa ReadOnlyDictionary.GetEnumerator
 function 9c3e17ba4bcfa1a3 Latin1Utility.WidenLatin1ToUtf16
 function 9c3e17bae46fd5ac Latin1Utility.WidenLatin1ToUtf16_Sse2
-heavy
 branch 24 25 129
 branch 159 240 128
-branch 172 143 11
-branch 221 27 127
+branch 172 145 9
+branch 221 25 129
 branch 275 1 153
 branch 296 129 25
 branch 323 1 25
@@ -29626,9 +28856,7 @@ function 9c46e87ce89aba6d ConfigurationSection.GetReloadToken
 function 9c46e87cf3933b3c ConfigurationSection.GetChildren
 function 9c78bbd54f0784ab c__DisplayClass1_0..ctor
 function 9c78bbd5bfce6d41 c__DisplayClass1_0.b__0
-branch 12 227 10
-call 7 237
-target 237 1cb2ab281bcdf05e c__DisplayClass11_0.b__0
+branch 12 185 9
 function 9c91d15289cb083a ConfigureNamedOptions..ctor
 function 9c91d152c8b16c71 ConfigureNamedOptions.Configure
 branch 22 1 21
@@ -29637,18 +28865,18 @@ branch 45 21 1
 function 9cad3dad49b20145 MetricsBuilder..ctor
 function 9cadd6b249b20145 CallSite..ctor
 function 9caf5982bcf01fae d__26.MoveNext
+branch 16 17 9
+branch 54 9 17
+branch 298 17 9
 function 9cb77feb988c69ae TrueReadOnlyCollection..ctor
-heavy
-function 9cb97eed4f0784ab SyncObjectResultExecutor..ctor
 function 9cb97eed6764c008 SyncObjectResultExecutor.CanExecute
 function 9cb97eed73490ec6 SyncObjectResultExecutor.Execute
-heavy
 function 9ccbd7f90dc59e3e JsonConverter.set_CanBePolymorphic
 function 9ccbd7f91cc146de JsonConverter..ctor
-call 13 384
-target 384 1ee1ebaaee71255d RuntimeType.get_Assembly
+call 13 362
+target 362 1ee1ebaaee71255d RuntimeType.get_Assembly
 function 9ccbd7f92aa58a2a JsonConverter.CreateCastingConverter
-branch 8 0 390
+branch 8 0 368
 function 9ccbd7f931b764de JsonConverter.ConfigureJsonTypeInfo
 function 9ccbd7f9359f5d00 JsonConverter.get_ConstructorIsParameterized
 function 9ccbd7f937a6667f JsonConverter.set_HandleNullOnWrite
@@ -29657,7 +28885,7 @@ function 9ccbd7f95814d206 JsonConverter.set_RequiresReadAhead
 function 9ccbd7f97f9937b6 JsonConverter.set_IsInternalConverter
 function 9ccbd7f9866754c8 JsonConverter.set_IsValueType
 function 9ccbd7f98b3f81b4 JsonConverter.set_ConverterStrategy
-branch 3 220 194
+branch 3 198 194
 function 9ccbd7f9947c41b8 JsonConverter.get_NullableElementConverter
 function 9ccbd7f9a4f8eb25 JsonConverter.set_IsInternalConverterForNumberType
 function 9ccbd7f9a996a06f JsonConverter.ResolvePolymorphicConverter
@@ -29687,7 +28915,7 @@ function 9ce7d6198695bdf5 HeaderUtilities.FormatDate
 function 9ce7d6198e45f66d HeaderUtilities.FormatDate
 function 9ce7d619fce3f5cc HeaderUtilities.GetNextNonEmptyOrWhitespaceIndex
 heavy
-branch 21 501 500
+branch 21 500 501
 branch 33 0 1000
 function 9d0a68354f0784ab DefaultEndpointSelector..ctor
 function 9d0a6835f6f216e5 DefaultEndpointSelector.Select
@@ -29696,28 +28924,26 @@ branch 9 0 1000
 branch 13 0 1000
 branch 30 0 1000
 call 45 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 1001 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 56 1000
 target 1000 924282c9573060ef DefaultHttpRequest.set_RouteValues
 function 9d23305b5482c610 CerHashtable.Rehash
-heavy
-branch 15 460 114
+branch 15 486 114
 branch 53 946 832
 branch 82 1778 114
 function 9d23305b62b1466f CerHashtable.get_Item
 heavy
-branch 13 5914 734
-branch 35 3497 2687
-branch 76 972 6058
-branch 96 957 5156
-branch 119 993 44
+branch 13 5866 795
+branch 35 3939 2170
+branch 76 982 5882
+branch 96 936 5003
+branch 119 1044 28
 function 9d23305bbbd8a346 CerHashtable.GetHashCodeHelper
 heavy
 branch 13 5523 0
 function 9d23305be25682c2 CerHashtable.set_Item
-heavy
-branch 8 460 514
-branch 30 400 114
+branch 8 486 518
+branch 30 404 114
 function 9d935da002b31c22 DateTimeOffsetConverter.Write
 heavy
 function 9d935da04f0784ab DateTimeOffsetConverter..ctor
@@ -29727,13 +28953,13 @@ function 9da6b712eb66ba81 HttpUpgradeStream..ctor
 function 9dc8d8582a571b8b ImmutableStringList..ctor
 function 9dc9bc4b7c026f0b d__72.MoveNext
 heavy
-branch 15 120 358
-branch 22 118 240
+branch 15 118 360
+branch 22 120 240
 branch 71 120 120
 branch 93 120 120
-branch 162 1 121
+branch 162 3 119
 branch 240 121 1
-branch 330 3 119
+branch 330 1 121
 branch 420 1 121
 branch 459 1 121
 branch 467 1 121
@@ -29742,12 +28968,12 @@ branch 528 1 121
 branch 539 120 120
 function 9dcff0f020ad94eb ConcurrentQueueSegment.TryDequeue
 heavy
-branch 66 1647 6828
-branch 89 14 8126
-branch 120 0 8136
-branch 174 1 4421
-branch 210 4311 113
-branch 214 199 60
+branch 66 1010 7387
+branch 89 7 8130
+branch 120 0 8134
+branch 174 6 3372
+branch 210 3312 61
+branch 214 2 61
 branch 228 1 61
 function 9dcff0f0498a3cd7 ConcurrentQueueSegment..ctor
 heavy
@@ -29755,15 +28981,15 @@ branch 62 3084 40
 function 9dcff0f082d509c2 ConcurrentQueueSegment.TryPeek
 heavy
 branch 1 2000 0
-branch 81 1272 730
-branch 85 0 1001
-branch 121 0 2000
-branch 154 1996 6
+branch 81 1216 785
+branch 85 0 1000
+branch 121 0 1769
+branch 154 1769 0
 function 9dcff0f093262baa ConcurrentQueueSegment.TryEnqueue
 heavy
-branch 54 14 8124
-branch 77 5 8134
-branch 116 1 41
+branch 54 17 8122
+branch 77 7 8130
+branch 116 7 41
 function 9dcff0f0ddb5864c ConcurrentQueueSegment.EnsureFrozenForEnqueues
 branch 6 1 21
 function 9dcff0f0ebde9178 ConcurrentQueueSegment.get_FreezeOffset
@@ -29771,7 +28997,7 @@ function 9dcff0f0f9bea282 ConcurrentQueueSegment.get_Capacity
 function 9e072e6017e1686a ThreadLocalNode..ctor
 function 9e072e60ea7ec995 ThreadLocalNode.Increment
 heavy
-branch 10 0 2366
+branch 10 0 2364
 function 9e1b90b6b2eb758f CopyOnWriteDictionary..ctor
 function 9e1d57c8a23f4ddd KeyValuePairComparer.Compare
 heavy
@@ -29794,12 +29020,12 @@ function 9e205c2658193b09 Buffer.Memmove
 heavy
 function 9e205c26892abf83 Buffer.BlockCopy
 heavy
-branch 50 4257 917
+branch 50 4191 917
 branch 63 1000 0
-branch 95 936 4239
-branch 125 4315 0
-branch 215 0 5171
-branch 222 5171 0
+branch 95 936 4173
+branch 125 4251 0
+branch 215 0 5107
+branch 222 5107 0
 function 9e21b61808e76e91 GenericArray.EndSet
 function 9e21b618284cfbc7 GenericArray.BeginSet
 function 9e21b61830ad5451 GenericArray..ctor
@@ -29812,7 +29038,6 @@ function 9e4f229b6722cc2f PipeOperationState.EndRead
 heavy
 branch 9 1000 0
 function 9e4f229b9df465b5 PipeOperationState.get_IsReadingActive
-function 9e4f229bc2629abd PipeOperationState.BeginReadTentative
 function 9e4f229bdf1aafc2 PipeOperationState.BeginRead
 heavy
 branch 9 1000 0
@@ -29836,7 +29061,6 @@ function 9e672fe73d3b8cb3 RegexCharClass.IsBoundaryWordChar
 heavy
 branch 18 1000 0
 function 9e672fe73e031fe6 RegexCharClass.g__InitializeValue|132_0
-heavy
 branch 20 534 467
 branch 31 955 46
 branch 48 1 153
@@ -29952,7 +29176,6 @@ branch 15 3 23
 branch 20 23 1
 branch 60 15 9
 function 9e672fe793c705a3 RegexCharClass.CharInClass
-heavy
 function 9e672fe79935750b RegexCharClass.CharInClassRecursive
 heavy
 branch 46 885 116
@@ -29974,7 +29197,6 @@ function 9e672fe7a125f116 RegexCharClass.CanEasilyEnumerateSetContents
 branch 8 1 41
 function 9e672fe7a28180b9 RegexCharClass.set_Negate
 function 9e672fe7a8fa0b03 RegexCharClass.IsNegated
-heavy
 function 9e672fe7b5277f4d RegexCharClass.OneToStringClass
 function 9e672fe7b6946420 RegexCharClass.TryGetOnlyCategories
 branch 15 79 11
@@ -30023,7 +29245,6 @@ branch 24 1 149
 branch 36 1 149
 branch 40 23 127
 function 9e672fe7f0753a18 RegexCharClass.GetSetChars
-heavy
 branch 8 316 72
 branch 13 316 0
 branch 78 967 34
@@ -30096,14 +29317,13 @@ function 9e83b94e6c473fda Context.AtEnd
 function 9e83b94e9a2d657b Context.Capture
 branch 11 1 27
 function 9e83b94ee38c655d Context.get_Current
-heavy
 branch 17 18 542
 branch 26 542 0
 function 9e9b42bd4aeb00f8 FormFileValueProviderFactory.CreateValueProviderAsync
 heavy
 branch 34 1000 0
 call 22 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 998 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 29 1000
 target 1000 924282c9567fe642 DefaultHttpRequest.get_HasFormContentType
 function 9e9b42bd4f0784ab FormFileValueProviderFactory..ctor
@@ -30111,6 +29331,7 @@ function 9ea2cc2c39475d1f HttpMessageInvoker.Dispose
 function 9ea2cc2c8d81ce71 HttpMessageInvoker.Dispose
 function 9ea2cc2cb875b46d HttpMessageInvoker.ShouldSendWithTelemetry
 heavy
+branch 10 1000 0
 function 9ea2cc2cbbaa838a HttpMessageInvoker.SendAsync
 heavy
 branch 31 1000 0
@@ -30122,32 +29343,32 @@ function 9eb8115e30b1aa72 ClientErrorResultFilterConvention.ShouldApply
 function 9eb8115e52000c07 ClientErrorResultFilterConvention.Apply
 function 9ecbaeb41a3e4ae2 TypeNameParser..ctor
 heavy
-branch 31 2 1032
+branch 31 2 1028
 function 9ecbaeb48c3d6f43 TypeNameParser.Parse
 heavy
-branch 14 1034 0
-branch 51 0 1033
-branch 65 1033 0
+branch 14 1030 0
+branch 51 0 1030
+branch 65 1030 0
 function 9ecbaeb49e2f3835 TypeNameParser.GetDeclaringType
 heavy
-branch 1 28 1006
+branch 1 28 1002
 branch 58 33 29
 function 9ecbaeb4ae8e689a TypeNameParser.ParseNextTypeName
 heavy
-branch 12 1034 0
-branch 40 1033 0
-branch 99 1034 0
-branch 207 0 1034
-branch 259 1033 0
-branch 287 0 1033
-branch 297 1033 0
-branch 431 1033 0
-branch 452 1033 0
+branch 12 1030 0
+branch 40 1030 0
+branch 99 1030 0
+branch 207 0 1030
+branch 259 1030 0
+branch 287 0 1030
+branch 297 1030 0
+branch 431 1030 0
+branch 452 1030 0
 function 9ecbaeb4aee215d5 TypeNameParser.TryParseAssemblyName
 heavy
-branch 20 970 64
+branch 20 966 64
 branch 33 65 1
-branch 63 64 1
+branch 63 65 1
 function 9ecbca946f28d3ab d.MoveNext
 heavy
 branch 8 0 1000
@@ -30162,18 +29383,18 @@ target 1000 6ed7aec7bedd1d36 DefaultHttpContext.get_Features
 call 61 1000
 target 1000 f06301d2e8ea2b3d IFeatureCollection.Get
 call 73 1000
-target 1000 f06301d2fa768395 IHttpRequestBodyDetectionFeature.get_CanHaveBody
+target 1001 f06301d2fa768395 IHttpRequestBodyDetectionFeature.get_CanHaveBody
 call 89 1000
 target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 178 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 1002 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 function 9efd53bc1d4fe015 JQueryFormValueProviderFactory.CreateValueProviderAsync
 heavy
 branch 32 1000 0
 call 22 1000
 target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 27 1000
-target 1000 924282c9567fe642 DefaultHttpRequest.get_HasFormContentType
+target 1003 924282c9567fe642 DefaultHttpRequest.get_HasFormContentType
 function 9efd53bc4f0784ab JQueryFormValueProviderFactory..ctor
 function 9f00d48804c7416d ValueProviderResult.op_Inequality
 heavy
@@ -30209,8 +29430,7 @@ branch 28 3 998
 branch 42 0 1000
 branch 82 1000 0
 function 9f2e95fd40cde2b5 MulticastDelegate.StoreDynamicMethod
-heavy
-branch 6 1324 0
+branch 6 1228 0
 function 9f2e95fd6185faeb MulticastDelegate.IsUnmanagedFunctionPtr
 function 9f2e95fd95d85301 MulticastDelegate.Equals
 branch 1 27 1
@@ -30230,8 +29450,8 @@ branch 23 1 27
 branch 38 1 27
 branch 47 1 27
 function 9f2e95fddb1778c8 MulticastDelegate.GetMethodImpl
-branch 6 214 0
-branch 83 214 0
+branch 6 191 1
+branch 83 191 1
 function 9f9d8fe126a85886 Bytes.ToArray
 function 9fb3b1a425be4601 CacheChildrenQuery..ctor
 function 9fb3b1a44633e35e CacheChildrenQuery..ctor
@@ -30269,23 +29489,23 @@ function 9fb4e877b84333f4 FileConfigurationProvider.Dispose
 function 9fb4e877ded7c1bc FileConfigurationProvider.Load
 function 9fb4e877ebd1d0b9 FileConfigurationProvider.Dispose
 function 9ff766abd2cdcfd0 JsonPolymorphismOptions.CreateFromAttributeDeclarations
-branch 11 390 0
-branch 122 0 390
-branch 127 0 390
-call 62 389
-target 389 a86d74acf488e3db SZArrayHelper.GetEnumerator
-call 117 390
-target 390 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
-call 130 390
-target 390 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
+branch 11 368 0
+branch 122 0 368
+branch 127 0 368
+call 62 368
+target 368 a86d74acf488e3db SZArrayHelper.GetEnumerator
+call 117 368
+target 368 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
+call 130 368
+target 368 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
 function 9ffc93bc129698c1 PipeAwaitable.get_IsCompleted
 heavy
 function 9ffc93bc39ac206f PipeAwaitable..ctor
 branch 2 49 49
-branch 9 1 97
+branch 9 1 94
 function 9ffc93bc3ffab80c PipeAwaitable.OnCompleted
 heavy
-branch 33 1000 0
+branch 33 1000 1
 branch 108 1000 0
 branch 181 1000 0
 function 9ffc93bc46ed3cc6 PipeAwaitable.ObserveCancellation
@@ -30305,7 +29525,7 @@ function 9ffc93bcbd6356d7 PipeAwaitable.ExtractCompletion
 heavy
 branch 22 0 1000
 branch 35 0 1000
-branch 70 664 337
+branch 70 620 381
 function 9ffc93bcede163da PipeAwaitable.Complete
 heavy
 function a00a4d49754f3c61 LogicalExpr.Evaluate
@@ -30352,12 +29572,11 @@ function a02e2c8ea67db96c ArrayBufferWriter.Clear
 function a02e2c8ebc579dda ArrayBufferWriter.get_FreeCapacity
 function a02e2c8ec7ae64b9 ArrayBufferWriter.get_WrittenSpan
 function a02e2c8ef97b3f93 ArrayBufferWriter.Advance
-heavy
 branch 2 600 0
 branch 32 600 0
 function a032c87e8374f421 ValueTypeDefaultComparerFrozenDictionary.GetValueRefOrNullRefCore
 heavy
-branch 44 343 4661
+branch 44 332 4672
 branch 69 0 5000
 branch 92 5000 0
 function a032c87e9996fe88 ValueTypeDefaultComparerFrozenDictionary..ctor
@@ -30393,6 +29612,7 @@ function a054c03aeab0e0c9 KeyAnalyzer.AreAllAscii
 branch 25 486 6
 branch 41 492 2
 function a062206d4f0784ab NonVersionableAttribute..ctor
+function a076ea62f35384ca OverrideEventProvider..ctor
 function a0961bfd0a8df1d0 TypeParameterSymbol.SetTypeParameterType
 function a0961bfd0dda2dc5 TypeParameterSymbol.SetIndexInTotalParameters
 function a0961bfd4f0784ab TypeParameterSymbol..ctor
@@ -30400,6 +29620,8 @@ function a0961bfd51e72bc6 TypeParameterSymbol.SetBounds
 function a0961bfd6f54dc1f TypeParameterSymbol.SetIndexInOwnParameters
 function a0961bfda680e4b6 TypeParameterSymbol.SetIsMethodTypeParameter
 function a0961bfddcffbfa5 TypeParameterSymbol.SetConstraints
+function a0a8cd4e4f0784ab ParallelEtwProvider..ctor
+function a0a8cd4ecca4baa3 ParallelEtwProvider..cctor
 function a0c77fb64f0784ab ValueQuery..ctor
 function a0c77fb65a98fd02 ValueQuery.Reset
 function a0c77fb6988c69ae ValueQuery..ctor
@@ -30461,7 +29683,6 @@ branch 28 1 53
 branch 35 1 53
 branch 43 1 53
 function a0e1f9bb6cf2d424 XmlEncodedRawTextWriter.ValidateContentChars
-heavy
 branch 1 195 1
 branch 55 148 120
 branch 71 1 121
@@ -30531,48 +29752,42 @@ branch 35 0 1000
 branch 64 0 1000
 branch 73 1000 0
 function a0e1f9bbf5e93287 XmlEncodedRawTextWriter.WriteEndNamespaceDeclaration
-heavy
 branch 6 616 0
 function a0e1f9bbff97c796 XmlEncodedRawTextWriter.WriteStartElement
 heavy
 branch 6 1000 0
 branch 55 1000 0
 function a120c08f0eb6f6a4 Expression.get_TypeCore
-heavy
 function a120c08f436e298f Expression.get_PublicType
 function a120c08f8c942699 Expression.Compile
-branch 5 1 47
 function a120c08f988c69ae Expression..ctor
 function a120c08fd73006ed Expression.Create
-heavy
-branch 1 16 652
-branch 4 0 652
-branch 14 94 496 50 6 6
-call 7 652
-target 560 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
-call 49 496
-target 404 58f2a9a24f96a0b9 ReadOnlyCollection.get_Item
+branch 1 16 570
+branch 4 0 570
+branch 14 82 433 43 6 6
+call 7 570
+target 490 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
+call 49 433
+target 353 58f2a9a24f96a0b9 ReadOnlyCollection.get_Item
 function a120c08fdde72012 Expression.Accept
-heavy
-call 2 826
-target 550 c264e87ec675c57d VariableBinder.VisitLambda
+call 2 720
+target 480 c264e87ec675c57d VariableBinder.VisitLambda
 function a12d3dfa27600fba DerivedTypes.ArrayProblem
-heavy
-branch 9 0 494
-branch 19 0 494
-branch 28 0 494
-branch 54 0 494
-branch 59 0 494
-branch 73 0 494
+branch 9 0 504
+branch 19 0 504
+branch 28 0 504
+branch 54 0 504
+branch 59 0 504
+branch 73 0 504
 function a12d3dfa67e64a26 DerivedTypes.ArrayOf
-branch 10 494 0
-branch 35 494 0
+branch 10 504 0
+branch 35 504 0
 function a12d3dfac1fe95d0 DerivedTypes.IndirectionTo
 branch 9 1 101
 function a12d3dfad51d4f84 DerivedTypes.cilc_array_type
 function a12d3dfad7064864 DerivedTypes.VectorOf
 heavy
-branch 20 1752 461
+branch 20 1724 471
 function a12d3dfaf350a626 DerivedTypes.cilc_pointer_type
 function a130032a015842c1 JsonPropertyInfo.DetermineNumberHandlingForTypeInfo
 branch 19 356 0
@@ -30581,18 +29796,17 @@ branch 93 1 129
 branch 106 69 61
 function a130032a05647c6f JsonPropertyInfo.set_IsVirtual
 function a130032a08a32f1b JsonPropertyInfo.set_IsExtensionData
-branch 7 441 4
+branch 7 369 4
 function a130032a098d644e JsonPropertyInfo.set_MemberName
 function a130032a0c08e30e JsonPropertyInfo.get_HasGetter
 function a130032a0d3661d1 JsonPropertyInfo.set_NumberHandling
 function a130032a10555bd1 JsonPropertyInfo.set_CanDeserialize
 function a130032a1194f414 JsonPropertyInfo..ctor
-call 38 836
-target 353 fc62a41e72e19112 JsonPropertyInfo.get_PropertyTypeCanBeNull
+call 38 741
+target 312 fc62a41e72e19112 JsonPropertyInfo.get_PropertyTypeCanBeNull
 function a130032a146e2e51 JsonPropertyInfo.set_DeclaringTypeInfo
 function a130032a164d4c9a JsonPropertyInfo.set_JsonTypeInfo
 function a130032a191e79af JsonPropertyInfo.DetermineEffectiveObjectCreationHandlingForProperty
-heavy
 branch 16 0 710
 branch 40 0 710
 branch 53 90 620
@@ -30601,8 +29815,8 @@ branch 159 0 710
 branch 290 710 0
 function a130032a1b3db5aa JsonPropertyInfo.set_IsConfigured
 function a130032a22e9fcc7 JsonPropertyInfo.set_IsSetNullable
-branch 7 97 74
-branch 15 74 1
+branch 7 80 62
+branch 15 62 1
 function a130032a247af6d9 JsonPropertyInfo.set_NameAsUtf8Bytes
 function a130032a3a1601e8 JsonPropertyInfo.get_IsIgnored
 heavy
@@ -30611,7 +29825,6 @@ branch 24 31 1
 function a130032a3ac3c9fb JsonPropertyInfo.set_CanSerialize
 function a130032a3d2e75f2 JsonPropertyInfo.get_IgnoreReadOnlyMember
 function a130032a44cddc8a JsonPropertyInfo.DetermineIgnoreCondition
-heavy
 branch 11 700 10
 branch 25 700 0
 branch 89 610 90
@@ -30619,7 +29832,6 @@ branch 97 61 31
 branch 127 610 0
 function a130032a4b664813 JsonPropertyInfo.set_SrcGen_HasJsonInclude
 function a130032a53b6c215 JsonPropertyInfo.DetermineSerializationCapabilities
-heavy
 branch 30 356 354
 branch 43 344 10
 branch 52 10 356
@@ -30629,15 +29841,15 @@ branch 127 0 298
 branch 135 292 6
 branch 167 336 8
 function a130032a5e72ba51 JsonPropertyInfo.EnsureChildOf
-branch 6 400 46
-branch 24 400 0
+branch 6 327 46
+branch 24 327 0
 function a130032a64cea480 JsonPropertyInfo.set_EscapedNameSection
 function a130032a66e35ab8 JsonPropertyInfo.set_MemberType
 function a130032a68110b4f JsonPropertyInfo.set_CanDeserializeOrPopulate
 function a130032a6dca6eb0 JsonPropertyInfo.set_IsForTypeInfo
 function a130032a8194cd39 JsonPropertyInfo.set_IsGetNullable
-branch 7 97 74
-branch 15 74 1
+branch 7 80 62
+branch 15 62 1
 function a130032a865306af JsonPropertyInfo.ValidateAndCachePropertyName
 branch 12 354 0
 branch 62 354 0
@@ -30648,13 +29860,12 @@ heavy
 branch 7 0 2000
 function a130032ab0c9beba JsonPropertyInfo.set_EffectiveNumberHandling
 function a130032ab261dcaa JsonPropertyInfo.set_IgnoreCondition
-call 2 446
-target 245 fc62a41ea77727d7 JsonPropertyInfo.ConfigureIgnoreCondition
+call 2 373
+target 205 fc62a41ea77727d7 JsonPropertyInfo.ConfigureIgnoreCondition
 function a130032ab5871dac JsonPropertyInfo.set_ObjectCreationHandling
-branch 13 400 0
+branch 13 327 0
 function a130032ab730fbad JsonPropertyInfo.set_IgnoreDefaultValuesOnWrite
 function a130032ac3e277af JsonPropertyInfo.Configure
-heavy
 branch 6 710 0
 branch 30 418 292
 branch 117 354 356
@@ -30668,7 +29879,6 @@ function a130032ad36ab501 JsonPropertyInfo.set_PropertyIndex
 function a130032ad650751b JsonPropertyInfo.set_IsRequired
 function a130032ad723a07f JsonPropertyInfo.set_Name
 function a130032ad901352f JsonPropertyInfo.NumberHandingIsApplicable
-heavy
 branch 11 724 342
 branch 26 0 724
 branch 42 166 558
@@ -30691,11 +29901,9 @@ function a130032adb09aff6 JsonPropertyInfo.get_JsonTypeInfo
 heavy
 function a130032ae344bb66 JsonPropertyInfo.get_HasSetter
 function a130032aea912874 JsonPropertyInfo.VerifyMutable
-heavy
 branch 7 1858 143
 function a130032aeb6636ca JsonPropertyInfo.set_CustomConverter
 function a130032af010bfdc JsonPropertyInfo.DetermineNumberHandlingForProperty
-heavy
 branch 6 430 280
 branch 22 0 280
 branch 43 0 280
@@ -30706,9 +29914,8 @@ function a130032af0202d02 JsonPropertyInfo.get_IsPropertyTypeInfoConfigured
 branch 7 354 0
 function a130032af4f8250c JsonPropertyInfo.set_AttributeProvider
 function a133d289d34e259c WorkStealingQueueList.Add
-branch 48 1 26
+branch 48 1 22
 function a133d289d7106e18 WorkStealingQueueList.get_Queues
-heavy
 function a18dc9d62783d123 NamespaceDeclaration.Set
 heavy
 function a1bc0c5b18263964 HostOptions.Initialize
@@ -30727,7 +29934,7 @@ branch 42 637 364
 branch 50 0 1000
 function a1e337683133dfc0 ModelStateDictionary.GetValidity
 heavy
-branch 1 215 786
+branch 1 214 787
 branch 17 0 1000
 branch 47 1000 0
 branch 73 455 546
@@ -30739,17 +29946,15 @@ branch 195 500 500
 branch 205 1000 0
 branch 226 667 334
 function a1e3376834c2ce7f ModelStateDictionary..ctor
-heavy
 function a1e3376846c409e4 ModelStateDictionary.get_Item
 heavy
 function a1e337684ccaa183 ModelStateDictionary.get_IsValid
 heavy
 branch 9 1000 0
 function a1e33768589e3ddc ModelStateDictionary..ctor
-heavy
 function a1e3376858bbafa9 ModelStateDictionary.TryGetValue
 heavy
-branch 20 500 500
+branch 20 500 501
 branch 28 1000 0
 function a1e337685e56a534 ModelStateDictionary.FindNext
 heavy
@@ -30762,7 +29967,6 @@ heavy
 function a1e3376874c92455 ModelStateDictionary.set_MaxValidationDepth
 heavy
 function a1e337687c33cf20 ModelStateDictionary..ctor
-heavy
 function a1e3376880943e1b ModelStateDictionary.set_MaxStateDepth
 heavy
 function a1e3376883d6e74a ModelStateDictionary.set_MaxAllowedErrors
@@ -30778,7 +29982,6 @@ heavy
 branch 20 1000 0
 function a1e33768cac0bbeb ModelStateDictionary.set_Count
 heavy
-function a1e33768cca4baa3 ModelStateDictionary..cctor
 function a1e33768e66acc5f ModelStateDictionary.GetFieldValidationState
 heavy
 function a1e33768ed993341 ModelStateDictionary.SetModelValue
@@ -30804,18 +30007,16 @@ function a22acdc1079b0c26 ApiVisibilityConvention.Apply
 function a22acdc130b1aa72 ApiVisibilityConvention.ShouldApply
 function a22acdc14f0784ab ApiVisibilityConvention..ctor
 function a2306d6f2a571b8b MetricsOptions..ctor
-function a23e3e9f4f0784ab c..ctor
 function a23e3e9fa14da3bf c.b__37_1
 heavy
 branch 8 0 1000
 call 11 1000
 target 1000 efa9afc56c1e233d RequestServicesFeature.DisposeAsync
-function a23e3e9fcca4baa3 c..cctor
 function a2436b10580cbe51 StringContent.GetContentByteArray
 heavy
 branch 13 0 1000
 call 22 1000
-target 1000 e2289a6624c29102 UTF8EncodingSealed.GetBytes
+target 1001 e2289a6624c29102 UTF8EncodingSealed.GetBytes
 function a2436b108fbb0473 StringContent..ctor
 heavy
 branch 14 0 1000
@@ -30827,6 +30028,7 @@ branch 90 0 1000
 function a2436b10a866fbf1 StringContent.SerializeToStreamAsync
 heavy
 branch 21 1000 0
+function a2459bcf89cb083a PredefinedPropertyInfo..ctor
 function a24d741b4f0784ab IEnumerableDefaultConverter..ctor
 function a25f74400a2e39a5 IEqualityOperators.op_Equality
 heavy
@@ -30845,18 +30047,16 @@ branch 21 0 1000
 branch 44 1000 0
 branch 54 0 1000
 call 1 1000
-target 1000 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
+target 1001 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
 call 24 1000
-target 1000 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
+target 1002 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
 call 57 1000
-target 1000 5ac94b7afb73279d OutputFormatterCanWriteContext.get_Object
+target 1002 5ac94b7afb73279d OutputFormatterCanWriteContext.get_Object
 function a28093ff23059b4d LinearSearchJumpTable.GetDestination
 function a28093ff89cb083a LinearSearchJumpTable..ctor
 function a2985ca070675456 IEnumerableConverterFactoryHelpers.IsNonGenericStackOrQueue
 function a2985ca0eee023ac IEnumerableConverterFactoryHelpers.GetTypeIfExists
-function a29cc3544f0784ab c..ctor
 function a29cc354baabe28c c.b__0_0
-function a29cc354cca4baa3 c..cctor
 function a2a854b6497862b2 BaseHeaderParser.TryParseValue
 heavy
 branch 10 0 1000
@@ -30874,7 +30074,7 @@ heavy
 function a2cbf5f80907d597 HttpResponsePipeWriter.GetMemory
 heavy
 call 22 1000
-target 1000 f06301d2ea9db110 HttpProtocol.GetMemory
+target 999 f06301d2ea9db110 HttpProtocol.GetMemory
 function a2cbf5f82acf0d0d HttpResponsePipeWriter..ctor
 function a2cbf5f83959dc02 HttpResponsePipeWriter.ValidateState
 heavy
@@ -30882,13 +30082,12 @@ branch 8 1000 0
 function a2cbf5f88420cbbc HttpResponsePipeWriter.get_UnflushedBytes
 heavy
 call 6 1000
-target 1000 f06301d28420cbbc HttpProtocol.get_UnflushedBytes
+target 1001 f06301d28420cbbc HttpProtocol.get_UnflushedBytes
 function a2cbf5f8b52778ad HttpResponsePipeWriter.FlushAsync
 heavy
 call 14 1000
-target 1000 f06301d23d917a6f HttpProtocol.FlushPipeAsync
+target 1001 f06301d23d917a6f HttpProtocol.FlushPipeAsync
 function a2cbf5f8d14e51cb HttpResponsePipeWriter.GetSpan
-heavy
 call 22 1000
 target 1000 f06301d2d8cb6d75 HttpProtocol.GetSpan
 function a2cbf5f8d67dc5e1 HttpResponsePipeWriter.StopAcceptingWritesAsync
@@ -30896,7 +30095,7 @@ heavy
 function a2cbf5f8d90e6884 HttpResponsePipeWriter.Advance
 heavy
 call 22 1000
-target 1000 f06301d25c4f2ed9 HttpProtocol.Advance
+target 1001 f06301d25c4f2ed9 HttpProtocol.Advance
 function a2cbf5f8f6a795a9 HttpResponsePipeWriter.StartAcceptingWrites
 heavy
 branch 7 0 1000
@@ -30920,7 +30119,6 @@ branch 7 1 113
 function a2f3f804266d2ded RegexParser.Dispose
 heavy
 function a2f3f8042da9cf1e RegexParser.ScanRegex
-heavy
 branch 57 434 0
 branch 166 24 702
 branch 192 292 410
@@ -30973,7 +30171,6 @@ branch 76 0 1000
 branch 103 500 500
 function a2f3f8047bf2347b RegexParser.StartGroup
 function a2f3f8047c27bc88 RegexParser.ScanBlank
-heavy
 branch 9 1000 0
 branch 79 1000 0
 branch 199 230 771
@@ -31014,7 +30211,6 @@ branch 25 1 25
 branch 30 25 1
 branch 51 1 25
 function a2f3f8049b26e57e RegexParser.CountCaptures
-heavy
 branch 62 852 98
 branch 67 1 99
 branch 72 65 35
@@ -31162,18 +30358,17 @@ function a3812e3e50e16a77 HttpMethodMetadata..ctor
 function a3812e3e547ed992 HttpMethodMetadata.set_AcceptCorsPreflight
 function a3812e3e88a7a333 HttpMethodMetadata..ctor
 branch 25 19 3
-function a397ad3ce92f8706 MetricsConstants..cctor
 function a3a74e6905cbda3f c.b__2_0
 function a3a7c7b410c485d5 IThreadPoolWorkItem.Execute
 heavy
-branch 13 401 600
-branch 57 1000 1
+branch 13 366 635
+branch 57 1000 0
 call 27 1000
 target 1000 1863fc3fac927e67 c.b__48_0
 function a3a7c7b42a571b8b IOQueue..ctor
 function a3a7c7b44bc4a310 IOQueue.Schedule
 heavy
-branch 31 332 669
+branch 31 423 578
 function a3a7c7b4cca4baa3 IOQueue..cctor
 function a3a7c7b4e3c21467 IOQueue.DetermineDefaultCount
 function a3aa64e44f0784ab XmlWriter..ctor
@@ -31210,9 +30405,7 @@ call 12 1000
 target 1000 88c6f5e2aaab4c71 XmlWellFormedWriter.WriteString
 call 18 1000
 target 1000 88c6f5e24c01feb6 XmlWellFormedWriter.WriteEndAttribute
-function a3b4e7144f0784ab c..ctor
 function a3b4e714814b2496 c.b__29_0
-function a3b4e714cca4baa3 c..cctor
 function a3deaabe0dec2b98 ArrayListEnumeratorSimple.get_Current
 function a3deaabe25be4601 ArrayListEnumeratorSimple..ctor
 function a3deaabe9f2c0d22 ArrayListEnumeratorSimple.MoveNext
@@ -31225,18 +30418,16 @@ function a40145883be181ef ISimdVector.LastIndexOfWhereAllBitsSet
 heavy
 function a40145884f96a0b9 Vector256.get_Item
 function a4164212083f6134 HttpClient.GetStringAsync
-heavy
 function a41642120e161de0 HttpClient.StartSend
 heavy
+branch 10 1000 0
 function a416421210ea5d8c HttpClient.GetByteArrayAsync
 heavy
 function a4164212112a8990 HttpClient.GetAsync
 heavy
 function a41642121814374e HttpClient.GetByteArrayAsyncCore
 function a416421225706d17 HttpClient.GetAsync
-heavy
 function a41642122986d3bf HttpClient.PutAsync
-heavy
 call 23 1000
 target 1000 a416421299520e9b HttpClient.SendAsync
 function a41642123276c7cf HttpClient.PostAsync
@@ -31246,9 +30437,9 @@ heavy
 branch 8 999 2
 function a41642123d3f60cf HttpClient.FinishSend
 heavy
+branch 12 1000 0
 branch 40 0 1000
 function a41642123fc527a7 HttpClient.PostAsync
-heavy
 call 23 1000
 target 1000 a416421299520e9b HttpClient.SendAsync
 function a41642124b7cbe7c HttpClient.GetByteArrayAsync
@@ -31280,7 +30471,6 @@ heavy
 function a416421299dd1ebe HttpClient.g__Core|83_0
 heavy
 function a41642129e670b17 HttpClient.GetAsync
-heavy
 function a4164212a234b5af HttpClient.get_MaxResponseContentBufferSize
 heavy
 function a4164212a3e2646c HttpClient.SendAsync
@@ -31295,9 +30485,7 @@ function a4164212c53cacbd HttpClient.ThrowForNullResponse
 heavy
 branch 1 1000 0
 function a4164212d9afaf66 HttpClient.GetStringAsync
-heavy
 function a4164212dec24d46 HttpClient.GetAsync
-heavy
 function a4164212f1179408 HttpClient.PrepareCancellationTokenSource
 heavy
 branch 25 1000 0
@@ -31306,10 +30494,6 @@ function a4164212f2031d65 HttpClient.ShouldBufferResponse
 heavy
 branch 1 249 752
 function a4164212fb447685 HttpClient.GetStringAsyncCore
-heavy
-function a431568f3c24373c DefaultSimpleMemoryPoolFactory.get_Instance
-function a431568f4f0784ab DefaultSimpleMemoryPoolFactory..ctor
-function a431568fcca4baa3 DefaultSimpleMemoryPoolFactory..cctor
 function a432872630a6e894 ReasonPhrases.GetReasonPhrase
 branch 9 1 127
 branch 44 1 127
@@ -31333,22 +30517,15 @@ heavy
 branch 6 0 1000
 branch 32 0 1000
 branch 64 1000 0
-function a45ff2a05e11ab6a HttpUtilities.SetKnownMethod
-function a45ff2a065424f52 HttpUtilities..cctor
-function a45ff2a079ba08a8 HttpUtilities.GetAsciiStringAsLong
 function a45ff2a082721681 HttpUtilities.IsHostHeaderValid
 heavy
 branch 6 1000 0
 branch 21 1000 0
 branch 33 1000 0
 branch 51 0 1000
-function a45ff2a097c3f9ef HttpUtilities.GetMaskAsLong
 function a45ff2a0b7072d3d HttpUtilities.MethodToString
 heavy
 branch 12 0 1000
-function a45ff2a0b9792338 HttpUtilities.FillKnownMethodsGaps
-branch 33 17 19
-branch 45 35 3
 function a45ff2a0beb89c26 HttpUtilities.IsHostPortValid
 heavy
 branch 14 0 1000
@@ -31365,9 +30542,6 @@ function a45ff2a0fa6540b2 HttpUtilities.IsNumeric
 heavy
 function a46b6ccc4f0784ab CollectionConverterFactory..ctor
 function a47db4044f0784ab c__DisplayClass7_0..ctor
-function a480480a56e752b5 Scope..ctor
-function a480480a62bcedfa Scope.Dispose
-function a480480aee844450 Scope..ctor
 function a49e09575b711195 ConfigureNamedOptions.Configure
 function a49e0957eb66ba81 ConfigureNamedOptions..ctor
 function a4d391b551322cc4 CultureAwareComparer..ctor
@@ -31382,39 +30556,35 @@ branch 2 955 46
 branch 7 1000 0
 branch 12 1000 0
 function a506aa4e497648b0 c.b__0_0
-function a506aa4e4f0784ab c..ctor
-function a506aa4ecca4baa3 c..cctor
 function a5188ce83f6aed70 SZGenericArrayEnumerator..ctor
 heavy
 function a5188ce84c769602 SZGenericArrayEnumerator.get_Current
 heavy
-branch 12 5685 0
+branch 12 5455 0
 function a5188ce887bf3caa SZGenericArrayEnumerator..cctor
 function a525acff16708057 c.b__7_0
 heavy
 branch 24 0 1000
-function a525acff4f0784ab c..ctor
 function a525acffc9424a6b c.b__1_0
 heavy
 branch 9 1000 0
 function a525acffcbeae9bb c.b__0_0
 heavy
 branch 9 1000 0
-function a525acffcca4baa3 c..cctor
 function a52a17d53f6b1e27 AwaitableInfo..ctor
 function a52a17d548e4cf13 AwaitableInfo.IsTypeAwaitable
-branch 20 23 45
-branch 70 23 1
-branch 97 23 1
-branch 133 1 23
-branch 164 23 1
+branch 20 22 44
+branch 70 22 1
+branch 97 22 1
+branch 133 1 22
+branch 164 22 1
 function a52a17d55abd5f22 AwaitableInfo..cctor
 function a53228f518c47cce Invocation.AsThis
 heavy
 function a53228f59b015c6f Invocation.Call
-branch 7 17 85
-branch 17 53 33
-branch 76 1 69
+branch 7 17 99
+branch 17 67 33
+branch 76 1 83
 function a53228f5a281f228 Invocation.Run
 heavy
 function a53228f5d51f5991 Invocation.Construct
@@ -31425,7 +30595,7 @@ branch 83 2416 0
 branch 125 0 2416
 function a53228f5f4d04d39 Invocation.InvokeMethod
 heavy
-branch 13 0 2212
+branch 13 0 2110
 function a56768e601ce1ca7 c__DisplayClass1_0.b__0
 function a56768e64f0784ab c__DisplayClass1_0..ctor
 function a567b0451e0aa4d3 FileSystemEntry.set_OriginalRootDirectory
@@ -31450,21 +30620,19 @@ function a567b045d4dfe413 FileSystemEntry.get_IsSymbolicLink
 heavy
 function a567b045ef52d90d FileSystemEntry.Initialize
 heavy
-branch 107 988 69
-branch 119 1048 0
-branch 148 1048 0
-branch 215 1056 0
-branch 231 988 69
+branch 107 1036 69
+branch 119 1096 0
+branch 148 1096 0
+branch 215 1104 0
+branch 231 1036 69
 function a56e0be24f0784ab EndpointMetadataComparer..ctor
 function a575e649a048a20a MethodCallExpression5.GetArgument
-branch 1 78 78 78 78 78 0
+branch 1 72 72 72 72 72 0
 function a575e649e6fc9c30 MethodCallExpression5..ctor
 function a575e649f2bec800 MethodCallExpression5.get_ArgumentCount
 function a58afaa2462626e5 c.b__3_3
 function a58afaa24844e592 c.b__3_0
-function a58afaa24f0784ab c..ctor
 function a58afaa273bff690 c.b__5_4
-function a58afaa2cca4baa3 c..cctor
 function a58afaa2df19b673 c.b__2_0
 function a5ad8716c45436a0 ExprWithArgs.set_MemberGroup
 function a5ad8716e72a9f1a ExprWithArgs.set_OptionalArguments
@@ -31474,33 +30642,29 @@ function a5c3cf6e1ec3e568 ConcurrentDictionary..ctor
 function a5c3cf6e30dfc612 ConcurrentDictionary.GetAlternateLookup
 heavy
 branch 13 1004 0
-function a5c3cf6e317ca645 Concurrent.ConcurrentDictionary
-branch 33 4989 457
+function a5c3cf6e317ca645 ConcurrentDictionary.AcquirePostFirstLock
+branch 33 4629 456
 function a5c3cf6e31ca9bf5 ConcurrentDictionary.TryGetValueInternal
 heavy
-branch 25 0 11004
-branch 44 1777 8869
-branch 63 0 9834
-branch 89 9907 1910
-branch 110 803 5682
-branch 125 0 6455
-branch 151 6346 346
-call 120 6455
+branch 25 0 10817
+branch 44 2037 8462
+branch 63 0 9682
+branch 89 9765 1870
+branch 110 996 5486
+branch 125 0 6450
+branch 151 6350 339
+call 120 6450
 target 3065 008a8f58c2294729 OrdinalComparer.Equals
-target 3053 913b69c488efa1cf ObjectEqualityComparer.Equals
-function a5c3cf6e332bc49c Concurrent.ConcurrentDictionary
-branch 36 5332 449
+target 3049 913b69c488efa1cf ObjectEqualityComparer.Equals
+function a5c3cf6e332bc49c ConcurrentDictionary.GetCountNoLocks
+branch 36 5017 451
 function a5c3cf6e33db838d ConcurrentDictionary.set_Item
-heavy
 branch 6 544 0
-function a5c3cf6e409fd675 ConcurrentDictionary.TryUpdate
 function a5c3cf6e40fb7bc2 ConcurrentDictionary..ctor
 function a5c3cf6e488f250e ConcurrentDictionary..ctor
 function a5c3cf6e49b20145 ConcurrentDictionary..ctor
 function a5c3cf6e4dbb1f43 ConcurrentDictionary.IsCompatibleKey
-heavy
 function a5c3cf6e54217b36 ConcurrentDictionary.InitializeFromCollection
-heavy
 branch 28 784 0
 branch 76 784 0
 branch 95 784 16
@@ -31510,10 +30674,11 @@ call 90 800
 target 800 f86576e34c6953ae Enumerator.MoveNext
 function a5c3cf6e5a087b5b ConcurrentDictionary.NodeEqualsKey
 heavy
-branch 18 7083 0
-call 60 1296
+branch 18 7031 0
+call 60 1260
 target 665 008a8f58c2294729 OrdinalComparer.Equals
 function a5c3cf6e5d90884e ConcurrentDictionary.AcquireAllLocks
+branch 10 256 0
 function a5c3cf6e60b3f0c1 ConcurrentDictionary.ToArray
 branch 18 121 1
 function a5c3cf6e612d6b0f ConcurrentDictionary.AddOrUpdate
@@ -31526,72 +30691,69 @@ function a5c3cf6e6399fa87 ConcurrentDictionary.ContainsKey
 function a5c3cf6e68822166 ConcurrentDictionary.GetOrAdd
 heavy
 branch 6 4096 0
-branch 14 13934 0
-branch 61 5100 8839
+branch 14 13918 0
+branch 61 5084 8839
 function a5c3cf6e6e27f76d Concurrent.ConcurrentDictionary
 function a5c3cf6e73ede215 ConcurrentDictionary.get_Item
 branch 9 83 1
 function a5c3cf6e792575ed ConcurrentDictionary.TryAddInternal
 heavy
-branch 16 9929 3766
-branch 65 784 12912
-branch 87 13695 2
-branch 150 8566 357
-branch 164 0 357
-branch 168 103 254
-branch 330 3991 11350
+branch 16 9856 3753
+branch 65 784 12826
+branch 87 13609 1
+branch 150 8650 271
+branch 164 0 271
+branch 168 17 254
+branch 330 3962 11310
 branch 391 13250 95
 branch 417 3948 0
-branch 434 784 12913
+branch 434 784 12826
 branch 451 13250 95
 function a5c3cf6e85a35186 ConcurrentDictionary.TryRemove
 heavy
 branch 6 1004 0
-function a5c3cf6e905d30a9 Concurrent.ConcurrentDictionary
-branch 32 5332 449
+function a5c3cf6e905d30a9 ConcurrentDictionary.ReleaseLocks
+branch 32 5017 451
 function a5c3cf6e925fb399 ConcurrentDictionary.get_DefaultConcurrencyLevel
 function a5c3cf6e97b3cdba ConcurrentDictionary..ctor
 function a5c3cf6e9eb22b04 ConcurrentDictionary.TryGetValue
 heavy
-branch 6 12806 0
-branch 47 0 10606
-branch 80 1944 8438
-branch 99 0 9479
-branch 125 9027 1848
-branch 160 869 8240
-branch 176 0 8845
-branch 206 8458 4615
-call 171 8845
-target 5763 913b69c488efa1cf ObjectEqualityComparer.Equals
+branch 6 12729 0
+branch 47 0 10603
+branch 80 1979 8388
+branch 99 0 9461
+branch 125 9021 1838
+branch 160 1135 7995
+branch 176 0 8830
+branch 206 8499 4533
+call 171 8830
+target 5749 913b69c488efa1cf ObjectEqualityComparer.Equals
 function a5c3cf6ea22ef498 ConcurrentDictionary.TryRemoveInternal
 heavy
 branch 67 7646 0
-branch 125 1002 6878
+branch 125 1038 6842
 branch 136 0 7646
 branch 139 7646 0
-branch 176 1046 6604
+branch 176 1084 6566
 branch 266 7874 0
 branch 275 0 7646
 function a5c3cf6ea2593ebd ConcurrentDictionary.GetBucketAndLock
 heavy
 function a5c3cf6ea409ac1b ConcurrentDictionary.GetHashCode
 heavy
-branch 18 12148 0
-branch 48 14577 4886
+branch 18 11960 0
+branch 48 14568 4886
 call 52 4886
 target 4407 008a8f58c8f38477 OrdinalComparer.GetHashCode
-call 66 14569
-target 10567 1ee1ebaa03ae6793 RuntimeType.GetHashCode
+call 66 14560
+target 10560 1ee1ebaa03ae6793 RuntimeType.GetHashCode
 function a5c3cf6eaf5c0221 ConcurrentDictionary.GetAlternateComparer
-heavy
 function a5c3cf6eb3ca350b ConcurrentDictionary.AreAllBucketsEmpty
 function a5c3cf6ebba74356 ConcurrentDictionary.TryAdd
-heavy
-branch 6 1299 0
+branch 6 1288 0
 function a5c3cf6ec5634e41 ConcurrentDictionary.get_IsEmpty
-function a5c3cf6ecf121280 Concurrent.ConcurrentDictionary
+function a5c3cf6ecf121280 ConcurrentDictionary.AcquireFirstLock
 function a5c3cf6ed37c87d5 ConcurrentDictionary..ctor
-heavy
 branch 8 430 0
 branch 50 430 0
 branch 94 398 430
@@ -31601,49 +30763,49 @@ branch 196 1 125
 branch 216 1 153
 function a5c3cf6ed8aa3d81 ConcurrentDictionary.CopyToPairs
 heavy
-branch 74 2328 5177
+branch 74 2444 5061
 branch 84 7434 29
 function a5c3cf6ed9c8c2db ConcurrentDictionary.GetBucket
 heavy
 function a5c3cf6ee3955c35 ConcurrentDictionary.GetOrAdd
 heavy
 branch 6 2428 0
-branch 14 3594 0
-branch 61 3115 481
-call 75 812
-target 386 5d26ee7b554bab94 c__6.b__6_0
-target 390 cf91589f6d441f5d CachingContext.CreateCacheEntry
+branch 14 3423 0
+branch 61 2984 441
+call 75 754
+target 350 5d26ee7b554bab94 c__6.b__6_0
+target 368 cf91589f6d441f5d CachingContext.CreateCacheEntry
 function a5c3cf6ee87557fb ConcurrentDictionary.TryUpdateInternal
 heavy
-branch 16 8000 2
-branch 85 8002 0
-branch 145 856 7153
-branch 156 0 8002
-branch 173 0 8002
-branch 289 8002 0
-branch 301 0 8002
-call 168 8002
-target 8002 913b69c488efa1cf ObjectEqualityComparer.Equals
+branch 16 8000 0
+branch 85 8000 0
+branch 145 889 7118
+branch 156 0 8000
+branch 173 0 8000
+branch 289 8000 0
+branch 301 0 8000
+call 168 8000
+target 8000 913b69c488efa1cf ObjectEqualityComparer.Equals
 function a5c3cf6ef1b831fd ConcurrentDictionary.GetOrAdd
-branch 6 136 1
-branch 48 10 127
+branch 6 131 1
+branch 48 5 127
 function a5c3cf6ef6f09a84 ConcurrentDictionary.GetCapacityFromCollection
-function a5c3cf6ef9d13320 Concurrent.ConcurrentDictionary
+function a5c3cf6ef9d13320 ConcurrentDictionary.GrowTable
 heavy
-branch 19 279 0
-branch 38 279 0
-branch 68 0 279
-branch 71 0 279
-branch 89 279 0
-branch 143 0 279
-branch 158 279 0
-branch 191 0 279
-branch 206 0 279
-branch 280 2164 279
-branch 309 0 279
-branch 367 10970 0
-branch 460 5870 7458
-branch 474 11381 92
+branch 19 275 0
+branch 38 275 0
+branch 68 0 275
+branch 71 0 275
+branch 89 275 0
+branch 143 0 275
+branch 158 275 0
+branch 191 0 275
+branch 206 0 275
+branch 280 2012 275
+branch 309 0 275
+branch 367 10912 0
+branch 460 6042 7662
+branch 474 11575 96
 function a5c3cf6efa83b255 ConcurrentDictionary.get_Count
 function a5cc0dc34f0784ab LocalVariableSymbol..ctor
 function a5cc0dc37f957ac6 LocalVariableSymbol.SetType
@@ -31659,9 +30821,7 @@ branch 139 0 1000
 branch 149 1000 0
 call 96 1000
 target 1000 100322eb58e0fe54 GenericHeaderParser.GetParsedValueLength
-function a5e6db99988c69ae BaseHeaderParser..ctor
 function a61049e0204f1ee4 KestrelServerOptions.set_ConfigurationLoader
-function a61049e0264dc3ef KestrelServerOptions.get_FinOnError
 function a61049e03d4cbea3 KestrelServerOptions..cctor
 function a61049e03e5f149b KestrelServerOptions.get_Limits
 heavy
@@ -31693,8 +30853,8 @@ branch 6 2000 0
 function a61cb05629f292f5 ServiceProviderEngineScope.CaptureDisposable
 heavy
 branch 2 0 2000
-branch 10 1690 312
-branch 18 0 1546
+branch 10 1824 178
+branch 18 0 1126
 branch 47 2000 0
 branch 59 20 1982
 branch 87 0 2000
@@ -31720,11 +30880,10 @@ function a61cb056d086287d ServiceProviderEngineScope.DisposeAsync
 heavy
 branch 8 505 500
 branch 37 1038 3
-branch 104 544 499
+branch 104 545 498
 function a61cb056ee4d2f1f ServiceProviderEngineScope.get_Sync
 heavy
 function a64fb06e4f0784ab TempMethod..ctor
-function a655f2354f0784ab ArrayMemoryPool..ctor
 function a65a75bd4f0784ab c__DisplayClass0_0..ctor
 function a65a75bd7bc04dd5 c__DisplayClass0_0.b__0
 function a65a9da14f0784ab Scope..ctor
@@ -31735,7 +30894,7 @@ function a65b4fc6e2327154 Label.op_Inequality
 function a669dd087b0adcc9 ParallelOptions.get_EffectiveMaxConcurrencyLevel
 function a669dd08c2fc97e2 ParallelOptions.get_EffectiveTaskScheduler
 function a681290ab67f7da5 NamedMutexes.Of
-branch 4 0 393
+branch 4 0 221
 function a6937b5d02b31c22 SingleConverter.Write
 heavy
 function a6937b5d18ab476c SingleConverter..ctor
@@ -31750,13 +30909,12 @@ function a6937b5dffba647f SingleConverter.Read
 heavy
 function a69866b4d980d4c0 RuntimeTypes.Expose
 heavy
-branch 1 0 2592
-branch 55 1997 1739
+branch 1 0 2565
+branch 55 2009 1751
 function a69866b4de31c7fb RuntimeTypes.IsVisible
 function a69866b4fb23dae1 RuntimeTypes.HasFullName
-heavy
-branch 15 0 652
-branch 29 218 434
+branch 15 0 646
+branch 29 214 432
 function a6a5abf7416d82b4 SharedArrayPoolThreadLocalArray..ctor
 heavy
 function a6c504e54f0784ab RouteValueProviderFactory..ctor
@@ -31778,26 +30936,25 @@ heavy
 branch 1 1000 0
 branch 33 0 1000
 call 21 1000
-target 1000 e919587befc834d4 c.b__33_0
+target 1001 e919587befc834d4 c.b__33_0
 call 49 1000
-target 1000 e919587befc834d4 c.b__33_0
+target 1002 e919587befc834d4 c.b__33_0
 function a6f15d39f244849f W3CPropagator.get_Fields
 function a6f15d39f36ac5f4 W3CPropagator.ExtractBaggage
 heavy
 branch 1 1000 0
 branch 22 0 1000
 call 16 1000
-target 1000 e919587befc834d4 c.b__33_0
+target 1002 e919587befc834d4 c.b__33_0
 call 35 1000
-target 1000 e919587befc834d4 c.b__33_0
+target 1002 e919587befc834d4 c.b__33_0
 function a6f1dde0aea03f11 Partition.Trim
 function a6f1dde0b4a5e961 Partition.TryPop
-heavy
-branch 28 136 1122
+branch 28 20 1120
 function a6f1dde0bdc35403 Partition.TryPush
 heavy
-branch 26 0 1135
-branch 29 6 1129
+branch 26 0 1133
+branch 29 6 1127
 function a6f1dde0c4237f14 Partition..ctor
 function a7107f7b41e1e228 Latin1Encoding.GetCharCount
 branch 3 153 1
@@ -31816,9 +30973,7 @@ branch 13 1 37
 branch 27 13 25
 function a71fad46acb1dd31 Enumerator.MoveNextRare
 function a74df3e834cb309e ActionExecutedContext.set_Result
-heavy
 function a74df3e8c7c51af4 ActionExecutedContext..ctor
-heavy
 function a74df3e8f2e8433f ActionExecutedContext.get_Exception
 heavy
 branch 6 0 1000
@@ -31855,9 +31010,9 @@ branch 150 968 33
 branch 170 661 340
 function a7dca7770642df5c EnumerableSorter.ComputeKeys
 heavy
-branch 13 0 4028
-branch 54 4020 140
-branch 84 1572 2457
+branch 13 0 4026
+branch 54 4012 138
+branch 84 1572 2455
 call 90 2000
 target 2000 a7dca7770642df5c EnumerableSorter.ComputeKeys
 function a7dca7775bdce545 EnumerableSorter.CompareKeys
@@ -31875,10 +31030,10 @@ function a7dca777c10213d5 EnumerableSorter..ctor
 heavy
 function a7dca777e7d82195 EnumerableSorter.CompareAnyKeys
 heavy
-branch 34 2667 398
-branch 42 2000 50
-branch 72 1257 1790
-call 27 3062
+branch 34 2663 396
+branch 42 2000 48
+branch 72 1253 1790
+call 27 3056
 target 1000 18af312a33796ce9 EnumComparer.Compare
 target 931 a4d391b5f67a11ad CultureAwareComparer.Compare
 target 1000 ebea6e208a94265b GenericComparer.Compare
@@ -31887,7 +31042,6 @@ target 2000 a7dca777e7d82195 EnumerableSorter.CompareAnyKeys
 function a7ddb1843f6aed70 JsonValue..ctor
 heavy
 function a7ddb184bcedef50 JsonValue.DetermineValueKind
-heavy
 branch 31 160 440
 function a7fe493d32c614d9 StringWriter.Write
 heavy
@@ -31931,7 +31085,6 @@ heavy
 function a83cee581eb18225 RegexInterpreter.TrackPush2
 heavy
 function a83cee5823c302b2 RegexInterpreter.StackPeek
-heavy
 function a83cee582f9b46c0 RegexInterpreter.Operand
 heavy
 function a83cee5831eeb32a RegexInterpreter.Bump
@@ -32011,7 +31164,6 @@ branch 143 184 817
 branch 158 1000 0
 branch 246 898 103
 function a83cee58cf439e96 RegexInterpreter.Trackto
-heavy
 function a83cee58d5124421 RegexInterpreter.MatchString
 heavy
 branch 13 15 986
@@ -32071,28 +31223,25 @@ function a86d74ac2f0dacbc SZArrayHelper.CopyTo
 heavy
 function a86d74ac6072b027 SZArrayHelper.get_Item
 heavy
-branch 11 20504 0
+branch 11 20475 0
 function a86d74acc04d779b SZArrayHelper.Contains
 function a86d74acf488e3db SZArrayHelper.GetEnumerator
 heavy
-branch 12 2277 4322
+branch 12 2107 4175
 function a876cd199d28e0c0 DiagnosticsSwitches.get_NonRecursiveTypeLoading
 function a881f1b9a30bc890 INumber.Min
-heavy
 branch 13 0 2758
 branch 27 0 2758
-branch 42 2679 80
+branch 42 2676 83
 function a881f1b9f881a271 INumber.Max
-heavy
 branch 13 10 2749
 branch 27 0 2750
-branch 42 235 2516
+branch 42 67 2684
 function a8ad7b0d479d7182 ApplicationPartFactory.GetApplicationPartFactory
 function a8b1cc2639ce1693 TextEncoderSettings.GetAllowedCodePointsBitmap
 function a8b1cc26505133fd TextEncoderSettings..ctor
 function a8b1cc2651e68d94 TextEncoderSettings.AllowRanges
 function a8b1cc26e39c4bbb TextEncoderSettings.AllowRange
-heavy
 branch 50 2000 2
 function a8ba58c74f0784ab EqualityComparer..ctor
 function a8ba58c7552e6db4 EqualityComparer.LastIndexOf
@@ -32121,7 +31270,6 @@ branch 589 17 17
 function a8e6c367797f4d00 Expression0.get_ParameterCount
 function a8e6c367988c69ae Expression0..ctor
 function a8ffb4a11633821a CaseInsensitiveAsciiLetters.TransformInput
-heavy
 function a8ffb4a131b555b5 CaseInsensitiveAsciiLetters.Equals
 function a8ffb4a1c4fd7fd7 ICaseSensitivity.Equals
 function a8ffb4a1ee27b0f3 CaseInsensitiveAsciiLetters.TransformInput
@@ -32221,13 +31369,15 @@ function a9135a75fea06169 BoundedChannelWriter.WriteAsync
 heavy
 branch 7 1000 0
 branch 53 1000 0
-branch 98 995 5
-branch 173 176 825
-branch 210 0 523
-branch 219 523 0
+branch 98 900 101
+branch 113 0 301
+branch 143 224 77
+branch 173 78 923
+branch 210 0 209
+branch 219 209 0
 branch 481 0 1000
+branch 496 224 0
 function a929bd861f55f2c4 IntegerEncoder.Encode
-heavy
 branch 7 408 0
 branch 44 248 160
 branch 96 248 0
@@ -32235,9 +31385,8 @@ branch 176 0 248
 function a929bd8666c6ff73 IntegerEncoder.MaskHigh
 function a9541f094f0784ab WriteOnlyStream..ctor
 function a976870548e57f2e ILogger.BeginScope
-heavy
 call 7 1000
-target 1000 70b80ed8ceafb5be Logger.BeginScope
+target 999 70b80ed8ceafb5be Logger.BeginScope
 function a9768705530fb553 Logger..ctor
 function a9768705b65405d0 ILogger.Log
 heavy
@@ -32246,32 +31395,28 @@ target 2000 70b80ed8c7a2f453 Logger.Log
 function a9768705be0bea6c ILogger.IsEnabled
 heavy
 call 7 8130
-target 8130 70b80ed8f47ab4d2 Logger.IsEnabled
+target 8133 70b80ed8f47ab4d2 Logger.IsEnabled
 function a9768705f06fba38 Logger.GetCategoryName
 function a9acc4bba32beb1b Log.RegisteredModelBinderProviders
 function a9b8680a30f297a1 DefaultBindingMetadataProvider.GetBoundConstructor
-branch 6 17 26
-branch 14 6 21
-branch 22 21 1
-branch 35 21 1
+branch 6 17 23
+branch 14 5 19
 function a9b8680a4b8b9b29 DefaultBindingMetadataProvider.FindBindingBehavior
-branch 17 25 18
+branch 17 25 15
 branch 42 1 25
 function a9b8680a4f0784ab DefaultBindingMetadataProvider..ctor
 function a9b8680a4fdd71a3 DefaultBindingMetadataProvider.CreateBindingMetadata
-branch 73 3 42
-branch 78 1 42
-branch 158 1 42
-branch 164 1 42
-branch 245 3 40
-branch 251 1 42
-branch 280 1 42
-branch 347 42 1
-branch 414 38 5
+branch 73 3 39
+branch 78 1 39
+branch 158 1 39
+branch 164 1 39
+branch 245 3 37
+branch 251 1 39
+branch 280 1 39
+branch 347 39 1
+branch 414 35 5
 function a9b8680a8298df7c DefaultBindingMetadataProvider.g__IsRecordType|2_0
-branch 21 17 5
 function a9b8680a8db175a4 DefaultBindingMetadataProvider.GetRecordTypeConstructor
-branch 6 5 17
 function aa02f55549b20145 LoggingBuilder..ctor
 function aa056ccf9efcda5d DynamicControllerEndpointMatcherPolicy.AppliesToEndpoints
 branch 17 1 29
@@ -32284,7 +31429,7 @@ heavy
 function aa665b5d0878860b JsonParameterInfo.get_IsNullable
 heavy
 function aa665b5d10be00e7 JsonParameterInfo..ctor
-branch 49 1 93
+branch 49 1 74
 function aa665b5d2ff7319f JsonParameterInfo.get_IgnoreNullTokensOnRead
 heavy
 function aa665b5d79567c19 JsonParameterInfo.set_EffectiveDefaultValue
@@ -32316,23 +31461,24 @@ function aaf0ede80f08b5a3 CustomAttributes.ReadCode
 heavy
 function aaf0ede81ccf9a72 CustomAttributes.ReadValue
 heavy
-branch 14 327 1933
-branch 55 1176 64
-branch 82 168 1008
-branch 107 1 169
+branch 14 403 1889
+branch 55 1226 64
+branch 82 164 1062
+branch 107 1 165
 function aaf0ede86bcdf7a0 CustomAttributes.ReadArray
 branch 9 65 1
 branch 15 1 65
 branch 25 65 1
 branch 80 129 65
 function aaf0ede86d3b0757 CustomAttributes.ReadTypeName
-branch 8 189 1
+branch 8 185 1
 function aaf0ede8e2fd2ff3 CustomAttributes.ReadType
 heavy
-branch 10 20 1481
-branch 15 1440 0 0 0 0 0 0 0 0 0 0 0 42 0
+branch 10 20 1462
+branch 15 1350 0 0 0 0 0 0 0 0 0 0 0 113 0
 branch 85 1 21
 branch 90 1 21
+branch 95 21 1
 branch 128 21 1
 function ab01834d43c1dd20 AuthenticationMiddleware.Invoke
 heavy
@@ -32345,8 +31491,8 @@ heavy
 function ab075889b12bd21e ThreadId.get_IsInitialized
 heavy
 function ab075889c135ad47 ThreadId.InitializeForCurrentThread
-branch 8 30 1
-branch 19 30 1
+branch 8 27 1
+branch 19 27 1
 function ab0af1c0e0c15949 TimeSpanResult..ctor
 heavy
 function ab11108f04f26e23 c.b__5_0
@@ -32360,23 +31506,21 @@ function ab2569b8c075e941 LabelExpression.get_NodeType
 function ab2569b8dde72012 LabelExpression.Accept
 function ab2569b8eb66ba81 LabelExpression..ctor
 function ab3110b981f87024 ValueTuple.Equals
-heavy
-branch 22 0 812
-branch 46 0 812
+branch 22 0 641
+branch 46 0 641
 function ab3110b992f9b79c ValueTuple..ctor
 heavy
 function ab3110b9e49aecef ValueTuple.GetHashCode
-heavy
-branch 20 0 1160
-branch 36 1160 0
-branch 73 0 1160
-branch 89 1160 0
-branch 126 0 1160
-branch 142 869 291
-call 101 1160
-target 1160 1ee1ebaa03ae6793 RuntimeType.GetHashCode
-call 154 869
-target 784 fe2a673f058df165 RuntimePropertyInfo.GetHashCode
+branch 20 0 989
+branch 36 989 0
+branch 73 0 989
+branch 89 989 0
+branch 126 0 989
+branch 142 717 272
+call 101 989
+target 989 1ee1ebaa03ae6793 RuntimeType.GetHashCode
+call 154 717
+target 642 fe2a673f058df165 RuntimePropertyInfo.GetHashCode
 function ab429c016cf0b3cf ObservableCounter..ctor
 branch 17 53 1
 function ab43ed911205530d ReflectionEmitCachingMemberAccessor.b__13_0
@@ -32394,7 +31538,6 @@ function ab532ebc5347de99 JsonConfigurationExtensions.AddJsonFile
 function ab532ebca4bb2f3c JsonConfigurationExtensions.AddJsonFile
 function ab532ebccd472826 JsonConfigurationExtensions.AddJsonFile
 function ab626ee109f5dff4 NodeData.Clear
-heavy
 function ab626ee119185a84 NodeData.SetLineInfo
 heavy
 function ab626ee120012a3c NodeData.SetNamedNode
@@ -32428,26 +31571,21 @@ heavy
 function ab626ee1b72ab4e4 NodeData.SetValueNode
 heavy
 function ab626ee1e2615f0a NodeData..ctor
-heavy
 function ab626ee1f2ef6d99 NodeData.SetValue
 function ab6fd0cc43425f3d TypeNameParseOptions..ctor
 function ab6fd0ccc0e12a24 TypeNameParseOptions.set_IsAssemblyGetType
 function ab79b0fc4f0784ab MemoryConverterFactory..ctor
 function ab79b0fcb56ceddb MemoryConverterFactory.CanConvert
-branch 6 86 63
-branch 14 1 63
-function ab85e0b64f0784ab QueryCollection..ctor
+branch 6 74 54
+branch 14 1 54
 function ab85e0b6c50a7c39 QueryCollection.get_Count
-heavy
 branch 6 0 1000
-function ab85e0b6ecc0e3c5 QueryCollection..cctor
 function ab91d6e8188921db AssemblyBuilder.DefineDynamicAssembly
 function ab91d6e8233de172 AssemblyBuilder.SetCustomAttribute
 function ab91d6e8253b3b38 AssemblyBuilder.DefineDynamicAssembly
 function ab91d6e84f0784ab AssemblyBuilder..ctor
 function ab91d6e87741573c AssemblyBuilder.DefineDynamicModule
 function ab91d6e8ab294981 AssemblyBuilder.EnsureDynamicCodeSupported
-heavy
 function ab9d37fb25d79386 BitConverter.DoubleToInt64Bits
 heavy
 function ab9d37fb322c8dc7 BitConverter.ToUInt64
@@ -32465,16 +31603,24 @@ heavy
 function ab9d37fbe1c7fa0b BitConverter.ToInt32
 function ab9d37fbf50cd287 BitConverter.DoubleToUInt64Bits
 heavy
+function abad6ffa1f894ffa Provider.Unregister
+branch 42 1 127
+function abad6ffa42274513 Provider.Register
+branch 50 1 151
+branch 127 1 151
+function abad6ffa8ddbb29d Provider..ctor
+function abad6ffad84da212 Provider.FindAudiences
+branch 206 1 151
+branch 241 1 151
 function abb7333715f13d09 DefaultMeterFactory.Dispose
 function abb733372a571b8b DefaultMeterFactory..ctor
 function abb73337feccdde4 DefaultMeterFactory.Create
 function abcb0ce468776227 CollectionExtensions.ToReadOnly
-heavy
-branch 1 166 1699
-branch 9 14 1759
-branch 19 1582 191
-branch 31 1662 16
-branch 49 640 1023
+branch 1 154 1616
+branch 9 16 1674
+branch 19 1505 180
+branch 31 1489 16
+branch 49 574 915
 function abcb0ce4af57f572 CollectionExtensions.AddFirst
 function abcb0ce4b4d08ac2 CollectionExtensions.AddFirst
 function abcb0ce4dda5a72b CollectionExtensions.AddLast
@@ -32484,6 +31630,8 @@ function abfede223f6aed70 Complex..ctor
 function abfede2270f6620f Complex.op_Division
 function abfede22d81c573d Complex.op_Division
 function abfede22ebee98b6 Complex.op_Subtraction
+function ac5facd0b71ab843 Entropy.TryFill
+heavy
 function ac88783306866972 MemoryConfigurationBuilderExtensions.AddInMemoryCollection
 function ac8878330773148a MemoryConfigurationBuilderExtensions.AddInMemoryCollection
 function acb34cb100c7b494 IDisposable.Dispose
@@ -32537,7 +31685,7 @@ heavy
 branch 10 1000 0
 function aced56c64f810be4 EnumTable.Of
 heavy
-branch 14 1104 13
+branch 14 1112 13
 function aced56c6719d4075 EnumTable.FlagNamesOf
 heavy
 branch 1 867 134
@@ -32580,7 +31728,6 @@ function ad078566eb66ba81 GroupCollection..ctor
 heavy
 function ad1906b589383e60 XmlContext..ctor
 function ad1906b5b42df0f1 XmlContext..ctor
-heavy
 function ad1fe20936cf3020 c.b__4_4
 function ad1fe2096a51580c c.b__4_5
 function ad1fe2096aa2fab0 c.b__4_6
@@ -32588,7 +31735,6 @@ function ad42356649fed966 ConfigurationPath.GetSectionKey
 function ad79eda44f0784ab c__DisplayClass324_7..ctor
 function ad7a674d6017cb36 Key.GetHashCode
 function ad7a674dd7783c45 Key..ctor
-heavy
 function ad7a674dfd18cb81 Key.Equals
 heavy
 branch 17 0 1000
@@ -32602,13 +31748,12 @@ heavy
 call 7 1000
 target 1000 1e3d9164345d89fd DefaultHttpResponse.OnCompleted
 function ad8ee0a04f0784ab HttpResponse..ctor
-function ad8ee0a0aa076c6e HttpResponse..cctor
 function ada448b439744680 SocketErrorPal.TryGetNativeErrorForSocketError
 function ada448b4c374ccf2 SocketErrorPal.GetSocketErrorForNativeError
 function adb8e8fc39aac9ab DataSourceDependentMatcher.MatchAsync
 heavy
 call 7 1000
-target 1000 27969ee9d0ea9c5d DfaMatcher.MatchAsync
+target 999 27969ee9d0ea9c5d DfaMatcher.MatchAsync
 function adb8e8fc3d764b54 DataSourceDependentMatcher.get_CurrentMatcher
 heavy
 function adb8e8fc88ef099d DataSourceDependentMatcher.CreateMatcher
@@ -32679,7 +31824,6 @@ function adcf44a1554f9338 HttpCharacters.IndexOfInvalidFieldValueChar
 heavy
 function adcf44a18e011ad2 HttpCharacters.IndexOfInvalidHostChar
 heavy
-function adcf44a1ab668ed3 HttpCharacters..cctor
 function adee6ef94f0784ab ControllerContextAttribute..ctor
 function ae10b88a1291a061 FilterDescriptor.set_Order
 function ae10b88a21d22f0e FilterDescriptor..ctor
@@ -32708,7 +31852,6 @@ function ae8ea3a00dea1f77 AuthenticationSchemeProvider..ctor
 function ae8ea3a00eee2f2a AuthenticationSchemeProvider.GetDefaultAuthenticateSchemeAsync
 heavy
 branch 11 0 1000
-function ae8ea3a020139c07 AuthenticationSchemeProvider..cctor
 function ae8ea3a03056a270 AuthenticationSchemeProvider.GetDefaultSchemeAsync
 heavy
 branch 11 0 1000
@@ -32718,8 +31861,6 @@ heavy
 function ae93c995465a7ee4 MetricsConfigureOptions.LoadConfig
 function ae93c9954e679fac MetricsConfigureOptions..ctor
 function ae93c995f07945f7 MetricsConfigureOptions.Configure
-function aedfd7d54f0784ab c..ctor
-function aedfd7d5cca4baa3 c..cctor
 function af110aed291c7dbf BodyControl.StopAsync
 heavy
 function af110aeda353eadf BodyControl.Start
@@ -32727,17 +31868,17 @@ heavy
 branch 60 1000 0
 branch 132 1000 0
 call 2 1000
-target 667 b9d9fc9e02b12000 ZeroContentLengthMessageBody.get_IsEmpty
+target 666 b9d9fc9e02b12000 ZeroContentLengthMessageBody.get_IsEmpty
 target 335 d9ccc6eb02b12000 MessageBody.get_IsEmpty
 function af110aedb0ffad1e BodyControl..ctor
 function af110aedb676a6e3 BodyControl.set_CanHaveBody
 heavy
 function af166d0e4f0784ab CustomAttributeData..ctor
 function af166d0e7e0098e9 CustomAttributeData.get_AttributeType
-call 1 943
-target 943 04fb2b53e90c0943 RuntimeCustomAttributeData.get_Constructor
-call 6 943
-target 943 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
+call 1 863
+target 863 04fb2b53e90c0943 RuntimeCustomAttributeData.get_Constructor
+call 6 863
+target 863 cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
 function af166d0ee60e60a1 CustomAttributeData.GetCustomAttributes
 call 12 240
 target 240 1ee1ebaa2a80d923 RuntimeType.GetCustomAttributesData
@@ -32806,14 +31947,13 @@ call 49 336
 target 336 97487553f9291c27 SharedArrayPool.Return
 function af38dd52ba87bfc6 ValueListBuilder.AddWithResize
 function af3da0a45f9c70af ExpressionVisitorUtils.VisitArguments
-heavy
-branch 31 1188 0
-branch 43 1188 0
-branch 91 925 566
-call 15 1188
-target 396 608436ea6d745777 MethodCallExpression2.GetArgument
-call 23 1188
-target 1188 c264e87ee77ee92f VariableBinder.Visit
+branch 31 1068 0
+branch 43 1068 0
+branch 91 903 552
+call 15 1068
+target 348 608436ea6d745777 MethodCallExpression2.GetArgument
+call 23 1068
+target 1068 c264e87ee77ee92f VariableBinder.Visit
 function af5461ec1a823cd9 JsonArray.WriteTo
 heavy
 branch 22 334 667
@@ -32824,7 +31964,6 @@ call 95 1000
 target 668 2dfff5244fb5d72f JsonValuePrimitive.WriteTo
 target 334 649e29d994706a9d JsonObject.WriteTo
 function af5461ec2118a064 JsonArray.GetUnderlyingRepresentation
-heavy
 function af5461ec39affafd JsonArray..ctor
 function af5461ec7b497b05 JsonArray.InitializeFromSpan
 heavy
@@ -32835,42 +31974,40 @@ branch 7 600 0
 function af5461ece2d9b531 JsonArray..ctor
 function af6157274f0784ab CompilerGeneratedAttribute..ctor
 function af8db09838f97ec6 CompositeValueProvider.TryCreateAsync
-heavy
 function af8db09883ef330a CompositeValueProvider.GetValue
 heavy
 branch 46 0 1000
 branch 56 1000 0
 call 6 1000
-target 1000 ec0809562e65d5a1 List.get_Count
+target 1001 ec0809562e65d5a1 List.get_Count
 call 23 1000
 target 1000 ec0809564e733d1f List.get_Item
 call 29 1000
-target 500 86299041d16ea726 QueryStringValueProvider.GetValue
-target 500 be3d6141ca11761d RouteValueProvider.GetValue
+target 501 86299041d16ea726 QueryStringValueProvider.GetValue
+target 499 be3d6141ca11761d RouteValueProvider.GetValue
 function af8db0988456fcee CompositeValueProvider.CreateAsync
-heavy
 function af8db098988c69ae CompositeValueProvider..ctor
 heavy
 function af8db098d5e6fa9b CompositeValueProvider.ContainsPrefix
 heavy
 branch 17 334 667
-branch 32 750 250
+branch 32 750 251
 call 12 1000
 target 334 862990411d5f0108 QueryStringValueProvider.ContainsPrefix
-target 667 be3d61411d5f0108 RouteValueProvider.ContainsPrefix
+target 666 be3d61411d5f0108 RouteValueProvider.ContainsPrefix
 function af8db098ded5167f CompositeValueProvider.Filter
 heavy
 branch 34 0 1000
 branch 51 1000 0
 branch 54 1000 0
 branch 89 0 1000
-branch 103 500 500
+branch 103 500 501
 branch 124 667 334
 branch 132 1000 0
 call 24 1000
 target 1000 ec0809564e733d1f List.get_Item
 call 75 1000
-target 1000 ec0809564e733d1f List.get_Item
+target 1001 ec0809564e733d1f List.get_Item
 call 94 1000
 target 1000 609ac5b85be660c8 BindingSourceValueProvider.Filter
 function afb7332fc2f3a409 CallInfo..ctor
@@ -32891,35 +32028,36 @@ function b022247bd0362578 CSharpBinaryOperationBinder.get_IsBinderThatCanHaveRef
 function b022247bd880f756 CSharpBinaryOperationBinder.FallbackBinaryOperation
 function b022247bda2d9b21 CSharpBinaryOperationBinder.GetGetBinderEquivalenceHash
 function b02df7f24f0784ab MemberInfo..ctor
-heavy
 function b02df7f2530b76dc MemberInfo.get_CustomAttributes
 heavy
 call 1 1000
 target 1000 fe2a673f2a80d923 RuntimePropertyInfo.GetCustomAttributesData
 function b02df7f2aff3f5a0 MemberInfo.op_Equality
-heavy
-branch 1 0 5204
+branch 1 0 5226
 function b02df7f2bafe7563 MemberInfo.HasSameMetadataDefinitionAsCore
-heavy
-branch 17 1022 0
-branch 33 62 961
-branch 54 220 0
-call 22 1022
+branch 17 1016 0
+branch 33 51 966
+branch 54 191 1
+call 22 1016
 target 1000 2839d72a1d34e1e3 RuntimeMethodInfo.get_MetadataToken
-call 28 1022
+call 28 1016
 target 1000 2839d72a1d34e1e3 RuntimeMethodInfo.get_MetadataToken
-call 49 220
-target 220 f24294d26185ec24 Module.Equals
 function b02df7f2e2327154 MemberInfo.op_Inequality
+function b02df7f2e566f39e MemberInfo.get_Module
+branch 8 1 65
 function b03b052e15ccfaa2 DependencyInjectionEventSource.ServiceResolved
 heavy
+branch 9 2000 0
 function b03b052e3d0af72e DependencyInjectionEventSource.ServiceProviderBuilt
 function b03b052e629406da DependencyInjectionEventSource.WriteServiceProviderBuilt
 function b03b052e64c8b62e DependencyInjectionEventSource.ScopeDisposed
 heavy
 function b03b052e900d1778 DependencyInjectionEventSource.DynamicMethodBuilt
 function b03b052ea75e0a55 DependencyInjectionEventSource.ServiceProviderDisposed
+function b03b052ecca4baa3 DependencyInjectionEventSource..cctor
+function b03b052ef2a771d0 DependencyInjectionEventSource..ctor
 function b03b052ef8a2e7ae DependencyInjectionEventSource.CallSiteBuilt
+branch 9 130 1
 function b05884147ec38de6 FeatureCollectionExtensions.GetRequiredFeature
 function b06089c87f09c7f9 ManifestResourceStream..ctor
 function b06089c8adac9699 ManifestResourceStream.Read
@@ -32970,7 +32108,6 @@ function b08c743c7fa63f1a AggregateSymbol.IsEnum
 function b08c743c7fd80328 AggregateSymbol.IsStruct
 function b08c743c836d05fb AggregateSymbol.SetIfaces
 function b08c743c84b97eae AggregateSymbol.getThisType
-heavy
 branch 6 948 53
 branch 14 1 81
 function b08c743c85f64f8a AggregateSymbol.SetIfacesAll
@@ -32978,7 +32115,6 @@ function b08c743c8877e261 AggregateSymbol.HasConversion
 branch 22 27 11
 function b08c743c9d25c2cf AggregateSymbol.IsClass
 function b08c743c9e7022bd AggregateSymbol.SetTypeVars
-heavy
 branch 1 300 150
 branch 24 300 0
 function b08c743cbc31e005 AggregateSymbol.SetSkipUDOps
@@ -33022,7 +32158,7 @@ branch 211 1000 0
 branch 220 0 214
 function b0b74984031048a8 OptimizedInboxTextEncoder.GetIndexOfFirstCharToEncode
 heavy
-branch 10 1393 609
+branch 10 1394 608
 branch 33 1956 46
 branch 49 724 0
 branch 80 0 2000
@@ -33065,24 +32201,22 @@ function b0b749846d7ba523 OptimizedInboxTextEncoder._AssertThisNotNull
 heavy
 function b0b74984849096bb OptimizedInboxTextEncoder.Encode
 heavy
-branch 18 234 1768
+branch 18 235 1767
 branch 47 490 1512
 branch 57 0 2000
 branch 83 0 2000
-branch 168 1259 190
-branch 184 0 274
+branch 168 1258 190
+branch 184 0 273
 branch 204 0 274
-branch 237 1448 0
+branch 237 1447 0
 branch 299 0 1448
 call 289 1448
 target 1448 c164b0dcdb0dacc5 EscaperImplementation.EncodeUtf16
 function b0b74984b2446d4f OptimizedInboxTextEncoder.FindFirstCharacterToEncode
 heavy
 function b0b74984d1b7d055 OptimizedInboxTextEncoder.IsScalarValueAllowed
-heavy
 function b0cf593d56e752b5 AsciiStringSearchValuesTeddyNonBucketizedN3..ctor
 function b0cf593d63ccfb03 AsciiStringSearchValuesTeddyNonBucketizedN3.IndexOfAnyMultiString
-heavy
 function b1094db62acf0d0d DefaultLoggerLevelConfigureOptions..ctor
 function b13636ea9c5395f4 FormDataMetadataFactory..ctor
 function b156d9d40a01ba4e KestrelServerImpl.BindAsync
@@ -33102,27 +32236,27 @@ function b15ece744f0784ab ReferenceCountedProviders..ctor
 function b15ece7487f20970 ReferenceCountedProviders.Create
 function b1b6f85e1efe3321 ListBuilder.Add
 heavy
-branch 6 10590 8600
-branch 24 10386 2776
-branch 33 4140 1708
-branch 91 10532 691
+branch 6 10498 8489
+branch 24 10238 2768
+branch 33 4113 1678
+branch 91 10320 687
 function b1b6f85e4b393509 ListBuilder.ToArray
 heavy
-branch 6 7970 1208
-branch 21 3360 4741
+branch 6 7723 1131
+branch 21 3298 4556
 function b1b6f85e70e53850 ListBuilder..ctor
 heavy
 function b1b6f85e7505994a ListBuilder.get_Item
 heavy
-branch 6 1031 6274
+branch 6 1017 6230
 function b1b6f85eb706694a ListBuilder.CopyTo
 heavy
-branch 6 3264 1890
-branch 16 2516 748
+branch 6 3308 1954
+branch 16 2558 750
 function b1e7998e08c7efae IDictionary.set_Item
 heavy
 call 14 1000
-target 1000 2032df8b057aedab Dictionary.set_Item
+target 1002 2032df8b057aedab Dictionary.set_Item
 function b1e7998e34dcdb6b ItemsDictionary.EnsureDictionary
 heavy
 branch 6 0 1000
@@ -33151,24 +32285,24 @@ branch 52 47 1
 function b1fef883f8f49f9c ArrayList.Add
 branch 14 1006 35
 function b2283a6f635c4346 NullableAttributeStateParser.ParseNullableState
-branch 13 255 77
-branch 32 12 243
+branch 13 214 62
+branch 32 12 202
 function b2283a6f988c69ae NullableAttributeStateParser..ctor
 function b23fc6bc5399550f EndpointComparer..ctor
 function b2603d031ce7ca71 ObjectMethodExecutorFSharpSupport.IsFSharpAsyncOpenGenericType
 function b2603d03a5952035 ObjectMethodExecutorFSharpSupport.IsCoerceableFSharpType
-branch 1 31 37
-branch 19 1 67
+branch 1 29 37
+branch 19 1 65
 function b2603d03bd3a8a68 ObjectMethodExecutorFSharpSupport.TryBuildCoercerFromUnitAwaitableToVoidAwaitable
-branch 6 23 1
-branch 39 1 23
-branch 54 23 1
-branch 96 23 1
-branch 167 23 1
+branch 6 22 1
+branch 39 1 22
+branch 54 22 1
+branch 96 22 1
+branch 167 22 1
 function b2603d03da8917dc ObjectMethodExecutorFSharpSupport.IsFSharpUnit
 function b2603d03f227cf35 ObjectMethodExecutorFSharpSupport.TryBuildCoercerFromFSharpAsyncToAwaitable
-branch 6 9 37
-branch 22 1 45
+branch 6 8 37
+branch 22 1 44
 function b26a56694f0784ab Runner..ctor
 function b26a56699b3c89e3 Runner.Scan
 function b26a5669ad860034 Runner.g__UncaptureUntil|2_0
@@ -33180,23 +32314,22 @@ branch 4 334 667 0 0 0 0 0 0 0
 branch 141 1000 0
 branch 167 1000 0
 branch 230 334 667
-branch 241 500 500
+branch 241 501 500
 branch 625 1000 0
 branch 714 1000 0
 branch 842 1000 0
 branch 853 334 667
-branch 861 500 500
+branch 861 500 501
 branch 931 0 1000
 call 89 1000
 target 1000 51ab59f07264658d c__DisplayClass6_0.g__CreateController|0
 call 575 1000
-target 501 97b53897a6c7f112 ModelStateInvalidFilter.OnActionExecuting
+target 500 97b53897a6c7f112 ModelStateInvalidFilter.OnActionExecuting
 target 500 de18aad1aad5619a UnsupportedContentTypeFilter.OnActionExecuting
 call 781 1000
-target 501 97b53897057d9fad ModelStateInvalidFilter.OnActionExecuted
-target 501 de18aad1057d9fad UnsupportedContentTypeFilter.OnActionExecuted
+target 500 97b53897057d9fad ModelStateInvalidFilter.OnActionExecuted
+target 500 de18aad1057d9fad UnsupportedContentTypeFilter.OnActionExecuted
 function b26e952f1602c042 ControllerActionInvoker..ctor
-heavy
 call 12 1000
 target 1000 66577a1aee5fa557 ControllerContext.get_ValueProviderFactories
 function b26e952f1c520908 ControllerActionInvoker.PrepareArguments
@@ -33204,15 +32337,15 @@ heavy
 branch 12 1000 0
 branch 47 0 1000
 branch 51 1000 0
-branch 73 600 400
+branch 73 600 401
 call 35 1000
-target 1000 1bb1de4947a1205c RuntimeParameterInfo.get_Name
+target 1002 1bb1de4947a1205c RuntimeParameterInfo.get_Name
 call 42 1000
 target 1000 2032df8bbe8e4caf Dictionary.TryGetValue
 function b26e952f573a21b3 ControllerActionInvoker.InvokeNextActionFilterAsync
 heavy
 branch 33 1000 0
-branch 52 500 501
+branch 52 501 500
 function b26e952f6d2cf9fb ControllerActionInvoker.ReleaseResources
 heavy
 branch 6 0 1000
@@ -33220,13 +32353,13 @@ branch 19 1000 0
 function b26e952f8c2a18a5 ControllerActionInvoker.InvokeInnerFilterAsync
 heavy
 branch 33 1000 0
-branch 52 500 500
+branch 52 500 501
 function b26e952f8ca2991b ControllerActionInvoker.BindArgumentsAsync
 heavy
 branch 23 0 1000
 branch 36 1000 0
 call 18 1000
-target 1000 ec0809562e65d5a1 List.get_Count
+target 1001 ec0809562e65d5a1 List.get_Count
 call 31 1000
 target 1000 ec0809562e65d5a1 List.get_Count
 call 73 1000
@@ -33243,10 +32376,10 @@ branch 11 0 1000
 branch 25 1000 0
 branch 103 0 1000
 call 20 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1003 a9768705be0bea6c ILogger.IsEnabled
 call 90 1000
-target 500 1e7bd5cad62791b8 TaskOfIActionResultExecutor.Execute
-target 500 9cb97eed73490ec6 SyncObjectResultExecutor.Execute
+target 501 1e7bd5cad62791b8 TaskOfIActionResultExecutor.Execute
+target 503 9cb97eed73490ec6 SyncObjectResultExecutor.Execute
 function b2b15cb31d4fe015 FormValueProviderFactory.CreateValueProviderAsync
 heavy
 branch 32 1000 0
@@ -33275,7 +32408,6 @@ branch 57 1000 0
 branch 155 1000 0
 call 24 1000
 target 1000 d1aaf659633a2ff9 HttpRequestPipeReader.ReadAsync
-function b32f8c094f0784ab UnlimitedCounter..ctor
 function b341f70d064a0fd5 ConsolePal.IsInputRedirectedCore
 function b341f70d1f849890 ConsolePal.InvalidateCachedCursorPosition
 function b341f70d34ecb1b4 ConsolePal.OpenStandardOutput
@@ -33321,7 +32453,6 @@ heavy
 branch 1 1000 0
 branch 17 0 1000
 function b342f51c3b3cb48e Regex.IsMatch
-heavy
 function b342f51c3f6aed70 Regex..ctor
 function b342f51c4afc894a Regex.Count
 heavy
@@ -33339,7 +32470,6 @@ function b342f51c54d64c3e Regex.get_RightToLeft
 heavy
 function b342f51c5a9070b0 Regex.CreateRunner
 function b342f51c5ad40e5c Regex.GroupNameFromNumber
-heavy
 function b342f51c5d9f65ce Regex.RunAllMatchesWithCallback
 heavy
 function b342f51c66e98c4a Regex.IsMatch
@@ -33428,9 +32558,8 @@ function b37793c140f42013 ThrowHelper.ThrowKeyNotFoundException
 function b37793c171937db9 ThrowHelper.GetKeyNotFoundException
 function b3875d6416b6bc03 WaitNotifier.get_Current
 heavy
-branch 7 10487 0
+branch 7 10681 0
 function b387a90f41cdb4d1 RegexTreeAnalyzer.g__TryAnalyze|0_0
-heavy
 branch 5 398 0
 branch 59 362 36
 branch 70 29 9
@@ -33448,16 +32577,13 @@ branch 440 266 64
 branch 451 65 1
 branch 484 342 398
 function b387a90f84dc563e RegexTreeAnalyzer.Analyze
-function b3a9a8aa3c24373c ReferenceEqualityComparer.get_Instance
-heavy
 function b3a9a8aaa1de40ac ReferenceEqualityComparer.Equals
 function b3a9a8aac8f38477 ReferenceEqualityComparer.GetHashCode
-heavy
 function b3b7f0882567b608 NonRandomizedStringEqualityComparer.GetUnderlyingEqualityComparer
 function b3b7f088fcaa985f NonRandomizedStringEqualityComparer.GetStringComparer
 heavy
-branch 6 841 10139
-branch 20 417 1767
+branch 6 841 10145
+branch 20 416 1768
 branch 34 24 1135
 function b3d18fc006185a89 CoreStrings.get_ResourceManager
 function b3d18fc03464eb85 CoreStrings.get_NeedHttpsConfigurationToLoadDefaultCertificate
@@ -33552,14 +32678,14 @@ function b485fe1858c0c9c5 DefaultInterpolatedStringHandler..ctor
 branch 53 1 47
 function b485fe185c374c47 DefaultInterpolatedStringHandler.AppendLiteral
 heavy
-branch 23 0 11224
+branch 23 0 11228
 function b485fe185c7b99e4 DefaultInterpolatedStringHandler.GetDefaultLength
 heavy
 function b485fe185df4701a DefaultInterpolatedStringHandler.Clear
 heavy
-branch 34 561 10369
-call 43 10864
-target 10864 97487553f9291c27 SharedArrayPool.Return
+branch 34 561 10373
+call 43 10868
+target 10869 97487553f9291c27 SharedArrayPool.Return
 function b485fe186b2f54cb DefaultInterpolatedStringHandler.GrowThenCopySpan
 function b485fe187f3b0e83 DefaultInterpolatedStringHandler.HasCustomFormatter
 heavy
@@ -33588,9 +32714,9 @@ heavy
 branch 24 2 1111
 function b485fe18c86b674f DefaultInterpolatedStringHandler.AppendFormatted
 heavy
-branch 6 13990 0
+branch 6 13994 0
 branch 101 0 2000
-branch 189 2 10987
+branch 189 2 10991
 branch 247 0 1002
 function b485fe18d6776140 DefaultInterpolatedStringHandler.AppendFormatted
 heavy
@@ -33601,10 +32727,9 @@ branch 183 0 3182
 branch 241 1 71
 function b485fe18ea031d0c DefaultInterpolatedStringHandler..ctor
 heavy
-call 21 10864
-target 10864 97487553cf0daf8f SharedArrayPool.Rent
+call 21 10868
+target 10868 97487553cf0daf8f SharedArrayPool.Rent
 function b48e6e223f6aed70 Result..ctor
-heavy
 function b49a2298017c489e XmlUtf8RawTextWriterIndent..ctor
 function b49a22983e8703d4 XmlUtf8RawTextWriterIndent.WriteString
 heavy
@@ -33637,7 +32762,6 @@ branch 48 0 1000
 function b4af6652622e4f57 ContractUtils.Requires
 branch 1 31 1
 function b4af665267324743 ContractUtils.RequiresNotNull
-heavy
 branch 1 2000 0
 function b4af6652bcf99db1 ContractUtils.RequiresNotNullItems
 function b4bc86f05774177b MvcDataAnnotationsMvcOptionsSetup.Configure
@@ -33662,14 +32786,12 @@ function b55e456e4dec0f3a ServiceDescriptor.Scoped
 function b55e456e56e752b5 ServiceDescriptor..ctor
 function b55e456e59699e4b ServiceDescriptor.Singleton
 function b55e456e6db97ac4 ServiceDescriptor.get_ImplementationType
-heavy
 branch 6 0 1398
 function b55e456e8304f5d7 ServiceDescriptor.get_ImplementationInstance
 branch 6 0 510
 function b55e456e86cca2d0 ServiceDescriptor.Transient
 function b55e456e89cb083a ServiceDescriptor..ctor
 function b55e456e8aa221b5 ServiceDescriptor.get_IsKeyedService
-heavy
 function b55e456e8cc8846f ServiceDescriptor.Singleton
 function b55e456ea97ecc90 ServiceDescriptor.DescribeKeyed
 function b55e456ead9ce4c5 ServiceDescriptor.Singleton
@@ -33683,22 +32805,21 @@ function b55e456ee1f3997f ServiceDescriptor.get_ImplementationFactory
 branch 6 0 392
 function b55e456ef8d5a88e ServiceDescriptor.Transient
 function b577b17b67099178 TypeHelper.FindGenericType
-heavy
-branch 16 460 276
-branch 30 276 0
-branch 41 368 368
-branch 63 736 0
-branch 127 84 917
-branch 145 728 273
-call 11 736
-target 736 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
-call 19 276
-target 276 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
-call 113 736
-target 736 1ee1ebaab6786957 RuntimeType.get_BaseType
+branch 16 400 240
+branch 30 240 0
+branch 41 320 320
+branch 63 640 0
+branch 127 80 880
+branch 145 640 240
+call 11 640
+target 640 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
+call 19 240
+target 240 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
+call 113 640
+target 640 1ee1ebaab6786957 RuntimeType.get_BaseType
 function b5b1d067001b70a9 OrderedIterator.Fill
 heavy
-branch 46 1073 50
+branch 46 1065 48
 function b5b1d0670059a505 OrderedIterator.GetCount
 heavy
 branch 13 1000 0
@@ -33713,7 +32834,6 @@ function b5b1d0671fa42c88 OrderedIterator.Fill
 heavy
 branch 47 824 177
 function b5b1d06738308a9a OrderedIterator.GetCount
-heavy
 branch 10 700 140
 branch 16 700 0
 branch 22 122 578
@@ -33750,11 +32870,10 @@ target 560 c57a6f3d9f9aaa5e OrderedIterator.TryGetFirst
 function b5b1d067acd0ec6a OrderedIterator.ToArray
 branch 16 422 6
 function b5b1d067cac4b612 OrderedIterator.ToList
-branch 25 0 440
+branch 25 0 438
 function b5b1d067e68585dc OrderedIterator.SortedMap
-heavy
-call 2 1028
-target 1029 c57a6f3d7a70e828 OrderedIterator.GetEnumerableSorter
+call 2 1026
+target 1027 c57a6f3d7a70e828 OrderedIterator.GetEnumerableSorter
 function b5b1d067f103a50f OrderedIterator.SortedMap
 call 2 1000
 target 1000 c57a6f3d7a70e828 OrderedIterator.GetEnumerableSorter
@@ -33773,20 +32892,14 @@ branch 30 13 35
 function b606029a33821763 ExprMemberGroup.get_IsDelegate
 function b606029ad9101726 ExprMemberGroup.set_OptionalObject
 function b63139f64f0784ab UriFormDataConverter..ctor
-function b64c78964f0784ab OptionsCache.c__3
 function b64c789693f6f565 OptionsCache.c__3
-function b64c7896cca4baa3 OptionsCache.c__3
 function b669dcdb6faa3384 StaticLock.Enter
-heavy
 function b669dcdb73fd0c9b StaticLock.Wait
 function b669dcdbcfbab05b StaticLock.get_Key
-heavy
 function b669dcdbd12b05f4 StaticLock.PulseAll
 function b6810965a3580cae BindingSourceMetadataProvider..ctor
 function b6810965fac2037e BindingSourceMetadataProvider.CreateBindingMetadata
-branch 36 205 0
-call 31 205
-target 205 1ee1ebaa2092604a RuntimeType.IsAssignableFrom
+branch 36 191 1
 function b68b655d2a571b8b Lifetime..ctor
 function b68b655d8e774613 Lifetime.set_Cache
 function b68b655daa86eddc Lifetime.Dispose
@@ -33818,7 +32931,7 @@ heavy
 branch 6 2 999
 function b6b955f9701ad70f SequenceReader.get_Length
 heavy
-branch 8 500 501
+branch 8 501 500
 function b6b955f9708871fa SequenceReader.TryReadToAny
 heavy
 branch 15 1000 0
@@ -33861,9 +32974,9 @@ branch 115 1800 0
 call 21 1800
 target 1800 b6e9cf33bac7c68d BaseNumberConverter.get_AllowHex
 call 61 1800
-target 1800 b6e9cf33bac7c68d BaseNumberConverter.get_AllowHex
+target 1804 b6e9cf33bac7c68d BaseNumberConverter.get_AllowHex
 call 135 1800
-target 1800 95bbc646382766d8 CultureInfo.GetFormat
+target 1799 95bbc646382766d8 CultureInfo.GetFormat
 call 149 1800
 target 1800 557cc633274ecacb Int32Converter.FromString
 function b6e9cf33bac7c68d BaseNumberConverter.get_AllowHex
@@ -33871,7 +32984,7 @@ heavy
 function b6fca15c4f0784ab CharConverter..ctor
 function b70e25ece338ff2d Arrays.NewVector
 heavy
-branch 8 2224 0
+branch 8 2206 0
 function b712189ef5b58db7 c.b__12_0
 function b72958e382bd2108 PinnedBlockMemoryPoolFactory.Create
 function b72958e3b04957a8 PinnedBlockMemoryPoolFactory..ctor
@@ -33880,15 +32993,15 @@ function b75ac89372e6c754 ContinueWithTaskContinuation.Run
 heavy
 branch 27 1000 0
 branch 71 0 1000
-branch 123 984 16
-branch 132 49 1
+branch 83 1000 0
+branch 123 1000 0
 function b75ac893efe242f7 ContinueWithTaskContinuation..ctor
 heavy
+branch 37 1000 0
 branch 88 1000 0
 function b77571844f0784ab c__DisplayClass8_0..ctor
 function b775718490ef1fe1 c__DisplayClass8_0.b__0
 function b779bebf062b1461 RuntimeTypeCache.GetInterfaceList
-heavy
 function b779bebf140ba3e4 RuntimeTypeCache.GetMethodList
 heavy
 function b779bebf1ab0b67a RuntimeTypeCache.GetPropertyList
@@ -33896,20 +33009,20 @@ heavy
 function b779bebf2795dc0d RuntimeTypeCache..ctor
 function b779bebf3eb5d670 RuntimeTypeCache.GetEmptyArray
 heavy
-branch 7 3299 46
+branch 7 3296 49
 function b779bebf4d97746c RuntimeTypeCache.GetField
 function b779bebf53075265 RuntimeTypeCache.GetFieldList
 heavy
 function b779bebf5a23b2a5 RuntimeTypeCache.GetConstructor
 function b779bebf5c33485b RuntimeTypeCache.GetMemberCache
 heavy
-branch 4 10556 1763
-branch 23 2 2770
+branch 4 10434 1879
+branch 23 0 2828
 function b779bebf662b7bb7 RuntimeTypeCache.GetDefaultMemberName
 function b779bebf7365524d RuntimeTypeCache.GetGenericMethodInfo
 heavy
-branch 30 1270 0
-branch 66 125 1146
+branch 30 1264 0
+branch 66 126 1139
 branch 75 131 7
 branch 109 137 1
 branch 172 137 1
@@ -33924,19 +33037,19 @@ heavy
 function b779bebfb7da0832 RuntimeTypeCache.GetEventList
 function b77f45130829355c TextInfo.get_IsAsciiCasingSameAsInvariant
 heavy
-branch 6 3295 2
+branch 6 3287 2
 function b77f451309c71ccd TextInfo.ToUpperInvariant
 heavy
-branch 6 61 10286
+branch 6 61 10288
 branch 20 114 114
 function b77f451321643d41 TextInfo.ToUpperAsciiInvariant
 heavy
-branch 6 1010 9334
+branch 6 1010 9336
 function b77f45132349ea4c TextInfo.ChangeCaseCore
 function b77f4513245d0f2c TextInfo.ToLowerAsciiInvariant
 function b77f451326a33788 TextInfo.ToUpper
 heavy
-branch 16 1001 1001
+branch 16 1015 1015
 function b77f45133804a998 TextInfo..ctor
 function b77f45133f6aed70 TextInfo..ctor
 function b77f451347c9a14f TextInfo.ToLower
@@ -33946,18 +33059,18 @@ branch 20 4 997
 branch 28 0 1000
 function b77f451387664189 TextInfo.ToLowerAsciiInvariant
 heavy
-branch 6 19 1227
+branch 6 19 1155
 function b77f45138905b79b TextInfo.ToLowerInvariant
-branch 6 0 242
+branch 6 1 171
 function b77f451392c8ce83 TextInfo..cctor
 function b77f45139510c8ba TextInfo.ChangeCaseCommon
 heavy
-branch 7 3142 0
-branch 44 0 3142
-branch 70 211 2934
+branch 7 3138 0
+branch 44 0 3138
+branch 70 211 2930
 function b77f451397a0a028 TextInfo.ToLower
 heavy
-branch 16 652 652
+branch 16 634 634
 function b77f4513a5a3eda5 TextInfo.IcuChangeCase
 branch 6 0 1167
 function b77f4513b670f32d TextInfo.get_HasEmptyCultureName
@@ -33965,12 +33078,12 @@ function b77f4513bfbc06fd TextInfo.SetReadOnlyState
 function b77f4513dc8fcbf6 TextInfo.PopulateIsAsciiCasingSameAsInvariant
 function b77f4513e0152b47 TextInfo.ChangeCaseCommon
 heavy
-branch 32 3153 0
-branch 66 0 3153
-branch 78 477 2677
-branch 113 16 3157
-branch 119 2001 1169
-branch 137 2248 925
+branch 32 3149 0
+branch 66 0 3149
+branch 78 477 2673
+branch 113 16 3153
+branch 119 2015 1151
+branch 137 2244 925
 branch 147 2006 302
 branch 157 331 1308
 branch 174 0 1323
@@ -33986,13 +33099,11 @@ call 18 1000
 target 1000 a7dca7770423a483 EnumerableSorter.PartialQuickSort
 function b78484a4bb785536 EnumerableSorter.ComputeMap
 heavy
-call 3 1028
-target 1028 a7dca7770642df5c EnumerableSorter.ComputeKeys
+call 3 1026
+target 1026 a7dca7770642df5c EnumerableSorter.ComputeKeys
 function b78484a4d66891e8 EnumerableSorter.Sort
-heavy
-call 15 1028
-target 1029 a7dca77779398518 EnumerableSorter.QuickSort
-function b78484a4e7067814 EnumerableSorter..cctor
+call 15 1026
+target 1027 a7dca77779398518 EnumerableSorter.QuickSort
 function b78a34d008c1b894 XoshiroImpl.NextUInt32
 heavy
 function b78a34d038dc8ff6 XoshiroImpl.NextUInt64
@@ -34000,7 +33111,7 @@ heavy
 function b78a34d04b7a2594 XoshiroImpl.Next
 heavy
 function b78a34d06c29b38b XoshiroImpl..ctor
-branch 91 1 42
+branch 91 1 36
 function b78a34d08bd16693 XoshiroImpl.Next
 function b7db3c9708273a19 RangeAttribute.set_Minimum
 function b7db3c970d926d9c RangeAttribute.Initialize
@@ -34025,8 +33136,6 @@ target 800 12b80c5e9f4ace56 int.CompareTo
 function b7db3c97b7f3ef0f RangeAttribute.set_Maximum
 function b7db3c97c3b80910 RangeAttribute..ctor
 function b7e7ef3401945d4f c.b__0_0
-function b7e7ef344f0784ab c..ctor
-function b7e7ef34cca4baa3 c..cctor
 function b7f9d52f19f2b368 TypeHandle.get_IsTypeDesc
 heavy
 function b7f9d52f207766b5 TypeHandle.GetCorElementType
@@ -34072,11 +33181,10 @@ heavy
 function b8ce3454c3e0f9b2 JsonConstants.get_NullValue
 heavy
 function b8ce3454eb61e7df JsonConstants.get_EscapableChars
-heavy
 function b8e0fd061f440e27 StringUtilities.GetAsciiOrUTF8String
 heavy
 branch 7 1000 0
-branch 29 999 2
+branch 29 998 3
 branch 67 1000 0
 function b8e0fd065d67a309 StringUtilities.BytesOrdinalEqualsStringAndAscii
 heavy
@@ -34086,70 +33194,63 @@ branch 14 1000 1
 function b8e0fd0689401d63 StringUtilities.ConcatAsHexSuffix
 heavy
 branch 4 0 1000
-function b8e0fd06e7067814 StringUtilities..cctor
 function b91130e402b04d29 DynamicMethod..ctor
 function b91130e404665ef0 DynamicMethod.GetILGenerator
 function b91130e429ac48e6 DynamicMethod.GetILGenerator
-heavy
-branch 6 0 1435
+branch 6 0 1340
 function b91130e42abc985a DynamicMethod..ctor
 function b91130e44f7d9222 DynamicMethod.get_ReturnType
 function b91130e46d1e13e2 DynamicMethod.GetDynamicMethodsModule
-branch 13 4 548
+branch 13 4 478
 function b91130e477ce3b64 DynamicMethod.get_Name
 function b91130e47d1c629c DynamicMethod.LoadParameters
 branch 6 1 117
 branch 52 232 116
 branch 60 1 117
 function b91130e47da3ac2a DynamicMethod.CreateDelegate
-heavy
-branch 6 774 550
-branch 23 550 0
-call 33 550
-target 550 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
+branch 6 748 480
+branch 23 480 0
+call 33 480
+target 480 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
 function b91130e4836e0450 DynamicMethod.GetParametersAsSpan
 function b91130e49b530dd8 DynamicMethod.GetMethodDescriptor
-heavy
-branch 6 485 1336
-branch 29 0 1435
-branch 37 1435 0
-branch 70 0 1435
-branch 83 1435 0
-branch 133 0 1436
+branch 6 469 1318
+branch 29 0 1340
+branch 37 1340 0
+branch 70 0 1340
+branch 83 1340 0
+branch 133 0 1340
 function b91130e4ac301043 DynamicMethod.CreateDelegate
 function b91130e4b646e60c DynamicMethod.g__LazyCreateSignature|23_0
 function b91130e4c346f372 DynamicMethod.Init
-heavy
-branch 19 0 1436
-branch 23 1436 0
-branch 38 0 1436
-branch 72 2289 0
-branch 121 0 2289
-branch 146 2289 0
-branch 168 1917 1075
-branch 186 56 1380
-branch 201 1380 0
-branch 237 884 552
-branch 268 182 702
+branch 19 0 1340
+branch 23 1340 0
+branch 38 0 1340
+branch 72 2256 0
+branch 121 0 2256
+branch 146 2256 0
+branch 168 1913 1062
+branch 186 56 1284
+branch 201 1284 0
+branch 237 858 482
+branch 268 182 676
 branch 287 183 1
 branch 306 1 183
 branch 314 1 183
 branch 322 1 183
 branch 330 1 183
 branch 338 183 1
-call 96 2289
-target 2289 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
-call 190 1380
-target 1380 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+call 96 2256
+target 2256 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+call 190 1284
+target 1284 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function b91130e4de47652d DynamicMethod.get_Signature
-heavy
-branch 7 1130 1130
+branch 7 1106 1106
 function b91130e4f0163dd3 DynamicMethod..ctor
 function b91130e4f7cbb4b6 DynamicMethod..ctor
 function b91130e4f7eaddd7 DynamicMethod.get_Attributes
 function b92ece8b2b228102 HttpConnection..ctor
 function b92ece8b3c185223 HttpConnection.SelectProtocol
-function b92ece8b4c97a1b5 HttpConnection.OnConnectionClosed
 function b92ece8b669aaa43 HttpConnection.Tick
 function b92ece8bb612b474 HttpConnection.ProcessRequestsAsync
 function b92ece8bec675c0a HttpConnection.AddMetricsHttpProtocolTag
@@ -34160,35 +33261,33 @@ function b941d319d96539d4 RecursionLimiter.get_IsExceededLimit
 function b946416b012e51a8 AsyncOperation.Unregister
 function b946416b76195048 AsyncOperation.OnCompleted
 heavy
-branch 7 537 0
-branch 20 537 0
-branch 38 537 0
-branch 59 14 523
-branch 68 523 0
-branch 143 523 0
-branch 198 535 2
+branch 7 551 0
+branch 20 551 0
+branch 38 551 0
+branch 59 342 209
+branch 68 209 0
+branch 143 209 0
+branch 198 551 0
 function b946416b7aa62bee AsyncOperation.get_CancellationToken
 function b946416b88971203 AsyncOperation.TryReserveCompletionIfCancelable
-branch 14 0 537
+branch 14 0 551
 function b946416b8f8ef287 AsyncOperation.SignalCompletion
 heavy
-branch 17 533 4
-branch 49 535 0
-branch 66 0 535
-branch 74 0 535
+branch 17 551 0
+branch 49 551 0
+branch 66 0 551
+branch 74 0 551
 function b946416b95415f5a IThreadPoolWorkItem.Execute
 function b946416ba6938982 AsyncOperation.UnsafeQueueSetCompletionAndInvokeContinuation
 function b946416bb34e80fe AsyncOperation.get_IsCompleted
 function b946416be1a85edd AsyncOperation..ctor
-heavy
-branch 8 12 537
-branch 44 12 537
+branch 8 12 551
+branch 44 12 551
 function b946416be6ecf6bd AsyncOperation.SetCompletionAndInvokeContinuation
-heavy
-branch 8 535 0
-branch 43 0 535
-call 68 535
-target 535 1863fc3fac927e67 c.b__48_0
+branch 8 551 0
+branch 43 0 551
+call 68 551
+target 551 1863fc3fac927e67 c.b__48_0
 function b948f5e700902ab6 RegexNode.ComputeMinLength
 branch 5 914 0
 branch 19 0 0 40 0 8 0 24 0 242 78 8 0 0 24 0 8 0 18 0 0 0 28 134 8 8 158 0 8 8 8 0 0 0 0 0 0 0 0 0 0 4 0 84 16 0
@@ -34338,7 +33437,6 @@ function b948f5e771cd5d81 RegexNode.MakeLoopAtomic
 branch 9 1 81
 branch 15 81 1
 function b948f5e77966a84a RegexNode.set_M
-heavy
 function b948f5e7828815ef RegexNode.ReplaceNodeIfUnnecessary
 branch 8 0 210
 branch 12 0 210
@@ -34485,54 +33583,50 @@ branch 16 9 173
 branch 23 9 165
 branch 61 5 17
 function b956169d061c96ea PseudoCustomAttribute.GetCustomAttributes
-heavy
-branch 16 1378 897
-branch 39 1415 860
-branch 52 0 902
+branch 16 1379 896
+branch 39 1419 856
+branch 52 0 887
 branch 56 1520 0
 branch 82 1520 0
 branch 96 1520 0
 branch 122 1520 0
 branch 136 1520 0
-branch 162 1507 14
+branch 162 1506 15
 branch 176 1520 0
 branch 204 1520 0
 function b956169d09105981 PseudoCustomAttribute.GetCustomAttributes
-heavy
-branch 16 0 524
-branch 39 0 524
-branch 52 0 524
+branch 16 0 453
+branch 39 0 453
+branch 52 0 453
 function b956169d1be8bd58 PseudoCustomAttribute.GetCustomAttributes
 heavy
-branch 16 345 2738
-branch 39 578 2506
-branch 52 0 2926
-branch 56 1572 0
-branch 88 1244 328
-branch 102 1572 0
-branch 134 1572 0
+branch 16 334 2773
+branch 39 577 2531
+branch 52 0 2950
+branch 56 1519 0
+branch 88 1189 330
+branch 102 1519 0
+branch 134 1519 0
 function b956169d202b53a6 PseudoCustomAttribute.GetMarshalAsCustomAttribute
-heavy
 function b956169d611a6da4 PseudoCustomAttribute.IsDefined
 heavy
-branch 16 0 1512
-branch 39 0 1512
-branch 52 0 1512
+branch 16 0 1508
+branch 39 0 1508
+branch 52 0 1508
 function b956169d82f2115d PseudoCustomAttribute.GetCustomAttributes
-branch 16 24 115
-branch 39 40 99
-branch 52 1 99
-branch 56 40 1
-branch 84 40 1
-branch 94 40 1
-branch 126 40 1
+branch 16 21 103
+branch 39 37 87
+branch 52 1 87
+branch 56 37 1
+branch 84 37 1
+branch 94 37 1
+branch 126 37 1
 function b956169db1f5f572 PseudoCustomAttribute.GetDllImportCustomAttribute
-branch 12 1 40
+branch 12 1 37
 function b956169dc702101b PseudoCustomAttribute.GetMarshalAsCustomAttribute
-heavy
 branch 23 0 1520
 function b956169dc7355843 PseudoCustomAttribute.CreatePseudoCustomAttributeHashSet
-branch 191 111 11
+branch 191 155 15
 function b956169dcca4baa3 PseudoCustomAttribute..cctor
 function b956169dce1469be PseudoCustomAttribute.IsDefined
 heavy
@@ -34566,7 +33660,7 @@ function b9a84fb60d17df31 SortedInt32KeyNode.TryGetValue
 heavy
 branch 8 7098 0
 branch 26 6180 925
-branch 49 3576 3481
+branch 49 3552 3505
 function b9a84fb60fc06d48 SortedInt32KeyNode.Balance
 heavy
 function b9a84fb61012a8bf SortedInt32KeyNode.Freeze
@@ -34586,43 +33680,43 @@ function b9a84fb69d852229 SortedInt32KeyNode.IsLeftHeavy
 heavy
 function b9a84fb6a06c0700 SortedInt32KeyNode.Mutate
 heavy
-branch 6 4226 2893
-branch 22 3570 3481
-branch 33 3481 3570
-branch 50 3507 3568
-branch 60 3568 3507
+branch 6 4227 2892
+branch 22 3545 3506
+branch 33 3506 3545
+branch 50 3514 3561
+branch 60 3561 3514
 function b9a84fb6a5a9ec15 SortedInt32KeyNode.SetItem
 heavy
 function b9a84fb6b9fef1ea SortedInt32KeyNode.RotateLeft
 heavy
 branch 22 6264 0
 function b9a84fb6d190bfff SortedInt32KeyNode.DoubleLeft
-branch 22 3061 0
+branch 22 3049 0
 function b9a84fb6dd6631d3 SortedInt32KeyNode.SetOrAdd
 heavy
-branch 10 6731 476
-branch 36 3870 3289
-branch 62 367 6682
-branch 85 891 6226
-branch 111 374 6695
+branch 10 6732 475
+branch 36 3855 3304
+branch 62 366 6683
+branch 85 894 6223
+branch 111 373 6696
 branch 137 6355 700
 branch 147 0 7044
-branch 205 6802 353
+branch 205 6803 352
 call 132 7048
 target 7048 104a959a5e438c53 Comparers.Equals
 function b9a84fb6e11e8634 SortedInt32KeyNode.DoubleRight
-branch 22 3149 0
+branch 22 3180 0
 function b9a84fb6f3c6dc0d SortedInt32KeyNode.MakeBalanced
 heavy
 branch 17 7038 111
-branch 31 2580 2537
-branch 53 7030 119
-branch 67 2666 2481
+branch 31 2555 2539
+branch 53 7028 121
+branch 67 2700 2511
 function b9a84fb6fd052ff5 SortedInt32KeyNode.GetValueOrDefault
 heavy
-branch 8 6731 476
+branch 8 6732 475
 branch 27 6657 502
-branch 43 3599 3512
+branch 43 3583 3528
 function b9ad89777b4d7664 AcceptHeaderParser.GetMediaTypeWithQualityLength
 heavy
 branch 27 0 1000
@@ -34632,14 +33726,14 @@ branch 50 0 1000
 branch 68 0 1000
 branch 80 0 1000
 branch 88 0 1000
-branch 97 500 500
-branch 110 500 500
+branch 97 500 501
+branch 110 501 500
 call 30 1000
-target 1000 d477cf07bd247ab6 IList.get_Item
+target 1004 d477cf07bd247ab6 IList.get_Item
 call 73 1000
-target 1000 ec08095674625516 List.Add
+target 1001 ec08095674625516 List.Add
 call 105 1000
-target 1000 d477cf079763b4b4 StringValues.get_Count
+target 1001 d477cf079763b4b4 StringValues.get_Count
 function b9ad8977c9de9e5d AcceptHeaderParser.TryParseValue
 heavy
 branch 13 0 1000
@@ -34666,19 +33760,18 @@ heavy
 branch 37 1000 0
 branch 54 0 1000
 call 1 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 1001 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 6 1000
-target 1000 924282c9070da511 DefaultHttpRequest.get_Headers
+target 1001 924282c9070da511 DefaultHttpRequest.get_Headers
 call 11 1000
-target 1000 1bae360e51f15d63 IHeaderDictionary.get_Host
+target 1001 1bae360e51f15d63 IHeaderDictionary.get_Host
 function b9d5d325f4995082 HostFilteringMiddleware.Invoke
 heavy
 branch 20 1000 0
 call 37 1000
-target 1000 fb147ece0946bf82 EndpointRoutingMiddleware.Invoke
+target 998 fb147ece0946bf82 EndpointRoutingMiddleware.Invoke
 function b9d9fc9e02b12000 ZeroContentLengthMessageBody.get_IsEmpty
 heavy
-function b9d9fc9e416d82b4 ZeroContentLengthMessageBody..ctor
 function ba0cefa108f11fb8 MemoryStream.get_CanSeek
 function ba0cefa10f55307f MemoryStream.Flush
 function ba0cefa1285b7486 MemoryStream.get_CanRead
@@ -34754,15 +33847,15 @@ branch 6 0 840
 branch 23 0 840
 function ba580f49091d54ca AppendPrepend1Iterator.MoveNext
 heavy
-branch 10 27 0 947 27
-branch 42 420 0
-branch 77 28 973
-branch 87 0 420
+branch 10 29 0 963 29
+branch 42 422 0
+branch 77 30 989
+branch 87 0 422
 function ba580f4952f19e51 AppendPrepend1Iterator.GetCount
 heavy
-branch 13 1000 0
-branch 34 250 750
-branch 47 0 1000
+branch 13 1002 0
+branch 34 250 752
+branch 47 2 1000
 function ba580f4992f9b79c AppendPrepend1Iterator..ctor
 function ba580f49a10d415f AppendPrepend1Iterator.ToList
 branch 10 420 0
@@ -34776,8 +33869,6 @@ branch 13 420 0
 branch 116 0 420
 function ba6bd8de12cd1625 c.b__19_0
 function ba6bd8de14451a4a c.b__19_1
-function ba6bd8de4f0784ab c..ctor
-function ba6bd8decca4baa3 c..cctor
 function ba856dbd58aaa30c d__1.m__Finally1
 branch 20 61 1
 function ba856dbda86945b2 d__1..ctor
@@ -34810,10 +33901,11 @@ function ba9b0b8edc27e2d4 MemberLookup.RecordType
 function ba9b0b8eefc9e903 MemberLookup.FError
 function babd564990f13043 d__46.MoveNext
 heavy
-branch 16 500 501
-branch 100 500 501
+branch 16 498 503
+branch 100 499 502
 branch 106 0 1000
-branch 158 1 1000
+branch 158 9 992
+branch 295 1000 0
 branch 356 0 1000
 branch 360 0 1000
 branch 376 1000 0
@@ -34823,7 +33915,7 @@ branch 696 0 1000
 branch 704 0 1000
 branch 720 0 1000
 branch 728 0 1000
-branch 786 501 500
+branch 786 499 502
 call 712 1000
 target 1000 467eff3af4f2e17e Stream.Dispose
 function babe3aab9642415b Enumerator.get_Current
@@ -34840,7 +33932,7 @@ function baf1f7c64f0784ab IsReadOnlyAttribute..ctor
 function bb2698564f0784ab ModelMetadataProvider..ctor
 function bb2e03fb9996fe88 SafeHandleZeroOrMinusOneIsInvalid..ctor
 function bb2e03fba57614ca SafeHandleZeroOrMinusOneIsInvalid.get_IsInvalid
-branch 11 1 33
+branch 11 1 31
 function bb4c71ef0b4e4b21 EndpointRouteBuilderExtensions.GetOrAddRouteEndpointDataSource
 function bb4c71ef28d687b4 EndpointRouteBuilderExtensions.MapGet
 function bb4c71ef299a77b0 EndpointRouteBuilderExtensions.MapMethods
@@ -34862,7 +33954,6 @@ function bb8e6e009d0ab588 PoolingAsyncValueTaskMethodBuilder.GetStateMachineBox
 heavy
 branch 15 358 0
 branch 44 358 0
-function bb8e6e00cca4baa3 PoolingAsyncValueTaskMethodBuilder..cctor
 function bb8e6e00d63ed3d9 PoolingAsyncValueTaskMethodBuilder.SetResult
 heavy
 branch 6 358 1002
@@ -34880,12 +33971,9 @@ function bbc39ad623282084 ConstructorInvoker.InvokeWithManyArgs
 function bbc39ad62748a85f ConstructorInvoker.InvokeDirectByRef
 function bbc39ad62c7b9f44 ConstructorInvoker..ctor
 function bbc39ad63f3d346a ConstructorInvoker.Invoke
-branch 15 21 1
-branch 28 1 21
-branch 41 1 1 13 5 3 3
 function bbc39ad64d587c73 ConstructorInvoker.CheckArgument
-branch 11 61 1
-branch 41 15 47
+branch 11 57 1
+branch 41 15 43
 function bbc39ad6539aa33e ConstructorInvoker..ctor
 function bbc39ad6beab9573 ConstructorInvoker.InterpretedInvoke
 function bbc39ad6cd547639 ConstructorInvoker.CopyBack
@@ -34901,13 +33989,13 @@ function bc0b3679fa0a045e SharedArrayPoolStatics..cctor
 function bc14fbf8042d8df4 PropertyRefCacheBuilder.get_TotalCount
 function bc14fbf80b1319cc PropertyRefCacheBuilder..ctor
 function bc14fbf854fb4cf0 PropertyRefCacheBuilder.TryAdd
-branch 12 0 470
+branch 12 0 345
 function bc14fbf8c3fc0fac PropertyRefCacheBuilder.ToArray
 function bc23fe6ef9dca052 d__13.MoveNext
 function bc2a701113517723 ObjectResultExecutor..ctor
 function bc2a70111b8da4bc ObjectResultExecutor.ExecuteAsync
 heavy
-branch 43 548 453
+branch 43 547 454
 branch 61 1000 0
 branch 70 1000 0
 function bc2a7011991a34ff ObjectResultExecutor.InferContentTypes
@@ -34918,13 +34006,13 @@ branch 61 953 48
 call 6 1000
 target 1000 6ed7aec7f2cf622e DefaultHttpContext.get_Response
 call 11 1000
-target 1000 1e3d916497908704 DefaultHttpResponse.get_ContentType
+target 1002 1e3d916497908704 DefaultHttpResponse.get_ContentType
 function bc2a7011b8dc972d ObjectResultExecutor.ExecuteAsyncCore
 heavy
 branch 37 1000 0
 branch 58 1000 0
 call 51 1000
-target 1000 0f974c97ce664204 DefaultOutputFormatterSelector.SelectFormatter
+target 1001 0f974c97ce664204 DefaultOutputFormatterSelector.SelectFormatter
 call 195 1000
 target 1000 24077a21ac479af0 ObjectResult.OnFormatting
 call 202 1000
@@ -34952,14 +34040,14 @@ function bc710f11c7250fd9 EdgeKey.GetHashCode
 function bc982b284f0784ab c__DisplayClass19_0..ctor
 function bc982b28a00429ea c__DisplayClass19_0.b__1
 heavy
-branch 200 0 399
-branch 249 67 934
+branch 200 0 388
+branch 249 61 940
 branch 265 1000 0
-branch 480 400 0
-branch 497 8 392
-branch 510 392 0
+branch 480 388 0
+branch 497 4 384
+branch 510 384 0
 call 215 1000
-target 524 890b500f673fb22b c__DisplayClass32_0.b__0
+target 500 890b500f673fb22b c__DisplayClass32_0.b__0
 function bc9fd50b416d82b4 SocketOperationResult..ctor
 heavy
 function bc9fd50b93c909e6 SocketOperationResult.get_HasError
@@ -34968,9 +34056,9 @@ function bcb23e8c59ea9758 GCMemoryInfo.get_HighMemoryLoadThresholdBytes
 function bcb23e8c6532eeb4 GCMemoryInfo.get_MemoryLoadBytes
 function bcb23e8c988c69ae GCMemoryInfo..ctor
 function bcb39851186188cc DisplayMetadata..ctor
-branch 7 38 3
-branch 44 38 3
-branch 81 38 3
+branch 7 37 3
+branch 44 37 3
+branch 81 37 3
 function bcb791c14f0784ab DefaultActionConstraintProvider..ctor
 function bcdad8e63dcdddb5 JsonParameterInfoValues.set_IsNullable
 function bcdad8e64f0784ab JsonParameterInfoValues..ctor
@@ -35004,8 +34092,8 @@ function bd08221765b58219 ControllerEndpointRouteBuilderExtensions.EnsureControl
 function bd082217a523d25f ControllerEndpointRouteBuilderExtensions.GetOrCreateDataSource
 function bd205c6f5fc98742 CustomAttributeType..ctor
 heavy
-branch 22 2271 119
-branch 47 51 2338
+branch 22 2277 113
+branch 47 55 2334
 branch 52 2388 0
 function bd205c6fc10213d5 CustomAttributeType..ctor
 function bd3401597ba79ce8 SubstContext..ctor
@@ -35026,11 +34114,11 @@ function bd719762129698c1 ValueTaskAwaiter.get_IsCompleted
 heavy
 function bd7197621683da11 IStateMachineBoxAwareAwaiter.AwaitUnsafeOnCompleted
 heavy
-branch 20 2826 1004
-branch 32 0 2826
-call 58 2826
+branch 20 3020 1004
+branch 32 0 3020
+call 58 3020
 target 1000 1b2574168cc85469 SocketAwaitableEventArgs.OnCompleted
-target 1000 5de3d592b41310a1 DefaultPipeReader.OnCompleted
+target 1001 5de3d592b41310a1 DefaultPipeReader.OnCompleted
 function bd71976292e43dfc ValueTaskAwaiter.GetResult
 heavy
 function bd7197629996fe88 ValueTaskAwaiter..ctor
@@ -35060,7 +34148,6 @@ branch 26 334 667
 function bdbf08a7c7c51af4 HttpConnectionBase..ctor
 function bdcf02724f0784ab XmlSchemaSimpleTypeContent..ctor
 function bdd15bf9eb2b7728 Methods.TypeArguments
-heavy
 function bdebf52b4f0784ab ChainedConfigurationSource..ctor
 function bdebf52b8f65362c ChainedConfigurationSource.Build
 function bdebf52bc416477a ChainedConfigurationSource.set_ShouldDisposeConfiguration
@@ -35076,7 +34163,7 @@ branch 16 0 1000
 branch 34 1000 0
 branch 94 0 1000
 branch 115 1000 0
-branch 189 667 334
+branch 189 666 335
 branch 215 994 7
 branch 245 1000 0
 branch 352 0 1000
@@ -35091,7 +34178,7 @@ branch 30 1000 0
 branch 47 1000 0
 branch 64 999 2
 call 78 1000
-target 1000 0ce28c2b1cb6200e HttpMessageHandlerStage.SendAsync
+target 1001 0ce28c2b1cb6200e HttpMessageHandlerStage.SendAsync
 function be212053b7fffa08 SocketsHttpHandler.set_UseProxy
 function be23b9c25ca88622 TypeTable.InsertArray
 function be23b9c26a7bd39d TypeTable.LookupPointer
@@ -35100,13 +34187,10 @@ function be23b9c2bacc1262 TypeTable.InsertPointer
 function be23b9c2d8ed4b2e TypeTable.InsertAggregate
 function be23b9c2d9fc035a TypeTable.LookupArray
 function be23b9c2dcc0ec60 TypeTable.MakeKey
-heavy
 function be2b2fcad7783c45 DisplayNameOptions..ctor
 function be3a7f2743425f3d SafeWaitHandle..ctor
 function be3d61411d5f0108 RouteValueProvider.ContainsPrefix
-heavy
 function be3d614151322cc4 RouteValueProvider..ctor
-heavy
 function be3d61417ab3439b RouteValueProvider..ctor
 heavy
 function be3d6141ca11761d RouteValueProvider.GetValue
@@ -35117,6 +34201,8 @@ branch 48 1000 0
 function be3d6141d7d6994d RouteValueProvider.get_PrefixContainer
 heavy
 branch 6 0 1000
+function be667ff94ade98e8 c__DisplayClass6_0.b__0
+function be667ff94f0784ab c__DisplayClass6_0..ctor
 function be6ef1f06d0491bc ServicesModelBinderProvider..ctor
 function be6ef1f08bf708d7 ServicesModelBinderProvider.GetBinder
 function be7af55a89cb083a CustomAttributeNamedParameter..ctor
@@ -35159,27 +34245,24 @@ branch 30 33 33
 branch 75 1 33
 function bf5416a3f15f6ccb Enumerator..ctor
 function bf554bb31ed9a8ee SimpleBinaryExpression.get_NodeType
-heavy
 function bf554bb3f0163dd3 SimpleBinaryExpression..ctor
 function bf554bb3fccd471f SimpleBinaryExpression.get_Type
-heavy
 function bf62ed7d32eae288 TypeMembers.FindInitializer
 function bf62ed7d3c39858f TypeMembers.GetFirstIntroducedMethod
-heavy
-branch 20 2088 252
-branch 78 696 252
-branch 88 0 252
+branch 20 1964 260
+branch 78 700 260
+branch 88 0 260
 function bf62ed7d4334aa6d TypeMembers.MethodAt
 heavy
 function bf62ed7d5ed7528f TypeMembers.DefaultConstructor
 heavy
-branch 21 1156 119
+branch 21 1195 116
 function bf62ed7d76825e34 TypeMembers.CountSlots
 function bf62ed7d92eef15e TypeMembers.ListFields
 function bf62ed7d9b13fc45 TypeMembers.KnownOf
 heavy
-branch 15 5276 434
-branch 31 0 2002
+branch 15 5380 475
+branch 31 0 2048
 function bf62ed7da77a0fb4 TypeMembers.ListInterfaces
 function bf62ed7dc6bb48d0 TypeMembers.RunStaticConstructor
 function bf62ed7de1fcf330 TypeMembers.ListMethods
@@ -35188,16 +34271,16 @@ function bf6d048a3bb5c3e6 RowFacts.get_Bytes
 heavy
 function bf88ae484f0784ab UnsupportedTypeConverterFactory..ctor
 function bf88ae48e9826cc3 UnsupportedTypeConverterFactory.CanConvert
-branch 16 1 183
-branch 34 1 183
-branch 52 1 183
-branch 70 1 183
+branch 16 1 161
+branch 34 1 161
+branch 52 1 161
+branch 70 1 161
 function bf9678ffd1ed4001 AssemblyNameHelpers.ComputePublicKeyToken
 function bfa9f13a1723bdfa Log.ObjectResultExecuting
 heavy
 branch 7 1000 0
 call 2 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 998 a9768705be0bea6c ILogger.IsEnabled
 function bfc9f97e51b2f251 NativeMemory.Clear
 heavy
 function bfc9f97e966fb80a NativeMemory.Free
@@ -35232,9 +34315,7 @@ function bff0b0fbeef3f19b TimeoutControl.Initialize
 function bffe8eea20a17d9e LoggingBuilderExtensions.Configure
 function bffe8eeaf4ad9bad LoggingBuilderExtensions.AddConfiguration
 function c00a6c5200fb1558 StreamReadBufferState.GetReader
-heavy
 function c00a6c527b121db7 StreamReadBufferState.Dispose
-heavy
 call 47 1008
 target 1008 97487553f9291c27 SharedArrayPool.Return
 function c00a6c52bffb7a71 StreamReadBufferState.Advance
@@ -35244,19 +34325,14 @@ branch 43 1008 74
 branch 64 75 1
 branch 204 1 75
 function c00a6c52d75ffaaa StreamReadBufferState..ctor
-heavy
 call 32 1008
-target 1008 97487553cf0daf8f SharedArrayPool.Rent
+target 1007 97487553cf0daf8f SharedArrayPool.Rent
 function c00a6c52e95bcf59 StreamReadBufferState.ProcessReadBytes
 heavy
 branch 12 74 1008
 branch 32 74 1008
 branch 74 1008 0
 function c00a6c52f1a3807c StreamReadBufferState.ReadAsync
-heavy
-function c0349d313c24373c NullExternalScopeProvider.get_Instance
-function c0349d314f0784ab NullExternalScopeProvider..ctor
-function c0349d31cca4baa3 NullExternalScopeProvider..cctor
 function c0353bab416d82b4 CacheEntry..ctor
 function c058cf80e2615f0a ScopeTree..ctor
 function c059b705281c730e HostingApplication.DisposeContext
@@ -35351,30 +34427,30 @@ function c11d51b5454eface SimpleTypeModelBinder.BindModelAsync
 heavy
 branch 52 1000 0
 branch 113 0 1000
-branch 167 500 500
+branch 167 499 502
 branch 180 0 1000
 branch 188 1000 0
 branch 204 1000 0
 call 24 1000
-target 1000 cdfb6a97e62fb8bb DefaultModelBindingContext.get_ValueProvider
+target 999 cdfb6a97e62fb8bb DefaultModelBindingContext.get_ValueProvider
 call 30 1000
 target 1000 cdfb6a9720506990 DefaultModelBindingContext.get_ModelName
 call 35 1000
 target 1000 af8db09883ef330a CompositeValueProvider.GetValue
 call 85 1000
-target 1000 cdfb6a979d7ad024 DefaultModelBindingContext.get_ModelState
+target 1001 cdfb6a979d7ad024 DefaultModelBindingContext.get_ModelState
 call 91 1000
-target 1000 cdfb6a9720506990 DefaultModelBindingContext.get_ModelName
+target 1001 cdfb6a9720506990 DefaultModelBindingContext.get_ModelName
 call 103 1000
 target 1000 cdfb6a974a801c44 DefaultModelBindingContext.get_ModelMetadata
 call 108 1000
-target 1000 4c809c552c81cfc6 DefaultModelMetadata.get_IsFlagsEnum
+target 1002 4c809c552c81cfc6 DefaultModelMetadata.get_IsFlagsEnum
 call 147 1000
-target 1000 5d726193ce0c78e4 ModelBindingContext.get_ModelType
+target 1001 5d726193ce0c78e4 ModelBindingContext.get_ModelType
 call 170 1000
-target 1000 cdfb6a974a801c44 DefaultModelBindingContext.get_ModelMetadata
+target 1001 cdfb6a974a801c44 DefaultModelBindingContext.get_ModelMetadata
 call 175 1000
-target 1000 4c809c55891280bb DefaultModelMetadata.get_ConvertEmptyStringToNull
+target 1002 4c809c55891280bb DefaultModelMetadata.get_ConvertEmptyStringToNull
 call 225 1000
 target 1000 b6e9cf339a49956f BaseNumberConverter.ConvertFrom
 call 235 1000
@@ -35383,37 +34459,30 @@ function c11d51b559999827 SimpleTypeModelBinder.CheckModel
 heavy
 branch 1 1000 0
 call 76 1000
-target 1000 cdfb6a975ab92fdb DefaultModelBindingContext.set_Result
+target 1001 cdfb6a975ab92fdb DefaultModelBindingContext.set_Result
 function c1267216061f3dc0 Host.CreateApplicationBuilder
 function c131e2962dac5a18 ConfigureRouteHandlerOptions.Configure
 function c131e29649b20145 ConfigureRouteHandlerOptions..ctor
 function c15141d106a8c08b WorkStealingQueue.LocalPop
 heavy
-branch 16 534 2141
+branch 16 721 1895
 function c15141d11f58fced WorkStealingQueue.LocalPush
 heavy
-branch 15 1271 0
-branch 42 0 1271
+branch 15 1265 0
+branch 42 0 1265
 function c15141d1419a1a31 WorkStealingQueue.get_CanSteal
 heavy
 function c15141d14c45a69a WorkStealingQueue..ctor
 function c15141d1bc0819e1 WorkStealingQueue.LocalPopCore
 heavy
-branch 18 1242 2
-branch 48 11 1233
-branch 84 0 1243
-branch 123 66 1
-branch 205 1 66
+branch 18 1261 0
+branch 48 0 1261
+branch 84 0 1261
+function c15141d1f47ea626 WorkStealingQueue.LocalFindAndPop
 function c15141d1f6023bb7 WorkStealingQueue.TrySteal
-heavy
-branch 6 62 968
-branch 27 0 1029
-branch 62 52 978
-branch 98 1028 0
-branch 130 0 1029
 function c164b0dc265dd4a2 EscaperImplementation.g__TryEncodeScalarAsHex|5_0
 heavy
-branch 7 182 1393
+branch 7 181 1393
 branch 17 0 1502
 branch 105 0 274
 function c164b0dcb4400247 EscaperImplementation.EncodeUtf8
@@ -35423,8 +34492,7 @@ branch 7 54 390
 branch 17 0 390
 branch 105 1 55
 function c164b0dcdb0dacc5 EscaperImplementation.EncodeUtf16
-heavy
-branch 14 1561 40
+branch 14 1560 40
 branch 24 1 53
 function c167e44c65115e41 ElementWriter.PushAncestors
 branch 14 121 1
@@ -35490,7 +34558,7 @@ function c1b1d77c5123d3f5 SZGenericArrayEnumeratorBase..ctor
 heavy
 function c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
 heavy
-branch 16 1885 1756
+branch 16 1883 1758
 function c1dc6d5509e43110 HttpConnectionPool.InvalidateHttp11Connection
 function c1dc6d550c510bd1 HttpConnectionPool.RecycleHttp11Connection
 heavy
@@ -35549,6 +34617,7 @@ heavy
 branch 28 1000 0
 function c1dc6d55cf9a94af HttpConnectionPool.CheckForHttp11ConnectionInjection
 branch 29 17 9
+branch 73 25 1
 branch 355 17 9
 function c1dc6d55d10d8676 HttpConnectionPool.InjectNewHttp11ConnectionAsync
 function c1dc6d55d14c1e21 HttpConnectionPool.SendWithVersionDetectionAndRetryAsync
@@ -35558,91 +34627,82 @@ function c1dc6d55fbaef22d HttpConnectionPool.TryGetPooledHttp11Connection
 heavy
 branch 13 1000 0
 branch 61 1000 0
+branch 111 1000 0
 branch 148 999 2
 function c23542fd532af6ab HttpHeaderParser.get_Comparer
 function c23542fdfd831883 HttpHeaderParser.ToString
 heavy
 call 1 1000
-target 998 87e503ed8c6fd393 MediaTypeHeaderValue.ToString
-function c23ca14a4f0784ab c..ctor
-function c23ca14acca4baa3 c..cctor
+target 1000 87e503ed8c6fd393 MediaTypeHeaderValue.ToString
 function c249bfc85d0722c2 PathDecoder.DecodePath
 heavy
 branch 1 1000 0
 branch 66 0 1000
-branch 69 332 669
+branch 69 333 668
 function c25199bbbb3edcf8 TypeDesc.get_ExposedClassObject
 heavy
 function c256c7703c955000 IDisposable.Dispose
 function c256c770416d82b4 Enumerator..ctor
 function c256c770a48c3900 Enumerator.MoveNext
-branch 21 9 358
+branch 21 8 334
 function c256c770f274c4bf Enumerator.get_Current
 function c25ccf55160a7fd9 Cell.op_Implicit
-heavy
 function c25ccf553f6aed70 Cell..ctor
-heavy
 function c25ccf55dba7a9f1 Cell.op_Implicit
 function c25ccf55ef12ab8a Cell.Blob
 branch 3 9 167
 function c25ccf55f0c8e50d Cell.Name
 function c25ccf55f53d3ad4 Cell.op_Implicit
-heavy
 branch 2 118 989
 function c264e87e060597ad VariableBinder.Reference
-heavy
-branch 36 93 1252
-branch 55 135 1
-branch 67 1344 0
-branch 86 1304 0
-branch 114 1304 0
+branch 36 93 1234
+branch 55 123 1
+branch 67 1326 0
+branch 86 1286 0
+branch 114 1286 0
 function c264e87e0e2e6e82 VariableBinder.Bind
 function c264e87e1bb9e3ea VariableBinder.VisitBlock
-branch 11 103 55
+branch 11 91 55
 function c264e87e3b8c7085 VariableBinder.MergeScopes
-heavy
-branch 8 102 550
-branch 87 27 113
-branch 129 125 1
-branch 146 124 112
-branch 152 1 113
-branch 172 9 105
-branch 249 124 112
-branch 255 1 113
-branch 279 222 568
-branch 295 138 430
-call 141 236
-target 236 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
-call 244 236
-target 236 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
+branch 8 90 480
+branch 87 25 101
+branch 129 113 1
+branch 146 112 100
+branch 152 1 101
+branch 172 9 93
+branch 249 112 100
+branch 255 1 101
+branch 279 196 498
+branch 295 124 374
+call 141 212
+target 212 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
+call 244 212
+target 212 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
 function c264e87e4a15de38 VariableBinder.VisitParameter
-heavy
-branch 38 924 421
-branch 52 134 572
-branch 65 1344 0
-branch 91 940 365
+branch 38 910 417
+branch 52 122 500
+branch 65 1326 0
+branch 91 933 354
 function c264e87e7cccadbd VariableBinder.VisitConstant
-heavy
-branch 6 1236 0
-branch 27 440 796
-call 17 1236
-target 1108 1888e52f5e1fcaf6 ConstantExpression.get_Type
-call 49 440
-target 424 1888e52f5e1fcaf6 ConstantExpression.get_Type
+branch 6 1095 0
+branch 27 385 710
+call 17 1095
+target 983 1888e52f5e1fcaf6 ConstantExpression.get_Type
+call 49 385
+target 369 1888e52f5e1fcaf6 ConstantExpression.get_Type
 function c264e87e8501ef69 VariableBinder.VisitUnary
-heavy
-branch 8 668 0
+branch 8 587 0
 function c264e87e8c8ebdc1 VariableBinder.VisitInvocation
 function c264e87ec675c57d VariableBinder.VisitLambda
 function c264e87ee1285df6 VariableBinder..ctor
 function c264e87ee77ee92f VariableBinder.Visit
-heavy
 branch 11 2000 0
 function c268b14909244167 TimerQueueTimer..ctor
 function c268b14923c69e99 TimerQueueTimer.Change
 heavy
 branch 23 1052 0
 branch 38 1052 0
+branch 70 1052 0
 function c268b14966c792a6 IThreadPoolWorkItem.Execute
 function c268b149680b47f3 TimerQueueTimer.Change
 heavy
@@ -35659,6 +34719,7 @@ branch 99 1 49
 branch 107 1 49
 branch 133 49 1
 function c268b149b3907189 TimerQueueTimer.CallCallback
+branch 14 49 1
 branch 41 1 49
 function c268b149e1cf19ae TimerQueueTimer.Dispose
 heavy
@@ -35671,7 +34732,7 @@ function c28cc1ae090448da Utf8Utility.ExtractTwoCharsPackedFromTwoAdjacentTwoByt
 function c28cc1ae2808e4ae Utf8Utility.ExtractCharFromFirstThreeByteSequence
 function c28cc1ae2e09f142 Utf8Utility.UInt32ThirdByteIsAscii
 heavy
-branch 13 2780 170
+branch 13 2779 170
 function c28cc1ae363db824 Utf8Utility.UInt32FourthByteIsAscii
 heavy
 branch 8 2720 538
@@ -35681,35 +34742,35 @@ branch 19 2050 1118
 function c28cc1ae3cc25459 Utf8Utility.IsUtf8ContinuationByte
 function c28cc1ae42dfe732 Utf8Utility.UInt32EndsWithValidUtf8TwoByteSequenceLittleEndian
 heavy
-branch 28 1285 2289
+branch 28 1285 2288
 function c28cc1ae4a801f17 Utf8Utility.IsSecondCharTwoUtf8Bytes
 heavy
-branch 22 604 1239
+branch 22 604 1238
 function c28cc1ae4a999243 Utf8Utility.IsFirstCharSurrogate
 branch 19 368 892
 function c28cc1ae51afc6a0 Utf8Utility.TranscodeToUtf16
 heavy
-branch 36 418 7976
-branch 62 205 2904
-branch 87 1811 2064
-branch 94 120 2694
-branch 175 39 3412
-branch 220 3367 570
+branch 36 418 8380
+branch 62 205 2903
+branch 87 1810 2063
+branch 94 120 2693
+branch 175 39 3410
+branch 220 3366 568
 branch 241 502 478
-branch 285 2585 623
+branch 285 2583 623
 branch 292 0 792
 branch 317 266 526
 branch 344 244 282
 branch 481 4 788
-branch 499 1242 1966
+branch 499 1242 1965
 branch 510 0 2388
 branch 527 966 1889
 branch 538 0 1120
 branch 575 204 916
 branch 599 0 916
-branch 620 0 2196
+branch 620 0 2195
 branch 631 4 2192
-branch 635 0 2192
+branch 635 0 2191
 branch 814 720 748
 branch 832 0 1332
 branch 850 1332 0
@@ -35727,7 +34788,7 @@ branch 1073 540 584
 branch 1089 0 720
 branch 1128 720 0
 branch 1137 0 720
-branch 1174 1840 1550
+branch 1174 1839 1549
 branch 1204 562 2405
 branch 1207 120 2326
 branch 1257 168 414
@@ -35741,7 +34802,7 @@ branch 1389 1 169
 branch 1413 1 169
 branch 1435 1 169
 branch 1441 1 169
-branch 1651 2032 1895
+branch 1651 2032 1894
 function c28cc1ae5dff939f Utf8Utility.UInt32FirstByteIsAscii
 heavy
 branch 13 623 2585
@@ -35758,7 +34819,7 @@ branch 28 1572 0
 function c28cc1ae8c1688c3 Utf8Utility.ExtractUtf8TwoByteSequenceFromFirstUtf16Char
 function c28cc1ae933b2666 Utf8Utility.IsFirstCharAtLeastThreeUtf8Bytes
 heavy
-branch 13 840 1357
+branch 13 840 1356
 function c28cc1ae9f6e7a16 Utf8Utility.ToLittleEndian
 function c28cc1aeae402314 Utf8Utility.IsFirstCharTwoUtf8Bytes
 branch 24 716 0
@@ -35770,9 +34831,9 @@ function c28cc1aeb61e1afd Utf8Utility.UInt32BeginsWithUtf8FourByteMask
 branch 19 720 0
 function c28cc1aeb84ac79a Utf8Utility.TranscodeToUtf8
 heavy
-branch 40 202 6611
-branch 68 32 1738
-branch 118 943 1323
+branch 40 202 6765
+branch 68 32 1737
+branch 118 942 1323
 branch 125 0 1954
 branch 254 34 2032
 branch 309 1963 175
@@ -35780,17 +34841,17 @@ branch 326 1160 611
 branch 346 26 712
 branch 482 362 292
 branch 569 366 314
-branch 779 1704 229
+branch 779 1703 229
 branch 782 0 316
 branch 816 0 316
-branch 834 650 1283
-branch 845 1239 604
+branch 834 650 1282
+branch 845 1238 604
 branch 849 0 772
 branch 886 56 716
 branch 904 0 716
-branch 913 0 1558
+branch 913 0 1557
 branch 937 0 1558
-branch 941 0 1558
+branch 941 0 1557
 branch 1033 368 892
 branch 1044 422 470
 branch 1052 0 470
@@ -35807,7 +34868,7 @@ branch 1239 0 368
 branch 1276 1262 892
 branch 1293 810 961
 branch 1322 136 852
-branch 1325 0 852
+branch 1325 0 851
 branch 1352 49 89
 branch 1356 1 89
 branch 1397 1 49
@@ -35817,7 +34878,7 @@ function c28cc1aeb89b07ee Utf8Utility.ExtractFourUtf8BytesFromSurrogatePair
 function c28cc1aebfe74d2e Utf8Utility.ExtractCharsFromFourByteSequence
 function c28cc1aecc118dd2 Utf8Utility.GetPointerToFirstInvalidByte
 heavy
-branch 23 251 7926
+branch 23 249 8331
 branch 39 202 2272
 branch 71 1427 2079
 branch 91 1984 545
@@ -35825,15 +34886,15 @@ branch 111 16 1129
 branch 156 1107 40
 branch 215 955 188
 branch 232 0 450
-branch 292 2 2328
-branch 337 942 1419
+branch 292 2 2327
+branch 337 942 1418
 branch 352 0 1698
-branch 377 723 1256
+branch 377 723 1255
 branch 397 192 656
 branch 423 0 656
 branch 441 0 1506
 branch 450 4 1502
-branch 529 528 556
+branch 529 527 556
 branch 548 0 780
 branch 567 780 0
 branch 628 420 360
@@ -35872,14 +34933,14 @@ branch 13 229 1704
 function c28cc1aefc95c291 Utf8Utility.IsSecondCharAtLeastThreeUtf8Bytes
 branch 13 470 422
 function c2a9103b31b473a8 LoopExpression.Update
-branch 7 1 93
-branch 16 1 93
-branch 25 1 93
+branch 7 1 81
+branch 16 1 81
+branch 25 1 81
 function c2a9103b89cb083a LoopExpression..ctor
 function c2a9103bc075e941 LoopExpression.get_NodeType
 function c2a9103bdde72012 LoopExpression.Accept
 function c2a9103be9364f06 LoopExpression.get_Type
-branch 6 1 93
+branch 6 1 81
 function c2a975f066abf3b1 CacheEntry.GetResult
 heavy
 branch 7 0 2000
@@ -35889,7 +34950,7 @@ function c2be13c765c81fbf DiagnosticsHandler..cctor
 function c2be13c796f800cf DiagnosticsHandler..ctor
 branch 84 1 33
 branch 94 1 33
-branch 110 33 9
+branch 110 32 9
 function c2be13c7cec2d6d7 DiagnosticsHandler.IsEnabled
 heavy
 branch 5 0 1000
@@ -35899,13 +34960,13 @@ heavy
 branch 5 1000 0
 branch 18 1000 0
 call 47 1000
-target 1000 0ce28c2b1cb6200e HttpMessageHandlerStage.SendAsync
+target 1001 0ce28c2b1cb6200e HttpMessageHandlerStage.SendAsync
 function c2f0123289fd8402 d.MoveNext
 heavy
 branch 11 0 3000
 branch 60 3000 0
 call 19 3000
-target 3000 1e3d916427e2b45c DefaultHttpResponse.get_BodyWriter
+target 3001 1e3d916427e2b45c DefaultHttpResponse.get_BodyWriter
 function c30e57a35b9fc3b2 DynamicControllerEndpointSelectorCache..ctor
 function c316cd5b323aaad1 ConfiguredValueTaskAwaitable.GetAwaiter
 heavy
@@ -35935,25 +34996,24 @@ heavy
 function c324a24a379caab4 CollectionExtensions.TryAdd
 function c324a24a56fa13eb CollectionExtensions.GetValueOrDefault
 heavy
-branch 1 8081 0
-branch 18 3487 4602
-call 13 8081
-target 8081 2032df8bbe8e4caf Dictionary.TryGetValue
+branch 1 8078 0
+branch 18 3489 4597
+call 13 8078
+target 8078 2032df8bbe8e4caf Dictionary.TryGetValue
 function c324a24ac54a485a CollectionExtensions.GetValueOrDefault
 heavy
 function c324a24ad880f7af CollectionExtensions.AddRange
-heavy
 branch 1 600 0
 branch 17 0 600
 branch 41 600 0
 function c324a99649b20145 StartHelper..ctor
 function c324a9965bb2a98a StartHelper.RunWorker
-branch 28 9 46
+branch 28 9 68
 function c324a9968e92fca2 StartHelper.InitializeCulture
-branch 6 54 1
-branch 32 54 1
+branch 6 76 1
+branch 32 76 1
 function c324a996ad608ca9 StartHelper.Run
-branch 6 42 13
+branch 6 64 13
 function c335e786266d2ded HostingMetrics.Dispose
 function c335e78642e61d01 HostingMetrics..ctor
 function c335e786ad9c5ac5 HostingMetrics.IsEnabled
@@ -35983,8 +35043,6 @@ function c38d7317e7002944 TimeSpanConverter.Write
 heavy
 function c3b05ae04f0784ab c__DisplayClass324_8..ctor
 function c3bcb3644d7556fc d.MoveNext
-function c3ca0f094f0784ab c..ctor
-function c3ca0f09cca4baa3 c..cctor
 function c3ca0f09d184d496 c.b__79_0
 function c3cb8c2b06cd7dd2 AuthorizationAppBuilderExtensions.VerifyServicesRegistered
 function c3cb8c2b8f695573 AuthorizationAppBuilderExtensions.UseAuthorization
@@ -36000,8 +35058,8 @@ function c40eb66ca6eea5af ThrownFrames.Of
 function c40eb66cbbf1c517 ThrownFrames..ctor
 function c4192f438c053ee3 ConstArray.get_Item
 heavy
-branch 2 0 2556
-branch 11 2556 0
+branch 2 0 2604
+branch 11 2604 0
 function c43054df51f2fa38 FormattingHelpers.TryFormat
 heavy
 branch 15 6000 0
@@ -36018,11 +35076,10 @@ heavy
 function c437799b129698c1 ValueTaskAwaiter.get_IsCompleted
 heavy
 function c437799b1683da11 IStateMachineBoxAwareAwaiter.AwaitUnsafeOnCompleted
-heavy
-branch 20 523 6
-branch 32 0 523
-call 58 523
-target 523 b946416b76195048 AsyncOperation.OnCompleted
+branch 20 209 8
+branch 32 0 209
+call 58 209
+target 209 b946416b76195048 AsyncOperation.OnCompleted
 function c437799b92e43dfc ValueTaskAwaiter.GetResult
 heavy
 function c437799b9996fe88 ValueTaskAwaiter..ctor
@@ -36037,18 +35094,17 @@ branch 3 0 1000
 function c45b5ea49c7ed335 XmlName.Create
 branch 2 0 436
 function c49a2c2646b15fb7 AlternateLookup.FindValue
-heavy
-branch 26 0 489
-branch 74 0 596
-branch 94 108 487
-branch 109 486 0
-branch 131 109 1
-call 33 489
-target 351 20653f6e2efb4c81 IAlternateEqualityComparer.GetHashCode
-call 104 487
-target 349 20653f6ebcabdd3d IAlternateEqualityComparer.Equals
+branch 26 0 363
+branch 74 0 451
+branch 94 88 363
+branch 109 363 0
+branch 131 89 1
+call 33 363
+target 225 20653f6e2efb4c81 IAlternateEqualityComparer.GetHashCode
+call 104 363
+target 225 20653f6ebcabdd3d IAlternateEqualityComparer.Equals
 function c49a2c2647cd6176 AlternateLookup.TryGetValue
-branch 16 0 486
+branch 16 0 363
 function c49a2c264dbb1f43 AlternateLookup.IsCompatibleKey
 function c49a2c26988c69ae AlternateLookup..ctor
 function c49a2c26af5c0221 AlternateLookup.GetAlternateComparer
@@ -36083,7 +35139,7 @@ heavy
 function c4b05cfd7f17f64c ObservableInstrument..ctor
 function c4edec0f981373ca Text.Decode
 heavy
-branch 7 6012 24
+branch 7 6542 24
 function c50036d71c5434c4 ServiceCollectionServiceExtensions.AddScoped
 function c50036d7200229b4 ServiceCollectionServiceExtensions.AddTransient
 function c50036d731f61f52 ServiceCollectionServiceExtensions.AddTransient
@@ -36100,6 +35156,9 @@ function c50036d7bc624fcc ServiceCollectionServiceExtensions.AddSingleton
 function c50036d7d07a5627 ServiceCollectionServiceExtensions.AddTransient
 function c50036d7e651e4cc ServiceCollectionServiceExtensions.AddTransient
 function c50036d7f4f29bac ServiceCollectionServiceExtensions.AddScoped
+function c5189899a29a582d NativeRuntimeEventSource..ctor
+function c5189899b8f0fc41 NativeRuntimeEventSource.get_ProviderMetadata
+function c5189899cca4baa3 NativeRuntimeEventSource..cctor
 function c52cab09119e8060 Manifests.IdentityOf
 heavy
 function c52cab095cebd35b Manifests.cilc_assembly_identity
@@ -36128,7 +35187,7 @@ heavy
 function c57a6f3d7a70e828 OrderedIterator.GetEnumerableSorter
 heavy
 branch 40 429 572
-branch 79 2600 1429
+branch 79 2598 1429
 call 88 2000
 target 2000 c57a6f3d7a70e828 OrderedIterator.GetEnumerableSorter
 function c57a6f3d8765dbbb OrderedIterator.Clone
@@ -36154,9 +35213,9 @@ call 166 1000
 target 710 21c6f407a5eded13 Enumerator.MoveNext
 function c57a6f3de24b35c0 OrderedIterator..ctor
 heavy
-branch 8 2718 0
-branch 18 2718 0
-branch 45 1192 1526
+branch 8 2716 0
+branch 18 2716 0
+branch 45 1190 1526
 function c57a6f3df0dec40b OrderedIterator.MoveNext
 heavy
 branch 9 64 1982
@@ -36165,11 +35224,11 @@ branch 66 0 1430
 branch 82 4 1426
 function c5a8fdf80824565e LowLevelLock..ctor
 function c5a8fdf869bae3b1 LowLevelLock.Acquire
-branch 6 56 1
+branch 6 53 1
 function c5a8fdf8e17aa3d9 LowLevelLock.TryAcquire
-branch 15 86 5
+branch 15 84 3
 function c5a8fdf8e7e1350e LowLevelLock.Release
-branch 11 86 1
+branch 11 84 1
 function c5a8fdf8fa0cfbaa LowLevelLock.TryAcquire_NoFastPath
 function c5bac91d4f0784ab RouteHandlerOptions..ctor
 function c5c4f1ac2c8ccc16 RegexInterpreterFactory..ctor
@@ -36187,8 +35246,8 @@ function c5f8ad7303c759b0 MemoryExtensions.IndexOfAny
 heavy
 function c5f8ad73089c89dd MemoryExtensions.AsSpan
 heavy
-branch 1 6383 0
-branch 30 6383 0
+branch 1 6371 0
+branch 30 6371 0
 function c5f8ad7308db8e3d MemoryExtensions.SequenceEqual
 branch 14 212 0
 branch 36 212 0
@@ -36198,9 +35257,9 @@ function c5f8ad731437feba MemoryExtensions.LastIndexOfAny
 branch 1 151 1
 function c5f8ad7314c48062 MemoryExtensions.Trim
 heavy
-branch 7 270 2745
-branch 23 639 2376
-branch 46 0 3006
+branch 7 270 2793
+branch 23 639 2424
+branch 46 0 3054
 function c5f8ad7316a8f0fb MemoryExtensions.StartsWith
 heavy
 branch 23 41 5032
@@ -36211,7 +35270,7 @@ heavy
 function c5f8ad732418ce78 MemoryExtensions.ContainsAny
 function c5f8ad7325bb0629 MemoryExtensions.SequenceEqual
 heavy
-branch 25 3478 6999
+branch 25 3494 7033
 branch 69 1876 48
 function c5f8ad732cf4663a MemoryExtensions.AsMemory
 heavy
@@ -36229,8 +35288,8 @@ heavy
 branch 8 0 1000
 function c5f8ad7341b1fe41 MemoryExtensions.Sort
 heavy
-branch 1 1068 0
-branch 18 20 1048
+branch 1 1066 0
+branch 18 20 1046
 function c5f8ad7343470246 MemoryExtensions.IndexOfAnyInRange
 heavy
 function c5f8ad7343a61e78 MemoryExtensions.IndexOf
@@ -36248,24 +35307,24 @@ function c5f8ad73538043f4 MemoryExtensions.Split
 function c5f8ad7359f02eb7 MemoryExtensions.AsSpan
 function c5f8ad73626c17f9 MemoryExtensions.TrimStart
 heavy
-branch 18 1108 74
-branch 32 1181 0
+branch 18 1104 74
+branch 32 1178 0
 function c5f8ad73638f3df9 MemoryExtensions.AsSpan
 heavy
-branch 1 7245 0
-branch 38 7245 0
+branch 1 7175 0
+branch 38 7175 0
 function c5f8ad7365b5d849 MemoryExtensions.SequenceCompareTo
 heavy
 function c5f8ad7369c0d697 MemoryExtensions.Overlaps
 heavy
-branch 7 0 3542
-branch 16 3542 0
-branch 55 0 3542
+branch 7 0 3538
+branch 16 3538 0
+branch 55 0 3538
 function c5f8ad736bd72dbf MemoryExtensions.AsSpan
 heavy
-branch 1 20315 0
-branch 59 4446 0
-branch 70 20315 0
+branch 1 20410 0
+branch 59 4524 0
+branch 70 20410 0
 function c5f8ad736e46b6bf MemoryExtensions.AsMemory
 heavy
 branch 1 2000 0
@@ -36285,15 +35344,15 @@ heavy
 branch 14 24 1216
 function c5f8ad73801c62d9 MemoryExtensions.IndexOfAny
 heavy
-branch 1 6105 0
-call 11 6105
-target 2241 37de4fa72d0c4124 AsciiCharSearchValues.IndexOfAny
+branch 1 6102 0
+call 11 6102
+target 2238 37de4fa72d0c4124 AsciiCharSearchValues.IndexOfAny
 target 2000 7fc75630357c7e42 AsciiByteSearchValues.IndexOfAny
 function c5f8ad7381e8f6ca MemoryExtensions.IndexOfAnyExceptInRange
 heavy
 function c5f8ad7382e2f08b MemoryExtensions.AsSpan
 heavy
-branch 1 12741 20
+branch 1 12828 20
 function c5f8ad73837717d4 MemoryExtensions.LastIndexOf
 function c5f8ad738b7e4fc2 MemoryExtensions.EndsWith
 heavy
@@ -36313,23 +35372,22 @@ function c5f8ad73ae2222df MemoryExtensions.AsMemory
 heavy
 function c5f8ad73b4df07d9 MemoryExtensions.EndsWith
 heavy
-branch 25 4 1067
+branch 25 4 1063
 function c5f8ad73bce2b138 MemoryExtensions.StartsWith
 heavy
 branch 7 0 1176
 function c5f8ad73c5292e2b MemoryExtensions.SplitCore
-heavy
 branch 7 57 1
 branch 34 57 1
 branch 67 57 1
 branch 193 57 1
 branch 242 1 57
 branch 323 169 1
-branch 347 168 1
-branch 379 1 168
-branch 390 1 168
-branch 444 56 167
-branch 455 168 1
+branch 347 169 1
+branch 379 1 169
+branch 390 1 169
+branch 444 56 168
+branch 455 169 1
 branch 489 1 57
 branch 500 57 1
 branch 532 1 57
@@ -36343,13 +35401,12 @@ heavy
 branch 299 0 0 267 574 848 1347 0
 function c5f8ad73da3f44ae MemoryExtensions.Equals
 heavy
-branch 7 0 0 0 0 50 1795
+branch 7 0 0 0 0 50 1819
 function c5f8ad73db0a37ab MemoryExtensions.EqualsOrdinalIgnoreCase
 heavy
-branch 14 1281 580
-branch 25 1844 0
+branch 14 1303 582
+branch 25 1868 0
 function c5f8ad73e0407798 MemoryExtensions.Contains
-heavy
 function c5f8ad73e6ca945b MemoryExtensions.TrimEnd
 heavy
 branch 7 1000 0
@@ -36425,7 +35482,7 @@ function c64239a105862917 Enumerator.MoveNext
 heavy
 branch 26 667 334
 branch 100 0 1000
-branch 177 600 401
+branch 177 601 400
 function c64239a10cf00741 Enumerator..ctor
 heavy
 branch 23 0 1000
@@ -36436,13 +35493,13 @@ function c69d76c00033dbb5 string.GetNonRandomizedHashCodeOrdinalIgnoreCase
 heavy
 branch 50 3224 5
 branch 107 2237 1210
-branch 111 2166 1053
-branch 125 2437 4
+branch 111 2168 1051
+branch 125 2433 4
 function c69d76c004a7ca23 string.Equals
 heavy
-branch 2 2481 972
-branch 14 3128 0
-branch 30 2575 556
+branch 2 2501 972
+branch 14 3046 0
+branch 30 2538 510
 function c69d76c006c60e16 string.SplitWithoutPostProcessing
 heavy
 branch 19 2002 0
@@ -36489,11 +35546,11 @@ call 71 3000
 target 3000 95bbc646110b9d34 CultureInfo.get_CompareInfo
 function c69d76c00b1bdfc7 string.Equals
 heavy
-branch 2 2069 937
-branch 13 2501 0
-branch 24 0 0 0 0 1042 1459 0
+branch 2 2070 936
+branch 13 2509 0
+branch 24 0 0 0 0 1042 1467 0
 branch 116 1004 38
-branch 140 311 1152
+branch 140 315 1153
 function c69d76c00da288a6 string.TryGetSpan
 heavy
 branch 12 1704 0
@@ -36502,13 +35559,12 @@ heavy
 function c69d76c01118cce3 string.Format
 heavy
 function c69d76c011d64ae3 string.GetNonRandomizedHashCodeOrdinalIgnoreCase
-heavy
-branch 32 95 84 54 118 307
-branch 79 332 0
-branch 140 25 307
-branch 173 119 1
-branch 232 55 1
-branch 270 85 1
+branch 32 63 56 34 72 199
+branch 79 216 0
+branch 140 17 199
+branch 173 73 1
+branch 232 35 1
+branch 270 57 1
 function c69d76c017855268 string.GetHashCode
 heavy
 function c69d76c0182687e8 string.Format
@@ -36524,21 +35580,21 @@ branch 28 108 116 133 146 499
 branch 102 402 599
 function c69d76c02102b6d9 string.GetNonRandomizedHashCode
 heavy
-branch 72 5543 6544
-branch 77 3724 7770
+branch 72 5649 6472
+branch 77 3750 7752
 function c69d76c022267438 string.CopyTo
 function c69d76c02c75f7a9 string.CreateStringFromEncoding
 heavy
-branch 10 8146 29
-call 3 8173
-target 7419 4518bef2b88aade7 UTF8Encoding.GetCharCount
-call 40 8149
-target 7395 4518bef2affb01a4 UTF8Encoding.GetChars
+branch 10 8550 29
+call 3 8576
+target 7824 4518bef2b88aade7 UTF8Encoding.GetCharCount
+call 40 8554
+target 7802 4518bef2affb01a4 UTF8Encoding.GetChars
 function c69d76c02d568d7d string.GetRawStringDataAsUInt8
 heavy
 function c69d76c02fed230c string.TryCopyTo
 heavy
-branch 15 0 11394
+branch 15 0 11398
 function c69d76c0306661c4 string.TrimWhiteSpaceHelper
 heavy
 branch 14 0 1000
@@ -36549,10 +35605,10 @@ branch 75 500 500
 branch 83 1000 0
 function c69d76c039211514 string.EndsWith
 heavy
-branch 13 1980 0
-branch 29 1980 0
-branch 40 92 0 0 0 1870 18 0
-branch 138 586 1284
+branch 13 1974 0
+branch 29 1974 0
+branch 40 86 0 0 0 1870 18 0
+branch 138 584 1286
 function c69d76c03ad5c01c string.Join
 heavy
 branch 8 16 1012
@@ -36603,9 +35659,9 @@ function c69d76c04e3e6d50 string.Concat
 branch 17 584 0
 function c69d76c04e5c99c1 string.Trim
 heavy
-branch 6 0 2898
-branch 19 1000 1898
-branch 40 0 1898
+branch 6 0 2886
+branch 19 1000 1886
+branch 40 0 1886
 function c69d76c04f11f799 string.IndexOf
 heavy
 function c69d76c0508760ec string.Format
@@ -36620,9 +35676,9 @@ heavy
 branch 2 3016 1333
 branch 13 101 4231
 branch 16 4329 2
-branch 27 0 0 0 0 158 4173 0
-branch 119 23 978
-branch 143 2545 1788
+branch 27 0 0 0 0 157 4174 0
+branch 119 21 980
+branch 143 2544 1789
 function c69d76c05722fd61 string.ToUpper
 heavy
 branch 2 0 1000
@@ -36664,7 +35720,6 @@ function c69d76c074c5b86e string.StartsWith
 heavy
 function c69d76c075a9421c string.Split
 heavy
-function c69d76c076345d5f string.Ctor
 function c69d76c076446314 string.Create
 function c69d76c076c2eccd string.GetHashCode
 heavy
@@ -36674,9 +35729,9 @@ function c69d76c07d25c961 string.GetCompareOptionsFromOrdinalStringComparison
 function c69d76c07d6ede99 string.Concat
 heavy
 branch 24 13000 0
-branch 47 9739 3274
+branch 47 9738 3275
 branch 51 12210 0
-branch 118 6512 6501
+branch 118 6513 6500
 branch 137 0 13000
 call 12 13000
 target 13000 5dcb8ae055be1411 IEnumerable.GetEnumerator
@@ -36729,9 +35784,9 @@ function c69d76c09a35b25c string.ThrowSubstringArgumentOutOfRange
 branch 18 1 27
 function c69d76c09a463fa9 string.Substring
 heavy
-branch 12 5040 0
-branch 23 4914 127
-branch 38 4600 442
+branch 12 5052 0
+branch 23 4926 127
+branch 38 4612 442
 function c69d76c09be5059a string.IndexOf
 heavy
 branch 2 0 0 0 0 506 502 0
@@ -36760,10 +35815,10 @@ branch 660 1717 297
 function c69d76c0a2fe2d53 string.Concat
 heavy
 branch 6 1858 8
-branch 23 1272 586
-branch 40 1272 0
-branch 57 1272 0
-branch 106 1272 0
+branch 23 1274 584
+branch 40 1274 0
+branch 57 1274 0
+branch 106 1274 0
 function c69d76c0a4de6b45 string.SplitInternal
 heavy
 branch 24 1000 0
@@ -36803,28 +35858,28 @@ heavy
 branch 7 13000 0
 function c69d76c0b07159a1 string.Equals
 heavy
-branch 2 6298 5627
-branch 7 431 11301
-branch 10 183 11534
-branch 24 4497 7229
+branch 2 6558 5601
+branch 7 480 11562
+branch 10 184 11813
+branch 24 4451 7555
 function c69d76c0b0bd6bbf string.StartsWith
 heavy
-branch 27 0 1332
+branch 27 0 1320
 function c69d76c0b32163b0 string.Replace
 heavy
-branch 12 2006 0
-branch 55 1928 78
+branch 12 2038 0
+branch 55 1960 78
 branch 67 79 1
 branch 113 1 79
 branch 146 79 1
-branch 271 1325 616
-branch 308 554 1453
+branch 271 1357 616
+branch 308 554 1485
 function c69d76c0b4a723eb string.op_Equality
 heavy
 function c69d76c0b9742b95 string.Replace
 heavy
-branch 2 1532 0
-branch 16 933 599
+branch 2 1529 0
+branch 16 933 596
 branch 47 0 1004
 branch 183 82 923
 branch 244 40 542
@@ -36832,11 +35887,11 @@ function c69d76c0bdd7490b string.StartsWith
 heavy
 branch 13 5002 0
 branch 29 4975 29
-branch 40 337 0 0 0 1011 3658 0
-branch 129 916 169
-branch 143 48 204
-branch 154 1 49
-branch 198 3512 491
+branch 40 337 0 0 0 1011 3659 0
+branch 129 916 165
+branch 143 44 204
+branch 154 1 45
+branch 198 3490 513
 call 79 1018
 target 1018 95bbc646110b9d34 CultureInfo.get_CompareInfo
 function c69d76c0beb8fdd9 string.ToUpper
@@ -36870,16 +35925,16 @@ function c69d76c0c406b325 string.CompareOrdinalHelper
 heavy
 function c69d76c0c4c5eb57 string.Create
 heavy
-branch 1 6364 0
-branch 12 6256 109
+branch 1 6292 0
+branch 12 6184 109
 branch 15 0 428
-call 52 6364
-target 2000 45b5ad092d84f1c5 c.b__7_0
+call 52 6292
+target 2001 45b5ad092d84f1c5 c.b__7_0
 function c69d76c0c88613c6 string.Substring
 heavy
-branch 1 4259 498
-branch 15 4355 190
-branch 30 4500 26
+branch 1 4283 506
+branch 15 4379 190
+branch 30 4524 26
 function c69d76c0cb3964f9 string.CompareOrdinal
 heavy
 branch 2 2951 50
@@ -36894,18 +35949,18 @@ function c69d76c0cdd85d54 string.ToString
 heavy
 function c69d76c0cf85c198 string.Equals
 heavy
-branch 2 2544 1592
+branch 2 2543 1593
 branch 7 4080 0
-branch 23 1810 2274
+branch 23 1811 2273
 function c69d76c0d0e1d49f string.GetHashCode
 heavy
 branch 1 0 0 0 0 0 1000 0
 function c69d76c0d46890e5 string.Concat
 heavy
-branch 6 6700 426
-branch 14 564 0
-branch 30 6232 649
-branch 51 6597 0
+branch 6 6997 401
+branch 14 562 0
+branch 30 6589 646
+branch 51 6960 0
 function c69d76c0d7dfd8ed string.Ctor
 heavy
 branch 50 973 28
@@ -36952,7 +36007,7 @@ function c69d76c0e2327154 string.op_Inequality
 heavy
 function c69d76c0e3443ca1 string.CheckStringComparison
 heavy
-branch 2 4268 0
+branch 2 4290 0
 function c69d76c0e692d760 string.CopyTo
 heavy
 branch 13 0 13000
@@ -36987,17 +36042,17 @@ heavy
 branch 25 1012 0
 function c69d76c0fa768070 string.IsNullOrEmpty
 heavy
-branch 1 985 7993
+branch 1 973 8487
 function c69d76c0fe016ac1 string.IndexOf
 function c69d76c0feb43314 string.Contains
 heavy
 branch 1 1000 0
 function c69d76c0ff2246e9 string.Concat
 heavy
-branch 6 4217 22
-branch 22 4217 0
-branch 38 4213 4
-branch 78 4213 0
+branch 6 4228 22
+branch 22 4228 0
+branch 38 4224 4
+branch 78 4224 0
 function c69d76c0fffe5dd0 string.Format
 function c6aa21117f09c7f9 Counter..ctor
 function c6aa2111f7d1d4e4 Counter.Add
@@ -37015,7 +36070,7 @@ branch 32 9 17
 function c701060ea14a3afd KnownHeaders..cctor
 function c701060ee02668fd KnownHeaders.GetCandidate
 heavy
-branch 11 0 0 201 0 201 8 0 0 8 8 216 201 1 0 0 200 0 8 0 0 0 0 0 0 0 0 0 0 0 0 0 0
+branch 11 0 0 201 0 201 8 0 0 8 8 216 201 1 0 0 200 0 7 0 0 0 0 0 0 0 0 0 0 0 0 0 0
 branch 252 1000 0 0 0 0 0 0 0 0 0
 branch 408 0 0 0 0 0 1000
 branch 437 0 0 0 0 1000 0
@@ -37077,10 +36132,6 @@ function c755f317f5c9261e RegexRunner.Crawlpos
 heavy
 function c755f317fc3d484b RegexRunner.IsWordChar
 heavy
-function c7918d4e06e012cb Collector.get_Heap
-function c7918d4e07b4ec9c Collector.cilc_available_memory
-function c7918d4e7a85ad6f Collector.cilc_heap_report
-function c7918d4e9b158b19 Collector.cilc_memory_load
 function c79d52db09debae1 FileSystemEnumerator..ctor
 branch 36 1 127
 branch 63 127 1
@@ -37100,8 +36151,8 @@ function c79d52db7108bad6 FileSystemEnumerator.Init
 branch 30 127 1
 function c79d52db79c53b3a FileSystemEnumerator.FindNextEntry
 heavy
-branch 28 36 1151
-branch 31 1180 0
+branch 28 36 1199
+branch 31 1228 0
 function c79d52db81a3d8a7 FileSystemEnumerator..ctor
 function c79d52db8d81ce71 FileSystemEnumerator.Dispose
 function c79d52db9130fc1e FileSystemEnumerator.CreateDirectoryHandle
@@ -37112,20 +36163,20 @@ function c79d52dbc1ce6aa1 FileSystemEnumerator.MoveNext
 heavy
 branch 6 1126 0
 branch 41 1126 0
-branch 62 1151 36
-branch 153 1107 74
+branch 62 1199 36
+branch 153 1155 74
 branch 169 0 252
 branch 185 126 126
 branch 203 1 127
 branch 219 1 127
 branch 232 252 0
-branch 242 0 1168
-branch 255 1168 0
-branch 336 1168 0
-branch 448 48 1120
+branch 242 0 1216
+branch 255 1216 0
+branch 336 1216 0
+branch 448 96 1120
 branch 472 0 1126
-call 443 1168
-target 1168 dee3c798e382dc49 DelegateEnumerator.ShouldIncludeEntry
+call 443 1216
+target 1216 dee3c798e382dc49 DelegateEnumerator.ShouldIncludeEntry
 call 457 1120
 target 1120 dee3c798e84bfd29 DelegateEnumerator.TransformEntry
 function c7a018362a571b8b RouteOptions..ctor
@@ -37134,15 +36185,13 @@ function c7a0183657ad8342 RouteOptions.GetDefaultConstraintMap
 function c7a018368de6d199 RouteOptions.SetParameterPolicy
 function c7a01836eecd34cd RouteOptions.AddConstraint
 function c80a7475092cfbed HashtableEnumerator.MoveNext
-heavy
-branch 19 886 0
-branch 75 594 864
-branch 89 0 864
+branch 19 918 0
+branch 75 562 896
+branch 89 0 896
 branch 147 1458 22
 function c80a74753e62d164 HashtableEnumerator..ctor
 function c80a7475701141bd HashtableEnumerator.get_Entry
-heavy
-branch 6 1636 0
+branch 6 1660 0
 function c80a7475fbf3670f HashtableEnumerator.get_Current
 function c84bd5dd4f0784ab UnvalidatedObjectCollection..ctor
 heavy
@@ -37152,22 +36201,21 @@ function c86fd574297e09e1 IndexOfAnyAsciiSearcher.ContainsAny
 function c86fd5744c2f82ec IndexOfAnyAsciiSearcher.IndexOfAny
 heavy
 function c86fd574596c1aed IndexOfAnyAsciiSearcher.SetBitmapBit
-heavy
 function c86fd5746669a95c IndexOfAnyAsciiSearcher.IndexOfAnyLookup
 heavy
 function c86fd5748eec0ff6 IndexOfAnyAsciiSearcher.IndexOfAnyLookupCore
 heavy
 function c86fd57491ab0577 IndexOfAnyAsciiSearcher.IndexOfAnyCore
 heavy
-branch 8 9257 993
-branch 47 5640 1683
-branch 78 6537 880
-branch 110 2843 7262
-branch 131 4276 5006
-branch 193 4475 3819
-branch 233 875 4377
-branch 258 1534 7679
-branch 306 3353 5858
+branch 8 9254 993
+branch 47 5636 1683
+branch 78 6534 879
+branch 110 2843 7259
+branch 131 4274 5004
+branch 193 4472 3820
+branch 233 876 4375
+branch 258 1534 7675
+branch 306 3349 5858
 branch 492 0 8476
 branch 539 4074 4407
 function c86fd5749f61debc IndexOfAnyAsciiSearcher.IndexOfAnyCore
@@ -37176,7 +36224,7 @@ branch 4 3269 735
 branch 42 3483 520
 branch 73 3660 343
 branch 103 1720 2283
-branch 122 761 2242
+branch 122 760 2243
 branch 177 1045 1958
 branch 215 1927 1075
 branch 240 380 2622
@@ -37186,7 +36234,7 @@ branch 543 1990 2012
 function c86fd574a31cdf21 IndexOfAnyAsciiSearcher.IndexOfAnyLookupCore
 heavy
 function c86fd574b2a4de70 IndexOfAnyAsciiSearcher.CanUseUniqueLowNibbleSearch
-branch 16 19 73
+branch 16 19 57
 branch 113 73 15
 branch 134 87 1
 function c86fd574bf8f6e9c IndexOfAnyAsciiSearcher.LastIndexOfAny
@@ -37195,9 +36243,8 @@ branch 87 151 1
 branch 439 151 1
 branch 494 151 1
 function c86fd574c08838d4 IndexOfAnyAsciiSearcher.ComputeAsciiState
-heavy
-branch 52 153 3752
-branch 86 3890 75
+branch 52 155 3460
+branch 86 3600 71
 function c870c10920a8d293 TransportConnectionManager.RemoveConnection
 function c870c10923eefab0 TransportConnectionManager.CloseAllConnectionsAsync
 function c870c1094ff04dd2 TransportConnectionManager.AddConnection
@@ -37247,75 +36294,64 @@ heavy
 function c87d8a87fed5460b UriHelper.NormalizeAndConcat
 branch 61 1 151
 function c87f73de11a93961 DataAnnotationsMetadataProvider.CreateDisplayMetadata
-branch 136 1 40
-branch 139 40 1
-branch 159 40 1
-branch 176 40 1
-branch 195 40 1
-branch 234 31 10
-branch 267 40 1
-branch 318 40 1
-branch 412 40 1
-branch 435 1 40
-branch 446 40 1
-branch 546 40 1
-branch 616 40 1
-branch 663 1 40
-branch 697 40 1
-branch 1075 1 40
-branch 1092 40 1
-branch 1173 40 1
-branch 1194 40 1
-branch 1212 40 1
-branch 1235 1 40
-branch 1264 40 1
-branch 1290 40 1
-branch 1384 40 1
-branch 1402 40 1
-branch 1419 40 1
-branch 1436 40 1
-branch 1455 40 1
+branch 136 1 39
+branch 139 39 1
+branch 159 39 1
+branch 176 39 1
+branch 195 39 1
+branch 234 31 9
+branch 267 39 1
+branch 318 39 1
+branch 412 39 1
+branch 435 1 39
+branch 446 39 1
+branch 546 39 1
+branch 616 39 1
+branch 663 1 39
+branch 697 39 1
+branch 1075 1 39
+branch 1092 39 1
+branch 1173 39 1
+branch 1194 39 1
+branch 1212 39 1
+branch 1235 1 39
+branch 1264 39 1
+branch 1290 39 1
+branch 1384 39 1
+branch 1402 39 1
+branch 1419 39 1
+branch 1436 39 1
+branch 1455 39 1
 function c87f73de23bb2c81 DataAnnotationsMetadataProvider.CreateValidationMetadata
-branch 58 154 1
-branch 92 154 31
-branch 117 1 31
-branch 123 1 31
-branch 148 8 24
-branch 168 1 24
-branch 191 1 24
-branch 212 17 8
-branch 339 12 13
-branch 362 19 13
-branch 450 13 31
-branch 456 1 31
+branch 58 91 1
+branch 92 91 19
+branch 450 7 19
 function c87f73de7ab3439b DataAnnotationsMetadataProvider..ctor
 function c87f73deaf43cf5f DataAnnotationsMetadataProvider.IsRequired
-branch 24 8 17
-branch 83 1 24
 function c87f73dec5875e32 DataAnnotationsMetadataProvider.CreateBindingMetadata
-branch 29 42 1
+branch 29 39 1
 function c8abc68d3ba7e282 d.MoveNext
 heavy
-branch 13 500 501
-branch 19 1 1000
-branch 50 0 1000
-branch 135 1 1000
+branch 13 498 503
+branch 19 0 1000
+branch 50 11 990
+branch 135 0 1000
 branch 152 0 1000
-branch 156 1 1000
+branch 156 0 1000
 branch 218 1000 0
-branch 305 1 1000
+branch 305 0 1000
 branch 332 1000 0
-branch 381 1000 1
-branch 463 1 1000
+branch 381 1000 0
+branch 463 0 1000
 branch 471 0 1000
-branch 615 1 1000
+branch 615 0 1000
 branch 623 0 1000
-branch 639 501 500
+branch 639 498 503
 branch 648 1000 0
 call 348 1000
 target 1000 6fd9c6d434cb34d0 c__9.b__9_0
 call 479 1000
-target 1000 467eff3af4f2e17e Stream.Dispose
+target 999 467eff3af4f2e17e Stream.Dispose
 call 631 1000
 target 1000 f00a9b168d81ce71 HttpResponseMessage.Dispose
 function c8e51eda91e4fa7f FEBA907BFC8DA5891021ECFC4ACF51500CA89E8FDCD0895B025EB5D8CE91E77E9__CreateIntegerRegex_0..ctor
@@ -37327,7 +36363,7 @@ branch 20 3000 0
 branch 75 3000 1
 branch 100 3000 0
 call 95 3000
-target 1743 920e049485a110cc SmallObjectWithParameterizedConstructorConverter.ReadAndCacheConstructorArgument
+target 1744 920e049485a110cc SmallObjectWithParameterizedConstructorConverter.ReadAndCacheConstructorArgument
 target 1258 df605fd4d87d6089 LargeObjectWithParameterizedConstructorConverter.ReadAndCacheConstructorArgument
 function c8eb564b051a331d ObjectWithParameterizedConstructorConverter.BeginRead
 heavy
@@ -37385,7 +36421,7 @@ branch 1061 2600 0
 branch 1098 0 2600
 branch 1116 2600 0
 branch 1435 0 3000
-branch 1471 2997 6
+branch 1471 2998 5
 call 222 1600
 target 750 920e0494c23d2300 SmallObjectWithParameterizedConstructorConverter.CreateObject
 target 850 df605fd4cacdeb3f LargeObjectWithParameterizedConstructorConverter.CreateObject
@@ -37394,7 +36430,7 @@ target 1750 920e0494c23d2300 SmallObjectWithParameterizedConstructorConverter.Cr
 target 850 df605fd4cacdeb3f LargeObjectWithParameterizedConstructorConverter.CreateObject
 function c8eb564bf2dc5a4b ObjectWithParameterizedConstructorConverter.get_ConstructorIsParameterized
 function c8ffbd1d502caa63 d__20.MoveNext
-branch 15 1 109
+branch 15 1 108
 branch 67 109 1
 function c9012633a86945b2 DefaultControllerActivator..ctor
 function c906eca50b71ef36 Activity.TrySetTraceFlagsFromParent
@@ -37512,9 +36548,7 @@ function c938419bc10213d5 ActiveTransport..ctor
 function c93e14655c2b0863 ulong.CompareTo
 branch 3 1 37
 function c93e14658fe8b7fe ulong.GetHashCode
-heavy
 function c93e1465aa3664a2 ulong.Equals
-heavy
 function c93e1465ccff4b11 ulong.PopCount
 function c93e1465d947541d ulong.CreateTruncating
 heavy
@@ -37527,12 +36561,9 @@ function c940e35518ab476c XPathNodeIterator..ctor
 heavy
 function c940e3556e27f76d XPathNodeIterator.GetEnumerator
 function c943c7561fe5a7b8 DefaultValidationMetadataProvider.CreateValidationMetadata
-branch 38 1 154
-branch 46 154 1
-branch 90 153 31
-branch 95 1 31
-branch 119 22 10
-branch 200 1 22
+branch 38 1 91
+branch 46 91 1
+branch 90 91 19
 function c943c7564f0784ab DefaultValidationMetadataProvider..ctor
 function c9483dc12eed7111 c.b__0_0
 function c9483dc16f114589 c.b__0_1
@@ -37542,7 +36573,7 @@ branch 3 1000 0
 branch 30 0 1000
 function c95fa1b82d80cb4e Math.Max
 heavy
-branch 2 12488 9715
+branch 2 11873 8776
 function c95fa1b8371eee12 Math.DivRem
 heavy
 function c95fa1b84361d29a Math.Round
@@ -37559,19 +36590,19 @@ branch 10 3000 0
 function c95fa1b8905053b3 Math.Round
 heavy
 function c95fa1b893323943 Math.Min
-branch 2 75 315
-branch 10 0 315
-branch 14 161 154
-branch 28 1 76
+branch 2 32 372
+branch 10 0 372
+branch 14 195 177
+branch 28 1 33
 function c95fa1b8b207e441 Math.Clamp
 branch 2 320 0
 branch 13 320 0
 branch 19 320 0
 function c95fa1b8b703f373 Math.DivRem
 function c95fa1b8bdaf64fc Math.Max
-branch 2 51 38
-branch 10 1 38
-branch 14 6 33
+branch 2 51 58
+branch 10 1 58
+branch 14 6 53
 branch 28 1 51
 function c95fa1b8c06d835b Math.get_RoundPower10Double
 heavy
@@ -37579,7 +36610,7 @@ function c95fa1b8cb676ee1 Math.BigMul
 heavy
 function c95fa1b8f57ce771 Math.Min
 heavy
-branch 2 21362 6763
+branch 2 20263 6596
 function c95fa1b8f9d5fe14 Math.BigMul
 heavy
 function c97ed6e6cdb8844d OSPlatform.get_Windows
@@ -37611,24 +36642,25 @@ function ca16a54b54574815 AsyncTaskMethodBuilder.AwaitUnsafeOnCompleted
 heavy
 function ca16a54b79dfb303 AsyncTaskMethodBuilder.SetResult
 heavy
-branch 6 5523 6605
+branch 6 5438 6690
 function ca16a54bb4ec2e80 AsyncTaskMethodBuilder.GetStateMachineBox
 heavy
-branch 15 10792 7067
-branch 25 7079 7
-branch 51 10823 0
-branch 105 1 93
-branch 183 10822 0
+branch 15 10783 7401
+branch 25 7409 9
+branch 51 10814 0
+branch 105 0 10814
+branch 157 10814 0
+branch 183 10814 0
 function ca16a54be36283cb AsyncTaskMethodBuilder.get_Task
 heavy
 branch 7 12124 0
 function ca16a54bf48d1450 AsyncTaskMethodBuilder.SetExistingTaskResult
 heavy
-branch 36 6814 0
+branch 10 6806 0
+branch 36 6806 0
 function ca16a54bfe99b32c AsyncTaskMethodBuilder.AwaitUnsafeOnCompleted
 heavy
 function ca16ce416e27f76d MatchCollection.GetEnumerator
-heavy
 function ca16ce41ceb8894e MatchCollection.GetMatch
 heavy
 branch 12 591 410
@@ -37648,7 +36680,6 @@ function ca2134e8d2c56df3 SignatureConstructedGenericType.GetGenericTypeDefiniti
 function ca2134e8d42f33a5 SignatureConstructedGenericType.get_IsConstructedGenericType
 function ca2134e8ff2b4a1c SignatureConstructedGenericType.IsPointerImpl
 function ca21769a4f0784ab XmlSerializerImplementation..ctor
-function ca2f656b4f0784ab TaskOfActionResultExecutor..ctor
 function ca4e02e015f34e69 ImplicitConversion.bindImplicitConversionToBase
 branch 11 1 31
 branch 25 3 29
@@ -37673,31 +36704,22 @@ branch 34 31 1
 branch 58 29 3
 function ca6967e05254099b ControllerBinderDelegateProvider.GetPropertyBindingInfo
 function ca6967e0a6a6f89c ControllerBinderDelegateProvider.GetParameterBindingInfo
-branch 164 15 11
 function ca6967e0ea4eedc9 ControllerBinderDelegateProvider.CreateBinderDelegate
 function caa72687c73fc1e7 MeterFactoryExtensions.Create
 function cad3094a094d8b5a WorkStealingQueue.LocalPush
 heavy
 branch 30 1000 0
 branch 140 0 1000
-branch 148 3 998
-branch 163 7 994
-branch 246 9 20
-branch 284 1 21
-branch 463 25 5
-branch 524 991 10
+branch 148 2 999
+branch 163 5 996
+branch 524 995 6
 function cad3094ab42df0f1 WorkStealingQueue..ctor
 function cad3094ab5e324e5 WorkStealingQueue.TryLocalPop
 heavy
-branch 20 940 61
+branch 20 1000 0
 branch 65 0 1000
-branch 78 2 999
-branch 309 999 2
-function cad3094acbc324c6 WorkStealingQueue.TrySteal
-branch 22 1 162
-branch 40 160 3
-branch 103 1 162
-branch 248 1 162
+branch 78 1 1000
+branch 309 1000 1
 function cadaf006ab9ffa54 MvcDataAnnotationsMvcCoreBuilderExtensions.AddDataAnnotationsServices
 function cadaf006c6304281 MvcDataAnnotationsMvcCoreBuilderExtensions.AddDataAnnotations
 function caf102f801edb47c CultureData.IcuGetLocaleInfo
@@ -37705,9 +36727,9 @@ function caf102f804a5d1c0 CultureData.get_PercentNegativePattern
 function caf102f80e94e061 CultureData.get_PositiveInfinitySymbol
 function caf102f80ec3ca82 CultureData.get_AMDesignator
 function caf102f814e4a284 CultureData.CreateCultureWithInvariantData
-branch 680 14 11
+branch 680 14 12
 function caf102f8159ae5a8 CultureData.get_Name
-branch 7 78 1
+branch 7 81 1
 function caf102f815d89ae8 CultureData.IsValidCultureName
 function caf102f81a5d80a2 CultureData.GetDefaultLocaleName
 function caf102f81d0b8c7d CultureData.get_NumberGroupSizes
@@ -37744,12 +36766,12 @@ function caf102f886032d01 CultureData.get_TimeSeparator
 function caf102f89632873f CultureData.AbbreviatedEnglishEraNames
 function caf102f897d96bbd CultureData.NormalizeCultureName
 function caf102f899cf8f7a CultureData.get_CultureName
-branch 18 1 113
-branch 31 113 1
-branch 40 1 113
+branch 18 1 115
+branch 31 115 1
+branch 40 1 115
 function caf102f899f48a56 CultureData.get_ShortTimes
 function caf102f89d8727c6 CultureData.GetCultureData
-branch 6 69 2
+branch 6 70 2
 function caf102f8a4380028 CultureData.get_LongTimes
 function caf102f8ac40266c CultureData.AbbrevEraNames
 function caf102f8ad92fcf3 CultureData.MonthNames
@@ -37819,61 +36841,47 @@ heavy
 function cb12469f2acf0d0d DescendantBaseQuery..ctor
 function cb12469fe439b120 DescendantBaseQuery..ctor
 function cb22f5281b5a9dd5 DelegateBinding.Suits
-heavy
-branch 32 1398 160
-branch 39 0 1558
-branch 45 829 729
-branch 52 0 1558
-branch 57 829 729
-branch 67 0 729
-branch 92 1558 0
-branch 115 1182 844
-branch 130 2026 0
-branch 142 1514 1132
+branch 32 1300 146
+branch 39 0 1446
+branch 45 778 668
+branch 52 0 1446
+branch 57 778 668
+branch 67 0 668
+branch 92 1446 0
+branch 115 1115 797
+branch 130 1912 0
+branch 142 1564 1154
 function cb22f5282aabff20 DelegateBinding.SignatureOf
-heavy
-branch 6 1595 1187
+branch 6 1630 1224
 function cb22f52830a3a295 DelegateBinding.ParametersOf
-heavy
-branch 25 1398 160
-branch 33 1 161
+branch 25 1300 146
+branch 33 1 147
 function cb22f52834b07ff7 DelegateBinding.InvokeOf
-heavy
-branch 40 0 3020
-branch 74 1511 1510
-branch 77 2338 0
+branch 40 0 3092
+branch 74 1546 1546
+branch 77 2224 0
 function cb22f5283d92e9a7 DelegateBinding.Open
 function cb22f528b304321c DelegateBinding.CanCloseOver
-heavy
-branch 6 10 719
-branch 22 719 0
-branch 27 540 189
-branch 43 530 10
+branch 6 10 658
+branch 22 658 0
+branch 27 480 188
+branch 43 470 10
 function cb22f528c37c91cc DelegateBinding.Converts
-heavy
-branch 26 0 2644
+branch 26 0 2716
 function cb31233b2a571b8b ConcurrentBag..ctor
 function cb31233b339fea5c ConcurrentBag.CreateWorkStealingQueueForCurrentThread
 function cb31233b5ae3f8e5 ConcurrentBag.Add
 heavy
-function cb31233b75cbda5f ConcurrentBag.GetUnownedWorkStealingQueue
 function cb31233b791688bf ConcurrentBag.TryTake
 heavy
 branch 9 0 1000
-branch 18 943 58
-function cb31233b79baad7a ConcurrentBag.TryStealFromTo
-branch 12 1 162
-branch 25 161 161
+branch 18 1000 0
 function cb31233ba2961f1b ConcurrentBag.GetCurrentThreadWorkStealingQueue
 heavy
 branch 12 1000 1
-function cb31233bb7fffb39 ConcurrentBag.TrySteal
-branch 58 1 162
-branch 74 1 162
-branch 113 1 162
 function cb3aceff48a5f834 LazyHelper.Create
-branch 1 1 1 69 1
-branch 51 3 67
+branch 1 1 1 45 1
+branch 51 3 43
 function cb3aceff49b20145 LazyHelper..ctor
 function cb49935661e4d363 SocketConnectionContextFactory.Create
 function cb499356b74484fc SocketConnectionContextFactory.Dispose
@@ -37892,7 +36900,7 @@ heavy
 function cb69a4b597779319 KestrelTrace.IsEnabled
 heavy
 call 7 1000
-target 1000 70b80ed8f47ab4d2 Logger.IsEnabled
+target 1001 70b80ed8f47ab4d2 Logger.IsEnabled
 function cb69a4b5b80c779d KestrelTrace.ConnectionDisconnect
 function cb69a4b5da66e196 KestrelTrace..ctor
 function cb6de603064c6985 LoggerFactory.Dispose
@@ -37903,13 +36911,12 @@ branch 83 234 78
 function cb6de603433c9bd3 LoggerFactory.CreateLogger
 heavy
 branch 6 1010 0
-branch 33 942 69
-branch 66 8 79
-branch 140 1 86
+branch 33 946 65
+branch 66 2 79
+branch 140 1 80
 call 1 1010
 target 1010 cb6de6039ee21f1d LoggerFactory.CheckDisposed
 function cb6de6038144ecf4 LoggerFactory.ApplyFilters
-heavy
 branch 17 79 1
 branch 82 0 234
 branch 92 0 234
@@ -37923,16 +36930,15 @@ call 116 234
 target 234 1ee1ebaac9081ae3 RuntimeType.get_FullName
 function cb6de60392025890 LoggerFactory.RefreshFilters
 function cb6de6039ee21f1d LoggerFactory.CheckDisposed
-heavy
 function cb6de603dcf5abef LoggerFactory..ctor
 function cb7c004102ce0ed1 ScopeLogger.CreateScope
 heavy
-branch 6 1350 676
+branch 6 1349 677
 call 20 2008
 target 2008 650e6f143797b828 LoggerFactoryScopeProvider.Push
 call 33 2016
 target 1010 3a304253ac132a91 EventSourceLogger.BeginScope
-target 1009 9ad8d746c92ed948 DebugLogger.BeginScope
+target 1008 9ad8d746c92ed948 DebugLogger.BeginScope
 function cb7c00413f6aed70 ScopeLogger..ctor
 function cba2051e4f0784ab RunnerFactory..ctor
 function cba2051ea04a2a45 RunnerFactory.CreateInstance
@@ -37974,10 +36980,7 @@ function cbc72c65d3eba524 ListenOptions.set_EndPoint
 function cbc72c65db9ecb9d ListenOptions.Build
 function cbc72c65e54511f6 ListenOptions..ctor
 function cbc72c65eae45949 ListenOptions.BindAsync
-function cbcc26e93c24373c EmptyDisposable.get_Instance
 function cbcc26e941d51cf3 EmptyDisposable.Dispose
-function cbcc26e94f0784ab EmptyDisposable..ctor
-function cbcc26e9cca4baa3 EmptyDisposable..cctor
 function cbd6b1090d8412ae WebHostBuilderBase.GetWebHostBuilderContext
 branch 23 19 3
 function cbd6b1093db462bd WebHostBuilderBase.ConfigureServices
@@ -37998,7 +37001,7 @@ function cbe3b29970130985 Lazy.ViaFactory
 branch 7 41 1
 function cbe3b299756e8306 Lazy..ctor
 function cbe3b2997eb63348 Lazy..ctor
-branch 7 3 67
+branch 7 3 43
 function cbe3b299a63ce58c Lazy.CreateValue
 branch 10 1 41
 branch 20 1 1 1 1 1 1 1 1 41 1
@@ -38009,7 +37012,7 @@ function cbe40dc883f3999f HostingEventSource..ctor
 function cbe40dc8cca4baa3 HostingEventSource..cctor
 function cc138cf835f43642 Failure.Check
 heavy
-branch 3 6000 0
+branch 3 6610 0
 function cc31f3984f0784ab SimpleTypeModelBinderProvider..ctor
 function cc31f398787827fd SimpleTypeModelBinderProvider.GetBinder
 function cc50992339332db3 ReferenceCountedProviderManager..ctor
@@ -38052,7 +37055,7 @@ branch 987 0 1000
 branch 1009 1000 0
 branch 1114 0 1000
 branch 1122 0 1000
-branch 1135 666 335
+branch 1135 667 334
 branch 1162 1000 0
 branch 1242 667 334
 branch 1273 1000 0
@@ -38066,20 +37069,20 @@ target 1000 39786d43244b04e6 Http1Connection.TryParseRequest
 call 240 1000
 target 1000 39786d436907ea59 Http1Connection.CreateMessageBody
 call 308 1000
-target 1000 c059b705f854c97b HostingApplication.CreateContext
+target 1001 c059b705f854c97b HostingApplication.CreateContext
 call 353 1000
 target 1000 c059b70565cd6ee4 HostingApplication.ProcessRequestAsync
 call 1101 1000
-target 1000 c059b705281c730e HostingApplication.DisposeContext
+target 1001 c059b705281c730e HostingApplication.DisposeContext
 call 1130 1000
-target 666 b9d9fc9e02b12000 ZeroContentLengthMessageBody.get_IsEmpty
-target 335 d9ccc6eb02b12000 MessageBody.get_IsEmpty
+target 668 b9d9fc9e02b12000 ZeroContentLengthMessageBody.get_IsEmpty
+target 334 d9ccc6eb02b12000 MessageBody.get_IsEmpty
 call 1143 1000
-target 1000 d9ccc6eb3226386d MessageBody.ConsumeAsync
+target 1001 d9ccc6eb3226386d MessageBody.ConsumeAsync
 call 1250 1000
-target 1000 d9ccc6eb9a834325 MessageBody.StopAsync
+target 1002 d9ccc6eb9a834325 MessageBody.StopAsync
 function cc98a12d33adf914 Kernel32.CreateEventEx
-branch 78 1 25
+branch 78 1 23
 function cc98a12d35424311 Kernel32.ReleaseSemaphore
 function cc98a12d381f7bf9 Kernel32.g____PInvoke|84_0
 function cc98a12d442c80d7 Kernel32.g____PInvoke|83_0
@@ -38087,67 +37090,66 @@ function cc98a12d67774641 Kernel32.g____PInvoke|61_0
 function cc98a12d6c4b655f Kernel32.g____PInvoke|63_0
 function cc98a12d922be11e Kernel32.CreateSemaphoreEx
 function cc98a12de6c044fa Kernel32.SetEvent
+function cc9d18bd0471387b ThreadPoolWorkQueue.LocalFindAndPop
 function cc9d18bd1418f3af ThreadPoolWorkQueue.CreateThreadLocals
 function cc9d18bd17f83565 ThreadPoolWorkQueue.GetOrCreateThreadLocals
-heavy
-branch 6 2256 22
+branch 6 1247 21
 function cc9d18bd1d6bbd12 ThreadPoolWorkQueue..ctor
 function cc9d18bd22fd16a5 ThreadPoolWorkQueue.DispatchWorkItem
 heavy
-branch 8 1420 948
-call 12 2002
-target 1441 7b3cead5d3a9e235 AsyncStateMachineBox.ExecuteFromThreadPool
+branch 8 1338 1028
+call 12 2000
+target 1429 7b3cead5d3a9e235 AsyncStateMachineBox.ExecuteFromThreadPool
 function cc9d18bd2d802be0 ThreadPoolWorkQueue.TransferAllLocalWorkItemsToHighPriorityGlobalQueue
-branch 7 1 125
 function cc9d18bda03480d7 ThreadPoolWorkQueue.EnsureThreadRequested
 heavy
-branch 17 1834 679
+branch 17 2176 316
 function cc9d18bda95e3228 ThreadPoolWorkQueue.EnqueueAtHighPriority
 function cc9d18bdaa6c0457 ThreadPoolWorkQueue.TryStartProcessingHighPriorityWorkItemsAndDequeue
 function cc9d18bdbae919ba ThreadPoolWorkQueue.DequeueWithPriorityAlternation
 heavy
-branch 10 2277 0
-branch 92 0 2277
+branch 10 1267 0
+branch 92 0 1267
 function cc9d18bdc588c963 ThreadPoolWorkQueue.Enqueue
 heavy
-branch 6 2366 0
-branch 36 2366 0
-branch 49 1489 879
-branch 58 129 1271
-branch 80 2124 0
+branch 6 2364 0
+branch 36 2364 0
+branch 49 1519 847
+branch 58 131 1265
+branch 80 2126 0
 function cc9d18bdda08794c ThreadPoolWorkQueue.Dequeue
 heavy
-branch 13 2144 531
-branch 23 2450 2
-branch 57 2450 2
-branch 93 2451 0
-branch 125 874 1579
-branch 147 2301 0
-branch 227 2300 0
-branch 292 1073 1706
-branch 301 2237 224
-branch 313 110 920
-branch 321 1668 1091
-branch 341 2213 808
+branch 13 1895 721
+branch 23 2377 1
+branch 57 2376 2
+branch 93 2377 0
+branch 125 317 2062
+branch 147 1270 0
+branch 227 1270 0
+branch 292 553 1027
+branch 301 1308 5
+branch 321 1023 554
+branch 341 1358 489
 function cc9d18bddc366e78 ThreadPoolWorkQueue..cctor
 function cc9d18bde56e8169 ThreadPoolWorkQueue.Dispatch
 heavy
-branch 19 2277 0
-branch 56 1375 903
-branch 64 1478 0
-branch 74 1477 1
-branch 136 366 2146
-branch 151 1960 408
-branch 159 1794 0
-branch 169 1775 20
-branch 185 2366 0
-branch 215 2366 0
-branch 267 2366 1
-branch 306 2365 2
-branch 320 37 1
+branch 19 1267 0
+branch 56 943 325
+branch 64 349 0
+branch 74 349 0
+branch 136 179 2313
+branch 151 2185 181
+branch 159 1039 0
+branch 169 1039 0
+branch 185 2364 0
+branch 215 2364 0
+branch 267 2364 1
+branch 306 2363 3
+branch 320 35 1
 function cc9d18bdf4649e42 ThreadPoolWorkQueue.RefreshLoggingEnabled
 heavy
-branch 18 1841 0
+branch 10 0 1086
+branch 18 1086 0
 function cc9e3de5000841f1 RegexCompiler.Ldthisflda
 function cc9e3de50aaf33a4 RegexCompiler.get_SpanGetItemMethod
 branch 6 147 3
@@ -38402,9 +37404,9 @@ function ccf72aab3f6aed70 MethPropWithType..ctor
 function ccf72aab4f0784ab MethPropWithType..ctor
 function ccf7e7dc5fdbb01c OptionsBuilderExtensions.ValidateOnStart
 function ccffc5ac0658a88a CompareInfo.IcuEndsWith
-branch 6 1 46
-branch 14 1 46
-branch 19 46 1
+branch 6 1 44
+branch 14 1 44
+branch 19 44 1
 function ccffc5ac10d68537 CompareInfo.EndsWithCore
 function ccffc5ac14cb2330 CompareInfo.IcuStartsWith
 heavy
@@ -38432,10 +37434,10 @@ function ccffc5ac3f480459 CompareInfo.StartsWithCore
 function ccffc5ac466d95ab CompareInfo.CanUseAsciiOrdinalForOptions
 function ccffc5ac52298f97 CompareInfo..ctor
 function ccffc5ac58cab421 CompareInfo.IsSuffix
-branch 7 93 1
-branch 15 1 93
-branch 22 48 46
-branch 39 1 48
+branch 7 87 1
+branch 15 1 87
+branch 22 44 44
+branch 39 1 44
 function ccffc5ac6412a25d CompareInfo..cctor
 function ccffc5ac6a4f1a93 CompareInfo.GetIsAsciiEqualityOrdinal
 branch 5 11 12
@@ -38444,8 +37446,8 @@ heavy
 branch 1 1018 0
 branch 11 1018 0
 function ccffc5ac7c98d9a6 CompareInfo.IsSuffix
-branch 1 93 1
-branch 11 93 1
+branch 1 87 1
+branch 11 87 1
 function ccffc5ac912f339a CompareInfo.LastIndexOf
 branch 4 41 1
 branch 70 1 41
@@ -38477,16 +37479,16 @@ branch 14 3001 0
 function ccffc5acce86887e CompareInfo.IcuCompareString
 heavy
 function ccffc5acd23ccf4c CompareInfo.EndsWithOrdinalHelper
-branch 96 1 49
-branch 108 1 49
-branch 130 1 49
-branch 152 1 49
-branch 161 46 4
-branch 184 1 46
-branch 196 1 46
-branch 204 1 46
-branch 216 1 46
-branch 221 49 1
+branch 96 1 47
+branch 108 1 47
+branch 130 1 47
+branch 152 1 47
+branch 161 44 4
+branch 184 1 44
+branch 196 1 44
+branch 204 1 44
+branch 216 1 44
+branch 221 47 1
 function ccffc5acd338a750 CompareInfo.GetCompareInfo
 function ccffc5acf254cda9 CompareInfo.InitSort
 function ccffc5acf86bc95f CompareInfo.IsPrefix
@@ -38539,33 +37541,28 @@ target 1000 6eb098e4935a1847 XmlText.get_Value
 function cd77ed304f0784ab ChannelReader..ctor
 function cd77ed30aeefc1c3 ChannelReader.ReadAllAsync
 function cd81a2442f9a6ee5 ConstructorInfoEx.GetService
-branch 16 1 49
-branch 26 49 1
+branch 16 1 45
+branch 26 45 1
 function cd81a244487ef71a ConstructorInfoEx..ctor
-branch 83 55 1
-branch 139 55 20
+branch 83 47 1
+branch 139 47 15
 function cd81a24478fc0b5e ConstructorInfoEx.get_Invoker
-branch 6 9 13
 function cd81a244ae3e04d1 ConstructorInfoEx.IsService
-branch 16 1 49
-branch 26 49 1
+branch 16 1 45
+branch 26 45 1
 function cd9ca95b07d1e9dc DynamicScope.get_Item
-heavy
-branch 11 0 3716
-branch 25 3716 0
+branch 11 0 3794
+branch 25 3794 0
 function cd9ca95b2453a66d DynamicScope.GetTokenFor
-heavy
 function cd9ca95b34262313 DynamicScope.GetTokenFor
-heavy
-branch 9 0 2356
-branch 24 0 2356
-branch 37 2356 0
-call 12 2356
-target 2163 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
+branch 9 0 2351
+branch 24 0 2351
+branch 37 2351 0
+call 12 2351
+target 2171 2839d72a00350bc3 IRuntimeMethodInfo.get_Value
 function cd9ca95b61779986 DynamicScope..ctor
 function cd9ca95b9e754641 DynamicScope.GetTokenFor
 function cd9ca95bb89619c4 DynamicScope.GetTokenFor
-heavy
 function cdbf8e7d00350bc3 IRuntimeMethodInfo.get_Value
 heavy
 function cdbf8e7d058df165 RuntimeConstructorInfo.GetHashCode
@@ -38575,25 +37572,24 @@ heavy
 function cdbf8e7d249fd691 RuntimeConstructorInfo.g__LazyCreateSignature|21_0
 function cdbf8e7d2a80d923 RuntimeConstructorInfo.GetCustomAttributesData
 function cdbf8e7d30acb404 RuntimeConstructorInfo.ComputeAndUpdateInvocationFlags
-heavy
-branch 26 0 602
-branch 35 0 602
-branch 43 0 602
-branch 54 602 0
-branch 68 602 0
-branch 84 0 602
-branch 92 602 0
-branch 107 0 602
-branch 115 602 0
-branch 146 602 0
-call 38 602
-target 602 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
-call 110 602
-target 602 1ee1ebaae77ee168 RuntimeType.get_IsByRefLike
+branch 26 0 600
+branch 35 0 600
+branch 43 0 600
+branch 54 600 0
+branch 68 600 0
+branch 84 0 600
+branch 92 600 0
+branch 107 0 600
+branch 115 600 0
+branch 146 600 0
+call 38 600
+target 600 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
+call 110 600
+target 600 1ee1ebaae77ee168 RuntimeType.get_IsByRefLike
 function cdbf8e7d32b74da3 RuntimeConstructorInfo.get_CallingConvention
 function cdbf8e7d331a53a4 RuntimeConstructorInfo.get_Invoker
 heavy
-branch 6 2866 401
+branch 6 2775 492
 function cdbf8e7d3b994b7e RuntimeConstructorInfo.get_IsCollectible
 function cdbf8e7d469a0b0e RuntimeConstructorInfo.CacheEquals
 function cdbf8e7d4da656c8 RuntimeConstructorInfo.GetRuntimeModule
@@ -38605,48 +37601,47 @@ function cdbf8e7d77ce3b64 RuntimeConstructorInfo.get_Name
 heavy
 function cdbf8e7d79806de6 RuntimeConstructorInfo.GetParametersAsSpan
 heavy
-branch 7 2920 733
+branch 7 2897 756
 function cdbf8e7d8936b5e7 RuntimeConstructorInfo.get_ReflectedType
-branch 11 1 133
+branch 11 1 117
 function cdbf8e7d8ba82e78 RuntimeConstructorInfo.get_MemberType
 heavy
 function cdbf8e7d8d45642e RuntimeConstructorInfo.GetCustomAttributes
 function cdbf8e7d90c9dd19 RuntimeConstructorInfo.get_MethodHandle
-heavy
 function cdbf8e7d98188df2 RuntimeConstructorInfo.get_ReflectedTypeInternal
 function cdbf8e7db8b6f808 RuntimeConstructorInfo.GetCustomAttributes
-branch 24 89 1
+branch 24 75 1
 function cdbf8e7db8f56b74 RuntimeConstructorInfo.get_ArgumentTypes
 heavy
 function cdbf8e7dbf0f5145 RuntimeConstructorInfo.IsDefined
 heavy
-branch 24 1019 0
-call 12 1019
-target 1019 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+branch 24 1014 0
+call 12 1014
+target 1014 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function cdbf8e7dc4d5548b RuntimeConstructorInfo.GetParameters
 heavy
 function cdbf8e7dc66b24c0 RuntimeConstructorInfo.Equals
-branch 2 543 8
+branch 2 467 8
 function cdbf8e7dca470f8d RuntimeConstructorInfo.CheckCanCreateInstance
 heavy
-branch 17 2276 0
-branch 42 2276 0
-branch 82 2276 0
-branch 91 2276 0
-branch 105 2276 0
-branch 140 2276 0
-call 100 2276
-target 2276 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
+branch 17 2296 0
+branch 42 2296 0
+branch 82 2296 0
+branch 91 2296 0
+branch 105 2296 0
+branch 140 2296 0
+call 100 2296
+target 2296 1ee1ebaa3198b3c0 RuntimeType.get_ContainsGenericParameters
 function cdbf8e7dde47652d RuntimeConstructorInfo.get_Signature
 heavy
-branch 7 2934 719
+branch 7 2845 808
 function cdbf8e7dde5529d8 RuntimeConstructorInfo.HasSameMetadataDefinitionAs
 function cdbf8e7de8a89bd8 RuntimeConstructorInfo.Invoke
 heavy
-branch 12 2741 0
-branch 21 0 2741
-branch 39 2741 0
-branch 47 571 189 35 1436 501 13
+branch 12 2611 0
+branch 21 0 2611
+branch 39 2611 0
+branch 47 498 234 38 1412 416 14
 function cdbf8e7df7eaddd7 RuntimeConstructorInfo.get_Attributes
 function cdbf8e7dfa02da14 RuntimeConstructorInfo.get_DeclaringType
 heavy
@@ -38680,7 +37675,6 @@ function cdf581e6f80cbced DefaultModelBindingMessageProvider.SetAttemptedValueIs
 function cdfb6a9704e57bdb DefaultModelBindingContext.set_FieldName
 heavy
 function cdfb6a970acb81c4 DefaultModelBindingContext.get_IsTopLevelObject
-heavy
 function cdfb6a9712e23808 DefaultModelBindingContext.set_MaxModelBindingRecursionDepth
 heavy
 function cdfb6a9720506990 DefaultModelBindingContext.get_ModelName
@@ -38706,9 +37700,9 @@ branch 198 0 1000
 branch 267 1000 0
 branch 282 0 1000
 call 62 1000
-target 1000 4c809c55d1345c9a DefaultModelMetadata.get_BinderModelName
+target 1002 4c809c55d1345c9a DefaultModelMetadata.get_BinderModelName
 call 108 1000
-target 1000 4c809c55cf8cc4cb DefaultModelMetadata.get_PropertyFilterProvider
+target 1001 4c809c55cf8cc4cb DefaultModelMetadata.get_PropertyFilterProvider
 call 261 1000
 target 1000 6ed7aec785817500 DefaultHttpContext.get_RequestServices
 call 287 1000
@@ -38724,7 +37718,6 @@ heavy
 function cdfb6a9774eb4785 DefaultModelBindingContext.set_ActionContext
 heavy
 function cdfb6a977fdf0db6 DefaultModelBindingContext.get_ActionContext
-heavy
 function cdfb6a9789bb4aff DefaultModelBindingContext.set_ModelState
 heavy
 function cdfb6a97929d5d78 DefaultModelBindingContext.set_IsTopLevelObject
@@ -38740,17 +37733,16 @@ heavy
 function cdfb6a97c5989f81 DefaultModelBindingContext.set_ModelName
 heavy
 function cdfb6a97d1345c9a DefaultModelBindingContext.get_BinderModelName
-heavy
 function cdfb6a97e62fb8bb DefaultModelBindingContext.get_ValueProvider
 heavy
 function cdfb6a97ec89ca23 DefaultModelBindingContext.FilterValueProvider
 heavy
 branch 7 0 1000
-branch 15 667 334
+branch 15 668 333
 branch 27 1000 0
 branch 39 1000 0
 call 33 1000
-target 1000 af8db098ded5167f CompositeValueProvider.Filter
+target 1002 af8db098ded5167f CompositeValueProvider.Filter
 function cdfb6a97ed20eddf DefaultModelBindingContext.set_BinderModelName
 heavy
 function cdfb6a97f3ef1391 DefaultModelBindingContext.set_ModelMetadata
@@ -38759,8 +37751,6 @@ function cdfb6a97fbec5c14 DefaultModelBindingContext.set_ValueProvider
 heavy
 function ce0e8fcd49b20145 CustomAttributeCtorParameter..ctor
 function ce0e8fcd900548a1 CustomAttributeCtorParameter.set_EncodedArgument
-function ce187c154f0784ab c..ctor
-function ce187c15cca4baa3 c..cctor
 function ce1d38092dac027b SocketAddressExtensions.GetIPEndPoint
 function ce1d380952210b4e SocketAddressExtensions.GetPort
 function ce1d3809d95ff7ce SocketAddressExtensions.GetIPAddress
@@ -38768,14 +37758,14 @@ function ce2d109f24634a49 XHashtableState.TryAdd
 branch 21 41 1
 branch 53 1 41
 branch 64 39 3
-branch 114 11 29
+branch 114 12 28
 branch 176 1 39
 branch 200 39 1
 function ce2d109f4a2873ce XHashtableState..ctor
 function ce2d109f57747081 XHashtableState.FindEntry
 heavy
 branch 5 0 1036
-branch 57 238 797
+branch 57 262 773
 branch 92 1028 6
 branch 208 0 1028
 branch 221 0 1028
@@ -38791,9 +37781,7 @@ branch 307 15 17
 function ce2d109fef0facac XHashtableState.ComputeHashCode
 heavy
 function ce308d1655919559 RuntimeResolverContext.set_AcquiredLocks
-heavy
 function ce308d16632bc6c8 RuntimeResolverContext.set_Scope
-heavy
 function ce35946a49b20145 DescriptionAttribute..ctor
 function ce35946af7f466ee DescriptionAttribute.set_DescriptionValue
 function ce5fe7ac321d7b74 OutOfMemory.IsLastResort
@@ -38806,7 +37794,7 @@ function ce62b9bc568a10b1 ServiceDescriptorCacheItem.Add
 branch 14 74 468
 branch 48 39 37
 function ce62b9bc9fc7b52a ServiceDescriptorCacheItem.get_Last
-branch 6 428 2
+branch 6 415 2
 function ce62b9bcd20cbe99 ServiceDescriptorCacheItem.get_Item
 branch 7 75 1
 branch 21 37 39
@@ -38931,12 +37919,10 @@ function cf31e21a1e12652d RoutePatternPart.get_IsParameter
 function cf31e21a49b20145 RoutePatternPart..ctor
 function cf31e21a707a384d RoutePatternPart.get_IsLiteral
 function cf75554b1140f5a1 TextInputFormatter.ReadRequestBodyAsync
-heavy
 branch 20 1000 0
 call 82 1000
 target 1000 5e4f81dad2364cce SystemTextJsonInputFormatter.ReadRequestBodyAsync
 function cf75554b2a571b8b TextInputFormatter..ctor
-function cf75554b6412a25d TextInputFormatter..cctor
 function cf75554b97171fb7 TextInputFormatter.SelectCharacterEncoding
 heavy
 branch 22 1000 0
@@ -38948,9 +37934,9 @@ branch 184 1000 0
 call 17 1000
 target 1000 ec0809562e65d5a1 List.get_Count
 call 46 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 1002 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 51 1000
-target 1000 924282c997908704 DefaultHttpRequest.get_ContentType
+target 1003 924282c997908704 DefaultHttpRequest.get_ContentType
 call 120 1000
 target 1000 211c1e68a8da2f94 Encoding.get_WebName
 call 133 1000
@@ -38958,11 +37944,11 @@ target 1000 ec0809564e733d1f List.get_Item
 call 138 1000
 target 1000 211c1e68a8da2f94 Encoding.get_WebName
 call 159 1000
-target 1000 ec0809564e733d1f List.get_Item
+target 1002 ec0809564e733d1f List.get_Item
 call 179 1000
 target 1000 ec0809562e65d5a1 List.get_Count
 function cf91589f53f2c659 CachingContext.TryGetTypeInfo
-branch 17 92 308
+branch 17 76 251
 function cf91589f6d441f5d CachingContext.CreateCacheEntry
 function cf91589f6d441f5f CachingContext.CreateCacheEntry
 function cf91589fa3580cae CachingContext..ctor
@@ -39003,33 +37989,32 @@ function d055fdff1a66b75e TypeNames.Full
 function d055fdff1b47de56 TypeNames.ArraySuffix
 branch 3 25 1
 function d055fdff247f2bdd TypeNames.Spell
-heavy
-branch 15 1670 32
-branch 24 25 11
-branch 90 1679 0
-branch 114 1087 593
-branch 123 658 0
-branch 144 0 658
-branch 167 412 246
-branch 171 2 244
-branch 185 26 218
+branch 15 1723 38
+branch 24 25 17
+branch 90 1732 0
+branch 114 1144 589
+branch 123 652 0
+branch 144 0 652
+branch 167 410 242
+branch 171 2 240
+branch 185 26 214
 branch 208 29 3
 branch 224 29 3
 branch 277 31 29
 function d055fdff2e73959b TypeNames.Simple
 function d055fdff484641e2 TypeNames.WithNamespace
-branch 30 76 618
+branch 30 76 612
 function d055fdff6abc51ef TypeNames.AssemblyName
 function d055fdff8c3640c4 TypeNames.Display
 function d055fdff9f06bbc6 TypeNames.AssemblyQualified
 function d055fdffb07dd2e7 TypeNames.WithEnclosingTypes
-branch 20 658 36
+branch 20 652 36
 function d055fdffeb16bd76 TypeNames.Escape
 heavy
-branch 23 0 0 0 0 0 0 0 5320
-branch 60 0 0 0 5320
-branch 86 5320 0
-branch 108 5117 220
+branch 23 0 0 0 0 0 0 0 5564
+branch 60 0 0 0 5564
+branch 86 5564 0
+branch 108 5358 243
 function d05c3b308f345b86 Configuration.cilc_environment
 function d05c3b30bd21d118 Configuration.cilc_processor_count
 function d06216711cf98c37 DiagLinkedList.Clear
@@ -39128,36 +38113,34 @@ branch 65 1 25
 branch 90 7 25
 function d1391167988c69ae CollectionLookup..ctor
 heavy
+function d18f081a0824565e DiagnosticSourceEventSource..ctor
+function d18f081acca4baa3 DiagnosticSourceEventSource..cctor
 function d19fb204059f0823 Log.DoneAttemptingToBindParameterOrProperty
 heavy
 branch 7 0 1000
 call 2 1000
-target 1000 70b80ed8f47ab4d2 Logger.IsEnabled
+target 1001 70b80ed8f47ab4d2 Logger.IsEnabled
 function d19fb20415b1e803 Log.AttemptingToValidateParameterOrProperty
 heavy
 branch 7 0 1000
 call 2 1000
-target 1000 70b80ed8f47ab4d2 Logger.IsEnabled
+target 1002 70b80ed8f47ab4d2 Logger.IsEnabled
 function d19fb2044123893d Log.AttemptingToBindParameterOrProperty
 heavy
 branch 7 0 1000
 call 2 1000
-target 1000 70b80ed8f47ab4d2 Logger.IsEnabled
+target 1001 70b80ed8f47ab4d2 Logger.IsEnabled
 function d19fb204a76b1207 Log.DoneAttemptingToValidateParameterOrProperty
 heavy
 branch 7 0 1000
 call 2 1000
-target 1000 70b80ed8f47ab4d2 Logger.IsEnabled
+target 999 70b80ed8f47ab4d2 Logger.IsEnabled
 function d1a606ba1bbd6c0c Vector.CopyTo
-heavy
 branch 12 2000 0
 function d1a606ba4f96a0b9 Vector.get_Item
-heavy
 function d1a606ba8100d4e2 Vector..ctor
-heavy
 branch 12 2826 0
 function d1a606ba8bd7a337 Vector..ctor
-heavy
 branch 17 2000 0
 function d1a606ba9996fe88 Vector..ctor
 heavy
@@ -39177,7 +38160,7 @@ branch 55 0 1000
 function d1aaf659633a2ff9 HttpRequestPipeReader.ReadAsync
 heavy
 call 14 1000
-target 1000 148363bbca7d6222 Http1MessageBody.ReadAsync
+target 1001 148363bbca7d6222 Http1MessageBody.ReadAsync
 function d1aaf6597dcdd0a1 HttpRequestPipeReader.StartAcceptingReads
 heavy
 branch 7 0 1000
@@ -39204,10 +38187,6 @@ function d1dfbd6cdd566986 DefaultActionDescriptorCollectionProvider.GetComposite
 function d1dfbd6cdf0ab838 DefaultActionDescriptorCollectionProvider.get_ActionDescriptors
 function d1dfbd6ce824b7a4 DefaultActionDescriptorCollectionProvider.Initialize
 function d27c08240a3d47c9 StringWithQualityHeaderValue.TryParseList
-heavy
-call 7 1000
-target 1000 1b3888efcc05591f HttpHeaderParser.TryParseValues
-function d27c08245315825e StringWithQualityHeaderValue..cctor
 function d291bf7dd4c4eb01 WebHostBuilderSocketExtensions.UseSockets
 function d2a421ea081e0093 ProbabilisticMapState.g__TestModulus|13_0
 branch 66 940 56
@@ -39223,9 +38202,7 @@ branch 63 1458 544
 branch 92 1845 156
 function d2a421eab03937ef ProbabilisticMapState.FastContains
 function d2a421eac42aa099 ProbabilisticMapState.FastMod
-heavy
 function d2a421ead8dee019 ProbabilisticMapState.FastContains
-heavy
 function d2a421eae10c0891 ProbabilisticMapState.GetFastModMultiplier
 function d2a421eaf2629e94 ProbabilisticMapState.FindModulus
 branch 25 69 3
@@ -39278,7 +38255,6 @@ function d2a952faf6800271 TypeScope.ImportTypeDesc
 function d2a9fe924f0784ab ClonableStack..ctor
 function d2a9fe92988c69ae ClonableStack..ctor
 function d2a9fe92b570b2c1 ClonableStack.Clone
-function d2ec836211924349 d.MoveNext
 function d2f1b7594f0784ab c__DisplayClass102_0..ctor
 function d301057b18ab476c SByteConverter..ctor
 function d3013a080cb48115 SocketAddress..ctor
@@ -39290,69 +38266,59 @@ function d3013a0873b1837f SocketAddress..cctor
 function d3013a087ea5163b SocketAddress.get_Family
 function d3013a08ad9304f8 SocketAddress.GetMaximumAddressSize
 function d30add771c71aa5c Filter..ctor
-heavy
 function d30add773546b199 Filter.Match
-heavy
-branch 9 31 5215
+branch 9 31 5453
 branch 33 41 75
 function d30add7739942cf7 Filter.RequiresStringComparison
-heavy
-branch 7 3573 2432
+branch 7 3797 2428
 function d30add77c80f84e9 Filter.CaseSensitive
 function d31e5be87c33cf20 HttpPostAttribute..ctor
 function d31e5be8c035f687 HttpPostAttribute..cctor
 function d32898ee03fcb018 ExpressionUtils.ValidateOneArgument
-heavy
-branch 23 1381 10
-branch 54 1390 0
-call 11 1390
-target 1390 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
+branch 23 1357 10
+branch 54 1366 0
+call 11 1366
+target 1366 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 function d32898ee0c2ec09f ExpressionUtils.SameElements
-branch 3 1 93
+branch 3 1 81
 function d32898ee1723a9b7 ExpressionUtils.ReturnReadOnly
-branch 9 184 184
+branch 9 160 160
 function d32898ee1b9a08d3 ExpressionUtils.ValidateArgumentCount
-heavy
-branch 4 958 0
+branch 4 850 0
 function d32898ee43aaf242 ExpressionUtils.ReturnReadOnly
-heavy
-branch 11 100 1356
+branch 11 88 1222
 function d32898ee644181db ExpressionUtils.ValidateArgumentTypes
-heavy
-branch 69 0 368
-branch 81 368 0
-branch 126 368 0
-branch 139 368 212
-branch 142 212 0
+branch 69 0 324
+branch 81 324 0
+branch 126 324 0
+branch 139 324 185
+branch 142 186 1
 function d32898ee7364921b ExpressionUtils.ValidateArgumentCount
-branch 11 366 0
-call 1 366
-target 366 ede0c3f84b919f50 IParameterProvider.get_ParameterCount
+branch 11 320 0
+call 1 320
+target 320 ede0c3f84b919f50 IParameterProvider.get_ParameterCount
 function d32898ee7f36d7c8 ExpressionUtils.ReturnObject
-heavy
-branch 18 233 2936
+branch 18 234 2834
 function d32898ee8a6a74eb ExpressionUtils.RequiresCanRead
-heavy
 function d32898eea8a030dc ExpressionUtils.RequiresCanRead
-heavy
-branch 18 222 1780
-branch 23 1982 19
+branch 18 224 1778
+branch 23 1981 20
 branch 44 7 21
 branch 57 21 1
-branch 85 244 855
-branch 93 1018 0
-call 88 1018
-target 1018 fe2a673ff3907cbf RuntimePropertyInfo.get_CanRead
+branch 85 244 854
+branch 93 897 0
+call 88 897
+target 897 fe2a673ff3907cbf RuntimePropertyInfo.get_CanRead
 function d32898eebc6480ef ExpressionUtils.GetParametersForValidation
-heavy
-branch 10 958 0
+branch 10 850 0
+function d32d20ed3c24373c ActivityTracker.get_Instance
+function d32d20ed4f0784ab ActivityTracker..ctor
+function d32d20edcca4baa3 ActivityTracker..cctor
 function d33599d63f6aed70 ParameterLookupKey..ctor
 function d33599d6e50b5794 ParameterLookupKey.Equals
-branch 18 1 93
+branch 18 1 74
 function d33599d6e538f87a ParameterLookupKey.GetHashCode
-function d33cec214f0784ab c..ctor
 function d33cec21c4980b53 c.b__34_0
-function d33cec21cca4baa3 c..cctor
 function d33cec21e69e74ee c.b__34_1
 function d344dc3437740853 AsyncValueTaskMethodBuilder.AwaitUnsafeOnCompleted
 function d344dc343cd809ca AsyncValueTaskMethodBuilder.SetResult
@@ -39365,28 +38331,19 @@ heavy
 function d344dc34eca578e9 AsyncValueTaskMethodBuilder.get_Task
 heavy
 branch 11 10 995
-branch 30 25 1
+branch 30 24 1
 function d35f68984f0784ab MemoryByteConverter..ctor
 function d35f689861e5e071 MemoryByteConverter.get_HandleNull
 function d3840f3006db8b8f OpCode.op_Equality
-heavy
 function d3840f301632dffc OpCode.get_StackBehaviourPush
-heavy
 function d3840f3018462785 OpCode.get_Size
-heavy
 function d3840f30352eb657 OpCode.get_EvaluationStackDelta
-heavy
 function d3840f303f6aed70 OpCode..ctor
 function d3840f30536b15cb OpCode.Equals
-heavy
 function d3840f305dacba59 OpCode.EndsUncondJmpBlk
-heavy
 function d3840f3096f312ca OpCode.get_StackBehaviourPop
-heavy
 function d3840f30a616969c OpCode.get_OperandType
-heavy
 function d3840f30fca98375 OpCode.get_Value
-heavy
 function d3bcdc1789a0ee6e c.b__33_0
 function d3c6ed0c0a88e639 XmlTextEncoder.StartAttribute
 heavy
@@ -39441,36 +38398,39 @@ call 161 1000
 target 1000 a7fe493de293caf3 StringWriter.Write
 function d3cc604303d09e86 NativeLibraries.cilc_open_embedded
 function d3cc60431c8c8c81 NativeLibraries.Find
-branch 16 86 593
-branch 30 207 386
-branch 33 386 86
-function d3cc60436981c20a NativeLibraries.ForImport
-branch 8 429 0
-branch 51 429 0
-branch 71 386 43
-branch 87 429 0
-branch 150 429 0
-branch 170 429 0
-function d3cc60437d459839 NativeLibraries.Probe
+branch 16 84 546
+branch 30 192 354
+branch 33 354 84
+function d3cc60434bf872ef NativeLibraries.Symbol
+function d3cc6043507d6c5c NativeLibraries.Probe
 branch 52 41 13
 branch 111 39 3
 branch 180 53 5
-branch 375 17 5
+branch 362 17 5
+function d3cc60436981c20a NativeLibraries.ForImport
+branch 8 396 0
+branch 51 396 0
+branch 71 354 42
+branch 87 396 0
+branch 150 396 0
+branch 170 396 0
+function d3cc60437d3d3412 NativeLibraries.OpenBeside
+function d3cc6043a3d61983 NativeLibraries.cilc_find_symbol
 function d3cc6043ac74ddef NativeLibraries.Open
 branch 11 1 33
 branch 33 1 33
 function d3cc6043d0c78a0b NativeLibraries.ResolverOf
-branch 16 429 0
+branch 16 396 0
 function d3cc6043d169bee4 NativeLibraries.OpenEmbedded
-branch 37 83 44
-branch 58 1 44
-branch 68 1 44
-branch 133 126 5
+branch 37 83 43
+branch 58 1 43
+branch 68 1 43
+branch 133 125 5
 function d3cf09c74cc2b00a ILEmitTrieJumpTable.FallbackGetDestination
 function d3cf09c75e804a35 ILEmitTrieJumpTable.GetDestination
 heavy
 call 8 1000
-target 1000 74ca29f770fa7c0c c__DisplayClass13_0.b__0
+target 999 74ca29f770fa7c0c c__DisplayClass13_0.b__0
 function d3cf09c793de2ec2 ILEmitTrieJumpTable.InitializeILDelegateAsync
 function d3cf09c7b10a4145 ILEmitTrieJumpTable..ctor
 function d3cf09c7f51d081e ILEmitTrieJumpTable.InitializeILDelegate
@@ -39669,18 +38629,16 @@ branch 8 1000 0
 branch 18 103 898
 function d477cf07988c69ae StringValues..ctor
 heavy
-function d477cf07b1e8c1cc StringValues..cctor
 function d477cf07bd247ab6 IList.get_Item
 heavy
 function d477cf07bd247ab7 IList.get_Item
-heavy
 function d477cf07c5177e30 StringValues.op_Implicit
 heavy
 function d477cf07c5ea1bc9 StringValues.op_Implicit
 heavy
 function d47e57699a0632a2 StringEqualityComparer.GetHashCode
 heavy
-branch 1 2640 0
+branch 1 2616 0
 function d47e5769ba0f7080 StringEqualityComparer.Equals
 function d47e5769c2294729 StringEqualityComparer.Equals
 heavy
@@ -39689,7 +38647,6 @@ heavy
 branch 26 443 558
 branch 47 136 865
 function d47e63840a79581b JsonDocument.TryGetValue
-heavy
 branch 77 0 600
 branch 88 0 600
 function d47e63840b79dae6 JsonDocument.WriteElementTo
@@ -39717,7 +38674,6 @@ heavy
 branch 43 69 110 17 50 371 0 180 183 3 7 16 0
 branch 221 931 70
 function d47e63843edd59f9 JsonDocument.CreateForLiteral
-heavy
 branch 18 160 440
 branch 23 0 440
 branch 30 438 2
@@ -39743,7 +38699,6 @@ heavy
 function d47e63847d4a677e JsonDocument.GetJsonTokenType
 heavy
 function d47e6384897b617a JsonDocument.Dispose
-heavy
 branch 13 0 600
 branch 21 600 0
 branch 52 600 0
@@ -39815,11 +38770,8 @@ branch 1 1000 0
 function d4cc0368bef65486 XName..ctor
 function d4eed7bceb66ba81 HttpRequestStream..ctor
 function d4fa25453241cb09 StateManager.Dispose
-heavy
 function d4fa2545727e51fe StateManager.Recurse
-heavy
 function d4fa2545de67ae35 StateManager..ctor
-heavy
 function d50b75705c35cffb WebHostBuilderKestrelExtensions.ConfigureKestrel
 function d50b757060aeb7c4 WebHostBuilderKestrelExtensions.UseKestrel
 function d50b757082ffd204 WebHostBuilderKestrelExtensions.UseKestrelHttpsConfiguration
@@ -39852,53 +38804,48 @@ function d561b75acab3f148 MvcCoreMvcCoreBuilderExtensions.AddFormatterMappingsSe
 function d561b75acc370918 MvcCoreMvcCoreBuilderExtensions.AddAuthorization
 function d561b75aed03e665 MvcCoreMvcCoreBuilderExtensions.AddAuthorizationServices
 function d5bb80671625fd17 MdConstant.GetValue
-branch 31 60 1
-branch 247 60 1
-branch 326 48 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 13 1
+branch 31 59 1
+branch 247 59 1
+branch 326 47 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 13 1
 function d5cbb9d12c8ccc16 Registrations..ctor
 heavy
-function d5cbb9d179d126c3 Registrations.WaitForCallbackToComplete
 function d5cbb9d188d9782f Registrations.Recycle
 heavy
 function d5cbb9d18ededa1d Registrations.ExitLock
 heavy
 function d5cbb9d1c8382356 Registrations.EnterLock
 heavy
-branch 14 2097 36
-function d5cbb9d1d99e1d50 Registrations.g__Contention|13_0
-heavy
-branch 22 380 441
+branch 14 2132 0
 function d5cbb9d1ec48c756 Registrations.Unregister
 heavy
 branch 1 2058 0
 branch 18 1826 233
-branch 31 552 1502
-branch 70 1453 601
+branch 31 432 1622
+branch 70 1570 484
 function d5e6117e38ebac58 d__0.MoveNext
 heavy
 branch 8 0 1000
 branch 51 1000 0
 function d61345f44357f669 ObjectDisposedException.ThrowIf
 heavy
-branch 1 4026 0
+branch 1 4022 0
 function d61441914f0784ab c__DisplayClass2_0..ctor
 function d61441918c67e47d c__DisplayClass2_0.b__0
-heavy
-branch 29 1030 8
+branch 29 632 10
 function d6144191fc52cf8c c__DisplayClass2_0.b__1
 function d6144d515d4e79dc AsyncLocalValueMap.Create
 function d6144d516cb788b3 AsyncLocalValueMap.IsEmpty
 heavy
 function d6348c7a1336367e IEnumerable.GetEnumerator
 function d6348c7a16ac894f EnumerableQuery.GetEnumerator
-branch 6 1 93
-branch 43 93 1
+branch 6 1 81
+branch 43 81 1
 function d6348c7a49b20145 EnumerableQuery..ctor
 function d6348c7a52298f97 EnumerableQuery..ctor
 function d6348c7a634ad526 EnumerableQuery.get_Enumerable
 function d6348c7a69038adf IQueryable.get_Expression
 function d6348c7a9ac307b1 IQueryProvider.CreateQuery
-branch 32 185 1
+branch 32 161 1
 function d6348c7ac72976e6 IQueryable.get_Provider
 function d63d9162cfa48b08 CompatPrng.Sample
 heavy
@@ -39944,13 +38891,13 @@ function d69417eea277fbe3 RuntimePropertyBuilder.SetGetMethodCore
 function d69417eebff4891f RuntimePropertyBuilder.SetMethodSemantics
 function d6ac678b18ab476c Int128Converter..ctor
 function d6ca2daa03b93db7 ArrayBuffer..ctor
-branch 9 10 41
+branch 9 11 41
 branch 12 25 17
 function d6ca2daa0a488b40 ArrayBuffer.get_ActiveMemory
 heavy
 function d6ca2daa0c96e70b ArrayBuffer.Discard
 heavy
-branch 26 750 359
+branch 26 750 358
 function d6ca2daa2b978757 ArrayBuffer.get_ActiveReadOnlySpan
 heavy
 function d6ca2daa2fd12123 ArrayBuffer.EnsureAvailableSpace
@@ -39959,7 +38906,7 @@ branch 7 2082 920
 function d6ca2daa3d0bbc80 ArrayBuffer.Commit
 heavy
 function d6ca2daa4031c2e2 ArrayBuffer.Dispose
-branch 29 1 25
+branch 29 1 24
 function d6ca2daa4a636a85 ArrayBuffer.get_AvailableMemory
 heavy
 function d6ca2daa9afe2855 ArrayBuffer.get_AvailableLength
@@ -39970,7 +38917,7 @@ function d6ca2daaa78f8f7e ArrayBuffer.EnsureAvailableSpaceCore
 heavy
 branch 7 0 2000
 call 16 2000
-target 2000 97487553cf0daf8f SharedArrayPool.Rent
+target 2001 97487553cf0daf8f SharedArrayPool.Rent
 function d6ca2daab6f12f0f ArrayBuffer.get_ActiveSpan
 heavy
 function d6ca2daaccac80c1 ArrayBuffer.ClearAndReturnBuffer
@@ -39994,12 +38941,11 @@ branch 65 1000 0
 function d710ba24d725d29f TimeExtensions.ToTicks
 heavy
 call 2 1000
-target 1000 32145d165ea4426e TimeProvider.get_TimestampFrequency
+target 1001 32145d165ea4426e TimeProvider.get_TimestampFrequency
 function d750888e0669b4d6 RuntimeParameterBuilder..ctor
 function d7599b782dc3c120 RelatedAssemblyAttribute.GetRelatedAssemblies
 function d7599b787380adf3 RelatedAssemblyAttribute.GetRelatedAssemblies
 function d767bbf04f0784ab MediaTypeCollection..ctor
-heavy
 function d767bbf0e3db2e52 MediaTypeCollection.Add
 function d780165906185a89 Resources.get_ResourceManager
 branch 6 19 3
@@ -40102,8 +39048,8 @@ function d83edcf678325e09 AttributeRouteModel.set_SuppressPathMatching
 function d83edcf69531173e AttributeRouteModel.set_Template
 function d83edcf6ba2541ab AttributeRouteModel.set_SuppressLinkGeneration
 function d83edcf6c1efc646 AttributeRouteModel.set_Name
-function d83edcf6cca4baa3 AttributeRouteModel..cctor
 function d83edcf6f7245612 AttributeRouteModel.CombineAttributeRouteModel
+function d84134fb89cb083a OperatorInfo..ctor
 function d8453b9a92f9b79c ArgumentObject..ctor
 function d84696b42d4ac97b ParameterModelBase.set_BindingInfo
 function d84696b49de4d44e ParameterModelBase..ctor
@@ -40132,12 +39078,11 @@ function d8ff1985bf66d9f4 CustomAttributeDataParser.ReadData
 heavy
 function d8ff1985c8ade8a2 CustomAttributeDataParser.GetI1
 function d8ff1985cbef7c87 CustomAttributeDataParser.GetPackedLength
-branch 7 36 618
+branch 7 36 604
 branch 34 1 37
 function d8ff1985ee3a3948 CustomAttributeDataParser.GetString
-heavy
-branch 24 654 0
-branch 45 654 0
+branch 24 640 0
+branch 45 640 0
 function d8ff1985f7c96cfa CustomAttributeDataParser.PeekData
 heavy
 function d8ff1985f8cfa733 CustomAttributeDataParser.GetI2
@@ -40152,14 +39097,14 @@ heavy
 function d91d875e6b854de9 OneElementAsyncLocalValueMap.Set
 heavy
 branch 1 1000 5
-branch 26 501 500
+branch 26 500 501
 function d9241402dbb03969 CollectionsMarshalHelper.GetValueRefOrAddDefault
 heavy
 branch 6 1176 0
 branch 20 8118 58
 branch 62 7000 0
 branch 126 0 7000
-branch 147 1087 5920
+branch 147 1052 5955
 branch 173 0 7000
 branch 215 5438 0
 branch 227 7000 0
@@ -40176,7 +39121,6 @@ call 262 1012
 target 679 008a8f58c2294729 OrdinalComparer.Equals
 target 334 20653f6e531e61b7 OrdinalIgnoreCaseComparer.Equals
 function d934cf330165ed2c XPathParser.get_IsPrimaryExpr
-heavy
 branch 13 0 240
 branch 28 60 180
 branch 43 1 181
@@ -40196,20 +39140,17 @@ branch 6 180 60
 branch 29 61 1
 branch 60 61 1
 function d934cf334382f5f3 XPathParser.ParseNodeTest
-heavy
 branch 15 0 240
 branch 23 0 240
 branch 39 240 0
 branch 285 240 0
 function d934cf3353249302 XPathParser.ParseRelationalExpr
-heavy
 branch 21 0 240
 branch 36 0 240
 branch 51 60 180
 branch 66 1 181
 branch 83 60 180
 function d934cf3355e226c8 XPathParser.ParseStep
-heavy
 branch 13 240 0
 branch 48 240 0
 branch 84 60 180
@@ -40222,7 +39163,6 @@ function d934cf336f959931 XPathParser.CheckNodeSet
 branch 2 61 1
 function d934cf3379425507 XPathParser.PassToken
 function d934cf3392b666af XPathParser.ParseMultiplicativeExpr
-heavy
 branch 21 0 240
 branch 34 0 240
 branch 47 0 240
@@ -40246,7 +39186,6 @@ function d934cf33e222237a XPathParser.ParseXPathExpression
 branch 30 121 1
 function d934cf33e54addb8 XPathParser.ParsePredicate
 function d934cf33f86ada68 XPathParser.TestOp
-heavy
 branch 13 840 0
 function d934cf33f92c0674 XPathParser.NextLex
 function d934cf33fc28c504 XPathParser.ParsePrimaryExpr
@@ -40266,7 +39205,6 @@ call 17 228
 target 228 ec0809564e733d1f List.get_Item
 call 54 456
 target 456 ec0809562e65d5a1 List.get_Count
-function d9b4393a39151623 HeaderNames..cctor
 function d9bdfec405c259cd Operator.get_Type
 function d9bdfec489cb083a Operator..ctor
 function d9c9eb800871997e XContainer.Elements
@@ -40345,7 +39283,6 @@ target 742 12e44dce538f7e1f ListSelectIterator.MoveNext
 call 198 1000
 target 1000 5dcb8ae0e5bbad35 Iterator.Dispose
 function d9c9eb80b6614416 XContainer.get_LastNode
-heavy
 branch 6 366 0
 branch 23 164 202
 branch 40 1 165
@@ -40385,50 +39322,45 @@ function d9ccc6eb26459d14 MessageBody.CountBytesRead
 heavy
 branch 12 14 987
 call 26 1000
-target 1000 bff0b0fbbb2f22a0 TimeoutControl.BytesRead
+target 1002 bff0b0fbbb2f22a0 TimeoutControl.BytesRead
 function d9ccc6eb3226386d MessageBody.ConsumeAsync
 heavy
 branch 13 1000 0
 call 24 1000
-target 1000 148363bb36ed1e43 Http1MessageBody.OnConsumeAsync
+target 1003 148363bb36ed1e43 Http1MessageBody.OnConsumeAsync
 function d9ccc6eb5123d3f5 MessageBody..ctor
 heavy
 function d9ccc6eb51fec196 MessageBody.OnStopAsync
-heavy
-function d9ccc6eb645070d1 MessageBody.get_ZeroContentLengthKeepAlive
-heavy
 function d9ccc6eb6ad41d7c MessageBody.AddAndCheckObservedBytes
-branch 51 81 1
+branch 51 80 1
 function d9ccc6eb7498b8ca MessageBody.AdvanceTo
 heavy
 call 3 1000
-target 994 4f242f5089974de2 Http1ContentLengthMessageBody.AdvanceTo
+target 995 4f242f5089974de2 Http1ContentLengthMessageBody.AdvanceTo
 function d9ccc6eb76ea196b MessageBody.TrackConsumedAndExaminedBytes
 branch 8 1 49
 branch 153 1 49
 function d9ccc6eb872d8adb MessageBody.OnReadStartedAsync
-heavy
 function d9ccc6eb8764c99c MessageBody.OnReadStarting
 function d9ccc6eb93285d95 MessageBody.TryStop
 heavy
-branch 6 499 502
+branch 6 500 501
 branch 22 0 1000
 branch 30 0 1000
 branch 44 1000 0
 branch 85 0 1000
 branch 93 1000 0
 call 122 1000
-target 1000 bff0b0fbed9837d2 TimeoutControl.StopRequestBody
+target 1001 bff0b0fbed9837d2 TimeoutControl.StopRequestBody
 function d9ccc6eb9a834325 MessageBody.StopAsync
 heavy
 call 7 1000
-target 994 d9ccc6eb51fec196 MessageBody.OnStopAsync
-function d9ccc6eba25f4a81 MessageBody..cctor
+target 993 d9ccc6eb51fec196 MessageBody.OnStopAsync
 function d9ccc6eba2fa9f92 MessageBody.set_RequestKeepAlive
 heavy
 function d9ccc6eba7a7baed MessageBody.TryStartAsync
 heavy
-branch 11 497 504
+branch 11 498 503
 branch 43 0 1000
 branch 51 0 1000
 branch 65 1000 0
@@ -40436,11 +39368,9 @@ branch 111 0 1000
 call 20 1000
 target 994 4f242f50cdd2fcf6 Http1ContentLengthMessageBody.OnReadStarting
 call 142 1000
-target 1000 bff0b0fb137e7368 TimeoutControl.StartRequestBody
+target 1001 bff0b0fb137e7368 TimeoutControl.StartRequestBody
 call 148 1000
 target 994 d9ccc6eb872d8adb MessageBody.OnReadStartedAsync
-function d9ccc6ebd9e27fd5 MessageBody.get_ZeroContentLengthClose
-heavy
 function d9ccc6ebdcd58bc3 MessageBody.StartTimingReadAsync
 heavy
 branch 7 1000 0
@@ -40466,7 +39396,6 @@ function da024c01a5484ede ReflectionAwareILGen.GetStringForTypeof
 function da024c01bd7b1a38 ReflectionAwareILGen.GetStringForArrayMember
 function da024c01d58a893a ReflectionAwareILGen.ILGenForCreateInstance
 function da024c01efead3ce ReflectionAwareILGen.GetCSharpString
-heavy
 branch 1 79 1
 branch 20 0 520
 branch 25 520 0
@@ -40475,8 +39404,8 @@ branch 47 520 78
 branch 56 1 79
 function da024c01fea20a7f ReflectionAwareILGen.GetQuotedCSharpString
 function da0e1c8b144c59ab InstrumentAdvice.IsSortedAndDistinct
-branch 33 171 1
-branch 48 172 15
+branch 33 180 1
+branch 48 182 15
 function da0e1c8b7c33cf20 InstrumentAdvice..ctor
 function da0e1c8bb065706b InstrumentAdvice.set_HistogramBucketBoundaries
 function da247b2209d10e80 d.MoveNext
@@ -40491,56 +39420,52 @@ function da4aaacc3f6aed70 RentedLocalBuilder..ctor
 function da4aaaccb1d3ab6f RentedLocalBuilder.Dispose
 function da4aaaccc5177e30 RentedLocalBuilder.op_Implicit
 function da55249613421809 MethodCallExpression.GetInstance
-heavy
 function da552496356dfe09 MethodCallExpression.get_Arguments
-call 1 368
-target 368 608436ea5686fd2f MethodCallExpression2.GetOrMakeArguments
+call 1 320
+target 320 608436ea5686fd2f MethodCallExpression2.GetOrMakeArguments
 function da55249649b20145 MethodCallExpression..ctor
 function da552496907ef3a0 MethodCallExpression.get_NodeType
-heavy
 function da552496adacc0c8 MethodCallExpression.get_Type
-heavy
-call 6 1314
-target 1314 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
+call 6 1282
+target 1282 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
 function da552496dde72012 MethodCallExpression.Accept
-call 2 790
-target 514 8dc339574564ff93 ExpressionVisitor.VisitMethodCall
+call 2 697
+target 457 8dc339574564ff93 ExpressionVisitor.VisitMethodCall
 function da552496fb73279d MethodCallExpression.get_Object
-heavy
-call 1 1464
-target 830 da55249613421809 MethodCallExpression.GetInstance
-target 635 ff91977cf5fb5a66 InstanceMethodCallExpression.GetInstance
+call 1 1428
+target 825 da55249613421809 MethodCallExpression.GetInstance
+target 604 ff91977cf5fb5a66 InstanceMethodCallExpression.GetInstance
 function da7746441b5d9804 CommandLineConfigurationExtensions.AddCommandLine
 function da7746443073f7fe CommandLineConfigurationExtensions.AddCommandLine
 function da7d1ff80068f00e Thread.Yield
 heavy
 function da7d1ff803db41bc Thread.GetNativeHandle
-branch 12 125 1
+branch 12 175 1
 function da7d1ff807a5aefa Thread.MemoryBarrier
 heavy
 function da7d1ff8094ca6f6 Thread.SetThreadPoolWorkerThreadName
-branch 37 1 26
+branch 37 1 22
 function da7d1ff80b1319cc Thread..ctor
 function da7d1ff814b6dd2f Thread.set_IsBackground
-branch 6 52 1
-branch 26 52 1
-branch 44 52 1
+branch 6 74 1
+branch 26 74 1
+branch 44 74 1
 function da7d1ff81ac86a24 Thread.Join
 function da7d1ff81b483a4b Thread.GetCurrentProcessorNumber
 heavy
 function da7d1ff81f2de18b Thread.Start
-branch 13 1 46
-branch 24 7 40
+branch 13 1 68
+branch 24 7 62
 function da7d1ff82327a1b5 Thread.g____PInvoke|56_0
 function da7d1ff82a401dbe Thread.InitializeCurrentThread
 function da7d1ff83167eebb Thread.ThreadNameChanged
-branch 1 1 52
-branch 9 52 1
+branch 1 1 74
+branch 9 74 1
 function da7d1ff832516760 Thread.UninterruptibleSleep0
 heavy
 function da7d1ff833aba687 Thread.YieldInternal
 heavy
-branch 5 3263 0
+branch 5 2027 0
 function da7d1ff83485b2c3 Thread.SleepInternal
 function da7d1ff835f2006b Thread.UnsafeStart
 function da7d1ff8420b2781 Thread.UnsafeStart
@@ -40548,18 +39473,18 @@ function da7d1ff847c70e92 Thread.Start
 function da7d1ff849709864 Thread.set_IsThreadPoolThread
 function da7d1ff84a2e1e45 Thread.ResetThreadPoolThread
 heavy
-branch 6 2366 0
+branch 6 2364 0
 function da7d1ff84f8ae38e Thread.Sleep
 function da7d1ff8608e4d78 Thread.Join
 function da7d1ff862acdaff Thread.SetIsBackground
 function da7d1ff867ee93ce Thread.StartCallback
 function da7d1ff86aaad337 Thread.set_Name
-branch 24 1 27
-branch 50 1 27
+branch 24 1 53
+branch 50 1 53
 function da7d1ff887bf3cb8 Thread.StartCore
-branch 20 54 1
-branch 78 54 1
-branch 95 1 54
+branch 20 76 1
+branch 78 76 1
+branch 95 1 76
 function da7d1ff8928d0ccb Thread.get_CurrentThread
 heavy
 branch 6 3244 9
@@ -40576,14 +39501,12 @@ function da7d1ff8ef416eb7 Thread.GetThreadState
 function da7d1ff8f4e7d66b Thread.Initialize
 function da7d1ff8f9c81542 Thread.Start
 function da7d1ff8ff1d2d73 Thread.get_IsThreadPoolThread
-branch 6 125 1
 function da7d1ff8ff908720 Thread..ctor
 function da8983ab3bbf0a9c BinOpArgInfo..ctor
 function da94da0d3b9fe440 AuthorizationPolicyBuilder.Build
 function da94da0d463ced0b AuthorizationPolicyBuilder..ctor
 function da94da0d9c9f9589 AuthorizationPolicyBuilder.AddAuthenticationSchemes
 function da94da0da8eef319 AuthorizationPolicyBuilder.AddAuthenticationSchemesCore
-function da94da0dcca4baa3 AuthorizationPolicyBuilder..cctor
 function da94da0dcdc6ef91 AuthorizationPolicyBuilder.RequireAuthenticatedUser
 function dab22a5f445e7924 ParameterPolicyActivator.GetMatchingConstructors
 function dab22a5f68af1423 ParameterPolicyActivator.GetNonConvertableParameterTypeCount
@@ -40596,24 +39519,23 @@ heavy
 function dab898fac5177e30 SegmentAsValueType.op_Implicit
 heavy
 function daba8b9e114f8470 CachedReflectionInfo.get_Closure_Constants
-heavy
-branch 6 712 4
+branch 6 621 4
 function daba8b9e5a56fd2a CachedReflectionInfo.get_Closure_ObjectArray_ObjectArray
-branch 6 91 3
+branch 6 79 3
 function daba8b9e7b877150 CachedReflectionInfo.get_CallSiteOps_SetNotMatched
 function daba8b9e9e34d5a3 CachedReflectionInfo.get_MethodInfo_CreateDelegate_Type_Object
-branch 6 183 3
+branch 6 159 3
 function daba8b9ec480e899 CachedReflectionInfo.get_Type_GetTypeFromHandle
-branch 6 216 4
+branch 6 189 5
 function daba8b9ed03175c6 CachedReflectionInfo.get_Object_GetType
 function dac5e5b35fe156e2 Methods.Object_GetRawData
-branch 6 42 7
+branch 6 41 7
 function dac5e5b3b48cee73 Methods.NextCallReturnAddress
-branch 6 257 10
+branch 6 268 14
 function dac5e5b3d54a3b58 Methods.Span_get_Item
-branch 6 366 10
+branch 6 352 14
 function dac5e5b3e5211c9b Methods.ByReferenceOfByte_Value
-branch 6 44 5
+branch 6 49 13
 function dad2740dfbe4ef6b Constants.IsKnownComparable
 function dae20df27013ce20 RouteParameterParser.ParseConstraints
 branch 14 9 31
@@ -40886,14 +39808,14 @@ branch 25 1 151
 function db02fb2e6fd5a36d Uri.GetUriPartsFromUserString
 heavy
 branch 11 0 2000
-branch 16 1501 500
+branch 16 1500 501
 branch 21 0 2 0 0 999
 branch 46 0 0 999 2 0
 branch 75 2 1999
 branch 83 1999 2
 function db02fb2e7587ced6 Uri.EnsureUriInfo
 heavy
-branch 18 1305 697
+branch 18 1306 696
 function db02fb2e78d04592 Uri.get_DisablePathAndQueryCanonicalization
 heavy
 function db02fb2e79280660 Uri.NotAny
@@ -40925,7 +39847,7 @@ branch 788 1000 1000
 branch 812 0 1000
 branch 831 0 1000
 branch 837 1000 0
-branch 872 200 801
+branch 872 201 800
 branch 900 1000 1
 branch 903 0 1000
 branch 918 0 1000
@@ -41076,7 +39998,7 @@ function db02fb2ecc3623b9 Uri.get_Query
 function db02fb2ed15c7066 Uri.get_UserInfo
 function db02fb2ed496e050 Uri.op_Inequality
 heavy
-branch 2 201 800
+branch 2 200 801
 branch 7 0 1000
 branch 10 0 1000
 function db02fb2ed5de5041 Uri.get_UserEscaped
@@ -41113,18 +40035,16 @@ function db3693748d81ce71 Component.Dispose
 function db369374abb5be64 Component.Dispose
 function db369374b891a421 Component.get_DesignMode
 function db3c09e175227d9f EncoderReplacementFallback..ctor
-heavy
-branch 39 256 0
-branch 68 0 256
-branch 81 256 256
-branch 84 256 0
+branch 39 250 0
+branch 68 0 250
+branch 81 250 250
+branch 84 250 0
 function db3c09e18f2f229e EncoderReplacementFallback.get_MaxCharCount
 heavy
-function db42c2724f0784ab AuthorizationHandler..ctor
 function db56432ff523402e d__52.MoveNext
 heavy
-branch 16 500 501
-branch 48 0 0 0 0 1 500 501
+branch 16 497 504
+branch 48 0 0 0 0 1 496 504
 branch 89 0 1000
 branch 100 1000 0
 branch 388 0 1000
@@ -41135,10 +40055,10 @@ branch 480 1000 0
 branch 1062 0 1000
 branch 1084 1000 0
 branch 1142 999 2
-branch 1303 500 501
-branch 1365 1 1000
-branch 1453 501 500
-branch 2004 501 500
+branch 1303 497 504
+branch 1365 19 982
+branch 1453 496 505
+branch 2004 496 505
 branch 2013 2 999
 branch 2042 0 1000
 function db580d550b1319cc ApplicationModelProviderContext..ctor
@@ -41191,25 +40111,23 @@ function dc22a68cbb368e60 Axis..ctor
 function dc442456326dbc43 DynamicResolver.GetEHInfo
 function dc4424566378748e DynamicResolver..ctor
 function dc4424566fd1bb9c DynamicResolver.CalculateNumberOfExceptions
-heavy
-branch 3 7 1327
+branch 3 6 1229
 function dc4424568e82c98c DynamicResolver.Finalize
-branch 14 339 0
-branch 24 339 0
-call 53 339
-target 339 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
+heavy
+branch 14 586 0
+branch 24 586 0
+call 53 586
+target 586 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
 function dc442456b2e3537e DynamicResolver.ResolveToken
-heavy
-branch 26 3512 0
-branch 42 2815 699
-branch 68 1665 1700
-branch 94 2588 0
-branch 129 2514 75
-branch 157 1346 1240
-branch 194 0 1756
+branch 26 3566 0
+branch 42 2863 705
+branch 68 1630 1673
+branch 94 2554 0
+branch 129 2480 75
+branch 157 1343 1209
+branch 194 0 1639
 function dc442456edbc52b2 DynamicResolver.GetCodeInfo
-heavy
-branch 14 1334 0
+branch 14 1235 0
 function dc45803001f3c707 ValidationAttributeStore.GetTypeStoreItem
 heavy
 branch 13 1000 1
@@ -41261,7 +40179,7 @@ function dc66cbed94ec5f0b ObjectEnumerator.Dispose
 function dc66cbeda105555f ObjectEnumerator..ctor
 function dc78dea404f142b0 CustomAttribute.GetCustomAttributes
 heavy
-branch 71 483 2980
+branch 71 518 2985
 function dc78dea407c924bf CustomAttribute.GetCustomAttributes
 function dc78dea4285af6d7 CustomAttribute.IsDefined
 heavy
@@ -41269,135 +40187,133 @@ branch 7 1352 0
 branch 29 1024 329
 branch 34 1028 0
 branch 68 1000 0
-branch 81 68 961
+branch 81 72 957
 function dc78dea4286259a6 CustomAttribute.FilterCustomAttributeRecord
 heavy
-branch 46 619 2534
-branch 62 2126 172
-branch 101 451 1829
-branch 111 2212 0
-branch 201 2226 54
-branch 250 279 1993
-branch 259 225 2045
-branch 268 0 2178
-branch 277 2178 0
-branch 307 4 2174
-branch 376 2276 3
-branch 431 1829 451
-call 106 2212
-target 2212 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
-call 415 2278
-target 2278 1ee1ebaab982ddb7 RuntimeType.get_TypeHandle
-call 443 2212
-target 2212 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
+branch 46 644 2545
+branch 62 2143 179
+branch 101 516 1788
+branch 111 2110 0
+branch 201 2248 56
+branch 250 294 2002
+branch 259 223 2016
+branch 268 0 2136
+branch 277 2136 0
+branch 307 4 2132
+branch 376 2300 3
+branch 431 1788 516
+call 106 2110
+target 2110 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
+call 415 2302
+target 2302 1ee1ebaab982ddb7 RuntimeType.get_TypeHandle
+call 443 2110
+target 2110 c9b1b284441bb565 IRuntimeMethodInfo.get_Value
 function dc78dea443e68c40 CustomAttribute.IsCustomAttributeDefined
 heavy
 function dc78dea4480fbe1e CustomAttribute.GetCustomAttributes
 heavy
 function dc78dea45718600c CustomAttribute.CreateAttributeArrayHelper
 heavy
-branch 20 3266 122
-branch 32 3366 0
-branch 44 3366 0
-branch 71 3266 122
-branch 74 284 896
-branch 93 3366 0
-branch 112 2872 497
+branch 20 3276 132
+branch 32 3386 0
+branch 44 3386 0
+branch 71 3276 132
+branch 74 282 898
+branch 93 3386 0
+branch 112 2861 528
 function dc78dea4617f2482 CustomAttribute.IsDefined
 heavy
 branch 7 1000 0
 call 12 1000
-target 920 98e403124da656c8 RtFieldInfo.GetRuntimeModule
+target 911 98e403124da656c8 RtFieldInfo.GetRuntimeModule
 call 18 1000
-target 920 98e403121d34e1e3 RtFieldInfo.get_MetadataToken
+target 911 98e403121d34e1e3 RtFieldInfo.get_MetadataToken
 function dc78dea476ca390e CustomAttribute.IsDefined
-heavy
-branch 6 161 1
-branch 17 161 1
-branch 39 141 21
-branch 44 137 5
-branch 83 244 0
-branch 101 244 136
+branch 6 157 1
+branch 17 157 1
+branch 39 137 21
+branch 44 133 5
+branch 83 236 0
+branch 101 236 132
 function dc78dea47726c3b2 CustomAttribute.IsCustomAttributeDefined
 heavy
-branch 24 957 741
-branch 37 0 1541
-branch 118 1408 360
-branch 137 1318 637
+branch 24 937 708
+branch 37 0 1514
+branch 118 1382 359
+branch 137 1292 611
 function dc78dea478edcccf CustomAttribute.MatchesTypeFilter
 heavy
-branch 6 3150 0
+branch 6 3186 0
 function dc78dea47e57e5a5 CustomAttribute.GetPropertyOrFieldData
 heavy
-branch 47 1501 0
+branch 47 1482 0
 function dc78dea482a1df61 CustomAttribute.AddCustomAttributes
 heavy
-branch 9 3376 0
-branch 98 2412 741
-branch 114 226 2052
-branch 156 898 0
-branch 188 898 0
-branch 237 0 1498
-branch 244 1498 0
-branch 302 0 1498
-branch 337 1499 0
-branch 373 1498 0
-branch 463 719 1559
-branch 472 2276 0
-branch 496 1699 1830
+branch 9 3396 0
+branch 98 2428 761
+branch 114 289 2008
+branch 156 948 0
+branch 188 948 0
+branch 237 0 1482
+branch 244 1482 0
+branch 302 0 1482
+branch 337 1482 0
+branch 373 1482 0
+branch 463 741 1593
+branch 472 2296 0
+branch 496 1764 1821
 function dc78dea482f386d1 CustomAttribute.IsDefined
 heavy
 function dc78dea4830903ee CustomAttribute.GetCustomAttributes
-heavy
-branch 51 2676 16
-call 18 525
-target 399 98e403124da656c8 RtFieldInfo.GetRuntimeModule
-call 24 523
-target 398 98e403121d34e1e3 RtFieldInfo.get_MetadataToken
+branch 51 2588 16
+call 18 453
+target 327 98e403124da656c8 RtFieldInfo.GetRuntimeModule
+call 24 453
+target 327 98e403121d34e1e3 RtFieldInfo.get_MetadataToken
 function dc78dea48a7273ce CustomAttribute.GetCustomAttributes
-branch 6 123 1
-branch 47 5 119
-branch 55 21 99
-branch 68 99 1
-branch 177 1 119
-branch 220 118 118
-branch 269 23 119
+branch 6 111 1
+branch 47 5 107
+branch 55 21 87
+branch 68 87 1
+branch 177 1 107
+branch 220 106 106
+branch 269 23 107
 function dc78dea4b1cf79b3 CustomAttribute.GetAttributeUsage
 heavy
-branch 103 792 427
+branch 103 795 424
 branch 106 1074 0
 branch 144 1074 0
-branch 175 958 335
+branch 175 960 333
 branch 182 1074 0
 function dc78dea4c586a2a6 CustomAttribute.CreateCustomAttributeInstance
 heavy
-branch 22 0 2211
-branch 32 2212 0
-branch 152 1792 420
-branch 198 1251 1243
-branch 209 0 2211
+branch 22 0 2110
+branch 32 2110 0
+branch 152 1692 419
+branch 198 1250 1243
+branch 209 0 2110
 function dc78dea4e0b9eecb CustomAttribute.ParseAttributeUsageAttribute
 heavy
 branch 85 823 278
-branch 108 651 524
+branch 108 654 521
 function dc78dea4f1d72fa7 CustomAttribute.GetCustomAttributes
 heavy
-branch 6 2967 108
-branch 22 2478 544
-branch 30 0 1081
-branch 63 2757 265
-branch 71 922 0
-branch 121 2961 19
-branch 193 292 922
-branch 253 860 407
-branch 262 366 48
-branch 311 1314 505
+branch 6 2989 106
+branch 22 2516 530
+branch 30 0 1018
+branch 63 2782 264
+branch 71 908 0
+branch 121 2985 19
+branch 193 294 908
+branch 253 839 404
+branch 262 384 37
+branch 311 1278 484
 function dc78dea4f9487d64 CustomAttribute.AttributeUsageCheck
 heavy
-branch 3 2125 173
+branch 3 2141 181
 branch 18 2 1068
-branch 28 349 1931
-branch 54 1180 0
+branch 28 354 1950
+branch 54 1168 0
 branch 84 780 774
 function dc89e8b51490859f MetricsHandler.Dispose
 function dc89e8b537cf2731 MetricsHandler.SendAsync
@@ -41417,7 +40333,7 @@ branch 8 2000 0
 branch 51 2000 0
 branch 74 0 2000
 branch 108 2000 0
-branch 141 1585 417
+branch 141 1584 418
 function dca52e3021926383 Utf8Parser.TryParse
 heavy
 branch 38 0 2000
@@ -41441,7 +40357,7 @@ branch 8 2000 0
 branch 50 2000 0
 branch 70 2000 0
 branch 176 2000 0
-branch 203 1500 500
+branch 203 1500 501
 branch 237 0 2000
 branch 286 2000 0
 function dca52e302f550908 Utf8Parser.TryParseInt32D
@@ -41493,7 +40409,7 @@ branch 8 0 2000
 branch 30 2000 0
 branch 66 2000 0
 branch 103 0 2000
-branch 111 1660 340
+branch 111 1660 341
 branch 125 1224 0
 branch 173 2000 0
 function dca52e307552a5d3 Utf8Parser.TryParseInt64D
@@ -41520,13 +40436,13 @@ branch 351 0 2000
 branch 367 2000 0
 branch 384 1519 483
 branch 408 1867 135
-branch 432 0 1376
+branch 432 0 1375
 branch 446 0 1376
 branch 504 0 2000
 branch 508 2000 0
 function dca52e3087047f2e Utf8Parser.TryParse
 heavy
-branch 1 1000 1000
+branch 1 1001 1000
 branch 16 0 2000
 branch 21 0 2000
 branch 26 2000 0
@@ -41559,9 +40475,9 @@ branch 8 2000 0
 branch 50 2000 0
 branch 70 1508 494
 branch 104 2000 0
-branch 136 1500 500
+branch 136 1500 501
 branch 175 2000 0
-branch 201 1750 250
+branch 201 1750 251
 branch 235 0 2000
 branch 283 2000 0
 function dca52e30e1298259 Utf8Parser.TryParseTimeSpanC
@@ -41570,7 +40486,7 @@ branch 18 2000 0
 branch 49 1904 98
 branch 52 0 336
 branch 60 0 336
-branch 68 336 0
+branch 68 335 0
 branch 84 2000 0
 branch 116 2000 0
 branch 371 2000 0
@@ -41591,13 +40507,13 @@ function dcbadbea2657f140 DataAnnotationsModelValidator.Validate
 heavy
 branch 17 1000 0
 branch 56 1000 0
-branch 110 500 500
+branch 110 500 501
 branch 120 1000 0
 branch 135 1000 0
 branch 147 1000 0
 branch 204 1000 0
 call 153 1000
-target 1000 6ed7aec785817500 DefaultHttpContext.get_RequestServices
+target 1001 6ed7aec785817500 DefaultHttpContext.get_RequestServices
 function dcbadbeac9333146 DataAnnotationsModelValidator..ctor
 function dcf957c209df5b00 SemaphoreSlim..ctor
 branch 8 1 125
@@ -41619,7 +40535,7 @@ heavy
 branch 8 1366 0
 branch 69 1366 0
 branch 109 1366 0
-branch 168 486 880
+branch 168 736 630
 branch 217 500 500
 branch 225 1000 0
 branch 244 1366 0
@@ -41629,8 +40545,8 @@ heavy
 function dcf957c2e9585233 SemaphoreSlim.WaitAsyncCore
 heavy
 branch 13 1366 0
-branch 48 880 486
-branch 76 726 0
+branch 48 630 736
+branch 76 1366 0
 branch 112 1000 0
 branch 133 0 1000
 branch 142 0 1000
@@ -41649,7 +40565,6 @@ heavy
 function dcfed87a620ec3ee nint.ToInt32
 function dcfed87a66a79389 nint.GetHashCode
 heavy
-function dd067fe94f0784ab NoopDisposable..ctor
 function dd41e8e44f0784ab ThrowOnAddAfterEndpointBuiltConventionCollection..ctor
 function dd41e8e4c473b44b ThrowOnAddAfterEndpointBuiltConventionCollection.set_IsReadOnly
 function dd4840364f0784ab c__DisplayClass8_0..ctor
@@ -41681,9 +40596,9 @@ heavy
 branch 14 0 3000
 branch 34 0 3000
 call 22 3000
-target 3000 1e3d91646c911410 DefaultHttpResponse.set_ContentType
+target 3001 1e3d91646c911410 DefaultHttpResponse.set_ContentType
 call 40 3000
-target 3000 1e3d916449c703bb DefaultHttpResponse.get_HttpContext
+target 2999 1e3d916449c703bb DefaultHttpResponse.get_HttpContext
 call 45 3000
 target 3000 6ed7aec7b477a6a2 DefaultHttpContext.get_RequestAborted
 function ddd34ac84c263810 StackHelper.TryEnsureSufficientExecutionStack
@@ -41726,14 +40641,14 @@ function de7fae122912e647 SharedArrayPoolPartitions..ctor
 branch 37 29 15
 function de7fae12622ac8d3 SharedArrayPoolPartitions.TryPush
 heavy
-branch 32 0 1135
-branch 56 1135 0
+branch 32 0 1133
+branch 56 1133 0
 function de7fae127b20fe1e SharedArrayPoolPartitions.Trim
 function de7fae12c9d829fe SharedArrayPoolPartitions.TryPop
 heavy
-branch 33 136 1122
-branch 45 71 67
-branch 57 1258 14
+branch 33 20 1120
+branch 45 10 12
+branch 57 1140 9
 function de9ff81c00ddb670 ConfigurationRoot..ctor
 function de9ff81c205f923d ConfigurationRoot.GetReloadToken
 function de9ff81c2f340e90 ConfigurationRoot.GetConfiguration
@@ -41774,8 +40689,8 @@ branch 7 1026 0
 function dee3c798688c0992 DelegateEnumerator..ctor
 function dee3c798e382dc49 DelegateEnumerator.ShouldIncludeEntry
 heavy
-branch 12 1048 120
-call 18 1048
+branch 12 1096 120
+call 18 1096
 target 1000 3bffe680f2789fa4 c__DisplayClass2_0.b__1
 function dee3c798e84bfd29 DelegateEnumerator.TransformEntry
 heavy
@@ -41831,23 +40746,20 @@ function dfc0259f5c15e18b BooleanSwitch.get_Enabled
 function dfc0259fc7030d2c BooleanSwitch.OnValueChanged
 function dfc0259fffe45d9b BooleanSwitch..ctor
 function dfcc46aa0e593eb5 ScopeN.GetExpression
-heavy
 call 7 1180
 target 1180 58f2a9a24f96a0b9 ReadOnlyCollection.get_Item
 function dfcc46aa212bf802 ScopeN.Rewrite
-branch 1 93 1
+branch 1 81 1
 function dfcc46aa3f6aed70 ScopeN..ctor
 function dfcc46aa79b235b2 ScopeN.GetOrMakeExpressions
 function dfcc46aaf6bd8bf5 ScopeN.get_ExpressionCount
-heavy
-call 6 1128
-target 1128 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
+call 6 1088
+target 1088 58f2a9a28ff4e54e ReadOnlyCollection.get_Count
 function dfd9c0600e1e6be3 ActionDescriptorExtensions.SetProperty
 function dfe6bd724f0784ab Channel..ctor
 function dfe9ed401e1fb5fc AssignBinaryExpression.get_IsByRef
 function dfe9ed40adacc0c8 AssignBinaryExpression.get_Type
 function dfe9ed40c075e941 AssignBinaryExpression.get_NodeType
-heavy
 function dfe9ed40ffe45d9b AssignBinaryExpression..ctor
 function dff57cc72d5b45c8 BitStack.PushFalse
 heavy
@@ -41868,30 +40780,28 @@ function e0269daa0669b4d6 ControllerActionEndpointDataSource..ctor
 function e0269daa6daaa8bc ControllerActionEndpointDataSource.CreateEndpoints
 function e04be77717c21bb1 TypeExtensions.GetReturnType
 function e04be7773aeeab98 TypeExtensions.MatchesArgumentTypes
-branch 7 1 37
+branch 7 1 33
 function e04be77762fb29b7 TypeExtensions.IsByRefParameter
 branch 11 37 1
 function e04be77787243c7f TypeExtensions.GetTypeCode
-heavy
 function e04be777b7b86cbb TypeExtensions.GetParametersCached
-heavy
-branch 15 1216 267
-branch 30 0 572
-call 18 572
-target 558 2839d72a6e5d60a2 RuntimeMethodInfo.GetParameters
-call 25 572
-target 558 2839d72a4ae234ff RuntimeMethodInfo.get_IsCollectible
+branch 15 1133 315
+branch 30 0 646
+call 18 646
+target 632 2839d72a6e5d60a2 RuntimeMethodInfo.GetParameters
+call 25 646
+target 632 2839d72a4ae234ff RuntimeMethodInfo.get_IsCollectible
 function e04be777bf125ad7 TypeExtensions.GetAnyStaticMethodValidated
-branch 20 1 37
+branch 20 1 33
 function e070c8eb6de8f5e3 d__11.MoveNext
 heavy
-branch 8 1 1082
+branch 8 0 1082
 branch 32 1082 0
-branch 140 1090 1
+branch 140 1090 0
 branch 214 582 508
 branch 263 1008 74
 call 108 1090
-target 1000 3400b1ab006fc58e LengthLimitReadStream.ReadAsync
+target 1001 3400b1ab006fc58e LengthLimitReadStream.ReadAsync
 function e079b4653687b4cd NegotiationMatcherPolicy.get_Comparer
 function e079b4654f0784ab NegotiationMatcherPolicy..ctor
 function e079b4655b9602ec IEndpointSelectorPolicy.AppliesToEndpoints
@@ -41915,11 +40825,11 @@ heavy
 branch 30 2000 0
 branch 48 2000 0
 call 42 2000
-target 1498 a61cb0561e8f044a ServiceProviderEngineScope.GetService
+target 1499 a61cb0561e8f044a ServiceProviderEngineScope.GetService
 function e0830142f715008a ServiceProviderServiceExtensions.GetService
 heavy
-call 22 2072
-target 2003 a61cb0561e8f044a ServiceProviderEngineScope.GetService
+call 22 2070
+target 2002 a61cb0561e8f044a ServiceProviderEngineScope.GetService
 function e091e1ce4f0784ab c__DisplayClass36_0..ctor
 function e091e1ce7408f32c c__DisplayClass36_0.b__3
 function e091e1cea760f025 c__DisplayClass36_0.b__2
@@ -41943,36 +40853,30 @@ branch 144 334 667
 branch 163 1000 0
 function e0cb72b34f0784ab c__DisplayClass19_0..ctor
 function e0e2daa015cd8b3b CallSiteRuntimeResolver.VisitScopeCache
-heavy
-branch 12 0 1014
+branch 12 0 414
 function e0e2daa042bab676 CallSiteRuntimeResolver.Resolve
-heavy
-branch 6 630 511
-branch 16 100 1027
+branch 6 414 342
+branch 16 94 248
 function e0e2daa0789b8f77 CallSiteRuntimeResolver.VisitServiceProvider
 function e0e2daa085117dec CallSiteRuntimeResolver.VisitCache
-heavy
-branch 26 0 1014
-branch 60 1014 0
-branch 146 0 1014
+branch 26 0 414
+branch 60 414 0
+branch 146 0 414
 function e0e2daa09c59c69e CallSiteRuntimeResolver.VisitConstructor
-heavy
-branch 7 825 569
-branch 61 1448 520
-call 77 1393
-target 1393 cdbf8e7de8a89bd8 RuntimeConstructorInfo.Invoke
+branch 7 824 496
+branch 61 1427 534
+call 77 1320
+target 1320 cdbf8e7de8a89bd8 RuntimeConstructorInfo.Invoke
 function e0e2daa0a24a149a CallSiteRuntimeResolver.g__CreateArray|12_0
 function e0e2daa0ac37d6ee CallSiteRuntimeResolver.VisitIEnumerable
 branch 61 200 332
 function e0e2daa0b365aef9 CallSiteRuntimeResolver.VisitFactory
 function e0e2daa0d2a29398 CallSiteRuntimeResolver.VisitConstant
 function e0e2daa0d34fb967 CallSiteRuntimeResolver.VisitDisposeCache
-heavy
 function e0e2daa0e4b4a49d CallSiteRuntimeResolver.VisitRootCache
-heavy
-branch 8 512 1112
-branch 55 652 23
-branch 131 0 675
+branch 8 598 1011
+branch 55 652 0
+branch 131 0 652
 function e0fe4f7d3d94cfdb XmlRawWriter.set_NamespaceResolver
 function e0fe4f7d4f0784ab XmlRawWriter..ctor
 function e0fe4f7db85349e2 XmlRawWriter.Close
@@ -42056,11 +40960,11 @@ target 1548 e17c973111903e58 JsonDictionaryConverter.get_ElementType
 call 413 1548
 target 1548 5683ea28f52e5a50 DictionaryOfTKeyTValueConverter.Add
 call 696 2000
-target 2000 e17c9731aeddb43a JsonDictionaryConverter.CreateCollection
+target 2001 e17c9731aeddb43a JsonDictionaryConverter.CreateCollection
 call 1251 2000
-target 2000 5683ea28f52e5a50 DictionaryOfTKeyTValueConverter.Add
+target 2001 5683ea28f52e5a50 DictionaryOfTKeyTValueConverter.Add
 call 1277 2600
-target 2600 e17c97317c6c6906 JsonDictionaryConverter.ConvertCollection
+target 2601 e17c97317c6c6906 JsonDictionaryConverter.ConvertCollection
 function e18deee69e003fe3 TemplateParser.Parse
 function e1b3f024e92d4808 AuthenticationHandlerProvider..ctor
 heavy
@@ -42118,15 +41022,12 @@ function e1e28743be087ec8 ExpressionTreeRewriter.GenerateConversionWithSource
 function e1e28743da854eca ExpressionTreeRewriter.VisitCALL
 function e1e28743e64e91c3 ExpressionTreeRewriter.GenerateBuiltInBinaryOperator
 function e1f202c84f0784ab EndpointSelector..ctor
-function e213ad453c24373c NullLogger.get_Instance
-function e213ad454f0784ab NullLogger..ctor
-function e213ad45cca4baa3 NullLogger..cctor
 function e2289a66098e3d88 UTF8EncodingSealed.GetBytesForSmallInput
 heavy
 function e2289a6624c29102 UTF8EncodingSealed.GetBytes
 heavy
-branch 1 0 6022
-branch 11 2276 3751
+branch 1 0 6167
+branch 11 2353 3819
 function e2289a663bcf5874 UTF8EncodingSealed.GetMaxByteCount
 branch 6 768 0
 function e2289a664804ad90 UTF8EncodingSealed.GetMaxCharCount
@@ -42225,7 +41126,6 @@ target 1000 88c6f5e2d5b953e0 XmlWellFormedWriter.WriteEndElement
 function e2674f63bd1cf627 XmlSerializationWriter.WriteStartDocument
 branch 11 1 61
 function e277e08b06d5d3fa RuntimeBinderExtensions.IsGenericallyEqual
-heavy
 branch 7 0 548
 branch 16 548 0
 branch 44 60 488
@@ -42235,7 +41135,6 @@ branch 87 61 1
 call 39 548
 target 548 785b4922e7cf2261 Type.Equals
 function e277e08b082693d1 RuntimeBinderExtensions.IsNullableType
-heavy
 branch 6 818 183
 call 1 1000
 target 1000 1ee1ebaa20a4bfaa RuntimeType.get_IsConstructedGenericType
@@ -42246,7 +41145,6 @@ branch 1 1 133
 branch 4 133 1
 branch 23 133 1
 function e277e08baa6fd083 RuntimeBinderExtensions.IsEquivalentTo
-heavy
 branch 7 0 648
 branch 16 648 0
 branch 44 632 16
@@ -42285,7 +41183,6 @@ target 484 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
 call 208 484
 target 484 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
 function e277e08bc5228d49 RuntimeBinderExtensions.AreParametersEquivalent
-heavy
 branch 20 84 320
 branch 41 49 85
 branch 53 133 1
@@ -42294,7 +41191,6 @@ target 400 2839d72a6e5d60a2 RuntimeMethodInfo.GetParameters
 call 8 404
 target 400 2839d72a6e5d60a2 RuntimeMethodInfo.GetParameters
 function e277e08bf92c32f7 RuntimeBinderExtensions.IsGenericallyEquivalentTo
-heavy
 branch 7 228 448
 branch 17 168 60
 branch 28 1 61
@@ -42397,6 +41293,7 @@ branch 31 1036 1768
 function e31ac81ff7052484 Node.GetSibling
 heavy
 branch 7 4288 4264
+function e31ed75e2a571b8b StdTypeVarColl..ctor
 function e31ed75ed1eb8c9f StdTypeVarColl.GetTypeVarSym
 function e330863f0d642379 AggregateType.get_TypeHierarchy
 function e330863f0dc8a09e AggregateType.IsPredefType
@@ -42416,7 +41313,6 @@ function e330863f92be74ce AggregateType.get_IsClassType
 function e330863f98826776 AggregateType.get_BaseClassWithSuppressedMessage
 function e330863fa64f0de8 AggregateType.get_IsStaticClass
 function e330863fb89b8cd5 AggregateType..ctor
-heavy
 branch 30 0 730
 function e330863fb89e91e7 AggregateType.get_IsPredefined
 function e330863fcdb8a271 AggregateType.get_AssociatedSystemType
@@ -42427,7 +41323,6 @@ branch 27 7 19
 function e330863ffb105df0 AggregateType.get_PredefinedType
 function e331f1dc3e7d54b1 Query.get_Properties
 function e331f1dc4d4c4ae2 Query.Clone
-heavy
 branch 1 0 720
 call 4 720
 target 240 990f9e8cb570b2c1 AbsoluteQuery.Clone
@@ -42451,28 +41346,11 @@ function e346dd2311a07b53 MvcApiExplorerMvcCoreBuilderExtensions.AddApiExplorerS
 function e346dd233454be4c MvcApiExplorerMvcCoreBuilderExtensions.AddApiExplorer
 function e371942087824f33 SpinLock.TryEnter
 heavy
-function e3719420a1c20923 SpinLock.EnterSpin
-heavy
-branch 8 505 474
-branch 28 1000 0
-branch 43 0 1000
-branch 50 1000 0
-branch 80 0 1000
-branch 88 303 698
-branch 96 88 913
-branch 99 505 474
-function e3719420b7c380d2 SpinLock.IsEnterDeprioritized
-heavy
-branch 1 531 470 0 0 0
-function e3719420bfbcb7c9 SpinLock.get_EnterForEnterAnyReadDeprioritizedCount
 function e3719420c9f6fc2d SpinLock.Enter
 heavy
-branch 6 837 164
+branch 6 1000 0
 function e3719420cff4db0a SpinLock.Exit
 heavy
-function e3719420dde2f24a SpinLock.GetEnterDeprioritizationStateChange
-heavy
-branch 5 505 474 0 0
 function e3898c05588a9702 NameKey.GetHashCode
 branch 6 0 234
 branch 37 0 234
@@ -42522,7 +41400,6 @@ function e40fe0c4f0163dd3 FullExpression..ctor
 function e42531254f0784ab c..ctor
 function e4253125cca4baa3 c..cctor
 function e42f3d4a15cd2c53 IEnumerableWhereIterator.TryGetFirst
-heavy
 branch 35 244 696
 branch 50 940 0
 branch 55 0 696
@@ -42536,15 +41413,13 @@ branch 52 1894 108
 branch 57 0 348
 function e42f3d4a6ac3c8a2 IEnumerableWhereIterator.ToArray
 heavy
-branch 60 1446 1414
-branch 77 2613 644
-branch 82 0 1000
-call 36 1000
-target 446 3597246a7cb4b0f1 ParameterList.GetEnumerator
-call 55 2858
-target 858 9364baf6b1a8d40b CompilerScope.b__22_0
-call 85 1000
-target 446 0a9bd94d125b0b88 IDisposable.Dispose
+branch 60 1345 1414
+branch 77 2597 633
+branch 82 0 918
+call 36 918
+target 388 3597246a7cb4b0f1 ParameterList.GetEnumerator
+call 85 918
+target 388 0a9bd94d125b0b88 IDisposable.Dispose
 function e42f3d4a75fe83ba IEnumerableWhereIterator.MoveNext
 heavy
 branch 9 145 1857
@@ -42575,9 +41450,7 @@ function e4b5ca61d90d8ab4 ValueTuple.Equals
 heavy
 branch 22 1 1022
 function e4c8b9a63b69c521 InputFormatterResult.Success
-heavy
 function e4c8b9a65123d3f5 InputFormatterResult..ctor
-heavy
 function e4e92a03033d2244 PathString..ctor
 heavy
 branch 6 401 600
@@ -42586,7 +41459,6 @@ function e4e92a033f0da025 PathString.ToString
 heavy
 function e4e92a0375223181 PathString.get_HasValue
 heavy
-function e4e92a03c19964d4 PathString..cctor
 function e4e92a03ccea78fa PathString.ToUriComponent
 heavy
 branch 13 1000 0
@@ -42670,7 +41542,6 @@ function e52f0ee8fdb0e9db MvcCoreMvcOptionsSetup..ctor
 function e557e575393d8590 c__DisplayClass12_1.b__1
 function e557e5754f0784ab c__DisplayClass12_1..ctor
 function e5615d2b0e3d1ab2 Rune.get_Utf16SequenceLength
-heavy
 function e5615d2b1c468856 Rune.TryEncodeToUtf8
 heavy
 branch 7 0 2116
@@ -42688,21 +41559,16 @@ branch 61 1 61
 function e5615d2b27fa0ed4 Rune.TryCreate
 branch 24 0 630
 function e5615d2b2c5f5231 Rune..ctor
-heavy
 function e5615d2b45434067 Rune.UnsafeCreate
-heavy
 function e5615d2b4a1b06ae Rune.get_IsBmp
-heavy
 function e5615d2b74dbb09f Rune.TryEncodeToUtf8
-heavy
 function e5615d2b78704d5a Rune.get_IsAscii
 heavy
 function e5615d2b919e694f Rune.IsControl
 function e5615d2b988c69ae Rune..ctor
-heavy
 function e5615d2ba7de86d1 Rune..ctor
 heavy
-branch 6 1952 0
+branch 6 1951 0
 function e5615d2bc6dcd2ae Rune.DecodeFromUtf8
 heavy
 branch 9 0 1346
@@ -42720,7 +41586,6 @@ branch 266 306 192
 branch 278 1 193
 branch 294 1 193
 function e5615d2bca55e375 Rune.TryCreate
-heavy
 branch 8 250 1875
 function e5640f540ffeb707 CommandLineConfigurationProvider.Load
 branch 305 19 13
@@ -42757,7 +41622,6 @@ heavy
 branch 9 1000 0
 function e58dae7fce96685c MediaType.ReplaceEncoding
 function e58dae7fdb54c8f3 MediaType.get_Encoding
-heavy
 function e58dae7fdc7cbc5f MediaType.CreateMediaTypeWithEncoding
 function e58dae7fe0795632 MediaType.ReplaceEncoding
 branch 28 119 1
@@ -42766,9 +41630,9 @@ function e59854014f0784ab c__DisplayClass18_0..ctor
 function e59854018c7e9fe6 c__DisplayClass18_0.b__0
 function e5cec31b06bde4b2 DateTime.IsLeapYear
 heavy
-branch 2 0 10200
-branch 10 10200 0
-branch 20 854 9350
+branch 2 0 10202
+branch 10 10202 0
+branch 20 854 9352
 branch 28 2824 1075
 function e5cec31b0708505c DateTime.AddMilliseconds
 heavy
@@ -42787,7 +41651,6 @@ function e5cec31b18dd0479 DateTime..ctor
 heavy
 branch 10 2000 0
 function e5cec31b19660d54 DateTime.get_DaysInMonth365
-heavy
 function e5cec31b2141fdb7 DateTime.get_Second
 heavy
 function e5cec31b21645b73 DateTime.CompareTo
@@ -42811,13 +41674,13 @@ heavy
 branch 18 10604 0
 function e5cec31b453d9d99 DateTime.DateToTicks
 heavy
-branch 2 0 9200
-branch 10 0 9200
-branch 14 0 9200
-branch 19 0 9200
-branch 23 9200 0
-branch 48 125 9076
-branch 85 9200 0
+branch 2 0 9202
+branch 10 0 9202
+branch 14 0 9202
+branch 19 0 9202
+branch 23 9202 0
+branch 48 125 9078
+branch 85 9202 0
 function e5cec31b45aaeac0 DateTime.ParseExact
 heavy
 branch 1 1000 0
@@ -42844,15 +41707,15 @@ function e5cec31b7318944d DateTime.ToString
 heavy
 function e5cec31b774592f4 DateTime..ctor
 heavy
-branch 3 9200 0
-branch 30 9200 0
+branch 3 9202 0
+branch 30 9202 0
 function e5cec31b776e14b7 DateTime.op_Subtraction
 heavy
 function e5cec31b7cd123b0 DateTime.TimeToTicks
 heavy
-branch 3 0 9200
-branch 8 0 9200
-branch 13 9200 0
+branch 3 0 9202
+branch 8 0 9202
+branch 13 9202 0
 function e5cec31b7e946987 DateTime.get_DaysInMonth366
 function e5cec31b82c85cdc DateTime.op_Equality
 heavy
@@ -42877,7 +41740,6 @@ heavy
 branch 18 60 941
 branch 24 0 866
 function e5cec31b9551a070 DateTime.SpecifyKind
-heavy
 branch 2 1012 0
 function e5cec31b988c69ae DateTime..ctor
 heavy
@@ -42959,12 +41821,13 @@ branch 8 21 1
 branch 25 1 21
 function e5e466bde35b7c4a CallSite.GetUpdateDelegate
 function e61a9dd547766bf2 AppContext.GetData
-branch 18 443 0
+branch 18 531 0
 function e61a9dd587a3b901 AppContext.add_UnhandledException
 function e61a9dd5bb2395fe AppContext.get_BaseDirectory
 function e61a9dd5d73bcbed AppContext.TryGetSwitch
-branch 16 214 0
-branch 77 214 0
+branch 16 302 0
+branch 77 276 26
+branch 86 1 27
 function e62fa686058ff4cf ControllerParameterDescriptor.set_ParameterInfo
 function e62fa6862d1c2d8b ControllerParameterDescriptor.get_ParameterInfo
 heavy
@@ -43009,14 +41872,13 @@ function e67c285fbca3c681 ResourceManagerMediator.get_NeutralResourcesCulture
 function e67c285fce751f46 ResourceManagerMediator.GetResourceFileName
 function e67e252c053ca150 Block2.GetOrMakeExpressions
 function e67e252c2bbceff8 Block2.GetExpression
-heavy
-branch 1 168 602
-branch 5 602 0
+branch 1 162 582
+branch 5 582 0
 function e67e252c568b03b3 Block2.get_ExpressionCount
 function e67e252ceb66ba81 Block2..ctor
 function e695a5b4c10213d5 MiddlewareConfiguration..ctor
-function e6b5db162b125e44 Throwing.Raise
-branch 7 105 1
+function e6b5db163135c9e9 Throwing.Raise
+branch 19 105 1
 function e6b5db16cb3c444c Throwing.cilc_throw
 function e6b5db16e27e52f5 Throwing.RecordFrames
 branch 6 105 1
@@ -43058,7 +41920,7 @@ branch 650 0 848
 branch 699 494 354
 function e6ecd34255d70381 PackedSpanHelpers.ComputeFirstIndexOverlapped
 heavy
-branch 18 3883 1086
+branch 18 3885 1078
 function e6ecd342614b7b30 PackedSpanHelpers.IndexOfAnyIgnoreCase
 function e6ecd3427307dda2 PackedSpanHelpers.CanUsePackedIndexOf
 heavy
@@ -43136,27 +41998,27 @@ function e6ecd342de442d6a PackedSpanHelpers.IndexOfAny
 heavy
 function e6ecd342e015a590 PackedSpanHelpers.IndexOf
 heavy
-branch 6 3690 4214
-branch 16 1780 3848
-branch 53 5375 33
-branch 90 4335 1043
-branch 127 4314 37
+branch 6 3696 4220
+branch 16 1780 3854
+branch 53 5381 33
+branch 90 4341 1043
+branch 127 4313 45
 branch 164 4302 24
 branch 211 5685 140
 branch 223 4084 2200
-branch 502 2161 2442
-branch 524 2022 1874
-branch 615 943 1426
-branch 649 967 785
-branch 674 298 3187
-branch 751 997 2488
-branch 946 0 3480
-branch 1023 1640 1843
+branch 502 2154 2455
+branch 524 2040 1864
+branch 615 936 1426
+branch 649 967 778
+branch 674 297 3196
+branch 751 984 2509
+branch 946 0 3474
+branch 1023 1640 1837
 function e6ecd342e30e29fc PackedSpanHelpers.FixUpPackedVector256Result
 heavy
 function e6ecd342f981384e PackedSpanHelpers.ComputeFirstIndexOverlapped
 heavy
-branch 23 3809 1112
+branch 23 3826 1128
 function e6ecd342fa2c18e6 PackedSpanHelpers.PackSources
 heavy
 function e6ecd342fc14a327 PackedSpanHelpers.ComputeFirstIndex
@@ -43168,7 +42030,6 @@ function e6efc269103a4e9f XNode.ToString
 function e6efc2694f0784ab XNode..ctor
 heavy
 function e6efc2697bf6bfe7 XNode.get_NextNode
-heavy
 branch 6 0 350
 branch 20 186 164
 function e6efc269a4b6a51d XNode.GetXmlReaderSettings
@@ -43182,40 +42043,40 @@ branch 107 1 61
 branch 127 1 61
 function e6f597441ec8240d InvariantModeCasing.ToLower
 heavy
-branch 6 1152 0
-branch 42 1201 1
+branch 6 1134 0
+branch 42 1183 1
 branch 53 1 47
 branch 71 1 47
 branch 113 1 47
 branch 128 1 47
-branch 159 277 925
-branch 172 1189 24
-branch 184 1054 99
+branch 159 259 925
+branch 172 1171 24
+branch 184 1036 99
 function e6f597442f77f370 InvariantModeCasing.ToLower
 heavy
 function e6f597443e68382b InvariantModeCasing.ToLower
 heavy
-branch 20 1708 1
+branch 20 1618 1
 branch 32 1 191
 branch 52 1 191
-branch 121 1697 153
+branch 121 1607 135
 function e6f597444b2613ce InvariantModeCasing.ToUpper
 heavy
-branch 20 2958 74
+branch 20 3425 74
 branch 32 0 380
 branch 52 0 380
-branch 121 2707 327
+branch 121 3174 341
 function e6f597445c2880a4 InvariantModeCasing.ToUpper
 heavy
-branch 6 2001 0
-branch 42 2000 3
+branch 6 2015 0
+branch 42 2028 3
 branch 53 1 31
 branch 71 1 31
 branch 113 1 31
 branch 128 1 31
-branch 159 1041 963
-branch 172 1698 306
-branch 184 1506 496
+branch 159 1055 977
+branch 172 1726 306
+branch 184 1520 496
 function e6f597445e3e0828 InvariantModeCasing.IndexOfIgnoreCase
 heavy
 branch 86 2013 3
@@ -43242,7 +42103,6 @@ target 424 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
 call 9 284
 target 284 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
 function e714551acb4d1fc0 ClosedGenericMatcher.GetGenericInstantiation
-heavy
 branch 26 368 2
 branch 79 370 106
 branch 88 105 3
@@ -43264,17 +42124,17 @@ branch 611 1000 0
 branch 694 1000 0
 branch 725 0 1000
 call 59 1000
-target 1000 cdfb6a970acb81c4 DefaultModelBindingContext.get_IsTopLevelObject
+target 1001 cdfb6a970acb81c4 DefaultModelBindingContext.get_IsTopLevelObject
 call 73 1000
-target 1000 cdfb6a97d1345c9a DefaultModelBindingContext.get_BinderModelName
+target 1003 cdfb6a97d1345c9a DefaultModelBindingContext.get_BinderModelName
 call 117 1000
-target 1000 5d726193b998d5d4 ModelBindingContext.get_HttpContext
+target 1005 5d726193b998d5d4 ModelBindingContext.get_HttpContext
 call 136 1000
-target 1000 cdfb6a979d7ad024 DefaultModelBindingContext.get_ModelState
+target 1002 cdfb6a979d7ad024 DefaultModelBindingContext.get_ModelState
 call 147 1000
-target 1000 cdfb6a974a801c44 DefaultModelBindingContext.get_ModelMetadata
+target 1001 cdfb6a974a801c44 DefaultModelBindingContext.get_ModelMetadata
 call 190 1000
-target 1000 ebabe31b4f96a0b9 Collection.get_Item
+target 1001 ebabe31b4f96a0b9 Collection.get_Item
 call 196 1000
 target 1000 0e0b821b6736aee7 InputFormatter.CanRead
 call 212 1000
@@ -43282,9 +42142,9 @@ target 1000 ebabe31b4f96a0b9 Collection.get_Item
 call 281 1000
 target 1000 ebabe31b8ff4e54e Collection.get_Count
 call 592 1000
-target 1000 0e0b821becce3898 InputFormatter.ReadAsync
+target 1002 0e0b821becce3898 InputFormatter.ReadAsync
 call 749 1000
-target 1000 cdfb6a975ab92fdb DefaultModelBindingContext.set_Result
+target 995 cdfb6a975ab92fdb DefaultModelBindingContext.set_Result
 function e7355626eb66ba81 LabelTarget..ctor
 function e756338e150a70fd AssemblyLoadContext.OnTypeResolve
 function e756338e243cc9d1 AssemblyLoadContext.EnterContextualReflection
@@ -43314,15 +42174,15 @@ function e75a14f7239ebfa4 ConstructorMatcher.Match
 branch 39 1 33
 branch 65 21 13
 branch 105 33 1
-branch 120 13 21
-branch 141 13 49
-branch 157 48 1
-branch 223 61 21
+branch 120 13 19
+branch 141 13 45
+branch 157 45 1
+branch 223 57 19
 function e75a14f73f6aed70 ConstructorMatcher..ctor
 function e75a14f7c081eecb ConstructorMatcher.CreateInstance
-branch 20 13 49
-branch 37 49 1
-branch 159 61 21
+branch 20 13 45
+branch 37 45 1
+branch 159 57 19
 function e77c6f730cacf185 BinaryReader.ReadByte
 heavy
 function e77c6f73232f8277 BinaryReader.ReadInt32
@@ -43378,7 +42238,7 @@ branch 294 1000 0
 call 106 1000
 target 1000 a6f15d39dfe19c08 W3CPropagator.ExtractTraceIdAndState
 call 287 1000
-target 1000 a6f15d39f36ac5f4 W3CPropagator.ExtractBaggage
+target 1001 a6f15d39f36ac5f4 W3CPropagator.ExtractBaggage
 function e79c8500f297377a ActivityCreator.IsActivityCreated
 heavy
 function e7a502e0129a0857 PercentEncodingHelper.UnescapePercentEncodedUTF8Sequence
@@ -43399,16 +42259,16 @@ function e7a6529321a511b1 ValidationVisitor.ValidateNode
 heavy
 branch 18 0 1000
 branch 56 0 1000
-branch 137 500 500
+branch 137 499 502
 branch 213 0 1000
 branch 233 1000 0
 branch 255 0 1000
 call 48 1000
 target 1000 a86d74ac0c74fa78 SZArrayHelper.get_Count
 call 112 1000
-target 1000 a86d74ac6072b027 SZArrayHelper.get_Item
+target 1001 a86d74ac6072b027 SZArrayHelper.get_Item
 call 118 1000
-target 1000 dcbadbea2657f140 DataAnnotationsModelValidator.Validate
+target 1001 dcbadbea2657f140 DataAnnotationsModelValidator.Validate
 function e7a6529322455381 ValidationVisitor..ctor
 heavy
 function e7a652933b289bf5 ValidationVisitor.VisitComplexType
@@ -43419,11 +42279,11 @@ branch 30 0 1000
 branch 66 1000 0
 branch 87 0 1000
 call 16 1000
-target 1000 4c809c55e5f039cb DefaultModelMetadata.get_ValidateChildren
+target 1003 4c809c55e5f039cb DefaultModelMetadata.get_ValidateChildren
 call 37 1000
-target 1000 e7a65293b06af276 ValidationVisitor.VisitChildren
+target 1002 e7a65293b06af276 ValidationVisitor.VisitChildren
 call 91 1000
-target 1000 e7a6529321a511b1 ValidationVisitor.ValidateNode
+target 1002 e7a6529321a511b1 ValidationVisitor.ValidateNode
 function e7a65293484bdc7e ValidationVisitor.set_Strategy
 heavy
 function e7a652936aaca2eb ValidationVisitor.set_Model
@@ -43438,22 +42298,21 @@ function e7a65293b06af276 ValidationVisitor.VisitChildren
 heavy
 branch 87 0 1000
 branch 103 1000 0
-branch 141 750 251
+branch 141 749 252
 call 21 1000
-target 1000 27dfd308afccd2d0 DefaultComplexObjectValidationStrategy.GetChildren
+target 1001 27dfd308afccd2d0 DefaultComplexObjectValidationStrategy.GetChildren
 call 55 1000
-target 1000 53f642403eb5e054 Enumerator.get_Current
+target 1001 53f642403eb5e054 Enumerator.get_Current
 call 81 1000
-target 1000 4c809c5517b53bd7 DefaultModelMetadata.get_PropertyValidationFilter
+target 1001 4c809c5517b53bd7 DefaultModelMetadata.get_PropertyValidationFilter
 call 128 1000
-target 1000 e7a65293ece7cc06 ValidationVisitor.Visit
+target 1002 e7a65293ece7cc06 ValidationVisitor.Visit
 call 136 1000
 target 1000 53f642403c6a22dc Enumerator.MoveNext
 function e7a65293bca1f1d2 ValidationVisitor.VisitSimpleType
-heavy
 branch 11 1000 0
 call 28 1000
-target 1000 e7a6529321a511b1 ValidationVisitor.ValidateNode
+target 1003 e7a6529321a511b1 ValidationVisitor.ValidateNode
 function e7a65293c7c0ad48 ValidationVisitor.set_ValidateComplexTypesIfChildValidationFails
 heavy
 function e7a65293de7bba5e ValidationVisitor.GetValidationEntry
@@ -43472,22 +42331,22 @@ branch 229 0 1000
 branch 236 0 1000
 branch 259 1000 0
 branch 272 1000 0
-branch 327 334 667
+branch 327 333 668
 branch 343 0 1000
 branch 352 1000 0
 branch 408 0 1000
 branch 430 334 667
 branch 454 1000 0
 branch 484 1000 0
-branch 512 500 500
+branch 512 501 500
 call 180 1000
-target 1000 e7a65293de7bba5e ValidationVisitor.GetValidationEntry
+target 1001 e7a65293de7bba5e ValidationVisitor.GetValidationEntry
 call 298 1000
-target 1000 4c809c557fd7f89d DefaultModelMetadata.get_HasValidators
+target 1001 4c809c557fd7f89d DefaultModelMetadata.get_HasValidators
 call 347 1000
-target 1000 4c809c5551bfd29c DefaultModelMetadata.get_BoundConstructor
+target 1002 4c809c5551bfd29c DefaultModelMetadata.get_BoundConstructor
 call 520 1000
-target 1000 e7a652933b289bf5 ValidationVisitor.VisitComplexType
+target 995 e7a652933b289bf5 ValidationVisitor.VisitComplexType
 call 530 1000
 target 1000 e7a65293bca1f1d2 ValidationVisitor.VisitSimpleType
 function e7a65293ece7cc06 ValidationVisitor.Visit
@@ -43503,7 +42362,7 @@ heavy
 branch 2 1000 0
 branch 36 1000 0
 call 91 1000
-target 1000 e7a65293ece7cc06 ValidationVisitor.Visit
+target 1001 e7a65293ece7cc06 ValidationVisitor.Visit
 function e7c4208716d2dfcf JsonReaderState..ctor
 heavy
 function e7c42087e382d08c JsonReaderState..ctor
@@ -43516,7 +42375,6 @@ function e7c5ca60064400d5 Utf8JsonWriter.WriteBooleanValue
 heavy
 branch 1 1501 501
 function e7c5ca600986b6e7 Utf8JsonWriter.WriteStringValue
-heavy
 branch 1 1000 0
 function e7c5ca6009c015f8 Utf8JsonWriter.SetOptions
 heavy
@@ -43590,7 +42448,6 @@ function e7c5ca60427ae89b Utf8JsonWriter.WriteEndArray
 heavy
 function e7c5ca6043bc0573 Utf8JsonWriter.CreateEmptyInstanceForCaching
 function e7c5ca6047580195 Utf8JsonWriter.WriteLiteralByOptions
-heavy
 branch 17 1000 0
 function e7c5ca60483abd85 Utf8JsonWriter.WritePropertyName
 heavy
@@ -43599,7 +42456,6 @@ function e7c5ca604f53d1b2 Utf8JsonWriter.UpdateBitStackOnStart
 heavy
 branch 3 692 309
 function e7c5ca604fa8b0a9 Utf8JsonWriter.WriteString
-heavy
 function e7c5ca6056337768 Utf8JsonWriter.WriteNumberEscape
 branch 20 548 0
 function e7c5ca605a26744d Utf8JsonWriter.WriteEndObject
@@ -43608,7 +42464,6 @@ function e7c5ca605f2277fc Utf8JsonWriter.WriteEndMinimized
 heavy
 branch 19 2000 1
 function e7c5ca6062ff42e2 Utf8JsonWriter.WriteStringMinimized
-heavy
 branch 34 600 0
 branch 62 0 600
 function e7c5ca6067974f52 Utf8JsonWriter.get_CurrentDepth
@@ -43630,13 +42485,12 @@ branch 40 2000 0
 branch 68 2000 0
 branch 107 2000 0
 function e7c5ca60757bf555 Utf8JsonWriter.WriteStringValue
-heavy
 function e7c5ca607657cea7 Utf8JsonWriter.WriteBoolean
 branch 1 440 160
 function e7c5ca607825e2de Utf8JsonWriter.WriteStringMinimized
 heavy
 branch 31 2000 0
-branch 59 1739 263
+branch 59 1738 264
 function e7c5ca607b172cc8 Utf8JsonWriter.WriteNumber
 heavy
 function e7c5ca60825350bf Utf8JsonWriter.WriteStringIndentedPropertyName
@@ -43662,7 +42516,7 @@ function e7c5ca608c538b44 Utf8JsonWriter.Flush
 heavy
 branch 24 1939 62
 branch 32 0 600
-branch 134 419 1583
+branch 134 418 1584
 call 75 600
 target 600 ba0cefa14865221f MemoryStream.Write
 call 122 600
@@ -43684,7 +42538,7 @@ function e7c5ca608f8adb49 Utf8JsonWriter.WriteNumber
 heavy
 function e7c5ca609202fa19 Utf8JsonWriter.WriteStringEscapeValue
 heavy
-branch 22 132 1952
+branch 22 131 1951
 branch 111 1952 132
 function e7c5ca609214a229 Utf8JsonWriter.WriteStartSlow
 heavy
@@ -43773,7 +42627,6 @@ heavy
 branch 11 3988 13
 branch 30 3492 510
 function e7c5ca60c2019328 Utf8JsonWriter.WriteNumberMinimized
-heavy
 branch 34 548 0
 branch 62 376 172
 function e7c5ca60c3105647 Utf8JsonWriter.WriteNumberValue
@@ -43817,7 +42670,6 @@ heavy
 branch 29 2000 1
 branch 57 397 1605
 function e7c5ca60e54cf00c Utf8JsonWriter.WriteNullValue
-heavy
 function e7c5ca60e5995b9e Utf8JsonWriter.SetFlagToAddListSeparatorBeforeNextItem
 heavy
 function e7c5ca60e6612c23 Utf8JsonWriter.WriteStringValue
@@ -43930,8 +42782,8 @@ branch 2 0 7680
 function e7fd96390a97a8b8 c__DisplayClass0_0.g__MiddlewareFilterBuilder|0
 function e7fd96394f0784ab c__DisplayClass0_0..ctor
 function e82d53ae6840b315 HostFilteringBuilderExtensions.UseHostFiltering
-function e84237a04f0784ab c..ctor
-function e84237a0cca4baa3 c..cctor
+function e85d1b8f4f0784ab MetricsEventSource..ctor
+function e85d1b8fcca4baa3 MetricsEventSource..cctor
 function e877fb264122fcdb RuntimeConstructorBuilder.GetILGeneratorCore
 function e877fb26cc43a736 RuntimeConstructorBuilder..ctor
 function e8a7bb3d0e99dec8 TypeHelper.IsCompilerGeneratedMethod
@@ -43949,8 +42801,6 @@ function e907ce2c5ad2c826 StructModel.GetPropertyModel
 function e907ce2c685e953e StructModel.CheckSupportedMember
 branch 1 11 19
 function e907ce2c785c8bd2 StructModel.GetFieldModel
-function e919587b4f0784ab c..ctor
-function e919587bcca4baa3 c..cctor
 function e919587befc834d4 c.b__33_0
 heavy
 call 14 1000
@@ -43969,8 +42819,8 @@ function e95b1e8ceaac48db IRouteTemplateProvider.get_Order
 function e969062205a81468 StringBuilder.set_Chars
 heavy
 branch 13 6261 5823
-branch 22 10340 0
-branch 58 10460 0
+branch 22 10342 0
+branch 58 10462 0
 function e9690622070fbe9e StringBuilder.Append
 heavy
 branch 23 1120 0
@@ -43988,8 +42838,7 @@ branch 167 228 8
 branch 232 664 0
 branch 342 0 664
 function e96906221218126c StringBuilder..ctor
-heavy
-branch 4 1435 0
+branch 4 1340 0
 function e969062213f92de5 StringBuilder.FindChunkForIndex
 heavy
 branch 18 861 620
@@ -43998,10 +42847,9 @@ function e969062231dbe7c3 StringBuilder.Insert
 branch 2 0 672
 function e96906223ee13d11 StringBuilder.Clear
 function e969062246fe65cb StringBuilder..ctor
-heavy
-branch 41 1435 0
-branch 59 1435 0
-branch 90 1435 0
+branch 41 1340 0
+branch 59 1340 0
+branch 90 1340 0
 function e96906224a0b1f5e StringBuilder..ctor
 function e96906224c16bcfb StringBuilder.AppendWithExpansion
 branch 14 157 1
@@ -44015,23 +42863,23 @@ branch 39 12 1015
 function e96906225f4ec0cc StringBuilder.get_Chars
 heavy
 branch 13 6261 5823
-branch 22 10340 0
-branch 47 10460 0
+branch 22 10342 0
+branch 47 10462 0
 function e96906226150870b StringBuilder.g__MoveNext|121_0
 heavy
 branch 14 1000 0
 function e969062262524ad8 StringBuilder.ToString
 heavy
-branch 6 11329 140
-branch 36 0 12838
-branch 70 0 12838
-branch 77 12838 0
-branch 129 6894 5955
+branch 6 11293 140
+branch 36 0 12846
+branch 70 0 12846
+branch 77 12846 0
+branch 129 6891 5966
 function e96906226543cd97 StringBuilder.set_Length
 heavy
-branch 18 1423 0
-branch 37 78 1346
-branch 45 452 972
+branch 18 1422 0
+branch 37 78 1345
+branch 45 452 971
 branch 73 620 0
 branch 95 120 500
 branch 148 0 500
@@ -44073,18 +42921,18 @@ function e96906229c447eff StringBuilder..ctor
 heavy
 function e96906229da1ca36 StringBuilder.Append
 heavy
-branch 1 1362 11651
-branch 23 1746 11267
-branch 40 6109 6904
-branch 48 8142 4871
+branch 1 1361 11652
+branch 23 1741 11272
+branch 40 6100 6913
+branch 48 8163 4850
 function e96906229db1bb9d StringBuilder.ExpandByABlock
 heavy
-branch 14 0 11630
-branch 25 11630 0
-branch 82 11629 0
+branch 14 0 11586
+branch 25 11586 0
+branch 82 11586 0
 function e9690622b1206ec2 StringBuilder.Append
 heavy
-branch 18 694 11343
+branch 18 702 11359
 function e9690622b14ad4f5 StringBuilder..ctor
 heavy
 function e9690622bce0c5f4 StringBuilder.Append
@@ -44107,9 +42955,9 @@ branch 26 0 672
 function e9690622d70d556e StringBuilder.Replace
 function e9690622db50937f StringBuilder.AppendWithExpansion
 heavy
-branch 16 0 11278
-branch 20 11278 0
-branch 56 3213 8074
+branch 16 0 11235
+branch 20 11235 0
+branch 56 3206 8038
 function e9690622dd1fdf0c StringBuilder.AppendFormat
 heavy
 branch 12 0 1000
@@ -44179,7 +43027,6 @@ function e97f062e41182907 HttpResponseWritingExtensions.GetEncodingMaxByteSize
 heavy
 branch 6 0 1000
 function e97f062e88113a9e HttpResponseWritingExtensions.WriteAsync
-heavy
 function e97f062ef73b4e34 HttpResponseWritingExtensions.Write
 heavy
 branch 38 0 1000
@@ -44205,7 +43052,6 @@ branch 54 0 1000
 function e9a4f138d7783c45 ValueTuple..ctor
 heavy
 function e9c300c303a70a49 AsciiStringSearchValuesTeddyBase.IndexOfAnyN3
-heavy
 branch 49 250 751
 function e9c300c31e4132f0 AsciiStringSearchValuesTeddyBase.IndexOfAnyN2
 heavy
@@ -44223,7 +43069,6 @@ branch 260 0 444
 branch 276 252 192
 branch 311 84 444
 function e9c300c38127361d AsciiStringSearchValuesTeddyBase.IndexOfAnyN2Ve~c0f54c01a49f81a8
-heavy
 branch 9 595 486
 branch 185 400 600
 branch 203 0 720
@@ -44249,24 +43094,24 @@ heavy
 branch 8 0 1000
 branch 40 1000 0
 call 16 1000
-target 1000 924282c997908704 DefaultHttpRequest.get_ContentType
+target 1001 924282c997908704 DefaultHttpRequest.get_ContentType
 function e9e004d543586bb0 FormFeature.HandleUncheckedAntiforgeryValidationFeature
 heavy
 branch 6 1000 0
 function e9e004d55a527eb2 FormFeature.HasMultipartFormContentType
 heavy
-branch 1 500 500
+branch 1 501 500
 function e9e004d57fd782b3 FormFeature.HasApplicationFormContentType
 heavy
-branch 1 501 500
+branch 1 500 501
 function e9e004d59b3a1d16 FormFeature.ResolveHasInvalidAntiforgeryValidationFeature
 heavy
 branch 6 1000 0
 branch 59 1000 0
 call 16 1000
-target 1000 924282c949c703bb DefaultHttpRequest.get_HttpContext
+target 1002 924282c949c703bb DefaultHttpRequest.get_HttpContext
 call 21 1000
-target 1000 6ed7aec707574d3d DefaultHttpContext.get_Items
+target 1001 6ed7aec707574d3d DefaultHttpContext.get_Items
 call 31 1000
 target 1000 b1e7998ec9949ca7 IDictionary.ContainsKey
 call 42 1000
@@ -44274,14 +43119,13 @@ target 1000 924282c949c703bb DefaultHttpRequest.get_HttpContext
 call 47 1000
 target 1000 6ed7aec7bedd1d36 DefaultHttpContext.get_Features
 call 52 1000
-target 1000 f06301d2e8ea2b3d IFeatureCollection.Get
+target 1001 f06301d2e8ea2b3d IFeatureCollection.Get
 function e9e004d5a2b0dd07 FormFeature.get_HasFormContentType
 heavy
 branch 6 1000 0
 branch 16 1000 0
 branch 33 0 1000
 function e9e004d5c9333146 FormFeature..ctor
-heavy
 function e9e004d5e9fd3bae FormFeature.get_HasInvalidAntiforgeryValidationFeature
 heavy
 function e9e158924f0784ab DictionaryModelBinderProvider..ctor
@@ -44345,7 +43189,7 @@ function ea5b5c7cf7a449b4 Binder.InvokeMember
 function ea5b5c7cfdf16574 Binder.BinaryOperation
 function ea64bc2283ee9fbd ManagedToUnmanagedOut.FromUnmanaged
 function ea64bc22bbff3b24 ManagedToUnmanagedOut.Free
-branch 6 47 1
+branch 6 45 1
 function ea64bc22f2a771d0 ManagedToUnmanagedOut..ctor
 function ea7ea08c22374bad Enumerator..ctor
 function ea7ea08c2604e7f1 Enumerator.Initialize
@@ -44374,7 +43218,6 @@ target 3536 09f3827b72550384 SortedSet.IsWithinRange
 function ea7ea08c9294dd83 Enumerator.MoveNext
 function ea7ea08cdddb4982 Enumerator.get_Current
 function ea7ea08cdddb4983 Enumerator.get_Current
-heavy
 branch 6 0 3798
 function eaa6e5181f33c3ec Runner.TryMatchAtCurrentPosition
 function eaa6e5184f0784ab Runner..ctor
@@ -44387,7 +43230,11 @@ function eaaf8baf4f0784ab AccessorComparer..ctor
 function eaafe86733796ce9 OrdinalCaseSensitiveComparer.Compare
 heavy
 function eaafe8678e52f42d OrdinalCaseSensitiveComparer.GetHashCode
-branch 1 118 1
+branch 1 114 1
+function eac312bb02fd8851 RuntimeEventSource..ctor
+function eac312bb5c4ad6ef RuntimeEventSource.get_Log
+function eac312bb6412a25d RuntimeEventSource..cctor
+function eac312bbb8f0fc41 RuntimeEventSource.get_ProviderMetadata
 function eacd03c84dab269c KeyCollection.CopyTo
 heavy
 branch 1 171 1
@@ -44405,7 +43252,6 @@ function eacd03c8dea827fa KeyCollection.GetEnumerator
 function eacf2baa85be704a ExprWrap..ctor
 function ead569fc0835fd3d RuntimeILGenerator.Emit
 function ead569fc0dd050b1 RuntimeILGenerator.Emit
-heavy
 function ead569fc16fceb37 RuntimeILGenerator.DeclareLocal
 branch 13 49 1
 branch 27 49 1
@@ -44415,8 +43261,7 @@ branch 46 27 13
 branch 61 1 39
 branch 71 1 39
 function ead569fc37bb85f1 RuntimeILGenerator.Emit
-heavy
-branch 20 2050 265
+branch 20 1940 265
 function ead569fc3b9833e7 RuntimeILGenerator.Emit
 branch 27 19 13
 function ead569fc3d036e51 RuntimeILGenerator.Emit
@@ -44428,21 +43273,18 @@ target 442 cf28b34c652087f8 RuntimeMethodBuilder.get_Module
 function ead569fc479265a6 RuntimeILGenerator.GetTokenFixups
 branch 6 49 5
 function ead569fc485256f2 RuntimeILGenerator.BakeByteArray
-heavy
-branch 6 1488 0
-branch 25 1488 0
-branch 110 2053 262
+branch 6 1392 0
+branch 25 1392 0
+branch 110 1943 262
 branch 115 0 286
 branch 120 286 0
-branch 196 1836 1188
+branch 196 1830 1168
 function ead569fc544071fa RuntimeILGenerator.BeginFinallyBlock
 function ead569fc5e0b7ed5 RuntimeILGenerator.InternalEmit
-heavy
-branch 16 5122 101
+branch 16 5275 100
 function ead569fc611289e2 RuntimeILGenerator.GetExceptions
-heavy
-branch 6 1488 0
-branch 25 6 1482
+branch 6 1392 0
+branch 25 6 1386
 function ead569fc642c48f4 RuntimeILGenerator.Emit
 branch 23 260 144
 branch 37 145 1
@@ -44450,94 +43292,83 @@ call 57 404
 target 404 ead569fcf4efe1c1 RuntimeILGenerator.EmitCall
 function ead569fc6c8eb8c8 RuntimeILGenerator.GetMaxStackSize
 function ead569fc7cd337f7 RuntimeILGenerator.Emit
-heavy
-branch 26 0 2750
-branch 45 2750 0
-branch 75 1362 1390
-branch 78 477 352 577 98 468
+branch 26 0 2722
+branch 45 2722 0
+branch 75 1343 1380
+branch 78 441 328 565 98 468
 branch 155 0 864
-branch 181 667 1238
-branch 184 358 213 390 220 417
+branch 181 639 1186
+branch 184 330 201 378 220 417
 branch 249 0 548
-branch 272 66 988
-branch 280 0 988
-branch 311 875 1877
-branch 320 1374 0
-branch 367 1374 0
-call 12 2750
-target 2750 fc0adf5c130b819d RuntimeLocalBuilder.get_LocalIndex
+branch 272 66 960
+branch 280 0 960
+branch 311 867 1856
+branch 320 1346 0
+branch 367 1346 0
+call 12 2722
+target 2722 fc0adf5c130b819d RuntimeLocalBuilder.get_LocalIndex
 function ead569fc7de07c6a RuntimeILGenerator.EndExceptionBlock
 function ead569fc8278482b RuntimeILGenerator.BeginExceptionBlock
 function ead569fc851d0e85 RuntimeILGenerator.Emit
 branch 92 17 9
 function ead569fc8f029ef1 RuntimeILGenerator.PutInteger4
-heavy
 function ead569fca01c1791 RuntimeILGenerator.EnlargeArray
 function ead569fca0bb5f6f RuntimeILGenerator.GetLabelPos
-heavy
-branch 10 0 2314
-branch 19 0 2314
-branch 27 2314 0
-branch 59 2314 0
+branch 10 0 2204
+branch 19 0 2204
+branch 27 2204 0
+branch 59 2204 0
 function ead569fcaac8bab5 RuntimeILGenerator.Emit
-heavy
-branch 12 1511 2003
-branch 19 18 2594
-branch 26 359 2237
-branch 34 6 1144 752 342 138 27 20 5 10 11
-branch 169 2 464
-branch 177 104 360
-branch 208 416 1541
-branch 212 6 1568
-branch 215 786 590 156 38
-branch 331 432 0
-branch 389 432 0
-call 160 2450
-target 2450 ead569fc0dd050b1 RuntimeILGenerator.Emit
-call 266 1568
-target 1568 ead569fc0dd050b1 RuntimeILGenerator.Emit
+branch 12 1479 1981
+branch 19 18 2543
+branch 26 352 2192
+branch 34 6 1082 719 322 125 26 20 5 10 11
+branch 169 2 440
+branch 177 106 334
+branch 208 410 1512
+branch 212 6 1543
+branch 215 773 576 157 39
+branch 331 422 0
+branch 389 422 0
+call 160 2323
+target 2323 ead569fc0dd050b1 RuntimeILGenerator.Emit
+call 266 1543
+target 1543 ead569fc0dd050b1 RuntimeILGenerator.Emit
 function ead569fcad1b2b84 RuntimeILGenerator.UpdateStackSize
-heavy
-branch 7 5269 3
-branch 37 5270 0
-branch 80 4530 745
-branch 113 4865 410
+branch 7 5461 3
+branch 37 5462 0
+branch 80 4681 786
+branch 113 5045 422
 function ead569fcaf168ec1 RuntimeILGenerator.AddFixup
-heavy
-branch 6 1911 404
-branch 36 1936 68
-branch 127 0 2314
-branch 136 0 2314
-branch 144 2314 0
-branch 184 833 1482
-branch 188 1522 6
+branch 6 1827 378
+branch 36 1852 68
+branch 127 0 2204
+branch 136 0 2204
+branch 144 2204 0
+branch 184 809 1396
+branch 188 1436 6
 function ead569fcb5fb978f RuntimeILGenerator.DefineLabel
 function ead569fcb85c5307 RuntimeILGenerator.MarkLabel
-heavy
-branch 14 0 2004
-branch 18 0 2004
-branch 29 2004 0
-branch 60 2004 0
-branch 116 1534 470
-branch 125 346 124
-branch 165 1518 16
-branch 220 460 1058
+branch 14 0 1906
+branch 18 0 1906
+branch 29 1906 0
+branch 60 1906 0
+branch 116 1448 458
+branch 125 334 124
+branch 165 1432 16
+branch 220 448 984
 function ead569fcbd6fc07f RuntimeILGenerator.SortExceptions
 function ead569fcbf15975b RuntimeILGenerator..ctor
-heavy
-branch 57 52 1436
+branch 57 52 1340
 function ead569fcc146403a RuntimeILGenerator.EnsureCapacity
-heavy
-branch 16 5139 83
+branch 16 5291 83
 function ead569fcc77d9a6d RuntimeILGenerator.EnlargeArray
 function ead569fcdeacc979 RuntimeILGenerator.Emit
 function ead569fce6e17a46 RuntimeILGenerator.DefineLabel
-heavy
-branch 6 1634 440
-branch 34 1948 126
+branch 6 1562 414
+branch 34 1850 126
 function ead569fcec722f52 RuntimeILGenerator.IncreaseCapacity
 function ead569fcf4efe1c1 RuntimeILGenerator.EmitCall
-heavy
 branch 23 260 144
 branch 37 145 1
 branch 116 90 314
@@ -44553,7 +43384,6 @@ target 400 6490879b6500c430 MethodBase.GetParameterTypes
 call 190 404
 target 404 ead569fcf891b1a6 RuntimeILGenerator.RecordTokenFixup
 function ead569fcf891b1a6 RuntimeILGenerator.RecordTokenFixup
-heavy
 branch 6 506 48
 branch 36 484 22
 function ead569fcfb29a6a3 RuntimeILGenerator.get_ILOffset
@@ -44606,7 +43436,7 @@ heavy
 branch 68 938 63
 function eb61525d0c3b78ab ComAwareWeakReference.PossiblyComWrappersObject
 heavy
-branch 7 0 1064
+branch 7 0 1326
 function eb61525d6fdb582d ComAwareWeakReference.PossiblyComObject
 heavy
 function eb73dab204dca419 PhysicalFileProvider.Dispose
@@ -44645,7 +43475,7 @@ heavy
 function eb8f3465cd08b58e byte.Min
 function eb8f3465d947541d byte.CreateTruncating
 heavy
-branch 49 1042 0
+branch 49 2706 0
 function eb8f3465dacf98d1 IUtfChar.CastFrom
 heavy
 function eb8f3465dcc2baa5 byte.CompareTo
@@ -44663,12 +43493,12 @@ branch 7 2004 0
 function ebabe31b4f96a0b9 Collection.get_Item
 heavy
 call 7 5000
-target 5000 ec0809564e733d1f List.get_Item
+target 5008 ec0809564e733d1f List.get_Item
 function ebabe31b83a90503 Collection.Contains
 function ebabe31b8ff4e54e Collection.get_Count
 heavy
 call 6 8840
-target 8840 ec0809562e65d5a1 List.get_Count
+target 8845 ec0809562e65d5a1 List.get_Count
 function ebabe31bdea827fa Collection.GetEnumerator
 call 6 3850
 target 3850 ec0809566cf56de7 IEnumerable.GetEnumerator
@@ -44678,10 +43508,11 @@ branch 11 9158 0
 call 6 9158
 target 9158 ec08095662485cd9 ICollection.get_IsReadOnly
 call 25 9158
-target 9158 ec0809562e65d5a1 List.get_Count
+target 9159 ec0809562e65d5a1 List.get_Count
 call 34 9158
 target 8154 ebabe31b2460bdc4 Collection.InsertItem
 function ebb3c231416d82b4 RoutePatternLiteralPart..ctor
+function ebdbe575014e6ad9 Guid..ctor
 function ebdbe575218a1f12 Guid.CompareTo
 heavy
 branch 12 201 800
@@ -44707,18 +43538,21 @@ heavy
 function ebdbe57546fd049b Guid.Parse
 heavy
 function ebdbe5755998d966 Guid..ctor
+branch 3 31 1
 function ebdbe5756b5cbfe0 Guid.FormatGuidVector128Utf8
 heavy
 branch 94 0 3000
+function ebdbe5757005b625 Guid.TryParse
 function ebdbe57571adf312 Guid.TryParseGuid
 heavy
-branch 17 1000 0
-branch 57 0 1000
-branch 62 0 1000
-branch 172 1000 0
+branch 17 1052 0
+branch 57 0 1052
+branch 62 0 1052
+branch 172 1052 0
 function ebdbe57573576492 Guid.GetResult
 heavy
 branch 2 506 495
+function ebdbe5757b0ffc61 Guid.op_Equality
 function ebdbe5757bf94922 Guid.Equals
 heavy
 function ebdbe5759b573e88 Guid.TryFormatCore
@@ -44732,17 +43566,17 @@ function ebdbe5759cec771d Guid..ctor
 heavy
 function ebdbe575afa31e72 Guid.TryParseExactD
 heavy
-branch 9 0 1000
-branch 51 0 1000
-branch 91 0 1000
-branch 131 0 1000
-branch 171 1000 0
-branch 915 0 1000
+branch 9 0 1052
+branch 51 0 1052
+branch 91 0 1052
+branch 131 0 1052
+branch 171 1052 0
+branch 915 0 1052
 function ebdbe575c7e637d4 Guid.GetHashCode
 heavy
 function ebdbe575ce53bd77 Guid.DecodeByte
 heavy
-branch 71 1000 0
+branch 71 1832 0
 function ebdbe575d82f15f6 Guid.ToString
 heavy
 function ebdbe575de1b4e58 Guid.TryFormatCore
@@ -44753,10 +43587,13 @@ branch 159 0 2000
 branch 293 0 1004
 branch 844 3004 0
 function ebdbe575e44be045 Guid..ctor
+branch 9 31 1
 function ebdbe575ebc60fa7 Guid.Parse
 heavy
+function ebdbe575ed6783cb Guid.TryParse
 function ebdbe575ee0f7771 Guid.EqualsCore
 heavy
+function ebdbe575f7e344cc Guid..ctor
 function ebdc304c03feacbb IEnumerableSkipTakeIterator.SkipAndCount
 heavy
 branch 10 840 0
@@ -44785,14 +43622,14 @@ heavy
 branch 6 0 2000
 branch 14 0 2000
 function ec03f35718d0f081 Container.TryGetEntry
-branch 9 1 81
-branch 43 1 81
+branch 9 1 79
+branch 43 1 79
 function ec03f3571c663ea3 Container.CreateEntryNoResize
 function ec03f3576097e211 Container..ctor
 branch 44 752 94
 function ec03f3576fa29e21 Container.TryGetValueWorker
 function ec03f3579de2da21 Container.VerifyIntegrity
-branch 6 1133 0
+branch 6 1127 0
 function ec03f357aefa0aeb Container.get_HasCapacity
 function ec03f357c0f54f71 Container.Resize
 heavy
@@ -44804,10 +43641,10 @@ branch 320 994 7
 function ec03f357c10213d5 Container..ctor
 function ec03f357e02e44a1 Container.FindEntry
 heavy
-branch 13 1151 0
-branch 79 705 305
+branch 13 1145 0
+branch 79 702 311
 branch 110 0 880
-branch 140 497 664
+branch 140 495 663
 function ec03f357e66305fc Container.Resize
 heavy
 branch 56 1000 0
@@ -44842,53 +43679,52 @@ branch 95 202 7806
 branch 104 8 8000
 branch 145 7936 72
 function ec08095629d45a5d List.Reverse
-heavy
 function ec0809562a571b8b List..ctor
 heavy
 function ec0809562e65d5a1 List.get_Count
 heavy
 function ec0809563cc0033b List.ToArray
 heavy
-branch 6 12564 428
+branch 6 12511 407
 function ec0809564e733d1f List.get_Item
 heavy
-branch 7 37481 0
+branch 7 37374 0
 function ec0809565bda05c0 List..ctor
 heavy
-branch 7 9206 0
-branch 24 2103 7104
-branch 34 2164 5006
-branch 119 3890 252
-branch 124 0 2298
-call 27 7170
-target 6266 a86d74ac0c74fa78 SZArrayHelper.get_Count
-call 68 2164
-target 1432 a86d74ac2f0dacbc SZArrayHelper.CopyTo
+branch 7 9191 0
+branch 24 2091 7102
+branch 34 2162 5006
+branch 119 3846 240
+branch 124 0 2286
+call 27 7168
+target 6264 a86d74ac0c74fa78 SZArrayHelper.get_Count
+call 68 2162
+target 1430 a86d74ac2f0dacbc SZArrayHelper.CopyTo
 function ec0809565c94b187 List.Grow
 heavy
 function ec08095662485cd9 ICollection.get_IsReadOnly
 heavy
 function ec08095665647078 List.GetNewCapacity
 heavy
-branch 7 21609 11424
-branch 31 33014 0
-branch 41 32664 350
+branch 7 21614 11459
+branch 31 33054 0
+branch 41 32704 350
 function ec08095666be0c2d List.Remove
-branch 10 1 30
+branch 10 1 153
 function ec0809566cf56de7 IEnumerable.GetEnumerator
 heavy
-branch 6 345 7339
+branch 6 345 7290
 function ec0809566e27f76d List.GetEnumerator
 heavy
 function ec08095673ae1855 List.set_Capacity
 heavy
-branch 7 31006 0
-branch 26 0 31007
-branch 30 0 31007
-branch 46 19567 11459
+branch 7 31046 0
+branch 26 0 31046
+branch 30 0 31046
+branch 46 19572 11493
 function ec08095674625516 List.Add
 heavy
-branch 32 11527 30790
+branch 32 11589 30835
 function ec080956753acf1a List.GrowForInsertion
 heavy
 branch 23 5024 1286
@@ -44896,7 +43732,6 @@ branch 45 5966 344
 function ec08095676252681 List.AddWithResize
 heavy
 function ec0809567658a5aa List.InsertRange
-heavy
 branch 1 1000 0
 branch 17 1000 0
 branch 32 0 1000
@@ -44909,24 +43744,24 @@ target 1000 a86d74ac0c74fa78 SZArrayHelper.get_Count
 call 182 1000
 target 1000 a86d74ac2f0dacbc SZArrayHelper.CopyTo
 function ec08095676c59b94 IEnumerable.GetEnumerator
-call 1 1206
-target 1206 ec0809566cf56de7 IEnumerable.GetEnumerator
+call 1 1166
+target 1166 ec0809566cf56de7 IEnumerable.GetEnumerator
 function ec0809567f1cc225 List.FindIndex
 function ec08095684bc584d IList.Add
 function ec080956982ca113 List.set_Item
 branch 7 1194 0
 function ec080956a3091cc6 List.Insert
 heavy
-branch 7 10531 0
-branch 32 5516 5023
-branch 51 4199 3566
+branch 7 10528 0
+branch 32 5513 5023
+branch 51 4196 3566
 function ec080956a61823ea List.Clear
 heavy
-branch 37 318 1603
+branch 37 318 1599
 function ec080956b93539c4 List..ctor
 heavy
-branch 8 17546 0
-branch 20 17530 16
+branch 8 17504 0
+branch 20 17488 16
 function ec080956bbc2409f List.Sort
 heavy
 branch 1 1842 0
@@ -44940,7 +43775,7 @@ branch 47 906 3586
 branch 137 973 28
 branch 142 0 420
 call 21 6970
-target 5602 a86d74ac0c74fa78 SZArrayHelper.get_Count
+target 5603 a86d74ac0c74fa78 SZArrayHelper.get_Count
 call 76 4492
 target 4398 a86d74ac2f0dacbc SZArrayHelper.CopyTo
 call 111 420
@@ -44961,8 +43796,8 @@ branch 70 7567 441
 branch 80 8000 0
 function ec080956cd2db7b1 List.RemoveAt
 heavy
-branch 7 4919 0
-branch 35 1305 3614
+branch 7 5030 0
+branch 35 1316 3714
 function ec080956d036858f List.AsReadOnly
 function ec080956dc9f1e64 List.RemoveRange
 branch 2 332 0
@@ -44971,7 +43806,6 @@ branch 31 332 0
 branch 42 222 110
 branch 65 111 1
 function ec080956ddec83a2 List.Reverse
-heavy
 branch 2 1006 0
 branch 11 1006 0
 branch 31 1006 0
@@ -44979,7 +43813,7 @@ branch 42 735 272
 function ec080956edd95b36 List.Sort
 function ec080956f40e81f0 List.Contains
 heavy
-branch 6 44 4057
+branch 6 38 4056
 function ec080956f9478a77 List.EnsureCapacity
 function ec080956f9944369 List.TrueForAll
 branch 1 169 1
@@ -44995,7 +43829,7 @@ branch 1 992 9
 function ec154c115f3d86db BindingSource.CanAcceptDataFrom
 heavy
 branch 17 1000 0
-branch 53 502 499
+branch 53 501 500
 branch 68 1000 0
 function ec154c11b86018ce BindingSource.Equals
 heavy
@@ -45018,6 +43852,7 @@ function ec3201d5d344c442 JsonProperty.get_Name
 heavy
 function ec39aee206fa423f TaskScheduler.InternalQueueTask
 heavy
+branch 10 1010 0
 call 21 1010
 target 1010 1e4dfc535628ff7a ThreadPoolTaskScheduler.QueueTask
 function ec39aee211c0e8c6 TaskScheduler.get_MaximumConcurrencyLevel
@@ -45026,18 +43861,17 @@ heavy
 branch 6 1 1004
 function ec39aee2f427ea6e TaskScheduler.get_InternalCurrent
 heavy
-branch 7 2366 112
-branch 18 1010 0
+branch 7 2344 136
+branch 18 1009 0
 function ec39aee2f8318eeb TaskScheduler.TryRunInline
 function ec49bf1f3e90fdf4 FilterCursor.Reset
 heavy
 function ec49bf1f416d82b4 FilterCursor..ctor
-heavy
 function ec49bf1f52e71fa6 FilterCursor.GetNextFilter
 heavy
 branch 70 751 4250
 branch 78 5000 0
-branch 102 4001 1004
+branch 102 4001 1003
 function ec5232ccf8c8c699 c.b__326_3
 branch 12 243 758
 branch 49 993 8
@@ -45051,7 +43885,7 @@ function ec81772d575f5c78 MethodTable.get_ContainsGenericVariables
 heavy
 function ec81772d7fc7f52d MethodTable.get_IsConstructedGenericType
 heavy
-branch 16 2238 2066
+branch 16 2209 2149
 function ec81772d8043ec74 MethodTable.GetPrimitiveCorElementType
 function ec81772d820fea17 MethodTable.AreSameType
 heavy
@@ -45063,7 +43897,8 @@ function ec81772d9a36a958 MethodTable.get_IsPrimitive
 heavy
 function ec81772d9c23317c MethodTable.get_HasInstantiation
 heavy
-branch 12 154 5852
+branch 12 150 5998
+function ec81772d9ea52062 MethodTable.InstantiationArg0
 function ec81772da1ea7584 MethodTable.get_HasFinalizer
 heavy
 function ec81772da49ca16d MethodTable.get_HasDefaultConstructor
@@ -45088,13 +43923,11 @@ heavy
 function ec887bd60e78b8ac ActivatorUtilities.CreateFactoryInternal
 function ec887bd61a6eafa8 ActivatorUtilities.TryCreateParameterMap
 function ec887bd622253ae9 ActivatorUtilities.TryFindPreferredConstructor
-branch 110 11 11
 function ec887bd62c58178a ActivatorUtilities.TryFindMatchingConstructor
-branch 78 11 11
 function ec887bd62c8efb42 ActivatorUtilities.CreateInstance
 function ec887bd641591652 ActivatorUtilities.GetOrAddConstructors
 function ec887bd6573623ea ActivatorUtilities.g__GetMaxArgCount|4_0
-branch 41 21 21
+branch 41 19 19
 function ec887bd66cb797ec ActivatorUtilities.CreateFactory
 function ec887bd66e8d0de5 ActivatorUtilities.FindApplicableConstructor
 function ec887bd6aa076c6e ActivatorUtilities..cctor
@@ -45105,36 +43938,27 @@ branch 23 1000 0
 call 17 1000
 target 1000 a61cb0561e8f044a ServiceProviderEngineScope.GetService
 function ec887bd6caad364f ActivatorUtilities.BuildFactoryExpression
-branch 288 11 11
 function ec887bd6de1e073f ActivatorUtilities.g__InitializeCtorArgValues|4_1
 function ec887bd6eb1b2ab4 ActivatorUtilities.CreateConstructorInfoExs
-branch 39 20 20
+branch 39 15 15
 function ec887bd6fc6b2fa6 ActivatorUtilities.CreateInstance
-branch 17 21 1
-branch 48 6 16
-branch 81 19 3
-branch 147 1 21
-branch 175 21 1
-branch 294 21 21
-branch 372 1 21
-branch 433 21 21
-branch 438 1 21
-branch 442 21 1
+branch 294 19 19
+branch 433 19 19
 function ec8b75114f0784ab c__DisplayClass16_0..ctor
 function ecdb62c2330f9e0e ConfigurationList..ctor
-branch 8 88 1
+branch 8 78 1
 function ecdb62c24f96a0b9 ConfigurationList.get_Item
 function ecdb62c2723e010c ConfigurationList.ValidateAddedValue
 function ecdb62c28ff4e54e ConfigurationList.get_Count
 function ecdb62c2cf5bd872 ConfigurationList.OnCollectionModified
 function ecdb62c2dea827fa ConfigurationList.GetEnumerator
 function ecdb62c2fc2fe666 ConfigurationList.Add
-call 17 448
-target 446 700d9641431cc492 JsonPropertyInfoList.OnCollectionModifying
-call 24 448
-target 446 700d9641a6832995 JsonPropertyInfoList.ValidateAddedValue
-call 42 448
-target 448 ecdb62c2cf5bd872 ConfigurationList.OnCollectionModified
+call 17 375
+target 373 700d9641431cc492 JsonPropertyInfoList.OnCollectionModifying
+call 24 375
+target 373 700d9641a6832995 JsonPropertyInfoList.ValidateAddedValue
+call 42 375
+target 375 ecdb62c2cf5bd872 ConfigurationList.OnCollectionModified
 function ed30f9a102b31c22 GuidConverter.Write
 heavy
 function ed30f9a14f0784ab GuidConverter..ctor
@@ -45221,7 +44045,7 @@ function ed381f0cac85765f RegexFindOptimizations.set_LeadingAnchor
 function ed3a202c3f6aed70 BindingContext..ctor
 function ed4b2029c0daf87c ControllerActionEndpointConventionBuilder..ctor
 function ed64cd540dfc9cf3 ExcludeBindingMetadataProvider.CreateBindingMetadata
-branch 36 1 42
+branch 36 1 39
 function ed64cd54a86945b2 ExcludeBindingMetadataProvider..ctor
 function eda83f0c3f6aed70 Scope..ctor
 heavy
@@ -45238,34 +44062,31 @@ branch 18 5 17
 function edc7d2f1f4c6e182 TypeBinaryExpression.Update
 branch 7 1 21
 function ede0c3f814346b39 IParameterProvider.GetParameter
-heavy
-call 2 1852
-target 978 13d8da6087a727c9 Expression1.GetParameter
-target 648 3a4fa17373732181 Expression2.GetParameter
+call 2 1753
+target 946 13d8da6087a727c9 Expression1.GetParameter
+target 564 3a4fa17373732181 Expression2.GetParameter
 function ede0c3f849b20145 LambdaExpression..ctor
 function ede0c3f84b919f50 IParameterProvider.get_ParameterCount
-heavy
-call 1 1666
-target 934 13d8da60797f4d00 Expression1.get_ParameterCount
+call 1 1582
+target 907 13d8da60797f4d00 Expression1.get_ParameterCount
 function ede0c3f871755111 LambdaExpression.get_TailCallCore
 function ede0c3f877ce3b64 LambdaExpression.get_Name
-call 1 642
-target 626 ede0c3f8e157b1c9 LambdaExpression.get_NameCore
+call 1 560
+target 544 ede0c3f8e157b1c9 LambdaExpression.get_NameCore
 function ede0c3f8968f1550 LambdaExpression.get_TailCall
-call 1 458
-target 442 ede0c3f871755111 LambdaExpression.get_TailCallCore
+call 1 400
+target 384 ede0c3f871755111 LambdaExpression.get_TailCallCore
 function ede0c3f8c075e941 LambdaExpression.get_NodeType
 function ede0c3f8e157b1c9 LambdaExpression.get_NameCore
 function ede0c3f8f1550bbb LambdaExpression.get_ReturnType
-call 1 1116
-target 1116 ede0c3f8fccd471f LambdaExpression.get_Type
-call 11 1116
-target 1116 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
+call 1 976
+target 976 ede0c3f8fccd471f LambdaExpression.get_Type
+call 11 976
+target 976 2839d72ad4ee75ec RuntimeMethodInfo.get_ReturnType
 function ede0c3f8f8caf66b LambdaExpression.get_CanCompileToIL
 function ede0c3f8fccd471f LambdaExpression.get_Type
-heavy
-call 1 1222
-target 1209 a120c08f0eb6f6a4 Expression.get_TypeCore
+call 1 1192
+target 1179 a120c08f0eb6f6a4 Expression.get_TypeCore
 function edf2fd1c02d0aa87 TempAssembly.InvokeReader
 branch 66 59 3
 function edf2fd1c1b72dc90 TempAssembly.InitAssemblyMethods
@@ -45288,7 +44109,7 @@ heavy
 branch 9 0 1000
 branch 19 1000 0
 branch 34 1000 0
-branch 60 3 998
+branch 60 2 999
 branch 72 0 1000
 function ee30b72b1c7218a3 MediaTypeHeaderValue.GetMediaTypeLength
 heavy
@@ -45319,10 +44140,10 @@ function ee3d9af2803fc20d NopTransform.TransformInput
 heavy
 function ee420a8c02a0616f ValueTask.ThrowIfCompletedUnsuccessfully
 heavy
-branch 8 1927 177
-branch 18 530 994
-call 40 539
-target 523 56f64ceeaecefbd3 IValueTaskSource.GetResult
+branch 8 1980 124
+branch 18 216 994
+call 40 225
+target 209 56f64ceeaecefbd3 IValueTaskSource.GetResult
 function ee420a8c2487f6dd ValueTask.get_IsCompletedSuccessfully
 heavy
 branch 8 0 1002
@@ -45334,10 +44155,10 @@ heavy
 branch 8 1002 0
 function ee420a8c5da24772 ValueTask.get_IsCompleted
 heavy
-branch 8 207 1895
-branch 20 530 994
-call 41 539
-target 523 56f64cee5d43eae6 AsyncOperation.GetStatus
+branch 8 154 1948
+branch 20 216 994
+call 41 225
+target 209 56f64cee5d43eae6 AsyncOperation.GetStatus
 function ee420a8c79bd57d0 ValueTask.ConfigureAwait
 heavy
 function ee420a8c92f9b79c ValueTask..ctor
@@ -45345,7 +44166,7 @@ heavy
 function ee420a8ca7bf6e05 ValueTask.GetAwaiter
 heavy
 function ee420a8cf67cdc3e ValueTask..ctor
-branch 1 539 0
+branch 1 225 0
 function ee5f45372e6ca1d3 FeatureCollection.get_Item
 function ee5f45373ee813aa FeatureCollection.Set
 function ee5f45374f0784ab FeatureCollection..ctor
@@ -45388,7 +44209,7 @@ function ee90d9be4e1ea57b ConnectionsLog.ConnectionKeepAlive
 heavy
 branch 7 1000 0
 call 2 1000
-target 1000 70b80ed8f47ab4d2 Logger.IsEnabled
+target 999 70b80ed8f47ab4d2 Logger.IsEnabled
 function ee90d9beaedd9113 ConnectionsLog.ConnectionAccepted
 function ee90d9beb3f99f13 ConnectionsLog.ConnectionDisconnect
 function ee90d9becbadb757 ConnectionsLog.ConnectionStop
@@ -45403,10 +44224,10 @@ function eef6a06c079948ae MetadataImport.GetCustomAttributeProps
 heavy
 function eef6a06c0ecd1529 MetadataImport.Enum
 heavy
-branch 18 128 4361
-branch 36 128 4361
-branch 60 4899 178
-branch 147 3247 2734
+branch 18 143 4456
+branch 36 143 4456
+branch 60 5001 198
+branch 147 3357 2782
 function eef6a06c1ffdde19 MetadataImport.EnumEvents
 function eef6a06c2dbf0584 MetadataImport.GetMetadataImport
 heavy
@@ -45416,26 +44237,22 @@ function eef6a06c50b030c7 MetadataImport.GetGenericParamProps
 function eef6a06c565fbee2 MetadataImport.GetCustomAttributeProps
 heavy
 function eef6a06c5726d686 MetadataImport.GetFieldMarshal
-heavy
 function eef6a06c5bae0e7c MetadataImport.GetParamDefProps
-heavy
 function eef6a06c7224c364 MetadataImport.EnumFields
 function eef6a06c7c32e5a5 MetadataImport..ctor
 heavy
 function eef6a06c80391261 MetadataImport.ThrowBadImageExceptionForHR
 heavy
-branch 2 5514 0
+branch 2 5616 0
 function eef6a06c827f782d MetadataImport.GetPropertyProps
 function eef6a06c8ae59f3b MetadataImport.GetMemberRefProps
 heavy
 function eef6a06c9232ab21 MetadataImport.GetParamDefProps
-heavy
 function eef6a06c934ebfa0 MetadataImport.EnumCustomAttributes
 heavy
 function eef6a06c965a77db MetadataImport.GetParentToken
 heavy
 function eef6a06ca2eacbef MetadataImport.EnumParams
-heavy
 function eef6a06ca60b4bb7 MetadataImport.GetSigOfMethodDef
 heavy
 function eef6a06cabfe7439 MetadataImport.GetMemberRefProps
@@ -45444,13 +44261,12 @@ function eef6a06cbb6e86f6 MetadataImport.GetEventProps
 function eef6a06cc2ee913b MetadataImport.EnumNestedTypes
 function eef6a06cc7903094 MetadataImport.GetMethodSignature
 heavy
-branch 7 1448 832
+branch 7 1457 847
 function eef6a06cd11b2a6b MetadataImport.GetFieldMarshal
-heavy
 function eef6a06cd1804e70 MetadataImport.GetName
 function eef6a06cd6ac5030 MetadataImport.GetDefaultValue
-branch 37 13 48
-branch 66 60 1
+branch 37 13 47
+branch 66 59 1
 function eef6a06cde439625 MetadataImport.GetPropertyProps
 function eef6a06ce76203d9 MetadataImport.GetFieldDefProps
 function eef6a06cf1ce014a MetadataImport.GetSigOfMethodDef
@@ -45478,42 +44294,40 @@ heavy
 function ef292912ef8eade6 RangeIterator.MoveNext
 heavy
 branch 9 3747 6409
-branch 13 9002 0
-branch 81 5471 3538
+branch 13 9006 0
+branch 81 5473 3540
 function ef292912fa49fe40 RangeIterator.Clone
 function ef292912fb5ecf24 RangeIterator.ToList
 function ef292912fe75b40f RangeIterator.Select
 heavy
 function ef3d18ea4f0784ab EndpointDataSource..ctor
 function ef3ed71c7dde11ee EncodedBody.Section
-heavy
-branch 7 7 1379
-branch 91 169 8
+branch 7 6 1281
+branch 91 145 7
 function ef3ed71ca53a8423 EncodedBody.Of
-heavy
-branch 37 1386 0
-branch 52 1379 7
+branch 37 1287 0
+branch 52 1281 6
 function ef6119851afa7ce8 ArgumentOutOfRangeException.ThrowIfZero
 branch 12 33 1
 function ef611985374f8a29 ArgumentOutOfRangeException.get_Message
 branch 13 53 1
 function ef611985826d5a60 ArgumentOutOfRangeException.ThrowIfGreaterThan
 heavy
-branch 15 7166 0
+branch 15 7046 0
 function ef611985909fe2c3 ArgumentOutOfRangeException.ThrowIfNegativeOrZero
 heavy
-branch 12 0 3450
-branch 26 3450 0
+branch 12 0 3193
+branch 26 3193 0
 function ef61198595722d30 ArgumentOutOfRangeException..ctor
 branch 3 27 1
 function ef611985992920fa ArgumentOutOfRangeException.ThrowIfNegative
 heavy
-branch 12 22220 0
+branch 12 22222 0
 function ef611985d9ed9671 ArgumentOutOfRangeException.ThrowIfNotEqual
 branch 12 33 1
 function ef611985da66d7d6 ArgumentOutOfRangeException.ThrowIfLessThan
 heavy
-branch 15 4554 0
+branch 15 4460 0
 function ef6507c84f0784ab DeserializationTracker..ctor
 function ef66ce1c44866e2d d__8.MoveNext
 heavy
@@ -45528,22 +44342,22 @@ branch 389 334 667
 branch 462 1000 0
 branch 587 0 1000
 call 301 1000
-target 1000 cdfb6a9796d5d453 DefaultModelBindingContext.set_Model
+target 1001 cdfb6a9796d5d453 DefaultModelBindingContext.set_Model
 call 339 1000
-target 1000 4c809c55d1345c9a DefaultModelMetadata.get_BinderModelName
+target 1001 4c809c55d1345c9a DefaultModelMetadata.get_BinderModelName
 call 368 1000
-target 1000 cdfb6a97e62fb8bb DefaultModelBindingContext.get_ValueProvider
+target 1001 cdfb6a97e62fb8bb DefaultModelBindingContext.get_ValueProvider
 call 384 1000
-target 1000 af8db098d5e6fa9b CompositeValueProvider.ContainsPrefix
+target 1002 af8db098d5e6fa9b CompositeValueProvider.ContainsPrefix
 call 408 1000
 target 1000 cdfb6a97c5989f81 DefaultModelBindingContext.set_ModelName
 call 426 1000
-target 1000 cdfb6a97c5989f81 DefaultModelBindingContext.set_ModelName
+target 998 cdfb6a97c5989f81 DefaultModelBindingContext.set_ModelName
 call 443 1000
-target 334 3c9076280c76063e BodyModelBinder.BindModelAsync
-target 667 c11d51b5454eface SimpleTypeModelBinder.BindModelAsync
+target 333 3c9076280c76063e BodyModelBinder.BindModelAsync
+target 669 c11d51b5454eface SimpleTypeModelBinder.BindModelAsync
 call 565 1000
-target 1000 cdfb6a97658b7cfa DefaultModelBindingContext.get_Result
+target 1001 cdfb6a97658b7cfa DefaultModelBindingContext.get_Result
 function ef7b134408cbbd10 HttpRequestMessage.set_Version
 heavy
 function ef7b13440f7c8849 HttpRequestMessage.get_Disposed
@@ -45559,6 +44373,7 @@ function ef7b13449fd1a112 HttpRequestMessage.get_HasHeaders
 heavy
 function ef7b1344abb307b1 HttpRequestMessage.set_Content
 heavy
+branch 16 1000 0
 function ef7b1344aee08e19 HttpRequestMessage.set_RequestUri
 heavy
 function ef7b1344b133e5b5 HttpRequestMessage.CheckDisposed
@@ -45576,25 +44391,25 @@ heavy
 function efa7941e9996fe88 ConfiguredValueTaskAwaiter..ctor
 heavy
 function efa7941ea9e8152f IStateMachineBoxAwareAwaiter.AwaitUnsafeOnCompleted
-branch 20 17 19
+branch 20 17 16
 function efa9afc56c1e233d RequestServicesFeature.DisposeAsync
 heavy
 branch 15 1000 0
 branch 38 1000 0
 call 25 1000
-target 1000 a61cb056d086287d ServiceProviderEngineScope.DisposeAsync
+target 1001 a61cb056d086287d ServiceProviderEngineScope.DisposeAsync
 function efa9afc593c3b3bb RequestServicesFeature.get_RequestServices
 heavy
 branch 6 667 334
 branch 14 0 1000
 call 22 1000
-target 1000 6ed7aec7f2cf622e DefaultHttpContext.get_Response
+target 1001 6ed7aec7f2cf622e DefaultHttpContext.get_Response
 call 28 1000
-target 1000 ad8ee0a03b91c3e3 HttpResponse.RegisterForDisposeAsync
+target 1001 ad8ee0a03b91c3e3 HttpResponse.RegisterForDisposeAsync
 call 40 1000
 target 1000 a61cb0565f12e30f ServiceProviderEngineScope.CreateScope
 call 57 1000
-target 1000 a61cb0562c3556b7 ServiceProviderEngineScope.get_ServiceProvider
+target 1001 a61cb0562c3556b7 ServiceProviderEngineScope.get_ServiceProvider
 function efa9afc5eb66ba81 RequestServicesFeature..ctor
 heavy
 function eff73d8d29367dac Runner.TryMatchAtCurrentPosition
@@ -45615,14 +44430,14 @@ branch 7 858 143
 function f00a9b165965a0e3 HttpResponseMessage.set_RequestMessage
 heavy
 branch 7 0 1000
+branch 19 1000 0
 function f00a9b167c33cf20 HttpResponseMessage..ctor
 heavy
 function f00a9b1680f454a7 HttpResponseMessage.SetVersionWithoutValidation
 heavy
 function f00a9b168d81ce71 HttpResponseMessage.Dispose
-heavy
 call 2 1000
-target 1000 f00a9b169dd8526b HttpResponseMessage.Dispose
+target 1001 f00a9b169dd8526b HttpResponseMessage.Dispose
 function f00a9b168ddbb29d HttpResponseMessage..ctor
 heavy
 function f00a9b169324abfc HttpResponseMessage.EnsureSuccessStatusCode
@@ -45635,6 +44450,7 @@ branch 9 0 1000
 branch 25 1000 0
 function f00a9b16abb307b1 HttpResponseMessage.set_Content
 heavy
+branch 16 1000 0
 function f00a9b16b133e5b5 HttpResponseMessage.CheckDisposed
 heavy
 function f00a9b16de47f464 HttpResponseMessage.SetReasonPhraseWithoutValidation
@@ -45667,7 +44483,6 @@ function f06301d20593c2bb HttpProtocol.OnHeadersComplete
 heavy
 function f06301d2068becff HttpProtocol.get_HasResponseStarted
 heavy
-function f06301d206e2ffde HttpProtocol..cctor
 function f06301d206f29800 HttpProtocol.VerifyResponseContentLength
 heavy
 branch 14 0 1000
@@ -45698,7 +44513,6 @@ branch 515 1000 0
 branch 579 0 1000
 branch 587 0 1000
 branch 616 0 1000
-function f06301d211586a4a HttpProtocol.CancelRequestAbortedToken
 function f06301d2146d0d69 HttpProtocol.set_QueryString
 heavy
 function f06301d219f1acac HttpProtocol.g__Is1xxCode|258_0
@@ -45708,7 +44522,7 @@ function f06301d21ae5d708 HttpProtocol.get_TraceIdentifier
 heavy
 branch 6 0 1000
 call 10 1000
-target 1000 39786d437b53c137 Http1Connection.CreateRequestId
+target 1001 39786d437b53c137 Http1Connection.CreateRequestId
 function f06301d21d82b84b HttpProtocol.get_RemoteEndPoint
 heavy
 function f06301d21e4b169a HttpProtocol.set_Output
@@ -45736,7 +44550,7 @@ function f06301d235d5e2c7 HttpProtocol.OnHeader
 heavy
 function f06301d2360d497f HttpProtocol.InitializeBodyControl
 heavy
-branch 6 999 2
+branch 6 1000 1
 function f06301d2369ab013 HttpProtocol.ExtraFeatureSet
 heavy
 branch 1 1000 0
@@ -45748,7 +44562,7 @@ heavy
 branch 6 167 834
 branch 22 1000 0
 call 40 1000
-target 1000 9062de64e1dd29f0 Http1OutputProducer.FlushAsync
+target 1001 9062de64e1dd29f0 Http1OutputProducer.FlushAsync
 function f06301d246fec4a4 HttpProtocol.set_ResponseHeaders
 heavy
 function f06301d247e6b395 HttpProtocol.ProcessRequests
@@ -45776,7 +44590,7 @@ branch 17 0 1000
 branch 32 1000 0
 branch 52 0 1000
 call 68 1000
-target 1000 9062de642e71dc33 Http1OutputProducer.Advance
+target 1001 9062de642e71dc33 Http1OutputProducer.Advance
 function f06301d25c5afc05 HttpProtocol.CanWriteResponseBody
 heavy
 branch 7 0 1000
@@ -45799,11 +44613,11 @@ branch 651 0 1000
 branch 659 3 998
 branch 690 999 2
 call 499 1000
-target 1000 8eb7db51d54b0aae HeaderDictionary.Clear
+target 1001 8eb7db51d54b0aae HeaderDictionary.Clear
 call 695 1000
 target 1001 9062de6404c2d2b6 Http1OutputProducer.Reset
 call 738 1000
-target 1000 39786d438afb361d Http1Connection.OnReset
+target 1001 39786d438afb361d Http1Connection.OnReset
 function f06301d2623f712e IFeatureCollection.Set
 heavy
 function f06301d267494345 IHttpRequestFeature.get_Path
@@ -45825,7 +44639,7 @@ function f06301d272a95684 HttpProtocol.ExtraFeatureGet
 heavy
 branch 6 1000 0
 branch 40 1000 0
-branch 66 501 500
+branch 66 500 500
 function f06301d278446230 IHttpRequestFeature.get_Method
 heavy
 branch 6 1000 0
@@ -45845,7 +44659,7 @@ heavy
 function f06301d28420cbbc HttpProtocol.get_UnflushedBytes
 heavy
 call 6 1000
-target 1000 9062de645467b132 Http1OutputProducer.get_UnflushedBytes
+target 1001 9062de645467b132 Http1OutputProducer.get_UnflushedBytes
 function f06301d288f53147 HttpProtocol.get_TimeoutControl
 heavy
 function f06301d28c490959 HttpProtocol.PreventRequestAbortedCancellation
@@ -45876,7 +44690,7 @@ function f06301d2a5635de5 HttpProtocol.ProduceStart
 heavy
 branch 6 1000 0
 call 57 1000
-target 1000 9062de646e3fa91b Http1OutputProducer.WriteResponseHeaders
+target 1001 9062de646e3fa91b Http1OutputProducer.WriteResponseHeaders
 function f06301d2a5b73151 HttpProtocol.Initialize
 function f06301d2a64a533c HttpProtocol.FireOnCompleted
 heavy
@@ -45897,7 +44711,6 @@ function f06301d2b7450be9 HttpProtocol.get_Log
 heavy
 function f06301d2bd8db413 HttpProtocol.set_Path
 heavy
-function f06301d2c3b21ec1 HttpProtocol.CancelRequestAbortedTokenCallback
 function f06301d2cd4497c4 IRouteValuesFeature.get_RouteValues
 heavy
 branch 7 1000 0
@@ -45921,7 +44734,6 @@ function f06301d2d5169491 HttpProtocol.InitializeResponseAsync
 heavy
 branch 13 1000 0
 function f06301d2d8cb6d75 HttpProtocol.GetSpan
-heavy
 call 14 1000
 target 1000 9062de64fd35bdf6 Http1OutputProducer.GetSpan
 function f06301d2db5418c9 HttpProtocol.set_ResponseBody
@@ -45946,11 +44758,11 @@ branch 1720 0 1000
 branch 1750 9733 4269
 branch 1758 0 5000
 call 1766 5000
-target 5000 67d41c69007a8732 IFeatureCollection.Get
+target 5001 67d41c69007a8732 IFeatureCollection.Get
 function f06301d2ea9db110 HttpProtocol.GetMemory
 heavy
 call 14 1000
-target 1000 9062de64c742bf4a Http1OutputProducer.GetMemory
+target 1001 9062de64c742bf4a Http1OutputProducer.GetMemory
 function f06301d2ecd58c45 HttpProtocol.set_IsWebTransportRequest
 heavy
 function f06301d2f0098811 HttpProtocol.set_Scheme
@@ -45963,7 +44775,7 @@ function f06301d2f695d212 HttpProtocol.get_ServiceContext
 heavy
 function f06301d2f96b2cff HttpProtocol.OnCompleted
 heavy
-branch 6 999 2
+branch 6 1000 1
 function f06301d2fa768395 IHttpRequestBodyDetectionFeature.get_CanHaveBody
 heavy
 function f06301d2fd9e49c2 HttpProtocol.OnTrailersComplete
@@ -45974,7 +44786,7 @@ heavy
 branch 6 1000 0
 branch 31 0 1000
 call 34 1000
-target 1000 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
+target 999 6ed7aec7a1df4ae7 DefaultHttpContext.get_Request
 call 39 1000
 target 1000 924282c990b4eee5 DefaultHttpRequest.get_RouteValues
 function f08f96ba4f0784ab c__DisplayClass12_0..ctor
@@ -46020,7 +44832,7 @@ function f0c0cf6f35a4bb08 SocketAsyncContext.RentAcceptOperation
 function f0c0cf6f3a734a26 SocketAsyncContext.ReceiveAsync
 heavy
 branch 20 0 1000
-branch 44 667 334
+branch 44 666 335
 branch 112 1000 0
 function f0c0cf6f4789da39 SocketAsyncContext.ProcessAsyncReadOperation
 heavy
@@ -46033,7 +44845,7 @@ heavy
 branch 3 999 2
 branch 25 1000 1
 branch 45 1 1000
-branch 48 4 997
+branch 48 2 999
 function f0c0cf6f925e9814 SocketAsyncContext.ReturnOperation
 heavy
 function f0c0cf6f9297a9c7 SocketAsyncContext.ProcessAsyncWriteOperation
@@ -46055,9 +44867,9 @@ heavy
 branch 32 0 1000
 branch 45 1000 0
 call 12 1000
-target 1001 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
+target 1000 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
 call 35 1000
-target 1001 5ac94b7afb73279d OutputFormatterCanWriteContext.get_Object
+target 1003 5ac94b7afb73279d OutputFormatterCanWriteContext.get_Object
 function f0f261314e4ca6f0 RangeManager.RegisterNewWorker
 function f0f2613192c13252 RangeManager..ctor
 function f1085bec22b206ea ListArgumentProvider.get_ElementCount
@@ -46088,7 +44900,7 @@ branch 7 0 1000
 branch 16 1000 0
 function f1506aa1a0881e65 HttpRuleParser.GetWhitespaceLength
 heavy
-branch 8 2464 539
+branch 8 2465 538
 branch 28 163 2839
 branch 33 3000 0
 branch 44 3000 0
@@ -46097,7 +44909,7 @@ function f1506aa1a3a43f8c HttpRuleParser..cctor
 function f1506aa1c9f0e65e HttpRuleParser.GetTokenLength
 heavy
 branch 8 3000 0
-branch 35 693 2310
+branch 35 692 2311
 function f15fc4f412c786a8 ValidationStateDictionary.TryGetValue
 heavy
 function f15fc4f4c4237f14 ValidationStateDictionary..ctor
@@ -46110,7 +44922,7 @@ function f174aa8887dc5cad F7C48A914CF1FEC52D4BCFA7EE2803F13D1D3AE688DCA899B27709
 function f174aa88a5b79f30 F7C48A914CF1FEC52D4BCFA7EE2803F13D1D3AE688DCA899B27709494FEF99343__BindingExtensions.TryGetConfigurationValue
 function f174aa88caa43e81 F7C48A914CF1FEC52D4BCFA7EE2803F13D1D3AE688DCA899B27709494FEF99343__BindingExtensions.GetValue
 function f17f1c0b54011582 RequiredAttribute..ctor
-branch 7 113 5
+branch 7 103 5
 function f17f1c0bc5207b35 RequiredAttribute.IsValid
 heavy
 branch 1 1800 0
@@ -46135,17 +44947,15 @@ function f1bfb40f9df9a2e6 TaskFactory.StartNew
 function f1c51f9b02fa43dc TimerQueue.InitializeScheduledTimerManager_Locked
 function f1c51f9b053c9051 TimerQueue.EnsureTimerFiresBy
 heavy
-branch 18 21 1042
-branch 41 1037 5
-branch 57 6 1032
-branch 68 1 32
+branch 18 9 1046
+branch 41 1046 0
+branch 57 3 1044
 function f1c51f9b07aa2460 TimerQueue.TimerThread
-branch 114 71 17
-branch 179 26 46
-branch 195 87 52
-branch 214 44 9
-branch 245 17 9
-branch 276 44 9
+branch 114 35 5
+branch 179 11 25
+branch 195 39 26
+branch 214 22 5
+branch 276 24 3
 function f1c51f9b07aa2462 TimerQueue.TimerThread
 function f1c51f9b0b1319cc TimerQueue..ctor
 function f1c51f9b0f4b71b5 TimerQueue.SetTimer
@@ -46154,10 +44964,10 @@ heavy
 branch 7 49 1052
 function f1c51f9b31ae3b98 TimerQueue.UnlinkTimer
 heavy
-branch 8 23 1030
-branch 29 1023 29
-branch 47 873 151
-branch 64 180 873
+branch 8 35 1018
+branch 29 1004 48
+branch 47 938 67
+branch 64 115 938
 function f1c51f9b4ab43362 TimerQueue.get_TickCount64
 heavy
 function f1c51f9b5b74b287 TimerQueue.set_ActiveCount
@@ -46170,19 +44980,17 @@ function f1c51f9b95415f5a IThreadPoolWorkItem.Execute
 function f1c51f9bacd233bd TimerQueue.LinkTimer
 heavy
 branch 6 48 1004
-branch 37 16 1037
+branch 37 18 1035
 function f1c51f9bc32adabf TimerQueue.CreateTimerQueues
 function f1c51f9bcc476f35 TimerQueue.FireNextTimers
-branch 84 6 49
+branch 84 1 49
 branch 105 49 1
-branch 241 33 17
-branch 302 54 17
+branch 241 45 5
+branch 302 49 5
 function f1c51f9bddf810a3 TimerQueue..cctor
 function f1c51f9bea8244c3 TimerQueue.get_Instances
 heavy
 function f1c51f9bed1e96b6 TimerQueue.SetTimerPortable
-branch 32 8 25
-branch 40 19 7
 function f1ccb68512908199 PinnedBlockMemoryPool.Dispose
 branch 83 17 5
 function f1ccb6859f180f28 PinnedBlockMemoryPool.get_MaxBufferSize
@@ -46192,9 +45000,7 @@ function f1ccb685bbac8218 PinnedBlockMemoryPool.Return
 heavy
 branch 18 0 1000
 branch 27 1000 0
-function f1ccb685c7a2d820 PinnedBlockMemoryPool.get_BlockSize
 function f1ccb685cde54026 PinnedBlockMemoryPool..ctor
-function f1ccb685cee803e6 PinnedBlockMemoryPool..cctor
 function f1ccb685ea845b98 PinnedBlockMemoryPool.Rent
 heavy
 branch 6 1000 0
@@ -46204,17 +45010,17 @@ branch 66 1000 0
 branch 104 1000 0
 function f1ccb685ee9c1ab3 PinnedBlockMemoryPool.TryScheduleEviction
 function f1d28bb00f99a049 ModelMetadataIdentity.Equals
-branch 18 1 47
-branch 38 1 47
-branch 58 1 47
-branch 73 1 47
-branch 93 1 47
+branch 18 1 44
+branch 38 1 44
+branch 58 1 44
+branch 73 1 44
+branch 93 1 44
 function f1d28bb0185898a6 ModelMetadataIdentity.get_MetadataKind
 heavy
-branch 6 46 955
-branch 22 347 6
-branch 38 42 305
-branch 46 0 305
+branch 6 45 956
+branch 22 330 6
+branch 38 42 288
+branch 46 0 288
 function f1d28bb01fa996f7 ModelMetadataIdentity.ForProperty
 function f1d28bb0214f3688 ModelMetadataIdentity.ForParameter
 function f1d28bb046030e9f ModelMetadataIdentity.GetHashCode
@@ -46228,7 +45034,6 @@ function f1d28bb0dcf9bf55 ModelMetadataIdentity..ctor
 function f1ed542d41d51cf3 DebugLoggerProvider.Dispose
 function f1ed542d4f0784ab DebugLoggerProvider..ctor
 function f1ed542dd69a8090 DebugLoggerProvider.CreateLogger
-function f1f2a7f24f0784ab SyncActionResultExecutor..ctor
 function f1f2a7f283435bd7 SyncActionResultExecutor.CanExecute
 function f207ac0a04cfb606 c__DisplayClass324_0.g__EmitSum|1
 branch 1 5 125
@@ -46344,7 +45149,7 @@ branch 33 1000 0
 function f21cfac0bb6b5ddb Version.op_Equality
 heavy
 branch 1 1000 9
-branch 10 500 501
+branch 10 501 500
 function f21cfac0be611000 Version.ToString
 function f21cfac0d800957f Version.op_LessThanOrEqual
 function f21cfac0d82f15f6 Version.ToString
@@ -46364,93 +45169,83 @@ function f24294d24f0784ab Module..ctor
 function f24294d26185ec24 Module.Equals
 function f24294d2abafb005 Module.get_ModuleHandle
 heavy
-call 1 2278
-target 2278 53c266dae252946e RuntimeModule.GetModuleHandleImpl
+call 1 2302
+target 2302 53c266dae252946e RuntimeModule.GetModuleHandleImpl
 function f24294d2aff3f5a0 Module.op_Equality
-heavy
-branch 1 0 4440
+branch 1 0 4528
 function f24294d2e2327154 Module.op_Inequality
-heavy
 function f249323903a3c3e6 StackSpiller.RewriteNewExpression
-branch 35 204 0
-branch 57 0 204
+branch 35 178 1
+branch 57 1 178
 function f24932390abb9dbb StackSpiller.RewriteAssignBinaryExpression
-heavy
-branch 22 0 420
-branch 27 104 316
-branch 32 316 0
-call 13 420
-target 316 976ca5cac075e941 ParameterExpression.get_NodeType
+branch 22 0 372
+branch 27 92 280
+branch 32 280 0
+call 13 372
+target 280 976ca5cac075e941 ParameterExpression.get_NodeType
 function f24932390b1319cc StackSpiller..ctor
 function f24932390d933420 StackSpiller.RewriteIndexExpression
 function f24932390e912712 StackSpiller.Clone
-branch 36 93 93
+branch 36 81 81
 function f24932390fef1bf7 StackSpiller.RewriteLogicalBinaryExpression
-branch 70 195 1
+branch 70 171 1
 function f24932391d9258aa StackSpiller.RewriteMemberAssignment
-branch 52 105 1
-branch 72 105 1
+branch 52 93 1
+branch 72 93 1
 function f24932392d649c57 StackSpiller.RewriteGotoExpression
-branch 29 115 1
-branch 34 115 1
+branch 29 103 1
+branch 34 103 1
 function f249323946247928 StackSpiller.RewriteExpressionFreeTemps
 function f24932395b8d91d0 StackSpiller.Rewrite
-heavy
-branch 37 458 92
-branch 63 93 1
+branch 37 400 80
+branch 63 81 1
 function f24932395d4bcdb9 StackSpiller.Mark
 function f249323960fa7ac8 StackSpiller.RewriteThrowUnaryExpression
 function f24932396bd2d830 StackSpiller.RewriteMethodCallExpression
-heavy
-branch 49 514 0
-branch 82 514 0
+branch 49 457 0
+branch 82 457 0
 function f24932397094a26c StackSpiller.RewriteLabelExpression
 branch 27 33 1
 function f2493239714252f3 StackSpiller.RewriteReducibleExpression
 function f2493239803b7459 StackSpiller.RewriteLoopExpression
-branch 29 93 1
-branch 34 1 93
+branch 29 81 1
+branch 34 1 81
 function f24932398983dc5e StackSpiller.RewriteMemberExpression
-heavy
-branch 27 1066 0
+branch 27 1041 0
 function f24932398ff03673 StackSpiller.RewriteVariableAssignment
-branch 20 316 0
+branch 20 280 0
 function f2493239927118f1 StackSpiller.RewriteBinaryExpression
-heavy
-branch 59 426 0
-branch 79 0 426
+branch 59 372 0
+branch 79 0 372
 function f2493239a1c4f6b7 StackSpiller.RewriteConditionalExpression
-branch 70 182 92
+branch 70 168 80
 function f2493239aa3ff4d3 StackSpiller.Free
 function f2493239bc1ed5bb StackSpiller.RewriteInvocationExpression
 function f2493239c3e61d93 StackSpiller.RewriteTypeBinaryExpression
 branch 27 21 1
 function f2493239d18f94f4 StackSpiller.RewriteBlockExpression
-heavy
-branch 55 184 770
-branch 64 678 92
-branch 81 678 276
-branch 103 954 294
-branch 106 202 92
-call 26 954
-target 764 dfcc46aa0e593eb5 ScopeN.GetExpression
+branch 55 160 694
+branch 64 614 80
+branch 81 614 240
+branch 103 854 268
+branch 106 188 80
+call 26 854
+target 668 dfcc46aa0e593eb5 ScopeN.GetExpression
 function f2493239d47aacaf StackSpiller.RewriteExpression
-heavy
-branch 1 1945 57
+branch 1 1944 58
 branch 22 2000 0
-branch 78 1 0 0 16 0 17 158 16 77 375 190 0 0 20 0 14 14 3 28 0 15 0 0 225 14 0 14 0 0 0 0 45 0 0 0 7 0 0 437 0 0 0 0 0 0 0 100 108 0 0 0 31 0 18 14 16 5 0 14 0 10 0 1 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 14 0 4 0 0 0 0
+branch 78 1 0 0 16 0 15 157 16 79 373 183 0 0 20 0 14 14 3 28 0 15 0 0 228 14 0 14 0 0 0 0 42 0 0 0 8 0 0 438 0 0 0 0 0 0 0 103 112 0 0 0 32 0 18 14 17 6 0 14 0 9 0 1 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 14 0 4 0 0 0 0
 function f2493239d603dd2e StackSpiller.RewriteLambdaExpression
-branch 17 185 1
+branch 17 161 1
 function f2493239ebde6eb0 StackSpiller.AnalyzeLambda
-call 7 550
-target 544 a120c08fdde72012 Expression.Accept
+call 7 480
+target 474 a120c08fdde72012 Expression.Accept
 function f2493239f22a7d37 StackSpiller.RewriteMemberInitExpression
-branch 106 93 93
-branch 109 93 1 1 1 1
+branch 106 81 81
+branch 109 81 1 1 1 1
 function f2493239f43357f4 StackSpiller.RewriteUnaryExpression
-heavy
-branch 28 656 0
-branch 47 656 0
+branch 28 577 0
+branch 47 577 0
 function f25ccc6530b1aa72 ConsumesConstraintForFormFileParameterConvention.ShouldApply
 function f25ccc654f0784ab ConsumesConstraintForFormFileParameterConvention..ctor
 function f25ccc65919c12fa ConsumesConstraintForFormFileParameterConvention.Apply
@@ -46478,16 +45273,16 @@ function f320f20eeb66ba81 CMemberLookupResults..ctor
 function f337601689383e60 MemoryCacheOptions..ctor
 function f3376016b4d98f29 MemoryCacheOptions.get_HasSizeLimit
 function f33760fd19b128b4 Finalizers.RunPending
-branch 15 26 525
-branch 23 453 72
-branch 33 73 1
-branch 54 1 73
-branch 75 73 27
+branch 15 20 710
+branch 23 640 70
+branch 33 71 1
+branch 54 1 71
+branch 75 71 21
 function f33760fd30ab04b3 Finalizers.Register
 heavy
 function f33760fd64ede6d5 Finalizers.Run
-call 1 525
-target 339 dc4424568e82c98c DynamicResolver.Finalize
+call 1 710
+target 586 dc4424568e82c98c DynamicResolver.Finalize
 function f33760fd73e7c3db Finalizers.cilc_claim_finalizer
 heavy
 function f33760fd8583f008 Finalizers.cilc_next_finalizable
@@ -46576,7 +45371,6 @@ function f463b3a9fe8a91e8 DecoderNLS.GetChars
 call 72 844
 target 844 211c1e6894f82a65 Encoding.GetChars
 function f4746a874f0784ab FormatterCollection..ctor
-heavy
 function f48a296f78fe31ae BinderEquivalence.TryGetExisting
 branch 29 5 17
 function f4ccff5f4f0784ab HttpMethodMetadataEndpointComparer..ctor
@@ -46589,7 +45383,6 @@ heavy
 branch 1 0 2000
 branch 15 2000 0
 function f52b14db05c2f5c1 Attribute.InternalParamGetCustomAttributes
-heavy
 branch 7 286 46
 branch 58 1 21
 branch 79 20 332
@@ -46605,17 +45398,17 @@ call 108 332
 target 332 2839d72aadb9575d RuntimeMethodInfo.get_DeclaringType
 function f52b14db0ec13ad1 Attribute.GetCustomAttribute
 heavy
-branch 10 0 3818
-branch 14 70 3750
-branch 26 1 191
+branch 10 0 3825
+branch 14 120 3708
+branch 26 0 250
 function f52b14db273c0f01 Attribute.GetIndexParameterTypes
 heavy
-branch 9 1216 45
-branch 43 212 212
-call 1 1259
-target 1259 fe2a673fae2f18d8 RuntimePropertyInfo.GetIndexParameters
-call 29 212
-target 212 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
+branch 9 1171 44
+branch 43 204 204
+call 1 1214
+target 1214 fe2a673fae2f18d8 RuntimePropertyInfo.GetIndexParameters
+call 29 204
+target 204 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 function f52b14db2aa7ab6d Attribute.GetParentDefinition
 branch 19 0 332
 branch 35 332 0
@@ -46623,17 +45416,17 @@ call 1 332
 target 332 9633d9d2247b6fa8 ParameterInfo.get_Member
 function f52b14db2e435243 Attribute.InternalIsDefined
 heavy
-branch 8 1230 10
-branch 13 0 1230
-branch 26 229 1000
-branch 74 0 227
-call 3 1238
-target 1238 fe2a673fbf0f5145 RuntimePropertyInfo.IsDefined
+branch 8 1184 8
+branch 13 0 1184
+branch 26 184 1000
+branch 74 1 185
+call 3 1192
+target 1192 fe2a673fbf0f5145 RuntimePropertyInfo.IsDefined
 function f52b14db3f6da85e Attribute.InternalGetAttributeUsage
 heavy
-branch 22 0 1249
-call 12 1250
-target 1250 1ee1ebaa0ff7dbe5 RuntimeType.GetCustomAttributes
+branch 22 0 1204
+call 12 1204
+target 1204 1ee1ebaa0ff7dbe5 RuntimeType.GetCustomAttributes
 function f52b14db4d8b8d89 Attribute.GetCustomAttribute
 heavy
 function f52b14db4f0784ab Attribute..ctor
@@ -46641,11 +45434,11 @@ heavy
 function f52b14db51d3398f Attribute.GetCustomAttributes
 function f52b14db524d15c2 Attribute.GetParentDefinition
 heavy
-branch 8 1259 0
-branch 31 0 1258
-branch 47 1257 0
-call 2 1260
-target 1260 fe2a673f2b793728 RuntimePropertyInfo.GetGetMethod
+branch 8 1214 0
+branch 31 0 1214
+branch 47 1214 0
+call 2 1214
+target 1214 fe2a673f2b793728 RuntimePropertyInfo.GetGetMethod
 function f52b14db549d3bb0 Attribute.GetCustomAttributes
 branch 38 21 1
 function f52b14db5a32100f Attribute.IsDefined
@@ -46656,37 +45449,36 @@ branch 22 1 31
 function f52b14dbaad5be17 Attribute.get_TypeId
 function f52b14dbc9e9307b Attribute.GetCustomAttributes
 heavy
-branch 38 2943 79
+branch 38 2950 92
 branch 56 232 0
-branch 78 0 3020
-branch 83 726 2297
-call 33 3020
-target 3020 1ee1ebaa6f9f427b RuntimeType.IsSubclassOf
-call 70 3020
-target 2298 fe2a673faa48928a RuntimePropertyInfo.get_MemberType
-call 120 1783
-target 1080 1ee1ebaa0ff7dbe5 RuntimeType.GetCustomAttributes
+branch 78 0 3040
+branch 83 800 2243
+call 33 3040
+target 3040 1ee1ebaa6f9f427b RuntimeType.IsSubclassOf
+call 70 3040
+target 2243 fe2a673faa48928a RuntimePropertyInfo.get_MemberType
+call 120 1709
+target 1102 1ee1ebaa0ff7dbe5 RuntimeType.GetCustomAttributes
 function f52b14dbd20df5d3 Attribute.InternalGetCustomAttributes
 heavy
-branch 15 1015 1987
+branch 15 1020 1982
 branch 41 0 1030
 call 3 3000
 target 3000 fe2a673fb8b6f808 RuntimePropertyInfo.GetCustomAttributes
 function f52b14dbd4936d74 Attribute.GetCustomAttributes
-heavy
-branch 38 808 0
-branch 81 808 0
-branch 115 522 286
-call 33 808
-target 808 1ee1ebaa6f9f427b RuntimeType.IsSubclassOf
-call 70 808
-target 808 9633d9d2247b6fa8 ParameterInfo.get_Member
-call 100 808
-target 808 9633d9d2247b6fa8 ParameterInfo.get_Member
-call 105 808
-target 694 2839d72a8ba82e78 RuntimeMethodInfo.get_MemberType
-call 129 522
-target 522 1bb1de4915b38182 RuntimeParameterInfo.GetCustomAttributes
+branch 38 795 0
+branch 81 795 0
+branch 115 509 286
+call 33 795
+target 795 1ee1ebaa6f9f427b RuntimeType.IsSubclassOf
+call 70 795
+target 795 9633d9d2247b6fa8 ParameterInfo.get_Member
+call 100 795
+target 795 9633d9d2247b6fa8 ParameterInfo.get_Member
+call 105 795
+target 691 2839d72a8ba82e78 RuntimeMethodInfo.get_MemberType
+call 129 509
+target 509 1bb1de4915b38182 RuntimeParameterInfo.GetCustomAttributes
 function f52b14dbdf8275ac Attribute.CreateAttributeArrayHelper
 branch 6 0 314
 call 1 314
@@ -46705,15 +45497,15 @@ branch 57 7 47
 function f52b14dbea60ce07 Attribute.GetCustomAttributes
 function f52b14dbf30af12b Attribute.IsDefined
 heavy
-branch 38 1636 0
-branch 78 0 1636
-branch 83 1269 368
-call 33 1635
-target 1635 1ee1ebaa6f9f427b RuntimeType.IsSubclassOf
-call 70 1636
-target 1090 2839d72a8ba82e78 RuntimeMethodInfo.get_MemberType
+branch 38 1590 0
+branch 78 0 1590
+branch 83 1269 322
+call 33 1590
+target 1590 1ee1ebaa6f9f427b RuntimeType.IsSubclassOf
+call 70 1590
+target 1086 2839d72a8ba82e78 RuntimeMethodInfo.get_MemberType
 call 120 1398
-target 1200 2839d72adce20d47 RuntimeMethodInfo.IsDefined
+target 1196 2839d72adce20d47 RuntimeMethodInfo.IsDefined
 function f53a33653f6aed70 PropertyStoreItem..ctor
 function f5488c050e4ef351 IReflectableType.GetTypeInfo
 function f5488c054f0784ab TypeInfo..ctor
@@ -46789,7 +45581,6 @@ function f593a971c7c51af4 MethWithInst..ctor
 function f5b45f993f6aed70 JsonElement..ctor
 heavy
 function f5b45f9955e12191 JsonElement.TryGetProperty
-heavy
 function f5b45f9956bf628d JsonElement.Parse
 function f5b45f996590c06d JsonElement.GetProperty
 heavy
@@ -46805,9 +45596,7 @@ function f5b45f99a0b3b49a JsonElement.GetPropertyName
 heavy
 function f5b45f99b129aeb2 JsonElement.TryGetDouble
 function f5b45f99c9cef78b JsonElement.TryGetProperty
-heavy
 function f5b45f99d34c64e0 JsonElement.EnumerateObject
-heavy
 branch 15 1000 0
 function f5b45f99d97c4a96 JsonElement.get_ValueKind
 heavy
@@ -46816,7 +45605,6 @@ heavy
 branch 6 1000 0
 function f5b45f99e5718d89 JsonElement.TryGetInt32
 function f5b45f99eefccf02 JsonElement.GetString
-heavy
 function f5b45f99f4e5b85d JsonElement.ParseValue
 heavy
 function f5b45f99f575ee26 JsonElement.WriteTo
@@ -46833,11 +45621,9 @@ function f5c4009daf269e12 CustomAttributeExtensions.GetCustomAttributes
 function f5c4009db48fc0fc CustomAttributeExtensions.GetCustomAttribute
 heavy
 function f5c4009de1fdb64c CustomAttributeExtensions.GetCustomAttribute
-heavy
 function f5c4009de27d9cc0 CustomAttributeExtensions.GetCustomAttribute
 heavy
 function f5c4009de4ab747e CustomAttributeExtensions.GetCustomAttribute
-heavy
 function f5c4009deace4765 CustomAttributeExtensions.GetCustomAttributes
 function f5c4009deba285e3 CustomAttributeExtensions.GetCustomAttributes
 function f5f2783c1c35fbb2 c.b__7_1
@@ -46880,7 +45666,6 @@ function f69b68586a78e42e ServiceCollectionDescriptorExtensions.TryAddSingleton
 function f69b68586da88f3c ServiceCollectionDescriptorExtensions.TryAddSingleton
 function f69b6858ba417f0e ServiceCollectionDescriptorExtensions.TryAddScoped
 function f69b6858ce392a75 ServiceCollectionDescriptorExtensions.TryAdd
-heavy
 branch 56 1932 70
 branch 81 0 620
 branch 90 1983 19
@@ -46893,7 +45678,6 @@ target 620 19abb3ad4f96a0b9 ServiceCollection.get_Item
 call 94 270
 target 270 19abb3ad22fea38f ICollection.Add
 function f69b6858fccb0448 ServiceCollectionDescriptorExtensions.TryAddEnumerable
-heavy
 branch 45 1 149
 branch 59 149 1
 branch 125 1975 27
@@ -46911,7 +45695,6 @@ function f6ee93c6f10accb5 TimerHolder.Dispose
 function f7013cee029b4138 TypeParameterType.get_IsMethodTypeParameter
 function f7013cee1547e073 TypeParameterType.get_IndexInOwnParameters
 function f7013cee2b34313b TypeParameterType.get_AssociatedSystemType
-heavy
 branch 6 12 704
 call 24 704
 target 704 1ee1ebaa1420b8b8 RuntimeType.GetGenericArguments
@@ -46923,95 +45706,86 @@ function f70baf155b8ca025 SocketConnectionFactoryOptions.set_MaxWriteBufferSize
 function f70baf156fd0b5ec SocketConnectionFactoryOptions.set_MemoryPoolFactory
 function f70baf15ab91daa5 SocketConnectionFactoryOptions.set_MaxReadBufferSize
 function f70baf15b4b5d69c SocketConnectionFactoryOptions..ctor
-function f70baf15e7067814 SocketConnectionFactoryOptions..cctor
 function f70baf15f0764858 SocketConnectionFactoryOptions.set_IOQueueCount
 function f70baf15f38c6141 SocketConnectionFactoryOptions.set_UnsafePreferInlineScheduling
 function f71073dd2e2afa2d IEnumerator.get_Current
 function f71073dd5b37a7f1 IEnumerable.GetEnumerator
-branch 8 0 208
-branch 21 0 208
+branch 8 1 185
+branch 21 1 185
 function f71073dd682f5146 d__32.m__Finally3
-branch 14 0 224
-call 22 224
-target 224 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
+branch 14 0 200
+call 22 200
+target 200 c1b1d77c41d51cf3 SZGenericArrayEnumeratorBase.Dispose
 function f71073dd71e615f3 d__32.m__Finally2
 function f71073dd73631be1 IDisposable.Dispose
-branch 11 0 0 0 0 208 0 0 0 0
+branch 11 1 1 1 1 185 1 1 1 1
 function f71073dd9eaf16d9 d__32.m__Finally1
-branch 13 0 208
-call 21 208
-target 208 0a9bd94d125b0b88 IDisposable.Dispose
+branch 13 1 185
 function f71073dda32e70ac d__32.MoveNext
-heavy
-branch 15 208 240 248 0
-branch 130 240 208
-branch 264 248 224
-branch 290 224 208
-call 58 208
-target 208 3597246a7cb4b0f1 ParameterList.GetEnumerator
-call 84 240
-target 240 0a9bd94d2e2afa2d IEnumerator.get_Current
-call 125 448
-target 448 0a9bd94dd7bf2347 d__6.MoveNext
-call 219 248
-target 248 a5188ce84c769602 SZGenericArrayEnumerator.get_Current
-call 259 472
-target 472 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
+branch 15 184 216 224 0
+branch 130 216 184
+branch 264 224 200
+branch 290 200 184
+call 84 216
+target 216 0a9bd94d2e2afa2d IEnumerator.get_Current
+call 125 400
+target 400 0a9bd94dd7bf2347 d__6.MoveNext
+call 219 224
+target 224 a5188ce84c769602 SZGenericArrayEnumerator.get_Current
+call 259 424
+target 424 c1b1d77c7dc829f8 SZGenericArrayEnumeratorBase.MoveNext
 function f71073dda86945b2 d__32..ctor
 function f725846975227d9f DecoderReplacementFallback..ctor
-heavy
-branch 39 256 0
-branch 68 0 256
-branch 81 256 256
-branch 84 256 0
+branch 39 250 0
+branch 68 0 250
+branch 81 250 250
+branch 84 250 0
 function f72584698f2f229e DecoderReplacementFallback.get_MaxCharCount
 heavy
 function f73b22181686d13a Instrument.ValidateTypeParameter
 function f73b22185ccd12cc Instrument.NotifyForUnpublishedInstrument
 branch 40 1 31
 function f73b2218da59d35e Instrument..ctor
-branch 20 106 1
-branch 42 106 1
-branch 78 106 1
+branch 20 105 1
+branch 42 105 1
+branch 78 105 1
 function f73b2218ea05550d Instrument.get_Enabled
 heavy
 function f73b2218f39683f5 Instrument.Publish
-branch 5 106 1
-branch 37 1 106
-branch 51 106 1
-branch 64 1 106
-branch 74 106 1
+branch 5 105 1
+branch 37 1 105
+branch 51 105 1
+branch 64 1 105
+branch 74 105 1
 function f741ef56054feef4 Or20Transform.TransformInput
 function f741ef56ee27b0f3 Or20Transform.TransformInput
 function f75dc4d90a859cf4 PortableThreadPool.NotifyThreadBlocked
-branch 5 1 125
-branch 17 1 125
 function f75dc4d91cd1bb51 PortableThreadPool..ctor
 function f75dc4d91dd1c4b2 PortableThreadPool.GetOrCreateThreadLocalCompletionCountObject
-branch 6 1 26
+branch 6 5 22
 function f75dc4d934bc296e PortableThreadPool.DetermineThreadPoolThreadTimeoutMs
+function f75dc4d944c9cbfd PortableThreadPool.NotifyWorkItemProgress
 function f75dc4d94ac8199b PortableThreadPool.get_HasForcedMaxThreads
 function f75dc4d964b5e0eb PortableThreadPool.ShouldAdjustMaxWorkersActive
 heavy
-branch 5 2366 0
-branch 44 9 2359
-branch 74 35 1
+branch 5 2364 0
+branch 44 8 2358
+branch 74 34 1
 function f75dc4d9691c2e2a PortableThreadPool.get_TargetThreadsGoalForBlockingAdjustment
-branch 7 28 1
+branch 7 32 1
 function f75dc4d972aed255 PortableThreadPool.NotifyWorkItemComplete
 heavy
 function f75dc4d98e64e6c8 PortableThreadPool.RequestWorker
-heavy
 function f75dc4d9a195a250 PortableThreadPool.NotifyWorkItemProgress
 heavy
-branch 25 2359 9
+branch 25 2358 8
 function f75dc4d9ad462c73 PortableThreadPool.AdjustMaxWorkersActive
-branch 13 31 5
-branch 44 1 31
-branch 52 31 1
-branch 109 1 31
-branch 205 20 12
-branch 303 24 8
+branch 13 32 3
+branch 44 1 32
+branch 52 32 1
+branch 109 1 32
+branch 205 19 14
+branch 303 24 9
 function f75dc4d9bff953eb PortableThreadPool.OnGen2GCCallback
 function f75dc4d9c015391e PortableThreadPool.get_HasForcedMinThreads
 function f75dc4d9c4944cbd PortableThreadPool..cctor
@@ -47035,6 +45809,9 @@ function f7cde785d3e398eb MetaExpando.get_Value
 function f7cde785de7b1303 MetaExpando.GetClassEnsureIndex
 function f7cde785e1d8ad9f MetaExpando.AddDynamicTestAndDefer
 function f7cde785f990fb3e MetaExpando.BindGetMember
+function f7e2e8e5b8f0fc41 FrameworkEventSource.get_ProviderMetadata
+function f7e2e8e5cca4baa3 FrameworkEventSource..cctor
+function f7e2e8e5e48a2fed FrameworkEventSource..ctor
 function f7e7ad9327cf0e6f TypeConverter.CanConvertFrom
 function f7e7ad9332fa40b1 TypeConverter.CanConvertFrom
 function f7e7ad934f0784ab TypeConverter..ctor
@@ -47053,9 +45830,9 @@ function f86576e34c6953ae Enumerator.MoveNext
 heavy
 function f86576e34c6953af Enumerator.MoveNext
 heavy
-branch 17 15618 0
-branch 67 75 14169
-branch 111 13002 2651
+branch 17 15384 0
+branch 67 75 14063
+branch 111 12897 2522
 function f86576e37086a5de Enumerator..ctor
 heavy
 function f8b466679d8d28a0 d__10.MoveNext
@@ -47084,7 +45861,6 @@ branch 123 0 4000
 function f8cfcb4e10592dff EnumConverter.g__AddToEnumFieldIndex|10_0
 branch 18 127 1
 function f8cfcb4e13c09d8e EnumConverter.ConvertToUInt64
-heavy
 function f8cfcb4e261535dc EnumConverter.Write
 heavy
 branch 10 3506 496
@@ -47114,7 +45890,6 @@ branch 68 1 23
 branch 85 5 19
 branch 172 23 1
 function f8cfcb4e8b7480f2 EnumConverter.ConvertFromUInt64
-heavy
 function f8cfcb4e8fbaaa77 EnumConverter.ResolveEnumFields
 branch 48 127 1
 branch 93 127 29
@@ -47153,12 +45928,12 @@ function f9730a3c009fb9f5 d__28.MoveNext
 heavy
 branch 16 999 2
 branch 34 999 2
-branch 81 15 986
-branch 172 1 1000
-branch 205 1 1000
+branch 81 139 862
+branch 172 0 1000
+branch 205 2 999
 branch 268 1000 0
 branch 351 1000 0
-branch 533 1 1000
+branch 533 2 999
 branch 620 999 2
 call 59 1000
 target 1000 5de3d592dae5e1f8 DefaultPipeReader.ReadAsync
@@ -47200,8 +45975,8 @@ branch 8 0 1224
 branch 11 0 1224
 function f9dd816d073293dd Array.AsReadOnly
 heavy
-branch 1 1454 0
-branch 11 0 1454
+branch 1 1390 0
+branch 11 0 1390
 function f9dd816d0a810a21 Array.get_Rank
 heavy
 branch 8 0 1440
@@ -47215,16 +45990,16 @@ branch 10 115 1
 function f9dd816d302650ed Array.get_ElementMethodTable
 function f9dd816d3d1a3aa1 Array.Copy
 heavy
-branch 1 0 5170
-branch 7 0 5170
-branch 31 594 4578
-branch 42 0 5166
-branch 47 0 5166
-branch 51 0 5166
-branch 55 0 5166
-branch 68 0 5166
-branch 81 0 5166
-branch 146 1209 3960
+branch 1 0 5228
+branch 7 0 5228
+branch 31 602 4628
+branch 42 0 5224
+branch 47 0 5224
+branch 51 0 5224
+branch 55 0 5224
+branch 68 0 5224
+branch 81 0 5224
+branch 146 1208 4019
 function f9dd816d44efa6ab Array.SetValue
 branch 7 328 0
 function f9dd816d5259dc1a Array.GetFlattenedIndex
@@ -47232,18 +46007,17 @@ heavy
 branch 11 1128 0
 branch 40 1128 0
 function f9dd816d56a899f9 Array.Empty
-heavy
 function f9dd816d56d09117 Array.Sort
 function f9dd816d59181e04 Array.get_MaxLength
 function f9dd816d628671ad Array.Clear
 heavy
-branch 1 4973 0
-branch 36 4973 0
-branch 78 0 4973
-branch 82 0 4973
-branch 86 0 4973
-branch 98 4973 0
-branch 140 585 4388
+branch 1 4901 0
+branch 36 4901 0
+branch 78 0 4901
+branch 82 0 4901
+branch 86 0 4901
+branch 98 4901 0
+branch 140 577 4324
 function f9dd816d6341570e Array.GetCorElementTypeOfElementType
 heavy
 branch 22 1000 0
@@ -47268,12 +46042,12 @@ heavy
 branch 1 3840 0
 function f9dd816d7d0e3df8 Array.InternalCreate
 heavy
-branch 14 2210 0
-branch 34 2210 0
-branch 55 2209 0
-branch 77 2209 0
-branch 92 0 2209
-branch 97 2209 0
+branch 14 2190 0
+branch 34 2190 0
+branch 55 2190 0
+branch 77 2190 0
+branch 92 0 2190
+branch 97 2190 0
 function f9dd816d7fd96704 Array.Sort
 heavy
 branch 1 4852 0
@@ -47292,9 +46066,9 @@ branch 284 0 1094
 function f9dd816d8911ef53 Array.GetNormalizedIntegralArrayElementType
 function f9dd816d96c11605 Array.IndexOf
 heavy
-branch 1 8062 0
-branch 13 8062 0
-branch 26 8062 0
+branch 1 8184 0
+branch 13 8184 0
+branch 26 8184 0
 branch 84 550 410
 branch 134 792 168
 branch 184 516 656
@@ -47306,27 +46080,27 @@ branch 10 360 0
 branch 44 981 20
 function f9dd816da40f00e9 Array.Resize
 heavy
-branch 2 29182 0
-branch 17 29176 6
-branch 32 4703 24475
+branch 2 29027 0
+branch 17 29026 0
+branch 32 4674 24354
 function f9dd816da5fcddc2 Array.CopyTo
 branch 1 1 25
 branch 10 25 1
 function f9dd816da95cd209 Array.Copy
 heavy
-branch 1 0 8451
-branch 4 0 8451
-branch 25 8 8443
-branch 33 0 8443
-branch 43 0 8443
-branch 53 0 8443
-branch 96 3183 5267
+branch 1 0 8486
+branch 4 0 8486
+branch 25 8 8478
+branch 33 0 8478
+branch 43 0 8478
+branch 53 0 8478
+branch 96 3173 5312
 function f9dd816db570b2c1 Array.Clone
 function f9dd816db74ee004 Array.CreateInstance
 heavy
-branch 40 2209 0
-call 23 2209
-target 2209 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+branch 40 2190 0
+call 23 2190
+target 2190 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function f9dd816db8e3cf2b Array.get_Length
 heavy
 function f9dd816dbbe516d8 Array.BinarySearch
@@ -47335,8 +46109,8 @@ branch 1 3840 0
 function f9dd816dbf5f8644 Array.CopyImplCastCheckEachElement
 function f9dd816dc2e395ef Array.Clear
 heavy
-branch 1 4470 0
-branch 42 2711 1759
+branch 1 4400 0
+branch 42 2711 1689
 function f9dd816dc51ebec6 Array.Sort
 function f9dd816dd745921a Array.BinarySearch
 heavy
@@ -47351,7 +46125,6 @@ branch 1 3840 0
 branch 13 88 3752
 function f9dd816de3062aff Array.CopySlow
 function f9dd816de4332642 Array.Reverse
-heavy
 branch 1 720 0
 branch 11 720 0
 branch 20 720 0
@@ -47363,7 +46136,7 @@ branch 1 8582 0
 branch 11 8582 0
 branch 20 8582 0
 branch 33 8582 0
-branch 44 434 8149
+branch 44 435 8148
 function f9dd816dee359f46 Array.CanAssignArrayType
 heavy
 branch 31 1102 0
@@ -47378,13 +46151,10 @@ function f9dd816dff760724 Array.get_NativeLength
 heavy
 function f9ec6f3e6f213f6d OperationCanceledException..ctor
 function f9f5b80b6e27f76d IntroducedMethodEnumerator.GetEnumerator
-heavy
 function f9f5b80b91df803f IntroducedMethodEnumerator.MoveNext
-heavy
-branch 6 5798 208
-branch 33 0 6000
+branch 6 5975 215
+branch 33 0 6176
 function f9f5b80bbd0a578c IntroducedMethodEnumerator..ctor
-heavy
 function fa04dded4f0784ab c__DisplayClass20_0..ctor
 function fa067b16eb66ba81 RequestDelegateResult..ctor
 function fa30e81509d29410 c.b__107_0
@@ -47411,8 +46181,8 @@ function fa414447ff402d8a HttpMethodAttribute..ctor
 function fa73724204a60506 JsonConverterFactory.GetDefaultConverterStrategy
 function fa7372424f0784ab JsonConverterFactory..ctor
 function fa7372428c8ab0c1 JsonConverterFactory.GetConverterInternal
-branch 10 1 187
-branch 18 1 187
+branch 10 1 165
+branch 18 1 165
 function fa78f168267bc1e6 Match.Reset
 heavy
 branch 44 668 465
@@ -47456,10 +46226,11 @@ function fa8df948bceacea0 SearchValues.Contains
 function fa8df948c830e11c SearchValues.ContainsAny
 function fa94c559169f4cfa d__41.MoveNext
 heavy
-branch 16 500 501
-branch 100 500 501
+branch 16 487 514
+branch 100 486 515
 branch 106 0 1000
-branch 158 1 1000
+branch 158 58 943
+branch 299 1000 0
 branch 364 0 1000
 branch 368 0 1000
 branch 388 1000 0
@@ -47469,7 +46240,7 @@ branch 723 0 1000
 branch 731 0 1000
 branch 747 0 1000
 branch 755 0 1000
-branch 813 500 501
+branch 813 486 515
 call 739 1000
 target 1000 467eff3af4f2e17e Stream.Dispose
 function fa9e3955134bd6d8 XmlCharacterData.get_Data
@@ -47487,7 +46258,7 @@ branch 51 2000 0
 function fadf38ba298bbb5b ReadOnlyMediaTypeHeaderValue.MatchesSubtype
 heavy
 branch 7 2000 0
-branch 26 1942 59
+branch 26 1941 60
 branch 42 112 112
 branch 51 1 113
 function fadf38ba3830224d ReadOnlyMediaTypeHeaderValue.MatchesType
@@ -47526,13 +46297,11 @@ function fadf38bab22c1a4b ReadOnlyMediaTypeHeaderValue.ContainsAllParameters
 heavy
 branch 13 2000 0
 function fadf38babd0a578c ReadOnlyMediaTypeHeaderValue..ctor
-heavy
 function fadf38babfd58a4f ReadOnlyMediaTypeHeaderValue.get_HasWildcard
 heavy
 branch 6 0 1000
 branch 14 37 964
 function fadf38bac8fe6b3f ReadOnlyMediaTypeHeaderValue.GetEncodingFromCharset
-heavy
 branch 13 0 1000
 function fadf38bad9941427 ReadOnlyMediaTypeHeaderValue.get_MatchesAllSubTypesWithoutSuffix
 heavy
@@ -47543,7 +46312,6 @@ branch 13 0 2000
 branch 24 2000 0
 branch 68 2000 0
 function fadf38bafb8e33ca ReadOnlyMediaTypeHeaderValue.get_Encoding
-heavy
 function fae4f4944f0784ab NamespaceSymbol..ctor
 function faea7b46eb8c2b56 TimeoutHelper.UpdateTimeOut
 function faebadf7879d350a d__27.MoveNext
@@ -47574,7 +46342,7 @@ branch 8 1000 0
 branch 48 1000 1
 branch 78 1000 0
 call 66 1000
-target 1000 adb8e8fc39aac9ab DataSourceDependentMatcher.MatchAsync
+target 1001 adb8e8fc39aac9ab DataSourceDependentMatcher.MatchAsync
 function fb147ece5343f9d1 EndpointRoutingMiddleware.g__AwaitMatcher|10_0
 function fb147ece65213371 EndpointRoutingMiddleware..ctor
 function fb147ecea7dd882a EndpointRoutingMiddleware.InitializeCoreAsync
@@ -47591,7 +46359,7 @@ branch 92 0 1000
 branch 105 1000 0
 branch 218 1000 0
 call 87 1000
-target 1000 a9768705be0bea6c ILogger.IsEnabled
+target 1001 a9768705be0bea6c ILogger.IsEnabled
 call 237 1000
 target 1000 ab01834d43c1dd20 AuthenticationMiddleware.Invoke
 function fb147ecef2c34e55 EndpointRoutingMiddleware.InitializeAsync
@@ -47599,15 +46367,15 @@ heavy
 branch 8 1 1000
 function fb49e50030a1c50a DynamicCasts.Claims
 heavy
-branch 6 3578 0
+branch 6 2766 0
 function fb49e5006309f583 DynamicCasts.IsMarked
 heavy
 function fb49e5006989ec5c DynamicCasts.IsDynamic
 heavy
 function fb64dbad40455b34 CustomAttributeEncodedArgument.ParseCustomAttributeType
-branch 16 139 1
-branch 28 37 103
-branch 33 103 1
+branch 16 135 1
+branch 28 37 99
+branch 33 99 1
 branch 47 37 1
 branch 69 37 1
 function fb64dbad49b20145 CustomAttributeEncodedArgument..ctor
@@ -47617,34 +46385,33 @@ heavy
 branch 37 984 1226
 function fb64dbad9b6e1260 CustomAttributeEncodedArgument.ParseAttributeArguments
 heavy
-branch 13 1218 427
-branch 17 0 427
-branch 34 1645 0
+branch 13 1160 412
+branch 17 0 412
+branch 34 1572 0
 function fb64dbada7e12f70 CustomAttributeEncodedArgument.set_ArrayValue
 function fb64dbadbfd14d20 CustomAttributeEncodedArgument.set_StringValue
 function fb64dbadc13bd5c7 CustomAttributeEncodedArgument.ParseCustomAttributeValue
 heavy
-branch 8 0 1490
-branch 36 56 1433
-branch 56 0 0 0 486 0 0 512 0 0 0 0 0 471 20
-branch 116 12 10
-branch 443 34 12
+branch 8 0 1428
+branch 36 56 1372
+branch 56 0 0 0 450 0 0 496 0 0 0 0 0 464 18
+branch 443 37 13
 function fb64dbade16b0e6a CustomAttributeEncodedArgument.ParseNamedArgs
 heavy
-branch 24 1 139
-branch 29 139 1
-branch 65 139 1
-branch 117 0 684
-branch 132 408 276
-branch 142 276 0
-branch 189 138 138
-branch 200 37 103
-branch 211 103 1
+branch 24 1 135
+branch 29 135 1
+branch 65 135 1
+branch 117 0 660
+branch 132 392 268
+branch 142 268 0
+branch 189 134 134
+branch 200 37 99
+branch 211 99 1
 branch 237 1 37
-branch 257 684 0
-branch 264 139 1
-branch 284 139 1
-branch 318 138 1645
+branch 257 660 0
+branch 264 135 1
+branch 284 135 1
+branch 318 134 1572
 function fb7879854f0784ab JsonConsoleFormatterOptions..ctor
 function fb787985b92e7f6c JsonConsoleFormatterOptions.set_JsonWriterOptions
 function fb787985f07945f7 JsonConsoleFormatterOptions.Configure
@@ -47653,16 +46420,16 @@ function fbc5ef6950714019 WaitHandle.WaitOne
 function fbc5ef695ddc5201 WaitHandle.set_SafeWaitHandle
 function fbc5ef69a278cfcf WaitHandle.WaitOneCore
 function fbc5ef69ce825ac3 WaitHandle.g____PInvoke|0_0
-branch 5 1 80
+branch 5 1 53
 function fbc5ef69d7267cac WaitHandle.WaitOneNoCheck
-branch 32 1 80
-branch 43 80 1
-branch 82 1 80
-branch 104 66 1
-branch 128 1 66
+branch 32 1 53
+branch 43 53 1
+branch 82 1 53
+branch 104 39 1
+branch 128 1 39
 function fbc5ef69f365a536 WaitHandle.WaitOne
 function fbc5ef69fd5e288f WaitHandle.get_SafeWaitHandle
-branch 7 570 0
+branch 7 309 0
 function fbd120702a571b8b CollectionBase..ctor
 function fbd1207036c69fb8 CollectionBase.OnInsertComplete
 function fbd1207040672bdf CollectionBase.get_List
@@ -47676,13 +46443,12 @@ function fbf6326d4f0784ab ApiExplorerModel..ctor
 function fbf8161b45c4ce26 d.MoveNext
 heavy
 branch 8 0 1000
-branch 23 500 500
+branch 23 501 500
 branch 30 0 1000
 branch 64 1000 0
 call 46 1000
 target 1000 a23e3e9fa14da3bf c.b__37_1
 function fc0adf5c130b819d RuntimeLocalBuilder.get_LocalIndex
-heavy
 function fc0adf5cc10213d5 RuntimeLocalBuilder..ctor
 function fc0adf5cc2413fe4 RuntimeLocalBuilder.get_LocalType
 function fc19f4a81bc6d4af Marvin.Block
@@ -47692,10 +46458,10 @@ heavy
 function fc19f4a8789c4ebc Marvin.GenerateSeed
 function fc19f4a890b2f3e1 Marvin.ComputeHash32
 heavy
-branch 2 7917 889
-branch 6 1030 3391
-branch 80 6181 3683
-branch 85 5434 3193
+branch 2 7904 902
+branch 6 1027 3406
+branch 80 6177 3663
+branch 85 5446 3169
 branch 210 1110 0
 branch 244 1035 76
 function fc19f4a89ec929d9 Marvin.ComputeHash32OrdinalIgnoreCaseSlow
@@ -47705,7 +46471,7 @@ function fc19f4a8cb389db1 Marvin.ComputeHash32OrdinalIgnoreCase
 heavy
 branch 31 3 2224
 branch 66 1616 716
-branch 70 604 1501
+branch 70 595 1510
 branch 84 1 2050
 function fc19f4a8cca4baa3 Marvin..cctor
 function fc3c7fdf07662da3 AppendInterpolatedStringHandler.AppendFormatted
@@ -47760,28 +46526,27 @@ target 774 21c6f4073eb5e055 Enumerator.get_Current
 call 317 1000
 target 780 21c6f407a5eded13 Enumerator.MoveNext
 function fc4c0f5a7e6e1085 HostProperties.Compiled
-heavy
-branch 66 2813 0
-branch 92 2813 469
+branch 66 3316 26
+branch 92 3342 544
 function fc4c0f5aa5a9dc15 HostProperties.Find
-branch 13 8 435
-branch 26 0 435
-branch 39 0 435
+branch 13 8 523
+branch 26 0 523
+branch 39 0 523
 function fc62a41e0a4c7b18 JsonPropertyInfo.SetShouldSerialize
 branch 1 21 1
 branch 42 1 21
 branch 70 1 21
 function fc62a41e1138c1f6 JsonPropertyInfo.DetermineReflectionPropertyAccessors
 function fc62a41e14396685 JsonPropertyInfo.AddJsonParameterInfo
-branch 36 93 1
+branch 36 74 1
 function fc62a41e3346ba97 JsonPropertyInfo.SetGetter
-branch 1 446 0
-branch 42 0 446
-branch 65 146 300
+branch 1 373 0
+branch 42 0 373
+branch 65 122 251
 function fc62a41e72e19112 JsonPropertyInfo.get_PropertyTypeCanBeNull
 function fc62a41e994f06fe JsonPropertyInfo..ctor
 function fc62a41ea77727d7 JsonPropertyInfo.ConfigureIgnoreCondition
-branch 7 426 20
+branch 7 353 20
 branch 21 1 1 1 21 1 1 1
 branch 125 1 21
 branch 134 17 5
@@ -47816,9 +46581,9 @@ branch 20 1 113
 branch 36 113 1
 branch 46 113 1
 function fc62a41ef3de0f6a JsonPropertyInfo.SetSetter
-branch 1 430 0
-branch 42 0 430
-branch 65 0 430
+branch 1 361 0
+branch 42 0 361
+branch 65 0 361
 function fc62a41eff2fee91 JsonPropertyInfo.GetMemberAndWriteJson
 heavy
 branch 42 8600 0
@@ -47911,20 +46676,19 @@ function fcd4b67fe4f24add Parser.ParseChar
 heavy
 branch 7 88 913
 function fce1570807ff5c1d SearchValues.TryGetSingleRange
-heavy
-branch 93 3890 75
-branch 140 1 91
+branch 93 3600 71
+branch 140 1 75
 function fce1570863e56e95 SearchValues.Create
-branch 7 83 1
-branch 30 75 9
-branch 81 75 1
-branch 130 75 1
-branch 228 75 1
-branch 336 15 61
-branch 346 61 1
-branch 457 75 1
-branch 499 15 61
-branch 512 11 51
+branch 7 71 1
+branch 30 63 9
+branch 81 63 1
+branch 130 63 1
+branch 228 63 1
+branch 336 15 49
+branch 346 49 1
+branch 457 63 1
+branch 499 15 49
+branch 512 9 41
 function fce157088bb87600 SearchValues.Create
 branch 4 1 39
 branch 13 39 1
@@ -47958,7 +46722,6 @@ branch 14 600 0
 call 24 600
 target 600 97487553f9291c27 SharedArrayPool.Return
 function fd1f6a3a5cf6136c MetadataDb.SetHasComplexChildren
-heavy
 function fd1f6a3a5ef50efb MetadataDb..ctor
 heavy
 function fd1f6a3a68e0e7e6 MetadataDb.Get
@@ -47999,7 +46762,6 @@ target 1000 97487553f9291c27 SharedArrayPool.Return
 function fd1f6a3afe7a4f6a MetadataDb.SetNumberOfRows
 heavy
 function fd25c73007cea9ea CallSiteFactory.CreateConstructorCallSite
-heavy
 branch 20 502 0
 branch 43 112 390
 branch 62 300 90
@@ -48021,9 +46783,7 @@ target 322 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 call 322 222
 target 222 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 function fd25c730271b7c45 CallSiteFactory.ShouldCreateExact
-heavy
 function fd25c73028a78329 CallSiteFactory.Populate
-heavy
 branch 31 514 28
 branch 52 1 29
 branch 61 29 1
@@ -48041,7 +46801,6 @@ target 542 1ee1ebaa99583942 RuntimeType.get_IsGenericTypeDefinition
 call 206 372
 target 372 1ee1ebaa99583942 RuntimeType.get_IsGenericTypeDefinition
 function fd25c7303cd13ab8 CallSiteFactory.TryCreateEnumerable
-heavy
 branch 23 348 0
 branch 50 18 330
 branch 73 330 0
@@ -48073,15 +46832,12 @@ function fd25c7304f29378d CallSiteFactory.IsService
 function fd25c7305ba5140c CallSiteFactory.g__UpdateSlot|19_4
 branch 6 1 125
 function fd25c7305e728c82 CallSiteFactory.TryCreateExact
-heavy
-branch 14 585 193
-branch 40 585 0
+branch 14 582 183
+branch 40 582 0
 function fd25c73062fafed0 CallSiteFactory.g__KeysMatch|19_0
-heavy
 branch 1 0 2000
 branch 4 0 2000
 function fd25c7306febf304 CallSiteFactory.ShouldCreateOpenGeneric
-heavy
 branch 6 73 1929
 call 1 2000
 target 2000 1ee1ebaa20a4bfaa RuntimeType.get_IsConstructedGenericType
@@ -48089,10 +46845,9 @@ call 9 2000
 target 2000 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
 function fd25c7306ffbfece CallSiteFactory..ctor
 function fd25c73072e34001 CallSiteFactory.TryCreateOpenGeneric
-branch 18 0 237
+branch 18 0 234
 function fd25c7308485039d CallSiteFactory.CreateExact
-heavy
-branch 24 380 11
+branch 24 380 1
 branch 50 316 64
 branch 84 0 316
 branch 92 268 48
@@ -48100,29 +46855,27 @@ branch 121 268 0
 branch 165 0 268
 function fd25c73086dc0e4a CallSiteFactory.g__AddCallSite|19_2
 function fd25c7308b459fde CallSiteFactory.CreateCallSite
-heavy
-branch 11 778 0
-branch 52 774 4
-branch 109 193 585
-branch 121 237 348
-branch 136 0 778
+branch 11 765 0
+branch 52 761 4
+branch 109 183 582
+branch 121 234 348
+branch 136 0 765
 function fd25c730aa37aba1 CallSiteFactory.TryCreateExact
-branch 18 1 194
+branch 18 1 184
 function fd25c730bb07b1b0 CallSiteFactory.CreateOpenGeneric
-branch 24 234 3
+branch 24 234 0
 call 58 234
 target 234 785b49221c7d6a75 Type.get_GenericTypeArguments
 call 89 234
 target 234 1ee1ebaa4cce8d91 RuntimeType.MakeGenericType
 function fd25c730c13be2c3 CallSiteFactory.IsService
-branch 25 63 1
-branch 41 33 31
-branch 52 33 1
-branch 86 9 25
-branch 96 1 25
-branch 114 1 25
+branch 25 59 1
+branch 41 31 29
+branch 52 31 1
+branch 86 9 23
+branch 96 1 23
+branch 114 1 23
 function fd25c730c69f1d16 CallSiteFactory.CreateArgumentCallSites
-heavy
 branch 66 43 1
 branch 185 43 1
 branch 288 42 1088
@@ -48136,16 +46889,14 @@ target 1088 1bb1de492bcfd3b1 RuntimeParameterInfo.get_ParameterType
 call 37 1088
 target 1088 1bb1de4979df64c0 RuntimeParameterInfo.GetCustomAttributes
 function fd25c730e1099ed6 CallSiteFactory.GetCallSite
-heavy
-branch 20 459 778
+branch 20 456 765
 function fd25c730eeed8395 CallSiteFactory.Add
 function fd25c730eff41f6e CallSiteFactory.TryCreateOpenGeneric
-heavy
-branch 12 18 567
-branch 36 330 237
+branch 12 18 564
+branch 36 330 234
 branch 63 330 0
-call 7 585
-target 585 1ee1ebaa20a4bfaa RuntimeType.get_IsConstructedGenericType
+call 7 582
+target 582 1ee1ebaa20a4bfaa RuntimeType.get_IsConstructedGenericType
 function fd25c730f786f0b6 CallSiteFactory.g__GetSlot|19_3
 branch 6 1 125
 function fd4e14f406e2ffde Log..cctor
@@ -48172,10 +46923,10 @@ heavy
 branch 27 2000 0
 branch 100 1999 2
 branch 137 2000 0
-branch 166 1362 640
+branch 166 1361 641
 function fd88572dfa86a6a0 ArrayConverter.get_SupportsCreateObjectDelegate
 function fd9080d1357889ac MeterListener.GetAllListeners
-branch 10 106 1
+branch 10 105 1
 function fd968a262a571b8b Http3Limits..ctor
 function fd9823a60780d4b3 Utf8JsonReader..ctor
 heavy
@@ -48266,7 +47017,7 @@ heavy
 branch 10 1293 709
 branch 22 1574 428
 branch 38 1770 232
-branch 57 1706 296
+branch 57 1707 295
 branch 62 1982 20
 branch 74 1329 673
 branch 93 1661 341
@@ -48306,7 +47057,7 @@ branch 8 2000 0
 function fd9823a677511339 Utf8JsonReader.GetString
 heavy
 branch 8 2000 0
-branch 19 1618 384
+branch 19 1617 385
 branch 28 2000 0
 branch 47 0 2000
 branch 83 1975 27
@@ -48455,7 +47206,7 @@ branch 149 1863 139
 branch 165 2000 0
 branch 216 2000 1
 branch 257 1932 70
-branch 262 1805 197
+branch 262 1806 196
 branch 289 1075 927
 function fd9823a6d1b7368c Utf8JsonReader.set_ValueSequence
 heavy
@@ -48538,131 +47289,114 @@ branch 6 29 1
 function fde363af00ca161a SignatureHelper.AddArgument
 function fde363af07a76d17 SignatureHelper..ctor
 function fde363af0aae6ed1 SignatureHelper.GetSignature
-heavy
-branch 6 0 1436
-branch 9 0 1436
-branch 46 1347 88
+branch 6 0 1340
+branch 9 0 1340
+branch 46 1254 86
 function fde363af161d29c3 SignatureHelper.AddArguments
-heavy
-branch 1 1505 26
+branch 1 1410 26
 branch 4 1 27
 branch 12 27 1
-branch 41 1507 24
+branch 41 1412 24
 branch 44 1 25
 branch 52 25 1
-branch 81 10 1521
-branch 92 26 2313
-branch 101 22 2316
-branch 122 1966 1156
+branch 81 10 1426
+branch 92 26 2281
+branch 101 22 2284
+branch 122 1962 1143
 function fde363af2476b763 SignatureHelper.InternalAddRuntimeType
-heavy
-branch 44 2065 9
-branch 113 3748 472
-call 9 2074
-target 2074 1ee1ebaab982ddb7 RuntimeType.get_TypeHandle
+branch 44 2038 9
+branch 113 3812 480
+call 9 2047
+target 2047 1ee1ebaab982ddb7 RuntimeType.get_TypeHandle
 function fde363af2b30c790 SignatureHelper.GetMethodSigHelper
-heavy
-branch 1 1515 6
-branch 21 1521 0
-branch 27 1521 0
+branch 1 1420 6
+branch 21 1426 0
+branch 27 1426 0
 function fde363af37a456a7 SignatureHelper.InternalGetSignature
 branch 6 0 208
 function fde363af3f599bba SignatureHelper.InternalGetSignatureArray
-heavy
-branch 19 0 1436
-branch 75 0 1436
+branch 19 0 1340
+branch 75 0 1340
 function fde363af3f67967f SignatureHelper.ExpandArray
-branch 4 120 1
+branch 4 118 1
 function fde363af3f6aed70 SignatureHelper..ctor
 function fde363af3fa58f55 SignatureHelper.IsSimpleType
-heavy
-branch 3 2542 1331
-branch 10 0 3140
-branch 15 55 3087
-branch 20 0 3136
-branch 25 1797 1341
+branch 3 2644 1325
+branch 10 0 3146
+branch 15 70 3077
+branch 20 0 3118
+branch 25 1763 1356
 function fde363af40f4d301 SignatureHelper.SetNumberOfSignatureElements
-heavy
-branch 14 1584 60
-branch 28 0 1584
-branch 31 1436 148
-branch 65 0 1436
+branch 14 1488 60
+branch 28 0 1488
+branch 31 1340 148
+branch 65 0 1340
 function fde363af45408680 SignatureHelper.GetMethodSigHelper
 function fde363af658d1be4 SignatureHelper.AddToken
 branch 22 119 1
 branch 45 1 119
 function fde363af66edde2e SignatureHelper.AddOneArgTypeHelperWorker
-heavy
-branch 6 4014 18
-branch 59 3063 954
-branch 67 860 860
-branch 70 860 0
-branch 134 893 860
-branch 147 3908 0
-branch 234 3908 0
-branch 326 3895 14
-branch 358 3852 46
-branch 387 3844 48
-branch 395 1 61
-branch 504 0 3870
-branch 523 1730 2143
-branch 541 1283 1348
-branch 565 1356 298
-branch 578 1384 2489
-branch 601 117 2068
+branch 6 4134 18
+branch 59 3162 975
+branch 67 828 828
+branch 70 828 0
+branch 134 858 828
+branch 147 4016 0
+branch 234 4016 0
+branch 326 4003 14
+branch 358 3945 61
+branch 387 3941 47
+branch 395 1 56
+branch 504 0 3966
+branch 523 1766 2203
+branch 541 1226 1349
+branch 565 1335 279
+branch 578 1393 2576
+branch 601 118 2040
 branch 617 103 17
-call 1 4032
-target 4032 1ee1ebaa3106f722 RuntimeType.get_IsGenericParameter
-call 54 4014
-target 4014 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
-call 62 1720
-target 1720 1ee1ebaa99583942 RuntimeType.get_IsGenericTypeDefinition
-call 82 860
-target 860 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
-call 94 860
-target 860 1ee1ebaa1420b8b8 RuntimeType.GetGenericArguments
+call 1 4152
+target 4152 1ee1ebaa3106f722 RuntimeType.get_IsGenericParameter
+call 54 4134
+target 4134 1ee1ebaa2ebfaec2 RuntimeType.get_IsGenericType
+call 62 1656
+target 1656 1ee1ebaa99583942 RuntimeType.get_IsGenericTypeDefinition
+call 82 828
+target 828 1ee1ebaa517861c3 RuntimeType.GetGenericTypeDefinition
+call 94 828
+target 828 1ee1ebaa1420b8b8 RuntimeType.GetGenericArguments
 function fde363af82b9625d SignatureHelper.IncrementArgCounts
-heavy
-branch 7 3215 24
+branch 7 3179 24
 function fde363af85f9c3e4 SignatureHelper.GetLocalVarSigHelper
 function fde363af87b00dc2 SignatureHelper.AddOneArgTypeHelper
-branch 1 1264 0
+branch 1 1212 0
 function fde363af9382c5b1 SignatureHelper.InternalAddTypeToken
 function fde363af93eaf984 SignatureHelper.Init
 function fde363af9db8153a SignatureHelper.ExpandArray
 function fde363af9e986b68 SignatureHelper.GetFieldSigHelper
 function fde363af9f1a47b1 SignatureHelper..ctor
-heavy
-branch 17 1531 0
+branch 17 1436 0
 function fde363afb2f10913 SignatureHelper.GetTypeSigToken
 function fde363afb69ae6b8 SignatureHelper.AddOneArgTypeHelper
-heavy
 function fde363afd5132d39 SignatureHelper.GetPropertySigHelper
 function fde363afdd8fe059 SignatureHelper.Init
-heavy
-branch 16 24 2650
-branch 21 2651 0
-branch 33 2651 0
+branch 16 24 2603
+branch 21 2604 0
+branch 33 2604 0
 function fde363afe7a87137 SignatureHelper.AddData
-heavy
-branch 16 3836 79
-branch 38 0 3914
+branch 16 3916 83
+branch 38 0 3998
 function fde363afeb66ba81 SignatureHelper..ctor
 function fde363afeb6b0d44 SignatureHelper.Init
-heavy
-branch 65 236 2475
-branch 74 2484 0
+branch 65 238 2425
+branch 74 2436 0
 function fde363aff635fb22 SignatureHelper.AddArgument
-heavy
-branch 6 2360 0
+branch 6 2328 0
 function fde363aff668c8a0 SignatureHelper.AddElementType
-heavy
-branch 16 4225 13
+branch 16 4369 13
 function fde363aff9fab01a SignatureHelper.AddOneArgTypeHelper
-heavy
-branch 1 3112 40
+branch 1 3096 40
 branch 106 1 41
-branch 109 3111 42
+branch 109 3094 43
 branch 221 1 45
 function fe10290e4f0784ab c__DisplayClass43_0..ctor
 function fe10290e56c0d261 c__DisplayClass43_0.b__0
@@ -48670,46 +47404,46 @@ function fe17a80b4f0784ab SimpleConsoleFormatterOptions..ctor
 function fe17a80b5af867ce SimpleConsoleFormatterOptions.set_ColorBehavior
 function fe17a80bf07945f7 SimpleConsoleFormatterOptions.Configure
 function fe1ce1741cd399f8 LocalStorage.EmitLoad
-call 22 618
-target 618 ead569fc7cd337f7 RuntimeILGenerator.Emit
+call 22 546
+target 546 ead569fc7cd337f7 RuntimeILGenerator.Emit
 function fe1ce1747fb38ecf LocalStorage.FreeLocal
 function fe1ce174def4eb4e LocalStorage.EmitAddress
 function fe1ce174e62850f2 LocalStorage.EmitStore
-call 22 316
-target 316 ead569fc7cd337f7 RuntimeILGenerator.Emit
+call 22 280
+target 280 ead569fc7cd337f7 RuntimeILGenerator.Emit
 function fe1ce174ec151ee9 LocalStorage..ctor
-branch 16 0 318
+branch 16 0 282
 function fe2a673f058df165 RuntimePropertyInfo.GetHashCode
 function fe2a673f08713d3c RuntimePropertyInfo.GetSetMethod
 heavy
-branch 12 2379 197
+branch 12 2410 198
 function fe2a673f09b3c2b2 RuntimePropertyInfo.GetValue
 heavy
 function fe2a673f11b78f0a RuntimePropertyInfo.GetIndexParametersSpan
 heavy
-branch 6 1968 182
-branch 36 0 273
-branch 90 4 269
-branch 147 4 273
+branch 6 1872 198
+branch 36 0 282
+branch 90 4 278
+branch 147 4 282
 function fe2a673f1d34e1e3 RuntimePropertyInfo.get_MetadataToken
 function fe2a673f2a80d923 RuntimePropertyInfo.GetCustomAttributesData
 heavy
 function fe2a673f2b793728 RuntimePropertyInfo.GetGetMethod
 heavy
-branch 12 2933 27
+branch 12 2961 31
 function fe2a673f347cc917 RuntimePropertyInfo.EqualsSig
 function fe2a673f3d475ad0 RuntimePropertyInfo.get_PropertyType
 heavy
 function fe2a673f45e36e41 RuntimePropertyInfo.get_Signature
 heavy
-branch 6 2352 204
+branch 6 2365 223
 function fe2a673f469a0b0e RuntimePropertyInfo.CacheEquals
-branch 8 1 109
-branch 22 95 15
+branch 8 1 113
+branch 22 99 15
 function fe2a673f4da656c8 RuntimePropertyInfo.GetRuntimeModule
 heavy
 function fe2a673f60f34000 RuntimePropertyInfo.Equals
-branch 2 568 0
+branch 2 426 0
 function fe2a673f6ce6dbbe RuntimePropertyInfo.get_Module
 function fe2a673f7b240d20 RuntimePropertyInfo.GetValue
 heavy
@@ -48718,7 +47452,7 @@ function fe2a673f8d45642e RuntimePropertyInfo.GetCustomAttributes
 heavy
 function fe2a673f91771964 RuntimePropertyInfo.get_Name
 heavy
-branch 7 2168 422
+branch 7 2068 424
 function fe2a673f98188df2 RuntimePropertyInfo.get_ReflectedTypeInternal
 function fe2a673f9a8055be RuntimePropertyInfo.SetValue
 heavy
@@ -48737,20 +47471,25 @@ heavy
 function fe2a673fbf0808ab RuntimePropertyInfo.get_ReflectedType
 function fe2a673fbf0f5145 RuntimePropertyInfo.IsDefined
 heavy
-branch 24 1238 0
-call 12 1238
-target 1238 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
+branch 24 1192 0
+call 12 1192
+target 1192 1ee1ebaa8792e6df RuntimeType.get_UnderlyingSystemType
 function fe2a673fde5529d8 RuntimePropertyInfo.HasSameMetadataDefinitionAs
 function fe2a673fe1d5b57b RuntimePropertyInfo.get_CanWrite
-heavy
 function fe2a673ff3907cbf RuntimePropertyInfo.get_CanRead
-heavy
 function fe2a673ff6566bee RuntimePropertyInfo.SetValue
 heavy
 branch 8 1004 0
 branch 25 0 1004
 function fe36631f492930af TwoTaskWhenAnyPromise..ctor
+branch 30 23 1
+branch 60 23 1
+branch 106 23 1
 function fe36631ffaedcfc0 TwoTaskWhenAnyPromise.Invoke
+branch 27 1 23
+branch 63 23 1
+branch 104 23 1
+branch 118 23 1
 function fe3dba010120fb4f HttpConnection.WriteAsync
 heavy
 branch 20 0 1000
@@ -48763,9 +47502,10 @@ branch 84 3 998
 branch 94 0 1000
 function fe3dba011f5b57e5 HttpConnection.WriteToStreamAsync
 heavy
+branch 10 1000 0
 branch 79 0 1000
 call 97 1000
-target 1000 0b090832f1f75b52 NetworkStream.WriteAsync
+target 998 0b090832f1f75b52 NetworkStream.WriteAsync
 function fe3dba0129a687b1 HttpConnection.CreateRequestContentStream
 heavy
 branch 6 0 1000
@@ -48801,7 +47541,7 @@ branch 68 0 1000
 branch 148 0 1000
 branch 192 1000 0
 branch 245 1000 0
-branch 322 556 445
+branch 322 557 444
 branch 328 1000 0
 function fe3dba0184d6f671 HttpConnection.FlushAsync
 heavy
@@ -48885,8 +47625,8 @@ branch 20 0 1000
 branch 34 1000 0
 branch 81 0 1000
 branch 98 0 1000
-branch 104 500 501
-branch 120 501 500
+branch 104 501 500
+branch 120 500 501
 branch 151 0 1000
 branch 169 0 1000
 branch 175 1000 0
@@ -48956,11 +47696,9 @@ function fe84967579cf4ea4 SymFactory.CreateScope
 function fe84967581905a57 SymFactory.CreateClassTypeParameter
 function fe8496758f8f8bd6 SymFactory.CreateMethod
 function fe849675a7525f1d SymFactory.NewBasicSymbol
-heavy
 branch 1 22 150 132 0 16 128 0 0 12 0 0
 branch 218 12 448
 function fe849675e6e130b0 SymFactory.CreateMethodTypeParameter
-function fe9cbbe34f0784ab AwaitableObjectResultExecutor..ctor
 function fec8af0ac2294729 BinderEqualityComparer.Equals
 function fec8af0ac8f38477 BinderEqualityComparer.GetHashCode
 function fedc12240698d98b DefaultJavaScriptEncoder.FindFirstCharacterToEncode
@@ -48997,14 +47735,14 @@ branch 1314 84 5120
 branch 1325 5118 2
 branch 1376 5120 0
 branch 1558 0 5120
-branch 1586 5099 22
+branch 1586 5100 21
 call 564 5120
-target 5098 a2cbf5f803d0b792 HttpResponsePipeWriter.get_CanGetUnflushedBytes
+target 5101 a2cbf5f803d0b792 HttpResponsePipeWriter.get_CanGetUnflushedBytes
 call 819 5204
-target 5099 a2cbf5f8b52778ad HttpResponsePipeWriter.FlushAsync
+target 5105 a2cbf5f8b52778ad HttpResponsePipeWriter.FlushAsync
 function ff0be9674f0784ab c__DisplayClass3_0..ctor
 function ff0be967e0a3de87 c__DisplayClass3_0.b__1
-branch 6 49 1
+branch 6 97 1
 function ff1400eb0077c8b6 AuthorizationPolicyCache..ctor
 function ff1400eb266d2ded AuthorizationPolicyCache.Dispose
 function ff1400ebed94d1d3 AuthorizationPolicyCache.Lookup
@@ -49021,47 +47759,42 @@ branch 198 0 1000
 branch 217 0 1000
 branch 258 1000 0
 call 82 1000
-target 1000 5ac94b7a49c703bb OutputFormatterCanWriteContext.get_HttpContext
+target 1002 5ac94b7a49c703bb OutputFormatterCanWriteContext.get_HttpContext
 call 96 1000
-target 1000 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
+target 1001 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
 call 115 1000
-target 1000 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
+target 1003 5ac94b7aad767290 OutputFormatterCanWriteContext.get_ObjectType
 call 133 1000
-target 1000 5ac94b7afb73279d OutputFormatterCanWriteContext.get_Object
+target 1001 5ac94b7afb73279d OutputFormatterCanWriteContext.get_Object
 call 172 1000
-target 1000 211c1e689873242f Encoding.get_CodePage
-call 182 1000
-target 1000 211c1e689873242f Encoding.get_CodePage
+target 1002 211c1e689873242f Encoding.get_CodePage
 call 204 1000
-target 1000 6ed7aec7f2cf622e DefaultHttpContext.get_Response
+target 1002 6ed7aec7f2cf622e DefaultHttpContext.get_Response
 call 209 1000
-target 1000 1e3d916427e2b45c DefaultHttpResponse.get_BodyWriter
+target 1002 1e3d916427e2b45c DefaultHttpResponse.get_BodyWriter
 call 227 1000
 target 1000 5ac94b7afb73279d OutputFormatterCanWriteContext.get_Object
 call 234 1000
 target 1000 6ed7aec7b477a6a2 DefaultHttpContext.get_RequestAborted
 function ff287c9e49b20145 DefaultCompositeMetadataDetailsProvider..ctor
 function ff287c9e5c81e44c DefaultCompositeMetadataDetailsProvider.CreateValidationMetadata
-branch 48 437 30
-branch 53 1 31
-call 31 437
-target 437 5dcb8ae03eb5e054 Iterator.get_Current
-call 37 435
-target 348 00d886b183c12b10 SuppressChildValidationMetadataProvider.CreateValidationMetadata
-call 43 469
-target 469 703dc0cd127bc8b6 OfTypeIterator.MoveNext
+branch 48 270 18
+call 31 270
+target 270 5dcb8ae03eb5e054 Iterator.get_Current
+call 37 270
+target 216 00d886b183c12b10 SuppressChildValidationMetadataProvider.CreateValidationMetadata
+call 43 288
+target 288 703dc0cd127bc8b6 OfTypeIterator.MoveNext
 function ff287c9ebc52fed5 DefaultCompositeMetadataDetailsProvider.CreateDisplayMetadata
-branch 48 40 40
-branch 53 1 40
+branch 48 39 39
+branch 53 1 39
 function ff287c9ee25fa524 DefaultCompositeMetadataDetailsProvider.CreateBindingMetadata
-branch 48 328 41
-branch 53 1 42
-call 31 328
-target 328 5dcb8ae03eb5e054 Iterator.get_Current
-call 37 328
-target 205 b6810965fac2037e BindingSourceMetadataProvider.CreateBindingMetadata
-call 43 369
-target 369 703dc0cd127bc8b6 OfTypeIterator.MoveNext
+branch 48 304 38
+branch 53 1 39
+call 31 304
+target 304 5dcb8ae03eb5e054 Iterator.get_Current
+call 43 342
+target 342 703dc0cd127bc8b6 OfTypeIterator.MoveNext
 function ff2d64a63ae23c09 MetricsBuilder.get_Services
 function ff2d64a649b20145 MetricsBuilder..ctor
 function ff69eb6738c8c5ec WellKnownConverters..cctor
@@ -49085,7 +47818,6 @@ function fffcfb1918dbdcfa ExpandoObject.PromoteClassCore
 function fffcfb192adebbf1 ExpandoObject..cctor
 function fffcfb195b9fc3b2 ExpandoObject..ctor
 function fffcfb196b0d4e8a ExpandoObject.TryGetValue
-heavy
 branch 22 302 0
 branch 55 302 0
 branch 77 302 0
@@ -49097,4 +47829,4 @@ branch 189 101 1
 branch 211 1 103
 branch 228 103 1
 function fffcfb19f90809a1 IDynamicMetaObjectProvider.GetMetaObject
-end dace5078dd9b3a81
+end a8e3051ada586b85

@@ -78,7 +78,7 @@ pub enum Command {
     Man,
     /// Print CilcConfig.cmake, for CMake's find_package
     CmakeModule,
-    /// Print a profile of the framework, made of these
+    /// Print a profile of the framework, made of these pairs
     #[command(hide = true)]
     Distill { profiles: Vec<PathBuf> },
 }

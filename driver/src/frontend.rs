@@ -194,6 +194,11 @@ impl<'a> Application<'a> {
             reflection: self.reflection.request(&find_satellites, &self.framework_names, &self.properties, debug),
             native_library: &|name| self.frameworks.base.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
+            compression: match self.arguments.options().opt_level {
+                OptLevel::O0 => 1,
+                OptLevel::O2 => 9,
+                OptLevel::Os => 19,
+            },
             // The tests check that this changes nothing.
             is_depth_first: cfg!(debug_assertions) && std::env::var_os("CILC_TEST_DEPTH_FIRST").is_some(),
         };

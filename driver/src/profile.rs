@@ -50,8 +50,8 @@ pub fn warn_if_stale(arguments: &ProgramArguments, analysis: &Analysis) {
     warn(Code::StaleProfile, path, &format!("{predicate}; using {usable} of its {recorded} functions"), REMEDY);
 }
 
-/// Prints the framework's profile, given one of each training program.
+/// Prints the framework's profile, given two of each training program: of a whole run, and then of a brief one.
 pub fn distill(paths: &[PathBuf]) -> Result<()> {
     let programs = paths.chunks(1).filter_map(|path| open(path).transpose()).collect::<Result<Vec<_>>>()?;
-    Output::Standard.write(cilc_profile::distill(&programs).to_text().as_bytes(), Mode::Plain)
+    Output::Standard.write(cilc_profile::distill(programs.as_chunks().0).to_text().as_bytes(), Mode::Plain)
 }

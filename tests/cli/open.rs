@@ -20,7 +20,7 @@ const APP: &str = r#"
         static void Main() {
             Console.WriteLine(Tools.Reached());
             Console.WriteLine(typeof(App).GetMethod("Whole").Invoke(null, null));
-            Console.WriteLine(typeof(Tools).GetMethod(new string("OnlyByName")).Invoke(null, [2]));
+            Console.WriteLine(typeof(Tools).GetMethod(string.Concat("Only", "ByName")).Invoke(null, [2]));
             Console.WriteLine(Activator.CreateInstance(typeof(Holder<>).MakeGenericType(typeof(Größe))));
             Console.WriteLine(typeof(App).GetMethod("Pick").MakeGenericMethod(typeof(long)).Invoke(null, [new[] { 7L }, 0]));
         }

@@ -39,6 +39,7 @@ fn every_byte_has_one_owner() {
         let method = path.iter().fold(&report, |node, name| named(&node["children"], name));
         assert!((2 * LITERAL_LENGTH..3 * LITERAL_LENGTH).contains(&bytes(method)), "{method}");
         assert_eq!(named(&report["generics"], "Shop.Box<T>.Item")["instantiations"], 3);
+        assert!(bytes(named(&report["tiers"], "hot")) > 0 && bytes(named(&report["tiers"], "IL only")) == 0);
     }
 
     let text = cilc(&sandbox, "size app.dll -O0 --limit 500").succeeds_quietly().text();

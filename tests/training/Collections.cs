@@ -11,7 +11,7 @@ static class Tables
 {
     public static void Run()
     {
-        List<Book> books = Books(1500);
+        List<Book> books = Books(Rounds(1500));
         Index(books, book => book.Pages);
         Index(books, book => book.Number);
         Index(books, book => book.Title);
@@ -62,7 +62,7 @@ static class Containers
 {
     public static void Run()
     {
-        List<Book> books = Books(1200);
+        List<Book> books = Books(Rounds(1200));
         Arrange(books, book => book.Pages);
         Arrange(books, book => book.Acquired.Ticks);
         Arrange(books, book => book.Mass);
@@ -79,7 +79,7 @@ static class Containers
 
     static void Arrange<T>(List<Book> books, Func<Book, T> valueOf, IComparer<T>? comparer = null) where T : IEquatable<T>
     {
-        for (int round = 0; round < 240; round++)
+        for (int round = 0; round < Rounds(240); round++)
         {
             var list = new List<T>();
             for (int size = round % 40 == 0 ? 1500 : Dice.Next(1, 50); list.Count < size;)

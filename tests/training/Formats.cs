@@ -18,7 +18,7 @@ static class Documents
 {
     public static void Run()
     {
-        List<Book> books = Books(300);
+        List<Book> books = Books(Rounds(300));
         JsonSerializerOptions[] settings =
         [
             JsonSerializerOptions.Default, JsonSerializerOptions.Web, Generated.Default.Options,
@@ -68,7 +68,7 @@ public static class Markup
     public static void Run()
     {
         var serializer = new XmlSerializer(typeof(Card[]));
-        foreach (Book[] books in Books(900).Chunk(30))
+        foreach (Book[] books in Books(Rounds(900)).Chunk(30))
         {
             XNamespace space = books[0].IsLent ? "urn:library" : "";
             var catalogue = new XDocument(new XElement(space + "catalogue", books.Select(book => new XElement("book",
@@ -99,7 +99,7 @@ static class Files
     public static void Run()
     {
         DirectoryInfo folder = Directory.CreateTempSubdirectory();
-        foreach (Book[] books in Books(3000).Chunk(50))
+        foreach (Book[] books in Books(Rounds(3000)).Chunk(50))
         {
             string path = Path.Combine(folder.FullName, Path.ChangeExtension(books[0].Number.ToString(), "txt"));
             using (StreamWriter writer = File.CreateText(path))

@@ -44,6 +44,11 @@ static class Library
     /// <summary>Keeps a result from being optimised away.</summary>
     public static object? Sink { get; set; }
 
+    public static bool IsBrief { get; set; }
+
+    /// <summary>How often to repeat the work that a long-running program would keep doing.</summary>
+    public static int Rounds(int count) => IsBrief ? count / 30 : count;
+
     public static T Pick<T>(IReadOnlyList<T> items) => items[Dice.Next(items.Count)];
 
     public static string Word() =>

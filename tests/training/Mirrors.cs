@@ -30,7 +30,12 @@ public static class Mirrors
     {
         Type[] types = [typeof(Book), typeof(Member), typeof(Author), typeof(Shelf), typeof(List<string>), typeof(Genre), typeof(int?), typeof(Book[])];
         ILender lender = DispatchProxy.Create<ILender, Recorder>();
-        foreach (Book book in Books(400))
+        // Programs keep what they look up, and generate their code once.
+        MemberInfo[][] members = [.. types.Append(typeof(Mirrors)).Select(type => type.GetMembers())];
+        Book sample = Books(1)[0];
+        for (int round = 0; round < 40; round++)
+            Generate(sample);
+        foreach (Book book in Books(Rounds(400)))
         {
             Inspect(Pick(types));
             object copy = Activator.CreateInstance(book.GetType())!, member = Activator.CreateInstance<Member>();
@@ -42,9 +47,8 @@ public static class Mirrors
             Sink = (typeof(Author).GetConstructors()[0].Invoke(["a", 1, null]), Activator.CreateInstance(typeof(Author), "b", 2, "c"), lender.Lend("a", 2));
             Sink = (Activator.CreateInstance(typeof(List<>).MakeGenericType(Pick(types))), Array.CreateInstance(Pick(types), 2).GetValue(1), Type.GetType("System.Uri"));
             Sink = (TypeDescriptor.GetConverter(typeof(int)).ConvertFromInvariantString("12"), Validator.TryValidateObject(member, new(member), null, true));
-            if (book.Pages % 8 == 0)
-                Generate(book);
         }
+        GC.KeepAlive(members);
         dynamic loose = new System.Dynamic.ExpandoObject();
         for (loose.Count = 0; loose.Count < 50; loose.Count += 1)
             Sink = loose.Count.ToString();

@@ -1,4 +1,4 @@
-// With no argument, lists the scenarios. With one, runs it.
+// With no argument, lists the scenarios. With one, runs it. With "brief" after that, runs little more than its set-up.
 Dictionary<string, Action> scenarios = new()
 {
     ["tables"] = Tables.Run,
@@ -15,7 +15,8 @@ Dictionary<string, Action> scenarios = new()
     ["hosting"] = () => Hosting.RunAsync().Wait(),
     ["site"] = () => Site.RunAsync().Wait(),
 };
-if (args is [string name])
+Library.IsBrief = args is [_, "brief"];
+if (args is [string name, ..])
     scenarios[name]();
 else
     Console.WriteLine(string.Join('\n', scenarios.Keys));

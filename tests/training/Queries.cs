@@ -6,7 +6,7 @@ static class Queries
     public static void Run()
     {
         List<Book> all = Books(600);
-        for (int round = 0; round < 210; round++)
+        for (int round = 0; round < Rounds(210); round++)
         {
             List<Book> books = all.GetRange(round, round % 15 == 0 ? 380 : Dice.Next(2, 24));
             Ask(round % 3 == 0 ? books : round % 3 == 1 ? books.ToArray() : Lazily(books));

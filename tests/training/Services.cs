@@ -49,7 +49,7 @@ static class Hosting
         Catalogue.AddTo(builder.Services, builder.Configuration);
         using IHost host = builder.Build();
         await host.StartAsync();
-        for (int number = 0; number < 6000; number++)
+        for (int number = 0; number < Rounds(6000); number++)
         {
             using IServiceScope scope = host.Services.CreateScope();
             Sink = (scope.ServiceProvider.GetRequiredService<Catalogue>().Find(number), builder.Configuration["Rules:Branch"]);
@@ -97,7 +97,7 @@ static class Site
     {
         using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false }) { BaseAddress = address };
         client.DefaultRequestHeaders.Accept.Add(new MediaTypeWithQualityHeaderValue("application/json"));
-        for (int number = 1; number < 150; number++)
+        for (int number = 1; number < Rounds(150); number++)
         {
             Book book = (await client.GetFromJsonAsync<Book>($"/books/{number}"))!;
             using var author = new StringContent(System.Text.Json.JsonSerializer.Serialize(book.Authors[0]), null, "application/json");

@@ -15,7 +15,7 @@ static class Prose
     public static void Run()
     {
         var page = new StringBuilder();
-        for (int round = 0; round < 4000; round++)
+        for (int round = 0; round < Rounds(4000); round++)
         {
             string text = Sentence(round % 25 == 0 ? 150 : Dice.Next(1, 14)), word = Word();
             string[] words = text.Split(' ');
@@ -54,7 +54,7 @@ static class Figures
         CultureInfo invariant = CultureInfo.InvariantCulture;
         Span<byte> bytes = stackalloc byte[64];
         (decimal total, BigInteger product) = (0, 1);
-        foreach (Book book in Books(2500))
+        foreach (Book book in Books(Rounds(2500)))
         {
             int change = Dice.Next(-1000, 1_000_000) >> Dice.Next(16);
             Sink = (int.Parse(change.ToString()), long.Parse(book.Number.ToString(invariant), invariant), int.TryParse(Dice.Next(5) == 0 ? book.Title : $"{book.Pages}", out _));
@@ -102,7 +102,7 @@ static class Matching
 
     public static void Run()
     {
-        string[] texts = [.. Enumerable.Range(0, 70).Select(index => Sentence(index % 10 == 0 ? 70 : 10))];
+        string[] texts = [.. Enumerable.Range(0, Rounds(70)).Select(index => Sentence(index % 10 == 0 ? 70 : 10))];
         foreach (RegexOptions options in new[] { RegexOptions.None, RegexOptions.Compiled, RegexOptions.IgnoreCase, RegexOptions.Compiled | RegexOptions.IgnoreCase })
         {
             foreach (Regex regex in Patterns.Select(pattern => new Regex(pattern, options)))

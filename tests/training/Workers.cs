@@ -10,7 +10,7 @@ static class Workers
 
     public static async Task RunAsync()
     {
-        List<Book> books = Books(1500);
+        List<Book> books = Books(Rounds(1500));
         var (returns, done, clerks) = (Channel.CreateBounded<Book>(16), Channel.CreateUnbounded<int>(), new SemaphoreSlim(2));
         var (queue, bag) = (new ConcurrentQueue<Book>(), new ConcurrentBag<int>());
         using var closing = new CancellationTokenSource(TimeSpan.FromMinutes(5));

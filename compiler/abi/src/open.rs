@@ -46,7 +46,7 @@ pub struct OpenProgramRecord {
     pub assemblies: Table,
     /// UTF-8: the names, in lower case, of the framework's assemblies that are not among those, each between commas.
     pub left_out: Table,
-    /// The `u32`s of the directory, which names what was compiled.
+    /// The bytes of the directory, which names what was compiled.
     pub directory: Table,
     /// For each name in the directory, its address or zero.
     pub addresses: Table,

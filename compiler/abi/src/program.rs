@@ -2,6 +2,8 @@
 
 /// The symbol of the [`ProgramRecord`].
 pub const PROGRAM: &str = "cilc_program";
+/// The symbols of the managed start-up of an executable and of a library, which the runtime calls once.
+pub const STARTS: [&str; 2] = ["cilc_start", "cilc_start_library"];
 /// The section of `Storage::Root` data, which the collector scans word by word.
 pub const ROOTS_SECTION: &str = "cilc_roots";
 /// The section of `Storage::Collectable` data: whole objects, aligned to words, with only zeroes between them.

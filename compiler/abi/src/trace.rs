@@ -5,6 +5,9 @@
 //! interleave. Records consist of unsigned LEB128 numbers and name each other by offset from the start of the chunk,
 //! with 0 for none, so equal records can be shared.
 //!
+//! In the section, the records of each chunk are packed: the `u32` size of the whole chunk as it was, and then they as one
+//! DEFLATE stream. The header has the size that the chunk takes there.
+//!
 //! | Record | Contents |
 //! |---|---|
 //! | rows | A count. Then per row: its length in bytes of code, and its innermost *frame* |

@@ -44,12 +44,13 @@ fn the_directory_finds_and_gives_back_every_item() {
     let listed = items(&first);
     let mut writer = DirectoryWriter::new(&first, &Vec::from_iter(first.loaded_assemblies()));
     let names: Vec<_> = listed.iter().map(|item| writer.add(item).unwrap()).collect();
-    let words = writer.finish();
+    let (count, packed) = (writer.name_count(), writer.finish(1));
 
     let absent = parse(&second, "System.Collections.Generic.Stack`1[System.Half], System.Collections");
     let mut directory = Directory::new(
         &second,
-        &words,
+        &packed,
+        count,
         first.loaded_assemblies().map(|assembly| first.assembly_name(assembly)).collect(),
     );
     assert!(names.len() > 500);

@@ -23,6 +23,8 @@ pub struct Program {
     pub address_list: Option<SymbolId>,
     /// The functions that reflection or the run-time compiler's code is expected to call.
     pub run_time_roots: Vec<SymbolId>,
+    /// The functions that the optimiser may leave to the run-time compiler.
+    pub deferrable: Vec<SymbolId>,
 }
 
 #[derive(Debug)]

@@ -4,10 +4,13 @@ mod packed;
 mod pe;
 mod platform;
 
+use std::ops::Range;
+
 pub use self::platform::Platform;
 use crate::error::malformed;
 use crate::growing::ADDRESS_SCALE;
 use crate::reader::Reader;
+use crate::store::Store;
 use crate::{FieldRow, Growing, Metadata, MethodBody, MethodDefRow, Result, Token, flags};
 
 const CLI_HEADER_SIZE: u32 = 72;
@@ -44,7 +47,7 @@ pub struct DataBlock {
 
 #[derive(Clone)]
 pub struct Image {
-    file: &'static [u8],
+    file: Store,
     sections: Vec<Section>,
     cli_header_rva: u32,
     metadata: Metadata,
@@ -58,21 +61,18 @@ pub struct Image {
 impl Image {
     /// Reads the CLI header at `cli_header_rva` and the metadata it points to.
     pub fn new(file: &'static [u8], sections: Vec<Section>, cli_header_rva: u32) -> Result<Self> {
-        Self::read(file, sections, cli_header_rva, Metadata::parse)
+        Self::read(Store::File(file), sections, cli_header_rva)
     }
 
-    fn read(
-        file: &'static [u8],
-        sections: Vec<Section>,
-        cli_header_rva: u32,
-        parse: fn(&'static [u8]) -> Result<Metadata>,
-    ) -> Result<Self> {
+    fn read(file: Store, sections: Vec<Section>, cli_header_rva: u32) -> Result<Self> {
         let mut header = Reader::new(data_from(file, &sections, cli_header_rva)?, "CLI header").at(8);
         let (metadata_rva, metadata_size) = (header.u32()?, header.u32()?);
         let (flags, entry_token, resources_rva) = (header.u32()?, header.u32()?, header.u32()?);
 
-        let mut metadata = Reader::new(data_from(file, &sections, metadata_rva)?, "metadata");
-        let metadata = parse(metadata.bytes(metadata_size as usize)?)?;
+        let place = place_of(&sections, metadata_rva)?;
+        let bytes = file.range(place.start, metadata_size as usize).filter(|_| metadata_size as usize <= place.len());
+        let Some(bytes) = bytes else { malformed!("the metadata is cut short") };
+        let metadata = Metadata::read(&bytes, matches!(file, Store::File(_)))?;
         let entry_point = metadata.row(Token(entry_token)).filter(|_| flags & NATIVE_ENTRY_POINT == 0);
         Ok(Self {
             file,
@@ -89,7 +89,8 @@ impl Image {
     /// One that has no file, and no rows yet.
     pub fn empty() -> Self {
         let metadata = Metadata::growing(Box::leak(Box::default()));
-        let (file, sections, cli_header_rva, entry_point, metadata_rva, resources_rva) = Default::default();
+        let (sections, cli_header_rva, entry_point, metadata_rva, resources_rva) = Default::default();
+        let file = Store::File(&[]);
         let packed_platform = Some(Platform::Any);
         Self { file, sections, cli_header_rva, metadata, entry_point, metadata_rva, resources_rva, packed_platform }
     }
@@ -104,9 +105,9 @@ impl Image {
         grown.map_or_else(|| data_from(self.file, &self.sections, rva), Ok)
     }
 
-    /// The whole file.
+    /// The whole file. A packed image has none.
     pub fn bytes(&self) -> &'static [u8] {
-        self.file
+        if let Store::File(bytes) = self.file { bytes } else { &[] }
     }
 
     pub fn metadata(&self) -> &Metadata {
@@ -188,16 +189,19 @@ impl Section {
     }
 }
 
-/// The bytes from `rva` to the end of its section.
-fn data_from(file: &'static [u8], sections: &[Section], rva: u32) -> Result<&'static [u8]> {
-    for section in sections {
-        let Some(offset) = section.offset_of(rva) else { continue };
-        let start = section.file_offset as usize + offset as usize;
-        let end = section.file_offset as usize + section.file_size as usize;
-        match file.get(start..end.min(file.len())) {
-            Some(bytes) => return Ok(bytes),
-            None => malformed!("the file ends before address {rva:#x}"),
-        }
-    }
-    malformed!("address {rva:#x} is in no section")
+/// Where in the file the bytes from `rva` to the end of its section are.
+fn place_of(sections: &[Section], rva: u32) -> Result<Range<usize>> {
+    let place = |section: &Section| {
+        let start = section.file_offset as usize;
+        Some(start + section.offset_of(rva)? as usize..start + section.file_size as usize)
+    };
+    let Some(place) = sections.iter().find_map(place) else { malformed!("address {rva:#x} is in no section") };
+    Ok(place)
+}
+
+/// Those bytes, or in a packed image as many as can belong to what starts there.
+fn data_from(file: Store, sections: &[Section], rva: u32) -> Result<&'static [u8]> {
+    let place = place_of(sections, rva)?;
+    let Some(rest) = file.rest_at(place.start) else { malformed!("the file ends before address {rva:#x}") };
+    Ok(&rest[..rest.len().min(place.len())])
 }

@@ -22,6 +22,7 @@ mod resources;
 mod rewrite;
 mod schema;
 mod signature;
+mod store;
 mod token;
 
 pub use attribute::{AttributeArguments, AttributeType, AttributeValue, NamedArgument, decode_attribute};

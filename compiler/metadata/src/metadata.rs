@@ -1,8 +1,11 @@
 //! The metadata root: its streams, its heaps and the placement of its tables (ECMA-335 II.24).
 
+use std::sync::OnceLock;
+
 use crate::error::malformed;
 use crate::reader::{Reader, code_units, split_compressed};
 use crate::schema::Column;
+use crate::store::Bytes;
 use crate::{Growing, Result, Row, RowRange, Table, Token};
 
 const SIGNATURE: u32 = u32::from_le_bytes(*b"BSJB");
@@ -21,9 +24,10 @@ const EXTRA_HEADER_WORD: u8 = 0x40;
 pub struct Metadata {
     runtime_version: &'static str,
     strings: &'static str,
-    user_strings: &'static [u8],
-    blobs: &'static [u8],
-    guids: &'static [u8],
+    string_heap: Bytes,
+    user_strings: Bytes,
+    blobs: Bytes,
+    guids: Bytes,
     pdb_id: Option<&'static [u8]>,
     tables: Box<[TableData]>,
     /// With this, the tables and heaps above are empty.
@@ -32,13 +36,13 @@ pub struct Metadata {
 
 #[derive(Clone, Default)]
 struct TableData {
-    bytes: &'static [u8],
+    bytes: Bytes,
     rows: u32,
     /// Where each column starts within a row, then where the last one ends.
     offsets: [u8; MAX_COLUMNS + 1],
     row_size: usize,
     /// Row numbers in key order, for a table that is searched but was not written sorted.
-    key_order: Option<Box<[u32]>>,
+    key_order: OnceLock<Option<Box<[u32]>>>,
 }
 
 impl TableData {
@@ -46,35 +50,36 @@ impl TableData {
     fn cell(&self, row: u32, column: usize) -> u32 {
         let start = (row as usize - 1) * self.row_size;
         let (from, to) = (usize::from(self.offsets[column]), usize::from(self.offsets[column + 1]));
-        match self.bytes[start + from..start + to] {
+        match self.bytes.get()[start + from..start + to] {
             [a, b] => u32::from_le_bytes([a, b, 0, 0]),
             [a, b, c, d] => u32::from_le_bytes([a, b, c, d]),
             _ => unreachable!("columns are two or four bytes wide"),
         }
     }
 
-    /// The row at a zero-based position in key order.
-    fn row_at(&self, position: u32) -> u32 {
-        self.key_order.as_ref().map_or(position + 1, |order| order[position as usize])
+    fn key_order(&self, column: usize) -> Option<&[u32]> {
+        let sort = || {
+            let mut order: Box<[u32]> = (1..=self.rows).collect();
+            order.sort_by_key(|&row| self.cell(row, column));
+            order
+        };
+        let is_sorted = || (1..=self.rows).is_sorted_by_key(|row| self.cell(row, column));
+        self.key_order.get_or_init(|| (!is_sorted()).then(sort)).as_deref()
     }
 }
 
 impl Metadata {
     pub fn parse(bytes: &'static [u8]) -> Result<Self> {
-        Self::read(bytes, true)
-    }
-
-    /// For bytes that [`Self::parse`] has accepted before. A running program cannot spare the time to check them again.
-    pub(crate) fn parse_again(bytes: &'static [u8]) -> Result<Self> {
-        Self::read(bytes, false)
+        Self::read(&bytes.into(), true)
     }
 
     pub(crate) fn growing(growing: &'static Growing) -> Self {
-        let (strings, user_strings, blobs, guids, pdb_id) = Default::default();
+        let (strings, string_heap, user_strings, blobs, guids, pdb_id) = Default::default();
         let tables = vec![TableData::default(); TABLE_COUNT].into();
         Self {
             runtime_version: "v4.0.30319",
             strings,
+            string_heap,
             user_strings,
             blobs,
             guids,
@@ -84,13 +89,15 @@ impl Metadata {
         }
     }
 
-    fn read(bytes: &'static [u8], validates: bool) -> Result<Self> {
+    /// A running program cannot spare the time to validate again what the compiler has.
+    pub(crate) fn read(bytes: &Bytes, validates: bool) -> Result<Self> {
         let (runtime_version, streams) = read_header(bytes)?;
-        let stream = |name: &[u8]| streams.iter().find(|s| s.0 == name).map(|s| s.1);
+        let stream = |name: &[u8]| streams.iter().find(|s| s.0 == name).map(|s| s.1.clone());
         let Some(table_stream) = stream(b"#~").or_else(|| stream(b"#-")) else {
             malformed!("the metadata has no table stream");
         };
-        let Ok(strings) = str::from_utf8(stream(b"#Strings").unwrap_or_default()) else {
+        let string_heap = stream(b"#Strings").unwrap_or_default();
+        let Ok(strings) = str::from_utf8(string_heap.get()) else {
             malformed!("the string heap is not UTF-8");
         };
 
@@ -98,30 +105,38 @@ impl Metadata {
         let mut row_counts = [0; TABLE_COUNT];
         let mut pdb_id = None;
         if let Some(pdb) = stream(b"#Pdb") {
-            let mut reader = Reader::new(pdb, "PDB stream");
+            let mut reader = Reader::new(pdb.get(), "PDB stream");
             pdb_id = Some(reader.bytes(20)?);
             let _entry_point = reader.u32()?;
             let referenced = reader.u64()?;
             read_row_counts(&mut reader, referenced, &mut row_counts)?;
         }
 
-        let mut metadata = Self {
+        let metadata = Self {
             runtime_version,
             strings,
+            string_heap,
             user_strings: stream(b"#US").unwrap_or_default(),
             blobs: stream(b"#Blob").unwrap_or_default(),
             guids: stream(b"#GUID").unwrap_or_default(),
             pdb_id,
-            tables: place_tables(table_stream, &mut row_counts)?,
+            tables: place_tables(&table_stream, &mut row_counts)?,
             growing: None,
         };
-        for &table in Table::ALL {
-            if validates {
-                metadata.validate(table, &row_counts)?;
-            }
-            metadata.index_keys(table);
+        if validates {
+            Table::ALL.iter().try_for_each(|&table| metadata.validate(table, &row_counts))?;
         }
         Ok(metadata)
+    }
+
+    /// Each heap and table. A table comes with where each column starts in a row, and where the last one ends.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (&Bytes, &[u8])> {
+        let heaps = [&self.string_heap, &self.user_strings, &self.blobs, &self.guids].map(|heap| (heap, &[][..]));
+        let table = |&table: &Table| {
+            let data = &self.tables[table as usize];
+            (&data.bytes, &data.offsets[..=table.columns().len()])
+        };
+        heaps.into_iter().chain(Table::ALL.iter().map(table)).filter(|(bytes, _)| !bytes.place().is_empty())
     }
 
     /// The 20 bytes that tie a portable PDB to its assembly's debug directory.
@@ -156,13 +171,13 @@ impl Metadata {
         if let Some(text) = self.growing.and_then(|growing| growing.blob(token.row())) {
             return Ok(code_units(text));
         }
-        let heap = Reader::new(self.user_strings, "string literal");
+        let heap = Reader::new(self.user_strings.get(), "string literal");
         heap.at(token.row() as usize).blob().map(code_units)
     }
 
     /// Every string that the code has as a literal, as far as their heap is sound.
     pub fn user_strings(&self) -> impl Iterator<Item = Vec<u16>> + use<> {
-        let mut heap = Reader::new(self.user_strings, "string literal");
+        let mut heap = Reader::new(self.user_strings.get(), "string literal");
         std::iter::from_fn(move || heap.blob().ok().map(code_units))
     }
 
@@ -181,7 +196,7 @@ impl Metadata {
             0 => Some(&[]),
             _ if let Some(growing) = self.growing => growing.blob(offset),
             _ => {
-                let (length, rest) = split_compressed(self.blobs.get(offset as usize..)?)?;
+                let (length, rest) = split_compressed(self.blobs.get().get(offset as usize..)?)?;
                 rest.get(..length as usize)
             }
         }
@@ -191,7 +206,7 @@ impl Metadata {
         match number {
             0 => Some(&[]),
             _ if let Some(growing) = self.growing => growing.blob(number),
-            _ => self.guids.chunks_exact(16).nth(number as usize - 1),
+            _ => self.guids.get().chunks_exact(16).nth(number as usize - 1),
         }
     }
 
@@ -214,12 +229,14 @@ impl Metadata {
             _ => Some(key.row()),
         };
         let data = &self.tables[R::TABLE as usize];
-        let key_at = move |position| Some(data.cell(data.row_at(position), column));
+        let order = data.key_order(column);
+        let row_at = move |position: u32| order.map_or(position + 1, |order| order[position as usize]);
+        let key_at = move |position| Some(data.cell(row_at(position), column));
         let first = partition_point(data.rows, |position| key_at(position) < wanted);
         let grown = self.growing.zip(wanted).map(|(growing, key)| RowRange::listed(growing.group(R::TABLE, key)));
         (first..data.rows)
             .take_while(move |&position| key_at(position) == wanted)
-            .map(|position| R::from_number(data.row_at(position)))
+            .map(move |position| R::from_number(row_at(position)))
             .chain(grown.into_iter().flatten())
     }
 
@@ -279,16 +296,6 @@ impl Metadata {
         }
         Ok(())
     }
-
-    fn index_keys(&mut self, table: Table) {
-        let Some(column) = table.key_column() else { return };
-        let data = &mut self.tables[table as usize];
-        if !(1..=data.rows).is_sorted_by_key(|row| data.cell(row, column)) {
-            let mut order: Box<[u32]> = (1..=data.rows).collect();
-            order.sort_by_key(|&row| data.cell(row, column));
-            data.key_order = Some(order);
-        }
-    }
 }
 
 fn list_column(owner: Table, member: Table) -> usize {
@@ -307,11 +314,11 @@ fn partition_point(count: u32, is_before: impl Fn(u32) -> bool) -> u32 {
 }
 
 /// The name and contents of a stream.
-type Stream = (Vec<u8>, &'static [u8]);
+type Stream = (Vec<u8>, Bytes);
 
 /// The runtime's version, and the streams.
-fn read_header(bytes: &'static [u8]) -> Result<(&'static str, Vec<Stream>)> {
-    let mut reader = Reader::new(bytes, "metadata header");
+fn read_header(bytes: &Bytes) -> Result<(&'static str, Vec<Stream>)> {
+    let mut reader = Reader::new(bytes.head(), "metadata header");
     if reader.u32()? != SIGNATURE {
         malformed!("the metadata signature is missing");
     }
@@ -327,8 +334,10 @@ fn read_header(bytes: &'static [u8]) -> Result<(&'static str, Vec<Stream>)> {
             name.push(reader.u8()?);
         }
         reader.align(4);
-        let contents = Reader::new(bytes, "metadata stream").at(offset as usize).bytes(size as usize);
-        streams.push((name, contents?));
+        let Some(contents) = bytes.part(offset as usize, size as usize) else {
+            malformed!("the metadata stream is cut short");
+        };
+        streams.push((name, contents));
     }
     Ok((version, streams))
 }
@@ -346,8 +355,8 @@ fn read_row_counts(reader: &mut Reader, present: u64, counts: &mut [u32; TABLE_C
     Ok(())
 }
 
-fn place_tables(stream: &'static [u8], counts: &mut [u32; TABLE_COUNT]) -> Result<Box<[TableData]>> {
-    let mut reader = Reader::new(stream, "table stream").at(6);
+fn place_tables(stream: &Bytes, counts: &mut [u32; TABLE_COUNT]) -> Result<Box<[TableData]>> {
+    let mut reader = Reader::new(stream.head(), "table stream").at(6);
     let heap_flags = reader.u8()?;
     let _reserved = reader.u8()?;
     let present = reader.u64()?;
@@ -357,7 +366,7 @@ fn place_tables(stream: &'static [u8], counts: &mut [u32; TABLE_COUNT]) -> Resul
         reader.u32()?;
     }
 
-    let mut tables = vec![TableData::default(); TABLE_COUNT];
+    let (mut tables, mut offset) = (vec![TableData::default(); TABLE_COUNT], reader.position());
     for &table in Table::ALL.iter().filter(|&&table| present >> table as u8 & 1 != 0) {
         let data = &mut tables[table as usize];
         for (index, &column) in table.columns().iter().enumerate() {
@@ -365,7 +374,9 @@ fn place_tables(stream: &'static [u8], counts: &mut [u32; TABLE_COUNT]) -> Resul
             data.offsets[index + 1] = data.row_size as u8;
         }
         data.rows = counts[table as usize];
-        data.bytes = reader.bytes(data.row_size * data.rows as usize)?;
+        let size = data.row_size * data.rows as usize;
+        let Some(bytes) = stream.part(offset, size) else { malformed!("the table stream is cut short") };
+        (data.bytes, offset) = (bytes, offset + size);
     }
     Ok(tables.into())
 }

@@ -3,6 +3,7 @@
 //! The application's code is taken to run often, unless it can run only once. From there each call passes on its
 //! caller's level, raised by a loop and lowered by the branches and the other targets on the way.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cilc_ir::{
@@ -14,18 +15,21 @@ use rustc_hash::FxHashMap;
 use crate::Functions;
 
 /// The binary logarithm of how often something runs, beside the application's loops.
-type Level = i32;
+pub type Level = i32;
 
-const NEVER: Level = -64;
+pub const NEVER: Level = -64;
 const ONCE: Level = -16;
-/// That of what reflection is expected to call.
+/// That of what reflection is expected to call, and of what the runtime does.
 const REFLECTED: Level = -6;
-/// The least for a hot function that works hard in other programs, and for one of which nothing is known.
-const HOT_IF_HEAVY: Level = -9;
-const HOT_IF_UNKNOWN: Level = -4;
+const CALLED_BACK: Level = -5;
+/// Below this the framework's loops raise nothing. They would make much of the code that fills a cache, which runs once.
+const LEAST_TO_GAIN: Level = -4;
 /// The most that the loops of one function add, and that having many targets takes away.
 const MAX_LOOP_GAIN: Level = 6;
-const MAX_DISPATCH_LOSS: Level = 3;
+const MAX_DISPATCH_LOSS: Level = 5;
+
+/// This many instantiations of one method can each be as hot as it is.
+const FEW_INSTANTIATIONS: usize = 4;
 
 /// How a function or a selector passes on its level. A delegate type counts as a selector.
 #[derive(Clone, Default)]
@@ -35,8 +39,13 @@ struct Node {
     peak: Level,
 }
 
-/// The library functions that deserve as much effort as the application's own.
-pub fn estimate(program: &Program, functions: &Functions, runs_once: &SecondaryMap<SymbolId, bool>) -> Vec<SymbolId> {
+/// The level of the busiest block of each library function. `callbacks` are the functions that the runtime calls.
+pub fn estimate(
+    program: &Program,
+    functions: &Functions,
+    runs_once: &SecondaryMap<SymbolId, bool>,
+    callbacks: impl Iterator<Item = SymbolId>,
+) -> SecondaryMap<SymbolId, Level> {
     let present: Vec<_> = functions.iter().filter_map(|(id, function)| Some((id, function.as_deref()?))).collect();
     let mut nodes: FxHashMap<SymbolId, Node> =
         present.par_iter().map(|&(id, function)| (id, summarize(function))).collect();
@@ -50,6 +59,7 @@ pub fn estimate(program: &Program, functions: &Functions, runs_once: &SecondaryM
     }
 
     let mut pending: BinaryHeap<(Level, SymbolId)> = program.run_time_roots.iter().map(|&id| (REFLECTED, id)).collect();
+    pending.extend(callbacks.map(|id| (CALLED_BACK, id)));
     for &(id, _) in present.iter().filter(|(_, function)| !function.library) {
         for &(callee, gain) in &nodes[&id].callees {
             // Nothing says how long a call of an unfamiliar library takes.
@@ -63,16 +73,30 @@ pub fn estimate(program: &Program, functions: &Functions, runs_once: &SecondaryM
         if level > levels[id] && functions[id].as_ref().is_none_or(|function| function.library) {
             levels[id] = level;
             let callees = nodes.get(&id).into_iter().flat_map(|node| &node.callees);
-            pending.extend(callees.map(|&(callee, gain)| ((level + gain).min(0), callee)));
+            let is_framework = functions[id].as_ref().is_some_and(|function| function.usage != Usage::Unknown);
+            let most = if is_framework && level < LEAST_TO_GAIN { level } else { 0 };
+            pending.extend(callees.map(|&(callee, gain)| ((level + gain).min(most), callee)));
         }
     }
-    let is_hot = |&(id, function): &(SymbolId, &Function)| match function.usage {
-        _ if !function.library || function.cold => false,
-        Usage::Heavy => levels[id] + nodes[&id].peak >= HOT_IF_HEAVY,
-        Usage::Unknown | Usage::Unseen => levels[id] + nodes[&id].peak >= HOT_IF_UNKNOWN,
-        Usage::Light => false,
-    };
-    present.into_iter().filter(is_hot).map(|(id, _)| id).collect()
+    let reached = Vec::from_iter(present.into_iter().filter(|&(id, _)| levels[id] > NEVER));
+    reached.iter().for_each(|&(id, _)| levels[id] += nodes[&id].peak);
+    share_among_instantiations(&reached, &mut levels);
+    levels
+}
+
+/// The instantiations of a method share its work, and the guesses at what reflection will run can come to scores of them.
+fn share_among_instantiations(functions: &[(SymbolId, &Function)], levels: &mut SecondaryMap<SymbolId, Level>) {
+    let mut instantiations = FxHashMap::<_, Vec<_>>::default();
+    for (id, name) in functions.iter().filter_map(|&(id, function)| Some((id, function.trace_name.as_ref()?))) {
+        instantiations.entry(name).or_default().push((id, levels[id]));
+    }
+    for all in instantiations.values_mut().filter(|all| all.len() > FEW_INSTANTIATIONS) {
+        all.sort_unstable_by_key(|&(_, level)| Reverse(level));
+        for &(id, level) in all.iter().filter(|&&(_, level)| level < LEAST_TO_GAIN) {
+            let rivals = all.partition_point(|&(_, other)| other >= level);
+            levels[id] -= rivals.div_ceil(FEW_INSTANTIATIONS).ilog2() as Level;
+        }
+    }
 }
 
 fn summarize(function: &Function) -> Node {

@@ -6,7 +6,7 @@ use cilc_ir::inspection::Remark;
 use cilc_ir::{Definition, Function, Program, SecondaryMap, SymbolId};
 use rayon::prelude::*;
 
-use crate::call_graph::CallGraph;
+use crate::call_graph::{CallGraph, mentions_in_data};
 use crate::facts::Facts;
 use crate::inline::{Bodies, Body, Caller, Inliner};
 use crate::{Functions, Optimized, Options, Pass, classes, escape, fold, guards, holds, scalars, tiers};
@@ -17,18 +17,27 @@ pub fn optimize(mut program: Program, options: &Options) -> Optimized {
     for (id, definition) in run_passes(&program, functions, options, &mut remarks) {
         program.symbols[id].definition = definition;
     }
-    unlist_inlined(&mut program);
+    unlist_unneeded(&mut program);
     cilc_ir::debug_verify(&program, "optimisation");
     Optimized { program, remarks }
 }
 
-/// The run-time compiler makes its own code for such a function, should it ever need any.
-fn unlist_inlined(program: &mut Program) {
+/// Takes out of the list of addresses the functions that were inlined everywhere, and the stubs that nothing else
+/// mentions. The run-time compiler makes its own, should it ever need any.
+fn unlist_unneeded(program: &mut Program) {
     let Some(list) = program.address_list else { return };
     let Definition::Data(mut data) = mem::replace(&mut program.symbols[list].definition, Definition::Unused) else {
         return;
     };
-    data.pointers.retain(|pointer| !matches!(program.symbols[pointer.target].definition, Definition::Inlined { .. }));
+    let mut is_mentioned = SecondaryMap::new();
+    let mut mention = |used| is_mentioned[program.hierarchy.only_target(used).unwrap_or(used)] = true;
+    program.functions().for_each(|(_, function)| function.for_each_symbol(&mut mention));
+    mentions_in_data(program).for_each(mention);
+    data.pointers.retain(|pointer| match program.symbols[pointer.target].definition {
+        Definition::Inlined { .. } => false,
+        Definition::Deferred(_) => is_mentioned[pointer.target],
+        _ => true,
+    });
     program.symbols[list].definition = Definition::Data(data);
 }
 
@@ -40,23 +49,25 @@ fn run_passes(
 ) -> Vec<(SymbolId, Definition)> {
     for_each(program, &mut functions, Pass::Ssa, |_, function| scalars::construct_ssa(function));
     if options.last_pass == Pass::Ssa {
-        return definitions(functions);
+        return as_they_are(functions);
     }
 
     let inferred = tracing::info_span!("infer").in_scope(|| classes::infer(program, &functions, options.helpers));
     for_each(program, &mut functions, Pass::Classes, |id, function| inferred.annotate(id, function));
     if options.last_pass == Pass::Classes {
-        return definitions(functions);
+        return as_they_are(functions);
     }
 
     let facts = Facts::new(program, inferred.into_results());
     for_each(program, &mut functions, Pass::Fold, |_, function| fold::to_fixpoint(function, &facts));
     if options.last_pass == Pass::Fold {
-        return definitions(functions);
+        return as_they_are(functions);
     }
 
     let graph = CallGraph::new(program, &functions);
-    tiers::assign(program, &mut functions, &graph, options.helpers);
+    let stay_il = tiers::assign(program, &mut functions, &graph, options.helpers);
+    let defer = |id| Some((id, Definition::Deferred(functions[id].take()?.signature)));
+    let mut definitions = Vec::from_iter(stay_il.into_iter().filter_map(defer));
     let is_recursive = graph.recursive_functions();
     let caller = |symbol| Caller {
         symbol,
@@ -67,7 +78,9 @@ fn run_passes(
     let levels = graph.levels(&functions, options.for_size);
     let bodies = inline_bottom_up(&facts, functions, &levels, &caller, remarks);
     if options.last_pass == Pass::Inline {
-        return bodies.into_functions().map(|(id, function)| (id, Definition::Function(Box::new(function)))).collect();
+        definitions
+            .extend(bodies.into_functions().map(|(id, function)| (id, Definition::Function(Box::new(function)))));
+        return definitions;
     }
 
     let finish = |id| finish(&facts, &bodies, caller(id), options);
@@ -80,7 +93,8 @@ fn run_passes(
     let define = |(id, Function { trace_name, trace_origin, .. })| {
         (id, finished[id].take().map_or(Definition::Inlined { trace_name, trace_origin }, Definition::Function))
     };
-    bodies.into_functions().map(define).collect()
+    definitions.extend(bodies.into_functions().map(define));
+    definitions
 }
 
 /// Each level sees the bodies of those below it.
@@ -180,7 +194,7 @@ fn take_functions(program: &mut Program) -> Functions {
     functions
 }
 
-fn definitions(mut functions: Functions) -> Vec<(SymbolId, Definition)> {
+fn as_they_are(mut functions: Functions) -> Vec<(SymbolId, Definition)> {
     let define = |(id, function): (SymbolId, &mut Option<Box<Function>>)| {
         let mut function = function.take()?;
         function.compact();

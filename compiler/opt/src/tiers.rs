@@ -1,9 +1,10 @@
 //! Decides how much effort each function deserves. That steers inlining here and the passes of the backend, and never
 //! changes what a program does.
 
-use cilc_ir::{Function, Heat, Program, SecondaryMap, SymbolId, Tier, Usage};
+use cilc_ir::{Convention, Function, Heat, Program, SecondaryMap, SymbolId, Tier, Usage};
 
 use crate::call_graph::{CallGraph, Mention, mentions_in_data};
+use crate::hotness::{Level, NEVER};
 use crate::{Functions, hotness};
 
 // In roughly machine instructions, before inlining.
@@ -13,14 +14,47 @@ const LONG: u32 = 1000;
 /// A bigger function is cold, since several of the backend's passes are worse than linear.
 const HUGE: u32 = 30_000;
 
-pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, helpers: &[SymbolId]) {
+/// A function this small costs no more than the stub that would stand for it.
+const TINY: u32 = 12;
+
+/// The least levels at which a library function is hot, and warm.
+fn thresholds(usage: Usage) -> [Level; 2] {
+    match usage {
+        Usage::Heavy => [-9, -18],
+        Usage::Light => [Level::MAX, -8],
+        Usage::Unknown => [-4, -16],
+        Usage::Unseen => [-4, -8],
+    }
+}
+
+/// Gives the functions that are to stay IL. Of the cold ones, only those that no training program ran are seldom needed to
+/// start a program.
+pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, helpers: &[SymbolId]) -> Vec<SymbolId> {
     let runs_once = find_single_runs(program, graph);
     let entries = mentions_in_data(program).chain(helpers.iter().chain(&program.run_time_roots).copied());
     let mut tiers = spread_warmth(program, functions, graph, entries.collect());
-    for id in hotness::estimate(program, functions, &runs_once) {
-        tiers[id] = Tier::Hot;
-        functions[id].iter_mut().for_each(|function| function.hot |= function.usage == Usage::Heavy);
+    let is_native = |id: SymbolId| functions[id].as_ref().is_some_and(|it| it.signature.convention == Convention::C);
+    let callbacks =
+        graph.functions().filter(|&id| (program.symbols[id].exported || is_native(id)) && !is_start(program, id));
+    let levels = hotness::estimate(program, functions, &runs_once, callbacks.chain(helpers.iter().copied()));
+    for id in graph.functions() {
+        let Some(function) = functions[id].as_deref_mut().filter(|it| !is_application(it) && !it.cold) else {
+            continue;
+        };
+        let [hot, warm] = thresholds(function.usage);
+        // In an open program, code that is compiled at run time may call what the estimate never comes to.
+        let is_hidden = program.address_list.is_some() && levels[id] == NEVER && function.usage == Usage::Heavy;
+        if levels[id] >= hot {
+            (tiers[id], function.hot) = (Tier::Hot, function.usage == Usage::Heavy);
+        } else if levels[id] < warm && !is_hidden {
+            tiers[id] = Tier::Cold;
+        }
     }
+    let stays_il = |&id: &SymbolId| {
+        let is_unlikely = |function: &Function| function.usage == Usage::Unseen && tiers[id] == Tier::Cold;
+        functions[id].as_deref().is_some_and(is_unlikely) && graph.summary(id).is_some_and(|it| it.size > TINY)
+    };
+    let deferred = program.deferrable.iter().copied().filter(stays_il).collect();
     for id in graph.functions() {
         let tier = &mut tiers[id];
         match functions[id].as_deref().zip(graph.summary(id)) {
@@ -34,6 +68,11 @@ pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, h
         }
         functions[id].iter_mut().for_each(|function| function.tier = *tier);
     }
+    deferred
+}
+
+fn is_start(program: &Program, id: SymbolId) -> bool {
+    cilc_abi::program::STARTS.contains(&program.symbols[id].name.as_str())
 }
 
 /// Library code that a profile found hot deserves as much effort as the user's own.
@@ -74,8 +113,8 @@ fn spread_warmth(
 /// count as such, since `Main` and the initialisers are all the user's code that they call by name.
 fn find_single_runs(program: &Program, graph: &CallGraph) -> SecondaryMap<SymbolId, bool> {
     let mentions = |id| graph.summary(id).into_iter().flat_map(|summary| &summary.mentions);
-    let is_start = |id: &SymbolId| program.symbols[*id].exported && !program.interface.contains(id);
-    let mut pending: Vec<_> = graph.functions().filter(is_start).collect();
+    let is_entry = |id: &SymbolId| program.symbols[*id].exported && !program.interface.contains(id);
+    let mut pending: Vec<_> = graph.functions().filter(is_entry).collect();
     let mut runs_once = SecondaryMap::new();
     while let Some(id) = pending.pop() {
         let only_calls =

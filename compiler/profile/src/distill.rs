@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use crate::counts::add;
 use crate::{Counts, FunctionName, MethodKey, Profile, least_hot_work};
 
-/// The methods that together do this share of a program's work are heavy.
+/// The methods that together do this share of a program's steady work are heavy.
 const HEAVY_SHARE: f64 = 0.995;
 /// A site that ran less often has less of a vote.
 const VOTE: u64 = 1000;
@@ -17,18 +17,23 @@ const CONFIDENT_VOTES: u64 = 200;
 /// A target is kept if it has this share of the votes.
 const MIN_TARGET_SHARE: f64 = 0.3;
 
-pub fn distill(programs: &[Profile]) -> Profile {
+/// Each program has the profile of a whole run, and that of a brief one. Their difference leaves out the set-up, which a
+/// training program is too short to make negligible.
+pub fn distill(programs: &[[Profile; 2]]) -> Profile {
     let mut methods = BTreeMap::<MethodKey, (String, Counts)>::new();
-    for program in programs {
+    for [program, brief] in programs {
         let functions = || {
             program.functions.iter().filter(|(name, counts)| counts.is_framework && name.key != MethodKey::default())
         };
         let mut works = BTreeMap::<MethodKey, f64>::new();
         functions().for_each(|(name, counts)| *works.entry(name.key).or_default() += counts.work());
+        for (name, counts) in &brief.functions {
+            works.entry(name.key).and_modify(|work| *work = (*work - counts.work()).max(0.0));
+        }
         let least = least_hot_work(works.values().copied().collect(), HEAVY_SHARE);
         for (name, counts) in functions() {
             let (_, sum) = methods.entry(name.key).or_insert_with(|| (bare_name(&name.name), Counts::default()));
-            sum.is_heavy |= works[&name.key] >= least;
+            sum.is_heavy |= works[&name.key] >= least.max(1.0);
             vote(sum, counts);
         }
     }
@@ -100,7 +105,8 @@ mod tests {
     #[test]
     fn a_long_run_has_no_more_say_than_a_short_one_and_the_application_has_none() {
         let first = program(&[("A.List<int>.Add(int)~1", true, [9_000_000, 0]), ("Own.Main()~2", false, [5, 5])]);
-        let distilled = distill(&[first, program(&[("A.List<B.C<long>>.Add(long)~3", true, [500, 1500])])]);
+        let second = program(&[("A.List<B.C<long>>.Add(long)~3", true, [500, 1500])]);
+        let distilled = distill(&[[first, program(&[])], [second, program(&[])]]);
         let [(name, counts)] = Vec::from_iter(distilled.functions).try_into().unwrap();
         assert_eq!(
             (name.name.as_str(), &counts.branches[&7][..], counts.is_heavy),
@@ -109,8 +115,14 @@ mod tests {
     }
 
     #[test]
+    fn what_a_brief_run_does_as_much_of_is_not_heavy() {
+        let distilled = distill(&[[(); 2].map(|()| program(&[("Cache.Fill()~1", true, [9_000_000, 0])]))]);
+        assert!(!distilled.of_method(MethodKey(2)).unwrap().is_heavy);
+    }
+
+    #[test]
     fn few_runs_do_not_show_that_an_edge_is_never_taken() {
-        let distilled = distill(&[program(&[("List.Add(int)~1", true, [30, 0])])]);
+        let distilled = distill(&[[program(&[("List.Add(int)~1", true, [30, 0])]), program(&[])]]);
         assert_eq!(distilled.of_method(MethodKey(2)).unwrap().branches[&7], [31, 1]);
     }
 }

@@ -81,6 +81,7 @@ pub fn program(
     }
     program.symbols.extend(whole.extra_symbols(writer));
     program.run_time_roots = reached.symbols().filter(|id| reached.run_time_roots.contains(id)).collect();
+    program.deferrable = reached.symbols().filter(|id| reached.deferrable.contains(id)).collect();
     program.address_list = program.symbols.keys().rfind(|&id| program.symbols[id].name == ADDRESS_LIST);
     Ok(program)
 }

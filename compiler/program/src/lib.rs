@@ -52,6 +52,8 @@ pub struct Request<'a> {
     /// The bytes of one of the framework's native libraries, by the name that P/Invokes use.
     pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     pub embeds_libraries: bool,
+    /// How hard to compress what is embedded, as a level of zstd.
+    pub compression: i32,
     /// See [`cilc_reach::Request::is_depth_first`].
     pub is_depth_first: bool,
 }

@@ -69,6 +69,8 @@ pub struct Reached {
     pub carried: crate::Carried,
     /// See [`cilc_ir::Program::run_time_roots`].
     pub run_time_roots: FxHashSet<SymbolId>,
+    /// See [`cilc_ir::Program::deferrable`].
+    pub deferrable: FxHashSet<SymbolId>,
     /// The methods that a training run generated, by rising digest.
     pub generated: Vec<(Digest, SymbolId)>,
     pub keys: Keys,

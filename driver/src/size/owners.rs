@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
-use cilc_ir::{Definition, SecondaryMap, SymbolId};
+use cilc_ir::{Definition, SecondaryMap, Symbol, SymbolId, Tier};
 use cilc_program::{Analysis, Subject};
 use cilc_types::{MethodId, TypeId, TypeSystem};
 
@@ -15,10 +15,14 @@ use super::ledger::Holder;
 /// Malformed metadata can nest types in a ring.
 const MAX_NESTING: usize = 64;
 
+/// The last is for the stubs through which compiled code calls what stays IL.
+pub const TIERS: [&str; 5] = ["hot", "script", "warm", "cold", "IL only"];
+
 pub struct Owners<'a> {
     types: &'a TypeSystem,
     /// By the names in the executable. `None` for what belongs to the program as a whole.
     subjects: HashMap<Cow<'a, str>, Option<Subject>>,
+    tiers: HashMap<Cow<'a, str>, &'static str>,
 }
 
 impl<'a> Owners<'a> {
@@ -42,7 +46,14 @@ impl<'a> Owners<'a> {
             }
         }
         let defined = symbols.iter().filter(|(_, symbol)| symbol.is_emitted());
-        Self { types, subjects: defined.map(|(id, symbol)| (cilc_llvm::object_name(symbol), subjects[id])).collect() }
+        let subjects = defined.map(|(id, symbol)| (cilc_llvm::object_name(symbol), subjects[id])).collect();
+        let tiers = symbols.values().filter_map(|symbol| Some((cilc_llvm::object_name(symbol), tier_of(symbol)?)));
+        Self { types, subjects, tiers: tiers.collect() }
+    }
+
+    /// One of [`TIERS`], for a function.
+    pub fn tier(&self, symbol: &str) -> Option<&'static str> {
+        self.tiers.get(symbol).copied()
     }
 
     pub fn subject(&self, holder: Holder) -> Option<Subject> {
@@ -111,5 +122,19 @@ impl<'a> Owners<'a> {
     fn open_method(&self, method: MethodId) -> MethodId {
         let definition = self.types.method_definition(method);
         definition.and_then(|definition| self.types.open_method(definition).ok()).unwrap_or(method)
+    }
+}
+
+fn tier_of(symbol: &Symbol) -> Option<&'static str> {
+    let [hot, script, warm, cold, il_only] = TIERS;
+    match &symbol.definition {
+        Definition::Function(function) => Some(match function.tier {
+            Tier::Hot => hot,
+            Tier::Script => script,
+            Tier::Warm => warm,
+            Tier::Cold => cold,
+        }),
+        Definition::Deferred(_) => Some(il_only),
+        _ => None,
     }
 }

@@ -11,7 +11,7 @@ const LEVELS: [(&str, usize); 4] =
     [("Assemblies", 1), ("Namespaces, sections and native code", 1), ("Types", 2), ("Methods", 3)];
 
 pub fn text(summary: &Summary, limit: usize) -> String {
-    let Summary { root, generics } = summary;
+    let Summary { root, generics, tiers } = summary;
     let mut text = format!("{} is {} bytes\n", root.name, HumanCount(root.bytes));
     let mut level = vec![(Vec::new(), root)];
     for (title, shown) in LEVELS {
@@ -26,6 +26,10 @@ pub fn text(summary: &Summary, limit: usize) -> String {
         if let Some(rest) = level.get(limit..).filter(|rest| !rest.is_empty()) {
             text += &row(rest.iter().map(|(_, node)| node.bytes).sum(), root.bytes, &format!("[{} more]", rest.len()));
         }
+    }
+    text += "\nTiers\n";
+    for tier in tiers.iter().filter(|tier| tier.methods != 0) {
+        text += &row(tier.bytes, root.bytes, &format!("{}, {} methods", tier.name, HumanCount(tier.methods as u64)));
     }
     text += "\nMost instantiated generics\n";
     for generic in generics.iter().take(limit) {
@@ -60,7 +64,7 @@ mod tests {
     #[test]
     fn a_name_cannot_become_markup() {
         let root = Node { name: "</script><b>".to_owned(), bytes: 1, children: Vec::new() };
-        let page = html(&Summary { root, generics: Vec::new() });
+        let page = html(&Summary { root, generics: Vec::new(), tiers: Vec::new() });
         assert!(page.contains(r#""name":"\u003c/script>\u003cb>""#) && !page.contains("<b>"));
     }
 }

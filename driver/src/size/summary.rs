@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use super::ledger::Entry;
-use super::owners::Owners;
+use super::ledger::{Entry, Holder};
+use super::owners::{Owners, TIERS};
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -15,6 +15,15 @@ pub struct Summary {
     pub root: Node,
     /// The most instantiated first.
     pub generics: Vec<Generic>,
+    /// From the most effort to the least.
+    pub tiers: Vec<TierTotal>,
+}
+
+#[derive(Serialize)]
+pub struct TierTotal {
+    pub name: &'static str,
+    pub methods: usize,
+    pub bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -39,7 +48,7 @@ impl Summary {
     pub fn new(name: String, entries: &[Entry], owners: &Owners) -> Self {
         let mut leaves: Vec<_> = entries.iter().map(|entry| (owners.path(entry.holder), entry.bytes)).collect();
         leaves.sort();
-        Self { root: Node::new(name, &leaves, 0), generics: generics(entries, owners) }
+        Self { root: Node::new(name, &leaves, 0), generics: generics(entries, owners), tiers: tiers(entries, owners) }
     }
 }
 
@@ -68,4 +77,20 @@ fn generics(entries: &[Entry], owners: &Owners) -> Vec<Generic> {
         totals.into_iter().map(|(name, (all, bytes))| Generic { name, instantiations: all.len(), bytes }).collect();
     generics.sort_by_key(|generic| Reverse((generic.instantiations, generic.bytes)));
     generics
+}
+
+fn tiers(entries: &[Entry], owners: &Owners) -> Vec<TierTotal> {
+    let total = |name| {
+        let (mut symbols, mut bytes) = (HashSet::new(), 0);
+        for entry in entries {
+            if let Holder::Symbol(symbol) = entry.holder
+                && owners.tier(symbol) == Some(name)
+            {
+                symbols.insert(symbol);
+                bytes += entry.bytes;
+            }
+        }
+        TierTotal { name, methods: symbols.len(), bytes }
+    };
+    TIERS.map(total).into()
 }

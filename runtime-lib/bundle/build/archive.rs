@@ -31,8 +31,22 @@ pub fn build_dynamic(workspace: &Path, out_dir: &Path) -> Result<Archive> {
     let stripped = out_dir.join("libcilc_dynamic.a");
     let flags =
         ["--strip-debug", "--enable-deterministic-archives", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"];
-    run(Command::new("objcopy").args(flags).arg(&built.path).arg(&stripped), "strip the runtime's static library")?;
+    let mut objcopy = Command::new("objcopy");
+    objcopy.args(flags).arg("--redefine-syms").arg(private_names(&built.path, out_dir)?);
+    run(objcopy.arg(&built.path).arg(&stripped), "strip the runtime's static library")?;
     Ok(Archive { path: stripped, ..built })
+}
+
+/// Writes a new name for each of zstd's symbols, so that a program which links its own zstd gets that.
+fn private_names(archive: &Path, out_dir: &Path) -> Result<PathBuf> {
+    let symbols =
+        run(Command::new("nm").args(["--extern-only", "--format=just-symbols"]).arg(archive), "list the symbols")?;
+    let is_zstd =
+        |name: &&str| ["ZSTD", "HUF_", "FSE_", "HIST_", "ERR_", "POOL_"].iter().any(|it| name.starts_with(it));
+    let names = BTreeSet::from_iter(symbols.lines().filter(is_zstd));
+    let path = out_dir.join("private-names");
+    fs::write(&path, String::from_iter(names.iter().map(|name| format!("{name} cilc_{name}\n"))))?;
+    Ok(path)
 }
 
 fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: &[&str]) -> Result<Archive> {
@@ -50,6 +64,11 @@ fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: 
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
         // This outranks every other source of flags, so that those meant for the compiler do not reach its output.
         .env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-cpu=x86-64")
+        // This leaves one of each of zstd's several decoders.
+        .env(
+            "CFLAGS",
+            "-DHUF_FORCE_DECOMPRESS_X1 -DZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT -DDYNAMIC_BMI2=0 -DZSTD_DISABLE_ASM",
+        )
         // Clippy runs as this wrapper.
         .env_remove("RUSTC_WORKSPACE_WRAPPER");
     let messages = run(&mut cargo, &format!("build {package} as a static library"))?;

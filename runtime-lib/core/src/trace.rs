@@ -6,6 +6,7 @@ use core::sync::atomic::Ordering::{Acquire, Release};
 
 use cilc_abi::trace::{ChunkHeader, FunctionEntry, RUN_TIME, method_flags};
 use gimli::{EndianSlice, LittleEndian, Reader};
+use miniz_oxide::inflate::core::{DecompressorOxide, decompress, inflate_flags};
 
 use crate::{os, program};
 
@@ -60,6 +61,25 @@ impl Chunk {
         let header = self.0.as_ptr().cast::<ChunkHeader>();
         // SAFETY: the entries follow the header.
         unsafe { core::slice::from_raw_parts(header.add(1).cast(), (*header).function_count as usize) }
+    }
+
+    /// A copy of one from the section, with its records unpacked, and no functions.
+    fn unpack(self) -> Option<Chunk> {
+        let start = size_of::<ChunkHeader>() + size_of_val(self.functions());
+        let (size, stream) = self.0.get(start..)?.split_first_chunk()?;
+        let size = u32::from_le_bytes(*size);
+        let room = (size as usize).next_multiple_of(os::memory::PAGE_SIZE);
+        let copy = os::memory::map(room + size_of::<DecompressorOxide>())?;
+        // SAFETY: the mapping is new. It holds the copy for good, and meanwhile a state too large for a signal's stack.
+        unsafe {
+            let state = (copy + room) as *mut DecompressorOxide;
+            state.write(DecompressorOxide::new());
+            let records = core::slice::from_raw_parts_mut((copy + start) as *mut u8, size as usize - start);
+            decompress(&mut *state, stream, records, 0, inflate_flags::TINFL_FLAG_USING_NON_WRAPPING_OUTPUT_BUF);
+            os::memory::unmap(copy + room..copy + room + size_of::<DecompressorOxide>());
+            (copy as *mut ChunkHeader).write(ChunkHeader { size, function_count: 0 });
+            Some(Chunk::at(copy as *const u8))
+        }
     }
 
     fn bytes_from(self, offset: u32) -> &'static [u8] {
@@ -121,9 +141,27 @@ fn chunks(mut table: &'static [u8]) -> impl Iterator<Item = Chunk> {
     })
 }
 
-/// The chunks that have functions, each with the address of its first, by which they are sorted.
+/// The chunks that have functions, sorted by address.
 #[derive(Clone, Copy)]
-struct Index(&'static [(usize, Chunk)]);
+struct Index(&'static [Indexed]);
+
+struct Indexed {
+    /// The address of its first function.
+    start: usize,
+    packed: Chunk,
+    /// Null until it is needed. Two threads may both unpack it.
+    unpacked: AtomicPtr<u8>,
+}
+
+impl Indexed {
+    fn records(&self) -> Option<Chunk> {
+        if self.unpacked.load(Acquire).is_null() {
+            self.unpacked.store(self.packed.unpack()?.0.as_ptr().cast_mut(), Release);
+        }
+        // SAFETY: it is what `unpack` gave.
+        Some(unsafe { Chunk::at(self.unpacked.load(Acquire)) })
+    }
+}
 
 impl Index {
     /// It is made on first use, with no lock and no `malloc`, since that use may be in a signal handler.
@@ -139,17 +177,17 @@ impl Index {
 
     fn new(table: &'static [u8]) -> Option<&'static Index> {
         let capacity = chunks(table).count();
-        let index = os::memory::map(size_of::<Index>() + capacity * size_of::<(usize, Chunk)>())? as *mut Index;
-        let entries = index.wrapping_add(1).cast::<(usize, Chunk)>();
+        let index = os::memory::map(size_of::<Index>() + capacity * size_of::<Indexed>())? as *mut Index;
+        let entries = index.wrapping_add(1).cast::<Indexed>();
         let mut count = 0;
         // SAFETY: the mapping is new and never freed. It has room for the index, followed by an entry for each chunk.
         unsafe {
             for (start, chunk) in chunks(table).filter_map(|chunk| Some((start_of(chunk.functions().first()?), chunk)))
             {
                 // An insertion sort, since the linker mostly keeps code and chunks in the same order.
-                let place = core::slice::from_raw_parts(entries, count).partition_point(|entry| entry.0 < start);
+                let place = core::slice::from_raw_parts(entries, count).partition_point(|entry| entry.start < start);
                 entries.add(place).copy_to(entries.add(place + 1), count - place);
-                entries.add(place).write((start, chunk));
+                entries.add(place).write(Indexed { start, packed: chunk, unpacked: AtomicPtr::default() });
                 count += 1;
             }
             index.write(Index(core::slice::from_raw_parts(entries, count)));
@@ -159,9 +197,10 @@ impl Index {
 
     /// The last function that starts at or before an address.
     fn function_at(self, address: usize) -> Option<(Chunk, &'static FunctionEntry)> {
-        let &(_, chunk) = self.0.get(self.0.partition_point(|entry| entry.0 <= address).checked_sub(1)?)?;
-        let after = chunk.functions().partition_point(|function| start_of(function) <= address);
-        Some((chunk, chunk.functions().get(after.checked_sub(1)?)?))
+        let indexed = self.0.get(self.0.partition_point(|entry| entry.start <= address).checked_sub(1)?)?;
+        let functions = indexed.packed.functions();
+        let after = functions.partition_point(|function| start_of(function) <= address);
+        Some((indexed.records()?, functions.get(after.checked_sub(1)?)?))
     }
 }
 
@@ -274,10 +313,10 @@ impl Cycle {
 mod tests {
     use super::*;
 
-    /// Two chunks, in the opposite order to their code. The first has one function, 0x1000 bytes after it: 10 bytes of
+    /// Two chunks before packing, in the opposite order to their code. The first has one function, at 0x1000: 10 bytes of
     /// `A.F()` inlined into `A.G()`, then 5 with no frame. The second has `H`, which is detailed, at 0x800 and 0x900.
     #[rustfmt::skip]
-    static TABLE: Aligned = Aligned([
+    const CHUNKS: [u8; 108] = [
         60, 0, 0, 0,  1, 0, 0, 0,  0xF8, 0x0F, 0, 0,  16, 0, 0, 0,
         /* 16: rows */ 2, 10, 21, 5, 0,
         /* 21: frames */ 29, 26, 7, 3, 50,  34, 0, 0,
@@ -290,13 +329,23 @@ mod tests {
         /* 30: frames */ 38, 0, 6, 0,  38, 0, 0, 0,
         /* 38: method */ 0x20, 0, 9, 44, 44, 0,
         /* 44: text */ b'H', 0,  0, 0,
-    ]);
-
-    #[repr(align(4))]
-    struct Aligned([u8; 108]);
+    ];
 
     fn find(offset: usize) -> Option<TraceFrame> {
-        TraceFrame::find(*Index::new(&TABLE.0).unwrap(), TABLE.0.as_ptr() as usize + offset)
+        let mut table = Vec::new();
+        for (start, end, records) in [(0, 60, 16), (60, 108, 24)] {
+            let (chunk, moved) = (&CHUNKS[start..end], table.len() as i32 - start as i32);
+            let mut words = Vec::from_iter(chunk[..records].as_chunks().0.iter().copied().map(i32::from_le_bytes));
+            words.iter_mut().skip(2).step_by(2).for_each(|distance| *distance -= moved);
+            let mut stream = miniz_oxide::deflate::compress_to_vec(&chunk[records..], 6);
+            stream.resize(stream.len().next_multiple_of(4), 0);
+            words.push(chunk.len() as i32);
+            words[0] = (4 * words.len() + stream.len()) as i32;
+            table.extend(words.into_iter().flat_map(i32::to_le_bytes).chain(stream));
+        }
+        // The allocator aligns it.
+        let table = table.leak();
+        TraceFrame::find(*Index::new(table).unwrap(), table.as_ptr() as usize + offset)
     }
 
     fn frames_at(offset: usize) -> Vec<(String, u32, u32)> {

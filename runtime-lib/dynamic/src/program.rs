@@ -21,7 +21,7 @@ pub fn open_record() -> &'static OpenProgramRecord {
     &cilc_open_program
 }
 
-pub fn directory() -> &'static [u32] {
+pub fn directory() -> &'static [u8] {
     // SAFETY: the record says so.
     unsafe { entries(&open_record().directory) }
 }
@@ -94,9 +94,8 @@ impl Embedded {
     /// The image stays in memory for good.
     pub fn open(self) -> LoadedAssembly {
         // SAFETY: the table holds bytes.
-        let compressed = unsafe { entries(&self.0.image) };
-        let packed = lz4_flex::decompress_size_prepended(compressed).expect("the compiler compressed it");
-        let image = Image::unpack(packed.leak()).expect("the compiler packed an image that it had read");
+        let packed = unsafe { entries(&self.0.image) };
+        let image = Image::unpack(packed).expect("the compiler packed an image that it had read");
         LoadedAssembly { image, is_framework: self.is_framework() }
     }
 }

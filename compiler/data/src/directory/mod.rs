@@ -3,8 +3,8 @@
 //! Ids differ from one type system to the next, so a *name* spells a type, method or field out of metadata rows and the
 //! names of its parts. Each distinct name is stored once and numbered, and the program has an address for each number.
 //!
-//! The format is `u32`s: the number of names and of buckets; the buckets of an open hash table, each a name's number
-//! plus one or else zero; where each name starts, and where the last ends; then the words of the names.
+//! The format is the length of each name and then the words of all, as LEB128 numbers that are compressed with zstd. The
+//! reader builds its own hash table.
 
 mod decode;
 mod encode;
@@ -127,32 +127,32 @@ impl<'d> DirectoryWriter<'d> {
         self.0.store.ends.len()
     }
 
-    pub fn finish(self) -> Vec<u32> {
+    /// `level` is zstd's.
+    pub fn finish(self, level: i32) -> Vec<u8> {
         let Growing { ends, words, .. } = self.0.store;
-        let starts: Vec<u32> = [0].into_iter().chain(ends).collect();
-        let count = starts.len() - 1;
-        let mut buckets = vec![0; count + count / 2 + 1];
-        for (number, name) in (1..).zip(starts.windows(2)) {
-            let mut probes = probes(&words[name[0] as usize..name[1] as usize], buckets.len());
-            let free = probes.find(|&bucket| buckets[bucket] == 0).expect("there are more buckets than names");
-            buckets[free] = number;
+        let lengths = ends.iter().scan(0, |start, &end| Some(end - std::mem::replace(start, end)));
+        let mut bytes = Vec::new();
+        for number in lengths.chain(words) {
+            leb128::write::unsigned(&mut bytes, number.into()).expect("writing to memory cannot fail");
         }
-        [vec![count as u32, buckets.len() as u32], buckets, starts, words].concat()
+        zstd::bulk::compress(&bytes, level).expect("any bytes can be compressed")
     }
 }
 
 pub struct Directory<'d>(Encoder<'d, Stored<'d>>);
 
 struct Stored<'d> {
-    buckets: &'d [u32],
-    starts: &'d [u32],
-    words: &'d [u32],
+    /// An open hash table. Each bucket is a name's number plus one, or else zero.
+    buckets: Vec<u32>,
+    /// Where each name starts, and where the last ends.
+    starts: Vec<u32>,
+    words: Vec<u32>,
     assemblies: Vec<&'d str>,
     positions: FxHashMap<AssemblyId, Option<u32>>,
 }
 
-impl<'d> Stored<'d> {
-    fn words_of(&self, name: NameId) -> &'d [u32] {
+impl Stored<'_> {
+    fn words_of(&self, name: NameId) -> &[u32] {
         &self.words[self.starts[name.index()] as usize..self.starts[name.index() + 1] as usize]
     }
 }
@@ -173,11 +173,23 @@ impl Store for Stored<'_> {
 }
 
 impl<'d> Directory<'d> {
-    /// `words` are what [`DirectoryWriter::finish`] gave.
-    pub fn new(types: &'d TypeSystem, words: &'d [u32], assemblies: Vec<&'d str>) -> Self {
-        let (buckets, rest) = words[2..].split_at(words[1] as usize);
-        let (starts, rest) = rest.split_at(words[0] as usize + 1);
-        let stored = Stored { buckets, starts, words: rest, assemblies, positions: FxHashMap::default() };
+    /// `packed` is what [`DirectoryWriter::finish`] gave, for `count` names.
+    pub fn new(types: &'d TypeSystem, packed: &[u8], count: usize, assemblies: Vec<&'d str>) -> Self {
+        let bytes = zstd::stream::decode_all(packed).expect("the compiler compressed it");
+        let mut rest = &bytes[..];
+        let mut numbers = std::iter::from_fn(|| leb128::read::unsigned(&mut rest).ok().map(|number| number as u32));
+        let ends = numbers.by_ref().take(count).scan(0, |end, length| {
+            *end += length;
+            Some(*end)
+        });
+        let (starts, words) = (Vec::from_iter([0].into_iter().chain(ends)), Vec::from_iter(numbers));
+        let mut buckets = vec![0; (count + count / 2 + 1).next_power_of_two()];
+        for (number, name) in (1..).zip(starts.windows(2)) {
+            let mut probes = probes(&words[name[0] as usize..name[1] as usize], buckets.len());
+            let free = probes.find(|&bucket| buckets[bucket] == 0).expect("there are more buckets than names");
+            buckets[free] = number;
+        }
+        let stored = Stored { buckets, starts, words, assemblies, positions: FxHashMap::default() };
         Directory(Encoder::new(types, stored))
     }
 
@@ -198,6 +210,6 @@ impl<'d> Directory<'d> {
 }
 
 fn probes(words: &[u32], bucket_count: usize) -> impl Iterator<Item = usize> + use<> {
-    let first = FxBuildHasher.hash_one(words) as usize % bucket_count;
+    let first = FxBuildHasher.hash_one(words) as usize & (bucket_count - 1);
     (first..bucket_count).chain(0..first)
 }

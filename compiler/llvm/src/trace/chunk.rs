@@ -27,13 +27,15 @@ pub struct Place<'a> {
 }
 
 pub struct Chunk {
+    function_count: usize,
     bytes: Vec<u8>,
     records: FxHashMap<Vec<u8>, usize>,
 }
 
 impl Chunk {
     pub fn new(function_count: usize) -> Chunk {
-        let mut chunk = Chunk { bytes: vec![0; Chunk::entry(function_count)], records: FxHashMap::default() };
+        let mut chunk =
+            Chunk { function_count, bytes: vec![0; Chunk::entry(function_count)], records: FxHashMap::default() };
         chunk.set_word(offset_of!(ChunkHeader, function_count), function_count);
         chunk
     }
@@ -84,7 +86,12 @@ impl Chunk {
         self.numbers(numbers.into_iter().chain([NONE]))
     }
 
+    /// Packs the records.
     pub fn finish(mut self) -> Vec<u8> {
+        const LEVEL: u8 = 6;
+        let size = self.bytes.len() as u32;
+        let records = self.bytes.split_off(Chunk::entry(self.function_count));
+        self.bytes.extend(size.to_le_bytes().into_iter().chain(miniz_oxide::deflate::compress_to_vec(&records, LEVEL)));
         self.bytes.resize(self.bytes.len().next_multiple_of(align_of::<ChunkHeader>()), 0);
         self.set_word(offset_of!(ChunkHeader, size), self.bytes.len());
         self.bytes

@@ -98,29 +98,26 @@ fn each_single_file_format_holds_the_whole_program() {
 
 #[test]
 fn the_trace_table_names_inlined_frames() {
-    // Replaces `printf` in `mock_print`, and prints the frames of its caller's caller and of the one above.
+    // Replaces `printf` in `mock_print`, and prints what the table has for its caller's caller and for the one above.
     let main = r#"
         #include <execinfo.h>
         extern unsigned char __start_cilc_trace[], __stop_cilc_trace[];
-        static size_t number(unsigned char **at) {
-            size_t value = 0;
-            for (int shift = 0;; shift += 7) { value |= (size_t)(**at & 127) << shift; if (*(*at)++ < 128) return value; }
+        static void put(size_t number, char end) {
+            char digits[24], *first = digits + sizeof digits;
+            for (*--first = 0, *--first = end; *--first = '0' + number % 10, number /= 10;);
+            fputs(first, stdout);
         }
         static void show(unsigned char *call) {
+            unsigned char *found = 0, *start = 0;
+            int32_t rows = 0;
             for (unsigned char *chunk = __start_cilc_trace; chunk < __stop_cilc_trace; chunk += *(uint32_t *)chunk)
                 for (int32_t *entry = (int32_t *)chunk + 2, left = entry[-1]; left--; entry += 2) {
-                    unsigned char *start = (unsigned char *)entry + entry[0], *rows = chunk + entry[1];
-                    for (size_t count = number(&rows); count--;) {
-                        size_t length = number(&rows), frame = number(&rows);
-                        while (frame && start <= call && call < start + length) {
-                            unsigned char *record = chunk + frame, *method = chunk + number(&record);
-                            frame = number(&record), number(&method), number(&method);
-                            for (size_t text; (text = number(&method));) fputs((char *)chunk + text, stdout);
-                            putchar(';');
-                        }
-                        start += length;
-                    }
+                    unsigned char *function = (unsigned char *)entry + entry[0];
+                    if (start < function && function <= call) found = chunk, start = function, rows = entry[1];
                 }
+            put(call - start, ' '), put(rows, ' ');
+            for (uint32_t at = 0; at < *(uint32_t *)found; at++) put(found[at], ' ');
+            putchar('\n');
         }
         int printf(const char *format, ...) {
             void *returns[4];
@@ -129,7 +126,34 @@ fn the_trace_table_names_inlined_frames() {
             return 0;
         }"#;
     let expected = "System.Text.Show(int) \"é\", @<>c;System.Math.Twice(int);run;";
-    assert_eq!(layered(0, 3).run(OptLevel::O2, &[main, MAIN].concat()), expected);
+    assert_eq!(
+        layered(0, 3).run(OptLevel::O2, &[main, MAIN].concat()).lines().map(frames).collect::<String>(),
+        expected
+    );
+}
+
+/// The line has a call's distance into its function, the offset of that function's rows, and the bytes of its chunk.
+fn frames(line: &str) -> String {
+    let numbers = Vec::from_iter(line.split_whitespace().map(|number| number.parse::<usize>().unwrap()));
+    let packed = Vec::from_iter(numbers[2..].iter().map(|&byte| byte as u8));
+    let (head, stream) = packed.split_at(8 + 8 * usize::from(packed[4]));
+    let chunk = [head, &miniz_oxide::inflate::decompress_to_vec(&stream[4..]).unwrap()].concat();
+    let record = |offset: usize| {
+        let mut reader = gimli::EndianSlice::new(&chunk[offset..], gimli::LittleEndian);
+        std::iter::from_fn(move || gimli::leb128::read::unsigned(&mut reader).ok().map(|number| number as usize))
+    };
+    let (mut rows, mut end, mut frame, mut names) = (record(numbers[1]).skip(1), 0, 0, Vec::new());
+    while end <= numbers[0] {
+        (end, frame) = (end + rows.next().unwrap(), rows.next().unwrap());
+    }
+    while frame != 0 {
+        for text in record(record(frame).next().unwrap()).skip(2).take_while(|&text| text != 0) {
+            names.extend(chunk[text..].iter().take_while(|&&byte| byte != 0));
+        }
+        names.push(b';');
+        frame = record(frame).nth(1).unwrap();
+    }
+    String::from_utf8(names).unwrap()
 }
 
 #[test]

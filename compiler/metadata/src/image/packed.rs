@@ -1,60 +1,147 @@
 //! An image without its headers and native code, as an executable carries it. ReadyToRun code is most of a framework
 //! assembly's file.
 //!
-//! Every part keeps its address, in a section of its own. The format is `u32`s and then the sections' bytes: the address
-//! of the CLI header, the platform, the number of sections, and the address and size of each.
+//! Every part keeps its address, in a section of its own. The sections' bytes are cut into pieces, which are compressed
+//! apart so that a program unpacks only those that it reads. The format is `u32`s and then the compressed pieces:
+//!
+//! - the address of the CLI header, the platform, and the numbers of sections and of pieces;
+//! - the address and size of each section;
+//! - for each piece its size, its compressed size, and its [`Columns`] in ten bits each.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use super::{CLI_HEADER_SIZE, Image, Platform, Section, data_from};
+use super::{CLI_HEADER_SIZE, Image, Platform, Section, data_from, place_of};
 use crate::reader::Reader;
-use crate::{Metadata, MethodDefRow, Result};
+use crate::store::{Columns, Piece, Store};
+use crate::{MethodDefRow, Result};
 
-/// A fat header, padding, and the header of the clauses.
-const MAX_BODY_OVERHEAD: u32 = 12 + 3 + 4;
+const FAT_HEADER_SIZE: u32 = 12;
+/// That, padding, and the header of the clauses.
+const MAX_BODY_OVERHEAD: u32 = FAT_HEADER_SIZE + 3 + 4;
 const FAT_CLAUSE_SIZE: u32 = 24;
 /// Parts this close share a section, since finding an address takes a search of all.
 const MAX_GAP: u32 = 1024;
+/// A piece ends at the first chance after this many bytes. Smaller ones would compress worse.
+const PIECE_SIZE: usize = 96 << 10;
+/// A table of this many bytes is a piece of its own.
+const LARGE_TABLE: usize = 1024;
+
+/// Where the bytes of the sections may be cut, by offset.
+#[derive(Default)]
+struct Cuts {
+    chances: Vec<usize>,
+    unbroken: Vec<Range<usize>>,
+    tables: Vec<(Range<usize>, Columns)>,
+}
+
+impl Cuts {
+    fn pieces(mut self, size: usize) -> Vec<(Range<usize>, Columns)> {
+        self.chances.push(size);
+        self.chances.sort_unstable();
+        self.chances.dedup();
+        self.unbroken.sort_unstable_by_key(|range| range.start);
+        let (mut unbroken, mut covered) = (self.unbroken.iter().peekable(), 0);
+        self.chances.retain(|&chance| {
+            while let Some(range) = unbroken.next_if(|range| range.start < chance) {
+                covered = covered.max(range.end);
+            }
+            chance >= covered
+        });
+        let (mut pieces, mut start) = (Vec::new(), 0);
+        for (index, &end) in self.chances.iter().enumerate() {
+            let next = self.chances.get(index + 1).map_or(usize::MAX, |next| next - end);
+            let borders_table = self.tables.iter().any(|(table, _)| table.start == end || table.end == end);
+            if start < end && (end - start >= PIECE_SIZE || next >= PIECE_SIZE || borders_table) {
+                let table = self.tables.iter().find(|(table, _)| *table == (start..end));
+                pieces.push((start..end, table.map_or_else(Columns::default, |&(_, columns)| columns)));
+                start = end;
+            }
+        }
+        pieces
+    }
+}
 
 impl Image {
-    /// `static_data` are the addresses that fields refer to, whose sizes only a type system knows.
-    pub fn pack(&self, static_data: impl Iterator<Item = Range<u32>>) -> Result<Vec<u8>> {
+    /// `static_data` are the addresses that fields refer to, whose sizes only a type system knows. `level` is zstd's.
+    pub fn pack(&self, static_data: &[Range<u32>], level: i32) -> Result<Vec<u8>> {
         let mut header = Reader::new(self.data(self.cli_header_rva, CLI_HEADER_SIZE)?, "CLI header").at(8);
         let metadata = (header.u32()?, header.u32()?);
         let mut header = header.at(24);
         let resources = (header.u32()?, header.u32()?);
         let bodies = self.metadata.rows::<MethodDefRow>().filter_map(|method| {
             let body = self.method_body(method).ok()??;
-            let size = MAX_BODY_OVERHEAD + body.code.len() as u32 + FAT_CLAUSE_SIZE * body.clauses.len() as u32;
-            Some((self.metadata.method_def(method).rva, size))
+            let overhead = if body.clauses.is_empty() { FAT_HEADER_SIZE } else { MAX_BODY_OVERHEAD };
+            let (rva, code) = (self.metadata.method_def(method).rva, body.code.len() as u32);
+            Some((rva, overhead + code + FAT_CLAUSE_SIZE * body.clauses.len() as u32))
         });
-        let parts = [(self.cli_header_rva, CLI_HEADER_SIZE), metadata, resources].into_iter().chain(bodies);
+        let range = |(start, size): (u32, u32)| start..start.saturating_add(size);
+        let bodies = Vec::from_iter(bodies.map(range));
         // In any other file, which section a field's data lies in means something, and little would be saved.
         let whole = self.sections.iter().filter(|_| !self.is_ready_to_run());
-        let parts = parts.chain(whole.map(|section| (section.virtual_address, section.file_size)));
-        let parts = parts.map(|(start, size)| start..start.saturating_add(size)).chain(static_data);
-        let sections = self.join(parts.collect());
+        let (with_metadata, others): (Vec<_>, Vec<_>) =
+            whole.map(|it| range((it.virtual_address, it.file_size))).partition(|it| it.contains(&self.metadata_rva));
+        let mut unbroken = [(self.cli_header_rva, CLI_HEADER_SIZE), resources].map(range).to_vec();
+        unbroken.extend(static_data.iter().cloned().chain(others));
+        let sections = self.join([&unbroken[..], &bodies, &with_metadata, &[range(metadata)]].concat());
 
+        let offset_of = |rva: u32| {
+            let before = sections.iter().take_while(|(start, _)| *start <= rva);
+            before.map(|(start, bytes)| bytes.len().min((rva - start) as usize)).sum::<usize>()
+        };
+        let shift = offset_of(self.metadata_rva).wrapping_sub(place_of(&self.sections, self.metadata_rva)?.start);
+        let mut cuts = Cuts::default();
+        for (bytes, offsets) in self.metadata.parts() {
+            let place = bytes.place().start.wrapping_add(shift)..bytes.place().end.wrapping_add(shift);
+            let is_large_table = !offsets.is_empty() && place.len() >= LARGE_TABLE;
+            cuts.tables.extend(is_large_table.then(|| (place.clone(), Columns::of(bytes.get(), offsets))));
+            cuts.chances.extend([place.start, place.end]);
+            cuts.unbroken.push(place);
+        }
+        // The sizes of bodies are only bounds, but no compiler starts one inside another.
+        cuts.chances.extend(bodies.iter().chain(&unbroken).chain([&range(metadata)]).map(|it| offset_of(it.start)));
+        cuts.unbroken.extend(unbroken.iter().map(|it| offset_of(it.start)..offset_of(it.end)));
+
+        let bytes = sections.iter().flat_map(|(_, bytes)| *bytes).copied().collect::<Vec<u8>>();
+        let mut compressor = zstd::bulk::Compressor::new(level).expect("every level is valid");
+        let mut compress = |bytes: &[u8]| compressor.compress(bytes).expect("any bytes can be compressed");
+        let pieces = cuts.pieces(bytes.len());
+        let compressed =
+            Vec::from_iter(pieces.iter().map(|(at, columns)| compress(&columns.arrange(&bytes[at.clone()]))));
+
+        let counts = [self.cli_header_rva, self.platform().to_word(), sections.len() as u32, pieces.len() as u32];
         let places = sections.iter().flat_map(|&(address, bytes)| [address, bytes.len() as u32]);
-        let words = [self.cli_header_rva, self.platform().to_word(), sections.len() as u32].into_iter().chain(places);
-        let mut packed: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
-        sections.iter().for_each(|(_, bytes)| packed.extend_from_slice(bytes));
-        Ok(packed)
+        let entries = pieces.iter().zip(&compressed).flat_map(|((place, columns), compressed)| {
+            let shape = u32::from(columns.count) << 20 | u32::from(columns.wide) << 10 | u32::from(columns.rising);
+            [place.len() as u32, compressed.len() as u32, shape]
+        });
+        let words = counts.into_iter().chain(places).chain(entries);
+        Ok([words.flat_map(u32::to_le_bytes).collect(), compressed.concat()].concat())
     }
 
     /// The bytes must be those that packing gave: the rows in them are not checked again.
     pub fn unpack(packed: &'static [u8]) -> Result<Image> {
         let mut reader = Reader::new(packed, "packed image");
-        let (cli_header_rva, platform, count) = (reader.u32()?, reader.u32()?, reader.u32()?);
-        let mut file_offset = count.saturating_mul(8).saturating_add(12);
-        let mut sections = Vec::new();
-        for _ in 0..count {
+        let (cli_header_rva, platform) = (reader.u32()?, reader.u32()?);
+        let (section_count, piece_count) = (reader.u32()? as usize, reader.u32()? as usize);
+        let mut contents = Reader::new(packed, "packed image").at(16 + 8 * section_count + 12 * piece_count);
+        let (mut sections, mut file_offset) = (Vec::new(), 0);
+        for _ in 0..section_count {
             let (virtual_address, size) = (reader.u32()?, reader.u32()?);
             sections.push(Section { virtual_address, virtual_size: size, file_offset, file_size: size });
             file_offset = file_offset.saturating_add(size);
         }
+        let (mut pieces, mut start) = (Vec::new(), 0);
+        for _ in 0..piece_count {
+            let (size, compressed, shape) =
+                (reader.u32()? as usize, contents.bytes(reader.u32()? as usize)?, reader.u32()?);
+            let [rising, wide, count] = [0, 10, 20].map(|shift| (shape >> shift & 0x3FF) as u16);
+            let columns = Columns { count: count as u8, wide, rising };
+            pieces.push(Piece { start, size, columns, compressed, plain: OnceLock::new() });
+            start += size;
+        }
         let packed_platform = Some(Platform::from_word(platform));
-        Ok(Image { packed_platform, ..Image::read(packed, sections, cli_header_rva, Metadata::parse_again)? })
+        Ok(Image { packed_platform, ..Image::read(Store::Packed(pieces.leak()), sections, cli_header_rva)? })
     }
 
     /// The address and bytes of each run of neighbouring parts. What lies outside the file is dropped.

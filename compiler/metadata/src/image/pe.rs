@@ -47,14 +47,12 @@ impl Image {
         let end = self.sections.iter().map(|section| section.virtual_address + section.file_size).max().unwrap_or(0);
         let size = (end - start).next_multiple_of(FILE_ALIGNMENT);
         let mut file = vec![0; (FILE_ALIGNMENT + size) as usize];
-        let mut put = |at: usize, bytes: &[u8]| file[at..][..bytes.len()].copy_from_slice(bytes);
         let place = |rva: u32| (rva - start + FILE_ALIGNMENT) as usize;
         for section in &self.sections {
-            put(
-                place(section.virtual_address),
-                &self.file[section.file_offset as usize..][..section.file_size as usize],
-            );
+            let target = &mut file[place(section.virtual_address)..][..section.file_size as usize];
+            self.file.copy_to(section.file_offset as usize, target);
         }
+        let mut put = |at: usize, bytes: &[u8]| file[at..][..bytes.len()].copy_from_slice(bytes);
         put(place(self.cli_header_rva) + CLI_FLAGS_OFFSET, &IL_ONLY.to_le_bytes());
         put(place(self.cli_header_rva) + NATIVE_HEADER_OFFSET, &[0; 8]);
 

@@ -50,8 +50,8 @@ impl Image {
 
     fn read_platform(&self) -> Result<Platform> {
         let word = |rva, offset: usize| Reader::new(self.data(rva, offset as u32 + 4)?, "header").at(offset).u32();
-        let pe_header = Reader::new(self.file, "DOS header").at(0x3C).u32()? as usize;
-        let machine = Reader::new(self.file, "PE header").at(pe_header + 4).u16()?;
+        let pe_header = Reader::new(self.bytes(), "DOS header").at(0x3C).u32()? as usize;
+        let machine = Reader::new(self.bytes(), "PE header").at(pe_header + 4).u16()?;
         let flags = word(self.cli_header_rva, CLI_FLAGS_OFFSET)?;
         Ok(match word(self.cli_header_rva, NATIVE_HEADER_OFFSET)? {
             0 if flags & PREFERS_32_BITS != 0 => Platform::AnyPreferring32Bits,

@@ -6,10 +6,14 @@ mod cost;
 mod policy;
 mod splice;
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 
 use cilc_ir::inspection::{Decision, MethodOffset, Refusal, Remark};
-use cilc_ir::{BlockHeat, BlockId, Call, Function, Heat, InstIndex, Op, Position, SymbolId, Terminator, Tier};
+use cilc_ir::{
+    BlockHeat, BlockId, Call, ControlFlow, Frequencies, Function, Heat, InstIndex, Op, Position, SymbolId, Terminator,
+    Tier, Usage,
+};
 
 pub use self::body::{Bodies, Body, frame_size};
 pub use self::cost::size_of_function;
@@ -48,6 +52,8 @@ pub struct Snapshot<'f> {
     pub sources: Sources,
     size: u32,
     frame: u32,
+    /// Only for library code that has a profile, and only once a call needs them.
+    frequencies: OnceCell<Option<Frequencies>>,
 }
 
 /// One call in the caller.
@@ -71,7 +77,19 @@ impl<'f> Snapshot<'f> {
     pub fn of(function: &'f Function) -> Snapshot<'f> {
         let blocks = BlockHeat::of(function);
         let (size, frame) = (size_of_function(function, &blocks), frame_size(function));
-        Snapshot { function, blocks, sources: Sources::of(function), size, frame }
+        Snapshot { function, blocks, sources: Sources::of(function), size, frame, frequencies: OnceCell::new() }
+    }
+
+    /// How often a block runs for each call of the function, as far as that is known.
+    fn frequency(&self, block: BlockId) -> f64 {
+        let Snapshot { function, blocks, .. } = self;
+        let estimate = || {
+            let has_loop = blocks.may_repeat.values().any(|&may| may);
+            Frequencies::of(function, blocks, &if has_loop { ControlFlow::of(function).loops() } else { Vec::new() })
+        };
+        let has_profile =
+            function.library && function.tier != Tier::Cold && matches!(function.usage, Usage::Light | Usage::Heavy);
+        self.frequencies.get_or_init(|| has_profile.then(estimate)).as_ref().map_or(1.0, |all| all.of_block[block])
     }
 
     pub fn sites(&self) -> impl Iterator<Item = Site<'f>> {
@@ -203,7 +221,10 @@ impl<'a> Inliner<'a> {
         if callee == self.caller.symbol || body.recurs_when_inlined() || around().any(|call| call.callee == callee) {
             return Err(Refusal::Recursive);
         }
-        let limit = policy::limit(self.setting(snapshot, site, body), &body.function);
+        let mut limit = policy::limit(self.setting(snapshot, site, body), &body.function);
+        if body.size > policy::UNUSUAL && limit.size() > policy::UNUSUAL {
+            limit = policy::at_frequency(limit, snapshot.frequency(site.index.0));
+        }
         let most = limit.size() + size_of_call(site.call);
         let known = || site.call.args.iter().map(|&arg| Knowledge::of(arg, snapshot, self.facts)).collect();
         let cost = if body.size <= most { body.size } else { cost_at_call(body, known, most) };

@@ -7,6 +7,8 @@ use super::Body;
 // What a callee may add, beyond the call that it replaces.
 const TINY: u32 = 4;
 const FOR_SIZE: u32 = 10;
+/// For a call that a profile shows to be off the usual path.
+pub const UNUSUAL: u32 = 12;
 const WARM: u32 = 40;
 const WARM_IN_LOOP: u32 = 70;
 const HOT: u32 = 200;
@@ -77,6 +79,15 @@ pub fn limit(Setting { tier, heat, depth, for_size, is_only_call }: Setting, cal
         // Library code that was inlined has left these calls itself, and mostly for its slow paths.
         _ if callee.library => Limit::Size(warm.max(HOT.unbounded_shr(depth as u32))),
         _ => Limit::Size(HOT),
+    }
+}
+
+/// Lowers a limit for a call that is made this often for each call of its caller.
+pub fn at_frequency(limit: Limit, frequency: f64) -> Limit {
+    match limit {
+        _ if frequency < 1.0 / 32.0 => Limit::Size(UNUSUAL),
+        Limit::Size(size) if frequency < 1.0 / 6.0 => Limit::Size(size.min(WARM)),
+        _ => limit,
     }
 }
 

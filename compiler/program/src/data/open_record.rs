@@ -1,6 +1,7 @@
 //! What an open program knows of itself: its assemblies, and where each thing that was compiled lies.
 
 use std::mem::{offset_of, size_of};
+use std::ops::Range;
 
 use cilc_abi::open::{EmbeddedAssembly, GeneratedMethod, OpenProgramRecord};
 use cilc_data::directory::DirectoryWriter;
@@ -9,6 +10,7 @@ use cilc_ir::{Storage, SymbolId};
 use cilc_items::{digest, preview};
 use cilc_reach::Result;
 use cilc_types::{AssemblyId, TypeSystem};
+use rayon::prelude::*;
 
 use super::{WholeProgram, file};
 
@@ -33,8 +35,9 @@ impl WholeProgram<'_> {
 
         let entries =
             record.table::<EmbeddedAssembly>(own, offset_of!(OpenProgramRecord, assemblies), assemblies.len());
-        for (at, &assembly) in entries.zip(&assemblies) {
-            let (identity, image) = (types.assembly_identity(assembly), pack(types, assembly)?);
+        let images = pack(types, &assemblies, self.request.compression)?;
+        for ((at, &assembly), image) in entries.zip(&assemblies).zip(images) {
+            let identity = types.assembly_identity(assembly);
             record.text(own, at + offset_of!(EmbeddedAssembly, name), identity.name);
             record.text(own, at + offset_of!(EmbeddedAssembly, culture), identity.culture);
             record.u32(at + offset_of!(EmbeddedAssembly, is_framework), types.is_framework(assembly).into());
@@ -67,7 +70,7 @@ impl WholeProgram<'_> {
         let mut directory = DirectoryWriter::new(self.cx.types, assemblies);
         let name = |symbol| Some((directory.add(&self.cx.item(symbol))?, symbol));
         let named: Vec<_> = self.reached.symbols().filter_map(name).collect();
-        let (count, words) = (directory.name_count(), directory.finish());
+        let (count, packed) = (directory.name_count(), directory.finish(self.request.compression));
 
         let mut addresses = Writer::new(Storage::Constant, count * size_of::<usize>());
         for (name, symbol) in named {
@@ -75,23 +78,35 @@ impl WholeProgram<'_> {
         }
         let addresses = data.extra(Extra::Other(ADDRESS_LIST.to_owned()), addresses.finish());
         record.table_at(offset_of!(OpenProgramRecord, addresses), addresses, count);
-        let bytes = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let directory = file(data, "program.directory".to_owned(), bytes);
-        record.table_at(offset_of!(OpenProgramRecord, directory), directory, words.len());
+        let size = packed.len();
+        record.table_at(
+            offset_of!(OpenProgramRecord, directory),
+            file(data, "program.directory".to_owned(), packed),
+            size,
+        );
     }
 }
 
-/// In the form that [`EmbeddedAssembly::image`] has. LZ4 halves it, for a few milliseconds at the first use of reflection.
-fn pack(types: &TypeSystem, assembly: AssemblyId) -> Result<Vec<u8>> {
+/// In the form that [`EmbeddedAssembly::image`] has.
+fn pack(types: &TypeSystem, assemblies: &[AssemblyId], level: i32) -> Result<Vec<Vec<u8>>> {
+    let inputs = Vec::from_iter(assemblies.iter().map(|&it| (types.image(it), static_data(types, it))));
+    let images: Vec<_> = inputs.par_iter().with_max_len(1).map(|(image, data)| image.pack(data, level)).collect();
+    images
+        .into_iter()
+        .zip(assemblies)
+        .map(|(image, &it)| Ok(image.map_err(|error| types.bad_image(it, error))?))
+        .collect()
+}
+
+fn static_data(types: &TypeSystem, assembly: AssemblyId) -> Vec<Range<u32>> {
     let metadata = types.metadata(assembly);
     let has_data = |definition: &cilc_types::TypeDefId| {
         metadata.fields_of(definition.row).any(|field| metadata.rva_of(field).is_some())
     };
     let holders = types.type_definitions(assembly).filter(has_data).filter_map(|holder| types.open_type(holder).ok());
-    let static_data = holders.flat_map(|holder| types.static_fields(holder)).filter_map(|field| {
+    let ranges = holders.flat_map(|holder| types.static_fields(holder)).filter_map(|field| {
         let (start, bytes) = (metadata.rva_of(field.row)?, types.field_data(field).ok()??);
         Some(start..start + bytes.len() as u32)
     });
-    let packed = types.image(assembly).pack(static_data).map_err(|error| types.bad_image(assembly, error))?;
-    Ok(lz4_flex::compress_prepend_size(&packed))
+    ranges.collect()
 }

@@ -37,7 +37,8 @@ impl WholeProgram<'_> {
         for (at, (name, bytes)) in
             record.table::<EmbeddedLibrary>(own, offset_of!(ProgramRecord, libraries), libraries.len()).zip(libraries)
         {
-            let bytes = lz4_flex::compress_prepend_size(&bytes);
+            let mode = lz4::block::CompressionMode::HIGHCOMPRESSION(request.compression.min(9));
+            let bytes = lz4::block::compress(&bytes, Some(mode), true).expect("any bytes can be compressed");
             record.text(own, at + offset_of!(EmbeddedLibrary, name), name);
             record.u64(at + offset_of!(EmbeddedLibrary, size), bytes.len() as u64);
             record.pointer(at + offset_of!(EmbeddedLibrary, bytes), file(data, format!("{name}.library"), bytes));

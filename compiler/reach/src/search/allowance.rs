@@ -118,6 +118,7 @@ impl Search<'_> {
         };
         let is_enough = self.allowances.of(Node::Symbol(symbol)) >= needed;
         self.allowances.postponed.extend((!is_enough).then_some(symbol));
+        self.reached.deferrable.extend(matches!(code, Code::Method(_)).then_some(symbol));
         is_enough
     }
 

@@ -100,6 +100,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
         search.stand_in_for_waiting()?;
     }
     search.name_generated_frames();
+    search.keep_what_was_asked_for();
     if request.reflection.defers_app {
         search.defer_app();
     }

@@ -82,6 +82,15 @@ impl Search<'_> {
         }
     }
 
+    /// What a root leads to is promised to be compiled, whatever the optimiser estimates. Generated code has no IL to stay as.
+    pub(super) fn keep_what_was_asked_for(&mut self) {
+        let Reflection { roots, whole_assemblies, .. } = self.request.reflection;
+        if !roots.is_empty() || !whole_assemblies.is_empty() {
+            self.reached.deferrable.clear();
+        }
+        self.reached.generated.iter().for_each(|(_, symbol)| _ = self.reached.deferrable.remove(symbol));
+    }
+
     /// All that needs no type arguments.
     fn add_whole_assembly(&mut self, assembly: AssemblyId) {
         let types = self.cx.types;

@@ -122,7 +122,7 @@ impl Vm {
                 dynamic_methods: RefCell::default(),
                 arenas: RefCell::default(),
                 is_training: code::cilc_profile_is_started(),
-                directory: RefCell::new(Directory::new(types, program::directory(), names)),
+                directory: RefCell::new(Directory::new(types, program::directory(), program::addresses().len(), names)),
                 links: RefCell::default(),
                 recorder: Recorder::from_environment(),
             }

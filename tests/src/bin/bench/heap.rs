@@ -7,7 +7,8 @@ use cilc_tests::{Outcome, Program, Sandbox, dotnet};
 use crate::measure::{alternate, median};
 use crate::{suite, table};
 
-const FIGURES: [(&str, &str); 3] = [("time_ms", "Time, ms"), ("stall_ms", "Longest stall, ms"), ("peak_mb", "Peak, MB")];
+const FIGURES: [(&str, &str); 3] =
+    [("time_ms", "Time, ms"), ("stall_ms", "Longest stall, ms"), ("peak_mb", "Peak, MB")];
 
 /// The figures, as a table.
 pub fn measure(sandbox: &Sandbox, directory: &Path, pairs: usize) -> String {
