@@ -37,10 +37,11 @@ GC.Collect(2, GCCollectionMode.Aggressive, blocking: true, compacting: true);
 Console.WriteLine($"returned: {resident - Environment.WorkingSet > 40 << 20}");
 
 before = GC.CollectionCount(2);
-for (int i = 0; i < 100 && GC.CollectionCount(2) == before; i++)
+for (int i = 0; i < 1500 && GC.CollectionCount(2) == before; i++)
 {
     GC.AddMemoryPressure(100 << 20);
-    Thread.Sleep(1);
+    // dotnet ignores pressure until several times the length of its last collection has passed.
+    Thread.Sleep(20);
 }
 Console.WriteLine($"pressure collects: {GC.CollectionCount(2) > before}");
 
