@@ -30,12 +30,19 @@ enum Flow {
     Fixed(Allowance),
     Same,
     Lesser,
-    /// To an override. That of an unfamiliar type goes by who made the object, and any other also by who calls.
-    Answer {
-        selector: Node,
-        receiver: Node,
-        is_familiar_type: bool,
-    },
+    Answer { selector: Node, receiver: Node, overrider: Overrider },
+}
+
+/// What the profile says of the type that answers a virtual call.
+#[derive(Clone, Copy)]
+enum Overrider {
+    /// The override goes by who calls, and by who made the object.
+    Familiar,
+    /// It goes by who made the object.
+    Unfamiliar,
+    /// The framework makes such objects in case they are needed, and none was. What they inherit from a generic class is
+    /// familiar only from other instantiations.
+    Idle,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,10 +74,13 @@ impl Allowances {
                 allowance
             }
             (Flow::Lesser, Allowance(own)) => Allowance(own.saturating_sub(1)).max(Allowance::USUAL),
-            (Flow::Answer { selector, receiver, is_familiar_type }, _) => match self.of(selector) {
-                called if is_familiar_type || called < Allowance::USUAL => called.min(self.of(receiver)),
-                _ => self.of(receiver),
-            },
+            (Flow::Answer { selector, receiver, overrider }, _) => {
+                match (overrider, self.of(selector), self.of(receiver)) {
+                    (Overrider::Idle, _, made) if made <= Allowance::USUAL => Allowance::default(),
+                    (Overrider::Unfamiliar, called, made) if called >= Allowance::USUAL => made,
+                    (_, called, made) => called.min(made),
+                }
+            }
         }
     }
 }
@@ -169,24 +179,48 @@ impl Search<'_> {
             }
             block.terminator.for_each_operand(&mut |operand| mentions.extend(operand.as_symbol().map(Node::Symbol)));
         }
-        usual.into_iter().for_each(|to| self.add_flow(Node::Symbol(symbol), to, flow));
+        for &to in &usual {
+            self.add_flow(Node::Symbol(symbol), to, flow);
+            self.resumption_started_by(to).inspect(|&rest| self.add_flow(Node::Symbol(symbol), rest, flow));
+        }
         if standing == Some(Standing::Application) {
             exceptional.into_iter().for_each(|to| self.grant(to, Allowance::USUAL));
         }
     }
 
+    /// The body of an async method, given the call that starts it. The builder's methods between the two are familiar,
+    /// so they would pass on no more than the usual allowance.
+    fn resumption_started_by(&self, callee: Node) -> Option<Node> {
+        let (types, Node::Symbol(callee)) = (self.cx.types, callee) else { return None };
+        let Item::Code(Code::Method(start)) = self.cx.item(callee) else { return None };
+        let ("Start", &[machine]) = (types.method_name(start), types.method_args(start)) else { return None };
+        Some(Node::Symbol(self.cx.symbol(Code::Method(types.methods_named(machine, "MoveNext").next()?))))
+    }
+
     pub(super) fn allow_answer(&mut self, selector: SymbolId, receiver: Node, target: SymbolId) {
-        let is_familiar_type = match self.cx.item(target) {
+        let overrider = match self.cx.item(target) {
             _ if !self.reached.is_open => return,
-            Item::Code(code @ (Code::Method(_) | Code::Unboxing(_))) => {
-                self.request.framework_profile.has_type_of(self.reached.keys.of(self.cx, &code))
+            Item::Code(Code::Method(method)) if self.is_idle(receiver, method) => Overrider::Idle,
+            Item::Code(code @ (Code::Method(_) | Code::Unboxing(_)))
+                if self.request.framework_profile.has_type_of(self.reached.keys.of(self.cx, &code)) =>
+            {
+                Overrider::Familiar
             }
-            _ => false,
+            _ => Overrider::Unfamiliar,
         };
         let selector = Node::Symbol(selector);
         for from in [selector, receiver] {
-            self.add_flow(from, Node::Symbol(target), Flow::Answer { selector, receiver, is_familiar_type });
+            self.add_flow(from, Node::Symbol(target), Flow::Answer { selector, receiver, overrider });
         }
+    }
+
+    fn is_idle(&self, receiver: Node, inherited: MethodId) -> bool {
+        let (types, Node::Constructed(class)) = (self.cx.types, receiver) else { return false };
+        let own = || types.methods(class).filter(|&method| types.is_virtual(method));
+        types.type_args(class).is_empty()
+            && !types.type_args(types.method_owner(inherited)).is_empty()
+            && own().next().is_some()
+            && own().all(|method| self.standing(method) == Standing::Unfamiliar)
     }
 
     pub(super) fn allocated_by(&self, op: &Op) -> Option<Node> {

@@ -31,6 +31,7 @@ pub struct Hints {
     /// What all of a method's parameters ask for.
     parameters: FxHashMap<MethodDefId, Members>,
     applied: FxHashSet<(TypeId, Members)>,
+    constructors: FxHashSet<MethodId>,
     /// The generic definitions whose constructors are wanted.
     providers: Vec<TypeId>,
     /// The instantiations that such constructors take, or that have a `typeof`.
@@ -214,8 +215,9 @@ impl Search<'_> {
             return;
         }
         let reason = Reason::new(from, "may have reflection call");
-        let is_new = self.add_run_time_root(Code::Method(method), reason, Allowance::USUAL);
-        if is_new && types.method_name(method) == ".ctor" && !types.is_value_type(owner) {
+        self.add_run_time_root(Code::Method(method), reason, Allowance::USUAL);
+        if types.method_name(method) == ".ctor" && !types.is_value_type(owner) && self.hints.constructors.insert(method)
+        {
             self.add_root_type(owner, reason, Allowance::USUAL);
             self.add_services_of(from, method);
         }

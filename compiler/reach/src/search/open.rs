@@ -129,14 +129,13 @@ impl Search<'_> {
         }
     }
 
-    /// Says whether it is new as such.
-    pub(super) fn add_run_time_root(&mut self, code: Code, reason: Reason, allowance: Allowance) -> bool {
+    pub(super) fn add_run_time_root(&mut self, code: Code, reason: Reason, allowance: Allowance) {
         if let Code::Method(method) = code {
             self.inhabit(self.cx.types.method_owner(method));
         }
         let symbol = self.need(code, reason);
         self.grant(Node::Symbol(symbol), allowance);
-        self.reached.run_time_roots.insert(symbol)
+        self.reached.run_time_roots.insert(symbol);
     }
 
     /// Adds what the run-time compiler needs in order to use the same statics as compiled code.
