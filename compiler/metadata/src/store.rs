@@ -1,6 +1,8 @@
 //! Where an image's bytes are: in a file, or in compressed pieces that are each unpacked when first read.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
+
+use zstd::bulk::Decompressor;
 
 use crate::metadata::MAX_COLUMNS;
 
@@ -106,7 +108,12 @@ impl Bytes {
 
 impl Piece {
     fn unpack(&self) -> Box<[u8]> {
-        let bytes = zstd::bulk::decompress(self.compressed, self.size).expect("the compiler compressed it");
+        /// Setting one up costs more than most pieces do.
+        static SPARE: Mutex<Vec<Decompressor>> = Mutex::new(Vec::new());
+        let spare = || SPARE.lock().expect("nothing panics under the lock");
+        let mut decompressor = spare().pop().unwrap_or_default();
+        let bytes = decompressor.decompress(self.compressed, self.size).expect("the compiler compressed it");
+        spare().push(decompressor);
         self.columns.restore(bytes).into()
     }
 }

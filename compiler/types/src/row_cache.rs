@@ -8,8 +8,14 @@ use rustc_hash::FxHashMap;
 use crate::system::leak;
 use crate::unloading::release;
 
+/// A program uses few of a table's rows, and those lie together.
+const ROWS_PER_PAGE: usize = 32;
+
+type Page<T> = Box<[OnceCell<T>; ROWS_PER_PAGE]>;
+
 pub(crate) struct RowCache<T: 'static> {
-    cells: Box<[OnceCell<T>]>,
+    pages: Box<[OnceCell<Page<T>>]>,
+    row_count: usize,
     /// For the rows that were added later.
     added: RefCell<FxHashMap<usize, &'static OnceCell<T>>>,
     /// They may still be borrowed.
@@ -18,12 +24,21 @@ pub(crate) struct RowCache<T: 'static> {
 
 impl<T> RowCache<T> {
     pub fn new(metadata: &Metadata, table: Table) -> Self {
-        let cells = (0..metadata.row_count(table)).map(|_| OnceCell::new()).collect();
-        Self { cells, added: RefCell::default(), forgotten: RefCell::default() }
+        let row_count = metadata.row_count(table) as usize;
+        let pages = (0..row_count.div_ceil(ROWS_PER_PAGE)).map(|_| OnceCell::new()).collect();
+        Self { pages, row_count, added: RefCell::default(), forgotten: RefCell::default() }
     }
 
     pub fn cell(&self, row: impl Row) -> &OnceCell<T> {
-        self.cells.get(row.index()).unwrap_or_else(|| self.added_cell(row.index()))
+        self.cell_at(row.index())
+    }
+
+    fn cell_at(&self, index: usize) -> &OnceCell<T> {
+        if index >= self.row_count {
+            return self.added_cell(index);
+        }
+        &self.pages[index / ROWS_PER_PAGE].get_or_init(|| Box::new([const { OnceCell::new() }; _]))
+            [index % ROWS_PER_PAGE]
     }
 
     /// For a row that was added later, and has changed since.

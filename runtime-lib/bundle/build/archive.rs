@@ -65,10 +65,7 @@ fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: 
         // This outranks every other source of flags, so that those meant for the compiler do not reach its output.
         .env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-cpu=x86-64")
         // This leaves one of each of zstd's several decoders.
-        .env(
-            "CFLAGS",
-            "-DHUF_FORCE_DECOMPRESS_X1 -DZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT -DDYNAMIC_BMI2=0 -DZSTD_DISABLE_ASM",
-        )
+        .env("CFLAGS", "-DHUF_FORCE_DECOMPRESS_X1 -DZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT")
         // Clippy runs as this wrapper.
         .env_remove("RUSTC_WORKSPACE_WRAPPER");
     let messages = run(&mut cargo, &format!("build {package} as a static library"))?;

@@ -23,16 +23,17 @@ const FAT_CLAUSE_SIZE: u32 = 24;
 /// Parts this close share a section, since finding an address takes a search of all.
 const MAX_GAP: u32 = 1024;
 /// A piece ends at the first chance after this many bytes. Smaller ones would compress worse.
-const PIECE_SIZE: usize = 96 << 10;
-/// A table of this many bytes is a piece of its own.
-const LARGE_TABLE: usize = 1024;
+const PIECE_SIZE: usize = 48 << 10;
+/// A table or a heap of this many bytes is a piece of its own.
+const LARGE_PART: usize = 1024;
 
 /// Where the bytes of the sections may be cut, by offset.
 #[derive(Default)]
 struct Cuts {
     chances: Vec<usize>,
     unbroken: Vec<Range<usize>>,
-    tables: Vec<(Range<usize>, Columns)>,
+    /// What is a piece of its own.
+    apart: Vec<(Range<usize>, Columns)>,
 }
 
 impl Cuts {
@@ -51,9 +52,9 @@ impl Cuts {
         let (mut pieces, mut start) = (Vec::new(), 0);
         for (index, &end) in self.chances.iter().enumerate() {
             let next = self.chances.get(index + 1).map_or(usize::MAX, |next| next - end);
-            let borders_table = self.tables.iter().any(|(table, _)| table.start == end || table.end == end);
-            if start < end && (end - start >= PIECE_SIZE || next >= PIECE_SIZE || borders_table) {
-                let table = self.tables.iter().find(|(table, _)| *table == (start..end));
+            let is_border = self.apart.iter().any(|(part, _)| part.start == end || part.end == end);
+            if start < end && (end - start >= PIECE_SIZE || next >= PIECE_SIZE || is_border) {
+                let table = self.apart.iter().find(|(table, _)| *table == (start..end));
                 pieces.push((start..end, table.map_or_else(Columns::default, |&(_, columns)| columns)));
                 start = end;
             }
@@ -93,11 +94,16 @@ impl Image {
         let mut cuts = Cuts::default();
         for (bytes, offsets) in self.metadata.parts() {
             let place = bytes.place().start.wrapping_add(shift)..bytes.place().end.wrapping_add(shift);
-            let is_large_table = !offsets.is_empty() && place.len() >= LARGE_TABLE;
-            cuts.tables.extend(is_large_table.then(|| (place.clone(), Columns::of(bytes.get(), offsets))));
+            let columns = || if offsets.is_empty() { Columns::default() } else { Columns::of(bytes.get(), offsets) };
+            cuts.apart.extend((place.len() >= LARGE_PART).then(|| (place.clone(), columns())));
             cuts.chances.extend([place.start, place.end]);
             cuts.unbroken.push(place);
         }
+        // Opening an image reads both headers, and none of the bodies or resources that lie round them.
+        let (header, tables) = (offset_of(self.cli_header_rva), offset_of(metadata.0));
+        cuts.apart
+            .extend([header..header + CLI_HEADER_SIZE as usize, tables..tables].map(|it| (it, Columns::default())));
+        cuts.chances.push(header + CLI_HEADER_SIZE as usize);
         // The sizes of bodies are only bounds, but no compiler starts one inside another.
         cuts.chances.extend(bodies.iter().chain(&unbroken).chain([&range(metadata)]).map(|it| offset_of(it.start)));
         cuts.unbroken.extend(unbroken.iter().map(|it| offset_of(it.start)..offset_of(it.end)));
