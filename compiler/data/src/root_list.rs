@@ -132,7 +132,7 @@ fn full_name(types: &TypeSystem, ty: TypeId) -> Option<String> {
         TypeKind::Array(element, rank) => format!("{}[{}]", full_name(types, element)?, ",".repeat(rank as usize - 1)),
         TypeKind::Pointer(target) => full_name(types, target)? + "*",
         TypeKind::ByRef(target) => full_name(types, target)? + "&",
-        TypeKind::FunctionPointer(_) | TypeKind::Parameter(..) => return None,
+        TypeKind::FunctionPointer(_) | TypeKind::Parameter(..) | TypeKind::Canonical(_) => return None,
     })
 }
 

@@ -93,6 +93,11 @@ impl Context<'_> {
         self.items.borrow().get(symbol).clone()
     }
 
+    /// Whether the item is another for each instantiation of a canonical method.
+    pub fn is_canonical(&self, symbol: SymbolId) -> bool {
+        self.items.borrow().get(symbol).types(self.types).any(|ty| self.types.is_canonical(ty))
+    }
+
     pub fn name(&self, symbol: SymbolId) -> String {
         self.items.borrow().name(self.types, symbol)
     }

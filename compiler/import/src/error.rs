@@ -20,6 +20,9 @@ pub enum Problem {
     /// Generic recursion went past the limit. That is only a fault if the program gets that deep when it runs.
     #[error("its type arguments are nested {0} deep, past the limit on generic recursion; build with --open")]
     TooDeep(u32),
+    /// Only for a canonical method, whose instantiations are then imported one by one.
+    #[error("its code depends on which reference types its type arguments are")]
+    NotShareable,
 }
 
 pub type Result<T> = std::result::Result<T, Problem>;

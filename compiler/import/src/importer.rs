@@ -44,6 +44,11 @@ impl<'t> Context<'t> {
         stubs::build(self, code).or_else(|failure| stubs::build_failure(self, code, failure))
     }
 
+    /// Builds the function of a [canonical](TypeSystem::canonical_form) method, if its instantiations can share one.
+    pub fn import_shared(&self, method: MethodId) -> Option<Imported> {
+        stubs::build(self, &Code::Method(method)).ok()
+    }
+
     /// Builds a function that only throws, and says why the real one is not there.
     pub fn refuse(&self, code: &Code, problem: Problem) -> Result<Imported, Failure> {
         stubs::build_failure(self, code, problem.into())

@@ -7,6 +7,7 @@ mod helper;
 mod invokers;
 mod item;
 mod names;
+mod subject;
 mod table;
 
 pub use helper::Helper;

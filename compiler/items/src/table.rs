@@ -4,7 +4,7 @@ use cilc_ir::{PrimaryMap, SecondaryMap, SymbolId};
 use cilc_types::{AssemblyId, MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
 
-use crate::{Code, DataItem, Item, Selector};
+use crate::{Catch, Code, DataItem, Item};
 
 #[derive(Default)]
 pub struct SymbolTable {
@@ -44,31 +44,12 @@ impl SymbolTable {
 
     /// Visits the assemblies that an item cannot outlast. Those that are not collectible may be left out.
     pub fn visit_collectible(&self, types: &TypeSystem, symbol: SymbolId, visit: &mut dyn FnMut(AssemblyId)) {
-        use {Code::*, DataItem::*};
-        let (ty, arguments) = match self.items[symbol] {
-            Item::Code(Method(method) | Filter(method, _) | Unboxing(method) | StaticDelegate(method))
-            | Item::Code(NativeEntry(method) | DynamicDispatch(method) | RuntimeEntry(method) | VirtualCall(method))
-            | Item::Data(ImportCell(method) | MethodHandle(method))
-            | Item::Selector(Selector::Method(method)) => (types.method_owner(method), types.method_args(method)),
-            Item::Code(UnwrappedTest(ty) | OpenDelegate(ty) | Multicast(ty) | Initializer(ty) | Invoker(ty))
-            | Item::Code(DefaultConstructor(ty) | DelegateEntry(ty) | NativeDelegate(ty))
-            | Item::Data(Type(ty) | TypeObject(ty) | Frozen(ty, _) | InitializationState(ty))
-            | Item::Data(Catch(crate::Catch::Class(ty))) => (ty, &[][..]),
-            Item::Code(ThreadStatic(field)) | Item::Data(Static(field) | FieldHandle(field)) => (field.owner, &[][..]),
-            Item::Code(UnmanagedCall(ty, assembly)) => {
-                visit(assembly);
-                (ty, &[][..])
-            }
-            Item::Data(Assembly(assembly)) => return visit(assembly),
-            Item::Data(Catch(crate::Catch::Filter(filter))) => return self.visit_collectible(types, filter, visit),
-            Item::Code(NativeEntryFilter | NativeCall(_))
-            | Item::Data(Literal(_) | Catch(crate::Catch::Everything) | TypeTable(_) | ArrayTemplate { .. })
-            | Item::Data(Program | OpenProgram | Literals)
-            | Item::Selector(Selector::MulticastInvoker)
-            | Item::External(_)
-            | Item::ExternalThreadLocal(_) => return,
-        };
-        arguments.iter().chain([&ty]).for_each(|&ty| types.visit_collectible(ty, visit));
+        match self.items[symbol] {
+            Item::Code(Code::UnmanagedCall(_, assembly)) | Item::Data(DataItem::Assembly(assembly)) => visit(assembly),
+            Item::Data(DataItem::Catch(Catch::Filter(filter))) => self.visit_collectible(types, filter, visit),
+            _ => {}
+        }
+        self.items[symbol].types(types).for_each(|ty| types.visit_collectible(ty, visit));
     }
 
     pub fn find(&self, item: &Item) -> Option<SymbolId> {

@@ -126,7 +126,7 @@ impl Reasons {
                 Problem::Load(LoadError::InvalidLayout { .. }) => return None,
                 Problem::Load(_) | Problem::AbstractInstance => WarningKind::MissingMember,
                 Problem::Unsupported(_) => WarningKind::Unsupported,
-                Problem::TooDeep(_) => return None,
+                Problem::TooDeep(_) | Problem::NotShareable => return None,
             };
             self.warning(*symbol, kind, failure.to_string(), failure.at)
         });

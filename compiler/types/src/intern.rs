@@ -28,6 +28,8 @@ pub enum TypeKind {
     FunctionPointer(&'static Signature),
     /// A type parameter, by position. These occur only in open types.
     Parameter(GenericOwner, u32),
+    /// Any reference type, in a method's [canonical form](TypeSystem::canonical_form). No object has it.
+    Canonical(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,6 +54,7 @@ pub(crate) struct TypeData {
     pub definition: Option<&'static Definition>,
     pub depth: u32,
     pub is_open: bool,
+    pub is_canonical: bool,
     pub is_collectible: bool,
     pub base: OnceCell<Option<TypeId>>,
     pub interfaces: OnceCell<&'static [TypeId]>,
@@ -77,7 +80,7 @@ impl TypeKind {
     /// The types that this one is built from.
     pub(crate) fn components(self) -> impl Iterator<Item = TypeId> {
         let (list, single): (&[TypeId], _) = match self {
-            Self::Primitive(_) | Self::Parameter(..) => (&[], None),
+            Self::Primitive(_) | Self::Parameter(..) | Self::Canonical(_) => (&[], None),
             Self::Named(_, args) => (args, None),
             Self::Vector(inner) | Self::Array(inner, _) | Self::Pointer(inner) | Self::ByRef(inner) => {
                 (&[], Some(inner))
@@ -152,12 +155,18 @@ impl TypeSystem {
         if !data.is_open {
             return ty;
         }
-        let one = |ty| self.substitute(ty, type_args, method_args);
-        let all = |list: &[TypeId]| self.type_list(&list.iter().copied().map(one).collect::<TypeList>());
         match data.kind {
-            TypeKind::Primitive(_) => ty,
             TypeKind::Parameter(GenericOwner::Type(_), index) => *type_args.get(index as usize).unwrap_or(&ty),
             TypeKind::Parameter(GenericOwner::Method(_), index) => *method_args.get(index as usize).unwrap_or(&ty),
+            _ => self.with_components(ty, &|part| self.substitute(part, type_args, method_args)),
+        }
+    }
+
+    /// A type of the same form, built from what `one` makes of each of its components.
+    pub(crate) fn with_components(&self, ty: TypeId, one: &dyn Fn(TypeId) -> TypeId) -> TypeId {
+        let all = |list: &[TypeId]| self.type_list(&list.iter().copied().map(one).collect::<TypeList>());
+        match self.kind(ty) {
+            TypeKind::Primitive(_) | TypeKind::Parameter(..) | TypeKind::Canonical(_) => ty,
             TypeKind::Named(definition, args) => self.intern(TypeKind::Named(definition, all(args))),
             TypeKind::Vector(element) => self.vector_of(one(element)),
             TypeKind::Array(element, rank) => self.array_of(one(element), rank),
@@ -193,11 +202,15 @@ impl TypeSystem {
         assert_eq!(ty, TypeId::primitive(primitive));
     }
 
-    fn intern(&self, kind: TypeKind) -> TypeId {
+    pub(crate) fn intern(&self, kind: TypeKind) -> TypeId {
         if let Some(&ty) = self.type_ids.borrow().get(&kind) {
             return ty;
         }
-        let definition = if let TypeKind::Named(id, _) = kind { Some(self.def(id)) } else { None };
+        let definition = match kind {
+            TypeKind::Named(id, _) => Some(self.def(id)),
+            TypeKind::Canonical(_) => self.data(self.known().canon).definition,
+            _ => None,
+        };
         self.add_type(kind, definition)
     }
 
@@ -207,6 +220,7 @@ impl TypeSystem {
             definition,
             depth: kind.components().map(|part| self.data(part).depth + 1).max().unwrap_or(0),
             is_open: matches!(kind, TypeKind::Parameter(..)) || kind.components().any(|part| self.data(part).is_open),
+            is_canonical: matches!(kind, TypeKind::Canonical(_)) || kind.components().any(|it| self.is_canonical(it)),
             is_collectible: self.mentions_collectible(kind),
             base: OnceCell::new(),
             interfaces: OnceCell::new(),

@@ -19,6 +19,7 @@ macro_rules! well_known {
 
 well_known! {
     array = "System.Array",
+    canon = "System.__Canon",
     value_type = "System.ValueType",
     enum_type = "System.Enum",
     nullable = "System.Nullable`1",

@@ -14,6 +14,7 @@ mod access;
 mod assembly;
 mod attributes;
 mod building;
+mod canonical;
 mod cast;
 mod constraints;
 mod declaration_rules;

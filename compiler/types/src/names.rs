@@ -94,7 +94,7 @@ impl TypeSystem {
             TypeKind::FunctionPointer(signature) => {
                 format!("{}({})", self.type_to_string(signature.return_type), list(signature.params, ", "))
             }
-            TypeKind::Parameter(..) => self.type_name(ty).into(),
+            TypeKind::Parameter(..) | TypeKind::Canonical(_) => self.type_name(ty).into(),
         }
     }
 
@@ -185,7 +185,7 @@ impl TypeSystem {
                 out.push_str(if signature.call_kind.is_unmanaged() { "delegate* unmanaged" } else { "delegate*" });
                 self.write_type_args(out, &[signature.params, &[signature.return_type]].concat());
             }
-            TypeKind::Parameter(..) => out.push_str(self.type_name(ty)),
+            TypeKind::Parameter(..) | TypeKind::Canonical(_) => out.push_str(self.type_name(ty)),
         }
     }
 
@@ -234,6 +234,7 @@ impl TypeSystem {
             let label = match data.kind {
                 TypeKind::Primitive(primitive) => primitive.keyword().into(),
                 TypeKind::Named(definition, _) => format!("[{assembly}]{}", self.definition_full_name(definition)),
+                TypeKind::Canonical(position) => format!("?{position}"),
                 TypeKind::Vector(_) => "[]".into(),
                 TypeKind::Array(_, rank) => rank_suffix(rank),
                 TypeKind::Pointer(_) => "*".into(),

@@ -22,7 +22,7 @@ mod ranges;
 mod selection;
 mod vector_ops;
 
-use cilc_ir::{BlockId, Function, Position, SymbolId, Ty};
+use cilc_ir::{BlockId, Function, Operand, Position, SymbolId, Ty};
 use cilc_target::{Feature, Features};
 
 pub struct Target {
@@ -49,22 +49,27 @@ pub struct Runtime {
 #[derive(Clone, Copy)]
 pub enum Linked {
     Address(usize),
+    /// The code gets a [`Blank`] for it.
+    Later,
     /// The thread-local [`cilc_abi::exception::FILTER_FRAMES`].
     FilterFrames,
 }
 
-/// Makes a function count its calls down in a `u32`. The call that brings it to zero goes to `expired` instead.
-#[derive(Clone, Copy)]
-pub struct Countdown {
-    pub counter: usize,
-    pub expired: usize,
+/// What an address in the code is of, which each copy of the code may have another for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Blank {
+    Symbol(SymbolId),
+    /// The `u32` in which the function counts its calls down.
+    Counter,
 }
 
-/// It runs at any address, once its `jumps` are filled in.
+/// It runs at any address, once its `jumps` and `blanks` are filled in.
 pub struct Code {
     pub bytes: Vec<u8>,
     /// The end of each 32-bit displacement that leads out of the function, and the address that it must reach.
     pub jumps: Vec<(u32, usize)>,
+    /// With the offset of each one's eight bytes.
+    pub blanks: Vec<(Blank, u32)>,
     /// By rising offset.
     pub sites: Vec<CallSite>,
     /// Where the frame keeps `rbx`, `rbp` and `r12` to `r15`, from the caller's stack pointer. Zero for one left alone.
@@ -79,20 +84,23 @@ pub struct CallSite {
 }
 
 /// Leaves the function as it was compiled, to which the blocks and positions of the result refer.
+///
+/// With `expired`, the function counts its calls down. The one that brings it to zero goes to that address instead, with
+/// the counter in `r11`.
 pub fn compile(
     function: &mut Function,
     target: &Target,
     link: &dyn Fn(SymbolId) -> Linked,
-    countdown: Option<Countdown>,
+    expired: Option<usize>,
 ) -> Code {
     legalize::run(function, target, link);
-    let layout = layout::Layout::of(function, countdown.is_none());
+    let layout = layout::Layout::of(function, expired.is_none());
     let selection = selection::Selection::of(function, &layout);
     let ranges = ranges::Ranges::of(function, &layout, &selection);
     let allocation = allocation::allocate(function, target, &ranges);
     emit::run(
         &emit::Plan { function, target, link, layout: &layout, selection: &selection, allocation: &allocation },
-        countdown,
+        expired,
     )
 }
 
@@ -108,8 +116,12 @@ impl Target {
 }
 
 impl Linked {
-    fn address(self) -> usize {
-        let Linked::Address(address) = self else { unreachable!("only an operand can be thread-local") };
-        address
+    /// What stands for a symbol that is not thread-local.
+    fn operand(self, symbol: SymbolId) -> Operand {
+        match self {
+            Linked::Address(address) => legalize::pointer(address),
+            Linked::Later => Operand::Symbol(symbol),
+            Linked::FilterFrames => unreachable!("it has no one address"),
+        }
     }
 }

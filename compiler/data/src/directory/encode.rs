@@ -57,6 +57,7 @@ impl<'d, S: Store> Encoder<'d, S> {
             TypeKind::Named(definition, args) => {
                 self.in_assembly(form::NAMED, definition.assembly, &[definition.row.number()], args)
             }
+            TypeKind::Canonical(_) => None,
             TypeKind::Vector(element) => self.spell(form::ARRAY, 0, &[], &[element]),
             TypeKind::Array(element, rank) => self.spell(form::ARRAY, rank, &[], &[element]),
             TypeKind::Pointer(target) => self.spell(form::POINTER, 0, &[], &[target]),

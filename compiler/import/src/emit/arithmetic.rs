@@ -1,6 +1,6 @@
 //! Arithmetic, comparison and numeric conversion, with every corner that the IR leaves undefined made explicit.
 
-use cilc_ir::{BinaryOp, Builtin, CheckKind, Conversion, Operand, OverflowOp, Predicate, Ty, UnaryOp};
+use cilc_ir::{BinaryOp, Builtin, CheckKind, Conversion, Op, Operand, OverflowOp, Predicate, Ty, UnaryOp};
 use cilc_metadata::{ArithmeticOp, Comparison, Overflow, Primitive};
 
 use super::{Emitter, Kind, Value};
@@ -148,6 +148,9 @@ impl Emitter<'_> {
             GtUn => Predicate::GtUn,
             GeUn => Predicate::GeUn,
         };
+        if self.may_coincide(a.operand, b.operand) {
+            return Ok(self.ir.value(Op::Compare(predicate, a.operand, b.operand), Ty::Bool));
+        }
         let is_address =
             |value: Value| self.ir.type_of(value.operand) == Ty::Ptr && !matches!(value.kind, Kind::Struct(_));
         if is_address(a) && is_address(b) && !matches!(comparison, Lt | Le | Gt | Ge) {

@@ -192,6 +192,9 @@ impl Emitter<'_> {
             return self.direct_callee(target, args);
         }
         if types.is_value_type(ty) {
+            if !types.dispatches_alike(ty, method) {
+                return Err(Problem::NotShareable);
+            }
             // An enum hashes as its underlying type does, which needs no box.
             let hashes = types.method_owner(method) == TypeId::OBJECT && types.method_name(method) == "GetHashCode";
             let receiver = types.enum_underlying(ty).filter(|_| hashes).map_or(ty, TypeId::primitive);
@@ -211,6 +214,9 @@ impl Emitter<'_> {
     pub fn static_implementation(&mut self, ty: TypeId, method: MethodId) -> Result<MethodId> {
         if !self.types.is_virtual(method) {
             return Ok(method);
+        }
+        if !self.types.dispatches_alike(ty, method) {
+            return Err(Problem::NotShareable);
         }
         match self.types.resolve_virtual(ty, method)? {
             Dispatch::Resolved(target) => return Ok(target),
@@ -239,7 +245,9 @@ impl Emitter<'_> {
         {
             return Ok(Some(method));
         }
-        let Some(class) = self.exact_class(receiver) else { return Ok(None) };
+        let Some(class) = self.exact_class(receiver).filter(|&class| types.dispatches_alike(class, method)) else {
+            return Ok(None);
+        };
         Ok(if let Dispatch::Resolved(target) = types.resolve_virtual(class, method)? { Some(target) } else { None })
     }
 

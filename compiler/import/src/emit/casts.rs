@@ -2,7 +2,7 @@
 
 use cilc_ir::{Likely, Op, Operand, Predicate, Ty, TypeSearch};
 use cilc_items::Helper;
-use cilc_types::TypeId;
+use cilc_types::{TypeId, TypeKind};
 
 use super::{Emitter, Fact, Kind, Place, Value};
 use crate::error::{Result, invalid};
@@ -40,7 +40,11 @@ impl Emitter<'_> {
         if upcast || value.is_null() {
             return Some(true);
         }
-        self.exact_class(value).filter(|&class| !self.casts_dynamically(class, target)).map(|_| false)
+        let is_settled = |&class: &TypeId| self.require_exact(&[class, target]).is_ok();
+        self.exact_class(value)
+            .filter(is_settled)
+            .filter(|&class| !self.casts_dynamically(class, target))
+            .map(|_| false)
     }
 
     fn casts_dynamically(&self, class: TypeId, target: TypeId) -> bool {
@@ -72,6 +76,7 @@ impl Emitter<'_> {
                 _ if types.is_array(target) || types.has_variance(target) || types.is_vector_interface(target) => {
                     TypeSearch::Rules
                 }
+                _ if matches!(types.kind(target), TypeKind::Canonical(_)) => TypeSearch::Rules,
                 true => TypeSearch::Interfaces,
                 false => TypeSearch::Parents,
             };

@@ -12,6 +12,7 @@ mod frame;
 mod frozen;
 mod memory;
 mod objects;
+mod sharing;
 mod statics;
 mod value;
 mod views;
@@ -108,7 +109,10 @@ impl<'c> Emitter<'c> {
         let address = self.symbol(DataItem::Type(ty));
         match self.types.kind(ty) {
             TypeKind::Primitive(_) | TypeKind::Named(..) | TypeKind::Vector(_) | TypeKind::Array(..) => address,
-            _ => self.ir.field(address, TYPE_DESC_TAG),
+            TypeKind::Canonical(_) => address,
+            TypeKind::Pointer(_) | TypeKind::ByRef(_) | TypeKind::FunctionPointer(_) | TypeKind::Parameter(..) => {
+                self.ir.field(address, TYPE_DESC_TAG)
+            }
         }
     }
 

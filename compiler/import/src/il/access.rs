@@ -32,6 +32,7 @@ impl Walker<'_> {
         if types.may_access(types.method_owner(caller), context, token, target) {
             return Ok(false);
         }
+        self.require_exact_method()?;
         let class = match target {
             TokenTarget::Method(_) => "System.MethodAccessException",
             TokenTarget::Field(_) => "System.FieldAccessException",

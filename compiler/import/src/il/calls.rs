@@ -87,6 +87,7 @@ impl Walker<'_> {
             }
             CallKind::VarArgs => Err(Problem::VarArgs),
             _ => {
+                self.require_exact_method()?;
                 let result = crate::marshal::call_unmanaged(
                     &mut self.emit,
                     self.source.context.assembly,

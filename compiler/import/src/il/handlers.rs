@@ -191,9 +191,12 @@ impl<'w> Walker<'w> {
     fn catch_of(&self, clause: usize) -> Result<Option<Catch>> {
         Ok(match self.clauses()[clause].kind {
             ClauseKind::Catch(token) => {
-                Some(self.emit.catch_for(self.resolve_type(token)?, self.source.context.assembly))
+                let class = self.resolve_type(token)?;
+                self.emit.require_exact(&[class])?;
+                Some(self.emit.catch_for(class, self.source.context.assembly))
             }
             ClauseKind::Filter(_) => {
+                self.require_exact_method()?;
                 Some(Catch::Filter(self.emit.cx.symbol(Code::Filter(self.source.method, clause as u16))))
             }
             ClauseKind::Finally | ClauseKind::Fault => None,

@@ -45,6 +45,11 @@ impl Lifetimes {
             held: FxHashSet::default(),
         }
     }
+
+    /// Whether what is held goes by the classes of the variables.
+    pub(super) fn depends_on_classes(&self) -> bool {
+        self.holds && self.has_loop
+    }
 }
 
 impl Walker<'_> {
@@ -136,7 +141,7 @@ impl Walker<'_> {
                 && !types.has_finalizer(ty)
                 && field_types.any(|held| is_own_class(&held) || types.type_args(held).iter().any(is_own_class))
         };
-        self.lifetimes.holds && !(self.lifetimes.has_loop && is_link())
+        self.lifetimes.holds && !(self.lifetimes.depends_on_classes() && is_link())
     }
 
     /// A method that neither calls nor loops is over before it could miss anything.

@@ -129,6 +129,9 @@ fn walk(
         handlers: Handlers::new(&source.body.clauses),
         prefixes: Prefixes::default(),
     };
+    if walker.lifetimes.depends_on_classes() {
+        walker.require_exact_method()?;
+    }
     walker.declare_variables()?;
     walker.enter()?;
     let outcome = walker.import_blocks();
@@ -182,6 +185,12 @@ impl Walker<'_> {
             }
         }
         Ok(Next::Instruction)
+    }
+
+    /// See [`Emitter::require_exact`].
+    fn require_exact_method(&self) -> Result<()> {
+        let GenericContext { type_args, method_args, .. } = self.source.context;
+        self.emit.require_exact(type_args).and(self.emit.require_exact(method_args))
     }
 
     fn resolve_type(&self, token: cilc_metadata::Token) -> Result<TypeId> {

@@ -46,6 +46,7 @@ pub fn expand(emit: &mut Emitter, site: &Site, class: &str) -> Expansion {
         ("Activator", "CreateInstance", []) if site.type_args.len() == 1 => create_instance(emit, site.type_args[0]),
         ("ComparerHelpers", "CreateDefaultComparer" | "CreateDefaultEqualityComparer", &[ty]) => {
             let Some(ty) = known_type(emit, ty) else { return DECLINED };
+            emit.require_exact(&[ty])?;
             let choose = if site.name == "CreateDefaultComparer" {
                 cilc_framework::default_comparer
             } else {
@@ -55,6 +56,7 @@ pub fn expand(emit: &mut Emitter, site: &Site, class: &str) -> Expansion {
         }
         ("ArraySortHelper`1" | "ArraySortHelper`2", "CreateArraySortHelper", []) => {
             let args = types.type_args(site.owner);
+            emit.require_exact(args)?;
             gives(emit.new_default(cilc_framework::array_sort_helper(types, args[0], args.get(1).copied())?)?)
         }
         _ => DECLINED,
@@ -172,6 +174,7 @@ fn initialize_array(emit: &mut Emitter, array: Value, field: FieldId) -> Expansi
 /// `new T()`.
 fn create_instance(emit: &mut Emitter, ty: TypeId) -> Expansion {
     let types = emit.types;
+    emit.require_exact(&[ty])?;
     match types.default_constructor(ty) {
         Some(constructor) if types.is_public_method(constructor) && !types.is_abstract(ty) => {
             let construct = types.instantiate_method(emit.cx.helper(Helper::Construct)?, &[ty]);

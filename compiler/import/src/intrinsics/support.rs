@@ -27,7 +27,7 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
             let (object, selector) = (emit.dereference(delegate)?, emit.cx.symbol(Selector::MulticastInvoker));
             emit.ir.value(Op::Dispatch { object, selector, receiver: None }, Ty::Ptr)
         }
-        ("Allocate", &[ty], _) => return gives(emit.allocate(ty)?),
+        ("Allocate", &[ty], _) => return emit.require_exact(&[ty]).and_then(|()| gives(emit.allocate(ty)?)),
         ("AllocateString", _, &[length]) => {
             let (method_table, length) = (emit.type_handle(TypeId::STRING), emit.coerce(length, Ty::I32)?);
             let string = Op::NewArray { method_table, length, element_size: 2, header_size: STRING_DATA_OFFSET + 2 };

@@ -2,7 +2,7 @@
 
 use cilc_items::{DataItem, Item};
 use cilc_metadata::Comparison;
-use cilc_types::{Primitive, TypeId};
+use cilc_types::{Primitive, TypeId, TypeKind};
 
 use super::{DECLINED, Expansion, Site, gives, gives_bool};
 use crate::emit::{Emitter, Fact, Value};
@@ -28,7 +28,7 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
         }
         ("IsAssignableFrom", &[to, from]) | ("IsAssignableTo", &[from, to]) => {
             match (closed_type(emit, from), closed_type(emit, to)) {
-                (Some(from), Some(to)) => {
+                (Some(from), Some(to)) if emit.require_exact(&[from, to]).is_ok() => {
                     gives_bool(emit.types.can_cast(from, to) || emit.types.nullable_inner(to) == Some(from))
                 }
                 _ => DECLINED,
@@ -50,10 +50,11 @@ fn property(emit: &mut Emitter, name: &str, ty: TypeId) -> Expansion {
         "get_IsEnum" | "get_IsActualEnum" => gives_bool(types.is_enum(ty)),
         "get_IsPrimitive" => gives_bool(types.scalar(ty).is_some() && !types.is_enum(ty)),
         "get_IsByRefLike" => gives_bool(types.is_byref_like(ty)),
+        "get_TypeHandle" => gives(emit.runtime_type_handle(ty)?),
+        _ if matches!(types.kind(ty), TypeKind::Canonical(_)) => DECLINED,
         "get_IsInterface" => gives_bool(types.is_interface(ty)),
         "get_IsArray" => gives_bool(types.is_array(ty)),
         "get_IsGenericType" => gives_bool(!types.type_args(ty).is_empty()),
-        "get_TypeHandle" => gives(emit.runtime_type_handle(ty)?),
         "GetGenericTypeDefinition" if !types.type_args(ty).is_empty() => {
             gives(emit.type_object(types.generic_definition(ty)))
         }

@@ -13,6 +13,7 @@ use crate::error::Result;
 const NONE: i32 = -1;
 
 pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
+    emit.require_exact(site.type_args)?;
     let result = match (site.name, site.type_args, site.args) {
         ("HasLayout", &[ty], _) => Value::int32(has_layout(emit.types, ty).into()),
         ("NativeSize", &[ty], _) => match measurable_layout(emit, ty)? {

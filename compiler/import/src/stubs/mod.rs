@@ -106,6 +106,7 @@ fn build_method(cx: &Context, method: MethodId) -> Built {
                 thunks::adapter(cx, method, replacement)?
             }
         }
+        _ if types.is_canonical_method(method) => return Err(Problem::NotShareable.into()),
         (Expanded::Declined, binding) => {
             let result = synthesize(&mut emit, method, binding, args)?;
             emit.return_result(&shape, result)?;

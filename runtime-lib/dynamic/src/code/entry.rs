@@ -15,7 +15,6 @@ use std::sync::atomic::{AtomicI32, AtomicU32};
 
 use cilc_abi::open::DeferredCell;
 use cilc_ir::SymbolId;
-use cilc_jit::Countdown;
 
 use super::heap::CodeHeap;
 
@@ -79,8 +78,8 @@ impl Counter {
         Box::new(Counter { calls: AtomicI32::new(calls as i32), symbol: stub.address + 2 * JUMP_SIZE + PADDING })
     }
 
-    pub fn countdown(&self) -> Countdown {
-        Countdown { counter: std::ptr::from_ref(self) as usize, expired: expired as *const () as usize }
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self) as usize
     }
 
     /// Threads count without a lock, so one may put back a count that another has used up. That only delays things.
@@ -91,7 +90,7 @@ impl Counter {
 
 /// Takes a [`Counter`] in `r11`.
 #[unsafe(naked)]
-unsafe extern "C" fn expired() {
+pub unsafe extern "C" fn expired() {
     naked_asm!("mov r11, [r11 + {}]", "jmp {}", const offset_of!(Counter, symbol), sym compile_and_go_on)
 }
 

@@ -132,6 +132,9 @@ pub fn drop_finished_initializers(vm: &Vm, function: &mut Function) {
 }
 
 fn has_run(vm: &Vm, state: SymbolId) -> bool {
+    if vm.cx.is_canonical(state) {
+        return false;
+    }
     // SAFETY: the symbol is that of such a word, which stays zero once it is.
     unsafe { AtomicU32::from_ptr(vm.address_of(state) as *mut u32) }.load(Acquire) == 0
 }

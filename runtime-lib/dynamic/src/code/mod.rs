@@ -7,6 +7,7 @@
 //! | `entry` | The address of a function, which leads to its newest code |
 //! | `source` | Its IR |
 //! | `tiers` | How hard to try |
+//! | `templates` | The code that instantiations share until then |
 //! | `counting` | What it did while it was unoptimised |
 //! | `host` | What may be inlined, and what else the optimiser may know |
 //! | `heap` | Executable memory |
@@ -20,6 +21,7 @@ mod heap;
 mod host;
 mod perf_map;
 mod source;
+mod templates;
 mod tiers;
 mod trace;
 
@@ -31,16 +33,15 @@ use std::sync::atomic::Ordering::Release;
 use cilc_abi::open::DeferredCell;
 use cilc_data::generated;
 use cilc_data::root_list::Root;
-use cilc_import::Imported;
 use cilc_ir::{Function, Op, Operand, SecondaryMap, SymbolId, Ty};
 use cilc_items::{Code, Item};
-use cilc_jit::{Runtime, Target};
+use cilc_jit::{Blank, Runtime, Target};
 use cilc_opt::Incremental;
 use cilc_profile::Targets;
-use cilc_types::Error;
+use cilc_types::{Error, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::compiled::Compiled;
+use self::compiled::{Compiled, Unplaced};
 use self::counting::Counts;
 pub use self::counting::{add_to_profile, cilc_profile_is_started, name_target};
 use self::entry::{Counter, Stub};
@@ -48,6 +49,7 @@ use self::heap::{CELL, CodeHeap};
 pub use self::host::Statics;
 use self::perf_map::PerfMap;
 pub use self::source::numbered_method;
+use self::templates::Templates;
 use self::tiers::Effort;
 use crate::reflection::{method_handle, method_of};
 use crate::vm::{self, Vm};
@@ -58,6 +60,7 @@ pub struct Compiler {
     heap: LazyCell<CodeHeap>,
     stubs: RefCell<SecondaryMap<SymbolId, Option<Stub>>>,
     functions: RefCell<FxHashMap<SymbolId, Versions>>,
+    templates: Templates,
     optimizer: RefCell<Incremental>,
     /// See [`Statics`].
     pub wants_statics: Rc<Cell<bool>>,
@@ -98,9 +101,9 @@ impl Compiler {
         let callee_pops = program::open_record().callee_pops != 0;
         let target = Target { features: program::features(), callee_pops, runtime: runtime() };
         entry::set_vector_size(target.features.vector_register_size());
-        let (stubs, functions, optimizer, wants_statics) = Default::default();
+        let (stubs, functions, templates, optimizer, wants_statics) = Default::default();
         let (heap, perf_map) = (LazyCell::new(CodeHeap::reserve as _), PerfMap::from_environment());
-        Compiler { target, heap, stubs, functions, optimizer, wants_statics, perf_map }
+        Compiler { target, heap, stubs, functions, templates, optimizer, wants_statics, perf_map }
     }
 
     /// An address at which to call the function for a symbol. Nothing is imported until that happens.
@@ -182,6 +185,11 @@ impl Compiler {
             vm.record(Root::Method(method));
         }
         self.wants_statics.set(is_dynamic || earlier > 1);
+        if let (Code::Method(method), 0, None, false) = (&code, earlier, error, vm.is_training)
+            && let Some((template, classes)) = self.templates.find(vm, *method)
+        {
+            return Prepared::Code(self.install(vm, symbol, &template.code, &classes, template.effort, None));
+        }
         let mut imported = source::import(vm, &code, error);
         let effort = tiers::choose(vm, &code, &imported.function, earlier);
         host::drop_finished_initializers(vm, &mut imported.function);
@@ -199,7 +207,10 @@ impl Compiler {
             }
             Effort::Quick { .. } | Effort::Least | Effort::Training => {}
         }
-        Prepared::Code(self.compile(vm, symbol, imported, effort, is_dynamic))
+        let name = imported.function.trace_name.clone().filter(|_| is_dynamic);
+        let start = self.install(vm, symbol, &self.generate(vm, symbol, imported.function, effort), &[], effort, name);
+        self.functions.borrow_mut().entry(symbol).or_default().only_throws = imported.failure.is_some();
+        Prepared::Code(start)
     }
 
     fn optimize(&self, vm: &Vm, symbol: SymbolId, code: &Code, function: &mut Function) {
@@ -211,31 +222,41 @@ impl Compiler {
         host::drop_finished_initializers(vm, function);
     }
 
-    fn compile(&self, vm: &Vm, symbol: SymbolId, imported: Imported, effort: Effort, is_dynamic: bool) -> usize {
-        let (Imported { mut function, failure, .. }, optimizer) = (imported, self.optimizer.borrow());
+    fn generate(&self, vm: &Vm, symbol: SymbolId, mut function: Function, effort: Effort) -> Unplaced {
         cilc_lower::for_run_time(&vm.cx, &mut function);
         self.bypass_stubs(&mut function);
+        let expired = effort.calls().map(|_| entry::expired as *const () as usize);
+        let code = cilc_jit::compile(&mut function, &self.target, &|symbol| vm.resolve(symbol), expired);
+        Unplaced::new(vm, code, &function, trace::Builder::new(symbol, &function, &self.optimizer.borrow()))
+    }
+
+    /// Makes a copy of the code the function's newest, with `classes` for its canonical ones. A dynamic method has a `name`.
+    fn install(
+        &self,
+        vm: &Vm,
+        symbol: SymbolId,
+        code: &Unplaced,
+        classes: &[TypeId],
+        effort: Effort,
+        name: Option<String>,
+    ) -> usize {
         let stub = self.stub(symbol);
-        let counter = if let Effort::Quick { calls } | Effort::Counting { calls } = effort {
-            Some(Counter::new(stub, calls))
-        } else {
-            None
-        };
-        let link = |symbol| vm.resolve(symbol);
-        let code = cilc_jit::compile(&mut function, &self.target, &link, counter.as_deref().map(Counter::countdown));
-        let traces = trace::Builder::new(symbol, &function, &optimizer);
-        let compiled = Compiled::install(vm, &self.heap, code, &function, traces);
+        let counter = effort.calls().map(|calls| Counter::new(stub, calls));
+        let compiled = code.install(&self.heap, |blank| match blank {
+            Blank::Symbol(shared) => vm.address(vm.cx.item(shared).specialize(vm.types, classes)),
+            Blank::Counter => counter.as_ref().expect("the code was generated for the same effort").address(),
+        });
         let start = compiled.start;
         if let keeper @ 1.. = region::cilc_keeper_at(stub.address()) {
             region::set_keeper(start..start + compiled.size, keeper);
         }
-        let name = || function.trace_name.clone().filter(|_| is_dynamic).unwrap_or_else(|| vm.cx.name(symbol));
-        self.perf_map.iter().for_each(|map| map.add(start, compiled.size, &name()));
+        self.perf_map
+            .as_ref()
+            .inspect(|map| map.add(start, compiled.size, &name.unwrap_or_else(|| vm.cx.name(symbol))));
 
         stub.redirect(&self.heap, start);
         let mut functions = self.functions.borrow_mut();
         let versions = functions.entry(symbol).or_default();
-        versions.only_throws = failure.is_some();
         match counter {
             Some(counter) => versions.interim.push((compiled, counter)),
             None => {

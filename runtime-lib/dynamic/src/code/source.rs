@@ -18,13 +18,24 @@ pub fn import(vm: &Vm, code: &Code, error: Option<&Error>) -> Imported {
     let mut imported = imported.unwrap_or_else(|failure| panic!("the runtime's C# cannot even report this: {failure}"));
     imported.function.library = true;
     if let Code::Method(method) = *code {
-        let assembly = vm.types.method_assembly(method);
-        imported.function.library = assembly != vm.cx.options.input && !vm.types.is_unlisted(assembly);
-        if vm.types.is_unlisted(assembly) {
-            number_frame(vm, &mut imported.function, method);
-        }
+        note_origin(vm, &mut imported.function, method);
     }
     imported
+}
+
+/// See [`cilc_import::Context::import_shared`].
+pub fn import_shared(vm: &Vm, canonical: MethodId) -> Option<Function> {
+    let mut function = vm.cx.import_shared(canonical)?.function;
+    note_origin(vm, &mut function, canonical);
+    Some(function)
+}
+
+fn note_origin(vm: &Vm, function: &mut Function, method: MethodId) {
+    let assembly = vm.types.method_assembly(method);
+    function.library = assembly != vm.cx.options.input && !vm.types.is_unlisted(assembly);
+    if vm.types.is_unlisted(assembly) {
+        number_frame(vm, function, method);
+    }
 }
 
 /// See [`method_flags::NUMBERED`].

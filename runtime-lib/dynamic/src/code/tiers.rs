@@ -33,6 +33,13 @@ pub enum Effort {
     Full,
 }
 
+impl Effort {
+    /// After how many calls the code gives way to better.
+    pub fn calls(self) -> Option<u32> {
+        if let Effort::Quick { calls } | Effort::Counting { calls } = self { Some(calls) } else { None }
+    }
+}
+
 /// `earlier` is how many versions of the function there have been.
 pub fn choose(vm: &Vm, code: &Code, function: &Function, earlier: usize) -> Effort {
     let method = if let Code::Method(method) = *code { Some(method) } else { None };

@@ -67,6 +67,7 @@ impl Vm {
     pub fn resolve(&self, symbol: SymbolId) -> Linked {
         match self.cx.item(symbol) {
             Item::ExternalThreadLocal(_) => Linked::FilterFrames,
+            _ if self.cx.is_canonical(symbol) => Linked::Later,
             _ => Linked::Address(self.address_of(symbol)),
         }
     }

@@ -90,14 +90,14 @@ impl Emitter<'_> {
     pub(super) fn ensure_initialized(&mut self, state: SymbolId, initializer: SymbolId) {
         let rest = self.asm.label();
         let start = self.add_slow_call(initializer, Some(rest));
-        self.asm.set(R11, (self.plan.link)(state).address() as u64);
+        self.put(R11, (self.plan.link)(state).operand(state));
         self.asm.alu_immediate(Alu::Cmp, 4, R11.plus(0), 0);
         self.asm.jump_if(Condition::NOT_EQUAL, start);
         self.asm.bind(rest);
     }
 
     fn add_slow_call(&mut self, callee: SymbolId, rest: Option<Label>) -> Label {
-        let (start, callee) = (self.asm.label(), pointer((self.plan.link)(callee).address()));
+        let (start, callee) = (self.asm.label(), (self.plan.link)(callee).operand(callee));
         let call = Call {
             callee,
             signature: Signature { never_returns: rest.is_none(), ..Signature::default() },

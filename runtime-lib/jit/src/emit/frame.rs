@@ -13,7 +13,7 @@ use cilc_ir::{Block, Call, Op, Operand, ParamRole, SecondaryMap, SlotId, Termina
 use super::locations::Location;
 use super::tail_calls::{SPARE_ROOM, needs_stump};
 use super::{Emitter, Plan};
-use crate::Countdown;
+use crate::Blank;
 use crate::allocation::{Home, Register};
 use crate::assembler::{Alu, Condition, Gpr, Memory, R11, RAX, RBP, RSP};
 use crate::convention::PRESERVED_REGISTERS;
@@ -121,9 +121,9 @@ impl Frame {
 }
 
 impl Emitter<'_> {
-    pub(super) fn prologue(&mut self, countdown: Option<Countdown>) {
-        if let Some(Countdown { counter, expired }) = countdown {
-            self.asm.set(R11, counter as u64);
+    pub(super) fn prologue(&mut self, expired: Option<usize>) {
+        if let Some(expired) = expired {
+            self.leave_blank(R11, Blank::Counter);
             self.asm.alu_immediate(Alu::Sub, 4, R11.plus(0), 1);
             self.leave_to(&[0x0F, 0x84], expired);
         }

@@ -1,9 +1,10 @@
 //! Where operands are, and moving them.
 
-use cilc_ir::{Operand, Ty, ValueId};
+use cilc_ir::{Operand, SymbolId, Ty, ValueId};
 use smallvec::SmallVec;
 
 use super::Emitter;
+use crate::Blank;
 use crate::allocation::{Home, Register};
 use crate::assembler::{Gpr, Memory, R11, RAX, RBP, Rm, Xmm};
 
@@ -21,6 +22,8 @@ pub enum Location {
     /// The value is this address.
     Address(Memory),
     Constant(Ty, u64),
+    /// See [`crate::Linked::Later`].
+    Symbol(SymbolId),
 }
 
 /// A target, a source, and the type of what moves.
@@ -37,7 +40,7 @@ impl Emitter<'_> {
             Operand::Value(value) => self.location_of(value),
             Operand::Const(ty, bits) => Location::Constant(ty, bits),
             Operand::Slot(slot) => Location::Address(RBP.plus(self.frame.slots[slot])),
-            Operand::Symbol(_) => unreachable!("symbols have become addresses"),
+            Operand::Symbol(symbol) => Location::Symbol(symbol),
         }
     }
 
@@ -116,6 +119,12 @@ impl Emitter<'_> {
         self.transfer(self.location_of(result), Location::Xmm(from), self.plan.function.values[result]);
     }
 
+    pub(super) fn leave_blank(&mut self, to: Gpr, blank: Blank) {
+        self.asm.with_register(8, &[], 0xB8, to);
+        self.blanks.push((blank, self.asm.here()));
+        self.asm.raw(&[0; 8]);
+    }
+
     pub(super) fn constant(&mut self, bytes: Vec<u8>) -> Rm {
         Rm::Label(*self.constants.entry(bytes).or_insert_with(|| self.asm.label()))
     }
@@ -132,6 +141,7 @@ impl Emitter<'_> {
             (Gpr(to), Memory(from)) => self.asm.load(8, to, from),
             (Gpr(to), Address(address)) => self.asm.lea(to, address),
             (Gpr(to), Constant(_, bits)) => self.asm.set(to, bits),
+            (Gpr(to), Symbol(symbol)) => self.leave_blank(to, Blank::Symbol(symbol)),
             (Xmm(to), Xmm(from)) => self.asm.load_vector(size, to, from),
             (Xmm(to), Memory(from)) => self.asm.load_vector(size, to, from),
             (Xmm(to), Constant(own, bits)) => {

@@ -22,7 +22,7 @@ use crate::assembler::{Assembler, Label, RAX};
 use crate::layout::Layout;
 use crate::ranges::POINTS;
 use crate::selection::Selection;
-use crate::{CallSite, Code, Countdown, Linked, Target};
+use crate::{Blank, CallSite, Code, Linked, Target};
 
 /// A guess, which spares the buffer from growing.
 const BYTES_PER_VALUE: usize = 16;
@@ -48,6 +48,7 @@ struct Emitter<'a> {
     throws: FxHashMap<(SymbolId, Option<BlockId>, Position), Label>,
     constants: FxHashMap<Vec<u8>, Label>,
     jumps: Vec<(u32, usize)>,
+    blanks: Vec<(Blank, u32)>,
     sites: Vec<(u32, Step)>,
 }
 
@@ -70,18 +71,29 @@ struct SlowPath {
     rest: Option<Label>,
 }
 
-pub fn run(plan: &Plan, countdown: Option<Countdown>) -> Code {
+pub fn run(plan: &Plan, expired: Option<usize>) -> Code {
     let asm = Assembler::new(plan.target.has(Feature::Avx), plan.function.values.len() * BYTES_PER_VALUE);
-    let (blocks, step, slow_paths, throws, constants, jumps, sites) = Default::default();
-    let mut emitter =
-        Emitter { plan, asm, frame: Frame::new(plan), blocks, step, slow_paths, throws, constants, jumps, sites };
+    let (blocks, step, slow_paths, throws, constants, jumps, blanks, sites) = Default::default();
+    let mut emitter = Emitter {
+        plan,
+        asm,
+        frame: Frame::new(plan),
+        blocks,
+        step,
+        slow_paths,
+        throws,
+        constants,
+        jumps,
+        blanks,
+        sites,
+    };
     let mut point = 0;
     for &id in &plan.layout.order {
         emitter.blocks[id] = Some((emitter.asm.label(), point));
         let insts = plan.function.blocks[id].insts.iter().filter(|inst| plan.selection.is_emitted(inst));
         point += (insts.count() as u32 + 2) * POINTS;
     }
-    emitter.prologue(countdown);
+    emitter.prologue(expired);
     for (index, &id) in plan.layout.order.iter().enumerate() {
         emitter.block(id, plan.layout.order.get(index + 1).copied());
     }
@@ -178,6 +190,12 @@ impl Emitter<'_> {
             landing: unwind.map(|block| (block, self.asm.offset_of(self.start_of(block).0))),
         };
         let sites = self.sites.iter().map(site).collect();
-        Code { bytes: self.asm.finish(), jumps: self.jumps, sites, saved_at: self.frame.saved_at() }
+        Code {
+            bytes: self.asm.finish(),
+            jumps: self.jumps,
+            blanks: self.blanks,
+            sites,
+            saved_at: self.frame.saved_at(),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Leaves only the operations that the emitter has instructions for, and no symbols among the operands.
+//! Leaves only the operations that the emitter has instructions for, and no symbols but those that are linked later.
 
 mod scalars;
 mod vectors;
@@ -40,7 +40,7 @@ fn resolve_symbols(function: &mut Function, target: &Target, link: &dyn Fn(Symbo
     function.for_each_operand_mut(|operand| match operand.as_symbol().map(link) {
         Some(Linked::Address(address)) => *operand = pointer(address),
         Some(Linked::FilterFrames) => (*operand, has_filters) = (Operand::Value(next_value), true),
-        None => {}
+        Some(Linked::Later) | None => {}
     });
     if has_filters {
         let (callee, signature) = (pointer(target.runtime.find_filter_frames), c_signature(&[], &[Ty::Ptr]));
