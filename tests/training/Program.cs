@@ -13,7 +13,8 @@ Dictionary<string, Action> scenarios = new()
     ["workers"] = () => Workers.RunAsync().Wait(),
     ["mirrors"] = Mirrors.Run,
     ["hosting"] = () => Hosting.RunAsync().Wait(),
-    ["site"] = () => Site.RunAsync().Wait(),
+    ["site"] = Site.Run,
+    ["portal"] = Portal.Run,
 };
 Library.IsBrief = args is [_, "brief"];
 if (args is [string name, ..])

@@ -71,12 +71,32 @@ public sealed class ShelvesController(Catalogue catalogue) : ControllerBase
 /// <summary>Kestrel on the loopback address, with endpoints and a controller, and <see cref="HttpClient"/>.</summary>
 static class Site
 {
-    public static async Task RunAsync()
+    public static WebApplicationBuilder Builder() => WebApplication.CreateBuilder(["--contentRoot", AppContext.BaseDirectory]);
+
+    /// <summary>Runs a service until some visitors are done with it.</summary>
+    public static void Serve(WebApplication app, int visitors, Func<HttpClient, Task> visit)
     {
-        WebApplicationBuilder builder = WebApplication.CreateBuilder(["--urls=http://127.0.0.1:0", "--Logging:LogLevel:Microsoft.AspNetCore=Warning"]);
+        async Task Visit()
+        {
+            using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false }) { BaseAddress = new(app.Urls.First()) };
+            await visit(client);
+        }
+        Task visits = Task.CompletedTask;
+        app.Lifetime.ApplicationStarted.Register(() =>
+        {
+            visits = Task.WhenAll(Enumerable.Range(0, visitors).Select(_ => Visit()));
+            visits.ContinueWith(_ => app.Lifetime.StopApplication());
+        });
+        app.Run();
+        visits.Wait();
+    }
+
+    public static void Run()
+    {
+        WebApplicationBuilder builder = Builder();
         Catalogue.AddTo(builder.Services, builder.Configuration);
         builder.Services.AddControllers();
-        await using WebApplication app = builder.Build();
+        WebApplication app = builder.Build();
         app.Use((context, next) =>
         {
             context.Response.Headers.CacheControl = "no-store";
@@ -86,16 +106,14 @@ static class Site
         app.MapGet("/books/{number}", (int number, Catalogue catalogue) => catalogue.Find(number));
         app.MapGet("/search", async (string word, int? limit) => await Task.FromResult(Results.Ok(new { word, limit })));
         app.MapPut("/books", (Book book) => book.Shelf);
+        app.MapPost("/books/{number:int}/authors", (int number, Author[] authors) => TypedResults.Created($"/books/{number}", authors[0]));
+        app.MapDelete("/books/{key:guid}", (Guid key) => Results.NoContent());
         app.MapControllers();
-        await app.StartAsync();
-
-        await Task.WhenAll(Enumerable.Range(0, 4).Select(_ => Browse(new Uri(app.Urls.First()))));
-        await app.StopAsync();
+        Serve(app, 4, Browse);
     }
 
-    static async Task Browse(Uri address)
+    static async Task Browse(HttpClient client)
     {
-        using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false }) { BaseAddress = address };
         client.DefaultRequestHeaders.Accept.Add(new MediaTypeWithQualityHeaderValue("application/json"));
         for (int number = 1; number < Rounds(150); number++)
         {
@@ -104,6 +122,8 @@ static class Site
             using var whole = new StringContent(System.Text.Json.JsonSerializer.Serialize(book), null, "application/json");
             Sink = (await client.GetStringAsync("/health"), await client.GetByteArrayAsync($"/search?word=a{number}&limit=5"));
             Sink = (await client.PutAsync("/books", whole), await client.PostAsync("/shelves", author), await client.GetAsync($"/shelves/{number}?sort=name"));
+            if (number % 4 == 0)
+                Sink = (await client.PostAsJsonAsync($"/books/{number}/authors", book.Authors), await client.DeleteAsync($"/books/{book.Key}"));
             if (number % 50 == 0)
                 Sink = (await client.PutAsJsonAsync("/books", book), await client.GetAsync("/nowhere"));
         }
