@@ -9,7 +9,7 @@ use crate::{GREETING, cilc, execute, modified, replace_text, tool, with_hello};
 fn make_and_ninja_rebuild_only_when_an_input_changes() {
     for builder in ["make", "ninja"] {
         let sandbox = sandbox!();
-        sandbox.copy_example("make");
+        sandbox.copy_directory("docs/examples/make");
         // Only the depfile knows of this input.
         sandbox.write("my #1 flags", "-O0");
         let build = || {
@@ -28,7 +28,7 @@ fn make_and_ninja_rebuild_only_when_an_input_changes() {
 #[test]
 fn cmake_builds_libraries_and_executables_and_only_when_an_input_changes() {
     let sandbox = with_hello();
-    sandbox.copy_example("cmake");
+    sandbox.copy_directory("docs/examples/cmake");
     sandbox.write("module/CilcConfig.cmake", cilc(&sandbox, "cmake-module").succeeds().stdout);
     let project = [sandbox.read("CMakeLists.txt"), b"cilc_add_executable(hello hello.dll)\n".to_vec()].concat();
     sandbox.write("CMakeLists.txt", project);

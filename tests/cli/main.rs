@@ -30,6 +30,7 @@ mod reach;
 mod references;
 mod remote_cache;
 mod rerun;
+mod services;
 mod settings;
 mod size;
 mod sources;

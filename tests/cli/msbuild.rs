@@ -93,7 +93,7 @@ fn publish_gives_a_native_executable_and_follows_changes() {
 #[test]
 fn publish_gives_a_native_library_and_its_header() {
     let sandbox = sandbox!();
-    sandbox.copy_example("cmake");
+    sandbox.copy_directory("docs/examples/cmake");
     cilc(&sandbox, "init Words").succeeds_quietly();
     let (url, _) = mock_server(drop);
     let mut publish = sandbox.tool(&format!("{PUBLISH} Words -o out -p:NativeLib=Shared -p:StripSymbols=false"));

@@ -97,11 +97,11 @@ impl Sandbox {
         command
     }
 
-    /// Copies the contents of a directory of `docs/examples/`.
-    pub fn copy_example(&self, name: &str) {
-        let example = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("docs").join("examples").join(name);
-        for file in dotnet::matches(&example, "**/*").into_iter().filter(|path| path.is_file()) {
-            self.write(file.strip_prefix(&example).unwrap(), fs::read(&file).unwrap());
+    /// Copies the contents of a directory of the repository.
+    pub fn copy_directory(&self, name: &str) {
+        let directory = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(name);
+        for file in dotnet::matches(&directory, "**/*").into_iter().filter(|path| path.is_file()) {
+            self.write(file.strip_prefix(&directory).unwrap(), fs::read(&file).unwrap());
         }
     }
 

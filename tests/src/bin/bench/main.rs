@@ -1,6 +1,6 @@
 //! `./dev bench`: measures what cilc makes against `dotnet` and C.
 //!
-//! `docs/performance.md`, `docs/builds.md` and `docs/runtime.md` give the methods.
+//! The page that each table goes into gives its method.
 
 mod builds;
 mod chart;
@@ -9,6 +9,7 @@ mod heap;
 mod hello;
 mod measure;
 mod page;
+mod service;
 mod suite;
 mod table;
 
@@ -32,7 +33,7 @@ struct Arguments {
     pairs: NonZeroUsize,
 
     /// Also measure a build that uses a profile
-    #[arg(long, conflicts_with = "instead")]
+    #[arg(long, conflicts_with_all = ["hello", "rebuilds", "scaling", "heap"])]
     profile: bool,
 
     /// Measure the size, start-up and build time of hello world instead
@@ -50,6 +51,10 @@ struct Arguments {
     /// Measure the collector on large heaps instead
     #[arg(long, group = "instead")]
     heap: bool,
+
+    /// Measure an ASP.NET Core service under load instead
+    #[arg(long, group = "instead")]
+    service: bool,
 
     /// Put the results into their page under docs
     #[arg(long)]
@@ -84,6 +89,8 @@ fn run(arguments: &Arguments) -> Result<(), String> {
         ("rebuilds", builds::rebuilds(&sandbox, &cilc, &program, arguments.pairs.get()))
     } else if arguments.heap {
         ("heap", heap::measure(&sandbox, &repository.join("tests/bench-heap"), arguments.pairs.get()))
+    } else if arguments.service {
+        ("service", service::measure(&sandbox, arguments.pairs.get(), arguments.profile))
     } else if arguments.scaling {
         ("scaling", builds::scaling(&sandbox, &cilc, arguments.pairs.get()))
     } else {
@@ -103,6 +110,7 @@ fn run(arguments: &Arguments) -> Result<(), String> {
         let page = match section {
             "suite" => "performance.md",
             "heap" => "runtime.md",
+            "service" => "services.md",
             _ => "builds.md",
         };
         page::replace_section(&docs.join(page), section, &text)?;
