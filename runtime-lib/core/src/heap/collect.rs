@@ -42,7 +42,7 @@ impl Heap {
             false
         } else {
             let promoted = self.promote(handles);
-            self.policy.adapt_nursery(before.allocated_since_collection, promoted, os::now() - start);
+            self.policy.adapt_nursery(before.allocated_since_collection, promoted, start..os::now());
             self.record(Kind::Minor, &before);
             self.advance_cycle(collection, was_marked, handles, &before)
         };

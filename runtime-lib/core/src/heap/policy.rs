@@ -1,5 +1,7 @@
 //! When to collect, and how much memory to hold on to. Sizes are in bytes, and times in nanoseconds.
 
+use core::ops::Range;
+
 use super::block::BLOCK_SIZE;
 use super::{Collection, Statistics};
 
@@ -10,8 +12,14 @@ const MIN_BUDGET: usize = 4 * MB;
 /// gives the fewest full collections, if as much survives each minor one.
 const AMPLE_BUDGET: usize = 32 * MB;
 const MAX_BUDGET: usize = 128 * MB;
-/// Stopping a thread has a price, so each further one earns a larger nursery, up to [`AMPLE_BUDGET`] more.
+/// Stopping a thread has a price, so each further one may earn a larger nursery, up to [`AMPLE_BUDGET`] more.
 const BUDGET_PER_THREAD: usize = 2 * MB;
+/// They earn it while the program runs for less than this many times as long as it is stopped.
+const RUNNING_PER_PAUSE: u64 = 16;
+/// Collections that take a smaller part of the time than one in this many are not worth any memory to avoid.
+const RUNNING_PER_NEGLIGIBLE_PAUSE: u64 = 256;
+/// About how long a small heap takes to mark, for each byte.
+const TIME_TO_MARK: u64 = 1;
 /// The nursery shrinks while its collections take longer than this.
 const PAUSE_TARGET: u64 = 8_000_000;
 /// The least that the old objects may grow by between full collections.
@@ -24,7 +32,7 @@ const SMALL_HEAP: usize = 16 * MB;
 const TIME_TO_FINISH: u64 = 2_000_000;
 /// What a block costs a thread that must help the markers, at first, and the least and most that it pays at once.
 const PRICE_OF_BLOCK: u64 = 15_000;
-const PAYMENT: core::ops::Range<u64> = 100_000..1_000_000;
+const PAYMENT: Range<u64> = 100_000..1_000_000;
 
 /// What the program and its host have asked for.
 #[derive(Clone, Copy)]
@@ -58,6 +66,11 @@ pub struct Policy {
     pub settings: Settings,
     /// What may be allocated between collections.
     budget: usize,
+    /// What the threads have earned beyond that, if there are enough of them.
+    for_threads: usize,
+    /// When the last pause ended.
+    last_resumed: u64,
+    running_since_full: u64,
     /// What the last full collection left.
     live: usize,
     /// The most that a recent one has left.
@@ -83,6 +96,9 @@ impl Policy {
         Policy {
             settings,
             budget: MIN_BUDGET,
+            for_threads: 0,
+            last_resumed: 0,
+            running_since_full: 0,
             live: 0,
             recent_peak: 0,
             growth_in_cycle: 0,
@@ -92,13 +108,20 @@ impl Policy {
     }
 
     pub fn due(&self, statistics: &Statistics, size: usize, threads: usize) -> Option<Collection> {
-        let for_threads = (threads.saturating_sub(1) * BUDGET_PER_THREAD).min(AMPLE_BUDGET);
+        let for_threads = (threads.saturating_sub(1) * BUDGET_PER_THREAD).min(self.for_threads);
         let budget = self.settings.nursery.unwrap_or(self.budget + for_threads).min(self.settings.limit / 4);
         let (allocated, old) = (statistics.allocated_since_collection, statistics.old.all);
         // Collecting before a huge object is pointless if there is next to nothing to free.
         let is_due = allocated + size.min(allocated) > budget.max(self.postponement);
-        is_due
-            .then(|| if self.is_past_goal(old) && self.blocks(old) { Collection::Blocking } else { Collection::Minor })
+        let is_full = || self.blocks(old) && (self.is_past_goal(old) || self.can_afford_to_tidy(old));
+        is_due.then(|| if is_full() { Collection::Blocking } else { Collection::Minor })
+    }
+
+    /// A small heap that grows slowly, as a service's does, need not reach its goal.
+    fn can_afford_to_tidy(&self, old: usize) -> bool {
+        self.is_small(old)
+            && old > self.live + (self.live / 2).max(MB)
+            && self.running_since_full > RUNNING_PER_NEGLIGIBLE_PAUSE * TIME_TO_MARK * old as u64
     }
 
     /// What the young objects and the old ones may each grow by.
@@ -164,15 +187,32 @@ impl Policy {
         (self.postponement, self.last_allocated) = (0, allocated);
     }
 
+    /// Learns from any pause.
+    pub fn adapt_to_pause(&mut self, start: u64, end: u64) {
+        let last_resumed = core::mem::replace(&mut self.last_resumed, end);
+        if last_resumed == 0 {
+            return;
+        }
+        let running = start - last_resumed;
+        self.running_since_full += running;
+        if running < RUNNING_PER_PAUSE * (end - start) {
+            self.for_threads = (self.for_threads + BUDGET_PER_THREAD / 2).min(AMPLE_BUDGET);
+        } else {
+            self.for_threads -= self.for_threads / 8;
+        }
+    }
+
     /// Learns from a minor collection.
-    pub fn adapt_nursery(&mut self, allocated: usize, promoted: usize, pause: u64) {
+    pub fn adapt_nursery(&mut self, allocated: usize, promoted: usize, time: Range<u64>) {
+        let pause = time.end - time.start;
+        let is_negligible = time.start - self.last_resumed > RUNNING_PER_NEGLIGIBLE_PAUSE * pause;
         // Every minor collection reads the cards of the whole heap, so a large heap must have them less often.
         let is_frequent = self.budget < (self.live / 32).min(AMPLE_BUDGET);
         if pause > PAUSE_TARGET {
             self.budget = self.budget / 256 * (256 * PAUSE_TARGET / pause).max(128) as usize;
         } else if allocated < self.budget / 2 {
             // Something other than the budget brought it on.
-        } else if promoted > allocated / 16 || is_frequent {
+        } else if (promoted > allocated / 16 || is_frequent) && !is_negligible {
             self.budget += if pause < PAUSE_TARGET / 2 { self.budget } else { self.budget / 16 };
         } else if promoted < allocated / 128 {
             self.budget -= self.budget / 8;
@@ -184,6 +224,7 @@ impl Policy {
     /// Learns from a full collection. A blocking one has no growth, and is mostly asked for when a phase is over.
     pub fn adapt_goal(&mut self, live: usize, growth_in_cycle: Option<usize>) {
         (self.live, self.growth_in_cycle) = (live, growth_in_cycle.unwrap_or(0));
+        self.running_since_full = 0;
         self.recent_peak = live.max(growth_in_cycle.map_or(0, |_| self.recent_peak / 16 * 15));
     }
 
@@ -201,5 +242,41 @@ impl Policy {
     /// The margin saves a system call after every collection.
     pub fn is_excess(&self, idle: usize) -> bool {
         idle / 5 * 4 > self.memory_wanted()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_earn_a_larger_nursery_only_while_pauses_take_much_of_the_time() {
+        let (mut policy, mut now) = (Policy::new(), 0);
+        let statistics = Statistics { allocated_since_collection: 2 * MIN_BUDGET, ..Statistics::default() };
+        let mut is_due_after = |running: u64, threads: usize| {
+            for _ in 0..30 {
+                policy.adapt_to_pause(now + running, now + running + 1000);
+                now += running + 1000;
+            }
+            policy.due(&statistics, 0, threads).is_some()
+        };
+        assert!(is_due_after(1_000_000, 20));
+        assert!(!is_due_after(10_000, 20));
+        assert!(is_due_after(10_000, 1));
+        assert!(is_due_after(1_000_000, 20));
+    }
+
+    #[test]
+    fn a_small_heap_is_collected_short_of_its_goal_once_that_costs_next_to_nothing() {
+        let mut policy = Policy::new();
+        let mut statistics = Statistics { allocated_since_collection: 2 * MIN_BUDGET, ..Statistics::default() };
+        statistics.old.all = 5 * MB;
+        policy.adapt_to_pause(1, 2);
+        policy.adapt_to_pause(100_000_000, 100_000_001);
+        assert!(policy.due(&statistics, 0, 1) == Some(Collection::Minor));
+        policy.adapt_to_pause(2_000_000_000, 2_000_000_001);
+        assert!(policy.due(&statistics, 0, 1) == Some(Collection::Blocking));
+        policy.adapt_goal(MB, None);
+        assert!(policy.due(&statistics, 0, 1) == Some(Collection::Minor));
     }
 }

@@ -61,6 +61,7 @@ impl Heap {
     pub fn note_pause(&mut self, start: u64, end: u64) {
         let (pause, index) = (end - start, self.statistics.collections);
         self.statistics.paused += pause;
+        self.policy.adapt_to_pause(start, end);
         if self.cycle.as_ref().is_some_and(|cycle| cycle.before.collections + 1 == index) {
             self.first_pause = pause;
         }

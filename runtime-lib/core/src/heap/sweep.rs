@@ -18,8 +18,9 @@ use crate::os::memory::{self, PAGE_SIZE};
 /// As a pointer, this is not canonical, so following it faults.
 pub const POISON: u8 = 0xDD;
 
-/// Each run of free cells costs a call of the allocator, which shorter runs than this do not repay.
-const MIN_MEAN_RUN: usize = 256;
+/// Each run of free cells costs a call of the allocator, and a scan of its old neighbours at the next collection. Shorter
+/// runs than this do not repay that.
+const MIN_MEAN_RUN: usize = 1024;
 /// How many blocks one step sweeps, and how many bytes one returns to the system.
 const SWEEP_STEP: usize = 32;
 const TRIM_STEP: usize = 2 << 20;
