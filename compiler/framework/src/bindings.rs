@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::folding::Folded;
 use crate::resources::StringTable;
-use crate::support::{Export, ProgramKind, QCALL_LIBRARY, Support};
+use crate::support::{Export, ProgramKind, QCALL_LIBRARY, Replacement, Support};
 use crate::switches::{EVENT_SOURCES, RESOURCE_KEYS, Switches};
 use crate::{Accessor, accessor, replacement, resources};
 
@@ -151,14 +151,16 @@ impl<'a> Bindings<'a> {
         replacement::unmatched(self.types, &self.support, framework, |_| true)
     }
 
-    /// The same where these are only some of the framework's assemblies. A replacement is passed over if they have
-    /// nothing in the namespace of its target, which is then in another.
+    /// The same where these are only some of the framework's assemblies. A replacement is passed over if it
+    /// names another, or if they have nothing in the namespace of its target.
     pub fn unmatched_so_far(&self, loaded: &[AssemblyId]) -> Result<Vec<String>> {
         let tables = loaded.iter().map(|&assembly| self.types.metadata(assembly));
         let namespaces: FxHashSet<&str> =
             tables.flat_map(|metadata| metadata.rows().map(|row| metadata.type_def(row).namespace)).collect();
-        let is_here =
-            |target: &str| namespaces.contains(target.rsplit_once('.').map_or("", |(namespace, _)| namespace));
+        let is_here = |replacement: &Replacement| {
+            namespaces.contains(replacement.target_type.rsplit_once('.').map_or("", |(namespace, _)| namespace))
+                && loaded.iter().any(|&assembly| replacement.serves(self.types, assembly))
+        };
         replacement::unmatched(self.types, &self.support, loaded, is_here)
     }
 

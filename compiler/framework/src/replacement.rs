@@ -9,7 +9,7 @@ use cilc_types::{AssemblyId, MethodDefId, MethodId, Result, Signature, TypeId, T
 use crate::support::{QCALL_LIBRARY, Replacement, Support};
 
 impl Replacement {
-    fn serves(&self, types: &TypeSystem, assembly: AssemblyId) -> bool {
+    pub(crate) fn serves(&self, types: &TypeSystem, assembly: AssemblyId) -> bool {
         self.target_assembly.is_none_or(|name| name == types.assembly_name(assembly))
     }
 }
@@ -75,16 +75,16 @@ fn instantiate_for(types: &TypeSystem, replacement: MethodId, target: MethodId) 
     }
 }
 
-/// Only replacements whose target type `is_expected` in `framework` are checked.
+/// Only replacements whose target `is_expected` in `framework` are checked.
 pub(crate) fn unmatched(
     types: &TypeSystem,
     support: &Support,
     framework: &[AssemblyId],
-    is_expected: impl Fn(&str) -> bool,
+    is_expected: impl Fn(&Replacement) -> bool,
 ) -> Result<Vec<String>> {
     let mut problems = Vec::new();
     for (name, replacements) in &support.replacements {
-        for replacement in replacements.iter().filter(|replacement| is_expected(replacement.target_type)) {
+        for replacement in replacements.iter().filter(|replacement| is_expected(replacement)) {
             let problem = check_replacement(types, support, replacement, name, framework)?;
             problems.extend(problem.map(|problem| format!("{}: {problem}", types.method_display(replacement.method))));
         }

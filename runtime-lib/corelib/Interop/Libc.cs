@@ -33,6 +33,12 @@ internal static unsafe class Libc
     [RuntimeImport("gettid")]
     public static extern int gettid();
 
+    [RuntimeImport("sched_getscheduler")]
+    public static extern int sched_getscheduler(int thread);
+
+    [RuntimeImport("sched_setscheduler")]
+    public static extern int sched_setscheduler(int thread, int policy, in int priority);
+
     [RuntimeImport("sched_yield")]
     public static extern int sched_yield();
 

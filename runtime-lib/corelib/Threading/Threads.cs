@@ -68,6 +68,7 @@ internal static unsafe class Threads
     {
         Thread thread = Thread.t_currentThread = Unsafe.As<Thread>(GCHandle.InternalGet(handle)!);
         GCHandle.InternalFree(handle);
+        SocketPolling.Disinherit();
         try
         {
             ThreadNameChanged(thread, thread._name);
