@@ -44,13 +44,11 @@ impl Effort {
 pub fn choose(vm: &Vm, code: &Code, function: &Function, earlier: usize) -> Effort {
     let method = if let Code::Method(method) = *code { Some(method) } else { None };
     let forbids = method.is_some_and(|method| vm.types.method_impl_flags(method) & method_impl::NO_OPTIMIZATION != 0);
-    // Whoever generates a method means to call it often.
-    let is_dynamic = method.is_some_and(|method| vm.types.dynamic_method(method).is_some());
     let has_loop = earlier < CALLS.len() && function.has_loop();
     match (if has_loop { CALLS_WITH_LOOP } else { CALLS }).get(earlier) {
         _ if vm.is_training => Effort::Training,
         _ if forbids || function.cold || function.inst_count() > MAX_OPTIMIZED_SIZE => Effort::Least,
-        _ if is_dynamic || has_loop && !function.library => Effort::Full,
+        _ if has_loop && !function.library => Effort::Full,
         Some(&calls) if earlier == 0 => Effort::Quick { calls },
         Some(&calls) => Effort::Counting { calls },
         None => Effort::Full,
