@@ -108,13 +108,21 @@ impl Bytes {
 
 impl Piece {
     fn unpack(&self) -> Box<[u8]> {
-        /// Setting one up costs more than most pieces do.
-        static SPARE: Mutex<Vec<Decompressor>> = Mutex::new(Vec::new());
+        /// Each has room for the largest table that it has unpacked. Setting one up costs more than most pieces do.
+        static SPARE: Mutex<Vec<(Decompressor, Vec<u8>)>> = Mutex::new(Vec::new());
+        const SOUND: &str = "the compiler compressed it";
         let spare = || SPARE.lock().expect("nothing panics under the lock");
-        let mut decompressor = spare().pop().unwrap_or_default();
-        let bytes = decompressor.decompress(self.compressed, self.size).expect("the compiler compressed it");
-        spare().push(decompressor);
-        self.columns.restore(bytes).into()
+        let (mut decompressor, mut planes) = spare().pop().unwrap_or_default();
+        let bytes = if self.columns.count == 0 {
+            decompressor.decompress(self.compressed, self.size).expect(SOUND)
+        } else {
+            planes.clear();
+            planes.reserve(self.size);
+            decompressor.decompress_to_buffer(self.compressed, &mut planes).expect(SOUND);
+            self.columns.restore(&planes)
+        };
+        spare().push((decompressor, planes));
+        bytes.into()
     }
 }
 
@@ -149,10 +157,7 @@ impl Columns {
         planes
     }
 
-    fn restore(self, planes: Vec<u8>) -> Vec<u8> {
-        if self.count == 0 {
-            return planes;
-        }
+    fn restore(self, planes: &[u8]) -> Vec<u8> {
         let (row_size, mut table) = (self.row_size(), vec![0; planes.len()]);
         let rows = planes.len() / row_size;
         for (index, (start, width)) in self.spans().enumerate() {
@@ -204,7 +209,7 @@ mod tests {
             let table: Vec<u8> = (0..rows).flat_map(row).collect();
             let columns = Columns::of(&table, &[0, 4, 6, 8]);
             assert!(rows < 100 || columns.rising == 0b101);
-            assert_eq!(columns.restore(columns.arrange(&table)), table);
+            assert_eq!(columns.restore(&columns.arrange(&table)), table);
         }
     }
 }

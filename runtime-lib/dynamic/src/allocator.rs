@@ -1,37 +1,27 @@
 //! The allocator of this library's Rust code. Managed objects and the host's `malloc` have nothing to do with it.
 //!
 //! Importing a method makes and drops hundreds of small lists, and seldom many more at once. So blocks are cut from
-//! large chunks and reused by size, and never merged or given back. Each thread has its own lists, which need no lock,
-//! and leaves them to a later thread. Huge pages spare a start-up thousands of faults.
+//! large chunks and reused by size, and never merged or given back. Threads share one set of lists, since they take
+//! turns at the type system and free what others made. Huge pages spare a start-up thousands of faults.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::RefCell;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const GRAIN: usize = 16;
 /// Sizes rise by a grain up to twice this many grains, and then in this many steps to each doubling.
 const STEPS: usize = 4;
-const LARGEST: usize = 1 << 20;
+const LARGEST: usize = 2 << 20;
 const CLASSES: usize = Class::of(LARGEST).index + 1;
-/// That of a huge page.
-const CHUNK_SIZE: usize = 2 << 20;
+const HUGE_PAGE: usize = 2 << 20;
+/// Its pages cost nothing until they are touched.
+const CHUNK_SIZE: usize = 16 << 20;
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
-/// The address of the pools that the last thread to end left, or zero.
-static ORPHANS: Mutex<usize> = Mutex::new(0);
-static HAS_CHUNK: AtomicBool = AtomicBool::new(false);
-
-thread_local! {
-    static OWN: OwnPools = const { OwnPools(RefCell::new(Pools::EMPTY)) };
-}
+static POOLS: Mutex<Pools> = Mutex::new(Pools::EMPTY);
 
 struct Allocator;
-
-struct OwnPools(RefCell<Pools>);
 
 struct Pools {
     /// The first free block of each class, or zero. A free block starts with the next.
@@ -39,8 +29,6 @@ struct Pools {
     /// What is left of the newest chunk.
     next: usize,
     end: usize,
-    /// For an orphan, the next one.
-    older: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,22 +51,18 @@ impl Class {
     }
 }
 
-impl Allocator {
-    /// `None` once the thread has begun to end.
-    fn with_pools<T>(work: impl FnOnce(&mut Pools) -> T) -> Option<T> {
-        OWN.try_with(|own| work(&mut own.0.borrow_mut())).ok()
-    }
+fn pools() -> MutexGuard<'static, Pools> {
+    POOLS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 // SAFETY: a block has its class's size, is aligned to a grain, and is either in use once or on one list of that class.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises carry over. A block from the system is as good as a cut one.
-        unsafe {
-            let Some(class) = Class::for_layout(layout) else { return allocate_large(layout) };
-            Allocator::with_pools(|pools| pools.take(class))
-                .unwrap_or_else(|| System.alloc(Layout::from_size_align_unchecked(class.size, GRAIN)))
+        match Class::for_layout(layout) {
+            Some(class) => pools().take(class),
+            // SAFETY: the caller's promises carry over.
+            None => unsafe { allocate_large(layout) },
         }
     }
 
@@ -87,7 +71,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: the layout is the one that the block was made for.
         unsafe {
             match Class::for_layout(layout) {
-                Some(class) => _ = Allocator::with_pools(|pools| pools.give(class, block)),
+                Some(class) => pools().give(class, block),
                 None => System.dealloc(block, widened(layout)),
             }
         }
@@ -95,7 +79,7 @@ unsafe impl GlobalAlloc for Allocator {
 }
 
 impl Pools {
-    const EMPTY: Pools = Pools { free: [0; CLASSES], next: 0, end: 0, older: 0 };
+    const EMPTY: Pools = Pools { free: [0; CLASSES], next: 0, end: 0 };
 
     /// Null if there is no memory.
     fn take(&mut self, class: Class) -> *mut u8 {
@@ -118,47 +102,12 @@ impl Pools {
 
     #[inline(never)]
     fn cut(&mut self, class: Class) -> *mut u8 {
-        if self.end == 0 && self.adopt_orphan() {
-            return self.take(class);
-        }
         if self.end - self.next < class.size {
             let Some(chunk) = new_chunk() else { return std::ptr::null_mut() };
-            // Starting the type system fills much of a chunk. Other threads may need next to nothing.
-            if self.end != 0 || !HAS_CHUNK.swap(true, Relaxed) {
-                prefer_huge_pages(chunk, CHUNK_SIZE);
-            }
             (self.next, self.end) = (chunk, chunk + CHUNK_SIZE);
         }
         self.next += class.size;
         (self.next - class.size) as *mut u8
-    }
-
-    /// Takes over what an ended thread left. The few blocks that this one has freed without ever cutting are lost.
-    fn adopt_orphan(&mut self) -> bool {
-        let mut newest = ORPHANS.lock().unwrap_or_else(PoisonError::into_inner);
-        let block = *newest as *mut Pools;
-        if !block.is_null() {
-            // SAFETY: the list holds pools, each in a block of their class.
-            unsafe {
-                *self = block.read();
-                self.give(Class::of(size_of::<Pools>()), block.cast());
-            }
-            *newest = self.older;
-        }
-        !block.is_null()
-    }
-}
-
-impl Drop for OwnPools {
-    fn drop(&mut self) {
-        let pools = self.0.get_mut();
-        let block = pools.take(Class::of(size_of::<Pools>())).cast::<Pools>();
-        if !block.is_null() {
-            let mut newest = ORPHANS.lock().unwrap_or_else(PoisonError::into_inner);
-            // SAFETY: the block is new and has room.
-            unsafe { block.write(Pools { older: *newest, ..*pools }) };
-            *newest = block as usize;
-        }
     }
 }
 
@@ -176,15 +125,16 @@ unsafe fn allocate_large(layout: Layout) -> *mut u8 {
 
 /// A large block takes whole huge pages.
 fn widened(layout: Layout) -> Layout {
-    let aligned = layout.align_to(CHUNK_SIZE).ok().filter(|_| layout.size() > LARGEST);
+    let aligned = layout.align_to(HUGE_PAGE).ok().filter(|_| layout.size() > LARGEST);
     aligned.map_or(layout, |aligned| aligned.pad_to_align())
 }
 
 fn new_chunk() -> Option<usize> {
     let (writable, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: the mapping is new. Its unaligned ends are never touched.
-    let start = unsafe { libc::mmap(std::ptr::null_mut(), 2 * CHUNK_SIZE, writable, flags, -1, 0) };
-    (start != libc::MAP_FAILED).then(|| (start as usize).next_multiple_of(CHUNK_SIZE))
+    let start = unsafe { libc::mmap(std::ptr::null_mut(), CHUNK_SIZE + HUGE_PAGE, writable, flags, -1, 0) };
+    let chunk = (start != libc::MAP_FAILED).then(|| (start as usize).next_multiple_of(HUGE_PAGE));
+    chunk.inspect(|&chunk| prefer_huge_pages(chunk, CHUNK_SIZE))
 }
 
 fn prefer_huge_pages(start: usize, size: usize) {
@@ -209,24 +159,12 @@ mod tests {
 
     #[test]
     fn blocks_are_apart_across_chunks_and_are_reused() {
-        let (mut pools, class) = (Pools::EMPTY, Class::of(100_000));
+        let (mut pools, class) = (Pools::EMPTY, Class::of(1_000_000));
         let mut blocks: Vec<*mut u8> = (0..50).map(|_| pools.take(class)).collect();
         blocks.sort_unstable();
         assert!(blocks.windows(2).all(|pair| pair[0] as usize + class.size <= pair[1] as usize));
         // SAFETY: the block is not used.
         unsafe { pools.give(class, blocks[7]) };
         assert_eq!(pools.take(class), blocks[7]);
-    }
-
-    #[test]
-    fn threads_that_come_and_go_reuse_their_blocks() {
-        let allocate = || {
-            let block = Vec::<u8>::with_capacity(300_000);
-            std::hint::black_box(&block).as_ptr() as usize
-        };
-        let blocks: std::collections::HashSet<_> =
-            (0..200).map(|_| std::thread::spawn(allocate).join().unwrap()).collect();
-        // The threads of other tests leave and take pools too.
-        assert!(blocks.len() < 100, "{}", blocks.len());
     }
 }

@@ -15,14 +15,14 @@ pub struct Decoder<'d> {
 
 impl Decoder<'_> {
     pub fn item(&self, name: NameId) -> Result<Item> {
-        match self.split(name) {
+        match split(&self.stored.words_of(name)) {
             (form::ROLE, role, &[subject]) => self.in_role(NameId(subject), role as usize),
             _ => self.in_role(name, 0),
         }
     }
 
     fn in_role(&self, name: NameId, role: usize) -> Result<Item> {
-        Ok(match self.split(name) {
+        Ok(match split(&self.stored.words_of(name)) {
             (form::METHOD, assembly, &[row, owner, ref args @ ..]) => {
                 let definition = self.method_definition(assembly, row)?;
                 let method: MethodId = self.types.method_with_args(self.ty(owner)?, definition, self.list(args)?);
@@ -40,7 +40,7 @@ impl Decoder<'_> {
 
     fn ty(&self, name: u32) -> Result<TypeId> {
         let types = self.types;
-        Ok(match self.split(NameId(name)) {
+        Ok(match split(&self.stored.words_of(NameId(name))) {
             (form::PRIMITIVE, position, _) => TypeId::primitive(Primitive::ALL[position as usize]),
             (form::NAMED, assembly, &[row, ref args @ ..]) => {
                 types.named_type(self.type_definition(assembly, row)?, self.list(args)?)?
@@ -81,10 +81,9 @@ impl Decoder<'_> {
     fn assembly(&self, position: u32) -> Result<AssemblyId> {
         self.types.load_assembly(self.stored.assemblies[position as usize])
     }
+}
 
-    /// The form, its operand, and the other words.
-    fn split(&self, name: NameId) -> (u32, u32, &[u32]) {
-        let words = self.stored.words_of(name);
-        (words[0] & 0xff, words[0] >> 8, &words[1..])
-    }
+/// The form, its operand, and the other words.
+fn split(words: &[u32]) -> (u32, u32, &[u32]) {
+    (words[0] & 0xff, words[0] >> 8, &words[1..])
 }

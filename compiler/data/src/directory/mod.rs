@@ -3,8 +3,8 @@
 //! Ids differ from one type system to the next, so a *name* spells a type, method or field out of metadata rows and the
 //! names of its parts. Each distinct name is stored once and numbered, and the program has an address for each number.
 //!
-//! The format is the length of each name and then the words of all, as LEB128 numbers that are compressed with zstd. The
-//! reader builds its own hash table.
+//! The format is the size of each name and then the words of all, as LEB128 numbers that are compressed with zstd. The
+//! reader builds its own hash table, and decodes only the names that it is asked for.
 
 mod decode;
 mod encode;
@@ -13,7 +13,9 @@ use std::hash::BuildHasher;
 
 use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_types::{AssemblyId, FieldId, MethodId, TypeId, TypeSystem, Unloaded};
+use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use self::encode::{Encoder, Store};
 
@@ -90,8 +92,8 @@ pub struct DirectoryWriter<'d>(Encoder<'d, Growing>);
 struct Growing {
     positions: FxHashMap<AssemblyId, u32>,
     ids: FxHashMap<Box<[u32]>, NameId>,
-    ends: Vec<u32>,
-    words: Vec<u32>,
+    sizes: Vec<u32>,
+    bytes: Vec<u8>,
 }
 
 impl Store for Growing {
@@ -99,10 +101,10 @@ impl Store for Growing {
         if let Some(&id) = self.ids.get(words) {
             return Some(id);
         }
-        let id = NameId::new(self.ends.len());
+        let (id, bytes) = (NameId::new(self.sizes.len()), encode(words));
         self.ids.insert(words.into(), id);
-        self.words.extend(words);
-        self.ends.push(self.words.len() as u32);
+        self.sizes.push(bytes.len() as u32);
+        self.bytes.extend(bytes);
         Some(id)
     }
 
@@ -124,43 +126,42 @@ impl<'d> DirectoryWriter<'d> {
     }
 
     pub fn name_count(&self) -> usize {
-        self.0.store.ends.len()
+        self.0.store.sizes.len()
     }
 
     /// `level` is zstd's.
     pub fn finish(self, level: i32) -> Vec<u8> {
-        let Growing { ends, words, .. } = self.0.store;
-        let lengths = ends.iter().scan(0, |start, &end| Some(end - std::mem::replace(start, end)));
-        let mut bytes = Vec::new();
-        for number in lengths.chain(words) {
-            leb128::write::unsigned(&mut bytes, number.into()).expect("writing to memory cannot fail");
-        }
-        zstd::bulk::compress(&bytes, level).expect("any bytes can be compressed")
+        let Growing { sizes, bytes, .. } = self.0.store;
+        zstd::bulk::compress(&[&encode(&sizes)[..], &bytes].concat(), level).expect("any bytes can be compressed")
     }
 }
 
 pub struct Directory<'d>(Encoder<'d, Stored<'d>>);
 
 struct Stored<'d> {
-    /// An open hash table. Each bucket is a name's number plus one, or else zero.
-    buckets: Vec<u32>,
+    names: HashTable<NameId>,
     /// Where each name starts, and where the last ends.
     starts: Vec<u32>,
-    words: Vec<u32>,
+    bytes: Vec<u8>,
     assemblies: Vec<&'d str>,
     positions: FxHashMap<AssemblyId, Option<u32>>,
 }
 
 impl Stored<'_> {
-    fn words_of(&self, name: NameId) -> &[u32] {
-        &self.words[self.starts[name.index()] as usize..self.starts[name.index() + 1] as usize]
+    fn bytes_of(&self, name: NameId) -> &[u8] {
+        &self.bytes[self.starts[name.index()] as usize..self.starts[name.index() + 1] as usize]
+    }
+
+    fn words_of(&self, name: NameId) -> SmallVec<[u32; 8]> {
+        let mut bytes = self.bytes_of(name);
+        decode(&mut bytes).collect()
     }
 }
 
 impl Store for Stored<'_> {
     fn name(&mut self, words: &[u32]) -> Option<NameId> {
-        let candidates = probes(words, self.buckets.len()).map_while(|bucket| self.buckets[bucket].checked_sub(1));
-        candidates.map(NameId).find(|&name| self.words_of(name) == words)
+        let wanted = &encode(words)[..];
+        self.names.find(FxBuildHasher.hash_one(wanted), |&name| self.bytes_of(name) == wanted).copied()
     }
 
     fn position(&mut self, types: &TypeSystem, assembly: AssemblyId) -> Option<u32> {
@@ -175,21 +176,19 @@ impl Store for Stored<'_> {
 impl<'d> Directory<'d> {
     /// `packed` is what [`DirectoryWriter::finish`] gave, for `count` names.
     pub fn new(types: &'d TypeSystem, packed: &[u8], count: usize, assemblies: Vec<&'d str>) -> Self {
-        let bytes = zstd::stream::decode_all(packed).expect("the compiler compressed it");
-        let mut rest = &bytes[..];
-        let mut numbers = std::iter::from_fn(|| leb128::read::unsigned(&mut rest).ok().map(|number| number as u32));
-        let ends = numbers.by_ref().take(count).scan(0, |end, length| {
-            *end += length;
-            Some(*end)
-        });
-        let (starts, words) = (Vec::from_iter([0].into_iter().chain(ends)), Vec::from_iter(numbers));
-        let mut buckets = vec![0; (count + count / 2 + 1).next_power_of_two()];
-        for (number, name) in (1..).zip(starts.windows(2)) {
-            let mut probes = probes(&words[name[0] as usize..name[1] as usize], buckets.len());
-            let free = probes.find(|&bucket| buckets[bucket] == 0).expect("there are more buckets than names");
-            buckets[free] = number;
-        }
-        let stored = Stored { buckets, starts, words, assemblies, positions: FxHashMap::default() };
+        const SOUND: &str = "the compiler compressed it";
+        let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten().expect(SOUND);
+        let bytes = zstd::bulk::decompress(packed, size as usize).expect(SOUND);
+        let (mut rest, mut starts) = (&bytes[..], Vec::with_capacity(count + 1));
+        starts.extend(decode(&mut rest).take(count).chain([0]));
+        let mut next = (bytes.len() - rest.len()) as u32;
+        starts.iter_mut().for_each(|start| next += std::mem::replace(start, next));
+
+        let mut stored = Stored { names: HashTable::new(), starts, bytes, assemblies, positions: FxHashMap::default() };
+        let (mut names, hash) =
+            (HashTable::with_capacity(count), |&name: &_| FxBuildHasher.hash_one(stored.bytes_of(name)));
+        (0..count).map(NameId::new).for_each(|name| _ = names.insert_unique(hash(&name), name, hash));
+        stored.names = names;
         Directory(Encoder::new(types, stored))
     }
 
@@ -209,7 +208,14 @@ impl<'d> Directory<'d> {
     }
 }
 
-fn probes(words: &[u32], bucket_count: usize) -> impl Iterator<Item = usize> + use<> {
-    let first = FxBuildHasher.hash_one(words) as usize & (bucket_count - 1);
-    (first..bucket_count).chain(0..first)
+fn encode(numbers: &[u32]) -> SmallVec<[u8; 32]> {
+    let mut bytes = SmallVec::new();
+    for &number in numbers {
+        leb128::write::unsigned(&mut bytes, number.into()).expect("writing to memory cannot fail");
+    }
+    bytes
+}
+
+fn decode(bytes: &mut &[u8]) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(|| leb128::read::unsigned(bytes).ok().map(|number| number as u32))
 }

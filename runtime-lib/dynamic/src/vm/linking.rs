@@ -2,6 +2,7 @@
 //! agrees on the identity of types, statics and methods.
 
 use std::ffi::CString;
+use std::hash::BuildHasher;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::Rc;
 use std::sync::atomic::AtomicUsize;
@@ -15,7 +16,8 @@ use cilc_ir::{Data, EntityRef, Pointer, SecondaryMap, Storage, SymbolId};
 use cilc_items::{DataItem, Item};
 use cilc_jit::Linked;
 use cilc_types::TypeId;
-use rustc_hash::{FxHashMap, FxHashSet};
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::binding::Unbound;
 use super::{ArenaId, Vm, give_up, memory};
@@ -29,8 +31,8 @@ pub struct Links {
     /// Zero for a symbol that has none yet.
     addresses: SecondaryMap<SymbolId, usize>,
     symbols: FxHashMap<usize, SymbolId>,
-    /// The directory's addresses in order, once one has been asked about.
-    compiled: Vec<(usize, NameId)>,
+    /// The directory's names by their addresses, once one has been asked about.
+    compiled: HashTable<NameId>,
     /// The pointers of data that has just been placed. Types refer to each other in chains too long to recurse on.
     unfinished: Vec<Unfinished>,
 }
@@ -99,13 +101,14 @@ impl Vm {
     }
 
     fn compiled_name(&self, address: usize) -> Option<NameId> {
-        let compiled = &mut self.links.borrow_mut().compiled;
+        let (compiled, addresses) = (&mut self.links.borrow_mut().compiled, program::addresses());
         if compiled.is_empty() {
-            let named = program::addresses().iter().enumerate().filter(|&(_, &address)| address != 0);
-            compiled.extend(named.map(|(index, &address)| (address, NameId::new(index))));
-            compiled.sort_unstable_by_key(|&(address, _)| address);
+            let hash = |name: &NameId| FxBuildHasher.hash_one(addresses[name.index()]);
+            let placed = || (0..addresses.len()).filter(|&index| addresses[index] != 0).map(NameId::new);
+            compiled.reserve(placed().count(), hash);
+            placed().for_each(|name| _ = compiled.insert_unique(hash(&name), name, hash));
         }
-        compiled.binary_search_by_key(&address, |&(address, _)| address).ok().map(|found| compiled[found].1)
+        compiled.find(FxBuildHasher.hash_one(address), |name| addresses[name.index()] == address).copied()
     }
 
     pub fn compiled_address(&self, item: &Item) -> Option<usize> {
