@@ -93,8 +93,18 @@ impl<'a> Bindings<'a> {
         if let Some(import) = types.pinvoke_import(method) {
             return self.import_binding(definition.assembly, import);
         }
+        let (owner, throws) =
+            (types.method_owner(method), |exception, text: &str| Binding::Throw { exception, message: text.into() });
+        if types.type_flags(owner) & flags::type_def::IMPORT != 0 && !types.is_interface(owner) {
+            return Ok(throws("System.PlatformNotSupportedException", "COM is not supported"));
+        }
         if types.method_impl_flags(method) & flags::method_impl::INTERNAL_CALL != 0 {
-            return Ok(Binding::Unbound(Unbound::FCall));
+            return Ok(match types.is_framework(definition.assembly) {
+                true => Binding::Unbound(Unbound::FCall),
+                false => {
+                    throws("System.Security.SecurityException", "ECall methods must be packaged into a system module.")
+                }
+            });
         }
         Ok(accessor::bind(types, method)?.unwrap_or(Binding::Own))
     }

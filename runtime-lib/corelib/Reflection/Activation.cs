@@ -122,7 +122,9 @@ internal static unsafe class Activation
             return UninitializedString;
         if (type.Table->IsInterface)
             return "Cannot create an instance of an interface.";
-        return (type.Record->Attributes & TypeAttributes.Abstract) != 0 ? "Cannot create an abstract class." : null;
+        if ((type.Record->Attributes & TypeAttributes.Abstract) != 0)
+            return "Cannot create an abstract class.";
+        return (type.Record->Attributes & TypeAttributes.Import) == 0 ? null : throw new PlatformNotSupportedException("COM is not supported");
     }
 
     private static void RunStaticConstructor(NativeType type)
