@@ -17,7 +17,7 @@ use crate::cli::{LibraryPlace, ProgramArguments};
 use crate::diagnostics::{Code, Error, Result, warn_of_method};
 use crate::dotnet::{Framework, Frameworks, fit, sdk};
 use crate::input::{
-    Assembly, Declared, Input, NativeAssets, Pdbs, Resolver, RuntimeConfig, Satellites, declared_assemblies,
+    Assembly, Declared, Input, NativeAssets, Pdbs, Resolver, RuntimeConfig, Satellites, declared_assemblies, facades,
 };
 use crate::output::scratch_directory;
 use crate::reflection::ReflectionInputs;
@@ -179,6 +179,7 @@ impl<'a> Application<'a> {
         let profile = profile::open(&self.arguments.profile_use)?;
         let find_satellites =
             |name: &str| self.satellites.of(name).map_err(|error| self.first_failure.set(error)).unwrap_or_default();
+        let find_facades = || facades(&self.frameworks.assemblies);
         let request = Request {
             input: self.input,
             support: self.support,
@@ -191,7 +192,13 @@ impl<'a> Application<'a> {
             direct_imports: &self.arguments.direct_imports,
             profiling: profile::mode(self.arguments, profile.as_ref()),
             framework_profile: &profile::FRAMEWORK,
-            reflection: self.reflection.request(&find_satellites, &self.framework_names, &self.properties, debug),
+            reflection: self.reflection.request(
+                &find_satellites,
+                &self.framework_names,
+                &find_facades,
+                &self.properties,
+                debug,
+            ),
             native_library: &|name| self.frameworks.base.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
             compression: match self.arguments.options().opt_level {

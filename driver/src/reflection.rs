@@ -96,6 +96,7 @@ impl<'a> ReflectionInputs<'a> {
         &'r self,
         satellites: FindSatellites<'r>,
         framework: &'r [String],
+        facades: &'r dyn Fn() -> Vec<String>,
         properties: &[(String, String)],
         has_source_lines: bool,
     ) -> Reflection<'r> {
@@ -111,6 +112,7 @@ impl<'a> ReflectionInputs<'a> {
             whole_assemblies: &self.whole_assemblies,
             carried_assemblies: &self.carried_assemblies,
             framework,
+            facades: Some(facades),
             framework_parts: &self.framework_parts,
             has_startup_hooks: properties.iter().any(|(name, _)| name == "STARTUP_HOOKS"),
             satellites: Some(satellites),

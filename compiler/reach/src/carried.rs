@@ -8,8 +8,6 @@ use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
 use crate::unavailable::loads_code;
 use crate::{Reached, Reflection, Result};
 
-/// Type names in serialised data and in settings often have these for their assemblies: `System.String, mscorlib`.
-const COMMON_FACADES: [&str; 5] = ["mscorlib", "netstandard", "System", "System.Core", "System.Runtime"];
 /// A facade that forwards to more assemblies than this is too wide for its bare name to be a hint.
 const MAX_HINTED_REFERENCES: usize = 4;
 
@@ -26,7 +24,7 @@ pub struct Carried {
 /// Loads every assembly that the program is to carry.
 pub fn load_carried_assemblies(cx: &Context, reached: &Reached, reflection: &Reflection) -> Result<Carried> {
     let types = cx.types;
-    for name in reflection.carried_assemblies.iter().map(String::as_str).chain(COMMON_FACADES) {
+    for name in reflection.carried_assemblies {
         types.load_assembly(name).ok();
     }
     load_references(cx, 0);
@@ -44,7 +42,9 @@ pub fn load_carried_assemblies(cx: &Context, reached: &Reached, reflection: &Ref
     } else {
         reflection.framework_parts
     };
-    wanted.iter().for_each(|name| _ = types.load_assembly(name));
+    // Type names in serialised data and in settings often have a facade for their assembly: `System.String, mscorlib`.
+    let facades = reflection.facades.map(|find| find()).unwrap_or_default();
+    wanted.iter().chain(&facades).for_each(|name| _ = types.load_assembly(name));
     let literal =
         |symbol| if let Item::Data(DataItem::Literal(text)) = cx.item(symbol) { Some(text.to_vec()) } else { None };
     let literals = own

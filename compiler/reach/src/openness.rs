@@ -31,6 +31,8 @@ pub struct Reflection<'a> {
     pub carried_assemblies: &'a [String],
     /// The names of all the framework's assemblies, in lower case.
     pub framework: &'a [String],
+    /// Gives the names of those that only forward types to others.
+    pub facades: Option<&'a dyn Fn() -> Vec<String>>,
     /// Those of them to carry for code that is loaded at run time. With none, a program that can load code has all.
     pub framework_parts: &'a [String],
     /// The program's settings name code to load before it starts.

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod deps;
+mod facades;
 mod native_assets;
 mod pdbs;
 mod resolver;
@@ -19,6 +20,7 @@ pub use self::assembly::{Assembly, assembly_attribute};
 pub use self::deps::{
     Declared, Package, RuntimePack, declared_assemblies, listed_packages, runtime_packs, target_runtime,
 };
+pub use self::facades::facades;
 pub use self::native_assets::NativeAssets;
 pub use self::pdbs::Pdbs;
 pub use self::resolver::Resolver;
