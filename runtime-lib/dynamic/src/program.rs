@@ -72,6 +72,7 @@ pub fn find_assembly(name: &str, culture: &str) -> Option<Embedded> {
 }
 
 impl Embedded {
+    /// A zero byte follows it.
     pub fn name(self) -> &'static str {
         // SAFETY: the field is text.
         unsafe { text(self.0.name) }

@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Reflection;
 using System.Runtime.InteropServices;
 using System.Text;
@@ -12,9 +13,9 @@ namespace Cilc;
 /// </summary>
 internal static unsafe class CarriedFiles
 {
-    private const string SystemCalls = "Interop+Sys, System.Private.CoreLib";
+    public const string SystemCalls = "Interop+Sys, System.Private.CoreLib";
     private const string FrameworkFolder = "Microsoft.NETCore.App";
-    private const int NoSuchFile = 2;
+    public const int NoSuchFile = 2;
 
     public static string PathOf(RuntimeAssembly assembly)
     {
@@ -23,6 +24,30 @@ internal static unsafe class CarriedFiles
         if (Intrinsics.IsOpen() && name.EndsWith(".resources", StringComparison.Ordinal))
             folder = Manifests.IdentityOf(assembly).Culture.Decode() + "/";
         return Lifetime.BaseDirectory() + folder + name + ".dll";
+    }
+
+    public static string Folder(bool isFramework) => Lifetime.BaseDirectory() + (isFramework ? FrameworkFolder + "/" : "");
+
+    /// <summary>Whether a path is that of the folder, with or without the last slash.</summary>
+    public static bool IsFolder(ReadOnlySpan<char> path, bool isFramework) =>
+        path.TrimEnd('/').SequenceEqual(Folder(isFramework).AsSpan(..^1));
+
+    /// <summary>The names of the files in the folder.</summary>
+    public static List<string> Names(bool isFramework)
+    {
+        var names = new List<string>();
+        while (cilc_carried_name(names.Count, isFramework) is var name && name != null)
+            names.Add(Text.Decode(name) + ".dll");
+        return names;
+    }
+
+    /// <summary>The paths of them all, as in <c>PATH</c>.</summary>
+    public static string PathList()
+    {
+        var paths = new List<string>();
+        foreach (bool isFramework in (ReadOnlySpan<bool>)[false, true])
+            paths.AddRange(Names(isFramework).ConvertAll(name => Folder(isFramework) + name));
+        return string.Join(':', paths.ToArray());
     }
 
     [OpenOnly, Replace(SystemCalls)]
@@ -45,6 +70,12 @@ internal static unsafe class CarriedFiles
     [OpenOnly, Replace(SystemCalls)]
     private static int LStat(ReadOnlySpan<char> path, out Interop.Sys.FileStatus status) => Describe(path, false, out status);
 
+    [OpenOnly, Replace(SystemCalls), Replace("Interop+Sys, System.Diagnostics.FileVersionInfo")]
+    private static int Stat(string path, out Interop.Sys.FileStatus status) => Describe(path, true, out status);
+
+    [OpenOnly, Replace(SystemCalls)]
+    private static int LStat(string path, out Interop.Sys.FileStatus status) => Describe(path, false, out status);
+
     private static int Describe(ReadOnlySpan<char> path, bool followsLinks, out Interop.Sys.FileStatus status)
     {
         int size = Encoding.UTF8.GetMaxByteCount(path.Length) + 1;
@@ -53,6 +84,8 @@ internal static unsafe class CarriedFiles
         if ((followsLinks ? Interop.Sys.Stat(ref name[0], out status) : Interop.Sys.LStat(ref name[0], out status)) == 0)
             return 0;
         int error = Marshal.GetLastPInvokeError();
+        if (error == NoSuchFile && path.TrimEnd('/').EndsWith(FrameworkFolder) && IsFolder(path, isFramework: true))
+            return Describe(Folder(isFramework: false), followsLinks, out status);
         if (error == NoSuchFile && OpenCarried(path) is >= 0 and var descriptor)
         {
             using var file = new SafeFileHandle(descriptor, ownsHandle: true);
@@ -81,6 +114,9 @@ internal static unsafe class CarriedFiles
 
     [RuntimeImport("cilc_carries")]
     private static extern bool cilc_carries(in byte name, in byte culture, bool isFramework);
+
+    [RuntimeImport("cilc_carried_name")]
+    private static extern byte* cilc_carried_name(int position, bool isFramework);
 
     [RuntimeImport("cilc_carried_file")]
     private static extern int cilc_carried_file(in byte name, in byte culture);

@@ -44,6 +44,15 @@ extern "C" fn cilc_carries(name: Name, culture: Name, is_framework: bool) -> boo
     program::find_assembly(name.text(), culture.text()).is_some_and(|found| found.is_framework() == is_framework)
 }
 
+/// The name at a position among those of the framework's assemblies, or of the others, without satellites. Null past the end.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_carried_name(position: u32, is_framework: bool) -> *const u8 {
+    let support = program::open_record().support as usize;
+    let others = program::assemblies().enumerate().filter(|&(index, _)| index != support).map(|(_, it)| it);
+    let mut listed = others.filter(|it| it.is_framework() == is_framework && it.satellite_culture().is_empty());
+    listed.nth(position as usize).map_or(std::ptr::null(), |assembly| assembly.name().as_ptr())
+}
+
 /// A file in memory that holds an assembly which the program carries, or -1 with `errno` set.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_carried_file(name: Name, culture: Name) -> i32 {
