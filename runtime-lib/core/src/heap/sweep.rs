@@ -154,10 +154,14 @@ impl Heap {
             }
             return (live, gaps);
         }
-        let size = cells.class.cell_size();
-        for word in self.space.old().of_block(id.offset()).map(|word| word.load(Relaxed)).filter(|&word| word != 0) {
-            live += word.count_ones() as usize * size;
-            gaps += (word & !word.unbounded_shr((size / GRANULE) as u32)).count_ones() as usize;
+        let (size, mut earlier) = (cells.class.cell_size(), 0);
+        for word in self.space.old().of_block(id.offset()).map(|word| word.load(Relaxed)) {
+            let pair = u128::from(word) << 64 | u128::from(core::mem::replace(&mut earlier, word));
+            if word != 0 {
+                let follows_another = (pair.unbounded_shl((size / GRANULE) as u32) >> 64) as u64;
+                live += word.count_ones() as usize * size;
+                gaps += (word & !follows_another).count_ones() as usize;
+            }
         }
         (live, gaps)
     }
