@@ -34,7 +34,11 @@ static unsafe partial class Program
         Length = Below(16, 100) == 0 ? Below(3, 101) : 8 + Below(30, 101);
         Last = 0;
         ResetStatics();
+#if COPIES
+        try { Copies.Run(method); }
+#else
         try { Run(method); }
+#endif
         catch (Exception thrown) { Mix(thrown.HResult); }
         foreach (IStore store in stores) store.MixContents();
         MixStatics();

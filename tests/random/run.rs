@@ -7,8 +7,8 @@ use cilc_tests::{Outcome, Sandbox, sandbox};
 use crate::method::Method;
 use crate::types::Library;
 
-/// The flags of `cilc build` for each way that is compared with `dotnet`.
-pub const MODES: &[&str] = &["-O0", "-O2", "-O0 --interpret-app"];
+/// The arguments of `cilc build` for each way that is compared with `dotnet`. See `Copies.cs` for the last.
+pub const MODES: &[&str] = &["random.dll -O0", "random.dll -O2", "random.dll -O0 --interpret-app", "copies.dll -O0"];
 
 /// Only there to end a loop that was compiled wrongly.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -28,9 +28,12 @@ impl Program {
     pub fn new(library: &Library, methods: &[Method], optimize: bool) -> Program {
         let sandbox = sandbox!();
         sandbox.write("Prelude.cs", include_str!("Prelude.cs"));
-        sandbox.write("random.runtimeconfig.json", RUNTIME_CONFIG);
+        sandbox.write("Copies.cs", include_str!("Copies.cs"));
         let flags = ["-unsafe", "-warn:0", if optimize { "-optimize+" } else { "-optimize-" }, "Prelude.cs"];
-        sandbox.csharp("random.dll", &flags, &source(library, methods));
+        for (name, extra) in [("random", &[][..]), ("copies", &["-define:COPIES", "Copies.cs"])] {
+            sandbox.write(format!("{name}.runtimeconfig.json"), RUNTIME_CONFIG);
+            sandbox.csharp(&format!("{name}.dll"), &[&flags, extra].concat(), &source(library, methods));
+        }
         // The JIT's optimiser has faults of its own.
         let dotnet = Outcome::of(sandbox.dotnet().arg("random.dll").env("DOTNET_JITMinOpts", "1")).succeeds();
         let expected: Vec<String> = dotnet.text().lines().map(str::to_owned).collect();
@@ -40,7 +43,7 @@ impl Program {
 
     /// The position of the first method that crashes, or gives another result than on `dotnet`.
     pub fn first_difference(&self, mode: &str) -> Option<usize> {
-        Outcome::of(&mut self.sandbox.cilc(&format!("build random.dll {mode} -o native"))).succeeds_quietly();
+        Outcome::of(&mut self.sandbox.cilc(&format!("build {mode} -o native"))).succeeds_quietly();
         let mut native = self.sandbox.command(self.sandbox.path("native"));
         let printed = Outcome::of(native.timeout(TIME_LIMIT)).text();
         let mut found = printed.lines();

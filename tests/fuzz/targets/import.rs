@@ -8,10 +8,10 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use cilc_items::{Code, Item};
 use cilc_framework::{Bindings, ProgramKind};
 use cilc_import::{Context, Options};
 use cilc_ir::{EntityRef, SymbolId};
+use cilc_items::{Code, Item};
 use cilc_test_support::{Project, open_image, read_file, try_open_image};
 use cilc_types::{AssemblyId, LoadedAssembly, Result, TypeId, TypeSystem};
 
@@ -52,7 +52,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // Importing adds symbols: instantiations, filters and thunks.
     for index in (0..MAX_SYMBOLS).take_while(|&index| index < cx.symbol_count()) {
         match cx.item(SymbolId::new(index)) {
-            Item::Code(Code::Method(method)) if cx.is_system(types.method_assembly(method)) => {}
+            Item::Code(Code::Method(method)) if cx.is_platform(types.method_assembly(method)) => {}
             Item::Code(code) => cilc_ir::verify(&cx.import(&code).unwrap().function).unwrap(),
             _ => {}
         }
