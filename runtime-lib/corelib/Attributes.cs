@@ -18,7 +18,8 @@ internal sealed class ReplaceAttribute(string type, string? method = null) : Att
 
 /// <summary>
 /// This static method answers the framework's QCalls to an entry point (by default, the method's name). It runs as
-/// ordinary managed code, and has the parameters of the generated, blittable extern method.
+/// ordinary managed code, and has the parameters of the generated, blittable extern method. It may instead name a
+/// function of <c>libSystem.Native</c>, and then answers every assembly of the framework that imports it.
 /// </summary>
 [AttributeUsage(AttributeTargets.Method, AllowMultiple = true)]
 internal sealed class QCallAttribute(string? entryPoint = null) : Attribute

@@ -28,7 +28,7 @@ const HOST: &str = r#"
     static class Host {
         static void Try(Func<object> action) {
             try { Console.WriteLine(action()); }
-            catch (Exception e) { Console.WriteLine(e.GetType().Name + (e.Message.Contains("--carry System.Xml.XDocument") ? " with a remedy" : "")); }
+            catch (Exception e) { Console.WriteLine(e.GetType().Name + (e.Message.Contains("--carry System.Private.Xml.Linq") ? " with a remedy" : "")); }
         }
         static string Run(Assembly assembly) => ((Plugin)Activator.CreateInstance(assembly.GetType("Entry"))).Run();
         static void Main() {

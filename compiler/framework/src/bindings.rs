@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::folding::Folded;
 use crate::resources::StringTable;
-use crate::support::{Export, ProgramKind, QCALL_LIBRARY, Replacement, Support};
+use crate::support::{Export, ProgramKind, QCALL_LIBRARY, Replacement, SYSTEM_LIBRARY, Support};
 use crate::switches::{EVENT_SOURCES, RESOURCE_KEYS, Switches};
 use crate::{Accessor, accessor, replacement, resources};
 
@@ -191,12 +191,12 @@ impl<'a> Bindings<'a> {
     }
 
     fn import_binding(&self, assembly: AssemblyId, import: PInvokeImport) -> Result<Binding> {
-        if import.library != QCALL_LIBRARY || assembly != AssemblyId::CORELIB {
-            return Ok(Binding::PInvoke(import));
-        }
+        let is_qcall = import.library == QCALL_LIBRARY && assembly == AssemblyId::CORELIB;
+        let is_system_call = import.library == SYSTEM_LIBRARY && self.is_stock(assembly);
         Ok(match self.support.qcalls.get(import.entry_point) {
-            Some(&answer) => Binding::Replaced(answer),
-            None => Binding::Unbound(Unbound::QCall { entry_point: import.entry_point }),
+            Some(&answer) if is_qcall || is_system_call => Binding::Replaced(answer),
+            None if is_qcall => Binding::Unbound(Unbound::QCall { entry_point: import.entry_point }),
+            _ => Binding::PInvoke(import),
         })
     }
 }

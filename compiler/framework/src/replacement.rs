@@ -6,7 +6,7 @@
 use cilc_metadata::MethodDefRow;
 use cilc_types::{AssemblyId, MethodDefId, MethodId, Result, Signature, TypeId, TypeKind, TypeSystem};
 
-use crate::support::{QCALL_LIBRARY, Replacement, Support};
+use crate::support::{QCALL_LIBRARY, Replacement, SYSTEM_LIBRARY, Support};
 
 impl Replacement {
     pub(crate) fn serves(&self, types: &TypeSystem, assembly: AssemblyId) -> bool {
@@ -126,14 +126,15 @@ fn check_replacement(
     Ok(problem)
 }
 
-/// The core library's QCalls with their entry points.
+/// The core library's QCalls and system calls, with their entry points.
 fn declared_qcalls(types: &TypeSystem) -> Result<Vec<(&'static str, MethodId)>> {
     let assembly = AssemblyId::CORELIB;
     let metadata = types.metadata(assembly);
     let mut qcalls = Vec::new();
     for row in metadata.rows::<MethodDefRow>().filter(|&row| metadata.import_of(row).is_some()) {
         let method = types.open_method(MethodDefId { assembly, row })?;
-        let import = types.pinvoke_import(method).filter(|import| import.library == QCALL_LIBRARY);
+        let import =
+            types.pinvoke_import(method).filter(|import| [QCALL_LIBRARY, SYSTEM_LIBRARY].contains(&import.library));
         qcalls.extend(import.map(|import| (import.entry_point, method)));
     }
     Ok(qcalls)

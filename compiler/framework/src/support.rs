@@ -9,6 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The library name under which the core library imports functions of the VM.
 pub(crate) const QCALL_LIBRARY: &str = "QCall";
+/// The framework's wrappers of system calls. One may have an answer too, as a QCall does.
+pub(crate) const SYSTEM_LIBRARY: &str = "libSystem.Native";
 
 /// Which of the `[ClosedOnly]` and `[OpenOnly]` methods count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -140,7 +140,7 @@ internal static unsafe class Lifetime
         return path.Substring(0, length);
     }
 
-    private static string? ExecutablePath() => cilc_executable_path() is var path && path != null ? Text.Decode(path) : null;
+    public static string? ExecutablePath() => cilc_executable_path() is var path && path != null ? Text.Decode(path) : null;
 
     [RuntimeImport("cilc_executable_path")]
     private static extern byte* cilc_executable_path();

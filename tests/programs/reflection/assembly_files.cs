@@ -1,6 +1,7 @@
 // What a program finds when it looks for its assemblies as files, or by a name that only its data has.
 using System;
 using System.Diagnostics;
+using System.Formats.Tar;
 using System.IO;
 using System.Linq;
 using System.Reflection;
@@ -24,6 +25,13 @@ string[] trusted = ((string)AppContext.GetData("TRUSTED_PLATFORM_ASSEMBLIES")).S
 Console.WriteLine($"{trusted.Contains(own)} {trusted.Contains(core)} {trusted.All(File.Exists)}");
 try { Directory.GetFiles(home + "absent"); }
 catch (DirectoryNotFoundException) { Console.WriteLine("absent"); }
+Console.WriteLine($"{File.GetLastWriteTime(own) <= Process.GetCurrentProcess().StartTime.AddSeconds(1)} {File.GetLastWriteTime(own) == File.GetLastWriteTime(own)}");
+Console.WriteLine(File.ResolveLinkTarget(own, returnFinalTarget: true) is null);
+var archive = new MemoryStream();
+using (var writer = new TarWriter(archive, leaveOpen: true))
+    writer.WriteEntry(own, null);
+archive.Position = 0;
+Console.WriteLine(new TarReader(archive).GetNextEntry().Length == new FileInfo(own).Length);
 
 // A real file of the same name is listed once.
 if (!File.Exists(Path.ChangeExtension(own, "pdb")))

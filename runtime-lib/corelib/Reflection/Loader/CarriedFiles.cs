@@ -2,7 +2,6 @@ using System;
 using System.Collections.Generic;
 using System.Reflection;
 using System.Runtime.InteropServices;
-using System.Text;
 using Microsoft.Win32.SafeHandles;
 
 namespace Cilc;
@@ -13,9 +12,9 @@ namespace Cilc;
 /// </summary>
 internal static unsafe class CarriedFiles
 {
-    public const string SystemCalls = "Interop+Sys, System.Private.CoreLib";
     private const string FrameworkFolder = "Microsoft.NETCore.App";
     public const int NoSuchFile = 2;
+    private const int NotALink = 22;
 
     public static string PathOf(RuntimeAssembly assembly)
     {
@@ -50,67 +49,74 @@ internal static unsafe class CarriedFiles
         return string.Join(':', paths.ToArray());
     }
 
-    [OpenOnly, Replace(SystemCalls)]
-    private static SafeFileHandle Open(string path, Interop.Sys.OpenFlags flags, int mode)
+    [OpenOnly, QCall("SystemNative_Open")]
+    private static nint Open(byte* path, Interop.Sys.OpenFlags flags, int mode)
     {
-        var file = new SafeFileHandle();
-        fixed (byte* name = &Libc.Encode(path))
-            file.SetHandle(SystemNative_Open(name, flags, mode));
-        int error = Libc.Errno;
         const Interop.Sys.OpenFlags Writing = Interop.Sys.OpenFlags.O_WRONLY | Interop.Sys.OpenFlags.O_RDWR;
-        if (file.IsInvalid && error == NoSuchFile && (flags & Writing) == 0)
-            file.SetHandle(OpenCarried(path));
-        Marshal.SetLastPInvokeError(error);
-        return file;
+        nint file = SystemNative_Open(path, flags, mode);
+        return file == -1 && Libc.Errno == NoSuchFile && (flags & Writing) == 0 ? OpenCarried(Text.Decode(path)) : file;
     }
 
-    [OpenOnly, Replace(SystemCalls)]
-    private static int Stat(ReadOnlySpan<char> path, out Interop.Sys.FileStatus status) => Describe(path, true, out status);
+    [OpenOnly, QCall("SystemNative_Stat")]
+    private static int Stat(byte* path, Interop.Sys.FileStatus* status) => SystemNative_Stat(path, status) == 0 ? 0 : Describe(path, status);
 
-    [OpenOnly, Replace(SystemCalls)]
-    private static int LStat(ReadOnlySpan<char> path, out Interop.Sys.FileStatus status) => Describe(path, false, out status);
+    [OpenOnly, QCall("SystemNative_LStat")]
+    private static int LStat(byte* path, Interop.Sys.FileStatus* status) => SystemNative_LStat(path, status) == 0 ? 0 : Describe(path, status);
 
-    [OpenOnly, Replace(SystemCalls), Replace("Interop+Sys, System.Diagnostics.FileVersionInfo")]
-    private static int Stat(string path, out Interop.Sys.FileStatus status) => Describe(path, true, out status);
-
-    [OpenOnly, Replace(SystemCalls)]
-    private static int LStat(string path, out Interop.Sys.FileStatus status) => Describe(path, false, out status);
-
-    private static int Describe(ReadOnlySpan<char> path, bool followsLinks, out Interop.Sys.FileStatus status)
+    [OpenOnly, QCall("SystemNative_ReadLink")]
+    private static int ReadLink(byte* path, byte* target, int size)
     {
-        int size = Encoding.UTF8.GetMaxByteCount(path.Length) + 1;
-        Span<byte> name = size <= 1024 ? stackalloc byte[size] : new byte[size];
-        name[Encoding.UTF8.GetBytes(path, name)] = 0;
-        if ((followsLinks ? Interop.Sys.Stat(ref name[0], out status) : Interop.Sys.LStat(ref name[0], out status)) == 0)
-            return 0;
-        int error = Marshal.GetLastPInvokeError();
-        if (error == NoSuchFile && path.TrimEnd('/').EndsWith(FrameworkFolder) && IsFolder(path, isFramework: true))
-            return Describe(Folder(isFramework: false), followsLinks, out status);
-        if (error == NoSuchFile && OpenCarried(path) is >= 0 and var descriptor)
-        {
-            using var file = new SafeFileHandle(descriptor, ownsHandle: true);
-            return Interop.Sys.FStat(file, out status);
-        }
-        Marshal.SetLastPInvokeError(error);
-        return -1;
+        Interop.Sys.FileStatus status;
+        int length = SystemNative_ReadLink(path, target, size);
+        if (length < 0 && Describe(path, &status) == 0)
+            Libc.Errno = NotALink;
+        return length;
     }
 
-    /// <summary>A new descriptor, or -1 unless the path is that of an assembly in the executable.</summary>
+    /// <summary>For a path that a system call has just failed on. A file has the age and the owner of the executable.</summary>
+    private static int Describe(byte* name, Interop.Sys.FileStatus* status)
+    {
+        if (Libc.Errno != NoSuchFile)
+            return -1;
+        string path = Text.Decode(name);
+        if (path.Contains(FrameworkFolder) && IsFolder(path, isFramework: true))
+            return Interop.Sys.Stat(Folder(isFramework: false), out *status);
+        if (OpenCarried(path) is not (>= 0 and var descriptor))
+            return -1;
+        using var file = new SafeFileHandle(descriptor, ownsHandle: true);
+        int result = Interop.Sys.FStat(file, out *status);
+        if (Interop.Sys.Stat(Lifetime.ExecutablePath()!, out Interop.Sys.FileStatus executable) == 0)
+            *status = executable with { Size = status->Size, Dev = status->Dev, Ino = status->Ino };
+        return result;
+    }
+
+    /// <summary>A new descriptor if the path is that of an assembly in the executable, and else -1 with the error set.</summary>
     private static int OpenCarried(ReadOnlySpan<char> path)
     {
-        if (!path.EndsWith(".dll") || Lifetime.BaseDirectory() is var home && !path.StartsWith(home))
-            return -1;
-        path = path[home.Length..^".dll".Length];
-        int slash = path.IndexOf('/');
-        string folder = path[..Math.Max(slash, 0)].ToString(), name = path[(slash + 1)..].ToString();
-        string culture = folder == FrameworkFolder ? "" : folder;
-        return cilc_carries(in Libc.Encode(name), in Libc.Encode(culture), folder == FrameworkFolder)
-            ? cilc_carried_file(in Libc.Encode(name), in Libc.Encode(culture))
-            : -1;
+        if (path.EndsWith(".dll") && Lifetime.BaseDirectory() is var home && path.StartsWith(home))
+        {
+            path = path[home.Length..^".dll".Length];
+            int slash = path.IndexOf('/');
+            string folder = path[..Math.Max(slash, 0)].ToString(), name = path[(slash + 1)..].ToString();
+            string culture = folder == FrameworkFolder ? "" : folder;
+            if (cilc_carries(in Libc.Encode(name), in Libc.Encode(culture), folder == FrameworkFolder))
+                return cilc_carried_file(in Libc.Encode(name), in Libc.Encode(culture));
+        }
+        Libc.Errno = NoSuchFile;
+        return -1;
     }
 
     [DllImport("libSystem.Native")]
     private static extern nint SystemNative_Open(byte* path, Interop.Sys.OpenFlags flags, int mode);
+
+    [DllImport("libSystem.Native")]
+    private static extern int SystemNative_Stat(byte* path, Interop.Sys.FileStatus* status);
+
+    [DllImport("libSystem.Native")]
+    private static extern int SystemNative_LStat(byte* path, Interop.Sys.FileStatus* status);
+
+    [DllImport("libSystem.Native")]
+    private static extern int SystemNative_ReadLink(byte* path, byte* target, int size);
 
     [RuntimeImport("cilc_carries")]
     private static extern bool cilc_carries(in byte name, in byte culture, bool isFramework);

@@ -20,26 +20,23 @@ internal sealed unsafe class CarriedListing(nint real, List<string> unlisted)
     /// <summary>The last entry points into this.</summary>
     private byte[]? lastName;
 
-    [Replace(CarriedFiles.SystemCalls)]
-    private static nint OpenDir(string path)
+    [QCall("SystemNative_OpenDir")]
+    private static nint OpenDir(byte* path)
     {
-        nint real;
-        fixed (byte* name = &Libc.Encode(path))
-            real = SystemNative_OpenDir(name);
+        nint real = SystemNative_OpenDir(path);
         int error = Libc.Errno;
         bool isFramework = real == 0 && error == CarriedFiles.NoSuchFile;
-        nint handle = (real != 0 || isFramework) && CarriedFiles.IsFolder(path, isFramework)
-            ? GCHandle.InternalAlloc(new CarriedListing(real, CarriedFiles.Names(isFramework)), GCHandleType.Normal) | Tag
-            : real;
-        Marshal.SetLastPInvokeError(error);
-        return handle;
+        if ((real != 0 || isFramework) && CarriedFiles.IsFolder(Text.Decode(path), isFramework))
+            return GCHandle.InternalAlloc(new CarriedListing(real, CarriedFiles.Names(isFramework)), GCHandleType.Normal) | Tag;
+        Libc.Errno = error;
+        return real;
     }
 
-    [Replace(CarriedFiles.SystemCalls)]
+    [QCall("SystemNative_ReadDir")]
     private static int ReadDir(nint directory, Interop.Sys.DirectoryEntry* entry) =>
         Of(directory) is { } listing ? listing.Read(entry) : SystemNative_ReadDir(directory, entry);
 
-    [Replace(CarriedFiles.SystemCalls)]
+    [QCall("SystemNative_CloseDir")]
     private static int CloseDir(nint directory)
     {
         if (Of(directory) is { } listing)
@@ -47,9 +44,7 @@ internal sealed unsafe class CarriedListing(nint real, List<string> unlisted)
             GCHandle.InternalFree(directory & ~Tag);
             directory = listing.real;
         }
-        int result = directory == 0 ? 0 : SystemNative_CloseDir(directory);
-        Marshal.SetLastPInvokeError(Libc.Errno);
-        return result;
+        return directory == 0 ? 0 : SystemNative_CloseDir(directory);
     }
 
     private static CarriedListing? Of(nint directory) =>
