@@ -59,6 +59,13 @@ impl<const STRIDE: usize> Bitmap<STRIDE> {
         word.load(Relaxed) & bit != 0 && word.fetch_and(!bit, Relaxed) & bit != 0
     }
 
+    /// No other thread may be writing the bitmap.
+    #[inline(always)]
+    pub fn clear_one_exclusive(self, offset: usize) {
+        let (word, bit) = self.locate(offset);
+        word.store(word.load(Relaxed) & !bit, Relaxed);
+    }
+
     /// No other thread may be writing those words.
     pub fn clear_exclusive(self, Range { start, end }: Range<usize>) {
         for (index, mask) in masks(start / GRANULE..end / GRANULE) {

@@ -27,27 +27,33 @@ impl Heap {
 
     /// Frees what neither the handles nor the conservative roots reach, or some of that. It must have been prepared for.
     pub fn collect(&mut self, collection: Collection, handles: &Handles, add_roots: impl FnOnce(&mut Roots)) {
-        let (start, before) = (os::now(), self.statistics);
+        let start = os::now();
         let was_marked = self.cycle.is_some() && self.marking.0.close();
         let mut roots = Roots { territory: self.territory(), objects: core::mem::take(&mut self.roots) };
         add_roots(&mut roots);
         self.roots = roots.objects;
+        self.revoke_probation();
+        let before = self.statistics;
+        let allocated = before.allocated_since_collection;
 
-        self.policy.note_collection(before.allocated_since_collection);
+        self.policy.note_collection(allocated);
         self.statistics.collections += 1;
         self.statistics.allocated_before_collection += core::mem::take(&mut self.statistics.allocated_since_collection);
         let has_finished_cycle = if collection == Collection::Blocking {
+            self.probation.end();
             self.mark_all(handles);
             self.record(Kind::Blocking, &before);
             false
         } else {
-            let promoted = self.promote(handles);
-            self.policy.adapt_nursery(before.allocated_since_collection, promoted, start..os::now());
+            let lists = self.considers_probation(collection, allocated);
+            let survived = self.promote(handles, lists);
+            let is_on_probation = self.decide_probation(lists, survived, allocated);
+            self.policy.adapt_nursery(allocated, survived.all, start..os::now(), self.probation.is_promising());
             self.record(Kind::Minor, &before);
-            self.advance_cycle(collection, was_marked, handles, &before)
+            !is_on_probation && self.advance_cycle(collection, was_marked, handles, &before)
         };
         self.roots.clear();
-        handles.promote();
+        handles.promote(&|object| self.probation.is_running() && self.space.is_in_young_block(object));
         self.sweep_young();
         self.is_trimming |= self.policy.is_excess(self.pool.idle_bytes());
         if self.is_stressed && (has_finished_cycle || collection == Collection::Blocking) {
@@ -60,9 +66,10 @@ impl Heap {
         Territory { space: self.space, frozen: self.frozen, keepers: self.keepers }
     }
 
-    /// The marking of a minor collection. Gives the bytes that became old.
-    fn promote(&mut self, handles: &Handles) -> usize {
-        let mut promoter = Promoter::new(self.territory(), core::mem::take(&mut self.mark_stack));
+    /// The marking of a minor collection. Gives the bytes that became old, which with `lists` may yet be put on probation.
+    fn promote(&mut self, handles: &Handles, lists: bool) -> Tally {
+        let survivors = lists.then(|| core::mem::take(&mut self.probation.survivors));
+        let mut promoter = Promoter::new(self.territory(), core::mem::take(&mut self.mark_stack), survivors);
         self.clean_cards(&mut |heap, id, cards| {
             promoter.scan_cards(id, cards);
             heap.remember(id, cards);
@@ -73,7 +80,10 @@ impl Heap {
         self.bury_dead(handles, &mut promoter);
         self.keep_stack(promoter.pending);
         self.statistics.old.add(promoter.promoted);
-        promoter.promoted.all
+        if let Some(survivors) = promoter.survivors {
+            self.probation.survivors = survivors;
+        }
+        promoter.promoted
     }
 
     /// The marking of a blocking collection.

@@ -1,7 +1,7 @@
 //! GC handles: slots at fixed addresses, whose first word the framework reads directly.
 //!
-//! They come in pages, and a page notes when it is stored to. Since every survivor is promoted, a minor collection
-//! skips the other pages.
+//! They come in pages, and a page notes when it is stored to. The other pages lead only to old objects, so a minor
+//! collection skips them.
 
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
@@ -198,11 +198,14 @@ impl Handles {
         });
     }
 
-    /// Notes that every target is now old. Stores to a keeper's slots go unnoticed, so its page is never skipped.
-    pub(super) fn promote(&self) {
+    /// Notes which pages lead only to old objects now. Stores to a keeper's slots go unnoticed, so its page is never skipped.
+    pub(super) fn promote(&self, may_be_young: &dyn Fn(usize) -> bool) {
+        let needs_scan = |handle: &Handle| {
+            handle.target() != 0
+                && (handle.is(HandleKind::Keeper) || may_be_young(handle.target()) || may_be_young(handle.dependent()))
+        };
         for page in self.pages().filter(|page| page.stored_to.load(Relaxed)) {
-            let has_keeper = page.handles.iter().any(|handle| handle.is(HandleKind::Keeper) && handle.target() != 0);
-            page.stored_to.store(has_keeper, Relaxed);
+            page.stored_to.store(page.handles.iter().any(needs_scan), Relaxed);
         }
     }
 }

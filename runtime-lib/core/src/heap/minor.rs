@@ -17,23 +17,29 @@ pub struct Promoter {
     /// Objects that are marked but not yet scanned.
     pub pending: AddressStack,
     pub promoted: Tally,
+    /// With this, each object is listed as it is scanned, and the cards that lead to young blocks stay dirty.
+    pub survivors: Option<AddressStack>,
 }
 
 impl Promoter {
-    pub fn new(territory: Territory, pending: AddressStack) -> Promoter {
-        Promoter { territory, old: territory.space.old(), pending, promoted: Tally::default() }
+    pub fn new(territory: Territory, pending: AddressStack, survivors: Option<AddressStack>) -> Promoter {
+        Promoter { territory, old: territory.space.old(), pending, promoted: Tally::default(), survivors }
     }
 
     /// Marks what the frozen objects that are still alive refer to.
     pub fn scan_frozen(&mut self) {
-        self.territory.frozen.alive().for_each(|object| self.scan_part(object, 0..usize::MAX));
+        self.territory.frozen.alive().for_each(|object| _ = self.scan_part(object, 0..usize::MAX));
     }
 
     /// Marks what the old objects under a block's dirty cards refer to.
     #[inline(never)]
     pub fn scan_cards(&mut self, id: BlockId, cards: CardSet) {
         let space = self.territory.space;
-        space.for_each_under(id, cards, self.old, |object, within| self.scan_part(object, within));
+        space.for_each_under(id, cards, self.old, |object, within| {
+            if self.scan_part(object, within.clone()) && self.survivors.is_some() {
+                space.cards.dirty(within);
+            }
+        });
     }
 
     #[inline(always)]
@@ -53,13 +59,16 @@ impl Promoter {
         is_new
     }
 
+    /// Says whether the part refers into a young block.
     #[inline(never)]
-    fn scan_part(&mut self, object: usize, within: Range<usize>) {
-        self.scan(object, within);
+    fn scan_part(&mut self, object: usize, within: Range<usize>) -> bool {
+        let (space, mut sees_young) = (self.territory.space, false);
+        self.scan(object, within, |reference| sees_young |= space.is_in_young_block(reference));
+        sees_young
     }
 
     #[inline(always)]
-    fn scan(&mut self, object: usize, within: Range<usize>) {
+    fn scan(&mut self, object: usize, within: Range<usize>, mut note: impl FnMut(usize)) {
         // SAFETY: only objects get marked.
         unsafe {
             if self.territory.keepers.contains(type_word(object)) {
@@ -69,7 +78,10 @@ impl Promoter {
                 object,
                 within,
                 #[inline(always)]
-                |reference| _ = self.promote(reference),
+                |reference| {
+                    note(reference);
+                    self.promote(reference);
+                },
             );
         }
     }
@@ -92,12 +104,16 @@ impl Tracer for Promoter {
     #[inline(never)]
     fn trace(&mut self) -> bool {
         // A local copy stays in registers.
-        let mut promoter = Promoter { pending: core::mem::take(&mut self.pending), ..*self };
+        let mut promoter =
+            Promoter { pending: core::mem::take(&mut self.pending), survivors: self.survivors.take(), ..*self };
         let mut prefetcher = Prefetcher::default();
         while let Some(object) = prefetcher.next(&mut promoter.pending) {
             // SAFETY: only objects get marked.
             promoter.promoted.count(unsafe { size_of_object(object) });
-            promoter.scan(object, 0..usize::MAX);
+            if let Some(survivors) = &mut promoter.survivors {
+                survivors.push(object);
+            }
+            promoter.scan(object, 0..usize::MAX, |_| {});
         }
         *self = promoter;
         true

@@ -11,6 +11,7 @@
 //! | `space`, `block`, `bitmap`, `cards`, `lookup` | The side tables, and finding objects in them |
 //! | `pool`, `shelves`, `supply`, `allocator`, `classes` | From free pages to objects |
 //! | `collect`, `cycle` | The phases of a pause, and of a concurrent collection |
+//! | `probation` | Putting off the promotion of survivors that will soon die |
 //! | `roots`, `minor`, `full`, `worklist`, `tracer` | Marking |
 //! | `handles`, `frozen`, `keepers` | What else keeps objects alive |
 //! | `sweep`, `policy`, `record`, `verify` | Freeing, deciding, reporting and checking |
@@ -34,6 +35,7 @@ mod minor;
 mod object;
 mod policy;
 mod pool;
+mod probation;
 mod record;
 mod roots;
 mod shelves;
@@ -83,6 +85,7 @@ pub struct Heap {
     policy: policy::Policy,
     marking: &'static Marking,
     cycle: Option<cycle::Cycle>,
+    probation: probation::Probation,
     /// How long the first pause of the latest cycle took.
     first_pause: u64,
     /// The indices of the blocks in which young objects may start.
@@ -113,6 +116,7 @@ impl Heap {
             policy: policy::Policy::new(),
             marking,
             cycle: None,
+            probation: probation::Probation::default(),
             first_pause: 0,
             young_blocks: AddressStack::default(),
             unswept: 0..0,

@@ -203,7 +203,7 @@ impl Policy {
     }
 
     /// Learns from a minor collection.
-    pub fn adapt_nursery(&mut self, allocated: usize, promoted: usize, time: Range<u64>) {
+    pub fn adapt_nursery(&mut self, allocated: usize, promoted: usize, time: Range<u64>, may_stay_young: bool) {
         let pause = time.end - time.start;
         let is_negligible = time.start - self.last_resumed > RUNNING_PER_NEGLIGIBLE_PAUSE * pause;
         // Every minor collection reads the cards of the whole heap, so a large heap must have them less often.
@@ -218,7 +218,8 @@ impl Policy {
             self.budget -= self.budget / 8;
         }
         let most = self.usual_growth().midpoint(AMPLE_BUDGET).clamp(AMPLE_BUDGET, MAX_BUDGET);
-        self.budget = self.budget.clamp(MIN_BUDGET, most);
+        // Survivors that stay young bring no full collection nearer.
+        self.budget = self.budget.clamp(MIN_BUDGET, if may_stay_young { AMPLE_BUDGET } else { most });
     }
 
     /// Learns from a full collection. A blocking one has no growth, and is mostly asked for when a phase is over.

@@ -6,7 +6,7 @@ use super::space::Space;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shelf {
-    /// A thread ended before it had used them up. They are young.
+    /// They are young: a thread ended before it had used them up, or they have objects on probation.
     Unfinished,
     Roomy,
     /// They have so few objects, so far apart, that another class can use the gaps.

@@ -169,6 +169,11 @@ impl Space {
     }
 
     #[inline(always)]
+    pub(super) fn is_in_young_block(&self, object: usize) -> bool {
+        self.offset_of(object).is_some_and(|offset| self.ages[offset / BLOCK_SIZE].load(Relaxed) != age::OLD)
+    }
+
+    #[inline(always)]
     pub fn contains(&self, address: usize) -> bool {
         self.offset_of(address).is_some()
     }

@@ -20,7 +20,9 @@ pub const POISON: u8 = 0xDD;
 
 /// Each run of free cells costs a call of the allocator, and a scan of its old neighbours at the next collection. Shorter
 /// runs than this do not repay that.
-const MIN_MEAN_RUN: usize = 1024;
+const MIN_MEAN_RUN: usize = 256;
+/// A small heap can afford to ask for more.
+const AMPLE_MEAN_RUN: usize = 1024;
 /// How many blocks one step sweeps, and how many bytes one returns to the system.
 const SWEEP_STEP: usize = 32;
 const TRIM_STEP: usize = 2 << 20;
@@ -68,10 +70,12 @@ impl Heap {
         let mut young = core::mem::take(&mut self.young_blocks);
         young.retain(|index| {
             let id = BlockId::new(index);
-            let stays_young = match self.space.block(id).cells() {
+            let has_probationers = self.has_probationers(index);
+            let is_in_use = match self.space.block(id).cells() {
                 Some(cells) => self.sweep_small(id, cells),
                 None => self.sweep_large(id),
             };
+            let stays_young = is_in_use || has_probationers;
             self.space.ages[index].store(if stays_young { age::YOUNG } else { age::OLD }, Relaxed);
             stays_young
         });
@@ -129,9 +133,15 @@ impl Heap {
             block.set_cells(Some(cells));
         }
         if live <= capacity / 4 * 3 {
-            let is_fragmented = gap < MIN_MEAN_RUN && cells.class.cell_size() < MIN_MEAN_RUN;
-            let shelf = if live <= capacity / 2 { Shelf::Sparse } else { Shelf::Roomy };
-            self.shelves.put(if is_fragmented { Shelf::Fragmented } else { shelf }, cells.class, id);
+            let least_run = if self.policy.is_small(self.statistics.old.all) { AMPLE_MEAN_RUN } else { MIN_MEAN_RUN };
+            let shelf = match (gap.max(cells.class.cell_size()) < least_run, self.has_probationers(id.index())) {
+                (true, true) => return false,
+                (true, false) => Shelf::Fragmented,
+                (false, true) => Shelf::Unfinished,
+                (false, false) if live <= capacity / 2 => Shelf::Sparse,
+                (false, false) => Shelf::Roomy,
+            };
+            self.shelves.put(shelf, cells.class, id);
         }
         false
     }

@@ -52,6 +52,11 @@ impl Tally {
         self.all += other.all;
         self.huge += other.huge;
     }
+
+    pub fn subtract(&mut self, other: Tally) {
+        self.all -= other.all;
+        self.huge -= other.huge;
+    }
 }
 
 /// A queue between a mark stack and the scan, long enough for an object to arrive from memory.

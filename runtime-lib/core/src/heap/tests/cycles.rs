@@ -6,7 +6,7 @@ use super::*;
 fn mid_cycle() -> (Fixture, usize, usize) {
     let mut fixture = Fixture::new(16 * MB);
     let (root, unreached) = (fixture.node(0), fixture.node(0));
-    fixture.collect(Collection::Minor, &[root, unreached]);
+    fixture.collect(Collection::Blocking, &[root, unreached]);
     fixture.collect(Collection::Concurrent, &[root]);
     fixture.mark(Deadline::NEVER);
     (fixture, root, unreached)
@@ -44,7 +44,7 @@ fn an_object_survives_wherever_the_program_hides_it() {
 fn a_store_with_no_barrier_is_covered_by_the_roots_of_the_pause_before_it() {
     let mut fixture = Fixture::new(16 * MB);
     let (root, value) = (fixture.node(0), fixture.node(0));
-    fixture.collect(Collection::Minor, &[root, value]);
+    fixture.collect(Collection::Blocking, &[root, value]);
     fixture.collect(Collection::Concurrent, &[root]);
     let new = fixture.node(0);
     fixture.collect(Collection::Minor, &[root, new, value]);

@@ -100,7 +100,7 @@ impl Graph {
         }
         for (object, model) in &mut self.objects {
             assert_eq!(self.fixture.is_alive(*object), reachable.contains(object), "after a {collection:?} collection");
-            model.is_old = true;
+            model.is_old |= !self.fixture.heap.probation.is_running();
         }
         self.objects.retain(|object, _| reachable.contains(object));
         self.addresses.retain(|object| reachable.contains(object));

@@ -96,3 +96,24 @@ fn a_large_object_outlasts_the_collections_that_come_while_it_is_zeroed() {
     fixture.collect(Collection::Minor, &[object]);
     assert!(object != other && fixture.is_alive(object) && read(object + MB - 8) == 0);
 }
+
+#[test]
+fn survivors_stay_young_for_as_long_as_they_soon_die() {
+    let mut fixture = Fixture::new(64 * MB);
+    fixture.heap.is_stressed = false;
+    let holder = fixture.node(0);
+    fixture.collect(Collection::Minor, &[holder]);
+    let run = |fixture: &mut Fixture, keeps_earlier: bool| {
+        let earlier = if keeps_earlier { read(field(holder, 0)) } else { 0 };
+        let list = (0..1000).fold(earlier, |next, _| fixture.node(next));
+        fixture.store(field(holder, 0), list);
+        fixture.bytes(4 * MB);
+        fixture.collect(Collection::Minor, &[]);
+        fixture.heap.statistics.old.all / 24
+    };
+    let kept = (0..20).map(|_| run(&mut fixture, false)).last().unwrap();
+    assert!(kept <= 2001, "{kept}");
+
+    let kept = (0..20).map(|_| run(&mut fixture, true)).last().unwrap();
+    assert!(kept > 20_000 && fixture.heap.probation.survivors.len() <= 1000);
+}

@@ -212,3 +212,24 @@ fn dependents_live_exactly_as_long_as_their_targets() {
     fixture.collect(Collection::Blocking, &[]);
     assert!(handles.iter().all(|handle| handle.target() == 0));
 }
+
+#[test]
+fn handles_follow_a_survivor_that_stays_young() {
+    let mut fixture = Fixture::new(16 * MB);
+    let key = fixture.node(0);
+    fixture.collect(Collection::Blocking, &[key]);
+    for kind in [HandleKind::Strong, HandleKind::Dependent, HandleKind::Weak] {
+        fixture.collect(Collection::Blocking, &[key]);
+        let young = fixture.node(0);
+        let handle = if kind == HandleKind::Dependent {
+            fixture.handle(kind, key, young)
+        } else {
+            fixture.handle(kind, young, 0)
+        };
+        fixture.collect(Collection::Minor, &[young]);
+        assert!(fixture.heap.probation.is_running());
+        fixture.collect(Collection::Minor, &[]);
+        assert_eq!([fixture.is_alive(young), handle.target() != 0], [kind != HandleKind::Weak; 2]);
+        fixture.handles.free(handle);
+    }
+}
