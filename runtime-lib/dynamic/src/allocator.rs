@@ -5,7 +5,8 @@
 //! turns at the type system and free what others made. Huge pages spare a start-up thousands of faults.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use spin::mutex::SpinMutex;
 
 const GRAIN: usize = 16;
 /// Sizes rise by a grain up to twice this many grains, and then in this many steps to each doubling.
@@ -19,7 +20,8 @@ const CHUNK_SIZE: usize = 16 << 20;
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
-static POOLS: Mutex<Pools> = Mutex::new(Pools::EMPTY);
+/// It is held for a few instructions, so it is one that takes no atomic operation to release.
+static POOLS: SpinMutex<Pools, spin::Yield> = SpinMutex::new(Pools::EMPTY);
 
 struct Allocator;
 
@@ -51,16 +53,12 @@ impl Class {
     }
 }
 
-fn pools() -> MutexGuard<'static, Pools> {
-    POOLS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 // SAFETY: a block has its class's size, is aligned to a grain, and is either in use once or on one list of that class.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         match Class::for_layout(layout) {
-            Some(class) => pools().take(class),
+            Some(class) => POOLS.lock().take(class),
             // SAFETY: the caller's promises carry over.
             None => unsafe { allocate_large(layout) },
         }
@@ -71,7 +69,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: the layout is the one that the block was made for.
         unsafe {
             match Class::for_layout(layout) {
-                Some(class) => pools().give(class, block),
+                Some(class) => POOLS.lock().give(class, block),
                 None => System.dealloc(block, widened(layout)),
             }
         }
