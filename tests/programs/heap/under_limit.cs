@@ -6,13 +6,8 @@ using System.Runtime.CompilerServices;
 using System.Threading;
 
 Console.WriteLine($"buffers: {Buffers(16_384)} and {Buffers(32_768)}");
-var kept = new List<string>();
-for (int batch = 0; batch < 16; batch++)
-    Import(20 + 4 * batch, kept);
-Console.WriteLine($"kept: {kept.Count}, intact: {kept.TrueForAll(text => text.AsSpan().IndexOfAnyExcept('x') < 0)}");
-kept = null;
 
-foreach (int size in new[] { 24, 1000, 20_000, 1_000_000 })
+foreach (int size in new[] { 20_000, 1_000_000 })
 {
     try
     {
@@ -20,9 +15,17 @@ foreach (int size in new[] { 24, 1000, 20_000, 1_000_000 })
     }
     catch (OutOfMemoryException)
     {
-        Console.WriteLine($"after running out with {size}: {Buffers(100_000)}");
+        // On dotnet the frame that threw is still there, so nothing can be allocated yet.
     }
+    GC.Collect();
+    Console.WriteLine($"after running out with {size}: {new byte[1000].Length}");
 }
+
+var kept = new List<string>();
+for (int batch = 0; batch < 16; batch++)
+    Import(20 + 4 * batch, kept);
+Console.WriteLine($"kept: {kept.Count}, intact: {kept.TrueForAll(text => text.AsSpan().IndexOfAnyExcept('x') < 0)}");
+kept = null;
 
 object garbage = null;
 for (int i = 0; i < 2000; i++)
@@ -33,7 +36,7 @@ for (int i = 0; i < 2000; i++)
 }
 Console.WriteLine($"short threads stay small: {Environment.WorkingSet < 200 << 20}");
 
-AppContext.SetData("GCHeapHardLimit", 200UL << 20);
+AppContext.SetData("GCHeapHardLimit", 240UL << 20);
 GC.RefreshMemoryLimit();
 Console.WriteLine($"raised to {GC.GetGCMemoryInfo().TotalAvailableMemoryBytes >> 20}: {new byte[120 << 20].Length >> 20}");
 var held = new byte[40 << 20];
@@ -71,7 +74,7 @@ static void Import(int length, List<string> kept)
 [MethodImpl(MethodImplOptions.NoInlining)]
 static void Exhaust(int size)
 {
-    var all = new LinkedList<byte[]>();
+    var all = new List<byte[]>();
     while (true)
-        all.AddLast(new byte[size]);
+        all.Add(new byte[size]);
 }

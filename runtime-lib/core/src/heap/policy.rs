@@ -133,6 +133,10 @@ impl Policy {
         self.live < SMALL_HEAP && old < 4 * SMALL_HEAP
     }
 
+    pub fn has_room_to_spare(&self, used: usize) -> bool {
+        used < (2 * SMALL_HEAP).min(self.settings.limit / 16)
+    }
+
     /// Whether a full collection would stop the program throughout.
     pub fn blocks(&self, old: usize) -> bool {
         match self.settings.latency {

@@ -58,7 +58,9 @@ impl Heap {
             if let Some(id) = shelves.find_map(|shelf| self.shelves.take(shelf, class)) {
                 return Some(id);
             }
-            if !self.is_stressed && self.pool.has_idle_block() {
+            // Survivors in every block under a limit would leave no pages for a large object.
+            let is_tight = self.pool.used_bytes() > self.policy.settings.limit / 4;
+            if !self.is_stressed && !is_tight && self.pool.has_idle_block() {
                 break;
             }
             // A mixed block is slower to sweep and to allocate from, so none is made unless that saves much memory.

@@ -21,7 +21,7 @@ pub const POISON: u8 = 0xDD;
 /// Each run of free cells costs a call of the allocator, and a scan of its old neighbours at the next collection. Shorter
 /// runs than this do not repay that.
 const MIN_MEAN_RUN: usize = 256;
-/// A small heap can afford to ask for more.
+/// A small heap can afford to ask for more, though no other size can then use those gaps.
 const AMPLE_MEAN_RUN: usize = 1024;
 /// How many blocks one step sweeps, and how many bytes one returns to the system.
 const SWEEP_STEP: usize = 32;
@@ -133,7 +133,8 @@ impl Heap {
             block.set_cells(Some(cells));
         }
         if live <= capacity / 4 * 3 {
-            let least_run = if self.policy.is_small(self.statistics.old.all) { AMPLE_MEAN_RUN } else { MIN_MEAN_RUN };
+            let least_run =
+                if self.policy.has_room_to_spare(self.pool.used_bytes()) { AMPLE_MEAN_RUN } else { MIN_MEAN_RUN };
             let shelf = match (gap.max(cells.class.cell_size()) < least_run, self.has_probationers(id.index())) {
                 (true, true) => return false,
                 (true, false) => Shelf::Fragmented,
