@@ -53,6 +53,7 @@ pub struct Image {
     metadata: Metadata,
     entry_point: Option<MethodDefRow>,
     metadata_rva: u32,
+    metadata_size: u32,
     resources_rva: u32,
     /// Set if the PE headers, which would tell, have been dropped.
     packed_platform: Option<Platform>,
@@ -81,6 +82,7 @@ impl Image {
             metadata,
             entry_point,
             metadata_rva,
+            metadata_size,
             resources_rva,
             packed_platform: None,
         })
@@ -89,10 +91,28 @@ impl Image {
     /// One that has no file, and no rows yet.
     pub fn empty() -> Self {
         let metadata = Metadata::growing(Box::leak(Box::default()));
-        let (sections, cli_header_rva, entry_point, metadata_rva, resources_rva) = Default::default();
+        let (sections, cli_header_rva, entry_point, metadata_rva, metadata_size, resources_rva) = Default::default();
         let file = Store::File(&[]);
         let packed_platform = Some(Platform::Any);
-        Self { file, sections, cli_header_rva, metadata, entry_point, metadata_rva, resources_rva, packed_platform }
+        Self {
+            file,
+            sections,
+            cli_header_rva,
+            metadata,
+            entry_point,
+            metadata_rva,
+            metadata_size,
+            resources_rva,
+            packed_platform,
+        }
+    }
+
+    /// Copies as much of the metadata as fits, and gives the size of it all. That is zero if there is no file.
+    pub fn copy_metadata(&self, target: &mut [u8]) -> usize {
+        let Ok(place) = place_of(&self.sections, self.metadata_rva) else { return 0 };
+        let count = target.len().min(self.metadata_size as usize);
+        self.file.copy_to(place.start, &mut target[..count]);
+        self.metadata_size as usize
     }
 
     /// Where to add rows, for an image that started [empty](Self::empty).

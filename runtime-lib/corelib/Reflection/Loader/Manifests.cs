@@ -28,16 +28,6 @@ internal static unsafe class Manifests
         public readonly Version Version => new(Major, Minor, Build, Revision);
     }
 
-    /// <summary>The metadata lies in pieces. A caller that is told so reads the assembly's file.</summary>
-    [Replace("System.Reflection.Metadata.AssemblyExtensions")]
-    private static bool TryGetRawMetadata(Assembly assembly, out byte* blob, out int length)
-    {
-        ArgumentNullException.ThrowIfNull(assembly);
-        blob = null;
-        length = 0;
-        return false;
-    }
-
     private struct Headers
     {
         public Bytes RuntimeVersion;

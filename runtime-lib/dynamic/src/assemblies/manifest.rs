@@ -55,6 +55,17 @@ extern "C" fn cilc_assembly_identity(record: Record, identity: Out<Identity>) {
     identity.write(Identity::of(vm::with(|vm| vm.types.metadata(record.assembly(vm)))));
 }
 
+/// See [`cilc_metadata::Image::copy_metadata`].
+///
+/// # Safety
+/// `target` is not null, and `room` bytes there may be written.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cilc_assembly_metadata(record: Record, target: *mut u8, room: u32) -> u32 {
+    // SAFETY: by the contract.
+    let target = unsafe { std::slice::from_raw_parts_mut(target, room as usize) };
+    vm::with(|vm| vm.types.image(record.assembly(vm)).copy_metadata(target) as u32)
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cilc_assembly_reference_count(record: Record) -> u32 {
     vm::with(|vm| vm.types.metadata(record.assembly(vm)).row_count(Table::AssemblyRef))
