@@ -1,17 +1,14 @@
 //! What an open program carries besides its [`ProgramRecord`](crate::program::ProgramRecord), and what its compiled
 //! code asks of `runtime-lib/dynamic`.
 
+use core::sync::atomic::AtomicUsize;
+
 use crate::program::Table;
 
 /// The symbol of the [`OpenProgramRecord`].
 pub const OPEN_PROGRAM: &str = "cilc_open_program";
-/// `extern "C" fn(method_table, selector) -> code`, for a method table that has no dispatch table.
+/// `extern "C" fn(method_table, selector) -> code`, which also enters the answer in the class's [late table](LateEntry).
 pub const DISPATCH: &str = "cilc_dispatch";
-/// An array of [`DISPATCH_CACHE_SIZE`] nullable pointers to [`DispatchAnswer`]s, which [`DISPATCH`] fills.
-pub const DISPATCH_CACHE: &str = "cilc_dispatch_cache";
-pub const DISPATCH_CACHE_SIZE: usize = 8192;
-/// An answer's index is its method table shifted right by this, plus its selector, modulo the size.
-pub const DISPATCH_CACHE_SHIFT: u32 = 3;
 /// Where a function that was left uncompiled jumps at first, with its arguments in place and its [`DeferredCell`] in `r11`.
 pub const ENTER_DEFERRED: &str = "cilc_enter_deferred";
 /// Marks a frame's [number](crate::trace::method_flags::NUMBERED) as a position among the [`GeneratedMethod`]s.
@@ -20,7 +17,7 @@ pub const GENERATED_FRAME: u32 = 1 << 30;
 #[repr(C)]
 pub struct DeferredCell {
     /// Where the function jumps.
-    pub code: core::sync::atomic::AtomicUsize,
+    pub code: AtomicUsize,
     pub function: usize,
 }
 
@@ -32,12 +29,15 @@ pub struct GeneratedMethod {
     pub code: usize,
 }
 
-/// It never changes.
+/// An entry of a class's *late table*, the dispatch table that is filled in as the program runs.
+///
+/// The word at a selector's address is the byte offset of its entry in every such table. The first entry has the table's
+/// size in bytes in the place of a selector. An entry is good if both of its words are set, which each is only once.
+#[derive(Default)]
 #[repr(C)]
-pub struct DispatchAnswer {
-    pub method_table: usize,
-    pub selector: usize,
-    pub code: usize,
+pub struct LateEntry {
+    pub selector: AtomicUsize,
+    pub code: AtomicUsize,
 }
 
 #[repr(C)]

@@ -58,9 +58,9 @@ pub mod flags {
 pub mod origin {
     /// Its dispatch table answers every virtual call and type test of compiled code.
     pub const ANALYZED: u16 = 0;
-    /// Compiled, though no compiled code makes an instance. It has no dispatch table.
+    /// Compiled, though no compiled code makes an instance. It has only a late table.
     pub const UNCONSTRUCTED: u16 = 1;
-    /// Made at run time, with no dispatch table.
+    /// Made at run time, with only a late table.
     pub const RUN_TIME: u16 = 2;
 }
 
@@ -68,7 +68,8 @@ pub mod origin {
 #[repr(C)]
 pub struct AuxiliaryData {
     pub flags: u32,
-    pub loader_module: usize,
+    /// Null, or the first [`LateEntry`](crate::open::LateEntry). The framework never reads what CoreCLR keeps here.
+    pub late_table: usize,
     /// The `RuntimeType`: static if the program has a `typeof` for it, else null until first needed.
     pub runtime_type: usize,
 }

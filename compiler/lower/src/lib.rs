@@ -5,6 +5,7 @@
 
 mod closed;
 mod coloring;
+mod late;
 mod layout;
 mod open;
 mod run_time;
@@ -13,14 +14,15 @@ mod tables;
 use cilc_ir::{Builder, Function, Op, Operand, Program, SymbolId, TypeSearch, World};
 
 pub use self::closed::Closed;
+pub use self::late::dispatch_signature;
 pub use self::layout::{Layout, Searchers};
-pub use self::open::{Open, dispatch_signature};
+pub use self::open::Open;
 pub use self::run_time::{RunTime, for_run_time};
 
 /// Each method builds the code of one high operation, and gives its result.
 trait Lowering {
     /// See [`Op::Dispatch`].
-    fn dispatch(&self, builder: &mut Builder, object: Operand, selector: SymbolId) -> Operand;
+    fn dispatch(&self, builder: &mut Builder, object: Operand, selector: SymbolId, runs_often: bool) -> Operand;
 
     /// See [`Op::IsInstance`].
     fn is_instance(&self, builder: &mut Builder, object: Operand, tested: SymbolId, search: TypeSearch) -> Operand;
@@ -32,19 +34,21 @@ pub fn lower(mut program: Program, layout: &Layout) -> Program {
         World::Closed | World::Unknown => &closed::Tables(layout),
         World::Open => &open::Tables(layout),
     };
-    program.functions_mut().for_each(|(_, function)| lower_function(function, lowering));
+    for (_, function) in program.functions_mut() {
+        lower_function(function, lowering, function.hot || !function.library && function.has_loop());
+    }
     cilc_ir::debug_verify(&program, "lowering");
     program
 }
 
-fn lower_function(function: &mut Function, lowering: &dyn Lowering) {
+fn lower_function(function: &mut Function, lowering: &dyn Lowering, runs_often: bool) {
     function.annotations.clear();
     if !function.insts().any(|inst| matches!(inst.op, Op::Dispatch { .. } | Op::IsInstance { .. })) {
         return;
     }
     function.expand(|builder, _, inst| {
         let result = match inst.op {
-            Op::Dispatch { object, selector, .. } => lowering.dispatch(builder, object, selector),
+            Op::Dispatch { object, selector, .. } => lowering.dispatch(builder, object, selector, runs_often),
             Op::IsInstance { object, tested, search } => lowering.is_instance(builder, object, tested, search),
             _ => return None,
         };

@@ -4,12 +4,12 @@ use std::mem::offset_of;
 
 use cilc_abi::types::{MethodTable, origin};
 use cilc_import::{Emitter, Environment, Problem, Value};
-use cilc_ir::{Builder, Convention, Likely, Operand, Param, Predicate, Signature, SymbolId, Ty, TypeSearch};
+use cilc_ir::{Builder, Likely, Operand, Predicate, SymbolId, Ty, TypeSearch};
 use cilc_items::{DataItem, Helper};
 use cilc_types::{AssemblyId, FieldId, MethodId};
 
 use crate::layout::{Layout, Test};
-use crate::{Lowering, tables};
+use crate::{Lowering, late, tables};
 
 type Result<T> = std::result::Result<T, Problem>;
 
@@ -60,41 +60,30 @@ impl Environment for Open {
     }
 }
 
-/// An object may be of a class that was never seen constructed, which has no dispatch table. So the code tests where the
-/// method table came from, and for such a class asks the runtime.
+/// An object may be of a class that was never seen constructed, which has only a late table. So the code tests where the
+/// method table came from.
 pub struct Tables<'a>(pub &'a Layout);
 
 impl Lowering for Tables<'_> {
-    fn dispatch(&self, builder: &mut Builder, object: Operand, selector: SymbolId) -> Operand {
+    fn dispatch(&self, builder: &mut Builder, object: Operand, selector: SymbolId, runs_often: bool) -> Operand {
         let table = tables::method_table(builder, object);
-        let ask_runtime = |builder: &mut Builder| {
-            let callee = self.0.ask_runtime.expect("an open program's layout has it");
-            builder.call(Operand::Symbol(callee), dispatch_signature(), vec![table, Operand::Symbol(selector)])[0]
-        };
+        let ask = self.0.ask_runtime.expect("an open program's layout has it");
         if_foreseen(
             builder,
             table,
             |builder| tables::look_up(builder, object, self.0.selectors[&selector]),
-            ask_runtime,
+            |builder| late::look_up(builder, table, selector, ask, runs_often),
         )
     }
 
     fn is_instance(&self, builder: &mut Builder, object: Operand, tested: SymbolId, search: TypeSearch) -> Operand {
-        let Some(&Test::Position(position)) = self.0.tests.get(&tested) else {
-            return tables::search(builder, self.0.searchers.of(search), object, tested);
-        };
-        let by_rules = |builder: &mut Builder| tables::search(builder, self.0.searchers.rules, object, tested);
-        let otherwise = |builder: &mut Builder, table| if_foreseen(builder, table, |_| Operand::NULL, by_rules);
+        let search = |builder: &mut Builder| tables::search(builder, self.0.searchers.of(search), object, tested);
+        let Some(&Test::Position(position)) = self.0.tests.get(&tested) else { return search(builder) };
+        let otherwise = |builder: &mut Builder, table| if_foreseen(builder, table, |_| Operand::NULL, search);
         tables::unless_null(builder, object, |builder| {
             tables::test_entry(builder, object, (tested, position), otherwise)
         })
     }
-}
-
-/// That of [`cilc_abi::open::DISPATCH`], which takes a method table and a selector.
-pub fn dispatch_signature() -> Signature {
-    let (params, results) = (vec![Param::plain(Ty::Ptr); 2], [Ty::Ptr][..].into());
-    Signature { convention: Convention::C, params, results, never_throws: true, pure: true, never_returns: false }
 }
 
 fn if_foreseen(

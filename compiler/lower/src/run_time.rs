@@ -1,16 +1,15 @@
-//! Code that an open program imports as it runs. It can rely on no table, and is wanted quickly.
+//! Code that an open program imports as it runs. It cannot rely on the build's dispatch tables, and is wanted quickly.
 
 use std::cell::RefCell;
-use std::mem::offset_of;
 
-use cilc_abi::open::{DISPATCH, DISPATCH_CACHE, DISPATCH_CACHE_SHIFT, DISPATCH_CACHE_SIZE, DispatchAnswer};
+use cilc_abi::open::DISPATCH;
 use cilc_import::{Context, Emitter, Environment, Problem, Value};
-use cilc_ir::{Access, BinaryOp, Builder, Function, Likely, Operand, Predicate, Signature, SymbolId, Ty, TypeSearch};
+use cilc_ir::{Builder, Function, Operand, Predicate, Signature, SymbolId, Ty, TypeSearch};
 use cilc_items::{Code, Helper, Item};
 use cilc_types::{FieldId, MethodId};
 use rustc_hash::FxHashMap;
 
-use crate::{Lowering, Open, dispatch_signature, lower_function, tables};
+use crate::{Lowering, Open, late, lower_function, tables};
 
 type Result<T> = std::result::Result<T, Problem>;
 
@@ -63,55 +62,29 @@ impl Environment for RunTime {
     }
 }
 
-/// Lowers a function that `cx` has imported in the [`RunTime`] environment.
-pub fn for_run_time(cx: &Context, function: &mut Function) {
-    lower_function(function, &Searches(cx));
+/// Lowers a function that `cx` has imported in the [`RunTime`] environment. `is_compiled` tells the build's symbols.
+pub fn for_run_time(cx: &Context, function: &mut Function, runs_often: bool, is_compiled: &dyn Fn(SymbolId) -> bool) {
+    lower_function(function, &Searches { cx, is_compiled }, runs_often);
 }
 
-struct Searches<'a>(&'a Context<'a>);
+struct Searches<'a> {
+    cx: &'a Context<'a>,
+    is_compiled: &'a dyn Fn(SymbolId) -> bool,
+}
 
 impl Lowering for Searches<'_> {
-    /// Tries the runtime's cache before it asks.
-    fn dispatch(&self, builder: &mut Builder, object: Operand, selector: SymbolId) -> Operand {
-        let [ask, cache] =
-            [DISPATCH, DISPATCH_CACHE].map(|name| Operand::Symbol(self.0.symbol(Item::External(name.into()))));
-        let (table, selector) = (tables::method_table(builder, object), Operand::Symbol(selector));
-        let bits = builder.reinterpret(table, Ty::I64);
-        let shifted = builder.binary(BinaryOp::ShiftRightUnsigned, bits, Operand::i64(DISPATCH_CACHE_SHIFT.into()));
-        let sum = builder.index(selector, shifted, 1, false);
-        let sum = builder.reinterpret(sum, Ty::I64);
-        let index = builder.binary(BinaryOp::And, sum, Operand::i64(DISPATCH_CACHE_SIZE as i64 - 1));
-        let place = builder.index(cache, index, size_of::<usize>() as u32, true);
-        let answer = builder.load(Ty::Ptr, place, Access { shared: true, ..Access::ANY });
-
-        let (miss, (rest, code)) = (builder.sibling_block(), builder.merge_block(&[Ty::Ptr]));
-        let require = |builder: &mut Builder, predicate, a, b| {
-            let (holds, next) = (builder.compare(predicate, a, b), builder.sibling_block());
-            builder.branch(holds, next, miss, Some(Likely::True));
-            builder.switch_to(next);
-        };
-        require(builder, Predicate::Ne, answer, Operand::NULL);
-        for (field, wanted) in
-            [(offset_of!(DispatchAnswer, method_table), table), (offset_of!(DispatchAnswer, selector), selector)]
-        {
-            let found = tables::read(builder, answer, field, Ty::Ptr);
-            require(builder, Predicate::Eq, found, wanted);
-        }
-        let cached = tables::read(builder, answer, offset_of!(DispatchAnswer, code), Ty::Ptr);
-        builder.jump_with(rest, &[cached]);
-        builder.switch_to(miss);
-        let asked = builder.call(ask, dispatch_signature(), vec![table, selector]);
-        builder.jump_with(rest, &asked);
-        builder.switch_to(rest);
-        code[0]
+    fn dispatch(&self, builder: &mut Builder, object: Operand, selector: SymbolId, runs_often: bool) -> Operand {
+        let (table, ask) = (tables::method_table(builder, object), self.cx.symbol(Item::External(DISPATCH.into())));
+        late::look_up(builder, table, selector, ask, runs_often)
     }
 
     fn is_instance(&self, builder: &mut Builder, object: Operand, tested: SymbolId, search: TypeSearch) -> Operand {
-        // Compiled types do not list the interfaces that are first named at run time.
-        let search = if search == TypeSearch::Interfaces { TypeSearch::Rules } else { search };
-        let searcher = self.0.helper(Helper::searcher(search)).expect("every program is compiled with its helpers");
+        // Method tables do not list the interfaces that are first named at run time.
+        let is_unlisted = search == TypeSearch::Interfaces && !(self.is_compiled)(tested);
+        let search = if is_unlisted { TypeSearch::Rules } else { search };
+        let searcher = self.cx.helper(Helper::searcher(search)).expect("every program is compiled with its helpers");
         let ask =
-            |builder: &mut Builder| tables::search(builder, self.0.symbol(Code::Method(searcher)), object, tested);
+            |builder: &mut Builder| tables::search(builder, self.cx.symbol(Code::Method(searcher)), object, tested);
         tables::unless_null(builder, object, |builder| {
             let table = tables::method_table(builder, object);
             let is_exact = builder.compare(Predicate::Eq, table, Operand::Symbol(tested));

@@ -25,6 +25,7 @@ mod code;
 mod dispatch;
 mod emit;
 mod failure;
+mod late_tables;
 mod literals;
 mod marshalling;
 mod program;

@@ -10,8 +10,6 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use cilc_abi::heap::KEEPER_GRANULE;
 
-use crate::dispatch;
-
 /// That of the data, and of the code. Only the pages that are used take memory.
 pub const PART_SIZE: usize = 512 << 20;
 pub const WRITING: i32 = libc::PROT_READ | libc::PROT_WRITE;
@@ -64,15 +62,15 @@ pub fn checked(address: *mut libc::c_void) -> usize {
 fn region() -> &'static Region {
     unsafe extern "C" {
         safe static __ehdr_start: [u8; 0];
-        fn cilc_set_keepers(start: usize, size: usize, table: usize, cache: usize, cache_length: usize);
+        fn cilc_set_keepers(start: usize, size: usize, table: usize);
     }
     REGION.get_or_init(|| {
         let (size, count) = (2 * PART_SIZE, 2 * PART_SIZE / KEEPER_GRANULE);
         let start = map((&raw const __ehdr_start as usize).saturating_sub(size + PART_SIZE), size);
         let table = map(0, count * size_of::<usize>());
-        // SAFETY: the table has a word for each granule. It and the cache last for good.
+        // SAFETY: the table has a word for each granule. It lasts for good.
         unsafe {
-            cilc_set_keepers(start, size, table, dispatch::CACHE.as_ptr() as usize, dispatch::CACHE.len());
+            cilc_set_keepers(start, size, table);
             Region { start, keepers: from_raw_parts(table as *const _, count) }
         }
     })

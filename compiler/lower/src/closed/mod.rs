@@ -63,7 +63,7 @@ impl Environment for Closed {
 pub struct Tables<'a>(pub &'a Layout);
 
 impl Lowering for Tables<'_> {
-    fn dispatch(&self, builder: &mut Builder, object: Operand, selector: SymbolId) -> Operand {
+    fn dispatch(&self, builder: &mut Builder, object: Operand, selector: SymbolId, _: bool) -> Operand {
         tables::look_up(builder, object, self.0.selectors[&selector])
     }
 

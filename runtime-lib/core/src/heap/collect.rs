@@ -114,7 +114,6 @@ impl Heap {
             live.add(marking.0.reset());
         }
         self.keep_stack(leader.marker.pending);
-        self.keepers.clear_cache();
         self.frozen.sweep();
         self.start_sweep();
         self.statistics.old = live;

@@ -14,31 +14,18 @@ pub struct Keepers {
     size: usize,
     /// By granule.
     table: &'static [AtomicUsize],
-    /// Words that point into the range without keeping anything alive. Each full collection clears them.
-    cache: &'static [AtomicUsize],
 }
 
 /// # Safety
-/// `table` has a word for each granule of the range. It and the cache last for good.
+/// `table` has a word for each granule of the range, and lasts for good.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn cilc_set_keepers(
-    start: usize,
-    size: usize,
-    table: *const AtomicUsize,
-    cache: *const AtomicUsize,
-    cache_length: usize,
-) {
-    use core::slice::from_raw_parts;
+unsafe extern "C" fn cilc_set_keepers(start: usize, size: usize, table: *const AtomicUsize) {
     // SAFETY: by the contract.
-    let (table, cache) = unsafe { (from_raw_parts(table, size / KEEPER_GRANULE), from_raw_parts(cache, cache_length)) };
-    CURRENT.store(alloc::boxed::Box::leak(Keepers::new(start, table, cache).into()), Release);
+    let table = unsafe { core::slice::from_raw_parts(table, size / KEEPER_GRANULE) };
+    CURRENT.store(alloc::boxed::Box::leak(Keepers { start, size, table }.into()), Release);
 }
 
 impl Keepers {
-    pub fn new(start: usize, table: &'static [AtomicUsize], cache: &'static [AtomicUsize]) -> Keepers {
-        Keepers { start, size: table.len() * KEEPER_GRANULE, table, cache }
-    }
-
     pub fn current() -> Keepers {
         // SAFETY: it is never freed.
         unsafe { CURRENT.load(Acquire).as_ref() }.copied().unwrap_or_default()
@@ -52,9 +39,5 @@ impl Keepers {
     /// The keeper, or zero, of an address in the range. Any other address stands for itself.
     pub(super) fn resolve(&self, address: usize) -> usize {
         self.table.get(address.wrapping_sub(self.start) / KEEPER_GRANULE).map_or(address, |keeper| keeper.load(Relaxed))
-    }
-
-    pub(super) fn clear_cache(&self) {
-        self.cache.iter().filter(|word| word.load(Relaxed) != 0).for_each(|word| word.store(0, Relaxed));
     }
 }

@@ -223,7 +223,8 @@ impl Compiler {
     }
 
     fn generate(&self, vm: &Vm, symbol: SymbolId, mut function: Function, effort: Effort) -> Unplaced {
-        cilc_lower::for_run_time(&vm.cx, &mut function);
+        let is_compiled = |symbol| !vm.cx.is_canonical(symbol) && vm.compiled_address(&vm.cx.item(symbol)).is_some();
+        cilc_lower::for_run_time(&vm.cx, &mut function, effort == Effort::Full, &is_compiled);
         self.bypass_stubs(&mut function);
         let expired = effort.calls().map(|_| entry::expired as *const () as usize);
         let code = cilc_jit::compile(&mut function, &self.target, &|symbol| vm.resolve(symbol), expired);

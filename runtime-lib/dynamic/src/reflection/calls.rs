@@ -10,6 +10,7 @@ use cilc_types::{MethodId, TypeId, TypeSystem};
 use super::{method_handle, method_of};
 use crate::dispatch;
 use crate::failure::{Out, Outcome, Result, answer};
+use crate::late_tables::{ClassAddress, SelectorAddress};
 use crate::vm::Vm;
 
 /// How many integers and pointers a call passes in registers.
@@ -91,9 +92,8 @@ extern "C" fn cilc_method_entry(handle: usize, entry: Entry, found: Out<usize>) 
 
 /// What an object of this type runs for a selector. It takes `this` as an object.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn cilc_method_override(method_table: usize, selector: usize) -> usize {
-    // SAFETY: C# passes the type word of an object.
-    unsafe { dispatch::cilc_dispatch(method_table, selector) }
+extern "C" fn cilc_method_override(class: ClassAddress, selector: SelectorAddress) -> usize {
+    dispatch::cilc_dispatch(class, selector)
 }
 
 /// The method that some code runs. Null if that is not known.

@@ -8,7 +8,6 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use cilc_abi::heap::KeptSlot;
-use cilc_abi::open::DispatchAnswer;
 use cilc_ir::SymbolId;
 use cilc_metadata::Image;
 use cilc_types::{AssemblyId, Result};
@@ -36,8 +35,6 @@ pub struct Arenas {
 pub struct Arena {
     pub keeper: usize,
     pub memory: Pool,
-    /// By method table and selector.
-    pub answers: FxHashMap<(usize, usize), &'static DispatchAnswer>,
     /// The head of its list of [`KeptSlot`]s.
     slots: Box<AtomicUsize>,
     dependencies: FxHashSet<ArenaId>,
@@ -120,7 +117,8 @@ impl Vm {
         let unloaded = self.types.unloaded_with(assemblies.collect());
         let symbols = self.cx.unload(&unloaded);
         self.compiler.unload(&symbols);
-        self.links.borrow_mut().unload(&symbols);
+        let addresses = self.links.borrow_mut().unload(&symbols);
+        self.late_tables.borrow_mut().unload(&addresses);
         self.directory.borrow_mut().unload(&unloaded);
         // SAFETY: the collector has found that nothing leads to these arenas, and every cache has just been emptied of
         // them. An arena that refers to one of them is dead too.
@@ -138,8 +136,8 @@ impl ArenaId {
 extern "C" fn cilc_arena_new(keeper: usize, slots: Out<usize>) -> ArenaId {
     with(|vm| {
         let arenas = &mut *vm.arenas.borrow_mut();
-        let (memory, (answers, head, dependencies)) = (Pool::new(Owner::Keeper(keeper)), Default::default());
-        let arena = Arena { keeper, memory, answers, slots: head, dependencies };
+        let (memory, (head, dependencies)) = (Pool::new(Owner::Keeper(keeper)), Default::default());
+        let arena = Arena { keeper, memory, slots: head, dependencies };
         slots.write(arena.slots.as_ptr() as usize);
         arenas.count += 1;
         arenas.live.insert(ArenaId(arenas.count), arena);

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
-use cilc_abi::open::{DISPATCH, DISPATCH_CACHE};
+use cilc_abi::open::DISPATCH;
 use cilc_abi::types::{AuxiliaryData, MethodTable, TYPE_DESC_TAG, TypeDesc, origin};
 use cilc_data::directory::NameId;
 use cilc_data::{DataWriter, Surroundings, Writer, handle_tag, has_method_table, reference_offsets};
@@ -46,11 +46,11 @@ struct Unfinished {
 }
 
 impl Links {
-    pub fn unload(&mut self, symbols: &FxHashSet<SymbolId>) {
+    /// Gives the addresses that the symbols had.
+    pub fn unload(&mut self, symbols: &FxHashSet<SymbolId>) -> FxHashSet<usize> {
         self.unfinished.retain(|pointer| !symbols.contains(&pointer.holder));
-        for &symbol in symbols {
-            self.symbols.remove(&std::mem::take(&mut self.addresses[symbol]));
-        }
+        let addresses = symbols.iter().map(|&symbol| std::mem::take(&mut self.addresses[symbol]));
+        addresses.filter(|address| self.symbols.remove(address).is_some()).collect()
     }
 }
 
@@ -267,7 +267,6 @@ fn external(name: &str) -> Option<usize> {
     }
     let function: unsafe extern "C" fn() = match name {
         DISPATCH => return Some(dispatch::cilc_dispatch as *const () as usize),
-        DISPATCH_CACHE => return Some(dispatch::CACHE.as_ptr() as usize),
         "cilc_enter_native" => cilc_enter_native,
         "cilc_leave_native" => cilc_leave_native,
         "cilc_enter_managed" => cilc_enter_managed,

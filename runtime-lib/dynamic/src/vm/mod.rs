@@ -25,6 +25,7 @@ use self::linking::Links;
 pub use self::memory::keep_alive;
 use crate::code::{self, Compiler, Statics};
 use crate::emit::DynamicMethods;
+use crate::late_tables::LateTables;
 use crate::program;
 use crate::recorder::Recorder;
 
@@ -34,6 +35,7 @@ pub struct Vm {
     pub compiler: Compiler,
     pub dynamic_methods: RefCell<DynamicMethods>,
     pub arenas: RefCell<Arenas>,
+    pub late_tables: RefCell<LateTables>,
     /// The program was built with `--profile-generate`.
     pub is_training: bool,
     directory: RefCell<Directory<'static>>,
@@ -121,6 +123,7 @@ impl Vm {
                 compiler,
                 dynamic_methods: RefCell::default(),
                 arenas: RefCell::default(),
+                late_tables: RefCell::default(),
                 is_training: code::cilc_profile_is_started(),
                 directory: RefCell::new(Directory::new(types, program::directory(), program::addresses().len(), names)),
                 links: RefCell::default(),
