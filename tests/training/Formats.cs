@@ -18,6 +18,7 @@ static class Documents
 {
     public static void Run()
     {
+        Conventions.Run();
         List<Book> books = Books(Rounds(300));
         JsonSerializerOptions[] settings =
         [

@@ -52,6 +52,9 @@ public static class Mirrors
         dynamic loose = new System.Dynamic.ExpandoObject();
         for (loose.Count = 0; loose.Count < 50; loose.Count += 1)
             Sink = loose.Count.ToString();
+        dynamic bound = sample;
+        bound.Pages = bound.Authors[0].Born + 1;
+        Sink = ((string)bound.Title.Substring(1), bound.Subjects.Count > 0, Twice(bound.Mass));
     }
 
     static void Inspect(Type type)

@@ -22,7 +22,7 @@ public sealed class DeskController(Catalogue catalogue, ILogger<DeskController> 
 {
     public IActionResult Index(int id = 0)
     {
-        ViewData["Heading"] = "New on the shelves";
+        ViewBag.Heading = "New on the shelves";
         return View(Enumerable.Range(id + 1, 6).Select(catalogue.Find).ToList());
     }
 

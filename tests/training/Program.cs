@@ -15,6 +15,7 @@ Dictionary<string, Action> scenarios = new()
     ["hosting"] = () => Hosting.RunAsync().Wait(),
     ["site"] = Site.Run,
     ["portal"] = Portal.Run,
+    ["counter"] = Counter.Run,
 };
 Library.IsBrief = args is [_, "brief"];
 if (args is [string name, ..])

@@ -3,6 +3,7 @@
 //! | In the code | The guess |
 //! |---|---|
 //! | A `typeof` or a type argument that goes where `DynamicallyAccessedMembers` is | Those members |
+//! | An attribute in the application | Its constructor |
 //! | `DynamicDependency` | The members that it names |
 //! | A `typeof` and then a string, as for `GetMethod` | The members of that name |
 //! | `typeof(X<>)` | What its code calls whatever its type arguments: see `probe` |
@@ -11,7 +12,7 @@
 use cilc_ir::{Function, SymbolId};
 use cilc_items::{Code, DataItem, Item};
 use cilc_metadata::{AttributeValue, Instruction, Row, Token};
-use cilc_types::{AssemblyId, MethodDefId, MethodId, TokenTarget, TypeId};
+use cilc_types::{AssemblyId, GenericContext, MethodDefId, MethodId, TokenTarget, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Search;
@@ -136,6 +137,17 @@ impl Search<'_> {
         }
     }
 
+    pub(super) fn guess_attributes(&mut self, from: Node, assembly: AssemblyId) {
+        let (types, metadata) = (self.cx.types, self.cx.types.metadata(assembly));
+        let mut seen = FxHashSet::default();
+        let tokens = metadata.rows().map(|row| metadata.custom_attribute(row).constructor);
+        for token in tokens.filter(|&token| seen.insert(token)) {
+            if let Ok(constructor) = types.resolve_method(GenericContext::of(assembly), token) {
+                self.guess(from, constructor);
+            }
+        }
+    }
+
     fn follow_dependencies(&mut self, from: Node, method: MethodId) {
         let types = self.cx.types;
         for dependency in types.attributes(method, NAMESPACE, "DynamicDependencyAttribute").unwrap_or_default() {
@@ -239,7 +251,7 @@ impl Search<'_> {
 
     fn provide(&mut self, from: Node, provider: TypeId, service: TypeId) {
         let (types, arguments) = (self.cx.types, self.cx.types.type_args(service));
-        let context = cilc_types::GenericContext { type_args: arguments, ..types.type_context(provider) };
+        let context = GenericContext { type_args: arguments, ..types.type_context(provider) };
         let mut pairs = types.type_args(provider).iter().zip(arguments);
         if arguments.len() == types.type_args(provider).len()
             && pairs

@@ -95,6 +95,8 @@ impl Search<'_> {
     fn add_whole_assembly(&mut self, assembly: AssemblyId) {
         let types = self.cx.types;
         let reason = Reason { from: None, edge: "its assembly is compiled whole" };
+        let record = self.need(DataItem::Assembly(assembly), reason);
+        self.guess_attributes(Node::Symbol(record), assembly);
         let definitions = types.type_definitions(assembly).filter_map(|definition| types.open_type(definition).ok());
         for ty in definitions.filter(|&ty| !types.is_open(ty)) {
             self.add_root_type(ty, reason, Allowance::WHOLE);

@@ -17,7 +17,7 @@ pub struct Probes {
     types: FxHashSet<TypeDefId>,
     methods: FxHashSet<MethodDefId>,
     pending: Vec<(Node, MethodId)>,
-    /// The virtual methods of generic types that such code calls, by those types.
+    /// The virtual methods that such code calls with its type parameters, by their types.
     virtuals: FxHashMap<TypeDefId, Vec<(Node, MethodDefId)>>,
 }
 
@@ -27,7 +27,9 @@ impl Search<'_> {
         let types = self.cx.types;
         for owner in types.ancestors(ty).filter(|&owner| types.is_open(owner) && !types.is_interface(owner)) {
             if types.definition(owner).is_some_and(|definition| self.probes.types.insert(definition)) {
-                let is_way_in = |&method: &MethodId| types.is_virtual(method) || types.method_name(method) == ".ctor";
+                let is_way_in = |&method: &MethodId| {
+                    types.is_virtual(method) || matches!(types.method_name(method), ".ctor" | ".cctor")
+                };
                 types.methods(owner).filter(is_way_in).for_each(|method| self.probe_method(from, method));
             }
         }
@@ -95,7 +97,6 @@ impl Search<'_> {
         } else if let Some((owner, method)) = definitions
             // Too many types have the core library's interfaces.
             && owner.assembly != AssemblyId::CORELIB
-            && types.method_args(declaration).is_empty()
         {
             let called = self.probes.virtuals.entry(owner).or_default();
             if called.iter().all(|it| it.1 != method) {
@@ -115,7 +116,7 @@ impl Search<'_> {
         }
     }
 
-    /// A class that is not generic may override a method of a generic one.
+    /// A class that is not generic may override a generic method, or a method of a generic class.
     fn guess_overrides(&mut self) {
         let types = self.cx.types;
         for ty in self.reached.types.clone().into_iter().filter(|&ty| types.type_args(ty).is_empty()) {
