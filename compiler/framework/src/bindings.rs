@@ -7,8 +7,7 @@ use cilc_metadata::flags;
 use cilc_types::{AssemblyId, FieldId, MethodDefId, MethodId, PInvokeImport, Result, TypeId, TypeSystem};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::folding::Folded;
-use crate::resources::StringTable;
+use crate::folding::{Folded, switch_property};
 use crate::support::{Export, ProgramKind, QCALL_LIBRARY, Replacement, SYSTEM_LIBRARY, Support};
 use crate::switches::{EVENT_SOURCES, RESOURCE_KEYS, Switches};
 use crate::{Accessor, accessor, replacement, resources};
@@ -44,8 +43,7 @@ pub struct Bindings<'a> {
     types: &'a TypeSystem,
     support: Support,
     switches: Switches,
-    folded: PerAssembly<Folded>,
-    strings: PerAssembly<StringTable>,
+    folded: RefCell<FxHashMap<AssemblyId, Result<Rc<Folded>>>>,
 }
 
 impl<'a> Bindings<'a> {
@@ -61,8 +59,7 @@ impl<'a> Bindings<'a> {
             types,
             support: Support::read(types, support, kind)?,
             switches: Switches::new(properties, kind),
-            folded: PerAssembly::new(),
-            strings: PerAssembly::new(),
+            folded: RefCell::default(),
         })
     }
 
@@ -87,7 +84,7 @@ impl<'a> Bindings<'a> {
         {
             return Ok(binding);
         }
-        if types.metadata(definition.assembly).method_def(definition.row).rva != 0 {
+        if types.method_row(definition).rva != 0 {
             return Ok(Binding::Own);
         }
         if let Some(import) = types.pinvoke_import(method) {
@@ -147,8 +144,7 @@ impl<'a> Bindings<'a> {
         if !self.is_stock(assembly) || self.switches.value(RESOURCE_KEYS) == Some(true) {
             return None;
         }
-        let table = self.strings.get(assembly, || resources::string_table(self.types, assembly));
-        table.ok()?.get(key).copied()
+        resources::message(self.types, assembly, key)
     }
 
     /// The method of the class `SR` that says whether messages are replaced by their keys, if that is not known yet.
@@ -180,14 +176,18 @@ impl<'a> Bindings<'a> {
     }
 
     fn folded(&self, assembly: AssemblyId) -> Result<Rc<Folded>> {
-        self.folded.get(assembly, || Folded::read(self.types, assembly, &self.switches))
+        let read = || Folded::read(self.types, assembly, &self.switches).map(Rc::new);
+        self.folded.borrow_mut().entry(assembly).or_insert_with(read).clone()
     }
 
     fn framework_binding(&self, method: MethodId, definition: MethodDefId) -> Result<Option<Binding>> {
         if let Some(replacement) = replacement::find(self.types, &self.support, method)? {
             return Ok(Some(Binding::Replaced(replacement)));
         }
-        Ok(self.folded(definition.assembly)?.methods.get(&definition).copied().map(Binding::Constant))
+        if let Some(&value) = self.folded(definition.assembly)?.methods.get(&definition) {
+            return Ok(Some(Binding::Constant(value)));
+        }
+        Ok(switch_property(self.types, definition, &self.switches)?.map(|value| Binding::Constant(Some(value))))
     }
 
     fn import_binding(&self, assembly: AssemblyId, import: PInvokeImport) -> Result<Binding> {
@@ -198,18 +198,5 @@ impl<'a> Bindings<'a> {
             None if is_qcall => Binding::Unbound(Unbound::QCall { entry_point: import.entry_point }),
             _ => Binding::PInvoke(import),
         })
-    }
-}
-
-/// Something read from each assembly the first time it is needed.
-struct PerAssembly<T>(RefCell<FxHashMap<AssemblyId, Result<Rc<T>>>>);
-
-impl<T> PerAssembly<T> {
-    fn new() -> Self {
-        Self(RefCell::default())
-    }
-
-    fn get(&self, assembly: AssemblyId, read: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
-        self.0.borrow_mut().entry(assembly).or_insert_with(|| read().map(Rc::new)).clone()
     }
 }

@@ -51,20 +51,30 @@ impl Function {
         let mut replacements = Replacements::default();
         for id in builder.function.blocks.keys() {
             let block = &mut builder.function.blocks[id];
-            let capacity = block.insts.len();
-            let insts = mem::replace(&mut block.insts, Vec::with_capacity(capacity));
+            let mut insts = mem::take(&mut block.insts);
             let (terminator, at) = (mem::replace(&mut block.terminator, Terminator::Unreachable), block.terminator_at);
             builder.switch_to(id);
-            for (index, inst) in insts.into_iter().enumerate() {
+            let mut offer = |builder: &mut Builder, index: usize, inst: &Inst| {
                 builder.at = inst.at;
-                match expand(&mut builder, (id, index), &inst) {
-                    Some(results) => {
-                        inst.results.iter().zip(results).for_each(|(&old, new)| replacements.set(old, new))
-                    }
-                    None => {
-                        let current = builder.current_block();
-                        builder.function.blocks[current].insts.push(inst);
-                    }
+                let results = expand(builder, (id, index), inst);
+                inst.results.iter().zip(results.iter().flatten()).for_each(|(&old, &new)| replacements.set(old, new));
+                results.is_none()
+            };
+            // Most blocks stay as they are, so nothing is moved until one changes.
+            let change = insts.iter().enumerate().find_map(|(index, inst)| {
+                let stays = offer(&mut builder, index, inst);
+                let has_built = builder.current_block() != id || !builder.function.blocks[id].insts.is_empty();
+                (has_built || !stays).then_some((index, stays))
+            });
+            let (first, first_stays) = change.unwrap_or((insts.len(), true));
+            let rest = insts.split_off(first);
+            insts.append(&mut builder.function.blocks[id].insts);
+            builder.function.blocks[id].insts = insts;
+            for (index, inst) in (first..).zip(rest) {
+                let stays = if index == first { first_stays } else { offer(&mut builder, index, &inst) };
+                if stays {
+                    let current = builder.current_block();
+                    builder.function.blocks[current].insts.push(inst);
                 }
             }
             builder.at = at;

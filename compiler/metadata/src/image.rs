@@ -191,8 +191,8 @@ impl Image {
         let Some(resource) = self.embedded_resources().find(|resource| resource.name == name) else {
             return Ok(None);
         };
-        let resources = data_from(self.file, &self.sections, self.resources_rva)?;
-        let mut reader = Reader::new(resources, "manifest resource").at(resource.offset as usize);
+        let bytes = data_from(self.file, &self.sections, self.resources_rva.saturating_add(resource.offset))?;
+        let mut reader = Reader::new(bytes, "manifest resource");
         let length = reader.u32()?;
         reader.bytes(length as usize).map(Some)
     }

@@ -36,7 +36,7 @@ pub use marshal::{MarshalInfo, NativeType};
 pub use metadata::Metadata;
 pub use opcodes::{decode, mnemonic};
 pub use pdb::SequencePoint;
-pub use resources::string_resources;
+pub use resources::string_resource;
 pub use rewrite::{NamedType, compress, rewrite_signature};
 pub use schema::*;
 pub use signature::{CallKind, MethodSig, Primitive, TypeSig};

@@ -8,8 +8,8 @@ const MAGIC: u32 = 0xbeef_cace;
 const FORMAT_VERSION: u32 = 2;
 const STRING_TYPE_CODE: usize = 1;
 
-/// Every resource that is a string, as (name, value). Resources of other types are left out.
-pub fn string_resources(bytes: &[u8]) -> Result<Vec<(String, &str)>> {
+/// The entry of this name, if it is a string.
+pub fn string_resource<'b>(bytes: &'b [u8], name: &str) -> Result<Option<&'b str>> {
     let mut reader = Reader::new(bytes, "resource file");
     if reader.u32()? != MAGIC {
         malformed!("not a .resources file");
@@ -26,22 +26,23 @@ pub fn string_resources(bytes: &[u8]) -> Result<Vec<(String, &str)>> {
         reader.bytes(length)?;
     }
     reader.align(8);
-    let _name_hashes = reader.bytes(count * 4)?;
-    let mut name_offsets = Reader::new(reader.bytes(count * 4)?, "resource file");
+    let (hashes, name_offsets) = (reader.bytes(count * 4)?.as_chunks().0, reader.bytes(count * 4)?.as_chunks().0);
     let values_start = reader.u32()? as usize;
 
-    let mut strings = Vec::with_capacity(count);
-    for _ in 0..count {
-        let mut entry = reader.at(reader.position() + name_offsets.u32()? as usize);
+    // The hashes are sorted as signed numbers.
+    let hash = name.encode_utf16().fold(5381_i32, |hash, unit| hash.wrapping_mul(33) ^ i32::from(unit));
+    let first = hashes.partition_point(|&other| i32::from_le_bytes(other) < hash);
+    for index in (first..count).take_while(|&index| i32::from_le_bytes(hashes[index]) == hash) {
+        let mut entry = reader.at(reader.position() + u32::from_le_bytes(name_offsets[index]) as usize);
         let name_size = read_varint(&mut entry)?;
-        let name = String::from_utf16_lossy(&code_units(entry.bytes(name_size)?));
+        let is_it = code_units(entry.bytes(name_size)?).into_iter().eq(name.encode_utf16());
         let mut value = reader.at(values_start + entry.u32()? as usize);
-        if read_varint(&mut value)? == STRING_TYPE_CODE {
+        if is_it && read_varint(&mut value)? == STRING_TYPE_CODE {
             let length = read_varint(&mut value)?;
-            strings.push((name, value.utf8(length)?));
+            return value.utf8(length).map(Some);
         }
     }
-    Ok(strings)
+    Ok(None)
 }
 
 /// Seven bits per byte, lowest first, as `BinaryWriter` writes lengths.

@@ -59,8 +59,9 @@ fn signatures_cannot_nest_without_limit() {
 #[test]
 fn messages_are_read_from_resources() {
     let resource = framework_image("System.Private.CoreLib").resource("System.Private.CoreLib.Strings.resources");
-    let strings = string_resources(resource.unwrap().unwrap()).unwrap();
-    assert!(strings.contains(&("Arg_DivideByZero".into(), "Attempted to divide by zero.")));
+    let find = |name| string_resource(resource.clone().unwrap().unwrap(), name).unwrap();
+    assert_eq!(find("Arg_DivideByZero"), Some("Attempted to divide by zero."));
+    assert_eq!(find("Arg_DivideByOne"), None);
 }
 
 const SAMPLE: &str = r#"using System.Runtime.InteropServices;

@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 
 use cilc_metadata::{
     AssemblyIdentity, AssemblyRefRow, ExportedTypeRow, FieldRow, Image, Metadata, MethodSig, Row, Table, Token,
-    TypeDefRow, TypeRefRow, TypeSig,
+    TypeDefRow, TypeRefRow, TypeSig, flags,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -95,7 +95,9 @@ impl TypeNames {
 
     pub fn add(&mut self, metadata: &Metadata, row: TypeDefRow) {
         let definition = metadata.type_def(row);
-        if let Some(enclosing) = metadata.enclosing_type(row) {
+        if definition.flags & flags::type_def::VISIBILITY_MASK >= flags::type_def::NESTED_PUBLIC
+            && let Some(enclosing) = metadata.enclosing_type(row)
+        {
             self.nested.insert((enclosing, definition.namespace, definition.name), row);
         } else {
             self.top_level.insert((definition.namespace, definition.name), row.token());

@@ -203,7 +203,7 @@ impl TypeSystem {
     }
 
     pub(crate) fn intern(&self, kind: TypeKind) -> TypeId {
-        if let Some(&ty) = self.type_ids.borrow().get(&kind) {
+        if let Some(ty) = self.type_ids.borrow().find(&kind, |ty| self.kind(ty)) {
             return ty;
         }
         let definition = match kind {
@@ -232,7 +232,7 @@ impl TypeSystem {
         });
         let vacant = self.vacancies.borrow_mut().types.pop().map(TypeId::index);
         let ty = TypeId(occupy(&mut self.types.borrow_mut(), vacant, data));
-        self.type_ids.borrow_mut().insert(kind, ty);
+        self.type_ids.borrow_mut().insert(&kind, ty);
         ty
     }
 }

@@ -24,6 +24,7 @@ mod dynamic_method;
 mod error;
 mod expansion;
 mod field;
+mod id_table;
 mod ids;
 mod inheritance_rules;
 mod intern;

@@ -53,10 +53,10 @@ pub struct Parameter {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct MethodKey {
-    pub owner: TypeId,
+struct MethodKey {
+    owner: TypeId,
     kind: MethodKind,
-    pub args: &'static [TypeId],
+    args: &'static [TypeId],
 }
 
 pub(crate) struct MethodData {
@@ -71,10 +71,10 @@ pub(crate) struct MethodData {
 /// What all instantiations of a method share. Rows and blobs are slow to decode, and the importer asks at every call.
 pub(crate) struct MethodDefinition {
     row: MethodDef,
-    arity: usize,
-    param_count: usize,
+    arity: u16,
+    param_count: u32,
     open: OnceCell<MethodId>,
-    body: OnceCell<Option<MethodBody>>,
+    body: OnceCell<Box<Option<MethodBody>>>,
 }
 
 impl TypeSystem {
@@ -83,7 +83,7 @@ impl TypeSystem {
             let row = self.metadata(definition.assembly).method_def(definition.row);
             // A malformed signature is reported when it is resolved. Type parameters are numbered with 16 bits.
             let (arity, params) = MethodSig::decode_counts(row.signature).unwrap_or_default();
-            let (arity, param_count) = (arity.min(u16::MAX.into()) as usize, params as usize);
+            let (arity, param_count) = (arity.try_into().unwrap_or(u16::MAX), params);
             Box::new(MethodDefinition { row, arity, param_count, open: OnceCell::new(), body: OnceCell::new() })
         })
     }
@@ -92,12 +92,13 @@ impl TypeSystem {
         self.methods.borrow()[method.index()]
     }
 
-    pub(crate) fn method_row(&self, definition: MethodDefId) -> &'static MethodDef {
+    pub fn method_row(&self, definition: MethodDefId) -> &'static MethodDef {
         &self.method_def(definition).row
     }
 
     fn intern_method(&self, key: MethodKey) -> MethodId {
-        *self.method_ids.borrow_mut().entry(key).or_insert_with(|| {
+        let known = self.method_ids.borrow().find(&key, |method| self.method_data(method).key);
+        known.unwrap_or_else(|| {
             let (name, flags, impl_flags) = match key.kind {
                 MethodKind::Defined(definition) => {
                     let row = self.method_row(definition);
@@ -112,7 +113,9 @@ impl TypeSystem {
             let (signature, meets_constraints) = (OnceCell::new(), OnceCell::new());
             let data = leak(MethodData { key, name, flags, impl_flags, signature, meets_constraints });
             let vacant = self.vacancies.borrow_mut().methods.pop().map(MethodId::index);
-            MethodId(occupy(&mut self.methods.borrow_mut(), vacant, data))
+            let method = MethodId(occupy(&mut self.methods.borrow_mut(), vacant, data));
+            self.method_ids.borrow_mut().insert(&key, method);
+            method
         })
     }
 
@@ -143,7 +146,7 @@ impl TypeSystem {
     /// The generic arity and parameter count.
     pub(crate) fn method_counts(&self, definition: MethodDefId) -> (usize, usize) {
         let definition = self.method_def(definition);
-        (definition.arity, definition.param_count)
+        (definition.arity.into(), definition.param_count as usize)
     }
 
     pub fn array_method(&self, array: TypeId, method: ArrayMethod) -> MethodId {
@@ -350,8 +353,9 @@ impl TypeSystem {
         let Some(definition @ MethodDefId { assembly, row }) = self.method_definition(method) else {
             return Ok(self.dynamic_method(method).and_then(|dynamic| dynamic.body.clone()));
         };
-        let read = || self.image(assembly).method_body(row).map_err(|error| self.bad_image(assembly, error));
-        cached(&self.method_def(definition).body, read).cloned()
+        let read =
+            || self.image(assembly).method_body(row).map(Box::new).map_err(|error| self.bad_image(assembly, error));
+        cached(&self.method_def(definition).body, read).map(|body| Option::clone(body))
     }
 
     pub fn pinvoke_import(&self, method: MethodId) -> Option<PInvokeImport> {

@@ -8,12 +8,13 @@ use cilc_metadata::Primitive;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assembly::Assembly;
+use crate::id_table::IdTable;
 use crate::intern::TypeData;
-use crate::method::{MethodData, MethodKey};
+use crate::method::MethodData;
 use crate::unloading::Vacancies;
 use crate::{
     AssemblyId, AssemblyLoader, Dispatch, DynamicMethod, FieldId, MethodId, Result, Signature, TypeDefId, TypeId,
-    TypeKind, WellKnown,
+    WellKnown,
 };
 
 pub(crate) const CORELIB_NAME: &str = "System.Private.CoreLib";
@@ -40,13 +41,13 @@ pub struct TypeSystem {
     /// By lower-case simple name. `None` records that the loader has no such assembly.
     pub(crate) assembly_names: RefCell<FxHashMap<String, Result<Option<AssemblyId>>>>,
     pub(crate) types: RefCell<Vec<&'static TypeData>>,
-    pub(crate) type_ids: RefCell<FxHashMap<TypeKind, TypeId>>,
+    pub(crate) type_ids: RefCell<IdTable<TypeId>>,
     pub(crate) type_lists: RefCell<FxHashSet<&'static [TypeId]>>,
     pub(crate) signatures: RefCell<FxHashSet<&'static Signature>>,
     /// Those of layouts.
     pub(crate) offset_lists: RefCell<FxHashSet<&'static [u32]>>,
     pub(crate) methods: RefCell<Vec<&'static MethodData>>,
-    pub(crate) method_ids: RefCell<FxHashMap<MethodKey, MethodId>>,
+    pub(crate) method_ids: RefCell<IdTable<MethodId>>,
     pub(crate) field_types: RefCell<FxHashMap<FieldId, TypeId>>,
     pub(crate) dispatches: RefCell<FxHashMap<(TypeId, MethodId), Dispatch>>,
     pub(crate) dynamic_methods: RefCell<FxHashMap<MethodId, Rc<DynamicMethod>>>,
@@ -67,10 +68,10 @@ impl TypeSystem {
             assemblies: RefCell::default(),
             assembly_names: RefCell::default(),
             types: RefCell::default(),
-            type_ids: RefCell::default(),
+            type_ids: IdTable::new().into(),
             type_lists: RefCell::default(),
             methods: RefCell::default(),
-            method_ids: RefCell::default(),
+            method_ids: IdTable::new().into(),
             field_types: RefCell::default(),
             dispatches: RefCell::default(),
             dynamic_methods: RefCell::default(),

@@ -52,9 +52,10 @@ impl TypeSystem {
         };
         let types = (0..self.types.borrow().len() as u32).map(TypeId).filter(mentions).collect();
         let mut unloaded = Unloaded { assemblies, types, methods: FxHashSet::default() };
-        let known = self.method_ids.borrow();
-        let methods = known.iter().filter(|(key, _)| unloaded.types.contains(&key.owner) || unloaded.has_any(key.args));
-        unloaded.methods = methods.map(|(_, &method)| method).collect();
+        let is_gone = |&method: &MethodId| {
+            unloaded.types.contains(&self.method_owner(method)) || unloaded.has_any(self.method_args(method))
+        };
+        unloaded.methods = self.method_ids.borrow().ids().filter(is_gone).collect();
         unloaded
     }
 
@@ -63,8 +64,8 @@ impl TypeSystem {
     /// reference bound to one of them is among them, or is never asked about again.
     pub unsafe fn unload(&self, unloaded: &Unloaded) {
         let Unloaded { assemblies, types, methods } = unloaded;
-        self.type_ids.borrow_mut().retain(|_, ty| !types.contains(ty));
-        self.method_ids.borrow_mut().retain(|_, method| !methods.contains(method));
+        self.type_ids.borrow_mut().retain(|ty| !types.contains(ty));
+        self.method_ids.borrow_mut().retain(|method| !methods.contains(method));
         self.field_types.borrow_mut().retain(|FieldId { owner, .. }, _| !types.contains(owner));
         self.dispatches.borrow_mut().retain(|(ty, method), _| !types.contains(ty) && !methods.contains(method));
         let is_gone =

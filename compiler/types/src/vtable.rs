@@ -120,7 +120,7 @@ impl TypeSystem {
     fn place_virtual_methods(&self, open: TypeId, owner: TypeDefId, vtable: &mut VTable) -> Result<()> {
         for row in self.metadata(owner.assembly).methods_of(owner.row) {
             let method = MethodDefId { assembly: owner.assembly, row };
-            let method_flags = self.method_row(method).flags;
+            let method_flags = self.metadata(owner.assembly).method_def(row).flags;
             if method_flags & (flags::method::VIRTUAL | flags::method::STATIC) != flags::method::VIRTUAL {
                 continue;
             }

@@ -1,10 +1,12 @@
 //! The allocator of this library's Rust code. Managed objects and the host's `malloc` have nothing to do with it.
 //!
 //! Importing a method makes and drops hundreds of small lists, and seldom many more at once. So blocks are cut from
-//! large chunks and reused by size, and never merged or given back. Threads share one set of lists, since they take
+//! large chunks and reused by size, and never merged or given back. What a growing table leaves behind is cut up
+//! for small blocks. Threads share one set of lists, since they take
 //! turns at the type system and free what others made. Huge pages spare a start-up thousands of faults.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::ops::Range;
 
 use spin::mutex::SpinMutex;
 
@@ -13,6 +15,8 @@ const GRAIN: usize = 16;
 const STEPS: usize = 4;
 const LARGEST: usize = 2 << 20;
 const CLASSES: usize = Class::of(LARGEST).index + 1;
+/// A free block of this size or more is cut up for blocks of at most a sixteenth of it.
+const WORTH_CUTTING: usize = 32 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 /// Its pages cost nothing until they are touched.
 const CHUNK_SIZE: usize = 16 << 20;
@@ -29,8 +33,11 @@ struct Pools {
     /// The first free block of each class, or zero. A free block starts with the next.
     free: [usize; CLASSES],
     /// What is left of the newest chunk.
-    next: usize,
-    end: usize,
+    chunk: Range<usize>,
+    /// The same for the large block that is being cut up.
+    remnant: Range<usize>,
+    /// A bit for each class of large blocks whose list may have one.
+    large: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +52,11 @@ impl Class {
         let doublings = (last_grain | STEPS).ilog2() - STEPS.ilog2();
         let step = last_grain >> doublings;
         Class { index: doublings as usize * STEPS + step, size: ((step + 1) << doublings) * GRAIN }
+    }
+
+    fn at(index: usize) -> Class {
+        let doublings = (index / STEPS).saturating_sub(1);
+        Class { index, size: ((index - doublings * STEPS + 1) << doublings) * GRAIN }
     }
 
     /// `None` for what is left to the system.
@@ -77,7 +89,7 @@ unsafe impl GlobalAlloc for Allocator {
 }
 
 impl Pools {
-    const EMPTY: Pools = Pools { free: [0; CLASSES], next: 0, end: 0 };
+    const EMPTY: Pools = Pools { free: [0; CLASSES], chunk: 0..0, remnant: 0..0, large: 0 };
 
     /// Null if there is no memory.
     fn take(&mut self, class: Class) -> *mut u8 {
@@ -94,19 +106,39 @@ impl Pools {
     /// # Safety
     /// The block is of this class, and no longer in use.
     unsafe fn give(&mut self, class: Class, block: *mut u8) {
+        if class.size >= WORTH_CUTTING {
+            self.large |= 1 << class.index;
+        }
         // SAFETY: by the contract.
         unsafe { block.cast::<usize>().write(std::mem::replace(&mut self.free[class.index], block as usize)) }
     }
 
     #[inline(never)]
     fn cut(&mut self, class: Class) -> *mut u8 {
-        if self.end - self.next < class.size {
-            let Some(chunk) = new_chunk() else { return std::ptr::null_mut() };
-            (self.next, self.end) = (chunk, chunk + CHUNK_SIZE);
+        let is_small = class.size <= WORTH_CUTTING / 16;
+        while is_small && self.remnant.len() < class.size && self.large != 0 {
+            let large = Class::at(self.large.ilog2() as usize);
+            if self.free[large.index] == 0 {
+                self.large &= !(1 << large.index);
+            } else {
+                let block = self.take(large) as usize;
+                self.remnant = block..block + large.size;
+            }
         }
-        self.next += class.size;
-        (self.next - class.size) as *mut u8
+        if self.remnant.len() >= class.size {
+            return take_front(&mut self.remnant, class.size);
+        }
+        if self.chunk.len() < class.size {
+            let Some(chunk) = new_chunk() else { return std::ptr::null_mut() };
+            self.chunk = chunk..chunk + CHUNK_SIZE;
+        }
+        take_front(&mut self.chunk, class.size)
     }
+}
+
+fn take_front(room: &mut Range<usize>, size: usize) -> *mut u8 {
+    room.start += size;
+    (room.start - size) as *mut u8
 }
 
 /// # Safety
@@ -151,6 +183,7 @@ mod tests {
             let class = Class::of(size);
             assert!((size..size + GRAIN.max(size / 4 + 1)).contains(&class.size) && class.size.is_multiple_of(GRAIN));
             assert!(class == previous || (class.index, size) == (previous.index + 1, previous.size + 1));
+            assert!(Class::at(class.index) == class && class.index < u64::BITS as usize);
             previous = class;
         }
     }
@@ -164,5 +197,10 @@ mod tests {
         // SAFETY: the block is not used.
         unsafe { pools.give(class, blocks[7]) };
         assert_eq!(pools.take(class), blocks[7]);
+        // SAFETY: as above.
+        unsafe { pools.give(class, blocks[7]) };
+        let small = [(); 2].map(|()| pools.take(Class::of(GRAIN)) as usize);
+        assert_eq!(small, [blocks[7] as usize, blocks[7] as usize + GRAIN]);
+        assert!(!blocks.contains(&pools.take(class)));
     }
 }

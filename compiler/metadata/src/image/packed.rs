@@ -23,7 +23,7 @@ const FAT_CLAUSE_SIZE: u32 = 24;
 /// Parts this close share a section, since finding an address takes a search of all.
 const MAX_GAP: u32 = 1024;
 /// A piece ends at the first chance after this many bytes. Smaller ones would compress worse.
-const PIECE_SIZE: usize = 48 << 10;
+const PIECE_SIZE: usize = 20 << 10;
 /// A table or a heap of this many bytes is a piece of its own.
 const LARGE_PART: usize = 1024;
 
@@ -82,9 +82,9 @@ impl Image {
         let whole = self.sections.iter().filter(|_| !self.is_ready_to_run());
         let (with_metadata, others): (Vec<_>, Vec<_>) =
             whole.map(|it| range((it.virtual_address, it.file_size))).partition(|it| it.contains(&self.metadata_rva));
-        let mut unbroken = [(self.cli_header_rva, CLI_HEADER_SIZE), resources].map(range).to_vec();
-        unbroken.extend(static_data.iter().cloned().chain(others));
-        let sections = self.join([&unbroken[..], &bodies, &with_metadata, &[range(metadata)]].concat());
+        let mut unbroken = vec![range((self.cli_header_rva, CLI_HEADER_SIZE))];
+        unbroken.extend(static_data.iter().cloned().chain(others).chain(self.resource_places().map(range)));
+        let sections = self.join([&unbroken[..], &bodies, &with_metadata, &[metadata, resources].map(range)].concat());
 
         let offset_of = |rva: u32| {
             let before = sections.iter().take_while(|(start, _)| *start <= rva);
@@ -148,6 +148,15 @@ impl Image {
         }
         let packed_platform = Some(Platform::from_word(platform));
         Ok(Image { packed_platform, ..Image::read(Store::Packed(pieces.leak()), sections, cli_header_rva)? })
+    }
+
+    /// The address and size of each resource, with its length.
+    fn resource_places(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.embedded_resources().filter_map(|resource| {
+            let rva = self.resources_rva.saturating_add(resource.offset);
+            let length = Reader::new(self.data(rva, 4).ok()?, "manifest resource").u32().ok()?;
+            Some((rva, length.saturating_add(4)))
+        })
     }
 
     /// The address and bytes of each run of neighbouring parts. What lies outside the file is dropped.

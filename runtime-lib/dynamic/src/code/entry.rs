@@ -10,6 +10,7 @@
 
 use std::arch::naked_asm;
 use std::mem::offset_of;
+use std::num::NonZeroUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI32, AtomicU32};
 
@@ -29,11 +30,7 @@ const CELL_TAG: usize = 1;
 static VECTOR_SIZE: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Clone, Copy)]
-pub struct Stub {
-    address: usize,
-    /// The displacement of its call.
-    onward: [u8; 4],
-}
+pub struct Stub(NonZeroUsize);
 
 /// The calls that unoptimised code has left.
 #[repr(C)]
@@ -50,32 +47,35 @@ pub fn set_vector_size(size: u32) {
 impl Stub {
     /// `address` is that of a new cell.
     pub fn new(heap: &CodeHeap, address: usize, symbol: SymbolId) -> Stub {
-        let onward = heap.displacement(address + 2 * JUMP_SIZE, first_call as *const () as usize);
+        let stub = Stub(NonZeroUsize::new(address).expect("no cell is at zero"));
         // The padding aligns the symbol.
-        heap.write(
-            address,
-            &[&[JUMP, 0, 0, 0, 0, CALL][..], &onward, &[0; PADDING], &symbol.as_u32().to_le_bytes()].concat(),
-        );
-        Stub { address, onward }
+        let (onward, symbol) = (stub.onward(heap), symbol.as_u32().to_le_bytes());
+        heap.write(address, &[&[JUMP, 0, 0, 0, 0, CALL][..], &onward, &[0; PADDING], &symbol].concat());
+        stub
     }
 
     pub fn address(self) -> usize {
-        self.address
+        self.0.get()
+    }
+
+    /// The displacement of its call.
+    fn onward(self, heap: &CodeHeap) -> [u8; 4] {
+        heap.displacement(self.address() + 2 * JUMP_SIZE, first_call as *const () as usize)
     }
 
     pub fn redirect(self, heap: &CodeHeap, code: usize) {
-        let [a, b, c, d] = heap.displacement(self.address + JUMP_SIZE, code);
-        heap.patch(self.address, [JUMP, a, b, c, d, CALL, self.onward[0], self.onward[1]]);
+        let ([a, b, c, d], [e, f, ..]) = (heap.displacement(self.address() + JUMP_SIZE, code), self.onward(heap));
+        heap.patch(self.address(), [JUMP, a, b, c, d, CALL, e, f]);
     }
 
     pub fn reset(self, heap: &CodeHeap) {
-        self.redirect(heap, self.address + JUMP_SIZE);
+        self.redirect(heap, self.address() + JUMP_SIZE);
     }
 }
 
 impl Counter {
     pub fn new(stub: Stub, calls: u32) -> Box<Counter> {
-        Box::new(Counter { calls: AtomicI32::new(calls as i32), symbol: stub.address + 2 * JUMP_SIZE + PADDING })
+        Box::new(Counter { calls: AtomicI32::new(calls as i32), symbol: stub.address() + 2 * JUMP_SIZE + PADDING })
     }
 
     pub fn address(&self) -> usize {
