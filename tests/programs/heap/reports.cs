@@ -11,7 +11,7 @@ var large = new byte[5_000_000];
 GC.Collect();
 Describe(GCKind.Any);
 GC.Collect(0);
-Describe(GCKind.Any);
+Describe(GCKind.Ephemeral);
 Describe(GCKind.FullBlocking);
 GCMemoryInfo full = GC.GetGCMemoryInfo(GCKind.FullBlocking);
 Console.WriteLine($"later: {GC.GetGCMemoryInfo(GCKind.Ephemeral).Index > full.Index}");

@@ -48,7 +48,10 @@ extern "C" fn stress_thread(_: *mut c_void) -> *mut c_void {
             full_start = Some(start);
         }
         let verifies = start >= next_verification;
+        // A program that asks about the collection that it has just made must not hear of this one instead.
+        let [minor, blocking, _] = world.heap.records;
         world.collect(collection, 0, verifies);
+        world.heap.records[..2].copy_from_slice(&[minor, blocking]);
         if verifies {
             next_verification = start + (os::now() - start) * SHARE;
         }

@@ -66,6 +66,10 @@ pub struct Policy {
     pub settings: Settings,
     /// What may be allocated between collections.
     budget: usize,
+    /// How many cells have been lent since the last collection, and how many may be. A pause follows the number of
+    /// objects, which the budget in bytes would let leap when they turn small.
+    pub cells: usize,
+    cell_budget: usize,
     /// What the threads have earned beyond that, if there are enough of them.
     for_threads: usize,
     /// When the last pause ended.
@@ -79,6 +83,7 @@ pub struct Policy {
     growth_in_cycle: usize,
     /// What was last allocated between two collections.
     last_allocated: usize,
+    last_cells: usize,
     /// What may be allocated before the next collection, if that is more than the budget.
     pub postponement: usize,
 }
@@ -96,6 +101,8 @@ impl Policy {
         Policy {
             settings,
             budget: MIN_BUDGET,
+            cells: 0,
+            cell_budget: usize::MAX,
             for_threads: 0,
             last_resumed: 0,
             running_since_full: 0,
@@ -103,18 +110,25 @@ impl Policy {
             recent_peak: 0,
             growth_in_cycle: 0,
             last_allocated: 0,
+            last_cells: 0,
             postponement: 0,
         }
     }
 
     pub fn due(&self, statistics: &Statistics, size: usize, threads: usize) -> Option<Collection> {
         let for_threads = (threads.saturating_sub(1) * BUDGET_PER_THREAD).min(self.for_threads);
-        let budget = self.settings.nursery.unwrap_or(self.budget + for_threads).min(self.settings.limit / 4);
+        let own = if self.cells > self.cell_budget { self.least_budget().min(self.budget) } else { self.budget };
+        let budget = self.settings.nursery.unwrap_or(own + for_threads).min(self.settings.limit / 4);
         let (allocated, old) = (statistics.allocated_since_collection, statistics.old.all);
         // Collecting before a huge object is pointless if there is next to nothing to free.
         let is_due = allocated + size.min(allocated) > budget.max(self.postponement);
         let is_full = || self.blocks(old) && (self.is_past_goal(old) || self.can_afford_to_tidy(old));
         is_due.then(|| if is_full() { Collection::Blocking } else { Collection::Minor })
+    }
+
+    /// Every minor collection reads the cards of the whole heap, so a large heap must have them less often.
+    fn least_budget(&self) -> usize {
+        (self.live / 32).clamp(MIN_BUDGET, AMPLE_BUDGET)
     }
 
     /// A small heap that grows slowly, as a service's does, need not reach its goal.
@@ -189,6 +203,7 @@ impl Policy {
 
     pub fn note_collection(&mut self, allocated: usize) {
         (self.postponement, self.last_allocated) = (0, allocated);
+        self.last_cells = core::mem::take(&mut self.cells);
     }
 
     /// Learns from any pause.
@@ -210,8 +225,8 @@ impl Policy {
     pub fn adapt_nursery(&mut self, allocated: usize, promoted: usize, time: Range<u64>, may_stay_young: bool) {
         let pause = time.end - time.start;
         let is_negligible = time.start - self.last_resumed > RUNNING_PER_NEGLIGIBLE_PAUSE * pause;
-        // Every minor collection reads the cards of the whole heap, so a large heap must have them less often.
-        let is_frequent = self.budget < (self.live / 32).min(AMPLE_BUDGET);
+        let (is_frequent, cells) = (self.budget < self.least_budget(), self.last_cells as u64);
+        self.cell_budget = (cells * (PAUSE_TARGET + PAUSE_TARGET / 4) / pause.max(1)) as usize;
         if pause > PAUSE_TARGET {
             self.budget = self.budget / 256 * (256 * PAUSE_TARGET / pause).max(128) as usize;
         } else if allocated < self.budget / 2 {
@@ -269,6 +284,19 @@ mod tests {
         assert!(!is_due_after(10_000, 20));
         assert!(is_due_after(10_000, 1));
         assert!(is_due_after(1_000_000, 20));
+    }
+
+    #[test]
+    fn a_large_nursery_is_collected_early_when_its_objects_turn_small() {
+        let mut policy = Policy::new();
+        (policy.budget, policy.cells) = (AMPLE_BUDGET, 1000);
+        policy.note_collection(AMPLE_BUDGET);
+        policy.adapt_nursery(AMPLE_BUDGET, AMPLE_BUDGET / 32, 0..PAUSE_TARGET / 8, false);
+        let statistics = Statistics { allocated_since_collection: 2 * MIN_BUDGET, ..Statistics::default() };
+        policy.cells = 5000;
+        assert!(policy.due(&statistics, 0, 1).is_none());
+        policy.cells = 50_000;
+        assert!(policy.due(&statistics, 0, 1) == Some(Collection::Minor));
     }
 
     #[test]

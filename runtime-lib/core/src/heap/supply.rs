@@ -43,6 +43,7 @@ impl Heap {
         let is_mixed = block.cells().is_some_and(|cells| cells.is_mixed || cells.class != class);
         block.set_cells(Some(Cells { class, is_mixed }));
         block.owned.set(true);
+        self.policy.cells += (BLOCK_SIZE - block.live.get()) / class.cell_size();
         block.neglect.store(0, Relaxed);
         self.note_young(id);
         allocator.adopt(class, id);
