@@ -1,4 +1,4 @@
-//! The x86 instructions behind [`cilc_ir::MachineOp`], each as a function of its own.
+//! The rarer x86 instructions behind [`cilc_ir::MachineOp`], each as a function of its own.
 //!
 //! A function takes the operands of the IR's instruction by the C convention, runs the real instruction and returns, so the
 //! result is exact. An operand that is part of the encoding selects one of a row of such functions.
@@ -48,22 +48,6 @@ fn plain(instruction: X86) -> Option<usize> {
         Rsqrtps         => "rsqrtps xmm0, xmm0",
         Rsqrtps256      => "vrsqrtps ymm0, ymm0",
         // Arithmetic on integers.
-        Pavgb           => "pavgb xmm0, xmm1",
-        Pavgb256        => "vpavgb ymm0, ymm0, ymm1",
-        Pavgw           => "pavgw xmm0, xmm1",
-        Pavgw256        => "vpavgw ymm0, ymm0, ymm1",
-        Pmaddwd         => "pmaddwd xmm0, xmm1",
-        Pmaddwd256      => "vpmaddwd ymm0, ymm0, ymm1",
-        Pmulhw          => "pmulhw xmm0, xmm1",
-        Pmulhw256       => "vpmulhw ymm0, ymm0, ymm1",
-        Pmulhuw         => "pmulhuw xmm0, xmm1",
-        Pmulhuw256      => "vpmulhuw ymm0, ymm0, ymm1",
-        Psadbw          => "psadbw xmm0, xmm1",
-        Psadbw256       => "vpsadbw ymm0, ymm0, ymm1",
-        Pmaddubsw       => "pmaddubsw xmm0, xmm1",
-        Pmaddubsw256    => "vpmaddubsw ymm0, ymm0, ymm1",
-        Pmulhrsw        => "pmulhrsw xmm0, xmm1",
-        Pmulhrsw256     => "vpmulhrsw ymm0, ymm0, ymm1",
         Psignb          => "psignb xmm0, xmm1",
         Psignb256       => "vpsignb ymm0, ymm0, ymm1",
         Psignw          => "psignw xmm0, xmm1",
@@ -138,14 +122,6 @@ fn plain(instruction: X86) -> Option<usize> {
         Cvttpd2dq256    => "vcvttpd2dq xmm0, ymm0",
         Cvtpd2ps        => "cvtpd2ps xmm0, xmm0",
         Cvtpd2ps256     => "vcvtpd2ps xmm0, ymm0",
-        Packsswb        => "packsswb xmm0, xmm1",
-        Packsswb256     => "vpacksswb ymm0, ymm0, ymm1",
-        Packssdw        => "packssdw xmm0, xmm1",
-        Packssdw256     => "vpackssdw ymm0, ymm0, ymm1",
-        Packuswb        => "packuswb xmm0, xmm1",
-        Packuswb256     => "vpackuswb ymm0, ymm0, ymm1",
-        Packusdw        => "packusdw xmm0, xmm1",
-        Packusdw256     => "vpackusdw ymm0, ymm0, ymm1",
         // Moves between lanes.
         Permilps        => "vpermilps xmm0, xmm0, xmm1",
         Permilps256     => "vpermilps ymm0, ymm0, ymm1",
@@ -153,8 +129,6 @@ fn plain(instruction: X86) -> Option<usize> {
         Permilpd256     => "vpermilpd ymm0, ymm0, ymm1",
         Permd256        => "vpermd ymm0, ymm1, ymm0",
         Permps256       => "vpermps ymm0, ymm1, ymm0",
-        Pshufb          => "pshufb xmm0, xmm1",
-        Pshufb256       => "vpshufb ymm0, ymm0, ymm1",
         // Tests.
         Testcps         => "vtestps xmm0, xmm1; setc al; movzx eax, al",
         Testcps256      => "vtestps ymm0, ymm1; setc al; movzx eax, al",

@@ -2,6 +2,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `if_conversion` | Replaces short branches by conditional moves |
 //! | `legalize` | Rewrites the operations that have no instruction into ones that do |
 //! | `layout` | Orders the blocks, and guesses how often each runs |
 //! | `selection` | Folds addresses and comparisons into the instructions that use them |
@@ -15,6 +16,7 @@ mod allocation;
 mod assembler;
 mod convention;
 mod emit;
+mod if_conversion;
 mod instructions;
 mod layout;
 mod legalize;
@@ -93,6 +95,9 @@ pub fn compile(
     link: &dyn Fn(SymbolId) -> Linked,
     expired: Option<usize>,
 ) -> Code {
+    if expired.is_none() {
+        if_conversion::run(function);
+    }
     legalize::run(function, target, link);
     let layout = layout::Layout::of(function, expired.is_none());
     let selection = selection::Selection::of(function, &layout);

@@ -1,6 +1,6 @@
 //! The one instruction, if there is one, for an operation on floats or on every lane of a vector.
 
-use cilc_ir::{BinaryOp, Builtin, Predicate, Ty};
+use cilc_ir::{BinaryOp, Builtin, Predicate, Ty, X86};
 
 use crate::assembler::Simd;
 
@@ -15,10 +15,35 @@ pub fn floating(opcode: u8, ty: Ty) -> Simd {
     Simd::new(prefix, 1, opcode)
 }
 
-/// Takes the opcode for lanes of 8, 16, 32 and 64 bits: `0x38..` in the second map, and zero for none.
+/// `0x38..` is in the second map.
+fn on_integers(opcode: u16) -> Simd {
+    Simd::new(0x66, if opcode >> 8 == 0 { 1 } else { 2 }, opcode as u8)
+}
+
+/// Takes the opcode for lanes of 8, 16, 32 and 64 bits, or zero for none.
 fn by_lane(opcodes: [u16; 4], ty: Ty) -> Option<Simd> {
-    let opcode = Some(opcodes[ty.lane().size().ilog2() as usize]).filter(|&opcode| opcode != 0)?;
-    Some(Simd::new(0x66, if opcode >> 8 == 0 { 1 } else { 2 }, opcode as u8))
+    Some(opcodes[ty.lane().size().ilog2() as usize]).filter(|&opcode| opcode != 0).map(on_integers)
+}
+
+/// The instructions that the framework's searches and encodings have in their loops. Each takes two vectors of one size.
+pub fn machine(instruction: X86) -> Option<Simd> {
+    use X86::*;
+    Some(on_integers(match instruction {
+        Pavgb | Pavgb256 => 0xE0,
+        Pavgw | Pavgw256 => 0xE3,
+        Pmaddwd | Pmaddwd256 => 0xF5,
+        Pmulhw | Pmulhw256 => 0xE5,
+        Pmulhuw | Pmulhuw256 => 0xE4,
+        Psadbw | Psadbw256 => 0xF6,
+        Pmaddubsw | Pmaddubsw256 => 0x3804,
+        Pmulhrsw | Pmulhrsw256 => 0x380B,
+        Packsswb | Packsswb256 => 0x63,
+        Packssdw | Packssdw256 => 0x6B,
+        Packuswb | Packuswb256 => 0x67,
+        Packusdw | Packusdw256 => 0x382B,
+        Pshufb | Pshufb256 => 0x3800,
+        _ => return None,
+    }))
 }
 
 pub fn binary(op: BinaryOp, ty: Ty) -> Option<Simd> {

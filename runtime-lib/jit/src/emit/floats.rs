@@ -1,6 +1,6 @@
 //! Arithmetic in the vector registers, on floats and on vectors.
 
-use cilc_ir::{BinaryOp, Builtin, Conversion, Operand, Predicate, Ty, ValueId};
+use cilc_ir::{BinaryOp, Builtin, Conversion, Operand, Predicate, Ty, ValueId, X86};
 use cilc_target::Feature;
 
 use super::Emitter;
@@ -42,6 +42,10 @@ impl Emitter<'_> {
             }
             _ => self.define_combined((vector_ops::binary(op, ty).expect(LEGAL), None), a, b, result),
         }
+    }
+
+    pub(super) fn machine(&mut self, instruction: X86, args: &[Operand], result: ValueId) {
+        self.define_combined((vector_ops::machine(instruction).expect(LEGAL), None), args[0], args[1], result);
     }
 
     pub(super) fn floating_negate(&mut self, a: Operand, result: ValueId) {

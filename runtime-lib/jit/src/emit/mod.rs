@@ -144,6 +144,7 @@ impl Emitter<'_> {
             Op::Vector(_, ref args) => self.mask_bits(args[0], result()),
             Op::Machine(MachineOp::MultiplyHigh, ref args) => self.multiply_high(args[0], args[1], result()),
             Op::Machine(MachineOp::DivideWide, ref args) => self.divide_wide(args[0], args[1], args[2], result()),
+            Op::Machine(MachineOp::Compute(instruction), ref args) => self.machine(instruction, args, result()),
             Op::Offset { base, index, scale, .. } => self.offset(base, index, scale, result()),
             Op::Load(address, _) => self.load(address, result()),
             Op::Store { address, value, access } => self.store(address, value, access),

@@ -10,7 +10,7 @@ use cilc_ir::{
 };
 
 use crate::selection::step;
-use crate::{Linked, Target, instructions};
+use crate::{Linked, Target, instructions, vector_ops};
 
 /// A longer copy or fill calls the C library.
 const MAX_INLINE_BYTES: u64 = 128;
@@ -110,6 +110,7 @@ fn expand(builder: &mut Builder, target: &Target, inst: &Inst) -> Option<Operand
             builder.store(args[0], args[1], Access::ANY);
             return Some(Operands::new());
         }
+        Op::Machine(MachineOp::Compute(instruction), _) if vector_ops::machine(instruction).is_some() => return None,
         Op::Machine(MachineOp::Compute(instruction) | MachineOp::Effect(instruction), ref args) => {
             return Some(call_instruction(builder, instruction, args, result_type.as_slice()));
         }
