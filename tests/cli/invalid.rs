@@ -86,6 +86,7 @@ fn types_without_end_are_refused_where_they_are_used() {
         .class sealed Two`1<T> extends $ValueType {{ .field !T a .field !T b }}
         .class Tower`1<T> extends class Storey`1<class [again]Tower`1<class [again]Tower`1<!T>>> {{ {CONSTRUCTOR} }}
         .class Storey`1<T> extends $Object {{ }}
+        .class Bound`2<(!1) T, (!0) U> extends $Object {{ }}
         .method public static void Forks<T>() {{
             call void Forks<!!T[]>() call void Forks<class Storey`1<!!T>>() call void Forks<class $Func`2<!!T, !!T>>() ret
         }}"
@@ -100,6 +101,7 @@ fn types_without_end_are_refused_where_they_are_used() {
         (&format!("sizeof {} pop ret", doubled("object", 40)), "TypeLoadException", ""),
         (&format!("sizeof int32{} pop ret", "[]".repeat(200)), "BadImageFormatException", "nests more than 128"),
         ("newobj instance void class Tower`1<int32>::.ctor() pop ret", "TypeLoadException", "without end"),
+        ("ldtoken Bound`2 pop ret", "TypeLoadException", "its own constraints"),
         ("call void Forks<int32>() ret", "PlatformNotSupportedException", ""),
     ];
     let sandbox = with_cases(&declarations, &cases.map(|case| case.0));

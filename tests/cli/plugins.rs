@@ -42,6 +42,12 @@ const HOST: &str = r#"
             byte[] bytes = File.ReadAllBytes("one/Plugin.dll");
             Try(() => Run(Assembly.Load(bytes)));
             Try(() => Assembly.Load(bytes[..600]));
+            byte[] invalid = [.. bytes], body = Assembly.Load(bytes).GetType("Entry").GetMethod("Run").GetMethodBody().GetILAsByteArray();
+            invalid.AsSpan(invalid.AsSpan().IndexOf(body), body.Length - 1).Fill((byte)System.Reflection.Emit.OpCodes.Pop.Value);
+            foreach (byte[] image in new[] { bytes, invalid }) {
+                MethodInfo run = Assembly.Load(image).GetType("Entry").GetMethod("Run");
+                Try(() => { System.Runtime.CompilerServices.RuntimeHelpers.PrepareMethod(run.MethodHandle); return "prepared"; });
+            }
             Try(() => Run(Assembly.LoadFrom("two/Plugin.dll")));
         }
     }"#;

@@ -125,6 +125,7 @@ impl Metadata {
         };
         if validates {
             Table::ALL.iter().try_for_each(|&table| metadata.validate(table, &row_counts))?;
+            metadata.validate_nesting()?;
         }
         Ok(metadata)
     }

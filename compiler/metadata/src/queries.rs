@@ -1,9 +1,10 @@
 //! The relations between tables: who owns what, and what is attached to a row.
 
+use crate::error::malformed;
 use crate::flags::semantics;
 use crate::{
     ClassLayout, ConstantValue, CustomAttribute, EventMapRow, EventRow, FieldRow, GenericParam, ImplMap, MarshalInfo,
-    Metadata, MethodDefRow, MethodImpl, ParamRow, PropertyMapRow, PropertyRow, Result, Row, RowRange, Token,
+    Metadata, MethodDefRow, MethodImpl, ParamRow, PropertyMapRow, PropertyRow, Result, Row, RowRange, Table, Token,
     TypeDefRow,
 };
 
@@ -54,6 +55,19 @@ impl Metadata {
 
     pub fn enclosing_type(&self, nested: TypeDefRow) -> Option<TypeDefRow> {
         self.row_for(nested).map(|row| self.nested_class(row).enclosing)
+    }
+
+    /// Checks that every walk outwards from a nested type ends.
+    pub(crate) fn validate_nesting(&self) -> Result<()> {
+        let mut first_walk = vec![None; self.row_count(Table::TypeDef) as usize];
+        for start in self.rows::<TypeDefRow>() {
+            let mut outward = std::iter::successors(Some(start), |&row| self.enclosing_type(row));
+            let earlier = outward.find_map(|row| first_walk[row.index()].replace(start));
+            if earlier == Some(start) {
+                malformed!("the type {} is nested in itself", start.token());
+            }
+        }
+        Ok(())
     }
 
     /// The interfaces that a type names itself, in declaration order.

@@ -1,7 +1,9 @@
 //! The decoders on real assemblies, on hand-assembled bytes and on noise.
 
 use cilc_metadata::*;
-use cilc_test_support::{Project, framework_assembly_names, framework_directory, open_image, read_file};
+use cilc_test_support::{
+    Project, framework_assembly_names, framework_directory, open_image, read_file, try_open_image,
+};
 
 fn framework_image(name: &str) -> Image {
     open_image(read_file(&framework_directory().join(format!("{name}.dll"))))
@@ -109,6 +111,18 @@ fn a_compiled_class_reads_back() {
     assert_eq!((points[1].column, points[1].end_column), (9, 33));
     assert!(pdb.document_name(points[0].document).unwrap().ends_with("/Sample0.cs"));
     assert_eq!(pdb.local_variables(method).map(|local| local.name).collect::<Vec<_>>(), ["text"]);
+}
+
+#[test]
+fn types_that_are_nested_in_a_ring_are_refused() {
+    let project = Project::default();
+    project.compile("Nest", &["class A { class B { class C {} } }"], &[]);
+    let mut bytes = read_file(&project.path("Nest.dll")).to_vec();
+    // The NestedClass table says that type 3 is in 2, and 4 in 3.
+    let rows = bytes.windows(8).position(|rows| rows == [3, 0, 2, 0, 4, 0, 3, 0]).unwrap();
+    assert!(try_open_image(bytes.clone().leak()).is_some());
+    bytes[rows + 2] = 4;
+    assert!(try_open_image(bytes.leak()).is_none());
 }
 
 #[test]

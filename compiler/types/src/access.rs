@@ -7,7 +7,6 @@ use cilc_metadata::flags::method::{
 };
 use cilc_metadata::{AttributeType, Primitive, Row, Table, Token, decode_attribute, flags};
 
-use crate::names::MAX_ENCLOSING_TYPES;
 use crate::{AssemblyId, GenericContext, MethodId, TokenTarget, TypeDefId, TypeId, TypeKind, TypeSystem};
 
 /// The access of a member that is as visible as a type, by the type's visibility.
@@ -130,7 +129,7 @@ impl TypeSystem {
     fn outward(&self, TypeDefId { assembly, row }: TypeDefId) -> impl Iterator<Item = TypeDefId> {
         let metadata = self.metadata(assembly);
         let rows = std::iter::successors(Some(row), move |&row| metadata.enclosing_type(row));
-        rows.take(MAX_ENCLOSING_TYPES).map(move |row| TypeDefId { assembly, row })
+        rows.map(move |row| TypeDefId { assembly, row })
     }
 
     /// Whether one of the lists of `holder` names `other`.

@@ -1,9 +1,9 @@
 //! Declarations that no compiler writes, but that a `TypeBuilder` accepts and CoreCLR then refuses.
 
-use cilc_metadata::flags;
-use rustc_hash::FxHashMap;
+use cilc_metadata::{GenericParamRow, Row, Table, Token, TypeSig, flags};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{CallKind, MethodId, Result, TypeDefId, TypeId, TypeSystem};
+use crate::{AssemblyId, CallKind, MethodId, Result, TypeDefId, TypeId, TypeSystem};
 
 impl TypeSystem {
     /// Why a definition cannot be loaded, if it is malformed.
@@ -23,7 +23,37 @@ impl TypeSystem {
                 return Ok(Some("its static constructor has the wrong signature"));
             }
         }
+        for owner in metadata.methods_of(id.row).map(Row::token).chain([id.row.token()]) {
+            if self.has_circular_constraints(id.assembly, owner)? {
+                return Ok(Some("a type parameter is among its own constraints"));
+            }
+        }
         self.malformed_override(open, id)
+    }
+
+    /// `owner` is a type or a method.
+    fn has_circular_constraints(&self, assembly: AssemblyId, owner: Token) -> Result<bool> {
+        let (metadata, mut edges) = (self.metadata(assembly), Vec::new());
+        let is_method = owner.table() == Some(Table::MethodDef);
+        for parameter in metadata.rows_for::<GenericParamRow>(owner) {
+            let tokens =
+                metadata.rows_for(parameter.token()).map(|row| metadata.generic_param_constraint(row).constraint);
+            for token in tokens.filter(|token| token.table() == Some(Table::TypeSpec)) {
+                if let (&TypeSig::TypeParameter(other), false) | (&TypeSig::MethodParameter(other), true) =
+                    (self.type_spec(assembly, token)?.unmodified(), is_method)
+                {
+                    edges.push((u32::from(metadata.generic_param(parameter).number), other));
+                }
+            }
+        }
+        // An edge to a parameter that leads nowhere is on no cycle.
+        loop {
+            let (count, sources) = (edges.len(), FxHashSet::from_iter(edges.iter().map(|&(from, _)| from)));
+            edges.retain(|(_, to)| sources.contains(to));
+            if edges.len() == count {
+                return Ok(count > 0);
+            }
+        }
     }
 
     fn malformed_override(&self, open: TypeId, id: TypeDefId) -> Result<Option<&'static str>> {

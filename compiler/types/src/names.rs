@@ -12,8 +12,6 @@ use crate::{FieldId, GenericOwner, MethodId, Signature, TokenTarget, TypeDefId, 
 /// Type arguments can double a name's length with each level, so display names stop here.
 const MAX_DISPLAY_LENGTH: usize = 2000;
 const MAX_SYMBOL_LENGTH: usize = 240;
-/// Malformed metadata can nest types in a ring.
-pub(crate) const MAX_ENCLOSING_TYPES: usize = 64;
 
 impl TypeSystem {
     /// As C# would write it: `System.Collections.Generic.List<int>`.
@@ -153,7 +151,7 @@ impl TypeSystem {
     fn nesting_path(&self, definition: TypeDefId) -> Vec<TypeDefRow> {
         let metadata = self.metadata(definition.assembly);
         let outward = std::iter::successors(Some(definition.row), |&row| metadata.enclosing_type(row));
-        let mut path: Vec<_> = outward.take(MAX_ENCLOSING_TYPES).collect();
+        let mut path: Vec<_> = outward.collect();
         path.reverse();
         path
     }

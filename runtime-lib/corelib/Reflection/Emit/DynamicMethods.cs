@@ -103,14 +103,6 @@ internal static unsafe class DynamicMethods
             : default;
     }
 
-    /// <summary>Only dynamic methods are asked for.</summary>
-    [QCall]
-    private static void ReflectionInvocation_CompileMethod(RuntimeMethodHandleInternal method)
-    {
-        if (MethodRecord.Of(method)->Resolver != 0 && Compile(method.m_handle) is not 0 and nint thrower)
-            ((delegate*<void>)thrower)();
-    }
-
     [QCall]
     private static void RuntimeMethodHandle_Destroy(RuntimeMethodHandleInternal method)
     {
@@ -129,9 +121,6 @@ internal static unsafe class DynamicMethods
 
     [RuntimeImport("cilc_dynamic_method_define")]
     private static extern Failure* Define(nint handle, in ReadOnlySpan<byte> body, in ReadOnlySpan<RawEntry> entries);
-
-    [RuntimeImport("cilc_dynamic_method_compile")]
-    private static extern nint Compile(nint handle);
 
     [RuntimeImport("cilc_dynamic_method_destroy")]
     private static extern void Destroy(nint handle);

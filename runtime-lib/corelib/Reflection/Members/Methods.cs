@@ -117,7 +117,6 @@ internal static unsafe class Methods
         return method->Address(Entry.FunctionPointer);
     }
 
-    /// <summary>The method is compiled when it is first called, so this only checks its arguments.</summary>
     [QCall]
     private static void ReflectionInvocation_PrepareMethod(RuntimeMethodHandleInternal handle, nint* arguments, int count)
     {
@@ -127,7 +126,20 @@ internal static unsafe class Methods
         bool fits = arguments == null ? !method->IsOpen : count == method->Arity + method->DeclaringType.GetGenericArguments().Length;
         if (!fits)
             throw new ArgumentException("The given generic instantiation was invalid.");
+        if (!method->IsOpen)
+            ReflectionInvocation_CompileMethod(handle);
     }
+
+    /// <summary>Compiles a method that was loaded or generated, and throws if it is invalid.</summary>
+    [QCall]
+    private static void ReflectionInvocation_CompileMethod(RuntimeMethodHandleInternal method)
+    {
+        if (Compile(method.m_handle) is not 0 and nint thrower)
+            ((delegate*<void>)thrower)();
+    }
+
+    [RuntimeImport("cilc_method_compile")]
+    private static extern nint Compile(nint handle);
 
     [RuntimeImport("cilc_method_type_arguments")]
     private static extern Failure* TypeArguments(nint method, out Words types);

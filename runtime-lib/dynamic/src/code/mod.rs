@@ -38,7 +38,7 @@ use cilc_items::{Code, Item};
 use cilc_jit::{Blank, Runtime, Target};
 use cilc_opt::Incremental;
 use cilc_profile::Targets;
-use cilc_types::{Error, TypeId};
+use cilc_types::{Error, MethodDefId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::compiled::{Compiled, Unplaced};
@@ -304,10 +304,22 @@ fn enter_deferred(cell: &'static DeferredCell) -> usize {
     prepare(keeping_errno(|| vm::with(find)))
 }
 
-/// Compiles a dynamic method now. If that fails, gives code that takes any arguments and throws the reason.
+/// Compiles a method now, if it was loaded or generated. If that fails, gives code that takes any arguments and throws the
+/// reason.
 #[unsafe(no_mangle)]
-extern "C" fn cilc_dynamic_method_compile(handle: usize) -> usize {
-    let symbol = vm::with(|vm| vm.cx.symbol(Code::Method(method_of(vm, handle).expect("C# has the method's record"))));
+extern "C" fn cilc_method_compile(handle: usize) -> usize {
+    let symbol = vm::with(|vm| {
+        let (types, method) = (vm.types, method_of(vm, handle).expect("C# has the method's record"));
+        let has_own_body =
+            |definition: MethodDefId| types.method_row(definition).rva != 0 && types.is_unlisted(definition.assembly);
+        let is_new =
+            types.dynamic_method(method).is_some() || types.method_definition(method).is_some_and(has_own_body);
+        let symbol = is_new.then(|| vm.cx.symbol(Code::Method(method)))?;
+        // The address ties the code to its arena.
+        vm.address_of(symbol);
+        Some(symbol)
+    });
+    let Some(symbol) = symbol else { return 0 };
     let code = prepare(symbol);
     if vm::with(|vm| vm.compiler.functions.borrow()[&symbol].only_throws) { code } else { 0 }
 }

@@ -159,12 +159,12 @@ extern "C" fn cilc_dynamic_method_define(handle: usize, body: &Span, entries: &S
 /// The types that signatures name by their handles get entries too, after the others.
 fn read_scope(vm: &Vm, entries: &[RawEntry]) -> Result<Vec<ScopeEntry>> {
     const TEXT: u32 = 0x7000_0000;
-    let type_entry = |handle| ScopeEntry::Member(TokenTarget::Type(vm.type_of(handle)));
+    let type_entry = |ty| ScopeEntry::Member(TokenTarget::Type(ty));
     let mut added = Vec::new();
     let mut rename = |ty| match ty {
         NamedType::Token(token) => token,
         NamedType::Handle(handle) => {
-            added.push(type_entry(handle as usize));
+            added.push(vm.find_type(handle as usize).map_or(ScopeEntry::Nothing, type_entry));
             Token::new(Table::TypeDef, (entries.len() + added.len() - 1) as u32)
         }
     };
@@ -173,7 +173,7 @@ fn read_scope(vm: &Vm, entries: &[RawEntry]) -> Result<Vec<ScopeEntry>> {
         Ok(match Token(kind).table() {
             // SAFETY: it is a span of characters.
             _ if kind == TEXT => ScopeEntry::Text(unsafe { span.elements() }.to_vec()),
-            Some(Table::TypeDef) => type_entry(address),
+            Some(Table::TypeDef) => type_entry(vm.type_of(address)),
             Some(Table::MethodDef) => ScopeEntry::Member(TokenTarget::Method(method_of(vm, address)?)),
             Some(Table::Field) => ScopeEntry::Member(TokenTarget::Field(field_of(vm, address)?)),
             // One that is malformed matters only if the body uses it.

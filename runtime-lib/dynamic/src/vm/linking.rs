@@ -84,10 +84,12 @@ impl Vm {
     }
 
     pub fn type_of(&self, handle: usize) -> TypeId {
-        match self.item_at(handle & !(TYPE_DESC_TAG as usize)) {
-            Some(Item::Data(DataItem::Type(ty))) => ty,
-            _ => panic!("{handle:#x} is not a type handle"),
-        }
+        self.find_type(handle).unwrap_or_else(|| panic!("{handle:#x} is not a type handle"))
+    }
+
+    pub fn find_type(&self, handle: usize) -> Option<TypeId> {
+        let item = self.item_at(handle & !(TYPE_DESC_TAG as usize))?;
+        if let Item::Data(DataItem::Type(ty)) = item { Some(ty) } else { None }
     }
 
     /// What has this address, if it has a name in the directory or was made at run time.
