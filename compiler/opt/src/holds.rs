@@ -2,10 +2,11 @@
 //!
 //! A hold keeps an object in a slot of the frame until its method returns, as `dotnet`'s unoptimised code does. It stops
 //! neither inlining nor escape analysis. It stays wherever a call or a loop follows, beside which a store is nothing, and
-//! goes from the loops in which it would be felt.
+//! goes from the loops in which it would be felt. An inlined method need not hold what its caller does.
 
 use cilc_ir::{
-    BlockId, ControlFlow, Function, Inst, InstIndex, Op, Operand, Retention, SecondaryMap, SlotId, SymbolId, ValueId,
+    BlockId, ControlFlow, Function, InlinedCallId, Inst, InstIndex, Op, Operand, Retention, SecondaryMap, SlotId,
+    SymbolId, ValueId,
 };
 use rustc_hash::FxHashSet;
 
@@ -13,6 +14,9 @@ use crate::sources::{Source, Sources};
 
 /// Bounds the search for what follows a hold.
 const MAX_BLOCKS_SEARCHED: usize = 24;
+
+/// `None` is the function itself.
+type Method = Option<InlinedCallId>;
 
 struct Judge<'a> {
     function: &'a Function,
@@ -36,12 +40,15 @@ pub fn prune(function: &mut Function, symbol: SymbolId) {
         return;
     }
     let judge = Judge::new(function, symbol);
+    let lasting = FxHashSet::from_iter(stores.values().filter_map(|stores| judge.lasting_hold(stores)));
+    let adds_nothing = |at, object| judge.callers(at).any(|caller| lasting.contains(&(object, caller)));
     let mut dropped = FxHashSet::default();
     for (slot, stores) in stores.iter() {
         // An inlined method has no catch, so an exception ends it. The inliner marks only its return.
         let ends_at_a_throw = stores.iter().any(|&(_, object)| object == Operand::NULL);
         let lasts = |at| judge.is_followed_by_time(at, slot, ends_at_a_throw);
-        let is_useful = stores.iter().any(|&(at, object)| judge.is_in_heap(object) && lasts(at));
+        let is_useful =
+            stores.iter().any(|&(at, object)| judge.is_in_heap(object) && !adds_nothing(at, object) && lasts(at));
         let is_kept = is_useful && !stores.iter().any(|&((block, _), object)| judge.is_costly(block, object));
         let is_needed = |at, object| is_kept && (judge.is_in_heap(object) || lasts(at));
         dropped.extend(stores.iter().filter(|&&(at, object)| !is_needed(at, object)).map(|&(at, _)| at));
@@ -89,6 +96,25 @@ impl<'a> Judge<'a> {
 
     fn is_in_heap(&self, object: Operand) -> bool {
         self.sources.address(object).root.as_value().is_some()
+    }
+
+    fn method_at(&self, (block, index): InstIndex) -> Method {
+        self.function.blocks[block].insts[index].at.inlined
+    }
+
+    /// The methods that the one at an instruction has been inlined into.
+    fn callers(&self, at: InstIndex) -> impl Iterator<Item = Method> {
+        let caller = |method: &Method| method.map(|call| self.function.inlined_calls[call].at.inlined);
+        std::iter::successors(Some(self.method_at(at)), caller).skip(1)
+    }
+
+    /// The object and the method of a slot that holds just that one, from when it is known until the method returns.
+    fn lasting_hold(&self, stores: &[(InstIndex, Operand)]) -> Option<(Operand, Method)> {
+        let &(at, object) = stores.iter().find(|&&(_, object)| object != Operand::NULL)?;
+        let (method, value) = (self.method_at(at), object.as_value()?);
+        let is_return = |other| self.callers(at).any(|caller| caller == self.method_at(other));
+        let is_only = stores.iter().all(|&(other, stored)| other == at || stored == Operand::NULL && is_return(other));
+        (is_only && self.defined_in[value].unwrap_or(Function::ENTRY) == at.0).then_some((object, method))
     }
 
     /// What code that repeats only reads from memory, or is passed, has had another owner every time.
