@@ -106,3 +106,14 @@ fn the_framework_is_found_by_flag_or_by_path() {
     let mut command = sandbox.cilc("why hello.dll WriteLine");
     Outcome::of(command.env_clear().env("HOME", sandbox.path("home")).env("PATH", sandbox.path("bin"))).succeeds();
 }
+
+#[test]
+fn a_library_s_module_initializer_runs_before_its_field_is_read() {
+    let sandbox = sandbox!();
+    let library = "public class Setup {
+        public static int Level;
+        [System.Runtime.CompilerServices.ModuleInitializer] internal static void Run() => Level = 7; }";
+    sandbox.csharp("Setup.dll", &["-target:library"], library);
+    sandbox.csharp("Reader.dll", &["-r:Setup.dll"], "System.Console.WriteLine(Setup.Level);");
+    cilc(&sandbox, "run Reader.dll").succeeds_quietly().prints("7\n");
+}

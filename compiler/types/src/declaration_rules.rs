@@ -28,6 +28,9 @@ impl TypeSystem {
                 return Ok(Some("a type parameter is among its own constraints"));
             }
         }
+        if !self.varies_safely(open, id)? {
+            return Ok(Some("a variant type parameter is used where it cannot vary"));
+        }
         self.malformed_override(open, id)
     }
 
@@ -70,7 +73,7 @@ impl TypeSystem {
                 "an explicit override is not virtual"
             } else if !supertypes.any(|supertype| self.definition(supertype) == owner) {
                 "it overrides a method that it does not inherit"
-            } else if bodies.insert(method_impl.declaration, body).is_some_and(|earlier| earlier != body) {
+            } else if bodies.insert(self.slot_declaration(declaration)?, body).is_some_and(|earlier| earlier != body) {
                 "it overrides a method twice"
             } else if self.signatures_differ(body, declaration)? {
                 "an explicit override has another signature than the method that it overrides"
@@ -79,7 +82,8 @@ impl TypeSystem {
             };
             return Ok(Some(reason));
         }
-        Ok(None)
+        let is_overridden = |body: &MethodId| bodies.contains_key(body) && self.method_owner(*body) == open;
+        Ok(bodies.values().any(is_overridden).then_some("it overrides one of its own explicit overrides"))
     }
 
     fn signatures_differ(&self, body: MethodId, declaration: MethodId) -> Result<bool> {

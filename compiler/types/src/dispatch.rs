@@ -176,7 +176,8 @@ impl TypeSystem {
         }
     }
 
-    /// The first public virtual instance method of `classes` with the interface method's name and signature.
+    /// A public virtual instance method with the interface method's name and signature, from the first of `classes` that has
+    /// any. Type arguments can make several alike. CoreCLR then takes a class's own first, but the last of a base class.
     fn public_match(
         &self,
         classes: impl IntoIterator<Item = TypeId>,
@@ -186,8 +187,12 @@ impl TypeSystem {
         use flags::method::{ACCESS_MASK, PUBLIC, STATIC, VIRTUAL};
         let (name, signature) = (self.method_row(method).name, self.raw_signature(method)?);
         let context = self.type_context(interface);
-        let mut matches = classes.into_iter().flat_map(|class| self.matching_methods(class, name, signature, context));
-        Ok(matches.find(|&found| self.method_row(found).flags & (ACCESS_MASK | VIRTUAL | STATIC) == PUBLIC | VIRTUAL))
+        let is_public =
+            |&found: &MethodDefId| self.method_row(found).flags & (ACCESS_MASK | VIRTUAL | STATIC) == PUBLIC | VIRTUAL;
+        Ok(classes.into_iter().enumerate().find_map(|(depth, class)| {
+            let mut matches = self.matching_methods(class, name, signature, context).filter(is_public);
+            if depth == 0 { matches.next() } else { matches.next_back() }
+        }))
     }
 
     fn default_implementation(&self, receiver: TypeId, call: Call, fit: Fit) -> Result<Option<Dispatch>> {

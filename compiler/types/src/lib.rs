@@ -42,6 +42,7 @@ mod row_cache;
 mod system;
 mod type_name;
 mod unloading;
+mod variance_rules;
 mod vtable;
 
 pub use assembly::{AssemblyLoader, LoadedAssembly};

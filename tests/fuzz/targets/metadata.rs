@@ -13,7 +13,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let metadata = image.metadata();
     let _ = (image.identity(), image.entry_point());
     for name in image.resource_names() {
-        let _ = image.resource(name).map(|bytes| bytes.map(|bytes| string_resource(bytes, "Arg_NullReferenceException")));
+        let _ =
+            image.resource(name).map(|bytes| bytes.map(|bytes| string_resource(bytes, "Arg_NullReferenceException")));
     }
     metadata.rows().for_each(|row| read_type(metadata, row));
     metadata.rows().for_each(|row| read_field(&image, row));

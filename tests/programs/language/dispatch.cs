@@ -14,6 +14,11 @@ class F : E, IName { string IName.Name() => "F explicit"; }
 class Plain { public string Name() => "Plain"; }
 class Adopts : Plain, IName { }
 
+interface ITake { string Take(int value); }
+class Alike<T, U> { public virtual string Take(T value) => "first"; public virtual string Take(U value) => "second"; }
+#pragma warning disable CS1956
+class Collapsed : Alike<int, int>, ITake { }
+
 interface IGreet { string Hello() => "default " + Who(); string Who() => "nobody"; }
 interface ILoud : IGreet { string IGreet.Hello() => "LOUD " + Who(); }
 class Silent : IGreet { }
@@ -60,6 +65,7 @@ static class Program
         foreach (A a in Hide(new A[] { new A(), new B(), new C(), new D(), new E(), new F() }))
             Show(a.GetType().Name, (a.Name(), ((IName)a).Name(), (a as C)?.Name(), a.Clone().GetType().Name, (a as B)?.Clone().GetType().Name));
         Show("known type", (((A)new D()).Name(), ((IName)new D()).Name(), ((IName)new E()).Name(), ((A)new D()).Clone()));
+        Show("collapsed overloads", Hide<ITake>(new Collapsed()).Take(0));
         Show("inherited non-virtual", Hide<IName>(new Adopts()).Name());
 
         foreach (IGreet greeter in Hide(new IGreet[] { new Silent(), new Loud(), new Own(), new OwnThenLoud() }))

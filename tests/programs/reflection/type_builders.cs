@@ -128,6 +128,22 @@ static class Program
         Refused("Unrelated", type => Implement(type, "Close", Virtual));
         Refused("Itself", type => { MethodBuilder own = type.DefineMethod("Own", Virtual).With(_ => { }); type.DefineMethodOverride(own, own); });
         Refused("InterfaceWithBase", type => type.SetParent(typeof(Shape)), TypeAttributes.Interface | TypeAttributes.Abstract);
+        Refused("Chained", type =>
+        {
+            MethodBuilder[] own = [.. "AB".Select(name => type.DefineMethod($"{name}", Virtual, typeof(string), []).With(il => il.Emit(Ldnull)))];
+            type.DefineMethodOverride(own[0], typeof(object).GetMethod("ToString"));
+            type.DefineMethodOverride(own[1], own[0]);
+        });
+        void Covariant(string name, Func<Type, Type> result) => Refused(name, type =>
+        {
+            GenericTypeParameterBuilder item = type.DefineGenericParameters("T")[0];
+            item.SetGenericParameterAttributes(GenericParameterAttributes.Covariant);
+            type.DefineMethod("Get", Virtual | MethodAttributes.Abstract, result(item), []);
+        }, TypeAttributes.Interface | TypeAttributes.Abstract);
+        Covariant("GivesArray", item => item.MakeArrayType());
+        Covariant("GivesList", item => typeof(List<>).MakeGenericType(item));
+        Covariant("GivesSink", item => typeof(Action<>).MakeGenericType(item));
+        Covariant("GivesSinkOfSink", item => typeof(Action<>).MakeGenericType(typeof(Action<>).MakeGenericType(item)));
         Refused("HiddenBase", type => type.SetParent(typeof(Hidden)));
         Refused("SealedBase", type => type.SetParent(typeof(Nullable<>)));
         Refused("BadAccess", type => type.DefineField("Field", typeof(int), FieldAttributes.FieldAccessMask));

@@ -20,7 +20,7 @@ mod views;
 use cilc_abi::types::TYPE_DESC_TAG;
 use cilc_ir::{Access, Annotation, Builder, CheckKind, Likely, Op, Operand, Signature, SymbolId, Terminator};
 use cilc_items::{Code, DataItem, Helper, Item};
-use cilc_types::{TypeId, TypeKind, TypeSystem};
+use cilc_types::{AssemblyId, TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -60,6 +60,8 @@ pub struct Emitter<'c> {
     pub author: Author,
     /// A type whose static constructor has run, or is running, whenever this code does.
     pub initialized_type: Option<TypeId>,
+    /// The same for the initialiser of a module.
+    own_module: Option<AssemblyId>,
     constructs: Vec<TypeId>,
     views: Vec<View>,
     /// For an address that the framework has stepped from another, that other.
@@ -80,6 +82,7 @@ impl<'c> Emitter<'c> {
             established: Established::new(),
             author: Author::Compiler,
             initialized_type: None,
+            own_module: None,
             constructs: Vec::new(),
             views: Vec::new(),
             address_origins: FxHashMap::default(),

@@ -20,6 +20,7 @@ impl Emitter<'_> {
         }
         let ty = types.field_type(field)?;
         self.cx.repr(ty)?;
+        self.initialize_library(field.assembly);
         // Reading a constant table of the image cannot tell whether the constructor ran.
         if !(types.is_before_field_init(field.owner) && types.is_init_only(field) && types.field_data(field)?.is_some())
         {
@@ -84,16 +85,23 @@ impl Emitter<'_> {
         }
     }
 
+    /// The input's module is initialised before `Main`; a library's, when control first gets to its code or its statics.
+    fn initialize_library(&mut self, assembly: AssemblyId) {
+        if self.own_module != Some(assembly) && assembly != self.cx.options.input && !self.cx.is_platform(assembly) {
+            self.initialize_module(assembly);
+        }
+    }
+
     /// The check at the start of a method, for a type whose static constructor must run before any of its code.
     pub fn initialize_on_entry(&mut self, method: MethodId) {
         let types = self.types;
         let (owner, name) = (types.method_owner(method), types.method_name(method));
-        // The input's module is initialised before Main; a library's, when control first gets to its code.
         let assembly = types.method_assembly(method);
         let is_way_in = types.is_static(method) || name == ".ctor" || types.is_value_type(owner);
-        if is_way_in && assembly != self.cx.options.input && !self.cx.is_platform(assembly) {
-            self.initialize_module(assembly);
+        if is_way_in {
+            self.initialize_library(assembly);
         }
+        self.own_module = Some(assembly);
         if name != ".cctor" {
             if types.is_before_field_init(owner) {
                 return;
