@@ -14,11 +14,10 @@ impl Function {
         self.drop_unreachable_blocks();
     }
 
-    /// The part of that which pays off in a function that may run only once. It leaves unreachable blocks.
+    /// The part of that which pays off in a function that may run only once. It leaves all that is dead.
     pub fn simplify_quickly(&mut self) {
         self.drop_unused_landings();
         self.skip_empty_blocks();
-        self.drop_dead_instructions();
     }
 
     fn drop_unused_landings(&mut self) {

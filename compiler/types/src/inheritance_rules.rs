@@ -11,7 +11,7 @@ use cilc_metadata::flags::type_def::IMPORT;
 
 use crate::access::User;
 use crate::system::cached;
-use crate::{Dispatch, Error, MethodDefId, MethodId, Result, TypeDefId, TypeId, TypeSystem};
+use crate::{Dispatch, Error, MethodId, Result, TypeDefId, TypeId, TypeSystem};
 
 #[derive(Clone, Copy)]
 enum Breach {
@@ -172,15 +172,6 @@ impl TypeSystem {
             }
         }
         Ok(None)
-    }
-
-    /// The methods that a type declares whose flags, of those in `mask`, are `wanted`.
-    fn methods_flagged(&self, ty: TypeId, mask: u16, wanted: u16) -> impl Iterator<Item = MethodDefId> {
-        self.definition(ty).into_iter().flat_map(move |TypeDefId { assembly, row }| {
-            let metadata = self.metadata(assembly);
-            let rows = metadata.methods_of(row).filter(move |&row| metadata.method_def(row).flags & mask == wanted);
-            rows.map(move |row| MethodDefId { assembly, row })
-        })
     }
 
     fn explain_breach(&self, id: TypeDefId, breach: Breach) -> Error {

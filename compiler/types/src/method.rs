@@ -173,6 +173,15 @@ impl TypeSystem {
         })
     }
 
+    /// The methods that a type declares whose flags, of those in `mask`, are `wanted`.
+    pub(crate) fn methods_flagged(&self, ty: TypeId, mask: u16, wanted: u16) -> impl Iterator<Item = MethodDefId> {
+        self.definition(ty).into_iter().flat_map(move |TypeDefId { assembly, row }| {
+            let metadata = self.metadata(assembly);
+            let rows = metadata.methods_of(row).filter(move |&row| metadata.method_def(row).flags & mask == wanted);
+            rows.map(move |row| MethodDefId { assembly, row })
+        })
+    }
+
     /// The overloads that a type declares itself under one name.
     pub fn methods_named<'a>(&'a self, ty: TypeId, name: &str) -> impl Iterator<Item = MethodId> + use<'a> {
         let rows = self.definition(ty).map_or(&[][..], |definition| self.method_rows_named(definition, name));
@@ -196,6 +205,12 @@ impl TypeSystem {
         let mut candidates = self.ancestors(ty).flat_map(|owner| self.methods_named(owner, name));
         let missing = || Error::MissingMethod { name: format!("{}.{name}", self.type_display(ty)) };
         candidates.find(|&method| accept(method)).ok_or_else(missing)
+    }
+
+    /// The static one too.
+    pub fn constructors(&self, ty: TypeId) -> impl Iterator<Item = MethodId> {
+        let special = flags::method::RUNTIME_SPECIAL_NAME;
+        self.methods_flagged(ty, special, special).map(move |method| self.method_on(ty, method))
     }
 
     pub fn static_constructor(&self, ty: TypeId) -> Option<MethodId> {

@@ -88,6 +88,29 @@ internal static unsafe class TypeMembers
     [Replace(HandleType)]
     private static void GetNextIntroducedMethod(ref RuntimeMethodHandleInternal method) => method = new(MethodRecord.Of(method)->Next);
 
+    /// <summary>The framework would ask for a record of every method, and containers and serialisers want only constructors.</summary>
+    [Replace("System.RuntimeType+RuntimeTypeCache+MemberInfoCache`1")]
+    private static RuntimeConstructorInfo[] PopulateConstructors<T>(
+        RuntimeType.RuntimeTypeCache.MemberInfoCache<T> cache, RuntimeType.RuntimeTypeCache.Filter filter) where T : MemberInfo
+    {
+        RuntimeType type = cache.ReflectedType;
+        Failure.Check(ListConstructors(type.m_handle, out Words listed));
+        nint[] handles = listed.Take();
+        var found = new RuntimeConstructorInfo[handles.Length];
+        int count = 0;
+        foreach (nint handle in handles)
+        {
+            MethodRecord* method = MethodRecord.Of(handle);
+            if (filter.RequiresStringComparison() && !filter.Match(new MdUtf8String(method->Name)))
+                continue;
+            bool isPublic = (method->Attributes & MethodAttributes.MemberAccessMask) == MethodAttributes.Public;
+            BindingFlags binding = RuntimeType.FilterPreCalculate(isPublic, isInherited: false, method->IsStatic);
+            found[count++] = new(new(handle), type, cache.m_runtimeTypeCache, method->Attributes, binding);
+        }
+        Array.Resize(ref found, count);
+        return found;
+    }
+
     [Replace(HandleType)]
     private static bool GetFields(RuntimeType type, Span<nint> buffer, out int count)
     {
@@ -185,6 +208,9 @@ internal static unsafe class TypeMembers
 
     [RuntimeImport("cilc_type_methods")]
     private static extern Failure* ListMethods(nint type, out Words methods);
+
+    [RuntimeImport("cilc_type_constructors")]
+    private static extern Failure* ListConstructors(nint type, out Words constructors);
 
     [RuntimeImport("cilc_type_fields")]
     private static extern Failure* ListFields(nint type, out Words fields);

@@ -35,6 +35,20 @@ extern "C" fn cilc_type_methods(ty: usize, methods: Out<Words>) -> Outcome {
     })
 }
 
+/// The static one too.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_type_constructors(ty: usize, constructors: Out<Words>) -> Outcome {
+    answer(constructors, |vm| {
+        let (types, ty) = (vm.types, vm.type_of(ty));
+        let is_constructor = |&method: &MethodId| types.method_name(method) == ".ctor";
+        let found = match types.is_array(ty) {
+            true => Vec::from_iter(introduced_methods(types, ty).into_iter().filter(is_constructor)),
+            false => types.constructors(ty).collect(),
+        };
+        Ok(found.into_iter().map(|method| method_handle(vm, method)).collect())
+    })
+}
+
 /// The fields that have storage: the instance ones, then the static ones, then the thread statics.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_type_fields(ty: usize, handles: Out<Words>) -> Outcome {
