@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cilc_data::root_list::{self, Line};
+use cilc_metadata::Table;
 use cilc_program::{FindSatellites, Opened, Openness, Reflection};
 use cilc_types::{AssemblyId, TypeSystem};
 use clap::Args;
@@ -39,10 +40,26 @@ pub struct ReflectionArguments {
     interpret_app: bool,
 }
 
+/// Compiling this many methods with all of LLVM takes minutes, and a program runs little of so much code.
+const MAX_FAVORED_METHODS: u32 = 20_000;
+
+/// As many projects as have few enough methods together.
+fn smallest(types: &TypeSystem, projects: &[AssemblyId]) -> Vec<AssemblyId> {
+    let methods = |project| types.metadata(project).row_count(Table::MethodDef);
+    let (mut projects, mut total) = (projects.to_vec(), 0);
+    projects.sort_by_key(|&project| (methods(project), types.assembly_name(project)));
+    projects.retain(|&project| {
+        total += methods(project);
+        total <= MAX_FAVORED_METHODS
+    });
+    projects
+}
+
 /// What the flags and the application's files come to.
 pub struct ReflectionInputs<'a> {
     arguments: &'a ReflectionArguments,
     pub projects: Vec<AssemblyId>,
+    small_projects: Vec<AssemblyId>,
     whole_assemblies: Vec<AssemblyId>,
     carried_assemblies: Vec<String>,
     framework_parts: Vec<String>,
@@ -87,9 +104,19 @@ impl<'a> ReflectionInputs<'a> {
             })?);
             root_files.resize(roots.len(), path.as_path());
         }
-        let projects = declared.projects.iter().filter_map(|name| types.load_assembly(name).ok()).collect();
+        let projects = Vec::from_iter(declared.projects.iter().filter_map(|name| types.load_assembly(name).ok()));
+        let small_projects = smallest(types, &projects);
         let carried_assemblies = declared.assemblies;
-        Ok(Self { arguments, projects, whole_assemblies, carried_assemblies, framework_parts, roots, root_files })
+        Ok(Self {
+            arguments,
+            projects,
+            small_projects,
+            whole_assemblies,
+            carried_assemblies,
+            framework_parts,
+            roots,
+            root_files,
+        })
     }
 
     pub fn request<'r>(
@@ -109,6 +136,8 @@ impl<'a> ReflectionInputs<'a> {
         Reflection {
             openness,
             projects: &self.projects,
+            // What the run-time compiler compiles has no source lines.
+            favored_projects: if has_source_lines { &self.projects } else { &self.small_projects },
             whole_assemblies: &self.whole_assemblies,
             carried_assemblies: &self.carried_assemblies,
             framework,

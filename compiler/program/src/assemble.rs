@@ -57,7 +57,7 @@ pub fn program(
             }
             Item::Code(_) => {
                 let mut function = functions[id].take().expect("it is there");
-                function.library = is_library(cx, request.reflection.projects, &item);
+                function.library = is_library(cx, request.reflection.favored_projects, &item);
                 frame_use(reached).apply(&mut function);
                 // An open program's metadata has the name.
                 function

@@ -19,13 +19,15 @@ pub enum Openness {
 /// Gives the satellites of the assembly with a name.
 pub type FindSatellites<'a> = &'a dyn Fn(&str) -> Vec<Image>;
 
-/// All but `openness` and `projects` matters only to an open program.
+/// All but `openness` and the projects matters only to an open program.
 #[derive(Clone, Copy, Default)]
 pub struct Reflection<'a> {
     pub openness: Openness,
     /// The application's own assemblies, which were built from its source.
     pub projects: &'a [AssemblyId],
-    /// The libraries that are compiled whole, as the input and the projects are.
+    /// Those of them that get as much effort as the input. The others count as libraries there.
+    pub favored_projects: &'a [AssemblyId],
+    /// The libraries that are compiled whole, as those are.
     pub whole_assemblies: &'a [AssemblyId],
     /// The names of assemblies to carry even if nothing refers to them.
     pub carried_assemblies: &'a [String],

@@ -54,7 +54,7 @@ pub fn apply(cx: &Context, request: &Request, reached: &Reached, functions: &mut
                 let targets = call.targets.iter().map(|(target, &count)| (target, count));
                 Some(observed(call.total, targets, |target| Some(by_name.get(&*target.name)?.symbol)))
             });
-        } else if is_library(cx, projects, &cx.item(subject.symbol)) {
+        } else if is_library(cx, request.reflection.favored_projects, &cx.item(subject.symbol)) {
             // A stale profile cannot tell code that never ran from code that is new.
             function.cold |= own.is_some() && staleness.is_none() && function.inlining == Inlining::Default;
             if let Some(counts) = request.framework_profile.of_method(subject.name.key) {

@@ -89,7 +89,7 @@ impl Search<'_> {
     pub(super) fn standing(&self, method: MethodId) -> Standing {
         let (cx, assembly) = (self.cx, self.cx.types.method_assembly(method));
         match assembly {
-            _ if assembly == cx.options.input || self.request.reflection.projects.contains(&assembly) => {
+            _ if assembly == cx.options.input || self.request.reflection.favored_projects.contains(&assembly) => {
                 Standing::Application
             }
             _ if assembly == cx.options.support => Standing::Runtime,

@@ -32,7 +32,10 @@ impl Search<'_> {
         for stub in Code::common_reflection_stubs(types) {
             self.add_run_time_root(stub, root, Allowance::USUAL);
         }
-        for &assembly in [cx.options.input].iter().chain(reflection.whole_assemblies).chain(reflection.projects) {
+        // The run-time compiler cannot bind a P/Invoke at link time.
+        let projects =
+            if self.request.direct_imports.is_empty() { reflection.favored_projects } else { reflection.projects };
+        for &assembly in [cx.options.input].iter().chain(reflection.whole_assemblies).chain(projects) {
             self.add_whole_assembly(assembly);
         }
         let listed = Reason { from: None, edge: "named in a root list" };
