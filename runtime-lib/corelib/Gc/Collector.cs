@@ -91,8 +91,15 @@ internal static unsafe class Collector
     [QCall]
     private static void GCInterface_AddMemoryPressure(ulong size)
     {
+        long earlier = Interlocked.Add(ref pressure, (long)size) - (long)size - Volatile.Read(ref newPressure);
+        NoteUnseenBytes((long)size, Math.Max(earlier, 0));
+    }
+
+    /// <summary>Counts towards the next full collection what only that can free. Nothing has to take it back.</summary>
+    public static void NoteUnseenBytes(long size, long earlier = 0)
+    {
         const long LeastPressure = 16 << 20;
-        long added = Interlocked.Add(ref newPressure, (long)size), earlier = Interlocked.Add(ref pressure, (long)size) - added;
+        long added = Interlocked.Add(ref newPressure, size);
         if (added > LeastPressure && added > (GCInterface_GetTotalMemory() + earlier) / 2 && !NoGCRegion.IsActive)
         {
             Volatile.Write(ref newPressure, 0);

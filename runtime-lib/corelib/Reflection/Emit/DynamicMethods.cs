@@ -35,7 +35,7 @@ internal static unsafe class DynamicMethods
     [Replace("System.ModuleHandle")]
     private static IRuntimeMethodInfo GetDynamicMethod(RuntimeModule module, string name, byte[] signature, Resolver resolver)
     {
-        GC.AddMemoryPressure(Footprint);
+        Collector.NoteUnseenBytes(Footprint);
         DynamicMethod method = ((DynamicResolver)resolver).m_method;
         var types = new nint[1 + method._parameterTypes.Length];
         for (int i = 0; i < types.Length; i++)

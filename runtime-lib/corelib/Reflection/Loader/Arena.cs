@@ -75,7 +75,7 @@ internal sealed unsafe class Arena
     public static void* AllocateBeside(nint handle, nuint size) =>
         Intrinsics.IsOpen() && At(handle) != null ? cilc_arena_allocate(handle, size) : Immortal.Allocate(size);
 
-    public static void NoteAssembly(int fileSize) => GC.AddMemoryPressure(AssemblyFootprint + 2L * fileSize);
+    public static void NoteAssembly(int fileSize) => Collector.NoteUnseenBytes(AssemblyFootprint + 2L * fileSize);
 
     public void Keep(object value)
     {
