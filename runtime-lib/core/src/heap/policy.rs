@@ -12,6 +12,8 @@ const MIN_BUDGET: usize = 4 * MB;
 /// gives the fewest full collections, if as much survives each minor one.
 const AMPLE_BUDGET: usize = 32 * MB;
 const MAX_BUDGET: usize = 128 * MB;
+/// Filling an object of this size is a stall of its own, as when a table grows.
+const HUGE_OBJECT: usize = 4 * MB;
 /// Stopping a thread has a price, so each further one may earn a larger nursery, up to [`AMPLE_BUDGET`] more.
 const BUDGET_PER_THREAD: usize = 2 * MB;
 /// They earn it while the program runs for less than this many times as long as it is stopped.
@@ -86,6 +88,8 @@ pub struct Policy {
     last_cells: usize,
     /// What may be allocated before the next collection, if that is more than the budget.
     pub postponement: usize,
+    /// The same, after a huge object.
+    respite: usize,
 }
 
 impl Default for Settings {
@@ -112,6 +116,7 @@ impl Policy {
             last_allocated: 0,
             last_cells: 0,
             postponement: 0,
+            respite: 0,
         }
     }
 
@@ -120,8 +125,10 @@ impl Policy {
         let own = if self.cells > self.cell_budget { self.least_budget().min(self.budget) } else { self.budget };
         let budget = self.settings.nursery.unwrap_or(own + for_threads).min(self.settings.limit / 4);
         let (allocated, old) = (statistics.allocated_since_collection, statistics.old.all);
+        // A pause should not come just before a huge object, if the heap is large enough not to feel it.
+        let budget = if size >= HUGE_OBJECT { budget + self.live / 4 } else { budget };
         // Collecting before a huge object is pointless if there is next to nothing to free.
-        let is_due = allocated + size.min(allocated) > budget.max(self.postponement);
+        let is_due = allocated + size.min(allocated) > budget.max(self.postponement).max(self.respite);
         let is_full = || self.blocks(old) && (self.is_past_goal(old) || self.can_afford_to_tidy(old));
         is_due.then(|| if is_full() { Collection::Blocking } else { Collection::Minor })
     }
@@ -201,8 +208,15 @@ impl Policy {
         TIME_TO_FINISH << (late_attempts / 4).min(20)
     }
 
+    /// A pause should not follow a huge object at once. The respite is too short for a second one.
+    pub fn note_large_object(&mut self, size: usize, allocated: usize) {
+        if size >= HUGE_OBJECT {
+            self.respite = allocated + MIN_BUDGET / 8;
+        }
+    }
+
     pub fn note_collection(&mut self, allocated: usize) {
-        (self.postponement, self.last_allocated) = (0, allocated);
+        (self.postponement, self.respite, self.last_allocated) = (0, 0, allocated);
         self.last_cells = core::mem::take(&mut self.cells);
     }
 
@@ -297,6 +311,17 @@ mod tests {
         assert!(policy.due(&statistics, 0, 1).is_none());
         policy.cells = 50_000;
         assert!(policy.due(&statistics, 0, 1) == Some(Collection::Minor));
+    }
+
+    #[test]
+    fn a_huge_object_puts_off_the_collection_but_a_second_one_does_not() {
+        let mut policy = Policy::new();
+        let mut statistics = Statistics { allocated_since_collection: 2 * MIN_BUDGET, ..Statistics::default() };
+        policy.note_large_object(MIN_BUDGET, statistics.allocated_since_collection);
+        assert!(policy.due(&statistics, 100, 1).is_none());
+        assert!(policy.due(&statistics, MIN_BUDGET, 1).is_some());
+        statistics.allocated_since_collection += MB;
+        assert!(policy.due(&statistics, 100, 1).is_some());
     }
 
     #[test]

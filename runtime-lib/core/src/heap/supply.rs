@@ -105,6 +105,7 @@ impl Heap {
         self.note_young(id);
         allocator.count_large(size);
         self.statistics.allocated_since_collection += count * PAGE_SIZE;
+        self.policy.note_large_object(size, self.statistics.allocated_since_collection);
         let large = LargeObject { space, first, size };
         large.zero(0, size_of::<usize>());
         Some(large)
