@@ -17,6 +17,18 @@ internal sealed class ReplaceAttribute(string type, string? method = null) : Att
 }
 
 /// <summary>
+/// This static method gets the calls of a static method of the core library, whose result it finds sooner for some
+/// arguments. It passes the others on: calls from this assembly reach the target, and so do those of a static constructor
+/// that runs at compile time, or of a program without AVX2. The target is named as for <see cref="ReplaceAttribute"/>, and
+/// has this method's name.
+/// </summary>
+[AttributeUsage(AttributeTargets.Method)]
+internal sealed class ShortcutAttribute(string type) : Attribute
+{
+    public string Type => type;
+}
+
+/// <summary>
 /// This static method answers the framework's QCalls to an entry point (by default, the method's name). It runs as
 /// ordinary managed code, and has the parameters of the generated, blittable extern method. It may instead name a
 /// function of <c>libSystem.Native</c>, and then answers every assembly of the framework that imports it.

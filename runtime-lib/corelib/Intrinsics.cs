@@ -1,5 +1,6 @@
 using System;
 using System.Runtime.CompilerServices;
+using System.Runtime.Intrinsics;
 
 namespace Cilc;
 
@@ -26,6 +27,9 @@ internal static unsafe class Intrinsics
 
     /// <summary>A zeroed string. The length must not be negative.</summary>
     public static extern string AllocateString(int length);
+
+    /// <summary>32 bytes, which may go past the end of their object but not into another page. It needs AVX.</summary>
+    public static extern Vector256<byte> LoadPastEnd(ref byte start);
 
     /// <summary>Calls the object's <c>Finalize</c>.</summary>
     public static extern void Finalize(object target);

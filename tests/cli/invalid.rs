@@ -114,6 +114,37 @@ fn types_without_end_are_refused_where_they_are_used() {
 }
 
 #[test]
+fn types_that_only_il_can_misuse_are_refused_as_on_dotnet() {
+    let declarations = format!(
+        ".class interface abstract Face`1<T> {{ }}
+        .class interface abstract Mask`1<T> implements class Face`1<!T> {{ }}
+        .class Both`2<T, U> extends $Object implements class Mask`1<!T>, class Face`1<!U> {{ {CONSTRUCTOR} }}
+        .class Heir`1<T> extends class Both`2<!T, string> implements class Face`1<int32> {{ {CONSTRUCTOR} }}
+        .class sealed Pair`1<T> extends $ValueType {{ }}
+        .class sealed Local extends $ValueType {{
+            .custom instance void $Runtime.CompilerServices.IsByRefLikeAttribute::.ctor() = (01 00 00 00)
+        }}
+        .class Lost extends $Object {{ {CONSTRUCTOR}
+            .method public virtual newslot instance void Old() {{ ret }}
+            .method public virtual newslot instance void New(int32 n) {{ .override Lost::Old ret }}
+        }}"
+    );
+    let cases = [
+        ("newobj instance void class Both`2<int32, string>::.ctor() pop ret", "ok"),
+        ("newobj instance void class Both`2<int32, int32>::.ctor() pop ret", "System.TypeLoadException"),
+        ("newobj instance void class Heir`1<int32>::.ctor() pop ret", "ok"),
+        ("sizeof Pair`1 pop ret", "System.TypeLoadException"),
+        (".locals init (valuetype Local) ldloc.0 box Local pop ret", "System.InvalidProgramException"),
+        ("newobj instance void Lost::.ctor() pop ret", "System.TypeLoadException"),
+    ];
+    let sandbox = with_cases(&declarations, &cases.map(|case| case.0));
+    let expected = cases.map(|case| format!("{}\n", case.1)).concat();
+    Outcome::of(sandbox.dotnet().arg("cases.dll")).prints(&expected);
+    cilc(&sandbox, "build cases.dll -O0 -o out").succeeds();
+    execute(&sandbox, "out").prints(&expected);
+}
+
+#[test]
 fn generic_recursion_that_forks_many_ways_is_an_error() {
     let calls: String = (1..=16).map(|rank| format!("call void Forks<!!T[0...{}]>() ", ",0...".repeat(rank))).collect();
     let forks = format!(".method public static void Forks<T>() {{ {calls} ret }}");

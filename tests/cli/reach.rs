@@ -38,6 +38,42 @@ fn static_constructors_run_at_compile_time_unless_that_could_be_seen() {
 }
 
 #[test]
+fn a_static_constructor_may_borrow_the_frameworks_scratch_arrays_but_not_keep_the_pool() {
+    let log = ir_of(
+        r#"
+        using System;
+        using System.Buffers;
+        Console.WriteLine("x".AsSpan().IndexOfAny(Borrows.Set) + Keeps.Pool.Rent(1).Length);
+        static class Borrows { public static readonly SearchValues<char> Set = SearchValues.Create("a.[]\u0085\u2028\u2029"); }
+        static class Keeps { public static readonly ArrayPool<int> Pool = ArrayPool<int>.Shared; }
+        "#,
+    )
+    .stderr;
+    assert!(log.contains(" Borrows is initialised at compile time"), "{log}");
+    assert!(log.contains(" Keeps is initialised at run time"), "{log}");
+}
+
+#[test]
+fn a_lambda_that_captures_nothing_is_a_constant() {
+    let ir = ir_of(
+        r#"
+        using System;
+        static class App
+        {
+            static Func<int, int> Lambda(int unused) => number => number + 1;
+            static Func<string, int> Group(int unused) => int.Parse;
+            static int Main() => Lambda(0)(Group(0)("-1"));
+        }
+        "#,
+    )
+    .text();
+    for name in ["App.Lambda", "App.Group"] {
+        let code = function(&ir, name);
+        assert!(code.contains(".delegate") && !code.contains("new_object"), "{code}");
+    }
+}
+
+#[test]
 fn read_only_statics_are_constants() {
     let ir = ir_of(
         r#"

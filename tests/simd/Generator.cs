@@ -129,6 +129,8 @@ static class Generator
         if (IsImmediate(parameter))
         {
             var (variable, example) = parameter.Name == "scale" ? ("Round % 9", 1 << Runs.Count % 4)
+                // Given a way of rounding that is not a constant, the JIT's code can crash.
+                : type == typeof(FloatRoundingMode) ? ($"{8 + Runs.Count % 4}", 8 + Runs.Count % 4)
                 // Given a constant mode that is always true or false, the JIT forgets CompareScalar's upper lanes.
                 : type.IsEnum ? ("Round % 40", Runs.Count % (int)FloatComparisonMode.OrderedFalseNonSignaling)
                 : ("Round", Runs.Count * 37 % (name.StartsWith("Shift") || name == "AlignRight" ? 20 : 256));

@@ -44,6 +44,11 @@ static unsafe class Runner
                 foreach (var letter in exception.GetType().Name) Mix(letter);
                 if (tracing) Console.WriteLine($"  threw {exception.GetType().Name}");
             }
+            catch (InvalidProgramException)
+            {
+                Console.WriteLine(name + " refused");
+                return;
+            }
             if (memoryLane is { } lane) Record(memory, MemorySize, lane);
         }
         Console.WriteLine(name + " " + hash.ToString("x16"));

@@ -27,6 +27,7 @@ impl DataWriter<'_> {
             DataItem::Frozen(holder, index) => {
                 return Ok(Some(self.cx.frozen_objects(holder).objects[index as usize].data.clone()));
             }
+            DataItem::Lambda(field) => return Ok(Some(self.cx.lambda(field))),
             DataItem::InitializationState(ty) => {
                 let mut state = Writer::new(Storage::Root, INITIALIZATION_STATE_SIZE);
                 // Only the run-time compiler asks about a type that was initialised at compile time.
@@ -66,6 +67,14 @@ impl DataWriter<'_> {
 
     fn static_field(&self, field: FieldId) -> Result<Data> {
         let types = self.types;
+        // Code that is compiled at run time reads the field, and must find the same delegate.
+        if let Some(lambda) =
+            self.cx.existing_symbol(DataItem::Lambda(field)).and_then(|_| self.address(DataItem::Lambda(field)))
+        {
+            let mut cache = Writer::new(Storage::Root, size_of::<usize>());
+            cache.pointer(0, lambda);
+            return Ok(cache.finish());
+        }
         if let Some(data) = self.cx.frozen_field(field) {
             return Ok(data);
         }

@@ -106,6 +106,14 @@ impl<'a> Bindings<'a> {
         Ok(accessor::bind(types, method)?.unwrap_or(Binding::Own))
     }
 
+    /// The `[Shortcut]` that takes the calls of a method.
+    pub fn shortcut(&self, method: MethodId) -> Result<Option<MethodId>> {
+        match self.types.method_assembly(method) {
+            AssemblyId::CORELIB => replacement::find(self.types, &self.support.shortcuts, method),
+            _ => Ok(None),
+        }
+    }
+
     /// The constant that a static field of the framework is to be read as.
     pub fn field_value(&self, field: FieldId) -> Option<i64> {
         let folded = self.is_stock(field.assembly).then(|| self.folded(field.assembly))?;
@@ -152,7 +160,7 @@ impl<'a> Bindings<'a> {
         self.types.methods_named(class, "UsingResourceKeys").find(|_| self.switches.value(RESOURCE_KEYS).is_none())
     }
 
-    /// One line for each `[Replace]` and `[QCall]` that fits no method of these framework assemblies.
+    /// One line for each `[Replace]`, `[Shortcut]` and `[QCall]` that fits no method of these framework assemblies.
     pub fn unmatched(&self, framework: &[AssemblyId]) -> Result<Vec<String>> {
         replacement::unmatched(self.types, &self.support, framework, |_| true)
     }
@@ -181,7 +189,7 @@ impl<'a> Bindings<'a> {
     }
 
     fn framework_binding(&self, method: MethodId, definition: MethodDefId) -> Result<Option<Binding>> {
-        if let Some(replacement) = replacement::find(self.types, &self.support, method)? {
+        if let Some(replacement) = replacement::find(self.types, &self.support.replacements, method)? {
             return Ok(Some(Binding::Replaced(replacement)));
         }
         if let Some(&value) = self.folded(definition.assembly)?.methods.get(&definition) {

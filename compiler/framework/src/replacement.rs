@@ -1,4 +1,4 @@
-//! Pairing `[Replace]` methods with the framework methods that they stand in for.
+//! Pairing `[Replace]` and `[Shortcut]` methods with the framework methods that they stand in for.
 //!
 //! Targets are recognised by name when they are reached, so no assembly is opened for the sake of
 //! a replacement, and one replacement serves every assembly's copy of a shared internal type.
@@ -6,7 +6,7 @@
 use cilc_metadata::MethodDefRow;
 use cilc_types::{AssemblyId, MethodDefId, MethodId, Result, Signature, TypeId, TypeKind, TypeSystem};
 
-use crate::support::{QCALL_LIBRARY, Replacement, SYSTEM_LIBRARY, Support};
+use crate::support::{QCALL_LIBRARY, Replacement, Replacements, SYSTEM_LIBRARY, Support};
 
 impl Replacement {
     pub(crate) fn serves(&self, types: &TypeSystem, assembly: AssemblyId) -> bool {
@@ -15,10 +15,10 @@ impl Replacement {
 }
 
 /// The instantiated replacement for `method`, if it has one.
-pub(crate) fn find(types: &TypeSystem, support: &Support, method: MethodId) -> Result<Option<MethodId>> {
+pub(crate) fn find(types: &TypeSystem, replacements: &Replacements, method: MethodId) -> Result<Option<MethodId>> {
     let name = types.method_name(method);
     let owner = types.method_owner(method);
-    let (Some(candidates), Some(definition)) = (support.replacements.get(name), types.definition(owner)) else {
+    let (Some(candidates), Some(definition)) = (replacements.get(name), types.definition(owner)) else {
         return Ok(None);
     };
     let owner_name = types.definition_full_name(definition);
@@ -30,7 +30,7 @@ pub(crate) fn find(types: &TypeSystem, support: &Support, method: MethodId) -> R
             && found.replace(instantiate_for(types, candidate.method, method)).is_some()
         {
             let problem = format!("{} has two replacements", types.method_display(method));
-            return Err(types.bad_image(support.assembly, problem));
+            return Err(types.bad_image(types.method_assembly(candidate.method), problem));
         }
     }
     Ok(found)
@@ -83,9 +83,10 @@ pub(crate) fn unmatched(
     is_expected: impl Fn(&Replacement) -> bool,
 ) -> Result<Vec<String>> {
     let mut problems = Vec::new();
-    for (name, replacements) in &support.replacements {
-        for replacement in replacements.iter().filter(|replacement| is_expected(replacement)) {
-            let problem = check_replacement(types, support, replacement, name, framework)?;
+    for table in [&support.replacements, &support.shortcuts] {
+        let named = table.iter().flat_map(|(name, all)| all.iter().map(move |replacement| (name, replacement)));
+        for (name, replacement) in named.filter(|(_, replacement)| is_expected(replacement)) {
+            let problem = check_replacement(types, table, replacement, name, framework)?;
             problems.extend(problem.map(|problem| format!("{}: {problem}", types.method_display(replacement.method))));
         }
     }
@@ -105,7 +106,7 @@ pub(crate) fn unmatched(
 
 fn check_replacement(
     types: &TypeSystem,
-    support: &Support,
+    table: &Replacements,
     replacement: &Replacement,
     name: &str,
     framework: &[AssemblyId],
@@ -114,7 +115,7 @@ fn check_replacement(
     let homes = framework.iter().filter(|&&assembly| replacement.serves(types, assembly));
     for owner in homes.filter_map(|&assembly| types.find_type(assembly, replacement.target_type).ok()) {
         if let Some(target) = target_of(types, replacement.method, owner, name)? {
-            problem = match find(types, support, target) {
+            problem = match find(types, table, target) {
                 Ok(_) => check_passing(types, instantiate_for(types, replacement.method, target), target)?,
                 Err(error) => Some(error.to_string()),
             };

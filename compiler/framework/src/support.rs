@@ -26,7 +26,10 @@ pub struct Export {
     pub method: MethodId,
 }
 
-/// A `[Replace]` attribute.
+/// By the name of their targets.
+pub(crate) type Replacements = BTreeMap<&'static str, Vec<Replacement>>;
+
+/// A `[Replace]` or `[Shortcut]` attribute.
 pub(crate) struct Replacement {
     pub target_type: &'static str,
     /// `None` if it serves every assembly's copy of the type.
@@ -37,8 +40,8 @@ pub(crate) struct Replacement {
 
 pub(crate) struct Support {
     pub assembly: AssemblyId,
-    /// By the name of the method that they replace.
-    pub replacements: BTreeMap<&'static str, Vec<Replacement>>,
+    pub replacements: Replacements,
+    pub shortcuts: Replacements,
     /// By entry point.
     pub qcalls: BTreeMap<&'static str, MethodId>,
     pub imports: FxHashMap<MethodDefId, &'static str>,
@@ -50,6 +53,7 @@ impl Support {
         let mut support = Self {
             assembly,
             replacements: BTreeMap::new(),
+            shortcuts: BTreeMap::new(),
             qcalls: BTreeMap::new(),
             imports: FxHashMap::default(),
             exports: Vec::new(),
@@ -92,14 +96,11 @@ impl Support {
             types.bad_image(definition.assembly, format_args!("{} {problem}", types.method_display(method)))
         };
         match class {
-            "ReplaceAttribute" => {
+            "ReplaceAttribute" | "ShortcutAttribute" => {
                 let (target_type, target_assembly) =
                     name(0).split_once(", ").map_or((name(0), None), |(ty, home)| (ty, Some(home)));
-                self.replacements.entry(name(1)).or_default().push(Replacement {
-                    target_type,
-                    target_assembly,
-                    method,
-                });
+                let table = if class == "ReplaceAttribute" { &mut self.replacements } else { &mut self.shortcuts };
+                table.entry(name(1)).or_default().push(Replacement { target_type, target_assembly, method });
             }
             "QCallAttribute" => {
                 if self.qcalls.insert(name(0), method).is_some() {

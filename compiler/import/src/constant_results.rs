@@ -25,8 +25,9 @@ impl Context<'_> {
     /// The number or object that a method returns, if it does nothing else.
     fn constant_result(&self, method: MethodId) -> Option<Operand> {
         let (candidates, results) = (&self.may_be_constant, &self.constant_results);
-        let is_interpreted = self.preinitializer.as_ref().is_some_and(|preinitializer| preinitializer.is_running());
-        if is_interpreted || !*candidates.borrow_mut().entry(method).or_insert_with(|| self.may_be_constant(method)) {
+        if self.is_interpreting()
+            || !*candidates.borrow_mut().entry(method).or_insert_with(|| self.may_be_constant(method))
+        {
             return None;
         }
         results.answer(method, || {

@@ -45,6 +45,8 @@ pub struct Context<'t> {
     /// All instantiations of a method have the same.
     pub(crate) trace_names: RefCell<FxHashMap<MethodDefId, (Option<String>, u32)>>,
     pub(crate) generic_bodies: RefCell<FxHashMap<MethodDefId, Rc<Decoded>>>,
+    /// The contents of each [`DataItem::Lambda`].
+    pub(crate) lambdas: RefCell<FxHashMap<FieldId, Data>>,
     pub(crate) items: RefCell<SymbolTable>,
     pub(crate) reprs: RefCell<SecondaryMap<TypeId, Option<Repr>>>,
     pub(crate) shapes: RefCell<SecondaryMap<MethodId, Option<Rc<Shape>>>>,
@@ -140,6 +142,11 @@ impl Context<'_> {
         self.types.static_constructor(ty).is_some() && self.frozen(ty).is_none()
     }
 
+    /// Whether code is being imported for a static constructor that runs at compile time.
+    pub fn is_interpreting(&self) -> bool {
+        self.preinitializer.as_ref().is_some_and(|constructors| constructors.is_running())
+    }
+
     /// The state of a type whose static constructor has been run at compile time.
     pub fn frozen(&self, ty: TypeId) -> Option<Rc<Frozen>> {
         self.preinitializer.as_ref()?.frozen(self, ty)
@@ -155,10 +162,16 @@ impl Context<'_> {
         self.frozen(field.owner)?.fields.get(&field).cloned()
     }
 
+    /// The contents of a [`DataItem::Lambda`].
+    pub fn lambda(&self, cache: FieldId) -> Data {
+        self.lambdas.borrow()[&cache].clone()
+    }
+
     /// The exact type of data that is an object.
     pub fn class_of(&self, item: &DataItem) -> Option<TypeId> {
         match *item {
             DataItem::Frozen(holder, index) => Some(self.frozen_objects(holder).objects[index as usize].ty),
+            DataItem::Lambda(cache) => self.types.field_type(cache).ok(),
             DataItem::Literal(_) => Some(TypeId::STRING),
             DataItem::TypeObject(_) => Some(self.types.known().runtime_type),
             _ => None,

@@ -29,6 +29,11 @@ pub trait Environment {
         Ok(())
     }
 
+    /// Whether the code can come with objects of its own, as data of the executable.
+    fn is_ahead_of_time(&self) -> bool {
+        true
+    }
+
     /// The `RuntimeMethodHandle` that `ldtoken` gives.
     fn method_handle(&self, emit: &mut Emitter, method: MethodId) -> Result<Value>;
 

@@ -30,6 +30,7 @@ impl<'t> Context<'t> {
             expander: expand,
             trace_names: RefCell::default(),
             generic_bodies: RefCell::default(),
+            lambdas: RefCell::default(),
             items: RefCell::default(),
             reprs: RefCell::default(),
             shapes: RefCell::default(),

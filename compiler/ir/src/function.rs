@@ -24,7 +24,7 @@ pub struct Function {
     /// Not the application's own, but of a library, of which a program reaches much and runs little. This steers effort only.
     pub library: bool,
     pub usage: Usage,
-    /// The optimiser decides this from the four above.
+    /// The optimiser decides this from the four above. If the importer has made it `Script`, it stays no higher.
     pub tier: Tier,
     /// How many of the framework's virtual calls usually go here, if that is many.
     pub popularity: u32,

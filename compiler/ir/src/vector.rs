@@ -5,7 +5,7 @@
 
 use strum::{Display, EnumString};
 
-use crate::{Builder, Conversion, Op, Operand, Ty, X86};
+use crate::{Builder, Conversion, Evex, Op, Operand, Ty, X86};
 
 /// The type of each element of a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
@@ -47,10 +47,14 @@ pub enum MachineOp {
     Compute(X86),
     /// As `Compute`, but it touches memory or has another effect.
     Effect(X86),
+    /// One of the instructions that came with AVX-512 or later. Only those with a mask may touch memory.
+    Evex(Evex),
     /// Fetches the line at an address into the caches: into all for locality 3, down to none for long for 0.
     Prefetch(u8),
     /// Loads from an aligned address, past the caches.
     LoadNonTemporal,
+    /// Loads 32 bytes, which may go past the end of their object but not into another page.
+    LoadPastEnd,
     /// Stores the second operand at an address, past the caches. A vector's address must be aligned.
     StoreNonTemporal,
     /// The upper half of the unsigned product of two `I64`s.
@@ -137,7 +141,10 @@ impl VectorOp {
 
 impl MachineOp {
     pub fn is_pure(self) -> bool {
-        matches!(self, MachineOp::Compute(_) | MachineOp::MultiplyHigh)
+        match self {
+            MachineOp::Evex(instruction) => !instruction.is_masked(),
+            _ => matches!(self, MachineOp::Compute(_) | MachineOp::MultiplyHigh),
+        }
     }
 
     pub(crate) fn accepts(self, operands: &[Ty], results: &[Ty]) -> bool {
@@ -146,8 +153,10 @@ impl MachineOp {
             (self, operands, results),
             (Compute(_), _, [_])
                 | (Effect(_), _, [] | [_])
+                | (Evex(_), [_, ..], [] | [_])
                 | (Prefetch(0..=3), [Ptr], [])
                 | (LoadNonTemporal, [Ptr], [_])
+                | (LoadPastEnd, [Ptr], [_])
                 | (StoreNonTemporal, [Ptr, _], [])
                 | (MultiplyHigh, [I64, I64], [I64])
                 | (DivideWide, [I64, I64, I64], [I64])

@@ -55,6 +55,10 @@ pub enum Helper {
     FieldHandleOf,
     MethodHandleOf,
     ResolvePInvoke,
+
+    // The processor.
+    HasAes,
+    HasCarrylessMultiply,
 }
 
 impl Helper {

@@ -70,6 +70,8 @@ pub enum DataItem {
     Static(FieldId),
     /// An object that the static constructor of this type made at compile time.
     Frozen(TypeId, u32),
+    /// The delegate that C# would make on first use, and keep in this field.
+    Lambda(FieldId),
     /// Whether a type's static constructor has run.
     InitializationState(TypeId),
     Catch(Catch),
@@ -154,7 +156,9 @@ impl Item {
             )
             | Item::Data(DataItem::Type(ty) | DataItem::TypeObject(ty) | DataItem::InitializationState(ty)) => ty,
             Item::Code(Code::DelegateEntry(ty) | Code::NativeDelegate(ty)) => ty,
-            Item::Data(DataItem::Static(field)) | Item::Code(Code::ThreadStatic(field)) => field.owner,
+            Item::Data(DataItem::Static(field) | DataItem::Lambda(field)) | Item::Code(Code::ThreadStatic(field)) => {
+                field.owner
+            }
             Item::Data(DataItem::Frozen(holder, _)) => holder,
             _ => return None,
         })

@@ -48,6 +48,7 @@ impl SymbolTable {
                 format!("string({})~{}", preview(&String::from_utf16_lossy(text)), digest(text))
             }
             Item::Data(DataItem::Static(field)) => types.field_symbol(field),
+            Item::Data(DataItem::Lambda(field)) => format!("{}.delegate", types.field_symbol(field)),
             Item::Data(DataItem::Frozen(holder, index)) => of_type(holder, &format!("frozen{index}")),
             Item::Data(DataItem::ImportCell(method)) => of_method(method, "import"),
             Item::Data(DataItem::Assembly(assembly)) => {

@@ -42,9 +42,8 @@ impl Item {
             | Item::Data(Type(ty) | TypeObject(ty) | Frozen(ty, _) | InitializationState(ty))
             | Item::Data(Catch(self::Catch::Class(ty)))
             | Item::Code(ThreadStatic(FieldId { owner: ty, .. }))
-            | Item::Data(Static(FieldId { owner: ty, .. }) | FieldHandle(FieldId { owner: ty, .. })) => {
-                Subject::Type(ty)
-            }
+            | Item::Data(Static(FieldId { owner: ty, .. }) | FieldHandle(FieldId { owner: ty, .. }))
+            | Item::Data(Lambda(FieldId { owner: ty, .. })) => Subject::Type(ty),
             Item::Code(NativeEntryFilter | NativeCall(_))
             | Item::Data(Literal(_) | Catch(self::Catch::Everything | self::Catch::Filter(_)) | TypeTable(_))
             | Item::Data(ArrayTemplate { .. } | Assembly(_) | Program | OpenProgram | Literals)

@@ -17,8 +17,8 @@ use crate::inspect::remarks;
 use crate::lower::Workspace;
 use crate::passes::cfg::{Cfg, is_real_call};
 use crate::passes::{
-    allocation, atomics, barrier, derived, initialization, polling, publication, shared_copies, tail_calls, unwinding,
-    versioning,
+    allocation, atomics, barrier, derived, initialization, polling, publication, recurrences, shared_copies,
+    tail_calls, unwinding, versioning,
 };
 use crate::raw::Node;
 use crate::{OptLevel, Result, Unit};
@@ -32,6 +32,10 @@ pub const GLOBAL_OPTIONS: &[&CStr] = &[
     c"-speculate-one-expensive-inst=false",
     // A loop that a profile shows to be short would get masked loads and stores, which are slower than a scalar tail.
     c"-loop-vectorize-with-block-frequency=false",
+    // Tests that `simplifycfg` has joined would all be computed, though the processor predicts each for less.
+    c"-x86-br-merging-base-cost=-1",
+    // A few comparisons cost less than an indirect jump, and go in the order of a profile.
+    c"-min-jump-table-entries=6",
     // The newer way to track variables analyses every function, though optimised code describes none.
     c"-experimental-debug-variable-locations=false",
     // Should code that LLVM thinks unreachable ever run, it stops there and does not run into the next function.
@@ -148,14 +152,15 @@ impl<'ctx> Passes<'_, 'ctx> {
         if cfg.has_loop() && (application || is_kernel(&cfg)) {
             let max_size = if application { MAX_VERSIONED_IN_APPLICATION } else { MAX_VERSIONED_IN_LIBRARY };
             self.on_function(function, CANONICAL_LOOPS)?;
-            versioning::run(workspace, function, max_size)?;
+            versioning::run(workspace, function, max_size, !is_library(function))?;
             self.on_function(function, PREPARE_LOOPS)?;
             atomics::relax_in_loops(workspace, function);
             self.on_function(function, VECTORIZE_LOOPS)?;
             atomics::restore(workspace, function);
             self.on_function(function, AFTER_LOOP_VECTORS)?;
             self.vectorize_straight_lines(function)?;
-            self.on_function(function, UNROLL)
+            self.on_function(function, UNROLL)?;
+            recurrences::shorten(workspace, function)
         } else if application {
             self.vectorize_straight_lines(function)
         } else {
@@ -164,7 +169,7 @@ impl<'ctx> Passes<'_, 'ctx> {
     }
 
     fn vectorize_straight_lines(&self, function: FunctionValue<'ctx>) -> Result {
-        if function.get_string_attribute(AttributeLoc::Function, LIBRARY).is_some() {
+        if is_library(function) {
             return Ok(());
         }
         atomics::relax_single_uses(self.workspace, function);
@@ -198,6 +203,10 @@ fn is_kernel(cfg: &Cfg) -> bool {
 
 fn expand(passes: &str) -> String {
     passes.replace("INSTCOMBINE", INSTCOMBINE)
+}
+
+fn is_library(function: FunctionValue) -> bool {
+    function.get_string_attribute(AttributeLoc::Function, LIBRARY).is_some()
 }
 
 fn is_for_size(function: FunctionValue) -> bool {

@@ -30,6 +30,10 @@ impl Environment for RunTime {
         Open.expand_call(emit, caller, callee, args)
     }
 
+    fn is_ahead_of_time(&self) -> bool {
+        false
+    }
+
     fn method_handle(&self, emit: &mut Emitter, method: MethodId) -> Result<Value> {
         Open.method_handle(emit, method)
     }

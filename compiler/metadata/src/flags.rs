@@ -13,6 +13,10 @@ pub mod type_def {
     pub const UNICODE_CLASS: u32 = 0x1_0000;
     pub const AUTO_CLASS: u32 = 0x2_0000;
     pub const BEFORE_FIELD_INIT: u32 = 0x10_0000;
+
+    pub fn is_nested(flags: u32) -> bool {
+        flags & VISIBILITY_MASK >= NESTED_PUBLIC
+    }
 }
 
 pub mod field {

@@ -25,8 +25,13 @@ impl<'p> Facts<'p> {
 
     /// What a load from the program's data gives, if that never changes.
     pub fn constant_at(&self, symbol: SymbolId, offset: i64, ty: Ty, region: Region) -> Option<Operand> {
-        let data = self.program.data(symbol).filter(|data| data.storage == Storage::Constant || region.is_fixed())?;
-        data.read(offset.try_into().ok()?, ty)
+        let data = self.program.data(symbol)?;
+        let value = data.read(offset.try_into().ok()?, ty)?;
+        // A delegate never changes a target or code that it has.
+        let is_delegate =
+            || class_of_data(self.program, symbol).is_some_and(|it| self.hierarchy().delegates.contains_key(&it));
+        let is_fixed = data.storage == Storage::Constant || region.is_fixed();
+        (is_fixed || value.as_symbol().is_some() && region != Region::Static && is_delegate()).then_some(value)
     }
 }
 

@@ -59,6 +59,8 @@ pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, h
         let tier = &mut tiers[id];
         match functions[id].as_deref().zip(graph.summary(id)) {
             Some((_, summary)) if summary.size > HUGE => *tier = Tier::Cold,
+            // The importer has asked for it.
+            Some((function, _)) if function.tier == Tier::Script => *tier = function.tier.min(*tier),
             Some((function, summary))
                 if *tier == Tier::Hot && runs_once[id] && summary.size >= LONG && !function.hot =>
             {

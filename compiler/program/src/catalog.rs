@@ -34,7 +34,7 @@ impl Subject {
             | Item::Code(Code::NativeEntry(method) | Code::RuntimeEntry(method)) => Subject::Method(method),
             Item::Code(Code::Initializer(ty))
             | Item::Data(DataItem::Type(ty) | DataItem::TypeObject(ty) | DataItem::Frozen(ty, _)) => Subject::Type(ty),
-            Item::Data(DataItem::Static(field)) => Subject::Type(field.owner),
+            Item::Data(DataItem::Static(field) | DataItem::Lambda(field)) => Subject::Type(field.owner),
             _ => return None,
         })
     }

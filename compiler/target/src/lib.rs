@@ -20,6 +20,13 @@ pub enum Feature {
     Avx,
     Avx2,
     Avx512f,
+    Avx512bw,
+    Avx512cd,
+    Avx512dq,
+    Avx512vl,
+    Avx512vbmi,
+    Avx512vbmi2,
+    AvxVnni,
     Fma,
     #[strum(serialize = "bmi")]
     Bmi1,
@@ -27,6 +34,8 @@ pub enum Feature {
     Lzcnt,
     Aes,
     Pclmul,
+    Vpclmulqdq,
+    Gfni,
 }
 
 /// A set of features. The default is empty.
@@ -44,7 +53,13 @@ impl Features {
         self.0 & 1 << feature as u32 != 0
     }
 
-    /// In bytes: the widest vector that is accelerated for all lanes, and so the size of `Vector<T>`.
+    /// The sets of x86-64-v4, which .NET supports all together or not at all.
+    pub fn has_avx512(self) -> bool {
+        use Feature::*;
+        [Avx512f, Avx512bw, Avx512cd, Avx512dq, Avx512vl].into_iter().all(|feature| self.has(feature))
+    }
+
+    /// In bytes: the size of `Vector<T>`. As on `dotnet`, AVX-512 does not widen it.
     pub fn vector_size(self) -> u32 {
         if self.has(Feature::Avx2) { 32 } else { 16 }
     }

@@ -95,7 +95,7 @@ impl TypeNames {
 
     pub fn add(&mut self, metadata: &Metadata, row: TypeDefRow) {
         let definition = metadata.type_def(row);
-        if definition.flags & flags::type_def::VISIBILITY_MASK >= flags::type_def::NESTED_PUBLIC
+        if flags::type_def::is_nested(definition.flags)
             && let Some(enclosing) = metadata.enclosing_type(row)
         {
             self.nested.insert((enclosing, definition.namespace, definition.name), row);

@@ -3,7 +3,7 @@
 use cilc_metadata::{GenericParamRow, Row, Table, Token, TypeSig, flags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{AssemblyId, CallKind, MethodId, Result, TypeDefId, TypeId, TypeSystem};
+use crate::{AssemblyId, CallKind, Error, MethodId, Result, TypeDefId, TypeId, TypeSystem};
 
 impl TypeSystem {
     /// Why a definition cannot be loaded, if it is malformed.
@@ -63,7 +63,12 @@ impl TypeSystem {
         let context = self.type_context(open);
         let mut bodies = FxHashMap::default();
         for method_impl in self.metadata(id.assembly).method_impls_of(id.row) {
-            let declaration = self.resolve_method(context, method_impl.declaration)?;
+            let declaration = match self.resolve_method(context, method_impl.declaration) {
+                Err(Error::MissingMethod { .. }) if self.member_owner(context, method_impl.declaration)? == open => {
+                    return Ok(Some("it overrides a method of its own that it does not have"));
+                }
+                found => found?,
+            };
             let body = self.resolve_method(context, method_impl.body)?;
             let owner = self.definition(self.method_owner(declaration));
             let mut supertypes = self.ancestors(open).chain(self.interfaces(open).iter().copied());

@@ -120,7 +120,7 @@ impl TypeSystem {
         by_name.get(name).map_or(&[], |rows| rows)
     }
 
-    pub(crate) fn type_load_error(&self, id: TypeDefId, reason: &'static str) -> Error {
+    pub fn type_load_error(&self, id: TypeDefId, reason: &'static str) -> Error {
         let assembly = self.assembly_full_name(id.assembly);
         Error::TypeLoad { name: self.definition_full_name(id), assembly, reason: Some(reason) }
     }

@@ -8,6 +8,7 @@ use cilc_metadata::flags::method::{
     VIRTUAL,
 };
 use cilc_metadata::flags::type_def::IMPORT;
+use rustc_hash::FxHashSet;
 
 use crate::access::User;
 use crate::system::cached;
@@ -17,6 +18,7 @@ use crate::{Dispatch, Error, MethodId, Result, TypeDefId, TypeId, TypeSystem};
 enum Breach {
     HiddenBase(TypeId),
     HiddenInterface,
+    OverlappingInterfaces,
     /// With the reason.
     Malformed(&'static str),
     Unimplemented(MethodId),
@@ -49,6 +51,18 @@ impl TypeSystem {
             }
         };
         cached(&self.def(id).inherits_soundly, check).copied()
+    }
+
+    /// Type arguments must not make one interface of two that a class itself brings in: no call could tell them apart.
+    pub(crate) fn check_distinct_interfaces(&self, ty: TypeId) -> Result<()> {
+        let is_exact = !self.type_args(ty).is_empty() && !self.is_canonical(ty) && !self.is_open(ty);
+        let Some(id) = self.definition(ty).filter(|id| is_exact && self.is_checked(id.assembly)) else { return Ok(()) };
+        let count = |ty| {
+            let with_bases = |declared| self.interfaces(declared).iter().copied().chain([declared]);
+            FxHashSet::from_iter(self.declared_interfaces(ty).flat_map(with_bases)).len()
+        };
+        let overlap = count(ty) < count(self.generic_definition(ty));
+        if overlap { Err(self.explain_breach(id, Breach::OverlappingInterfaces)) } else { Ok(()) }
     }
 
     fn first_breach(&self, open: TypeId, id: TypeDefId) -> Result<Option<Breach>> {
@@ -187,6 +201,11 @@ impl TypeSystem {
             Breach::Malformed(reason) => return self.type_load_error(id, reason),
             Breach::HiddenBase(base) => format!("Access is denied: '{}'.", self.type_to_string(base)),
             Breach::HiddenInterface => format!("Type {ty} is attempting to implement an inaccessible interface."),
+            Breach::OverlappingInterfaces => {
+                format!(
+                    "The type '{name}' in assembly '{assembly}' has a contracting interface set for some instantiations."
+                )
+            }
             Breach::Unimplemented(method) if self.is_static(method) => {
                 format!("Virtual static method '{}' is not implemented on type {ty}.", self.method_name(method))
             }

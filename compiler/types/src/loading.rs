@@ -35,7 +35,8 @@ impl TypeSystem {
                 Some(Ok(_)) => self.check_struct_fields(ty)?,
                 _ => {}
             }
-            self.check_inheritance(ty)
+            self.check_inheritance(ty)?;
+            self.check_distinct_interfaces(ty)
         };
         cached(&self.data(ty).is_loadable, check).copied()
     }

@@ -93,7 +93,7 @@ impl TypeSystem {
 
     /// The enclosing type of a nested type, as an open definition.
     pub fn declaring_type(&self, ty: TypeId) -> Option<TypeId> {
-        let is_nested = self.type_flags(ty) & flags::type_def::VISIBILITY_MASK >= flags::type_def::NESTED_PUBLIC;
+        let is_nested = flags::type_def::is_nested(self.type_flags(ty));
         let TypeDefId { assembly, row } = self.definition(ty).filter(|_| is_nested)?;
         self.open_type(TypeDefId { assembly, row: self.metadata(assembly).enclosing_type(row)? }).ok()
     }

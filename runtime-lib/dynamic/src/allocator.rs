@@ -1,9 +1,9 @@
 //! The allocator of this library's Rust code. Managed objects and the host's `malloc` have nothing to do with it.
 //!
 //! Importing a method makes and drops hundreds of small lists, and seldom many more at once. So blocks are cut from
-//! large chunks and reused by size, and never merged or given back. What a growing table leaves behind is cut up
-//! for small blocks. Threads share one set of lists, since they take
-//! turns at the type system and free what others made. Huge pages spare a start-up thousands of faults.
+//! large chunks and reused by size, and never merged or given back. What a growing table leaves behind is cut up for
+//! small blocks. Threads share one set of lists, since they take turns at the type system and free what others made.
+//! Huge pages spare a start-up thousands of faults.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ops::Range;

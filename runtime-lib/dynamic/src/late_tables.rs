@@ -159,13 +159,9 @@ mod tests {
     fn answers_survive_moves_growth_and_the_unloading_of_others() {
         let (mut tables, mut model) = (LateTables::default(), FxHashMap::default());
         let (mut classes, mut selectors) = ([(); 12].map(|()| new_class()), [(); 40].map(|()| new_selector()));
-        let mut seed = 1_usize;
-        let mut below = |limit: usize| {
-            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            (seed >> 33) % limit
-        };
+        let mut random = fastrand::Rng::with_seed(1);
         for step in 1..2000 {
-            let (class, selector) = (&mut classes[below(12)], &mut selectors[below(40)]);
+            let (class, selector) = (&mut classes[random.usize(..12)], &mut selectors[random.usize(..40)]);
             if step % 20 == 0 {
                 tables.unload(&[class.0, selector.0].into_iter().collect());
                 model.retain(|&(c, s), _| c != *class && s != *selector);

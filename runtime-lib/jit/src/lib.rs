@@ -16,6 +16,7 @@ mod allocation;
 mod assembler;
 mod convention;
 mod emit;
+mod evex;
 mod if_conversion;
 mod instructions;
 mod layout;

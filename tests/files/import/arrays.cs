@@ -32,7 +32,13 @@ block0:
     v5: bool = compare.ge_un 0_i32, v4  ; IL_0003
     check.bounds v5, @"Cilc.Helpers.ThrowIndexOutOfRange()"  ; IL_0003
     v6: ptr = offset v0, 16_i64  ; IL_0003
+    v7: ptr = load.type_word v0  ; IL_0003
+    v8: bool = compare.ne v7, @"object[].type"  ; IL_0003
+    branch v8, block1, block2, likely false  ; IL_0003
+block1:
     call @"Cilc.Helpers.CheckArrayStore(System.Array,object)"(v0, v1)  ; IL_0003
+    jump block2  ; IL_0003
+block2:
     store.element(ptr).shared.reference v6, v1  ; IL_0003
     return  ; IL_0004
 

@@ -142,7 +142,18 @@ impl Emitter<'_> {
     /// Stores into an element of `array`, which may hold a narrower class than it appears to.
     pub fn store_element(&mut self, array: Value, element: Place, value: Value) -> Result<()> {
         if self.types.is_reference_type(element.ty) && !self.accepts(array, value) {
-            self.call_helper(Helper::CheckArrayStore, &[array, value])?;
+            let needs_check = match value.class() {
+                // Nearly every array has just the type that it appears to.
+                Some(class) if self.types.can_cast(class, element.ty) => {
+                    let (actual, apparent) = (self.method_table(array.operand), self.types.vector_of(element.ty));
+                    let apparent = self.type_handle(apparent);
+                    self.ir.compare(Predicate::Ne, actual, apparent)
+                }
+                _ => Operand::bool(true),
+            };
+            self.when(needs_check, Some(Likely::False), |this| {
+                this.call_helper(Helper::CheckArrayStore, &[array, value])
+            })?;
         }
         self.store(element, value)
     }

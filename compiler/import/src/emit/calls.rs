@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use cilc_ir::{Call, Convention, Op, Operand, Param, Signature, Terminator, Ty};
 use cilc_items::{Code, Helper, Item, Selector};
+use cilc_target::Feature;
 use cilc_types::{CallKind, Dispatch, MethodId, MethodKind, TypeId};
 
-use super::{Emitter, Expanded, Expansion, Kind, Value};
+use super::{Author, Emitter, Expanded, Expansion, Kind, Value};
 use crate::convention::{Passing, Shape};
 use crate::error::{Problem, Result, invalid};
 
@@ -161,6 +162,15 @@ impl Emitter<'_> {
             return self.delegate_callee(method, args);
         }
         Ok(Callee::Method(method))
+    }
+
+    /// The method's shortcut, or itself. Shortcuts need AVX2, and go by addresses, which the compile-time interpreter lacks.
+    pub fn shortcut(&self, method: MethodId) -> Result<MethodId> {
+        if self.author != Author::Framework || !self.cx.options.features.has(Feature::Avx2) || self.cx.is_interpreting()
+        {
+            return Ok(method);
+        }
+        Ok(self.cx.bindings.shortcut(method)?.unwrap_or(method))
     }
 
     /// What `callvirt` runs.

@@ -3,7 +3,7 @@
 //! Invoking always calls `_methodPtr` with `_target` as the first argument. A delegate with no target of its own is its
 //! own `_target`; its `_methodPtr` drops that argument, and `_methodPtrAux` identifies the method.
 
-use cilc_ir::{Annotation, Likely, Operand, Ty};
+use cilc_ir::{Annotation, Likely, Operand, SymbolId, Ty};
 use cilc_items::{Code, Helper, Item};
 use cilc_types::{MethodId, TypeId};
 
@@ -62,11 +62,16 @@ impl Emitter<'_> {
 
     fn delegate_with(&mut self, ty: TypeId, target: Option<Value>, code: Operand, auxiliary: Operand) -> Result<Value> {
         if let Operand::Symbol(code) = code {
-            self.delegates.push((ty, code));
+            self.note_delegate(ty, code);
         }
         let delegate = self.allocate(ty)?;
         self.set_delegate_fields(delegate, target.unwrap_or(delegate), code, auxiliary)?;
         Ok(delegate)
+    }
+
+    /// Records that invoking a delegate of this type may run this code.
+    pub fn note_delegate(&mut self, ty: TypeId, code: SymbolId) {
+        self.delegates.push((ty, code));
     }
 
     fn set_delegate_fields(&mut self, delegate: Value, target: Value, code: Operand, auxiliary: Operand) -> Result<()> {

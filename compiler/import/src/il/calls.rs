@@ -3,7 +3,7 @@
 use cilc_ir::Inlining;
 use cilc_items::Code;
 use cilc_metadata::Token;
-use cilc_types::{ArrayMethod, CallKind, MethodId, MethodKind, TypeId};
+use cilc_types::{ArrayMethod, CallKind, Dispatch, MethodId, MethodKind, TypeId};
 
 use super::{Next, Walker};
 use crate::emit::{Callee, Emitter, Fact, Value};
@@ -17,6 +17,15 @@ impl Walker<'_> {
             return invalid!("{} lacks its type arguments", self.emit.types.method_display(method));
         }
         Ok(method)
+    }
+
+    /// Even a direct call goes through the method's slot in its own class, which may have put another method there.
+    fn in_own_slot(&self, method: MethodId) -> Result<MethodId> {
+        let (types, owner) = (self.emit.types, self.emit.types.method_owner(method));
+        if types.is_interface(owner) || self.emit.cx.is_platform(types.method_assembly(method)) {
+            return Ok(method);
+        }
+        Ok(if let Dispatch::Resolved(body) = types.resolve_virtual(owner, method)? { body } else { method })
     }
 
     /// `call` and `callvirt`.
@@ -44,7 +53,7 @@ impl Walker<'_> {
         let callee = match self.prefixes.constrained {
             Some(ty) => self.emit.constrained_callee(ty, method, &mut args)?,
             None if is_virtual => self.emit.virtual_callee(method, &mut args)?,
-            None => self.emit.direct_callee(method, &mut args)?,
+            None => self.emit.direct_callee(self.emit.shortcut(self.in_own_slot(method)?)?, &mut args)?,
         };
         let next = self.finish_call(callee, &args)?;
         if next == Next::Instruction {
@@ -128,7 +137,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn load_function(&mut self, token: Token) -> Result<Value> {
-        let mut method = self.resolve_method(token)?;
+        let mut method = self.in_own_slot(self.resolve_method(token)?)?;
         if let Some(ty) = self.prefixes.constrained {
             method = self.emit.static_implementation(ty, method)?;
         }

@@ -2,7 +2,7 @@
 
 use cilc_ir::{Fence, Inlining, Op, Operand, Predicate, Ty, UnaryOp};
 use cilc_items::Helper;
-use cilc_metadata::{Instruction, Operand as TypeOperand, Primitive, Token};
+use cilc_metadata::{Instruction, Operand as TypeOperand, Primitive, Table, Token};
 use cilc_types::{FieldId, TokenTarget, TypeId};
 
 use super::{Next, Walker};
@@ -101,7 +101,11 @@ impl Walker<'_> {
             LocalAlloc => self.allocate_on_stack(),
             LoadField(token) => self.load_field(self.resolve_field(token)?),
             LoadFieldAddress(token) => self.field_address(self.resolve_field(token)?),
-            LoadStatic(token) => self.emit.load_static(self.resolve_field(token)?, self.prefixes.volatile),
+            LoadStatic(token) => {
+                let field = self.resolve_field(token)?;
+                self.cached_lambda(field, position)
+                    .map_or_else(|| self.emit.load_static(field, self.prefixes.volatile), Ok)
+            }
             LoadStaticAddress(token) => self.emit.static_field(self.resolve_field(token)?).map(Place::byref),
 
             NewArray(token) => self.with_type(token, |this, length, element| this.emit.new_vector(element, length)),
@@ -111,7 +115,7 @@ impl Walker<'_> {
             }
             LoadElementAddress(token) => self.element_address(self.resolve_type(token)?),
 
-            Box(token) => self.with_type(token, |this, value, ty| this.emit.box_value(value, ty)),
+            Box(token) => self.with_type(token, |this, value, ty| this.box_value(value, ty, token)),
             Unbox(token) => self.with_type(token, |this, value, ty| this.emit.unbox(value, ty).map(Place::byref)),
             UnboxAny(token) => self.with_type(token, |this, value, ty| this.emit.unbox_any(value, ty)),
             CastClass(token) => self.with_type(token, |this, value, ty| this.emit.cast(value, ty)),
@@ -135,6 +139,14 @@ impl Walker<'_> {
             return invalid!("the instruction cannot apply to void");
         }
         import(self, value, ty)
+    }
+
+    /// Generic code may box a `ref struct` just to test or unbox it, which makes no object.
+    fn box_value(&mut self, value: Value, ty: TypeId, token: Token) -> Result<Value> {
+        if token.table() != Some(Table::TypeSpec) && self.emit.types.is_byref_like(ty) {
+            return invalid!("{} cannot be boxed", self.emit.types.type_display(ty));
+        }
+        self.emit.box_value(value, ty)
     }
 
     fn operand_type(&self, operand: TypeOperand) -> Result<TypeId> {

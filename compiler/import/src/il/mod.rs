@@ -8,6 +8,7 @@ mod calls;
 mod flow;
 mod handlers;
 mod instructions;
+mod lambdas;
 mod lifetimes;
 mod prefixes;
 mod statements;
@@ -194,7 +195,12 @@ impl Walker<'_> {
     }
 
     fn resolve_type(&self, token: cilc_metadata::Token) -> Result<TypeId> {
-        Ok(self.emit.types.resolve_type(self.source.context, token)?)
+        let types = self.emit.types;
+        let ty = types.resolve_type(self.source.context, token)?;
+        match types.definition(ty).filter(|_| types.is_open(ty)) {
+            Some(generic) => Err(types.type_load_error(generic, "it lacks its type arguments").into()),
+            None => Ok(ty),
+        }
     }
 
     fn pop(&mut self) -> Result<Value> {

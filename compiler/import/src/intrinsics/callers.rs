@@ -1,6 +1,7 @@
 //! Calls whose result depends on who makes them. CoreCLR walks the stack to learn that; the importer knows already.
 //! A call through a delegate or reflection still walks the stack, in `Callers.cs`.
 
+use cilc_ir::Tier;
 use cilc_items::DataItem;
 use cilc_metadata::Token;
 use cilc_types::{AssemblyId, MethodId, TypeId, TypeSystem};
@@ -20,16 +21,23 @@ pub fn expand_for_caller(
     if !emit.cx.is_platform(assembly) {
         // The unused parts of its frame would keep what the caller's earlier calls left there.
         if may_call_the_collector(types, method) {
-            emit.call_external("cilc_wipe_dead_stack", Vec::new(), None);
+            prepare_to_collect(emit);
         }
         return Ok(None);
     }
     match (types.type_name(types.method_owner(method)), types.method_name(method)) {
         _ if assembly != AssemblyId::CORELIB => emit.cx.environment.expand_call(emit, caller, method, args),
         ("Assembly", "GetExecutingAssembly") if args.is_empty() => emit.assembly_of(caller).map(Some),
+        ("ArrayPool`1", "get_Shared")
+            if emit.cx.is_interpreting() && emit.cx.is_platform(types.method_assembly(caller)) =>
+        {
+            let pool =
+                types.instantiate(emit.cx.support_type("ScratchPool`1")?, types.type_args(types.method_owner(method)));
+            emit.new_default(pool).map(Some)
+        }
         // The frames on the way to the collector would lie over what the caller's earlier calls left behind.
         ("GC", "Collect" | "GetTotalMemory") if !emit.cx.is_platform(types.method_assembly(caller)) => {
-            emit.call_external("cilc_wipe_dead_stack", Vec::new(), None);
+            prepare_to_collect(emit);
             Ok(None)
         }
         // So would those in which a thread of the pool waits or runs a task's continuations, over what the task left.
@@ -44,6 +52,13 @@ pub fn expand_for_caller(
         }
         _ => emit.cx.environment.expand_call(emit, caller, method, args),
     }
+}
+
+/// A method that asks for a collection expects its finished callees to keep nothing alive. Their frames can be wiped, but
+/// not the variables of those that were inlined.
+fn prepare_to_collect(emit: &mut Emitter) {
+    emit.call_external("cilc_wipe_dead_stack", Vec::new(), None);
+    emit.ir.function.tier = Tier::Script;
 }
 
 /// It looks at bytes, not instructions, since it is asked about every call and a wrong yes does no harm.

@@ -1,12 +1,12 @@
 //! `Cilc.Intrinsics`: what the runtime's own C# asks of the compiler.
 
 use cilc_abi::object::STRING_DATA_OFFSET;
-use cilc_ir::{Op, Ty};
+use cilc_ir::{MachineOp, Op, Ty};
 use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_types::TypeId;
 
 use super::{DECLINED, Expansion, Site, gives, gives_bool};
-use crate::emit::{Emitter, Expanded, Value};
+use crate::emit::{Emitter, Expanded, Kind, Value};
 use crate::error::invalid;
 
 pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
@@ -32,6 +32,11 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
             let (method_table, length) = (emit.type_handle(TypeId::STRING), emit.coerce(length, Ty::I32)?);
             let string = Op::NewArray { method_table, length, element_size: 2, header_size: STRING_DATA_OFFSET + 2 };
             return gives(Value::instance(emit.ir.value(string, Ty::Ptr), TypeId::STRING));
+        }
+        ("LoadPastEnd", _, &[start]) => {
+            let address = emit.dereference(start)?;
+            let bytes = emit.ir.value(Op::Machine(MachineOp::LoadPastEnd, vec![address]), Ty::vector(Ty::I8, 32));
+            return gives(Value::new(Kind::Vector, bytes));
         }
         ("Finalize", _, &[object]) => {
             let mut args = [object];

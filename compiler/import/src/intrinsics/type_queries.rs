@@ -2,7 +2,7 @@
 
 use cilc_items::{DataItem, Item};
 use cilc_metadata::Comparison;
-use cilc_types::{Primitive, TypeId, TypeKind};
+use cilc_types::{Dispatch, Primitive, TypeId, TypeKind};
 
 use super::{DECLINED, Expansion, Site, gives, gives_bool};
 use crate::emit::{Emitter, Fact, Value};
@@ -33,6 +33,12 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
                 }
                 _ => DECLINED,
             }
+        }
+        // This is a call of the base method, or it would have been resolved to the override.
+        _ if emit.types.resolve_virtual(emit.types.known().runtime_type, site.method)?
+            != Dispatch::Resolved(site.method) =>
+        {
+            DECLINED
         }
         (name, &[this]) => closed_type(emit, this).map_or(DECLINED, |ty| property(emit, name, ty)),
         _ => DECLINED,

@@ -195,8 +195,10 @@ fn machine_op(cursor: &mut Cursor) -> Result<MachineOp> {
     Ok(match cursor.word() {
         "compute" => MachineOp::Compute(instruction(cursor)?),
         "effect" => MachineOp::Effect(instruction(cursor)?),
+        "evex" => MachineOp::Evex(cursor.parenthesized(|cursor| cursor.keyword("an instruction of AVX-512"))?),
         "prefetch" => MachineOp::Prefetch(cursor.parenthesized(Cursor::number)?),
         "load_non_temporal" => MachineOp::LoadNonTemporal,
+        "load_past_end" => MachineOp::LoadPastEnd,
         "store_non_temporal" => MachineOp::StoreNonTemporal,
         "multiply_high" => MachineOp::MultiplyHigh,
         "divide_wide" => MachineOp::DivideWide,

@@ -8,6 +8,7 @@ mod data;
 mod debug_types;
 mod deferred;
 pub mod effects;
+mod evex;
 mod frames;
 mod function;
 mod locations;
@@ -226,6 +227,12 @@ impl<'ctx> Lowering<'_, 'ctx> {
         shared.iter().copied().chain(flags).for_each(|attribute| llvm.add_attribute(AttributeLoc::Function, attribute));
         if function.library && self.optimizes() {
             let attribute = self.workspace.context.create_string_attribute(crate::pipeline::LIBRARY, "");
+            llvm.add_attribute(AttributeLoc::Function, attribute);
+        }
+        if x86::uses_optional_sets(function) {
+            let features = self.unit.options.cpu.llvm_target().1;
+            let features = Vec::from_iter(features.split_terminator(',').chain(x86::OPTIONAL_SETS)).join(",");
+            let attribute = self.workspace.context.create_string_attribute("target-features", &features);
             llvm.add_attribute(AttributeLoc::Function, attribute);
         }
         llvm.set_section(Some(CODE_SECTION));

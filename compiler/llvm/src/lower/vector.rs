@@ -64,6 +64,7 @@ impl<'ctx> Body<'_, '_, 'ctx> {
             (MachineOp::Compute(instruction) | MachineOp::Effect(instruction), ..) => {
                 self.x86_intrinsic(super::x86::intrinsic_name(instruction), &args, result)?
             }
+            (MachineOp::Evex(instruction), ..) => self.evex(instruction, operands, result)?,
             (MachineOp::Prefetch(locality), &[address], None) => {
                 let [for_reading, locality, data] = [0, locality.into(), 1].map(Operand::i32);
                 let args = self.values_of(&[address, for_reading, locality, data])?;
@@ -76,6 +77,8 @@ impl<'ctx> Body<'_, '_, 'ctx> {
                 past_the_caches(Node::of(load), ty);
                 Some(load)
             }
+            // LLVM takes a plain load to stay within its object.
+            (MachineOp::LoadPastEnd, &[_], Some(_)) => Some(self.intrinsic("llvm.x86.avx.ldu.dq.256", &[], &args)?),
             (MachineOp::StoreNonTemporal, &[address, value], None) => {
                 let store = builder.build_store(self.pointer(address)?, args[1])?;
                 past_the_caches(Node::of(store), self.function.type_of(value));

@@ -1,6 +1,17 @@
 //! LLVM's intrinsic for each x86 instruction.
 
-use cilc_ir::X86;
+use cilc_ir::{Function, MachineOp, Op, X86};
+
+/// The instruction sets that code may test for as it runs, whatever it was compiled for.
+pub const OPTIONAL_SETS: [&str; 2] = ["+aes", "+pclmul"];
+
+pub fn uses_optional_sets(function: &Function) -> bool {
+    use X86::*;
+    function.insts().any(|inst| {
+        let Op::Machine(MachineOp::Effect(instruction), _) = inst.op else { return false };
+        matches!(instruction, Aesdec | Aesdeclast | Aesenc | Aesenclast | Aesimc | Aeskeygenassist | Pclmulqdq)
+    })
+}
 
 /// The part after `llvm.x86.`.
 pub fn intrinsic_name(instruction: X86) -> &'static str {

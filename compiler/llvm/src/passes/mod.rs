@@ -10,6 +10,7 @@ pub mod initialization;
 pub mod library;
 pub mod polling;
 pub mod publication;
+pub mod recurrences;
 pub mod shared_copies;
 pub mod tail_calls;
 pub mod unwinding;

@@ -13,6 +13,8 @@ use crate::facts::Facts;
 const MAX_SHRINKAGE: u32 = 8;
 /// What it is worth that an indirect call becomes direct.
 const DEVIRTUALIZATION_BONUS: u32 = 20;
+/// The same for a call of a delegate, which is mostly the body of a loop and small enough to inline.
+const KNOWN_DELEGATE_BONUS: u32 = 60;
 /// What it is worth that an argument's allocation may go.
 const ALLOCATION_BONUS: u32 = 20;
 
@@ -28,6 +30,8 @@ pub enum Knowledge {
     NewObject,
     /// A reference whose class is proven.
     Class,
+    /// A field of an object that is data of the program, or what that holds. It is code only if the object is a delegate.
+    PartOfData,
 }
 
 impl Knowledge {
@@ -172,13 +176,24 @@ impl Estimate<'_> {
                 fold::compare(predicate, self.operand(a), self.operand(b)).map(Operand::bool)
             }
             Op::Check { fails, .. } => return (self.number(fails)? == 0).then_some(Knowledge::Nothing),
+            Op::Offset { base, .. } if self.operand(base).as_symbol().is_some() => return Some(Knowledge::PartOfData),
+            Op::Load(address, _) if self.of(address) == Knowledge::PartOfData => {
+                self.values[result?] = Knowledge::PartOfData;
+                None
+            }
+            Op::Call(ref call) if self.of(call.callee) == Knowledge::PartOfData => {
+                self.bonus += KNOWN_DELEGATE_BONUS;
+                None
+            }
             Op::Offset { base, index, .. } => {
                 return self.number(index).and(Some(self.of(base)).filter(|base| base.is_local()));
             }
             Op::Load(address, _) | Op::Store { address, .. } => {
                 return self.of(address).is_local().then_some(Knowledge::Nothing);
             }
-            Op::Dispatch { object, .. } | Op::IsInstance { object, .. } if self.of(object) != Knowledge::Nothing => {
+            Op::Dispatch { object, .. } | Op::IsInstance { object, .. }
+                if !matches!(self.of(object), Knowledge::Nothing | Knowledge::PartOfData) =>
+            {
                 self.bonus += DEVIRTUALIZATION_BONUS;
                 return Some(Knowledge::Nothing);
             }

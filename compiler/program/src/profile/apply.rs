@@ -55,9 +55,12 @@ pub fn apply(cx: &Context, request: &Request, reached: &Reached, functions: &mut
                 Some(observed(call.total, targets, |target| Some(by_name.get(&*target.name)?.symbol)))
             });
         } else if is_library(cx, request.reflection.favored_projects, &cx.item(subject.symbol)) {
-            // A stale profile cannot tell code that never ran from code that is new.
-            function.cold |= own.is_some() && staleness.is_none() && function.inlining == Inlining::Default;
-            if let Some(counts) = request.framework_profile.of_method(subject.name.key) {
+            let elsewhere = request.framework_profile.of_method(subject.name.key);
+            // A stale profile cannot tell code that never ran from code that is new. And other input may well choose
+            // another of the framework's workhorses.
+            let never_runs = own.is_some() && staleness.is_none() && !elsewhere.is_some_and(|counts| counts.is_heavy);
+            function.cold |= never_runs && function.inlining == Inlining::Default;
+            if let Some(counts) = elsewhere {
                 weigh_branches(function, il_of(cx, &subject.code), &counts.branches);
                 typical.apply(function, counts);
             } else if cx

@@ -40,8 +40,12 @@ impl Sandbox<'_> {
         if !self.finalizable.is_empty() {
             return Err(Refusal::Finalizer);
         }
+        let scratch_pool = types.find_type(self.cx.options.support, "Cilc.ScratchPool`1")?;
         while let Some(&index) = survivors.order.get(frozen.objects.len()) {
             let object = &self.heap[index as usize];
+            if types.generic_definition(object.ty) == scratch_pool {
+                return Err(Refusal::KeepsPool);
+            }
             let data = self.freeze_block(&object.block, self.storage_for(object), 8, &mut survivors)?;
             frozen.objects.push(FrozenObject {
                 ty: object.ty,

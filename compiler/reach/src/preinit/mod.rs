@@ -61,6 +61,8 @@ pub enum Refusal {
     Writes(String),
     #[error("it keeps an address that is only valid while it runs")]
     KeepsAddress,
+    #[error("it keeps the shared pool of arrays")]
+    KeepsPool,
     #[error("it makes an object whose finalizer may have to run")]
     Finalizer,
     #[error("it runs for too long")]

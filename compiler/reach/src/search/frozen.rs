@@ -4,6 +4,7 @@ use cilc_ir::Data;
 use cilc_types::{FieldId, TypeId};
 
 use super::Search;
+use crate::Result;
 use crate::reached::{Node, Reason};
 
 impl Search<'_> {
@@ -19,6 +20,14 @@ impl Search<'_> {
         self.reach(Node::Constructed(object.ty), Reason::new(node, "is a"));
         self.follow_pointers(node, &object.data);
         frozen.views.iter().for_each(|&view| self.add_view(view));
+    }
+
+    pub(super) fn visit_lambda(&mut self, node: Node, cache: FieldId) -> Result<()> {
+        self.reach(Node::Constructed(self.cx.types.field_type(cache)?), Reason::new(node, "is a"));
+        for pointer in &self.cx.lambda(cache).pointers {
+            self.reach(Node::Symbol(pointer.target), Reason::new(node, "uses"));
+        }
+        Ok(())
     }
 
     fn follow_pointers(&mut self, node: Node, data: &Data) {

@@ -235,6 +235,7 @@ impl Search<'_> {
             }
             Item::Data(DataItem::Static(field)) => self.visit_static(node, field),
             Item::Data(DataItem::Frozen(holder, index)) => self.visit_frozen_object(node, holder, index),
+            Item::Data(DataItem::Lambda(field)) => self.visit_lambda(node, field)?,
             Item::Data(DataItem::Catch(Catch::Filter(filter))) => self.reach(Node::Symbol(filter), uses),
             Item::Data(DataItem::ArrayTemplate { vector }) => {
                 self.need(DataItem::Type(self.cx.types.known().array), uses);

@@ -162,6 +162,10 @@ impl Search<'_> {
                 );
             }
             Item::Code(Code::Method(method)) => return self.follow_type_arguments(node, method),
+            Item::Data(DataItem::Lambda(cache)) => {
+                self.need(DataItem::Static(cache), shares);
+                return;
+            }
             Item::Data(DataItem::Frozen(holder, _)) => holder,
             // The run-time compiler is told not to run the constructor again, so all that it left must be there.
             Item::Data(DataItem::InitializationState(holder)) if let Some(frozen) = cx.frozen(holder) => {

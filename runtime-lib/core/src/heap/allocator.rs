@@ -8,7 +8,7 @@ use super::block::BlockId;
 use super::{Header, SizeClass, Space};
 
 /// Runs are kept short so that they are still in the cache when used, and little is zeroed in vain.
-const MAX_RUN: usize = 4096;
+const MAX_RUN: usize = 8192;
 
 /// All zeroes is an allocator with nothing in it.
 #[repr(C)]

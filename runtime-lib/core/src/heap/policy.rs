@@ -123,10 +123,11 @@ impl Policy {
     pub fn due(&self, statistics: &Statistics, size: usize, threads: usize) -> Option<Collection> {
         let for_threads = (threads.saturating_sub(1) * BUDGET_PER_THREAD).min(self.for_threads);
         let own = if self.cells > self.cell_budget { self.least_budget().min(self.budget) } else { self.budget };
-        let budget = self.settings.nursery.unwrap_or(own + for_threads).min(self.settings.limit / 4);
-        let (allocated, old) = (statistics.allocated_since_collection, statistics.old.all);
         // A pause should not come just before a huge object, if the heap is large enough not to feel it.
-        let budget = if size >= HUGE_OBJECT { budget + self.live / 4 } else { budget };
+        let for_huge_object = if size >= HUGE_OBJECT { self.live / 4 } else { 0 };
+        let budget =
+            (self.settings.nursery.unwrap_or(own + for_threads) + for_huge_object).min(self.settings.limit / 4);
+        let (allocated, old) = (statistics.allocated_since_collection, statistics.old.all);
         // Collecting before a huge object is pointless if there is next to nothing to free.
         let is_due = allocated + size.min(allocated) > budget.max(self.postponement).max(self.respite);
         let is_full = || self.blocks(old) && (self.is_past_goal(old) || self.can_afford_to_tidy(old));

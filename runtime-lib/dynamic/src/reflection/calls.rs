@@ -91,6 +91,8 @@ extern "C" fn cilc_method_entry(handle: usize, entry: Entry, found: Out<usize>) 
 }
 
 /// What an object of this type runs for a selector. It takes `this` as an object.
+///
+/// The runtime's C# cannot import `cilc_dispatch` itself, which compiled code declares with other promises.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_method_override(class: ClassAddress, selector: SelectorAddress) -> usize {
     dispatch::cilc_dispatch(class, selector)

@@ -8,6 +8,7 @@ use super::{Emitter, Step};
 use crate::allocation::Register;
 use crate::assembler::{R11, RAX, RBP, RSP};
 use crate::convention::{Assignment, Part, Place};
+use crate::evex;
 use crate::ranges::DURING;
 
 /// The opcode of a transfer to a constant, and the operation of the opcode FF that does the same by a register.
@@ -38,7 +39,10 @@ impl Emitter<'_> {
         }
         let arguments = target.arguments(signature);
         self.send(&call.args, &arguments, Some(call.callee));
-        self.enter(call.callee, CALL);
+        match evex::of_callee(call.callee) {
+            Some(instruction) => evex::encode(&mut self.asm, instruction, call),
+            None => self.enter(call.callee, CALL),
+        }
         let unwind = self.step.unwind.filter(|_| !signature.never_throws);
         self.sites.push((self.asm.here(), Step { unwind, ..self.step }));
         if signature.never_returns {

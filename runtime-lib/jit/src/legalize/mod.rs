@@ -10,7 +10,7 @@ use cilc_ir::{
 };
 
 use crate::selection::step;
-use crate::{Linked, Target, instructions, vector_ops};
+use crate::{Linked, Target, evex, instructions, vector_ops};
 
 /// A longer copy or fill calls the C library.
 const MAX_INLINE_BYTES: u64 = 128;
@@ -104,11 +104,17 @@ fn expand(builder: &mut Builder, target: &Target, inst: &Inst) -> Option<Operand
             let old = builder.value(Op::Atomic { op, address, value }, ty.as_integers());
             builder.reinterpret(old, ty)
         }
+        Op::Machine(MachineOp::LoadPastEnd, ref args) => builder.load(result_type?, args[0], Access::ANY),
         // What only advises the caches is an ordinary access.
         Op::Machine(MachineOp::LoadNonTemporal, ref args) => builder.load(result_type?, args[0], Access::ANY),
         Op::Machine(MachineOp::StoreNonTemporal, ref args) => {
             builder.store(args[0], args[1], Access::ANY);
             return Some(Operands::new());
+        }
+        Op::Machine(MachineOp::Evex(instruction), ref args) => {
+            let params = Vec::from_iter(args.iter().map(|&arg| builder.type_of(arg)));
+            let signature = c_signature(&params, result_type.as_slice());
+            return Some(builder.call(evex::as_callee(instruction), signature, args.clone()));
         }
         Op::Machine(MachineOp::Compute(instruction), _) if vector_ops::machine(instruction).is_some() => return None,
         Op::Machine(MachineOp::Compute(instruction) | MachineOp::Effect(instruction), ref args) => {

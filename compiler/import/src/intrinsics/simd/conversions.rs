@@ -24,7 +24,7 @@ impl Operation<'_, '_> {
             ("Narrow" | "NarrowWithSaturation", &[lower, upper]) => {
                 let mut lanes = self.ir().concatenate(lower, upper);
                 if name == "NarrowWithSaturation" && !self.is_float() {
-                    lanes = self.clamp_to_half_width(lanes);
+                    lanes = self.clamp_to_width(lanes, to.lane().bits());
                 }
                 self.convert_lanes(lanes, self.signed)
             }
@@ -47,9 +47,9 @@ impl Operation<'_, '_> {
         self.ir().convert(conversion, source, to)
     }
 
-    fn clamp_to_half_width(&mut self, lanes: Operand) -> Operand {
+    /// Limits each lane to what so many bits can hold.
+    pub fn clamp_to_width(&mut self, lanes: Operand, bits: u32) -> Operand {
         let ty = self.type_of(lanes);
-        let bits = ty.lane().bits() / 2;
         if !self.signed {
             return self.builtin(Builtin::MinUnsigned, &[lanes, Operand::int(ty, (1 << bits) - 1)]);
         }

@@ -16,7 +16,7 @@ use cilc_target::Feature;
 
 use self::operation::Operation;
 use super::{DECLINED, DONE, Expansion, Site, gives, gives_bool};
-use crate::emit::{Emitter, Value};
+use crate::emit::{Author, Emitter, Value};
 use crate::repr::{Repr, Scalar};
 
 pub fn declares(namespace: &str, class: &str) -> bool {
@@ -32,8 +32,13 @@ pub fn expand(emit: &mut Emitter, site: &Site, namespace: &str, class: &str) -> 
         ("ThrowHelper", _) => element_check(site),
         ("Vector" | "Vector128", "get_IsHardwareAccelerated") => gives_bool(true),
         ("Vector256", "get_IsHardwareAccelerated") => gives_bool(emit.cx.options.features.has(Feature::Avx2)),
-        // The framework takes an accelerated `Vector512` to mean that the AVX-512 classes are supported.
-        ("Vector64" | "Vector512", "get_IsHardwareAccelerated") => gives_bool(false),
+        ("Vector512", "get_IsHardwareAccelerated") => {
+            // The run-time compiler takes these a lane at a time. The framework allows for answers that differ from
+            // method to method, as they do between its precompiled code and the JIT's.
+            let would_be_slow = emit.author == Author::Framework && !emit.cx.environment.is_ahead_of_time();
+            gives_bool(emit.cx.options.features.has_avx512() && !would_be_slow)
+        }
+        ("Vector64", "get_IsHardwareAccelerated") => gives_bool(false),
         ("Vector" | "Vector128" | "Vector256" | "Vector512", _) => portable_method(emit, site, name),
         _ => DECLINED,
     }

@@ -28,6 +28,7 @@ pub struct Operation<'a, 'c> {
     pub emit: &'a mut Emitter<'c>,
     /// As their parameters' types store them.
     pub args: Vec<Operand>,
+    pub params: Vec<Scalar>,
     /// The type that is worked on: of the first vector argument, else of a vector result, else of the first argument.
     pub ty: Ty,
     /// Whether the lanes of `ty` are signed.
@@ -80,7 +81,7 @@ impl<'a, 'c> Operation<'a, 'c> {
         let mut scalars = params.iter().copied().chain(result.map(|(_, scalar)| scalar));
         let subject = scalars.find(|scalar| scalar.ty.is_vector()).or(params.first().copied());
         let (ty, signed) = subject.map_or((Ty::I32, false), |subject| (subject.ty, subject.signed));
-        Ok(Some(Operation { emit, args, ty, signed, pointee, values: site.args, result }))
+        Ok(Some(Operation { emit, args, params, ty, signed, pointee, values: site.args, result }))
     }
 
     /// Applies a rule, and gives what it computes the method's result type.
@@ -125,6 +126,11 @@ impl<'a, 'c> Operation<'a, 'c> {
     /// The type of the result; `ty` for a method that has none.
     pub fn result_ty(&self) -> Ty {
         self.result.map_or(self.ty, |(_, scalar)| scalar.ty)
+    }
+
+    /// Whether the result, or each of its lanes, is signed.
+    pub fn is_result_signed(&self) -> bool {
+        self.result.is_some_and(|(_, scalar)| scalar.signed)
     }
 
     /// The argument at a position, which is an address, after its null check.

@@ -8,11 +8,12 @@ use super::Operation;
 impl Operation<'_, '_> {
     pub fn table_lookup(&mut self, name: &str, args: &[Operand]) -> Option<Operand> {
         let ("Shuffle" | "ShuffleNative", &[table, indices]) = (name, args) else { return None };
-        if self.ty.size() > self.register_size() {
-            return None;
-        }
         let (ty, lane_size) = (self.ty.as_integers(), self.ty.lane().size());
-        let found = if ty.size() == 32 && lane_size >= 4 {
+        let found = if ty.size() > self.register_size() {
+            let can_permute =
+                self.emit.cx.options.features.has_avx512() && (lane_size > 1 || self.has(Feature::Avx512vbmi));
+            can_permute.then(|| self.permute_across_blocks(table, indices))??
+        } else if ty.size() == 32 && lane_size >= 4 {
             let words = self.subdivide(indices, Ty::I32);
             self.instruction(X86::Permd256, &[table, words], ty)
         } else if lane_size == 4 && self.has(Feature::Avx) {

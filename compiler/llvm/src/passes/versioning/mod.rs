@@ -27,11 +27,17 @@ use super::cfg::Cfg;
 use crate::Result;
 use crate::lower::Workspace;
 
-/// Versions the innermost loops of at most `max_size` instructions.
-pub fn run<'ctx>(workspace: &Workspace<'ctx>, function: FunctionValue<'ctx>, max_size: usize) -> Result {
+/// Versions the innermost loops of at most `max_size` instructions. A search is mostly over before it has repaid the test.
+pub fn run<'ctx>(
+    workspace: &Workspace<'ctx>,
+    function: FunctionValue<'ctx>,
+    max_size: usize,
+    with_searches: bool,
+) -> Result {
     let cfg = Cfg::of(function);
     let loops = cfg.innermost_loops();
     let shapes = loops.iter().filter_map(|each| Shape::of(workspace, &cfg, each, max_size));
+    let shapes = shapes.filter(|shape| with_searches || !shape.is_search());
     // All is decided before anything changes, since the snapshot of the control flow does not follow changes.
     let plans: Vec<_> = shapes.filter_map(|shape| Some((analysis::plan(workspace, &shape)?, shape))).collect();
     for (plan, shape) in &plans {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::lower::annotations::{PURE, Place};
 use crate::lower::{Workspace, markers};
-use crate::passes::cfg::{Cfg, Loop, is_real_call};
+use crate::passes::cfg::{Cfg, Loop, is_real_call, is_throw_path};
 use crate::passes::initialization::is_state_load;
 use crate::raw::{Node, Opcode};
 
@@ -51,6 +51,12 @@ impl<'a, 'ctx> Shape<'a, 'ctx> {
 
     pub fn runs_every_iteration(&self, block: usize) -> bool {
         self.cfg.dominates(block, self.latch)
+    }
+
+    /// Whether it has several ways out that do not throw.
+    pub fn is_search(&self) -> bool {
+        let is_exit = |next: &usize| !self.natural.blocks.contains(next) && !is_throw_path(self.cfg.blocks[*next]);
+        self.live_blocks.iter().filter(|&&block| self.cfg.successors[block].iter().any(is_exit)).count() > 1
     }
 
     pub fn may_write(&self, region: Region) -> bool {

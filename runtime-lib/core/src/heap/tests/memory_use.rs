@@ -65,7 +65,7 @@ fn a_buffer_just_over_a_power_of_two_takes_one_page_more() {
 #[test]
 fn the_next_thread_finishes_the_block_of_one_that_has_ended() {
     let mut fixture = Fixture::new(16 * MB);
-    let nodes = [(); 8].map(|()| (fixture.node(0), fixture.heap.take_back_blocks(&mut fixture.allocator)).0);
+    let nodes = [(); 4].map(|()| (fixture.node(0), fixture.heap.take_back_blocks(&mut fixture.allocator)).0);
     assert_eq!(fixture.heap.committed(), BLOCK_SIZE);
     fixture.collect(Collection::Minor, &nodes);
     assert!(nodes.iter().all(|&node| fixture.is_alive(node)));

@@ -85,7 +85,13 @@ impl Operation<'_, '_> {
         let (is_number, both) = match relation {
             "Ordered" => (Predicate::Eq, BinaryOp::And),
             "Unordered" => (Predicate::Ne, BinaryOp::Or),
-            _ => return Some(self.comparison_mask(look_up(&RELATIONS, relation)?, a, b)),
+            _ => {
+                return Some(self.comparison_mask(
+                    self.predicate_named(relation).or(look_up(&RELATIONS, relation))?,
+                    a,
+                    b,
+                ));
+            }
         };
         let [a, b] = [a, b].map(|vector| self.comparison_mask(is_number, vector, vector));
         Some(self.bitwise(both, a, b))

@@ -38,6 +38,7 @@ impl Operation<'_, '_> {
         Ok(Some(match name {
             "LoadVector128" | "LoadAlignedVector128" | "LoadDquVector128" => load(ty),
             "LoadVector256" | "LoadAlignedVector256" | "LoadDquVector256" => load(ty),
+            "LoadVector512" | "LoadAlignedVector512" => load(ty),
             "LoadScalarVector128" => {
                 let lane = load(element.ty);
                 self.alone(lane)
@@ -46,9 +47,10 @@ impl Operation<'_, '_> {
                 let lane = load(element.ty);
                 self.ir().splat(lane, ty.lane_count())
             }
-            "BroadcastVector128ToVector256" => {
-                let half = load(Ty::vector(element.ty, ty.lane_count() / 2));
-                self.repeat(half)
+            "BroadcastVector128ToVector256" | "BroadcastVector128ToVector512" | "BroadcastVector256ToVector512" => {
+                let bytes = if name.starts_with("BroadcastVector128") { 16 } else { 32 };
+                let part = load(Ty::vector(element.ty, bytes / element.ty.size()));
+                self.repeat(part)
             }
             _ if name.starts_with("ConvertToVector") => {
                 let lanes = load(ty.with_lane(element.ty));

@@ -4,52 +4,44 @@
 //! say, so the other files write the rest in those, and the backend selects the instruction again.
 
 mod arithmetic;
+mod avx512;
+mod avx512_conversions;
 mod immediate;
 mod memory;
 mod permute;
 mod scalar;
+mod sets;
 mod table;
 
-use cilc_ir::{MachineOp, Operand, Ty, X86};
-use cilc_target::Feature;
+use cilc_ir::{Likely, MachineOp, Op, Operand, Ty, X86};
 use cilc_types::TypeId;
 
+use self::sets::Support;
 use super::operation::{Lowered, Operation};
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
-use crate::intrinsics::{DECLINED, Expanded, Expansion, Site, gives_bool};
-
-/// The classes whose every method is lowered, those of their `X64` too, and what each needs.
-/// All other classes say that they are not supported.
-const INSTRUCTION_SETS: [(&str, Feature); 16] = [
-    ("X86Base", Feature::Sse2),
-    ("Sse", Feature::Sse),
-    ("Sse2", Feature::Sse2),
-    ("Sse3", Feature::Sse3),
-    ("Ssse3", Feature::Ssse3),
-    ("Sse41", Feature::Sse41),
-    ("Sse42", Feature::Sse42),
-    ("Popcnt", Feature::Popcnt),
-    ("Avx", Feature::Avx),
-    ("Avx2", Feature::Avx2),
-    ("Fma", Feature::Fma),
-    ("Bmi1", Feature::Bmi1),
-    ("Bmi2", Feature::Bmi2),
-    ("Lzcnt", Feature::Lzcnt),
-    ("Aes", Feature::Aes),
-    ("Pclmulqdq", Feature::Pclmul),
-];
+use crate::intrinsics::{DECLINED, Expanded, Expansion, Site, gives, gives_bool};
 
 /// The modes of `Avx.Compare`.
 const COMPARISON_MODES: u32 = 32;
 
 /// Expands a method of any instruction set, Arm's and WebAssembly's included.
 pub fn expand(emit: &mut Emitter, site: &Site, namespace: &str) -> Expansion {
-    let is_supported = namespace == "System.Runtime.Intrinsics.X86" && is_supported(emit, site.owner);
+    let is_x86 = namespace == "System.Runtime.Intrinsics.X86";
+    let support = if is_x86 { sets::support(emit, site.owner) } else { Support::Absent };
+    let refuse = |emit: &mut Emitter| emit.throw_new("System.PlatformNotSupportedException", None);
+    if let Support::Optional(test) = support {
+        let is_there = emit.evaluate_helper(test, &[])?;
+        if site.name == "get_IsSupported" {
+            return gives(is_there);
+        }
+        let is_missing = emit.ir.is_zero(is_there.operand);
+        emit.when(is_missing, Some(Likely::False), refuse)?;
+    }
     match (site.name, site.args) {
-        ("get_IsSupported", _) => return gives_bool(is_supported),
-        _ if !is_supported => {
-            emit.throw_new("System.PlatformNotSupportedException", None)?;
+        ("get_IsSupported", _) => return gives_bool(support != Support::Absent),
+        _ if support == Support::Absent => {
+            refuse(emit)?;
             let result = emit.types.signature(site.method)?.return_type;
             return Ok(Expanded::To((result != TypeId::VOID).then(|| emit.default_value(result)).transpose()?));
         }
@@ -63,23 +55,16 @@ pub fn expand(emit: &mut Emitter, site: &Site, namespace: &str) -> Expansion {
         ("DivRem", _) => return scalar::divide(emit, site),
         _ => {}
     }
-    let expansion =
-        Operation::new(emit, site)?.map_or(DECLINED, |operation| operation.lower(|it| it.x86(site.name)))?;
+    let rule = |operation: &mut Operation| match support {
+        Support::Later => operation.avx512(site.name),
+        Support::Optional(_) => operation.after_test(site.name),
+        _ => operation.x86(site.name),
+    };
+    let expansion = Operation::new(emit, site)?.map_or(DECLINED, |operation| operation.lower(rule))?;
     if let Expanded::Declined = expansion {
         return unsupported!("cilc has no instruction for {}", emit.types.method_display(site.method));
     }
     Ok(expansion)
-}
-
-fn is_supported(emit: &Emitter, class: TypeId) -> bool {
-    let types = emit.types;
-    let set = match types.declaring_type(class) {
-        Some(outer) if types.type_name(class) == "X64" => outer,
-        _ => class,
-    };
-    INSTRUCTION_SETS
-        .iter()
-        .any(|&(name, feature)| name == types.type_name(set) && emit.cx.options.features.has(feature))
 }
 
 impl Operation<'_, '_> {
@@ -95,6 +80,20 @@ impl Operation<'_, '_> {
             return Ok(Lowered::Value(result));
         }
         self.on_vectors(name, &args).map(Lowered::from)
+    }
+
+    /// The instruction counts as having an effect, so that it stays behind the test for it.
+    fn after_test(&mut self, name: &str) -> Result<Lowered> {
+        let Some(op) = table::find(name, self.ty).map(MachineOp::Effect) else { return Ok(Lowered::Declined) };
+        let (args, ty) = (self.args.clone(), self.result_ty());
+        Ok(Lowered::Value(match args[..] {
+            [ref vectors @ .., immediate] if !self.is_vector(immediate) => {
+                self.for_immediate(immediate, std::convert::identity, |this, &value| {
+                    this.ir().value(Op::Machine(op, [vectors, &[Operand::int(Ty::I8, value.into())]].concat()), ty)
+                })
+            }
+            _ => self.ir().value(Op::Machine(op, args), ty),
+        }))
     }
 
     fn on_vectors(&mut self, name: &str, args: &[Operand]) -> Result<Option<Operand>> {

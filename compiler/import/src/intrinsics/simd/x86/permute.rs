@@ -1,7 +1,7 @@
 //! The x86 methods that move lanes by a fixed pattern, or by one that an immediate encodes.
 //!
-//! A pattern gives, for each lane of the result, a position in the operands laid end to end. Most instructions on 256
-//! bits repeat the one on 128 bits within each half, here called a block.
+//! A pattern gives, for each lane of the result, a position in the operands laid end to end. Most wider instructions
+//! repeat the one on 128 bits within each such part, here called a block.
 
 use cilc_ir::{BinaryOp, Operand, Ty};
 
@@ -26,6 +26,21 @@ impl Slot {
         self.lane % self.per_block
     }
 
+    /// Takes the piece of so many blocks that the immediate chooses.
+    fn extracted(self, blocks: u32, control: u32) -> Source {
+        Some(control * blocks * self.per_block % self.count + self.lane)
+    }
+
+    /// Replaces that piece by the second operand.
+    fn inserted(self, blocks: u32, control: u32) -> Source {
+        let lanes = blocks * self.per_block;
+        Some(if self.lane / lanes == control % (self.count / lanes) {
+            self.count + self.lane % lanes
+        } else {
+            self.lane
+        })
+    }
+
     fn block_start(self) -> u32 {
         self.lane - self.within_block()
     }
@@ -42,9 +57,10 @@ fn pattern_of(name: &str) -> Option<fn(Slot, u32) -> Source> {
         "MoveHighToLow" => |at, _| Some([6, 7, 2, 3][at.lane as usize]),
         "MoveAndDuplicate" | "MoveLowAndDuplicate" | "DuplicateEvenIndexed" => |at, _| Some(at.lane & !1),
         "MoveHighAndDuplicate" | "DuplicateOddIndexed" => |at, _| Some(at.lane | 1),
-        "BroadcastScalarToVector128" | "BroadcastScalarToVector256" => |_, _| Some(0),
+        _ if name.starts_with("BroadcastScalarTo") => |_, _| Some(0),
+        _ if name.starts_with("BroadcastPairScalarTo") => |at, _| Some(at.lane % 2),
         "Blend" => |at, control| Some(at.lane + field(control, at.lane % 8, 1) * at.count),
-        "Shuffle" | "Permute" => |at, control| {
+        "Shuffle" | "Permute" | "Permute2x64" | "Permute4x32" => |at, control| {
             let chosen = if at.per_block == 2 { field(control, at.lane, 1) } else { field(control, at.lane % 4, 2) };
             Some(at.block_start() + chosen + at.within_block() / (at.per_block / 2) * at.count)
         },
@@ -55,10 +71,15 @@ fn pattern_of(name: &str) -> Option<fn(Slot, u32) -> Source> {
             let selector = field(control, at.lane / at.per_block, 4);
             (selector & 8 == 0).then(|| selector % 4 * at.per_block + at.within_block())
         },
-        "ExtractVector128" => |at, control| Some(control % 2 * at.per_block + at.lane),
-        "InsertVector128" => |at, control| {
-            Some(if at.lane / at.per_block == control % 2 { at.count + at.within_block() } else { at.lane })
+        "Shuffle2x128" | "Shuffle4x128" => |at, control| {
+            let chosen = field(control, at.lane / at.per_block, (at.count / at.per_block).ilog2());
+            Some(chosen * at.per_block + at.within_block() + at.lane / (at.count / 2) * at.count)
         },
+        "ExtractVector128" => |at, control| at.extracted(1, control),
+        "ExtractVector256" => |at, control| at.extracted(2, control),
+        "InsertVector128" => |at, control| at.inserted(1, control),
+        "InsertVector256" => |at, control| at.inserted(2, control),
+        "AlignRight32" | "AlignRight64" => |at, lanes| Some((at.count + at.lane + lanes % at.count) % (2 * at.count)),
         "ShiftLeftLogical128BitLane" => |at, bytes| (at.within_block() >= bytes).then(|| at.lane - bytes),
         "ShiftRightLogical128BitLane" => {
             |at, bytes| (at.within_block() + bytes < BLOCK_BYTES).then_some(at.lane + bytes)

@@ -21,7 +21,11 @@ const F64: Lanes = Some(Ty::F64);
 pub fn find(method: &str, vector: Ty) -> Option<X86> {
     let fits = |&&(name, lanes, ..): &&Row| name == method && lanes.is_none_or(|lane| lane == vector.lane());
     let &(_, _, narrow, wide) = INSTRUCTIONS.iter().find(fits)?;
-    if vector.size() == 32 { wide } else { narrow }
+    match vector.size() {
+        64 => None,
+        32 => wide,
+        _ => narrow,
+    }
 }
 
 #[rustfmt::skip]
