@@ -10,6 +10,7 @@ mod constant;
 mod error;
 pub mod flags;
 mod growing;
+mod guid_seed;
 mod image;
 mod instruction;
 mod marshal;

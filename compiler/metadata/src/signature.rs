@@ -13,7 +13,7 @@ pub(crate) const LOCALS: u8 = 0x07;
 const PROPERTY: u8 = 0x08;
 const INSTANTIATION: u8 = 0x0a;
 pub(crate) const GENERIC: u8 = 0x10;
-const HAS_THIS: u8 = 0x20;
+pub(crate) const HAS_THIS: u8 = 0x20;
 const EXPLICIT_THIS: u8 = 0x40;
 pub(crate) const SENTINEL: u8 = 0x41;
 
@@ -310,7 +310,7 @@ pub(crate) fn read_token(reader: &mut Reader) -> Result<Token> {
 }
 
 /// Reads an array shape and returns its rank.
-fn read_shape(reader: &mut Reader) -> Result<u32> {
+pub(crate) fn read_shape(reader: &mut Reader) -> Result<u32> {
     let rank = reader.compressed()?;
     if !(1..=MAX_RANK).contains(&rank) {
         malformed!("an array has rank {rank}");

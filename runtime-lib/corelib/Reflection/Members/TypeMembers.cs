@@ -193,17 +193,13 @@ internal static unsafe class TypeMembers
         return isUnmanaged;
     }
 
-    /// <summary>A type without the attribute gets one that depends on its name and assembly, though not CoreCLR's.</summary>
     [QCall]
     private static void ReflectionInvocation_GetGuid(MethodTable* table, Guid* result)
     {
         if (new NativeType(table).Exposed.GetCustomAttributes(typeof(GuidAttribute), false) is [GuidAttribute attribute, ..])
-        {
             *result = new Guid(attribute.Value);
-            return;
-        }
-        Failure.Check(Identity(table, out ulong hash));
-        *result = Unsafe.BitCast<UInt128, Guid>(new UInt128(hash, hash));
+        else
+            Failure.Check(DefaultGuid(table, out *result));
     }
 
     [RuntimeImport("cilc_type_methods")]
@@ -236,6 +232,6 @@ internal static unsafe class TypeMembers
     [RuntimeImport("cilc_type_function_pointer")]
     private static extern Failure* DescribeFunctionPointer(nint type, out bool isUnmanaged, out Words parts);
 
-    [RuntimeImport("cilc_type_identity")]
-    private static extern Failure* Identity(MethodTable* type, out ulong hash);
+    [RuntimeImport("cilc_type_default_guid")]
+    private static extern Failure* DefaultGuid(MethodTable* type, out Guid guid);
 }

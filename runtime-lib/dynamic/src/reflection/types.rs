@@ -2,6 +2,7 @@
 
 use cilc_items::{Code, DataItem};
 use cilc_types::{ArrayMethod, Dispatch, MethodId, TypeId, TypeKind, TypeSystem};
+use uuid::Uuid;
 
 use super::{field_handle, method_handle, method_of, type_handles};
 use crate::failure::{Out, Outcome, answer};
@@ -148,8 +149,13 @@ extern "C" fn cilc_type_function_pointer(ty: usize, is_unmanaged: Out<bool>, par
     })
 }
 
-/// A number that depends only on the type's name and assembly.
+/// The GUID of a type that declares none, in the layout of `System.Guid`.
 #[unsafe(no_mangle)]
-extern "C" fn cilc_type_identity(ty: usize, hash: Out<u64>) -> Outcome {
-    answer(hash, |vm| Ok(vm.types.identity_hash(vm.type_of(ty))))
+extern "C" fn cilc_type_default_guid(ty: usize, guid: Out<[u8; 16]>) -> Outcome {
+    const CORECLR: Uuid = Uuid::from_u128(0x69f9cbc9_da05_11d1_9408_0000f8083460);
+    answer(guid, |vm| {
+        let Some(definition) = vm.types.definition(vm.type_of(ty)) else { return Ok([0; 16]) };
+        let seed = vm.types.metadata(definition.assembly).guid_seed(definition.row)?;
+        Ok(Uuid::new_v3(&CORECLR, &seed).to_bytes_le())
+    })
 }
