@@ -86,6 +86,8 @@ pub struct Policy {
     /// What was last allocated between two collections.
     last_allocated: usize,
     last_cells: usize,
+    /// Next to nothing survived the last minor collection.
+    is_barren: bool,
     /// What may be allocated before the next collection, if that is more than the budget.
     pub postponement: usize,
     /// The same, after a huge object.
@@ -115,6 +117,7 @@ impl Policy {
             growth_in_cycle: 0,
             last_allocated: 0,
             last_cells: 0,
+            is_barren: false,
             postponement: 0,
             respite: 0,
         }
@@ -238,6 +241,7 @@ impl Policy {
 
     /// Learns from a minor collection.
     pub fn adapt_nursery(&mut self, allocated: usize, promoted: usize, time: Range<u64>, may_stay_young: bool) {
+        self.is_barren = promoted < allocated / 256;
         let pause = time.end - time.start;
         let is_negligible = time.start - self.last_resumed > RUNNING_PER_NEGLIGIBLE_PAUSE * pause;
         let (is_frequent, cells) = (self.budget < self.least_budget(), self.last_cells as u64);
@@ -266,6 +270,12 @@ impl Policy {
     /// How much may lie unused in fragmented blocks. A limit, which is for tight memory, leaves next to nothing.
     pub fn tolerated_waste(&self) -> usize {
         MIN_BUDGET.max(self.live / 16).min(self.settings.limit / 256)
+    }
+
+    /// Whether to allocate in the short gaps between old objects. That is slow, and worth it only if survivors fill them.
+    pub fn wants_fragments_filled(&self, fragments: usize, old: usize) -> bool {
+        let futile = if self.is_barren { old.min(AMPLE_BUDGET).min(self.settings.limit / 256) } else { 0 };
+        fragments > self.tolerated_waste() + futile
     }
 
     /// How much free memory will be needed again before the next full collection.
@@ -312,6 +322,18 @@ mod tests {
         assert!(policy.due(&statistics, 0, 1).is_none());
         policy.cells = 50_000;
         assert!(policy.due(&statistics, 0, 1) == Some(Collection::Minor));
+    }
+
+    #[test]
+    fn short_gaps_are_left_alone_while_nothing_survives_to_fill_them() {
+        let mut policy = Policy::new();
+        policy.adapt_nursery(MIN_BUDGET, MIN_BUDGET / 32, 0..1, false);
+        assert!(policy.wants_fragments_filled(10 * MB, 20 * MB));
+        policy.adapt_nursery(MIN_BUDGET, 100, 0..1, false);
+        assert!(!policy.wants_fragments_filled(10 * MB, 20 * MB));
+        assert!(policy.wants_fragments_filled(30 * MB, 20 * MB));
+        policy.settings.limit = 200 * MB;
+        assert!(policy.wants_fragments_filled(10 * MB, 20 * MB));
     }
 
     #[test]

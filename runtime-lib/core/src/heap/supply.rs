@@ -53,7 +53,8 @@ impl Heap {
     fn find_block(&mut self, class: SizeClass) -> Option<BlockId> {
         for _ in 0..MOST_STEPS {
             let has_more = self.tidy();
-            let is_wasteful = self.shelves.free_bytes(Shelf::Fragmented) > self.policy.tolerated_waste();
+            let fragments = self.shelves.free_bytes(Shelf::Fragmented);
+            let is_wasteful = self.policy.wants_fragments_filled(fragments, self.statistics.old.all);
             let shelves = [Shelf::Unfinished, Shelf::Roomy, Shelf::Sparse, Shelf::Fragmented];
             let mut shelves = shelves.into_iter().filter(|&shelf| shelf != Shelf::Fragmented || is_wasteful);
             if let Some(id) = shelves.find_map(|shelf| self.shelves.take(shelf, class)) {
