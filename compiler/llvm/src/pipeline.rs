@@ -17,8 +17,8 @@ use crate::inspect::remarks;
 use crate::lower::Workspace;
 use crate::passes::cfg::{Cfg, is_real_call};
 use crate::passes::{
-    allocation, atomics, barrier, derived, initialization, polling, publication, recurrences, shared_copies,
-    tail_calls, unwinding, versioning,
+    allocation, atomics, barrier, derived, float_sums, initialization, polling, publication, recurrences,
+    shared_copies, tail_calls, unwinding, versioning,
 };
 use crate::raw::Node;
 use crate::{OptLevel, Result, Unit};
@@ -159,6 +159,7 @@ impl<'ctx> Passes<'_, 'ctx> {
             atomics::restore(workspace, function);
             self.on_function(function, AFTER_LOOP_VECTORS)?;
             self.vectorize_straight_lines(function)?;
+            float_sums::request_unrolling(workspace, function);
             self.on_function(function, UNROLL)?;
             recurrences::shorten(workspace, function)
         } else if application {

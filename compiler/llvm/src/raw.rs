@@ -12,7 +12,9 @@ use inkwell::attributes::Attribute;
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+use inkwell::llvm_sys::debuginfo::{
+    LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc, LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode,
+};
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 pub use inkwell::llvm_sys::{LLVMAtomicRMWBinOp as AtomicOp, LLVMOpcode as Opcode};
@@ -408,5 +410,19 @@ impl<'ctx> Node<'ctx> {
     pub fn set_metadata(self, kind: u32, node: Self) {
         assert!(unsafe { !LLVMIsAMDNode(node.0).is_null() });
         unsafe { LLVMSetMetadata(self.instruction(), kind, node.0) }
+    }
+
+    /// Gives a loop's branch an identity, which is a node that lists itself first, with one hint in it.
+    pub fn set_loop_hint(self, kind: u32, name: &str, value: u64) {
+        unsafe {
+            let context = LLVMGetTypeContext(LLVMTypeOf(self.0));
+            let value = LLVMValueAsMetadata(LLVMConstInt(LLVMInt32TypeInContext(context), value, 0));
+            let mut hint = [LLVMMDStringInContext2(context, name.as_ptr().cast(), name.len()), value];
+            let itself = LLVMTemporaryMDNode(context, std::ptr::null_mut(), 0);
+            let mut parts = [itself, LLVMMDNodeInContext2(context, hint.as_mut_ptr(), hint.len())];
+            let identity = LLVMMDNodeInContext2(context, parts.as_mut_ptr(), parts.len());
+            LLVMMetadataReplaceAllUsesWith(itself, identity);
+            LLVMSetMetadata(self.instruction(), kind, LLVMMetadataAsValue(context, identity));
+        }
     }
 }

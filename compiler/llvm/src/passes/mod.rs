@@ -6,6 +6,7 @@ pub mod barrier;
 pub mod cfg;
 pub mod derived;
 mod edit;
+pub mod float_sums;
 pub mod initialization;
 pub mod library;
 pub mod polling;
