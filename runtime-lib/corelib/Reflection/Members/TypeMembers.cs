@@ -197,9 +197,12 @@ internal static unsafe class TypeMembers
     private static void ReflectionInvocation_GetGuid(MethodTable* table, Guid* result)
     {
         if (new NativeType(table).Exposed.GetCustomAttributes(typeof(GuidAttribute), false) is [GuidAttribute attribute, ..])
+        {
             *result = new Guid(attribute.Value);
-        else
-            Failure.Check(DefaultGuid(table, out *result));
+            return;
+        }
+        Failure.Check(DefaultGuid(table, out Words guid));
+        *result = new Guid(MemoryMarshal.AsBytes<nint>(new ReadOnlySpan<nint>(guid.Take())));
     }
 
     [RuntimeImport("cilc_type_methods")]
@@ -233,5 +236,5 @@ internal static unsafe class TypeMembers
     private static extern Failure* DescribeFunctionPointer(nint type, out bool isUnmanaged, out Words parts);
 
     [RuntimeImport("cilc_type_default_guid")]
-    private static extern Failure* DefaultGuid(MethodTable* type, out Guid guid);
+    private static extern Failure* DefaultGuid(MethodTable* type, out Words guid);
 }

@@ -149,13 +149,14 @@ extern "C" fn cilc_type_function_pointer(ty: usize, is_unmanaged: Out<bool>, par
     })
 }
 
-/// The GUID of a type that declares none, in the layout of `System.Guid`.
+/// The GUID of a type that declares none, as the two words of a `System.Guid`.
 #[unsafe(no_mangle)]
-extern "C" fn cilc_type_default_guid(ty: usize, guid: Out<[u8; 16]>) -> Outcome {
+extern "C" fn cilc_type_default_guid(ty: usize, guid: Out<Words>) -> Outcome {
     const CORECLR: Uuid = Uuid::from_u128(0x69f9cbc9_da05_11d1_9408_0000f8083460);
     answer(guid, |vm| {
-        let Some(definition) = vm.types.definition(vm.type_of(ty)) else { return Ok([0; 16]) };
+        let Some(definition) = vm.types.definition(vm.type_of(ty)) else { return Ok(Words::from_iter([0, 0])) };
         let seed = vm.types.metadata(definition.assembly).guid_seed(definition.row)?;
-        Ok(Uuid::new_v3(&CORECLR, &seed).to_bytes_le())
+        let bits = u128::from_le_bytes(Uuid::new_v3(&CORECLR, &seed).to_bytes_le());
+        Ok(Words::from_iter([bits as usize, (bits >> 64) as usize]))
     })
 }
