@@ -1,8 +1,6 @@
 //! The bytes that CoreCLR hashes into the GUID of a type that declares none. Programs store such GUIDs, so every oddity
 //! of the spelling counts.
 
-use std::iter::successors;
-
 use crate::error::malformed;
 use crate::flags::{field, method, type_def};
 use crate::reader::Reader;
@@ -14,12 +12,9 @@ const CONVENTIONS: [&str; 6] =
     ["", "unmanaged cdecl ", "unmanaged stdcall ", "unmanaged thiscall ", "unmanaged fastcall ", "vararg "];
 
 impl Metadata {
-    /// The type's name, and then the members of an interface or the assembly of any other type.
-    pub fn guid_seed(&self, ty: TypeDefRow) -> Result<Vec<u8>> {
-        let outward = successors(Some(ty), |&row| self.enclosing_type(row));
-        let mut names = Vec::from_iter(outward.map(|row| self.dotted_name(row.token())));
-        names.reverse();
-        let mut seed = utf16(&names.join("+"));
+    /// The type's full name, and then the members of an interface or the assembly of any other type.
+    pub fn guid_seed(&self, ty: TypeDefRow, full_name: &str) -> Result<Vec<u8>> {
+        let mut seed = utf16(full_name);
         if self.type_def(ty).flags & type_def::INTERFACE != 0 {
             self.seed_members(ty, &mut seed)?;
         } else {

@@ -155,7 +155,8 @@ extern "C" fn cilc_type_default_guid(ty: usize, guid: Out<Words>) -> Outcome {
     const CORECLR: Uuid = Uuid::from_u128(0x69f9cbc9_da05_11d1_9408_0000f8083460);
     answer(guid, |vm| {
         let Some(definition) = vm.types.definition(vm.type_of(ty)) else { return Ok(Words::from_iter([0, 0])) };
-        let seed = vm.types.metadata(definition.assembly).guid_seed(definition.row)?;
+        let name = vm.types.definition_full_name(definition);
+        let seed = vm.types.metadata(definition.assembly).guid_seed(definition.row, &name)?;
         let bits = u128::from_le_bytes(Uuid::new_v3(&CORECLR, &seed).to_bytes_le());
         Ok(Words::from_iter([bits as usize, (bits >> 64) as usize]))
     })
