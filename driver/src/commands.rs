@@ -109,8 +109,9 @@ pub fn linked(
 
 pub fn fold(program: &mut Program, options: &Options, timings: &mut Timings) {
     if options.opt_level != OptLevel::O0 {
-        let folded = timings.phase("fold", || cilc_opt::merge_identical(program));
-        timings.detail(format_args!("{folded} identical functions"));
+        let (identical, shared) =
+            timings.phase("fold", || (cilc_opt::merge_identical(program), cilc_opt::share_generics(program)));
+        timings.detail(format_args!("{identical} identical functions, {shared} that share a body"));
     }
 }
 

@@ -18,6 +18,7 @@ pub fn run(input: &str) -> String {
         "simplify" => simplify(&mut program),
         "lower" => program = lower(program),
         "merge" => _ = cilc_opt::merge_identical(&mut program),
+        "share" => _ = cilc_opt::share_generics(&mut program),
         "llvm" => return optimized_llvm_ir(&program),
         _ => return optimize(before, program, pass.parse().unwrap_or_else(|_| panic!("there is no pass {pass}"))),
     }

@@ -24,7 +24,7 @@ impl Builder {
     }
 
     /// Goes on building a function, at its entry.
-    pub(crate) fn resume(function: Function) -> Builder {
+    pub fn resume(function: Function) -> Builder {
         Builder { function, at: Position::default(), current: Function::ENTRY, extended_bools: SecondaryMap::new() }
     }
 

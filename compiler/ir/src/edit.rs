@@ -84,6 +84,29 @@ impl Function {
         self.replace_values(&replacements);
     }
 
+    /// Adds a last parameter. The function must have no annotations.
+    pub fn add_param(&mut self, ty: Ty) -> Operand {
+        let (param, moved) = (ValueId::new(self.signature.params.len()), self.values.push(ty));
+        self.signature.params.push(Param::plain(ty));
+        // The parameters are the first values, so the value that had this place goes to the end.
+        self.values[moved] = mem::replace(&mut self.values[param], ty);
+        let rename = |value: &mut ValueId| *value = if *value == param { moved } else { *value };
+        let mut rename_use = |operand: &mut Operand| {
+            if let Operand::Value(value) = operand {
+                rename(value);
+            }
+        };
+        for block in self.blocks.values_mut() {
+            block.params.iter_mut().for_each(rename);
+            for inst in &mut block.insts {
+                inst.results.iter_mut().for_each(rename);
+                inst.op.for_each_operand_mut(&mut rename_use);
+            }
+            block.terminator.for_each_operand_mut(&mut rename_use);
+        }
+        Operand::Value(param)
+    }
+
     /// Puts the blocks in reverse postorder, numbers values and inlined calls afresh, and forgets those that are gone.
     /// Two functions that differ only in their history are then equal.
     pub fn compact(&mut self) {

@@ -165,7 +165,7 @@ pub enum ParamRole {
 }
 
 impl Signature {
-    fn has_stack_arguments(&self) -> bool {
+    pub fn has_stack_arguments(&self) -> bool {
         // The widest vector takes four registers on the oldest processor.
         let registers = |ty: Ty| if ty.uses_vector_register() { ty.size().div_ceil(16) } else { 0 };
         let floats: u32 = self.params.iter().map(|param| registers(param.ty)).sum();

@@ -106,6 +106,12 @@ impl Symbol {
         matches!(self.definition, Definition::Function(_) | Definition::Deferred(_) | Definition::Data(_))
     }
 
+    /// One that is named after this, and compiled near it.
+    pub fn derive(&self, suffix: &str, definition: Definition) -> Symbol {
+        let (group, type_arguments) = (self.group.clone(), self.type_arguments.clone());
+        Symbol { group, type_arguments, ..Symbol::new(format!("{}.{suffix}", self.name), definition) }
+    }
+
     /// One that belongs to no group, and is not exported.
     pub fn new(name: String, definition: Definition) -> Symbol {
         Symbol { name, group: String::new(), type_arguments: String::new(), exported: false, definition }

@@ -8,6 +8,7 @@ mod coloring;
 mod late;
 mod layout;
 mod open;
+mod outline;
 mod run_time;
 mod tables;
 
@@ -30,7 +31,9 @@ trait Lowering {
 
 /// `layout` must be the one that the program's method tables were written with.
 pub fn lower(mut program: Program, layout: &Layout) -> Program {
-    let lowering: &dyn Lowering = match std::mem::take(&mut program.hierarchy).world {
+    let world = std::mem::take(&mut program.hierarchy).world;
+    outline::run(&mut program, layout, world);
+    let lowering: &dyn Lowering = match world {
         World::Closed | World::Unknown => &closed::Tables(layout),
         World::Open => &open::Tables(layout),
     };

@@ -86,7 +86,7 @@ impl<'p> CallGraph<'p> {
                 (Some(caller), Some(callee), Some(summary)) => {
                     let is_only_call = self.has_one_caller(id);
                     may_inline(
-                        Setting { tier: caller.tier, heat, depth: 0, for_size, is_only_call },
+                        Setting { tier: caller.tier, usage: caller.usage, heat, depth: 0, for_size, is_only_call },
                         callee,
                         summary.size,
                     )

@@ -30,6 +30,8 @@ const MAX_DISPATCH_LOSS: Level = 5;
 
 /// This many instantiations of one method can each be as hot as it is.
 const FEW_INSTANTIATIONS: usize = 4;
+/// The same for those that the application leads to by a short way.
+const MANY_INSTANTIATIONS: usize = 16;
 
 /// How a function or a selector passes on its level. A delegate type counts as a selector.
 #[derive(Clone, Default)]
@@ -39,7 +41,7 @@ struct Node {
     peak: Level,
 }
 
-/// The level of the busiest block of each library function. `callbacks` are the functions that the runtime calls.
+/// The level of the busiest block of each function. `callbacks` are the functions that the runtime calls.
 pub fn estimate(
     program: &Program,
     functions: &Functions,
@@ -69,6 +71,7 @@ pub fn estimate(
         }
     }
     let mut levels = SecondaryMap::with_default(NEVER);
+    present.iter().filter(|(_, function)| !function.library).for_each(|&(id, _)| levels[id] = 0);
     while let Some((level, id)) = pending.pop() {
         if level > levels[id] && functions[id].as_ref().is_none_or(|function| function.library) {
             levels[id] = level;
@@ -92,9 +95,11 @@ fn share_among_instantiations(functions: &[(SymbolId, &Function)], levels: &mut 
     }
     for all in instantiations.values_mut().filter(|all| all.len() > FEW_INSTANTIATIONS) {
         all.sort_unstable_by_key(|&(_, level)| Reverse(level));
-        for &(id, level) in all.iter().filter(|&&(_, level)| level < LEAST_TO_GAIN) {
+        for &(id, level) in all.iter() {
             let rivals = all.partition_point(|&(_, other)| other >= level);
-            levels[id] -= rivals.div_ceil(FEW_INSTANTIATIONS).ilog2() as Level;
+            if level < LEAST_TO_GAIN || rivals > MANY_INSTANTIATIONS {
+                levels[id] -= rivals.div_ceil(FEW_INSTANTIATIONS).ilog2() as Level;
+            }
         }
     }
 }

@@ -7,7 +7,7 @@
 
 use cilc_ir::{
     Builder, Call, Convention, Definition, EntityRef, Function, Op, Operand, Program, SecondaryMap, SymbolId,
-    Terminator,
+    Terminator, TraceOrigin,
 };
 use rustc_hash::FxHashMap;
 
@@ -41,10 +41,11 @@ pub fn merge_identical(program: &mut Program) -> usize {
 /// The sets of duplicates that are worth folding. Callees are settled before their callers, in one pass; functions that
 /// call each other in a ring are therefore never duplicates.
 fn find_duplicates(program: &Program) -> Vec<Vec<SymbolId>> {
-    let candidates = candidates(program);
+    let mut candidates = SecondaryMap::<SymbolId, Option<&Function>>::new();
+    namesakes(program).into_iter().flatten().for_each(|id| candidates[id] = program.function(id));
     let mut first_duplicate = SecondaryMap::<SymbolId, Option<SymbolId>>::new();
     let mut sets: FxHashMap<Function, Vec<SymbolId>> = FxHashMap::default();
-    let mut first_frames = FxHashMap::default();
+    let mut frames = Frames::new(program);
     let mut entered = SecondaryMap::<SymbolId, bool>::new();
     let mut stack: Vec<_> = program.symbols.keys().map(|id| (id, false)).collect();
     while let Some((id, callees_done)) = stack.pop() {
@@ -55,9 +56,7 @@ fn find_duplicates(program: &Program) -> Vec<Vec<SymbolId>> {
             for_each_callee(&mut shape, |callee| {
                 *callee = if *callee == id { itself } else { first_duplicate[*callee].unwrap_or(*callee) };
             });
-            for call in shape.inlined_calls.values_mut().filter(|call| program.debug.functions[call.callee].is_none()) {
-                call.callee = *first_frames.entry(program.frame_of(call.callee)).or_insert(call.callee);
-            }
+            frames.unify(&mut shape);
             let duplicates = sets.entry(shape).or_default();
             duplicates.push(id);
             first_duplicate[id] = Some(duplicates[0]);
@@ -70,23 +69,39 @@ fn find_duplicates(program: &Program) -> Vec<Vec<SymbolId>> {
     sets.into_values().filter(|duplicates| duplicates.len() > 1 && is_large(duplicates[0])).collect()
 }
 
-/// The functions that may have a duplicate. Those that a debugger or native code can name keep their bodies.
-fn candidates(program: &Program) -> SecondaryMap<SymbolId, Option<&Function>> {
+/// The sets of functions that read the same in a stack trace. Those that a debugger or native code can name are left out,
+/// since they must keep their bodies.
+pub(crate) fn namesakes(program: &Program) -> Vec<Vec<SymbolId>> {
     let mut namesakes: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for (id, symbol) in program.symbols.iter() {
-        if let Definition::Function(function) = &symbol.definition
-            && function.signature.convention == Convention::Managed
-            && !symbol.exported
+    for (id, function) in program.functions() {
+        if function.signature.convention == Convention::Managed
+            && !program.symbols[id].exported
             && program.debug.functions[id].is_none()
         {
-            namesakes.entry(&function.trace_name).or_default().push((id, &**function));
+            namesakes.entry(&function.trace_name).or_default().push(id);
         }
     }
-    let mut candidates = SecondaryMap::new();
-    for (id, function) in namesakes.into_values().filter(|functions| functions.len() > 1).flatten() {
-        candidates[id] = Some(function);
+    namesakes.into_values().filter(|functions| functions.len() > 1).collect()
+}
+
+/// One callee for each frame that an inlined call can have.
+pub(crate) struct Frames<'p> {
+    program: &'p Program,
+    first: FxHashMap<Option<(Option<&'p str>, &'p TraceOrigin)>, SymbolId>,
+}
+
+impl<'p> Frames<'p> {
+    pub fn new(program: &'p Program) -> Frames<'p> {
+        Frames { program, first: FxHashMap::default() }
     }
-    candidates
+
+    /// Makes inlined calls equal if they read the same in a stack trace.
+    pub fn unify(&mut self, shape: &mut Function) {
+        let program = self.program;
+        for call in shape.inlined_calls.values_mut().filter(|call| program.debug.functions[call.callee].is_none()) {
+            call.callee = *self.first.entry(program.frame_of(call.callee)).or_insert(call.callee);
+        }
+    }
 }
 
 fn jump_to(survivor: SymbolId, original: &Function) -> Function {

@@ -3,8 +3,10 @@
 //! Each pass makes new bodies from those of the pass before, in parallel. What it makes of one function depends on the
 //! program alone, and not on the order of the symbols or of the threads.
 
+mod budget;
 mod call_graph;
 mod classes;
+mod dictionaries;
 mod escape;
 mod facts;
 mod fold;
@@ -23,6 +25,7 @@ use cilc_ir::inspection::Remark;
 use cilc_ir::{Function, Program, SecondaryMap, SymbolId};
 use strum::{Display, EnumString, VariantArray};
 
+pub use self::dictionaries::share_generics;
 pub use self::identical::merge_identical;
 pub use self::incremental::{Host, Incremental};
 pub use self::schedule::optimize;

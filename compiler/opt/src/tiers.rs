@@ -3,6 +3,7 @@
 
 use cilc_ir::{Convention, Function, Heat, Program, SecondaryMap, SymbolId, Tier, Usage};
 
+use crate::budget::Floors;
 use crate::call_graph::{CallGraph, Mention, mentions_in_data};
 use crate::hotness::{Level, NEVER};
 use crate::{Functions, hotness};
@@ -17,14 +18,17 @@ const HUGE: u32 = 30_000;
 /// A function this small costs no more than the stub that would stand for it.
 const TINY: u32 = 12;
 
-/// The least levels at which a library function is hot, and warm.
-fn thresholds(usage: Usage) -> [Level; 2] {
-    match usage {
-        Usage::Heavy => [-9, -18],
-        Usage::Light => [Level::MAX, -8],
+/// Gives `None` for a library function that is no less warm than its callers.
+fn by_level(usage: Usage, level: Level, is_open: bool) -> Option<Tier> {
+    let [hot, warm] = match usage {
+        Usage::Heavy => [-9, -14],
+        Usage::Light => [Level::MAX, -3],
         Usage::Unknown => [-4, -16],
-        Usage::Unseen => [-4, -8],
-    }
+        Usage::Unseen => [-4, -6],
+    };
+    // Code that is compiled at run time may call what the estimate never comes to.
+    let is_hidden = is_open && level == NEVER && usage == Usage::Heavy;
+    if level >= hot { Some(Tier::Hot) } else { (level < warm && !is_hidden).then_some(Tier::Cold) }
 }
 
 /// Gives the functions that are to stay IL. Of the cold ones, only those that no training program ran are seldom needed to
@@ -37,18 +41,21 @@ pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, h
     let callbacks =
         graph.functions().filter(|&id| (program.symbols[id].exported || is_native(id)) && !is_start(program, id));
     let levels = hotness::estimate(program, functions, &runs_once, callbacks.chain(helpers.iter().copied()));
-    for id in graph.functions() {
-        let Some(function) = functions[id].as_deref_mut().filter(|it| !is_application(it) && !it.cold) else {
-            continue;
-        };
-        let [hot, warm] = thresholds(function.usage);
-        // In an open program, code that is compiled at run time may call what the estimate never comes to.
-        let is_hidden = program.address_list.is_some() && levels[id] == NEVER && function.usage == Usage::Heavy;
-        if levels[id] >= hot {
-            (tiers[id], function.hot) = (Tier::Hot, function.usage == Usage::Heavy);
-        } else if levels[id] < warm && !is_hidden {
-            tiers[id] = Tier::Cold;
+    let is_open = program.address_list.is_some();
+    let estimated = Vec::from_iter(graph.functions().filter(|&id| functions[id].as_ref().is_some_and(|it| !it.hot)));
+    for &id in &estimated {
+        if let Some(function) = functions[id].as_deref().filter(|it| it.library && !it.cold) {
+            tiers[id] = by_level(function.usage, levels[id], is_open).unwrap_or(tiers[id]);
         }
+    }
+    let claims = |tier| {
+        let claim = |&id: &SymbolId| Some((levels[id], graph.summary(id).filter(|_| tiers[id] == tier)?.size));
+        estimated.iter().filter_map(claim).collect()
+    };
+    let floors = Floors::of(claims(Tier::Hot), claims(Tier::Warm));
+    for id in estimated {
+        tiers[id] = tiers[id].min(floors.highest_tier(levels[id]));
+        functions[id].iter_mut().for_each(|it| it.hot = tiers[id] == Tier::Hot && it.usage == Usage::Heavy);
     }
     let stays_il = |&id: &SymbolId| {
         let is_unlikely = |function: &Function| function.usage == Usage::Unseen && tiers[id] == Tier::Cold;

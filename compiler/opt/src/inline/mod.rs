@@ -238,6 +238,7 @@ impl<'a> Inliner<'a> {
     fn setting(&self, snapshot: &Snapshot, site: Site, callee: &Body) -> Setting {
         Setting {
             tier: snapshot.function.tier,
+            usage: snapshot.function.usage,
             heat: site.heat,
             depth: snapshot.function.calls_around(site.at).count(),
             for_size: self.caller.for_size,

@@ -1,6 +1,6 @@
 //! How much inlining each call and each caller is allowed. Sizes are in roughly machine instructions.
 
-use cilc_ir::{Function, Heat, Inlining, Tier};
+use cilc_ir::{Function, Heat, Inlining, Tier, Usage};
 
 use super::Body;
 
@@ -40,6 +40,8 @@ const MAX_UNROLLED_FRAME: u32 = 64;
 #[derive(Clone, Copy)]
 pub struct Setting {
     pub tier: Tier,
+    /// That of the caller.
+    pub usage: Usage,
     pub heat: Heat,
     /// How many inlined calls it is inside.
     pub depth: usize,
@@ -66,12 +68,17 @@ impl Limit {
     }
 }
 
-pub fn limit(Setting { tier, heat, depth, for_size, is_only_call }: Setting, callee: &Function) -> Limit {
+pub fn limit(Setting { tier, usage, heat, depth, for_size, is_only_call }: Setting, callee: &Function) -> Limit {
     let is_hot = tier == Tier::Hot || tier == Tier::Script && heat == Heat::InLoop;
     let warm = if heat == Heat::InLoop { WARM_IN_LOOP } else { WARM };
+    // The framework's profile finds nearly all of its busy code, so what is only warm takes about 2% of a run. In other
+    // libraries it takes up to a quarter.
+    let is_lukewarm = tier == Tier::Warm && usage != Usage::Unknown;
     match callee.inlining {
         _ if heat <= Heat::Rare || tier == Tier::Cold || callee.cold => Limit::Seldom,
         _ if for_size => Limit::Size(FOR_SIZE),
+        Inlining::Aggressive if is_lukewarm => Limit::Forced(WARM_IN_LOOP),
+        _ if is_lukewarm => Limit::Size(if heat == Heat::InLoop { WARM } else { UNUSUAL }),
         Inlining::Aggressive => Limit::Forced(if is_hot { AGGRESSIVE_IN_HOT } else { AGGRESSIVE }),
         _ if !is_hot => Limit::Size(warm),
         _ if is_only_call && heat == Heat::InLoop && depth == 0 && !callee.library => Limit::Size(ONLY_CALL),
