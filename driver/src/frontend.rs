@@ -122,6 +122,7 @@ impl<'a> Application<'a> {
         let libraries = resolver
             .closure(&assembly.image, &[&declared.assemblies[..], &arguments.reflection.root_assemblies].concat());
         let mut properties = properties(path, config, &frameworks)?;
+        properties.extend(crate::manifests::properties(path, &frameworks, libraries.iter().chain([&assembly.image]))?);
         settle_event_sources(&assembly.image, &libraries, &mut declared, &mut properties);
         let constant_switches = cilc_framework::constant_switches(libraries.iter().chain([&assembly.image]));
 

@@ -21,6 +21,7 @@ mod input;
 mod library;
 mod link;
 mod lowered;
+mod manifests;
 mod middle;
 mod notices;
 mod observed;

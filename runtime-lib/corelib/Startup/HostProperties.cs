@@ -8,6 +8,8 @@ internal static unsafe class HostProperties
         "APP_CONTEXT_BASE_DIRECTORY" => Compiled(name) ?? Lifetime.BaseDirectory(),
         "NATIVE_DLL_SEARCH_DIRECTORIES" => Lifetime.BaseDirectory() + ":",
         "TRUSTED_PLATFORM_ASSEMBLIES" when Intrinsics.IsOpen() => CarriedFiles.PathList(),
+        "APP_CONTEXT_DEPS_FILES" when Intrinsics.IsOpen() => string.Join(';', CarriedFiles.DepsFiles()),
+        "FX_DEPS_FILE" when Intrinsics.IsOpen() => CarriedFiles.DepsFiles() is [_, .., var last] ? last : "",
         "RUNTIME_IDENTIFIER" when Libc.getenv(in "DOTNET_RUNTIME_ID\0"u8[0]) is var chosen && chosen != null && *chosen != 0 =>
             Text.Decode(chosen),
         _ => Compiled(name),

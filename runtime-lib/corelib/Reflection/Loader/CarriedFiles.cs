@@ -49,6 +49,15 @@ internal static unsafe class CarriedFiles
         return string.Join(':', paths.ToArray());
     }
 
+    /// <summary>The paths of the application's <c>deps.json</c>, and then of each framework's.</summary>
+    public static string[] DepsFiles()
+    {
+        string[] paths = HostProperties.Compiled("Cilc.DepsFiles")?.Split(';') ?? [];
+        foreach (ref string path in paths.AsSpan())
+            path = Lifetime.BaseDirectory() + path;
+        return paths;
+    }
+
     [OpenOnly, QCall("SystemNative_Open")]
     private static nint Open(byte* path, Interop.Sys.OpenFlags flags, int mode)
     {
@@ -90,10 +99,14 @@ internal static unsafe class CarriedFiles
         return result;
     }
 
-    /// <summary>A new descriptor if the path is that of an assembly in the executable, and else -1 with the error set.</summary>
+    /// <summary>A new descriptor if the path is that of a file in the executable, and else -1 with the error set.</summary>
     private static int OpenCarried(ReadOnlySpan<char> path)
     {
-        if (path.EndsWith(".dll") && Lifetime.BaseDirectory() is var home && path.StartsWith(home))
+        string home = Lifetime.BaseDirectory();
+        if (path.EndsWith(".deps.json") && path.StartsWith(home)
+            && HostProperties.Compiled(string.Concat("Cilc.File:", path[home.Length..])) is { } text)
+            return cilc_text_file(in Libc.Encode(text));
+        if (path.EndsWith(".dll") && path.StartsWith(home))
         {
             path = path[home.Length..^".dll".Length];
             int slash = path.IndexOf('/');
@@ -123,6 +136,9 @@ internal static unsafe class CarriedFiles
 
     [RuntimeImport("cilc_carried_name")]
     private static extern byte* cilc_carried_name(int position, bool isFramework);
+
+    [RuntimeImport("cilc_text_file")]
+    private static extern int cilc_text_file(in byte text);
 
     [RuntimeImport("cilc_carried_file")]
     private static extern int cilc_carried_file(in byte name, in byte culture);

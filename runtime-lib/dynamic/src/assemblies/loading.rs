@@ -57,10 +57,20 @@ extern "C" fn cilc_carried_name(position: u32, is_framework: bool) -> *const u8 
 #[unsafe(no_mangle)]
 extern "C" fn cilc_carried_file(name: Name, culture: Name) -> i32 {
     let bytes = vm::with(|vm| Some(vm.types.image(vm.load_assembly(name.text(), culture.text())?).to_file()));
+    file_in_memory(&bytes.unwrap_or_default())
+}
+
+/// The same for text.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_text_file(text: Name) -> i32 {
+    file_in_memory(text.text().as_bytes())
+}
+
+fn file_in_memory(bytes: &[u8]) -> i32 {
     // SAFETY: the name ends with a zero, and the descriptor is new.
-    let mut file = match unsafe { libc::memfd_create(c"assembly".as_ptr(), libc::MFD_CLOEXEC) } {
+    let mut file = match unsafe { libc::memfd_create(c"carried".as_ptr(), libc::MFD_CLOEXEC) } {
         -1 => return -1,
         descriptor => unsafe { File::from_raw_fd(descriptor) },
     };
-    file.write_all(&bytes.unwrap_or_default()).and_then(|()| file.rewind()).map_or(-1, |()| file.into_raw_fd())
+    file.write_all(bytes).and_then(|()| file.rewind()).map_or(-1, |()| file.into_raw_fd())
 }
