@@ -12,10 +12,15 @@ const MIN_BUDGET: usize = 4 * MB;
 /// gives the fewest full collections, if as much survives each minor one.
 const AMPLE_BUDGET: usize = 32 * MB;
 const MAX_BUDGET: usize = 128 * MB;
+/// The survivors of a start-up, or of a batch of new connections, show in this many collections. The least nursery does
+/// not grow for those, since its pages would count towards the peak for nothing.
+const BURST: usize = 2;
 /// Filling an object of this size is a stall of its own, as when a table grows.
 const HUGE_OBJECT: usize = 4 * MB;
 /// Stopping a thread has a price, so each further one may earn a larger nursery, up to [`AMPLE_BUDGET`] more.
 const BUDGET_PER_THREAD: usize = 2 * MB;
+/// Only the threads that are running allocate, so no more than this is earned for each processor.
+const BUDGET_PER_PROCESSOR: usize = 4 * MB;
 /// They earn it while the program runs for less than this many times as long as it is stopped.
 const RUNNING_PER_PAUSE: u64 = 16;
 /// Collections that take a smaller part of the time than one in this many are not worth any memory to avoid.
@@ -88,6 +93,8 @@ pub struct Policy {
     last_cells: usize,
     /// Next to nothing survived the last minor collection.
     is_barren: bool,
+    /// How many have passed since that was so.
+    fertile_run: usize,
     /// What may be allocated before the next collection, if that is more than the budget.
     pub postponement: usize,
     /// The same, after a huge object.
@@ -118,6 +125,7 @@ impl Policy {
             last_allocated: 0,
             last_cells: 0,
             is_barren: false,
+            fertile_run: 0,
             postponement: 0,
             respite: 0,
         }
@@ -233,7 +241,8 @@ impl Policy {
         let running = start - last_resumed;
         self.running_since_full += running;
         if running < RUNNING_PER_PAUSE * (end - start) {
-            self.for_threads = (self.for_threads + BUDGET_PER_THREAD / 2).min(AMPLE_BUDGET);
+            let most = (self.settings.markers * BUDGET_PER_PROCESSOR).min(AMPLE_BUDGET);
+            self.for_threads = (self.for_threads + BUDGET_PER_THREAD / 2).min(most);
         } else {
             self.for_threads -= self.for_threads / 8;
         }
@@ -242,6 +251,8 @@ impl Policy {
     /// Learns from a minor collection.
     pub fn adapt_nursery(&mut self, allocated: usize, promoted: usize, time: Range<u64>, may_stay_young: bool) {
         self.is_barren = promoted < allocated / 256;
+        self.fertile_run = if self.is_barren { 0 } else { self.fertile_run + 1 };
+        let is_fertile = promoted > allocated / 16 && (self.fertile_run > BURST || self.budget > MIN_BUDGET);
         let pause = time.end - time.start;
         let is_negligible = time.start - self.last_resumed > RUNNING_PER_NEGLIGIBLE_PAUSE * pause;
         let (is_frequent, cells) = (self.budget < self.least_budget(), self.last_cells as u64);
@@ -250,7 +261,7 @@ impl Policy {
             self.budget = self.budget / 256 * (256 * PAUSE_TARGET / pause).max(128) as usize;
         } else if allocated < self.budget / 2 {
             // Something other than the budget brought it on.
-        } else if (promoted > allocated / 16 || is_frequent) && !is_negligible {
+        } else if (is_fertile || is_frequent) && !is_negligible {
             self.budget += if pause < PAUSE_TARGET / 2 { self.budget } else { self.budget / 16 };
         } else if promoted < allocated / 128 {
             self.budget -= self.budget / 8;
@@ -322,6 +333,17 @@ mod tests {
         assert!(policy.due(&statistics, 0, 1).is_none());
         policy.cells = 50_000;
         assert!(policy.due(&statistics, 0, 1) == Some(Collection::Minor));
+    }
+
+    #[test]
+    fn the_nursery_grows_for_steady_survival_but_not_for_a_burst() {
+        let budget_after = |survivors: &[usize]| {
+            let mut policy = Policy::new();
+            survivors.iter().for_each(|&promoted| policy.adapt_nursery(MIN_BUDGET, promoted, 0..1, false));
+            policy.budget
+        };
+        assert_eq!(budget_after(&[MB, MB, 0, MB, MB]), MIN_BUDGET);
+        assert_eq!(budget_after(&[MB, MB, MB]), 2 * MIN_BUDGET);
     }
 
     #[test]
