@@ -19,6 +19,7 @@ pub struct Piece {
     pub columns: Columns,
     pub compressed: &'static [u8],
     pub plain: OnceLock<Box<[u8]>>,
+    pub on_unpacked: fn(),
 }
 
 /// How a piece that is a table has been rearranged. Each byte of each column lies together, and a column whose cells
@@ -122,6 +123,7 @@ impl Piece {
             self.columns.restore(&planes)
         };
         spare().push((decompressor, planes));
+        (self.on_unpacked)();
         bytes.into()
     }
 }

@@ -1,6 +1,7 @@
 //! Optimises one function at a time, for a compiler that never sees the whole program.
 //!
-//! Callees are imported when a call of them is first met, and kept. The hierarchy has only what was asked of the host.
+//! Callees are imported when a call of them is first met, and kept for a while. The hierarchy has only what was asked
+//! of the host.
 
 use cilc_ir::{
     Annotation, BlockHeat, Class, Function, Heat, Hierarchy, Op, Program, SecondaryMap, SymbolId, Tier, World,
@@ -14,6 +15,8 @@ use crate::{fold, guards, holds, scalars};
 /// How many callees may be in the making at once. Those beyond wait until their caller has been inlined.
 const MAX_DEPTH: usize = 6;
 const MAX_ROUNDS: usize = 3;
+/// With more instructions than this, the callees are dropped between two functions. Each takes about 200 bytes.
+const MAX_KEPT: usize = 6000;
 
 /// The program that is running.
 pub trait Host {
@@ -29,6 +32,8 @@ pub struct Incremental {
     /// It has no symbols.
     program: Program,
     bodies: Bodies,
+    /// How many instructions those have had.
+    kept: usize,
     is_examined: SecondaryMap<SymbolId, bool>,
     /// Each class with a selector or a tested type.
     asked: FxHashSet<(SymbolId, SymbolId)>,
@@ -41,6 +46,7 @@ impl Default for Incremental {
         Incremental {
             program,
             bodies: Bodies::default(),
+            kept: 0,
             is_examined: SecondaryMap::new(),
             asked: FxHashSet::default(),
         }
@@ -50,6 +56,9 @@ impl Default for Incremental {
 impl Incremental {
     /// The function's `tier` says how much is inlined into it.
     pub fn optimize(&mut self, symbol: SymbolId, function: &mut Function, host: &dyn Host) {
+        if self.kept > MAX_KEPT {
+            *self = Incremental::default();
+        }
         let caller = self.improve(symbol, function, host, 0);
         for _ in 0..guards::ROUNDS {
             self.ask_about_classes(function, host);
@@ -128,6 +137,7 @@ impl Incremental {
             holds::prune(&mut callee, symbol);
             callee.compact();
             callee.signature.never_returns = callee.never_returns();
+            self.kept += callee.inst_count();
             self.bodies.insert(symbol, Body::new(caller, callee));
             has_found_more = true;
         }

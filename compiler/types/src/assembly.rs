@@ -3,13 +3,14 @@
 use std::cell::{Cell, OnceCell, RefCell};
 
 use cilc_metadata::{
-    AssemblyIdentity, AssemblyRefRow, ExportedTypeRow, FieldRow, Image, Metadata, MethodSig, Row, Table, Token,
-    TypeDefRow, TypeRefRow, TypeSig, flags,
+    AssemblyIdentity, AssemblyRefRow, FieldRow, Image, Metadata, MethodSig, Row, Table, Token, TypeDefRow, TypeRefRow,
+    TypeSig,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::access::Grants;
 use crate::definition::Definition;
+use crate::name_index::TypeNames;
 use crate::row_cache::RowCache;
 use crate::system::{CORELIB_NAME, cached, leak};
 use crate::unloading::occupy;
@@ -68,41 +69,6 @@ pub(crate) struct Assembly {
     pub method_signatures: RowCache<Box<MethodSig>>,
     pub method_refs: RowCache<(TypeDefId, MethodDefId)>,
     pub field_refs: RowCache<(TypeDefId, FieldRow)>,
-}
-
-#[derive(Default)]
-pub(crate) struct TypeNames {
-    /// A TypeDef or an ExportedType, by namespace and name.
-    top_level: FxHashMap<(&'static str, &'static str), Token>,
-    nested: FxHashMap<(TypeDefRow, &'static str, &'static str), TypeDefRow>,
-}
-
-impl TypeNames {
-    fn new(metadata: &Metadata) -> Self {
-        let mut names = Self::default();
-        names
-            .top_level
-            .reserve((metadata.row_count(Table::TypeDef) + metadata.row_count(Table::ExportedType)) as usize);
-        for row in metadata.rows::<ExportedTypeRow>() {
-            let exported = metadata.exported_type(row);
-            if exported.implementation.table() == Some(Table::AssemblyRef) {
-                names.top_level.insert((exported.namespace, exported.name), row.token());
-            }
-        }
-        metadata.rows().for_each(|row| names.add(metadata, row));
-        names
-    }
-
-    pub fn add(&mut self, metadata: &Metadata, row: TypeDefRow) {
-        let definition = metadata.type_def(row);
-        if flags::type_def::is_nested(definition.flags)
-            && let Some(enclosing) = metadata.enclosing_type(row)
-        {
-            self.nested.insert((enclosing, definition.namespace, definition.name), row);
-        } else {
-            self.top_level.insert((definition.namespace, definition.name), row.token());
-        }
-    }
 }
 
 impl TypeSystem {
@@ -289,7 +255,7 @@ impl TypeSystem {
     pub(crate) fn find_top_level(&self, assembly: AssemblyId, namespace: &str, name: &str) -> Result<TypeDefId> {
         let metadata = self.metadata(assembly);
         let missing = || self.missing_type(assembly, namespace, name);
-        let token = *self.type_names(assembly).borrow().top_level.get(&(namespace, name)).ok_or_else(missing)?;
+        let token = self.type_names(assembly).borrow().top_level(metadata, namespace, name).ok_or_else(missing)?;
         if let Some(row) = metadata.row(token) {
             return Ok(TypeDefId { assembly, row });
         }
@@ -300,8 +266,8 @@ impl TypeSystem {
 
     pub(crate) fn find_nested(&self, enclosing: TypeDefId, namespace: &str, name: &str) -> Result<TypeDefId> {
         let assembly = enclosing.assembly;
-        match self.type_names(assembly).borrow().nested.get(&(enclosing.row, namespace, name)) {
-            Some(&row) => Ok(TypeDefId { assembly, row }),
+        match self.type_names(assembly).borrow().nested(self.metadata(assembly), enclosing.row, namespace, name) {
+            Some(row) => Ok(TypeDefId { assembly, row }),
             None => Err(self.missing_type(assembly, namespace, name)),
         }
     }

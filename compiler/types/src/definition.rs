@@ -4,9 +4,9 @@ use std::cell::{Cell, OnceCell, RefCell};
 
 use cilc_metadata::{MethodDefRow, Primitive, Row, Table, Token, TypeSig, flags};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use crate::dispatch::InterfaceOverride;
+use crate::name_index::MethodNames;
 use crate::vtable::VTable;
 use crate::{AssemblyId, Error, GenericContext, MethodDefId, Result, TypeDefId, TypeId, TypeSystem, Variance};
 
@@ -35,7 +35,7 @@ pub(crate) struct Definition {
     pub interface_overrides: OnceCell<Vec<InterfaceOverride>>,
     /// The method that this class itself offers for a method of one of its open interfaces.
     pub interface_methods: RefCell<FxHashMap<(TypeId, MethodDefId), Option<MethodDefId>>>,
-    methods_by_name: OnceCell<FxHashMap<&'static str, SmallVec<[MethodDefRow; 2]>>>,
+    methods_by_name: OnceCell<MethodNames>,
     supertypes: OnceCell<Result<Supertypes>>,
     is_loading: Cell<bool>,
     is_acyclic: Cell<bool>,
@@ -109,15 +109,8 @@ impl TypeSystem {
 
     /// The methods that a definition declares under one name, in declaration order.
     pub(crate) fn method_rows_named(&self, id: TypeDefId, name: &str) -> &'static [MethodDefRow] {
-        let by_name = self.def(id).methods_by_name.get_or_init(|| {
-            let metadata = self.metadata(id.assembly);
-            let mut by_name: FxHashMap<_, SmallVec<_>> = FxHashMap::default();
-            for row in metadata.methods_of(id.row) {
-                by_name.entry(metadata.method_def(row).name).or_default().push(row);
-            }
-            by_name
-        });
-        by_name.get(name).map_or(&[], |rows| rows)
+        let metadata = self.metadata(id.assembly);
+        self.def(id).methods_by_name.get_or_init(|| MethodNames::new(metadata, id.row)).find(metadata, name)
     }
 
     pub fn type_load_error(&self, id: TypeDefId, reason: &'static str) -> Error {

@@ -34,6 +34,7 @@ mod layout_rules;
 mod loading;
 mod matching;
 mod method;
+mod name_index;
 mod names;
 mod placement;
 mod queries;

@@ -32,5 +32,6 @@ mod program;
 mod recorder;
 mod reflection;
 mod region;
+mod residency;
 mod vm;
 mod words;

@@ -92,11 +92,15 @@ impl Embedded {
         self.0.is_spare != 0
     }
 
+    pub fn packed(self) -> &'static [u8] {
+        // SAFETY: the table holds bytes.
+        unsafe { entries(&self.0.image) }
+    }
+
     /// The image stays in memory for good.
     pub fn open(self) -> LoadedAssembly {
-        // SAFETY: the table holds bytes.
-        let packed = unsafe { entries(&self.0.image) };
-        let image = Image::unpack(packed).expect("the compiler packed an image that it had read");
+        let image = Image::unpack(self.packed(), crate::residency::note_unpacked)
+            .expect("the compiler packed an image that it had read");
         LoadedAssembly { image, is_framework: self.is_framework() }
     }
 }
