@@ -12,8 +12,8 @@ const MIN_BUDGET: usize = 4 * MB;
 /// gives the fewest full collections, if as much survives each minor one.
 const AMPLE_BUDGET: usize = 32 * MB;
 const MAX_BUDGET: usize = 128 * MB;
-/// The survivors of a start-up, or of a batch of new connections, show in this many collections. The least nursery does
-/// not grow for those, since its pages would count towards the peak for nothing.
+/// A start-up, a batch of new connections or a preempted thread shows in this many collections. The least nursery does not
+/// grow for those, since its pages would count towards the peak for nothing.
 const BURST: usize = 2;
 /// Filling an object of this size is a stall of its own, as when a table grows.
 const HUGE_OBJECT: usize = 4 * MB;
@@ -79,6 +79,8 @@ pub struct Policy {
     cell_budget: usize,
     /// What the threads have earned beyond that, if there are enough of them.
     for_threads: usize,
+    /// How many pauses in a row have taken much of the time.
+    costly_run: usize,
     /// When the last pause ended.
     last_resumed: u64,
     running_since_full: u64,
@@ -117,6 +119,7 @@ impl Policy {
             cells: 0,
             cell_budget: usize::MAX,
             for_threads: 0,
+            costly_run: 0,
             last_resumed: 0,
             running_since_full: 0,
             live: 0,
@@ -240,7 +243,8 @@ impl Policy {
         }
         let running = start - last_resumed;
         self.running_since_full += running;
-        if running < RUNNING_PER_PAUSE * (end - start) {
+        self.costly_run = if running < RUNNING_PER_PAUSE * (end - start) { self.costly_run + 1 } else { 0 };
+        if self.costly_run > BURST || self.costly_run > 0 && self.for_threads >= BUDGET_PER_THREAD {
             let most = (self.settings.markers * BUDGET_PER_PROCESSOR).min(AMPLE_BUDGET);
             self.for_threads = (self.for_threads + BUDGET_PER_THREAD / 2).min(most);
         } else {
@@ -320,6 +324,15 @@ mod tests {
         assert!(!is_due_after(10_000, 20));
         assert!(is_due_after(10_000, 1));
         assert!(is_due_after(1_000_000, 20));
+    }
+
+    #[test]
+    fn one_long_pause_earns_the_threads_nothing() {
+        let mut policy = Policy::new();
+        [(1, 2), (1000, 5000), (1_000_000, 1_000_001)]
+            .into_iter()
+            .for_each(|(start, end)| policy.adapt_to_pause(start, end));
+        assert_eq!(policy.for_threads, 0);
     }
 
     #[test]
