@@ -18,11 +18,14 @@ use crate::sources::Source;
 
 /// A guarded call that is inlined may bring more indirect calls, as in a chain of iterators.
 pub const ROUNDS: usize = 3;
-/// The most tests before one call.
+/// The most tests before one call that stays indirect.
 const MAX_GUARDS: usize = 3;
 /// A test costs each call about two instructions, and saves one that passes about twelve. Of more targets than this, all
 /// equally likely, none is worth a test.
 const MAX_TARGETS: usize = 6;
+/// In the application, a proof gets a test for every target, since a processor predicts those better than one indirect
+/// call. That is only so inside this many inlined calls, or each target's calls would multiply the code again.
+const MAX_CHAIN_DEPTH: usize = 1;
 
 /// The tests that go before one call.
 struct Chain {
@@ -195,6 +198,12 @@ impl<'a> Planner<'a> {
         let is_inlined = |guard: &Guard| self.inliner.would_inline(&self.snapshot, site, guard.target);
         let is_hot = self.snapshot.function.tier == Tier::Hot && !self.inliner.caller.for_size;
         if guards.len() > MAX_GUARDS {
+            let Snapshot { function, .. } = self.snapshot;
+            if is_proof && is_hot && !function.library && function.calls_around(site.at).count() <= MAX_CHAIN_DEPTH {
+                guards.sort_by_key(|guard| self.inliner.size_if_leaf(guard.target).unwrap_or(u32::MAX));
+                let last = guards.pop().map(|guard| guard.target);
+                return Ok((guards, last));
+            }
             // A target that makes calls of its own would keep most of its cost, and bring more calls to guard.
             let size = |guard: &Guard| self.inliner.size_if_leaf(guard.target);
             let runs_often = is_hot || site.heat == Heat::InLoop;
