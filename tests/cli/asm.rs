@@ -84,6 +84,9 @@ class Up : Step { [MethodImpl(MethodImplOptions.NoInlining)] public override int
 class Down : Step { [MethodImpl(MethodImplOptions.NoInlining)] public override int Next(int n) => n - 1; }
 class Half : Step { [MethodImpl(MethodImplOptions.NoInlining)] public override int Next(int n) => n / 2; }
 class Stay : Step { [MethodImpl(MethodImplOptions.NoInlining)] public override int Next(int n) => n; }
+class Twice : Step { [MethodImpl(MethodImplOptions.NoInlining)] public override int Next(int n) => n * 2; }
+class Turn : Step { [MethodImpl(MethodImplOptions.NoInlining)] public override int Next(int n) => -n; }
+class Zero : Step { [MethodImpl(MethodImplOptions.NoInlining)] public override int Next(int n) => 0; }
 class Walker { public Step Step = new Up(); }
 static class Program {
     const MethodImplOptions Opaque = MethodImplOptions.NoInlining;
@@ -96,7 +99,8 @@ static class Program {
     [MethodImpl(Opaque)] static int Any(Step[] steps, int n) => steps[n].Next(n);
     static int Main(string[] args) {
         Kept(1);
-        return FreeLent(2) + FreeField(new()) + Any([new Up(), new Down(), new Half(), new Stay()], args.Length) + kept();
+        Step[] steps = [new Up(), new Down(), new Half(), new Stay(), new Twice(), new Turn(), new Zero()];
+        return FreeLent(2) + FreeField(new()) + Any(steps, args.Length) + kept();
     }
 }"#;
 
@@ -112,7 +116,7 @@ fn notes_give_the_optimisers_reasons() {
         allocates a new <>c__DisplayClass6_0: it is stored in the heap in Program.Keep(Func<int>)
         allocates a new Func<int>: it is stored in the heap in Program.Keep(Func<int>)
         calls Program.Keep(Func<int>), not inlined: it is marked NoInlining
-        virtual call to Step.Next(int), not devirtualised: the program has 4 implementations (Down, Half, Stay, ...)
+        virtual call to Step.Next(int), not devirtualised: the program has 7 implementations (Down, Half, Stay, ...)
     "#]]
     .assert_eq(&reasons.map(|note| format!("{}\n", note["text"].as_str().unwrap())).collect::<String>());
 }
