@@ -20,7 +20,9 @@ const WORKER_STACK_SIZE: usize = 64 << 20;
 pub struct Units {
     /// In the order of the plan, whichever finished first.
     pub objects: Vec<Vec<u8>>,
-    /// How many of them came from a cache.
+    /// How many of them a cache can hold.
+    pub cacheable: usize,
+    /// How many of those came from one.
     pub cached: usize,
     /// How many of those came from the remote one.
     pub fetched: usize,
@@ -34,7 +36,7 @@ pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments)
     let remote = compiler.and(arguments.remote_cache.clone().flatten()).map(RemoteCache::new);
 
     let look_up = |unit: &Unit| {
-        let key = compiler.map(|compiler| unit_key(unit, compiler));
+        let key = compiler.and_then(|compiler| unit_key(unit, compiler));
         (key, local.as_ref().zip(key).and_then(|(local, key)| local.get(key)))
     };
     let (keys, mut found): (Vec<_>, Vec<_>) = workers.install(|| plan.par_iter().map(look_up).unzip());
@@ -61,8 +63,9 @@ pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments)
         remote.store(&uploads.into_inner().unwrap_or_else(PoisonError::into_inner));
         remote.report();
     }
-    local.iter().filter(|_| kept < plan.len()).for_each(Cache::trim);
-    Ok(Units { objects, cached, fetched: cached - kept })
+    let cacheable = plan.iter().filter(|unit| unit.is_cacheable()).count();
+    local.iter().filter(|_| kept < cacheable).for_each(Cache::trim);
+    Ok(Units { objects, cacheable, cached, fetched: cached - kept })
 }
 
 /// The objects of all the units. Those that were not `found` are compiled, and shown to `on_compiled`.

@@ -100,7 +100,7 @@ pub fn linked(
     fold(program, options, timings);
     let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;
     let fetched = if units.fetched > 0 { format!(", {} of them remote", units.fetched) } else { String::new() };
-    timings.detail(format_args!("{} units, {} from the cache{fetched}", units.objects.len(), units.cached));
+    timings.detail(format_args!("{} units, {} from the cache{fetched}", units.cacheable, units.cached));
     let bytes = timings.phase("link", || linker.link(&units.objects, link::archives(is_open(program)), product))?;
     report::check_warnings()?;
     timings.detail(format_args!("{} bytes", bytes.len()));
@@ -120,10 +120,12 @@ pub fn is_open(program: &Program) -> bool {
 }
 
 fn describe_openness(opened: Option<&Opened>) -> String {
-    match opened.map(|opened| &opened.cause) {
+    match opened {
         None => "The program is closed: it carries no metadata and no run-time compiler.\n".to_owned(),
-        Some(cause) if cause.is_empty() => "The program is open because --open was given.\n".to_owned(),
-        Some(cause) => format!("The program is open because {}", describe_chains(std::slice::from_ref(cause), 1)),
+        Some(Opened { other_cause: Some(cause), .. }) => format!("The program is open because {cause}.\n"),
+        Some(Opened { cause, .. }) => {
+            format!("The program is open because {}", describe_chains(std::slice::from_ref(cause), 1))
+        }
     }
 }
 

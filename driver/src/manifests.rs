@@ -11,8 +11,10 @@ use crate::observed;
 
 /// The folder that stands for the frameworks' directories: see the runtime's `CarriedFiles`.
 const FRAMEWORK_FOLDER: &str = "Microsoft.NETCore.App";
-/// Code that reads such a file has one of these in a literal.
-const SIGNS_OF_USE: [&str; 2] = ["deps.json", "_DEPS_FILE"];
+/// Starts the name of a property that holds the text of a file.
+const FILE_PROPERTY: &str = "Cilc.File:";
+/// Code that reads such a file, or the host's list of what they name, has one of these in a literal.
+const SIGNS_OF_USE: [&str; 3] = ["deps.json", "_DEPS_FILE", "TRUSTED_PLATFORM_ASSEMBLIES"];
 
 /// The properties that give the runtime the files' paths, from the executable's directory, and their text if any of
 /// `assemblies` may read it.
@@ -37,10 +39,14 @@ pub fn properties<'i>(
     if assemblies.any(may_read) {
         for (path, file) in files.iter().filter(|(_, file)| observed::is_file(file)) {
             let text = read_text(file).map_err(|cause| Error::unreadable(file, cause))?;
-            properties.push((format!("Cilc.File:{path}"), text));
+            properties.push((format!("{FILE_PROPERTY}{path}"), text));
         }
     }
     Ok(properties)
+}
+
+pub fn are_carried(properties: &[(String, String)]) -> bool {
+    properties.iter().any(|(name, _)| name.starts_with(FILE_PROPERTY))
 }
 
 fn may_read(assembly: &Image) -> bool {

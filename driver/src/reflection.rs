@@ -144,6 +144,7 @@ impl<'a> ReflectionInputs<'a> {
             facades: Some(facades),
             framework_parts: &self.framework_parts,
             has_startup_hooks: properties.iter().any(|(name, _)| name == "STARTUP_HOOKS"),
+            reads_manifests: crate::manifests::are_carried(properties),
             satellites: Some(satellites),
             roots: &self.roots,
             has_source_lines,

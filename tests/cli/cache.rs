@@ -9,7 +9,7 @@ use crate::{GREETING, cilc, execute, with_hello};
 
 /// Builds with the sandbox's own cache. Returns how many units there were, and how many of them were cached.
 fn build(sandbox: &Sandbox, flags: &str) -> (usize, usize) {
-    let mut command = sandbox.cilc(&format!("build hello.dll -O0 --timings {flags}"));
+    let mut command = sandbox.cilc(&format!("build hello.dll --timings {flags}"));
     let timings = Outcome::of(command.env("CILC_CACHE_DIR", "cache")).succeeds().stderr;
     let line = timings.lines().find(|line| line.starts_with("codegen")).unwrap();
     let counts: Vec<usize> = line.split_whitespace().filter_map(|word| word.parse().ok()).collect();
@@ -66,7 +66,7 @@ fn clean_removes_the_entries_and_nothing_else() {
     build(&sandbox, "");
     let others = ["cache/entries/notes/mine", "cache/toolchain/dotnet"];
     others.iter().for_each(|name| sandbox.write(name, ""));
-    clean().mentions(&["MiB from"]);
+    clean().mentions(&["iB from"]);
     let files: Vec<_> = sandbox.files("cache").into_iter().filter(|path| path.is_file()).collect();
     assert_eq!(files, others.map(|name| sandbox.path(name)));
 }
@@ -76,7 +76,7 @@ fn a_write_that_fails_leaves_the_output_and_the_cache_usable() {
     let sandbox = with_hello();
     sandbox.write("hello", "earlier");
     // To a process that ignores the signal, a limit on the size of files looks like a full disk.
-    let limited = r#"sh -c 'trap "" XFSZ; ulimit -f 100; exec cilc build hello.dll -O0'"#;
+    let limited = r#"sh -c 'trap "" XFSZ; ulimit -f 100; exec cilc build hello.dll'"#;
     Outcome::of(sandbox.tool(limited).env("CILC_CACHE_DIR", "cache")).fails_with("CILC1203", &["cannot write"]);
     assert_eq!(sandbox.read("hello"), b"earlier");
 
@@ -90,7 +90,7 @@ fn an_interrupt_leaves_the_output_and_the_cache_usable() {
     let sandbox = with_hello();
     sandbox.write("hello", "earlier");
     let mut command = Command::new(env!("CARGO_BIN_EXE_cilc"));
-    command.args(["build", "hello.dll", "-O0", "-j1", "-vv"]).current_dir(sandbox.path("."));
+    command.args(["build", "hello.dll", "-j1", "-vv"]).current_dir(sandbox.path("."));
     let mut child = command
         .env("CILC_CACHE_DIR", "cache")
         .env("DOTNET_ROOT", &*dotnet::ROOT)
@@ -98,7 +98,9 @@ fn an_interrupt_leaves_the_output_and_the_cache_usable() {
         .spawn()
         .unwrap();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    assert!(log.by_ref().filter(|line| line.contains("compiled ")).nth(1).is_some());
+    assert!(
+        log.by_ref().filter(|line| line.contains("compiled ") && !line.contains("compiled emitted")).nth(1).is_some()
+    );
     child.kill().unwrap();
     assert!(!child.wait().unwrap().success());
     assert_eq!(sandbox.read("hello"), b"earlier");

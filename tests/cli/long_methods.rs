@@ -20,7 +20,7 @@ const PROGRAM: &str = r#"
     }"#;
 
 #[test]
-fn a_huge_method_has_its_own_unit_and_keeps_its_results_and_inlined_frames() {
+fn a_huge_method_goes_to_the_emitter_and_keeps_its_results_and_inlined_frames() {
     let sandbox = sandbox!();
     let statement = |n| {
         format!("if ((flag ^ Third(count + {n})) == true) kept[{n} & 15] = ++count; else flag = Third({n} - count);\n")
@@ -31,8 +31,8 @@ fn a_huge_method_has_its_own_unit_and_keeps_its_results_and_inlined_frames() {
     let expected = Outcome::of(sandbox.dotnet().arg("app.dll")).succeeds();
     assert!(expected.text().contains("at App.Item("), "{}", expected.text());
 
-    cilc(&sandbox, "split app.dll --dir work").succeeds_quietly();
-    assert!(String::from_utf8_lossy(&sandbox.read("work/build.ninja")).contains("name = huge App\n"));
+    let listing = cilc(&sandbox, "asm app.dll -m App.Long --show llvm").succeeds().text();
+    assert!(listing.contains("from cilc's own emitter"));
     cilc(&sandbox, "build app.dll").succeeds_quietly();
     execute(&sandbox, "app").matches(&expected, "a huge method");
     Outcome::of(sandbox.command(sandbox.path("app")).env("CILC_GC_STRESS", "1")).matches(&expected, "under stress");

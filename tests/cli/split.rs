@@ -52,7 +52,8 @@ fn the_bytes_are_those_of_a_build_and_an_edit_compiles_few_units() {
     sandbox.write("work/mine.o", "");
     cilc(&sandbox, "split --dir work app.dll -g --strip").succeeds_quietly();
     let (steps, units) = (ninja(&sandbox), files_in_work(&sandbox, "unit").len());
-    assert!(steps < units / 3, "{steps} steps for {units} units");
+    // The program's own unit, that of its literal, and the link.
+    assert!(steps <= 3 && units > 2 * steps, "{steps} steps for {units} units");
     assert_eq!(files_in_work(&sandbox, "o").len(), units + 1);
     execute(&sandbox, "app").prints("other0\n");
 

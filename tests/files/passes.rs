@@ -19,6 +19,7 @@ pub fn run(input: &str) -> String {
         "lower" => program = lower(program),
         "merge" => _ = cilc_opt::merge_identical(&mut program),
         "share" => _ = cilc_opt::share_generics(&mut program),
+        "thread" => program.functions_mut().for_each(|(_, function)| cilc_opt::thread_jumps(function)),
         "llvm" => return optimized_llvm_ir(&program),
         _ => return optimize(before, program, pass.parse().unwrap_or_else(|_| panic!("there is no pass {pass}"))),
     }

@@ -6,6 +6,8 @@
 
 /// `fn(exception) -> !`: goes on with the second pass from the calling frame.
 pub const RESUME: &str = "cilc_resume";
+/// The personality routine of every function whose landing pads are ours.
+pub const PERSONALITY: &str = "cilc_personality";
 /// The thread-local pointer to the innermost [`FilterFrame`].
 pub const FILTER_FRAMES: &str = "cilc_filter_frames";
 /// `extern "C" fn(return_address, &mut RunTimeCall) -> bool`, which is false outside the code that was compiled at run

@@ -26,6 +26,8 @@ pub struct Function {
     pub usage: Usage,
     /// The optimiser decides this from the four above. If the importer has made it `Script`, it stays no higher.
     pub tier: Tier,
+    /// Hot enough to inline into, but not to repay the time of the optimising backend.
+    pub plain: bool,
     /// How many of the framework's virtual calls usually go here, if that is many.
     pub popularity: u32,
     /// The line that stands for this function in stack traces, without "at"; `None` hides it.
@@ -278,6 +280,7 @@ impl Function {
             hot: false,
             library: false,
             usage: Usage::Unknown,
+            plain: false,
             popularity: 0,
             tier: Tier::default(),
             trace_name: None,

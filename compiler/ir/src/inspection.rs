@@ -22,6 +22,8 @@ pub struct FunctionReport {
     pub backend_ir: String,
     /// Where the code from each offset on came from, by rising offset.
     pub origins: Vec<(u32, Origin)>,
+    /// The jump tables that follow its code and have no relocations: the offset of each, and those of its targets.
+    pub jump_tables: Vec<(u32, Vec<u32>)>,
     pub write_barriers: Vec<Origin>,
     /// What it returns, if that is always the same number.
     pub constant_result: Option<Operand>,

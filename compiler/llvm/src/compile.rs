@@ -11,7 +11,7 @@ use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Tar
 use crate::lower::{self, Workspace};
 use crate::names::Spelling;
 use crate::numbering::Numbering;
-use crate::plan;
+use crate::plan::{self, Backend};
 use crate::{Error, OptLevel, Options, Result, Unit, pipeline, raw, trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,9 @@ pub fn emit(program: &Program, options: &Options, format: Format) -> Result<Vec<
 impl Unit<'_> {
     /// The costly part of making the unit's object. LLVM recurses deeply, so the thread needs a large stack.
     pub fn compile(&self) -> Result<Vec<u8>> {
+        if self.backend == Backend::Emitter {
+            return Ok(self.emit(false)?.0);
+        }
         let numbering = Numbering::new(self);
         let spelling = self.spelling(&numbering);
         let object = compile(self, Format::Object, spelling)?;
@@ -44,7 +47,7 @@ impl Unit<'_> {
 
     /// Makes an ELF object of what was compiled for any unit that has this one's key.
     pub fn finish(&self, compiled: Vec<u8>) -> Result<Vec<u8>> {
-        if self.is_described() {
+        if self.is_described() || self.backend == Backend::Emitter {
             Ok(compiled)
         } else {
             trace::add_table(&compiled, self, self.spelling(&Numbering::new(self)))

@@ -7,10 +7,20 @@ use cilc_ir::{Definition, EntityRef, Function, Op, Operand, SymbolId, TraceOrigi
 use crate::Unit;
 use crate::lower::declared_size;
 use crate::numbering::Numbering;
+use crate::plan::Backend;
 
 impl Unit<'_> {
-    /// Units with equal keys give equal code, as long as the compiler is the same.
-    pub fn key(&self) -> [u8; 32] {
+    /// The emitter's units are not, since compiling one takes little longer than finding it would.
+    pub fn is_cacheable(&self) -> bool {
+        self.backend == Backend::Llvm
+    }
+
+    /// Cacheable units with equal keys give equal code, as long as the compiler is the same.
+    pub fn key(&self) -> Option<[u8; 32]> {
+        self.is_cacheable().then(|| self.digest())
+    }
+
+    fn digest(&self) -> [u8; 32] {
         let mut digest = Digest::default();
         let numbering = Numbering::new(self);
         let spelling = self.spelling(&numbering);

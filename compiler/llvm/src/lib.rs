@@ -6,6 +6,7 @@
 //! | Translate a unit to an LLVM module | `lower` |
 //! | Optimise it, with LLVM's passes and ours, then add what the collector needs | `pipeline`, `passes` |
 //! | Generate code, then add the symbols' names and the table behind stack traces | `compile`, `trace` |
+//! | In the place of the last three, for code that would not repay LLVM's time: the emitter | `emitted` |
 //! | For a listing, do the same and report where the code came from | `inspect` |
 //!
 //! What LLVM [makes](Unit::compile) of a unit depends only on what its [key](Unit::key) covers, so it can be cached, and
@@ -15,6 +16,7 @@
 
 mod compile;
 mod culprits;
+mod emitted;
 mod inspect;
 mod key;
 mod lower;
@@ -55,6 +57,10 @@ pub enum Error {
     Builder(#[from] inkwell::builder::BuilderError),
     #[error("cannot read the object that LLVM wrote: {0}")]
     Object(#[from] object::Error),
+    #[error("cannot write an object: {0}")]
+    Writer(#[from] object::write::Error),
+    #[error("cannot write unwind information: {0}")]
+    Unwind(#[from] gimli::write::Error),
     #[error("cannot read the debug information that LLVM wrote: {0}")]
     Dwarf(#[from] gimli::Error),
 }

@@ -5,13 +5,13 @@
 //! passes its own. This works on low IR and knows nothing of types, so the shared body does what each of them did.
 
 use cilc_ir::{
-    Access, BlockId, Builder, Call, Data, Definition, EntityRef, Function, Inst, InstIndex, Likely, Op, Operand, Param,
+    Access, BlockId, Builder, Data, Definition, EntityRef, Function, Inst, InstIndex, Likely, Op, Operand, Param,
     Pointer, Predicate, Program, Region, SecondaryMap, Signature, Storage, SymbolId, Terminator, Tier, Ty,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::identical::{Frames, namesakes};
+use crate::identical::{Frames, jump_to, namesakes};
 
 // In IR instructions.
 const JUMP_COST: usize = 6;
@@ -44,7 +44,7 @@ pub fn share_generics(program: &mut Program) -> usize {
         for (member, dictionary) in dictionaries {
             let dictionary = add_beside(program, member, "dictionary", Definition::Data(dictionary));
             let Definition::Function(function) = &mut program.symbols[member].definition else { continue };
-            **function = jump_with(dictionary, body, &signature, function);
+            **function = jump_to(body, &signature, Some(dictionary), function);
             body_of[member] = Some(body);
         }
     }
@@ -225,12 +225,4 @@ fn ensure_initialized(builder: &mut Builder, state: Operand, initializer: Operan
     builder.call(initializer, Signature::default(), Vec::new());
     builder.jump(rest);
     builder.switch_to(rest);
-}
-
-fn jump_with(dictionary: SymbolId, body: SymbolId, signature: &Signature, original: &Function) -> Function {
-    let mut builder = Builder::new(original.signature.clone());
-    let args = [builder.params(), vec![Operand::Symbol(dictionary)]].concat();
-    let call = Call { callee: Operand::Symbol(body), signature: signature.clone(), args };
-    builder.terminate(Terminator::TailCall(Box::new(call)));
-    Function { cold: original.cold, library: original.library, tier: Tier::Cold, ..builder.function }
 }

@@ -6,8 +6,8 @@
 //! something takes its address, and has an address of its own, so delegates and function pointers compare as they did.
 
 use cilc_ir::{
-    Builder, Call, Convention, Definition, EntityRef, Function, Op, Operand, Program, SecondaryMap, SymbolId,
-    Terminator, TraceOrigin,
+    Builder, Call, Convention, Definition, EntityRef, Function, Op, Operand, Program, SecondaryMap, Signature,
+    SymbolId, Terminator, Tier, TraceOrigin,
 };
 use rustc_hash::FxHashMap;
 
@@ -26,7 +26,7 @@ pub fn merge_identical(program: &mut Program) -> usize {
     for (id, symbol) in program.symbols.iter_mut() {
         let Definition::Function(function) = &mut symbol.definition else { continue };
         match survivor_of[id] {
-            Some(survivor) => **function = jump_to(survivor, function),
+            Some(survivor) => **function = jump_to(survivor, &function.signature, None, function),
             None => {
                 let redirect = |callee: &mut SymbolId| *callee = survivor_of[*callee].unwrap_or(*callee);
                 for_each_callee(function, redirect);
@@ -104,13 +104,18 @@ impl<'p> Frames<'p> {
     }
 }
 
-fn jump_to(survivor: SymbolId, original: &Function) -> Function {
+/// What stands for `original`. It passes on its arguments, and then the dictionary.
+pub(crate) fn jump_to(
+    target: SymbolId,
+    signature: &Signature,
+    dictionary: Option<SymbolId>,
+    original: &Function,
+) -> Function {
     let mut builder = Builder::new(original.signature.clone());
-    let call =
-        Call { callee: Operand::Symbol(survivor), signature: original.signature.clone(), args: builder.params() };
+    let args = builder.params().into_iter().chain(dictionary.map(Operand::Symbol)).collect();
+    let call = Call { callee: Operand::Symbol(target), signature: signature.clone(), args };
     builder.terminate(Terminator::TailCall(Box::new(call)));
-    let Function { cold, hot, library, tier, .. } = *original;
-    Function { cold, hot, library, tier, trace_name: None, ..builder.function }
+    Function { cold: original.cold, library: original.library, tier: Tier::Cold, ..builder.function }
 }
 
 fn callees(function: &Function) -> impl Iterator<Item = SymbolId> {

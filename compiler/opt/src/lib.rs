@@ -19,6 +19,7 @@ mod inline;
 mod scalars;
 mod schedule;
 mod sources;
+mod threading;
 mod tiers;
 
 use cilc_ir::inspection::Remark;
@@ -29,6 +30,7 @@ pub use self::dictionaries::share_generics;
 pub use self::identical::merge_identical;
 pub use self::incremental::{Host, Incremental};
 pub use self::schedule::optimize;
+pub use self::threading::thread_jumps;
 
 /// In the order that they run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantArray)]

@@ -18,6 +18,9 @@ const HUGE: u32 = 30_000;
 /// A function this small costs no more than the stub that would stand for it.
 const TINY: u32 = 12;
 
+/// Below this level, a library's hot function is plain. One that the framework's profile found heavy may be one lower.
+const LEAST_TO_OPTIMIZE: Level = 0;
+
 /// Gives `None` for a library function that is no less warm than its callers.
 fn by_level(usage: Usage, level: Level, is_open: bool) -> Option<Tier> {
     let [hot, warm] = match usage {
@@ -55,7 +58,9 @@ pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, h
     let floors = Floors::of(claims(Tier::Hot), claims(Tier::Warm));
     for id in estimated {
         tiers[id] = tiers[id].min(floors.highest_tier(levels[id]));
-        functions[id].iter_mut().for_each(|it| it.hot = tiers[id] == Tier::Hot && it.usage == Usage::Heavy);
+        let Some(function) = functions[id].as_deref_mut().filter(|_| tiers[id] == Tier::Hot) else { continue };
+        function.hot = function.usage == Usage::Heavy;
+        function.plain = function.library && levels[id] < LEAST_TO_OPTIMIZE - Level::from(function.hot);
     }
     let stays_il = |&id: &SymbolId| {
         let is_unlikely = |function: &Function| function.usage == Usage::Unseen && tiers[id] == Tier::Cold;

@@ -78,9 +78,8 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     if request.roots == Roots::EntryPoint {
         types.entry_point(request.input).ok_or(Error::NoEntryPoint)?;
     }
-    let (Reflection { openness, has_startup_hooks, .. }, mut properties) =
-        (request.reflection, request.properties.clone());
-    if openness == Openness::Closed {
+    let (other_cause, mut properties) = (request.reflection.cause_to_open(), request.properties.clone());
+    if request.reflection.openness == Openness::Closed {
         let need_metadata = [cilc_framework::DYNAMIC_CODE, cilc_framework::EVENT_SOURCES];
         properties.extend(need_metadata.map(|name| (name.to_owned(), "false".to_owned())));
     }
@@ -89,7 +88,7 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
         Result::Ok(bindings.with_constant_switches(request.constant_switches))
     };
     let mut cause = Vec::new();
-    if openness == Openness::Closed || openness == Openness::AsNeeded && !has_startup_hooks {
+    if other_cause.is_none() {
         let bindings = bind(ProgramKind::Closed)?;
         let (cx, reached, functions) = search(types, &bindings, request, ProgramKind::Closed)?;
         let Some(demand) = reached.opened_by else { return complete(&cx, request, &reached, functions, None) };
@@ -98,7 +97,13 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
     let bindings = bind(ProgramKind::Open)?;
     let (cx, mut reached, functions) = search(types, &bindings, request, ProgramKind::Open)?;
     reached.carried = cilc_reach::load_carried_assemblies(&cx, &reached, &request.reflection)?;
-    complete(&cx, request, &reached, functions, Some(Opened { cause, stale_roots: reached.stale_roots.clone() }))
+    complete(
+        &cx,
+        request,
+        &reached,
+        functions,
+        Some(Opened { cause, other_cause, stale_roots: reached.stale_roots.clone() }),
+    )
 }
 
 fn search<'t>(

@@ -39,6 +39,8 @@ pub struct Reflection<'a> {
     pub framework_parts: &'a [String],
     /// The program's settings name code to load before it starts.
     pub has_startup_hooks: bool,
+    /// Its code may read a `deps.json` or the assemblies that the host lists, which only an open program can carry.
+    pub reads_manifests: bool,
     pub satellites: Option<FindSatellites<'a>>,
     pub roots: &'a [Line],
     /// Leaves only the framework's code to the run-time compiler, whose frames have no source lines.
@@ -47,10 +49,24 @@ pub struct Reflection<'a> {
     pub defers_app: bool,
 }
 
+impl Reflection<'_> {
+    /// Why the program is open whatever its code reaches, in words that can follow "because".
+    pub fn cause_to_open(&self) -> Option<&'static str> {
+        match self.openness {
+            Openness::Open => Some("--open was given"),
+            Openness::AsNeeded if self.has_startup_hooks => Some("its settings name startup hooks"),
+            Openness::AsNeeded if self.reads_manifests => Some("its code may ask the host for its files"),
+            Openness::AsNeeded | Openness::Closed => None,
+        }
+    }
+}
+
 /// What there is to say about a program that is open.
 pub struct Opened {
-    /// From a root to the first use of reflection that was found. Empty if the program was asked to be open.
+    /// From a root to the first use of reflection that was found. Empty if there is an `other_cause`.
     pub cause: Vec<Step>,
+    /// See [`Reflection::cause_to_open`].
+    pub other_cause: Option<&'static str>,
     /// The positions in [`Reflection::roots`] of those that name nothing in this program.
     pub stale_roots: Vec<usize>,
 }

@@ -26,8 +26,8 @@ const VALUE: &str = "value";
 pub type Key = blake3::Hash;
 
 /// The key of a unit's object. Another compiler may lower the same IR differently.
-pub fn unit_key(unit: &cilc_llvm::Unit, compiler: &str) -> Key {
-    blake3::keyed_hash(&unit.key(), compiler.as_bytes())
+pub fn unit_key(unit: &cilc_llvm::Unit, compiler: &str) -> Option<Key> {
+    Some(blake3::keyed_hash(&unit.key()?, compiler.as_bytes()))
 }
 
 pub struct Cache {

@@ -7,6 +7,8 @@ internal static unsafe class HostProperties
     {
         "APP_CONTEXT_BASE_DIRECTORY" => Compiled(name) ?? Lifetime.BaseDirectory(),
         "NATIVE_DLL_SEARCH_DIRECTORIES" => Lifetime.BaseDirectory() + ":",
+        "PLATFORM_RESOURCE_ROOTS" => Lifetime.BaseDirectory() + ":",
+        "PROBING_DIRECTORIES" => "",
         "TRUSTED_PLATFORM_ASSEMBLIES" when Intrinsics.IsOpen() => CarriedFiles.PathList(),
         "APP_CONTEXT_DEPS_FILES" when Intrinsics.IsOpen() => string.Join(';', CarriedFiles.DepsFiles()),
         "FX_DEPS_FILE" when Intrinsics.IsOpen() => CarriedFiles.DepsFiles() is [_, .., var last] ? last : "",

@@ -1,4 +1,5 @@
 // The host names the manifests of the application and its framework, and libraries read them to find assemblies.
+// Nothing else here would make the program open.
 using System;
 using System.IO;
 using System.Linq;
@@ -7,7 +8,6 @@ class DepsFiles
 {
     static void Main()
     {
-        Console.WriteLine(typeof(DepsFiles).GetMethods().Length);
         string[] paths = ((string)AppContext.GetData("APP_CONTEXT_DEPS_FILES")).Split(';');
         Console.WriteLine(string.Join(" ", paths.Select(Path.GetFileName)));
         Console.WriteLine(paths[0] == Path.ChangeExtension(typeof(DepsFiles).Assembly.Location, "deps.json"));
@@ -18,5 +18,6 @@ class DepsFiles
         Console.WriteLine(new FileInfo(framework).Length);
         Console.WriteLine(File.ReadLines(framework).Count(line => line.Contains(".dll")));
         Console.WriteLine(File.Exists(Path.Combine(AppContext.BaseDirectory, "Other.deps.json")));
+        Console.WriteLine(((string)AppContext.GetData("PROBING_DIRECTORIES")).Length);
     }
 }

@@ -56,7 +56,8 @@ impl<'t> Parser<'t, '_> {
         if cursor.eat("inline") {
             function.inlining = cursor.parenthesized(|cursor| cursor.keyword("`aggressive` or `never`"))?;
         }
-        [function.library, function.cold, function.hot] = ["library", "cold", "hot"].map(|word| cursor.eat(word));
+        [function.library, function.cold, function.hot, function.plain] =
+            ["library", "cold", "hot", "plain"].map(|word| cursor.eat(word));
         if cursor.eat("usage") {
             function.usage = cursor.parenthesized(|cursor| cursor.keyword("`unseen`, `light` or `heavy`"))?;
         }

@@ -62,7 +62,12 @@ impl Printer<'_> {
         if function.inlining != Inlining::Default {
             write!(f, " inline({})", function.inlining)?;
         }
-        f.write_str(&flags([(function.library, " library"), (function.cold, " cold"), (function.hot, " hot")]))?;
+        f.write_str(&flags([
+            (function.library, " library"),
+            (function.cold, " cold"),
+            (function.hot, " hot"),
+            (function.plain, " plain"),
+        ]))?;
         if function.usage != crate::Usage::Unknown {
             write!(f, " usage({})", function.usage)?;
         }

@@ -28,6 +28,7 @@ pub struct Function<'a> {
     address: u64,
     /// By offset in the function.
     relocations: BTreeMap<u64, Relocation>,
+    jump_tables: &'a [(u32, Vec<u32>)],
 }
 
 impl<'a> ObjectFile<'a> {
@@ -40,12 +41,14 @@ impl<'a> ObjectFile<'a> {
         let symbol = self.file.symbol_by_name(name).ok_or_else(missing)?;
         let section = self.file.section_by_index(symbol.section_index().ok_or_else(missing)?)?;
         let (address, size) = (symbol.address(), symbol.size());
+        let report = self.inspection.functions.iter().find(|report| report.name == name);
         let own = section.relocations().filter(|(at, _)| (address..address + size).contains(at));
         Ok(Function {
             bytes: section.data_range(address, size)?.ok_or_else(missing)?,
             section: section.index(),
             address,
             relocations: own.map(|(at, relocation)| (at - address, relocation)).collect(),
+            jump_tables: report.map_or(&[], |report| &report.jump_tables),
         })
     }
 
@@ -82,6 +85,9 @@ impl<'a> ObjectFile<'a> {
         };
         if offset < function.bytes.len() as u64 && !in_memory_operand && !inst.is_call_near() {
             return Ok(None);
+        }
+        if let Some((_, targets)) = function.jump_tables.iter().find(|&&(start, _)| u64::from(start) == offset) {
+            return Ok(Some(Reference { target: Target::JumpTable(targets.clone()), addend: 0, in_memory_operand }));
         }
         let (target, addend) = self.target_at(function, function.section, function.address.wrapping_add(offset))?;
         Ok(Some(Reference { target, addend, in_memory_operand }))

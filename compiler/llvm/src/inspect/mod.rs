@@ -5,21 +5,25 @@ pub mod remarks;
 
 use cilc_abi::heap::CARDS;
 use cilc_ir::inspection::{FunctionReport, Inspection, MethodOffset, Origin};
-use cilc_ir::{Definition, Function, IlOffset, Operand, SymbolId};
+use cilc_ir::{Definition, Function, IlOffset, Operand, Position, SymbolId};
 use inkwell::context::Context;
 use inkwell::values::{AnyValue, BasicValueEnum, FunctionValue};
 use object::Object;
 use rustc_hash::FxHashMap;
 
+use crate::emitted::Emitted;
 use crate::lower::Workspace;
 use crate::names::{Spelling, object_name};
+use crate::plan::Backend;
 use crate::raw::{Node, Opcode};
 use crate::trace::{ObjectFile, lines};
 use crate::{Error, Format, Result, Unit, compile, raw_debug};
 
+const NOT_BY_LLVM: &str = "; The machine code comes from cilc's own emitter. This is what LLVM would have had.";
+
 impl Unit<'_> {
     /// The unit must be planned with `keep_dwarf`. From the first call on, LLVM makes remarks throughout the process.
-    pub fn inspect(&self, functions: &[SymbolId]) -> Result<Inspection> {
+    pub fn inspect(&self, wanted: &[SymbolId]) -> Result<Inspection> {
         let context = Context::create();
         remarks::listen(&context);
         let workspace = Workspace::new(&context);
@@ -30,8 +34,14 @@ impl Unit<'_> {
         let symbols = symbols.map(|(id, symbol)| (object_name(symbol).into_owned(), id)).collect();
         let mut remarks = remarks::take(self, &symbols);
         let report = |&symbol: &SymbolId| self.report(&workspace, symbol, &mut remarks);
-        let mut functions: Vec<_> = functions.iter().filter_map(report).collect();
+        let mut functions: Vec<_> = wanted.iter().filter_map(report).collect();
 
+        if self.backend == Backend::Emitter {
+            let (object, emitted) = self.emit(true)?;
+            let report = |emitted: &Emitted| self.report_emitted(emitted, &functions);
+            let functions = emitted.iter().filter(|it| wanted.contains(&it.symbol)).map(report).collect();
+            return Ok(Inspection { object, symbols, functions });
+        }
         let object = compile::generate(&workspace, &machine, inkwell::targets::FileType::Object)?;
         if let Some(problem) = remarks::take_error() {
             return Err(Error::Llvm(problem));
@@ -70,10 +80,43 @@ impl Unit<'_> {
             name,
             backend_ir: without_locations(&function.print_to_string().to_string()),
             origins: Vec::new(),
+            jump_tables: Vec::new(),
             write_barriers: barriers.map(origin).collect(),
             constant_result: constant_result(function, source),
             remarks: remarks.remove(&symbol).unwrap_or_default(),
         })
+    }
+
+    /// `by_llvm` has what LLVM would have made of the function, which says more than the emitter's input does.
+    fn report_emitted(
+        &self,
+        Emitted { symbol, function, code }: &Emitted,
+        by_llvm: &[FunctionReport],
+    ) -> FunctionReport {
+        let by_llvm = by_llvm.iter().find(|report| report.symbol == *symbol);
+        let origin = |at: Position| {
+            let callers = function.calls_around(at).map(|call| call.at);
+            let place = |at: Position| MethodOffset {
+                function: at.inlined.map_or(*symbol, |call| function.inlined_calls[call].callee),
+                at: Some(at.offset),
+            };
+            Vec::from_iter([at].into_iter().chain(callers).map(place)).into_iter().rev().collect()
+        };
+        let mut origins = vec![(0, vec![MethodOffset { function: *symbol, at: None }])];
+        for &(offset, at) in &code.positions {
+            origins.pop_if(|&mut (last, _)| last == offset);
+            origins.push((offset, origin(at)));
+        }
+        FunctionReport {
+            symbol: *symbol,
+            name: object_name(&self.program.symbols[*symbol]).into_owned(),
+            backend_ir: format!("{NOT_BY_LLVM}\n{}", by_llvm.map_or("", |report| &report.backend_ir)),
+            origins,
+            jump_tables: code.jump_tables.clone(),
+            write_barriers: code.write_barriers.iter().copied().map(origin).collect(),
+            constant_result: by_llvm.and_then(|report| report.constant_result),
+            remarks: Vec::new(),
+        }
     }
 
     /// Undoes the numbering of `lower::locations`.

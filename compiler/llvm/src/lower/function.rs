@@ -1,5 +1,6 @@
 //! A function's body: its slots, blocks, operands and terminators.
 
+use cilc_abi::exception::PERSONALITY;
 use cilc_ir::{
     Block, BlockHeat, BlockId, Definition, EntityRef, Function, InlinedCallId, Inst, Likely, Op, Operand, Position,
     SecondaryMap, SlotId, Storage, SymbolId, Terminator, Ty, ValueId, Variable,
@@ -16,7 +17,6 @@ use crate::plan::Member;
 use crate::raw::Node;
 use crate::{Error, Result};
 
-const PERSONALITY: &str = "cilc_personality";
 /// A larger local is a buffer that stays in memory, where LLVM cannot see that it is uninitialised.
 const MAX_CLEARED_LOCAL: u32 = 64;
 

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use self::demand::Demand;
-use self::partition::Partition;
+use self::partition::{Home, Partition};
 pub use self::standalone::StandaloneUnit;
 use crate::{OptLevel, Options};
 
@@ -20,12 +20,20 @@ use crate::{OptLevel, Options};
 pub struct Unit<'p> {
     pub(crate) program: &'p Program,
     pub(crate) options: Options,
+    pub(crate) backend: Backend,
     pub(crate) tier: Tier,
     pub(crate) members: Vec<Member>,
     /// The functions that can have a frame in its code: its members, and those inlined in them.
     pub(crate) frames: Vec<SymbolId>,
     name: String,
     cost: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Backend {
+    Llvm,
+    /// See [`crate::emitted`].
+    Emitter,
 }
 
 /// A definition that a unit holds.
@@ -49,7 +57,7 @@ pub(crate) enum Linkage {
 /// The program's units, the most expensive first. The result depends on nothing but the arguments.
 pub fn plan<'p>(program: &'p Program, options: &Options) -> Vec<Unit<'p>> {
     let demand = Demand::of(program);
-    let mut units = make_units(program, &demand, Partition::split(program, &demand.needed, options.opt_level), options);
+    let mut units = make_units(program, &demand, Partition::split(program, &demand.needed, options), options);
     units.sort_by_key(|unit| Reverse(unit.cost));
     units
 }
@@ -74,12 +82,14 @@ fn make_units<'p>(program: &'p Program, demand: &Demand, partition: Partition, o
             members.into_iter().map(|(symbol, linkage)| Member { symbol, linkage, for_size: for_size(symbol) });
         let members: Vec<_> = members.collect();
         let effort = |member: &Member| match program.function(member.symbol) {
+            Some(_) if home.backend == Backend::Emitter => 1,
             None => 1,
             Some(_) if home.tier == Tier::Cold => 8,
             Some(_) => 20,
         };
         let cost = members.iter().map(|member| effort(member) * partition::size_of(program, member.symbol)).sum();
-        Unit { program, options, tier: home.tier, frames: frames_of(program, &members), members, name: home.name, cost }
+        let (Home { name, backend, tier, .. }, frames) = (home, frames_of(program, &members));
+        Unit { program, options, backend, tier, frames, members, name, cost }
     });
     units.collect()
 }

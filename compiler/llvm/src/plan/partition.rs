@@ -12,8 +12,9 @@ use std::hash::BuildHasher;
 use cilc_ir::{Definition, Program, SecondaryMap, Symbol, SymbolId, Tier};
 
 use super::huge::is_huge;
-use super::tier_of;
-use crate::OptLevel;
+use super::{Backend, tier_of};
+use crate::emitted::Emitter;
+use crate::{OptLevel, Options};
 
 /// The mean size of a unit, in IR instructions. Each unit has a cost of its own, but smaller ones rebuild faster.
 const CODE_PER_UNIT: u64 = 12_000;
@@ -21,6 +22,8 @@ const CODE_PER_UNIT: u64 = 12_000;
 const LIBRARY_CODE_PER_UNIT: u64 = 8000;
 /// The same for generic code, which edits disturb the most.
 const GENERIC_CODE_PER_UNIT: u64 = 2500;
+/// The same for the emitter. Its units are not cached, and a larger one shares more of its trace table.
+const EMITTED_CODE_PER_UNIT: u64 = 50_000;
 /// The same for data, which is counted in symbols and pointers.
 const DATA_PER_UNIT: u64 = 20_000;
 
@@ -31,6 +34,7 @@ pub struct Partition {
 
 pub struct Home {
     pub name: String,
+    pub backend: Backend,
     pub tier: Tier,
     /// Whether it is for [huge](super::huge) functions.
     pub is_huge: bool,
@@ -47,6 +51,7 @@ enum Kind {
     Cold,
     ColdGeneric,
     Huge,
+    Emitted,
     Data,
 }
 
@@ -59,11 +64,14 @@ struct Place<'p> {
 }
 
 impl<'p> Place<'p> {
-    fn of(program: &'p Program, id: SymbolId, opt_level: OptLevel) -> Place<'p> {
+    fn of(program: &'p Program, id: SymbolId, opt_level: OptLevel, emitter: &Emitter) -> Place<'p> {
         let Symbol { group, type_arguments, .. } = &program.symbols[id];
-        let (kind, type_arguments) = match (tier_of(program, id, opt_level), type_arguments.as_str()) {
-            _ if program.function(id).is_none() => (Kind::Data, ""),
-            _ if opt_level != OptLevel::O0 && program.function(id).is_some_and(is_huge) => (Kind::Huge, ""),
+        let Some(function) = program.function(id) else { return Place { kind: Kind::Data, type_arguments: "", group } };
+        let (tier, is_huge) = (tier_of(program, id, opt_level), opt_level != OptLevel::O0 && is_huge(function));
+        let is_plain = tier <= Tier::Warm || function.plain || is_huge;
+        let (kind, type_arguments) = match (tier, type_arguments.as_str()) {
+            _ if is_plain && emitter.can_compile(id, function) => (Kind::Emitted, ""),
+            _ if is_huge => (Kind::Huge, ""),
             (Tier::Script, _) => (Kind::Script, ""),
             (Tier::Hot, "") => (Kind::Application, ""),
             (Tier::Hot, arguments) => (Kind::ApplicationGeneric, arguments),
@@ -78,13 +86,15 @@ impl<'p> Place<'p> {
 
 impl Partition {
     pub fn whole() -> Partition {
-        let whole = Home { name: "program".to_owned(), tier: Tier::Hot, is_huge: false };
+        let whole = Home { name: "program".to_owned(), backend: Backend::Llvm, tier: Tier::Hot, is_huge: false };
         Partition { units: vec![whole], home_of: SecondaryMap::new() }
     }
 
-    pub fn split(program: &Program, symbols: &[SymbolId], opt_level: OptLevel) -> Partition {
+    pub fn split(program: &Program, symbols: &[SymbolId], options: &Options) -> Partition {
+        let emitter = Emitter::new(program, *options);
         let mut partition = Partition { units: Vec::new(), home_of: SecondaryMap::new() };
-        let mut placed: Vec<_> = symbols.iter().map(|&id| (Place::of(program, id, opt_level), id)).collect();
+        let mut placed: Vec<_> =
+            symbols.iter().map(|&id| (Place::of(program, id, options.opt_level, &emitter), id)).collect();
         placed.sort_by_key(|&(place, _)| place);
         placed.chunk_by(|(a, _), (b, _)| a.kind == b.kind).for_each(|of_kind| partition.cut(program, of_kind));
         partition
@@ -100,15 +110,17 @@ impl Partition {
             Kind::Cold => ("cold", Tier::Cold, CODE_PER_UNIT),
             Kind::ColdGeneric => ("cold generic", Tier::Cold, GENERIC_CODE_PER_UNIT),
             Kind::Huge => ("huge", Tier::Cold, CODE_PER_UNIT),
+            Kind::Emitted => ("emitted", Tier::Cold, EMITTED_CODE_PER_UNIT),
             Kind::Data => ("data", Tier::Cold, DATA_PER_UNIT),
         };
         let (mut filled, is_huge) = (None, symbols[0].0.kind == Kind::Huge);
+        let backend = if symbols[0].0.kind == Kind::Emitted { Backend::Emitter } else { Backend::Llvm };
         for group in symbols.chunk_by(|(a, _), (b, _)| a == b) {
             let Place { type_arguments, group: name, .. } = group[0].0;
             let mut group_size = 0;
             for &(_, id) in group {
                 let before = filled.filter(|&size| size < 2 * target).unwrap_or_else(|| {
-                    self.units.push(Home { name: format!("{label} {name}"), tier, is_huge });
+                    self.units.push(Home { name: format!("{label} {name}"), backend, tier, is_huge });
                     0
                 });
                 let size = size_of(program, id);

@@ -7,7 +7,7 @@ use cilc_ir::{Data, Definition, EntityRef, Function, Pointer, Program, Symbol, S
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Member, Unit, frames_of};
+use super::{Backend, Member, Unit, frames_of};
 use crate::Options;
 use crate::key::anonymous;
 use crate::lower::declared_size;
@@ -21,6 +21,7 @@ pub struct StandaloneUnit {
     options: Options,
     /// What the options came to where the unit was planned.
     target: (String, String),
+    backend: Backend,
     tier: Tier,
     members: Vec<Member>,
     name: String,
@@ -62,6 +63,7 @@ impl Unit<'_> {
             program,
             options: self.options,
             target: self.options.cpu.llvm_target(),
+            backend: self.backend,
             tier: self.tier,
             members: self.members.iter().map(|&member| Member { symbol: renumber(member.symbol), ..member }).collect(),
             name: self.name.clone(),
@@ -76,6 +78,7 @@ impl StandaloneUnit {
         (self.target == self.options.cpu.llvm_target()).then(|| Unit {
             program: &self.program,
             options: self.options,
+            backend: self.backend,
             tier: self.tier,
             members: self.members.clone(),
             frames: frames_of(&self.program, &self.members),

@@ -1,7 +1,7 @@
 //! Adds to an object the table that stack traces are made from, in the format of [`cilc_abi::trace`], and gives its
 //! numbered symbols their names.
 
-mod chunk;
+pub mod chunk;
 mod elf;
 mod inlining;
 pub mod lines;

@@ -126,6 +126,9 @@ impl Test {
         for level in LEVELS {
             assert_eq!(self.run(level, source).trim_end(), expected, "at {level:?}");
         }
+        // The units of `-O0` are the emitter's, where it can compile them.
+        let by_llvm = cilc_llvm::emit(&self.program, &options(OptLevel::O0), Format::Object).unwrap();
+        assert_eq!(link_and_run([by_llvm], "o", source).trim_end(), expected, "as one file at O0");
     }
 }
 

@@ -6,7 +6,7 @@ use cilc_llvm::{Format, OptLevel};
 
 use crate::harness::*;
 
-/// `run` calls a library method, which is inlined, and which calls one that is not.
+/// `run` calls a library method, which is inlined, and which calls one that is not. That one goes to the emitter.
 fn layered(padding: usize, factor: i32) -> Test {
     let mut test = Test::new();
     (0..padding).for_each(|index| _ = test.add(&format!("Unused::{index}"), Definition::Unused));
@@ -33,7 +33,7 @@ fn layered(padding: usize, factor: i32) -> Test {
 const MAIN: &str = "void run(int); int main() { run(7); }";
 
 fn keys(test: &Test) -> Vec<[u8; 32]> {
-    cilc_llvm::plan(&test.program, &options(OptLevel::O2)).iter().map(|unit| unit.key()).collect()
+    cilc_llvm::plan(&test.program, &options(OptLevel::O2)).iter().filter_map(|unit| unit.key()).collect()
 }
 
 fn objects(test: &Test) -> Vec<Vec<u8>> {
@@ -51,7 +51,12 @@ fn keys_and_objects_do_not_depend_on_ids() {
 
 #[test]
 fn an_edit_changes_only_the_key_of_its_unit() {
-    let (before, after) = (keys(&layered(0, 3)), keys(&layered(0, 4)));
+    let with_data = |factor| {
+        let mut test = layered(0, factor);
+        test.data("A::text", Storage::Constant, 8, b"hello");
+        keys(&test)
+    };
+    let (before, after) = (with_data(3), with_data(4));
     assert!(before.len() > 1);
     assert_eq!(after.iter().filter(|key| !before.contains(key)).count(), 1);
 }
@@ -71,7 +76,8 @@ fn a_compiled_unit_serves_another_that_differs_only_in_names() {
     assert!(objects(&before) != objects(&after));
 
     let [old, new] = [&before, &after].map(|test| cilc_llvm::plan(&test.program, &options(OptLevel::O2)));
-    let reused: Vec<_> = old.iter().zip(&new).map(|(old, new)| new.finish(old.compile().unwrap()).unwrap()).collect();
+    let compiled = old.iter().zip(&new).map(|(old, new)| (new, if new.is_cacheable() { old } else { new }.compile()));
+    let reused = Vec::from_iter(compiled.map(|(new, compiled)| new.finish(compiled.unwrap()).unwrap()));
     assert!(reused == objects(&after));
 }
 

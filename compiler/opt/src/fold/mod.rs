@@ -34,6 +34,12 @@ pub fn to_fixpoint(function: &mut Function, facts: &Facts) {
     function.simplify();
 }
 
+/// Leaves memory as it is.
+pub fn once(function: &mut Function, facts: &Facts) {
+    Folder::new(function, facts).run();
+    function.simplify();
+}
+
 struct Folder<'a> {
     function: &'a mut Function,
     facts: &'a Facts<'a>,

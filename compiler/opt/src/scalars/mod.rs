@@ -11,6 +11,8 @@ mod webs;
 
 use cilc_ir::{Function, Op, Operand, Slot};
 
+pub use self::promote::run as promote_slots;
+
 /// The importer forbids inlining above this, so only smaller buffers gain from being slots.
 const MAX_FIXED_STACK_ALLOC: u64 = 32;
 const STACK_ALLOC_ALIGNMENT: u32 = 16;

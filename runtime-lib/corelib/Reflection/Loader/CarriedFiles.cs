@@ -102,11 +102,10 @@ internal static unsafe class CarriedFiles
     /// <summary>A new descriptor if the path is that of a file in the executable, and else -1 with the error set.</summary>
     private static int OpenCarried(ReadOnlySpan<char> path)
     {
-        string home = Lifetime.BaseDirectory();
-        if (path.EndsWith(".deps.json") && path.StartsWith(home)
-            && HostProperties.Compiled(string.Concat("Cilc.File:", path[home.Length..])) is { } text)
+        if (path.EndsWith(".deps.json") && Lifetime.BaseDirectory() is var directory && path.StartsWith(directory)
+            && HostProperties.Compiled(string.Concat("Cilc.File:", path[directory.Length..])) is { } text)
             return cilc_text_file(in Libc.Encode(text));
-        if (path.EndsWith(".dll") && path.StartsWith(home))
+        if (path.EndsWith(".dll") && Lifetime.BaseDirectory() is var home && path.StartsWith(home))
         {
             path = path[home.Length..^".dll".Length];
             int slash = path.IndexOf('/');

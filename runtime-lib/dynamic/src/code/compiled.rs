@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use cilc_abi::exception::{CatchDescriptor, RunTimeCall};
+use cilc_emitter::{Blank, CallSite, Code};
 use cilc_ir::{BlockId, Function, SymbolId};
-use cilc_jit::{Blank, CallSite, Code};
 use rustc_hash::FxHashMap;
 
 use super::heap::{self, CodeHeap};

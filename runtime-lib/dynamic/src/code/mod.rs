@@ -1,4 +1,4 @@
-//! The run-time compiler. It joins the importer, the optimiser, lowering and the `jit` backend, and keeps their output.
+//! The run-time compiler. It joins the importer, the optimiser, lowering and the emitter, and keeps their output.
 //!
 //! To all other code its functions are compiled ones: each has one address and follows the same convention.
 //!
@@ -33,9 +33,9 @@ use std::sync::atomic::Ordering::Release;
 use cilc_abi::open::DeferredCell;
 use cilc_data::generated;
 use cilc_data::root_list::Root;
+use cilc_emitter::{Blank, Goal, Request, Runtime, Target, pointer};
 use cilc_ir::{Function, Op, Operand, SecondaryMap, SymbolId, Ty};
 use cilc_items::{Code, Item};
-use cilc_jit::{Blank, Runtime, Target};
 use cilc_opt::Incremental;
 use cilc_profile::Targets;
 use cilc_types::{Error, MethodDefId, TypeId};
@@ -225,9 +225,21 @@ impl Compiler {
     fn generate(&self, vm: &Vm, symbol: SymbolId, mut function: Function, effort: Effort) -> Unplaced {
         let is_compiled = |symbol| !vm.cx.is_canonical(symbol) && vm.compiled_address(&vm.cx.item(symbol)).is_some();
         cilc_lower::for_run_time(&vm.cx, &mut function, effort == Effort::Full, &is_compiled);
+        if effort == Effort::Full {
+            cilc_opt::thread_jumps(&mut function);
+        }
         self.bypass_stubs(&mut function);
         let expired = effort.calls().map(|_| entry::expired as *const () as usize);
-        let code = cilc_jit::compile(&mut function, &self.target, &|symbol| vm.resolve(symbol), expired);
+        let request = Request {
+            target: &self.target,
+            link: &|symbol| vm.resolve(symbol),
+            goal: if expired.is_some() { Goal::Quick } else { Goal::Speed },
+            representative: &trace::start_of_statement,
+            expired,
+            may_omit_frame: false,
+            explains: false,
+        };
+        let code = cilc_emitter::compile(&mut function, request);
         Unplaced::new(vm, code, &function, trace::Builder::new(symbol, &function, &self.optimizer.borrow()))
     }
 
@@ -329,17 +341,19 @@ fn runtime() -> Runtime {
         fn cilc_allocate_object(method_table: usize, size: usize) -> usize;
         fn cilc_allocate_array(method_table: usize, size: usize, length: u32) -> usize;
         fn cilc_resume(exception: usize) -> !;
-        fn cilc_find_filter_frames() -> *mut usize;
         safe fn cilc_allocation_context_offset() -> isize;
         safe static cilc_cards: [u8; 0];
     }
+    let address = |item: *const ()| pointer(item as usize);
+    let context = i32::try_from(cilc_allocation_context_offset()).ok().filter(|&offset| offset != 0);
     Runtime {
-        allocate_object: cilc_allocate_object as *const () as usize,
-        allocate_array: cilc_allocate_array as *const () as usize,
-        allocation_context: i32::try_from(cilc_allocation_context_offset()).ok().filter(|&offset| offset != 0),
-        cards: &raw const cilc_cards as usize,
-        resume: cilc_resume as *const () as usize,
-        find_filter_frames: cilc_find_filter_frames as *const () as usize,
+        allocate_object: address(cilc_allocate_object as _),
+        allocate_array: address(cilc_allocate_array as _),
+        allocation_context: context.map(Operand::i32),
+        cards: address((&raw const cilc_cards).cast()),
+        resume: address(cilc_resume as _),
+        memmove: address(libc::memmove as _),
+        memset: address(libc::memset as _),
     }
 }
 

@@ -34,6 +34,12 @@ pub struct Builder<'a> {
     frames: FxHashMap<(Option<InlinedCallId>, Option<IlOffset>), u32>,
 }
 
+/// Only the function's own statements are known here.
+pub fn start_of_statement(function: &Function, at: Position) -> Position {
+    let statement = function.trace_origin.statement_at(at.offset).filter(|_| at.inlined.is_none());
+    Position { offset: statement.unwrap_or(at.offset), ..at }
+}
+
 impl Traces {
     /// See [`RUN_TIME`].
     pub fn address(&self, FrameId(offset): FrameId) -> usize {

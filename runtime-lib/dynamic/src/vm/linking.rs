@@ -12,9 +12,9 @@ use cilc_abi::open::DISPATCH;
 use cilc_abi::types::{AuxiliaryData, MethodTable, TYPE_DESC_TAG, TypeDesc, origin};
 use cilc_data::directory::NameId;
 use cilc_data::{DataWriter, Surroundings, Writer, handle_tag, has_method_table, reference_offsets};
+use cilc_emitter::Linked;
 use cilc_ir::{Data, EntityRef, Pointer, SecondaryMap, Storage, SymbolId};
 use cilc_items::{DataItem, Item};
-use cilc_jit::Linked;
 use cilc_types::TypeId;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -67,8 +67,11 @@ impl Vm {
     }
 
     pub fn resolve(&self, symbol: SymbolId) -> Linked {
+        unsafe extern "C" {
+            fn cilc_find_filter_frames() -> *mut usize;
+        }
         match self.cx.item(symbol) {
-            Item::ExternalThreadLocal(_) => Linked::FilterFrames,
+            Item::ExternalThreadLocal(_) => Linked::FilterFrames(cilc_find_filter_frames as *const () as usize),
             _ if self.cx.is_canonical(symbol) => Linked::Later,
             _ => Linked::Address(self.address_of(symbol)),
         }
