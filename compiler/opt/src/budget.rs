@@ -12,9 +12,11 @@ use crate::hotness::{Level, NEVER};
 
 // In roughly machine instructions, before inlining. Most programs have less than the first in all.
 const MAX_HOT: u64 = 300_000;
+/// Of that, in busy loops, which inlining makes some ten times as large.
+const MAX_BUSY: u64 = 120_000;
 const MAX_HOT_AND_WARM: u64 = 1_500_000;
 
-/// A busy function's loop has this level, and is hot whatever the budget.
+/// A busy function's loop has this level. If it is a kernel, it is hot whatever the budget.
 const BUSY_LOOP: Level = 1;
 /// The same for the application and warmth.
 const APPLICATION: Level = 0;
@@ -33,11 +35,15 @@ impl Floors {
     /// `hot` and `warm` are the functions that would be so if there were no limit.
     pub fn of(hot: Vec<Claim>, warm: Vec<Claim>) -> Floors {
         let both = [&hot[..], &warm].concat();
-        Floors { hot: floor(hot, MAX_HOT).min(BUSY_LOOP), warm: floor(both, MAX_HOT_AND_WARM).min(APPLICATION) }
+        let busy = hot.iter().copied().filter(|&(level, _)| level >= BUSY_LOOP).collect();
+        Floors {
+            hot: floor(hot, MAX_HOT).max(floor(busy, MAX_BUSY)),
+            warm: floor(both, MAX_HOT_AND_WARM).min(APPLICATION),
+        }
     }
 
-    pub fn highest_tier(self, level: Level) -> Tier {
-        if level >= self.hot {
+    pub fn highest_tier(self, level: Level, has_kernel: impl FnOnce() -> bool) -> Tier {
+        if level >= self.hot || level >= BUSY_LOOP && has_kernel() {
             Tier::Hot
         } else if level >= self.warm {
             Tier::Warm
@@ -73,7 +79,9 @@ mod tests {
     }
 
     #[test]
-    fn busy_loops_and_the_application_outrank_the_budget() {
-        assert_eq!(Floors::of(vec![(6, 2_000_000)], Vec::new()), Floors { hot: BUSY_LOOP, warm: APPLICATION });
+    fn kernels_and_the_application_outrank_the_budget() {
+        let floors = Floors::of(vec![(6, 200_000), (0, 2_000_000)], Vec::new());
+        let tiers = [(6, true), (6, false), (0, true), (-1, true)].map(|it| floors.highest_tier(it.0, || it.1));
+        assert_eq!(tiers, [Tier::Hot, Tier::Warm, Tier::Warm, Tier::Cold]);
     }
 }

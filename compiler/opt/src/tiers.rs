@@ -1,7 +1,9 @@
 //! Decides how much effort each function deserves. That steers inlining here and the passes of the backend, and never
 //! changes what a program does.
 
-use cilc_ir::{Convention, Function, Heat, Program, SecondaryMap, SymbolId, Tier, Usage};
+use cilc_ir::{
+    BlockHeat, BlockId, ControlFlow, Convention, Function, Heat, Inst, Op, Program, SecondaryMap, SymbolId, Tier, Usage,
+};
 
 use crate::budget::Floors;
 use crate::call_graph::{CallGraph, Mention, mentions_in_data};
@@ -14,6 +16,9 @@ use crate::{Functions, hotness};
 const LONG: u32 = 1000;
 /// A bigger function is cold, since several of the backend's passes are worse than linear.
 const HUGE: u32 = 30_000;
+
+/// A loop that calls nothing larger is a kernel.
+const SMALL: u32 = 30;
 
 /// A function this small costs no more than the stub that would stand for it.
 const TINY: u32 = 12;
@@ -57,7 +62,8 @@ pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, h
     };
     let floors = Floors::of(claims(Tier::Hot), claims(Tier::Warm));
     for id in estimated {
-        tiers[id] = tiers[id].min(floors.highest_tier(levels[id]));
+        let has_kernel = || functions[id].as_deref().is_some_and(|function| has_kernel(function, graph));
+        tiers[id] = tiers[id].min(floors.highest_tier(levels[id], has_kernel));
         let Some(function) = functions[id].as_deref_mut().filter(|_| tiers[id] == Tier::Hot) else { continue };
         function.hot = function.usage == Usage::Heavy;
         function.plain = function.library && levels[id] < LEAST_TO_OPTIMIZE - Level::from(function.hot);
@@ -83,6 +89,18 @@ pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, h
         functions[id].iter_mut().for_each(|function| function.tier = *tier);
     }
     deferred
+}
+
+/// Whether it has a loop that does its own work: one that makes no object, and calls only small functions.
+fn has_kernel(function: &Function, graph: &CallGraph) -> bool {
+    let heat = BlockHeat::of(function).heat;
+    let is_small = |callee: SymbolId| graph.summary(callee).is_none_or(|it| it.size <= SMALL && !it.has_loop);
+    let is_own_work = |inst: &Inst| match inst.op {
+        Op::Call(ref call) => call.callee.as_symbol().is_some_and(is_small),
+        ref op => !matches!(op, Op::NewObject { .. } | Op::NewArray { .. }),
+    };
+    let stays_inside = |&id: &BlockId| heat[id] <= Heat::Rare || function.blocks[id].insts.iter().all(is_own_work);
+    ControlFlow::of(function).loops().iter().any(|each| each.blocks.iter().all(stays_inside))
 }
 
 fn is_start(program: &Program, id: SymbolId) -> bool {

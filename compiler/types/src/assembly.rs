@@ -49,6 +49,8 @@ enum Listing {
 pub(crate) struct Assembly {
     pub image: Image,
     identity: AssemblyIdentity,
+    /// Each failed search for a type needs it, and it takes a hash of the key.
+    full_name: OnceCell<String>,
     is_framework: bool,
     /// See [`TypeSystem::add_unlisted_assembly`].
     is_unlisted: bool,
@@ -121,6 +123,7 @@ impl TypeSystem {
         let metadata = image.metadata();
         let assembly = leak(Assembly {
             identity,
+            full_name: OnceCell::new(),
             is_framework,
             is_unlisted: listing != Listing::Listed,
             is_collectible: listing == Listing::Unlisted { is_collectible: true },
@@ -217,7 +220,9 @@ impl TypeSystem {
     /// What `Assembly.FullName` gives.
     pub fn assembly_full_name(&self, assembly: AssemblyId) -> String {
         let identity = self.assembly_identity(assembly);
-        display_name(identity.name, identity.version, identity.culture, &public_key_token(identity.public_key))
+        let name =
+            || display_name(identity.name, identity.version, identity.culture, &public_key_token(identity.public_key));
+        self.assembly(assembly).full_name.get_or_init(name).clone()
     }
 
     pub fn is_framework(&self, assembly: AssemblyId) -> bool {

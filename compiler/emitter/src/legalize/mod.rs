@@ -6,11 +6,15 @@ mod scalars;
 mod switches;
 mod vectors;
 
+use std::borrow::Cow;
+
 use cilc_abi::heap::MAX_INLINE_SIZE;
 use cilc_ir::{
     Access, AtomicOp, BinaryOp, Block, Builder, Builtin, Call, Convention, Function, Inst, MachineOp, Op, Operand,
     Operands, Param, Predicate, Signature, SymbolId, Terminator, Ty, X86,
 };
+
+use cilc_target::Feature;
 
 use crate::selection::step;
 use crate::{Goal, Linked, Request, Target, evex, instructions, vector_ops};
@@ -18,25 +22,30 @@ use crate::{Goal, Linked, Request, Target, evex, instructions, vector_ops};
 /// A longer copy or fill calls the C library.
 const MAX_INLINE_BYTES: u64 = 128;
 
-/// Whether the function's code would have no address of this process in it, and so can go into an object file. The
-/// operations that fail this are also those that LLVM does much better.
+/// Whether the function can go into an object file: its code would have no address of this process in it, and would
+/// not take vectors lane by lane through the frame.
 pub fn is_relocatable(function: &Function, target: &Target) -> bool {
-    let calls_helper = |inst: &Inst| match inst.op {
-        Op::Machine(op, _) => !matches!(op, MachineOp::MultiplyHigh | MachineOp::DivideWide | MachineOp::Prefetch(_)),
+    use MachineOp::{Compute, DivideWide, LoadPastEnd, MultiplyHigh, Prefetch};
+    let calls_helper = |function: &Function, inst: &Inst| match inst.op {
+        Op::Machine(Compute(instruction), _) => vector_ops::machine(instruction).is_none(),
+        Op::Machine(op, _) => !matches!(op, DivideWide | LoadPastEnd | MultiplyHigh | Prefetch(_)),
         Op::Binary(BinaryOp::Rem, a, _) => function.type_of(a).is_float(),
-        Op::Builtin(Builtin::FusedMultiplyAdd, _) => true,
-        _ => reads_constant_vector(inst),
+        Op::Builtin(Builtin::FusedMultiplyAdd, _) => !target.has(Feature::Fma),
+        _ => false,
     };
-    let leaves_stump = |block: &Block| target.leaves_stump(&function.signature, &block.terminator);
-    !function.values.values().any(|ty| ty.is_vector())
-        && !function.insts().any(calls_helper)
-        && !function.blocks.values().any(leaves_stump)
+    let mut legal = Cow::Borrowed(function);
+    if has_vectors(function) {
+        vectors::run(legal.to_mut(), target);
+    }
+    legal.slots.len() == function.slots.len()
+        && !legal.insts().any(|inst| calls_helper(&legal, inst))
+        && !function.blocks.values().any(|block| target.leaves_stump(&function.signature, &block.terminator))
 }
 
 pub fn run(function: &mut Function, request: Request) {
     let target = request.target;
     resolve_symbols(function, request.link);
-    if function.values.values().any(|ty| ty.is_vector()) || function.insts().any(reads_constant_vector) {
+    if has_vectors(function) {
         vectors::run(function, target);
     }
     if request.goal != Goal::Quick {
@@ -48,8 +57,9 @@ pub fn run(function: &mut Function, request: Request) {
     });
 }
 
-fn reads_constant_vector(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Vector(..) | Op::Builtin(Builtin::SumLanes, _))
+fn has_vectors(function: &Function) -> bool {
+    let may_read_constant = |inst: &Inst| matches!(inst.op, Op::Vector(..) | Op::Builtin(Builtin::SumLanes, _));
+    function.values.values().any(|ty| ty.is_vector()) || function.insts().any(may_read_constant)
 }
 
 fn resolve_symbols(function: &mut Function, link: &dyn Fn(SymbolId) -> Linked) {

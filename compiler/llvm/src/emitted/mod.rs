@@ -63,6 +63,7 @@ impl<'p> Emitter<'p> {
             debug_assert_eq!(cilc_ir::verify(&function), Ok(()), "in {}", self.program.symbols[symbol].name);
         }
         let code = cilc_emitter::compile(&mut function, request);
+        assert!(code.jumps.is_empty(), "{} has an address of the compiler's", self.program.symbols[symbol].name);
         Emitted { symbol, function, code }
     }
 
