@@ -99,7 +99,12 @@ fn an_interrupt_leaves_the_output_and_the_cache_usable() {
         .unwrap();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(
-        log.by_ref().filter(|line| line.contains("compiled ") && !line.contains("compiled emitted")).nth(1).is_some()
+        log.by_ref()
+            .filter(|line| line.contains("compiled ")
+                && !line.contains("compiled emitted")
+                && !line.contains("compiled tables"))
+            .nth(1)
+            .is_some()
     );
     child.kill().unwrap();
     assert!(!child.wait().unwrap().success());

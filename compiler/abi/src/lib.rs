@@ -8,5 +8,6 @@ pub mod object;
 pub mod open;
 pub mod profile;
 pub mod program;
+pub mod tables;
 pub mod trace;
 pub mod types;

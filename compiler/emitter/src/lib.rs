@@ -92,8 +92,9 @@ pub struct Request<'a> {
     /// With an address, the function counts its calls down. The one that brings it to zero goes there instead, with the
     /// counter in `r11`.
     pub expired: Option<usize>,
-    /// The unwinder will follow [`Code::frame_states`], so a function that needs no frame may have none.
-    pub may_omit_frame: bool,
+    /// The code goes into an object file, so it has no [`Code::jumps`]. It has [`Code::frame_states`], and no frame at all
+    /// if it needs none. The function must be [relocatable](is_relocatable).
+    pub is_for_object: bool,
     /// Fills [`Code::positions`], [`Code::jump_tables`] and [`Code::write_barriers`].
     pub explains: bool,
 }

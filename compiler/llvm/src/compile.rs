@@ -36,8 +36,10 @@ pub fn emit(program: &Program, options: &Options, format: Format) -> Result<Vec<
 impl Unit<'_> {
     /// The costly part of making the unit's object. LLVM recurses deeply, so the thread needs a large stack.
     pub fn compile(&self) -> Result<Vec<u8>> {
-        if self.backend == Backend::Emitter {
-            return Ok(self.emit(false)?.0);
+        match self.backend {
+            Backend::Emitter => return Ok(self.emit(false)?.0),
+            Backend::Packer => return self.pack(),
+            Backend::Llvm => {}
         }
         let numbering = Numbering::new(self);
         let spelling = self.spelling(&numbering);
@@ -47,7 +49,7 @@ impl Unit<'_> {
 
     /// Makes an ELF object of what was compiled for any unit that has this one's key.
     pub fn finish(&self, compiled: Vec<u8>) -> Result<Vec<u8>> {
-        if self.is_described() || self.backend == Backend::Emitter {
+        if self.is_described() || self.backend != Backend::Llvm {
             Ok(compiled)
         } else {
             trace::add_table(&compiled, self, self.spelling(&Numbering::new(self)))

@@ -10,7 +10,7 @@ use crate::numbering::Numbering;
 use crate::plan::Backend;
 
 impl Unit<'_> {
-    /// The emitter's units are not, since compiling one takes little longer than finding it would.
+    /// Only LLVM's units are, since making any other takes little longer than finding it would.
     pub fn is_cacheable(&self) -> bool {
         self.backend == Backend::Llvm
     }

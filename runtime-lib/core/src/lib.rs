@@ -9,7 +9,7 @@
 //! | `unwind`, `trace` | Throwing exceptions, and naming the frames of a stack |
 //! | `library` | Starting inside a process that has another `main` |
 //! | `profile` | Writing the counts of a `--profile-generate` build |
-//! | `program`, `cpu`, `os` | The executable, the processor and the system |
+//! | `program`, `tables`, `cpu`, `os` | The executable and its packed constants, the processor and the system |
 //!
 //! Functions named `cilc_*` are the interface; the linker drops those that a program does not use. Object references
 //! are plain addresses, which is safe because objects never move and stacks are scanned conservatively. A managed
@@ -29,6 +29,7 @@ mod os;
 mod profile;
 mod program;
 mod sync;
+mod tables;
 mod thread;
 mod trace;
 mod unwind;
@@ -45,6 +46,8 @@ unsafe extern "C" {
 /// # Safety
 /// Call it once, on the main thread, with the arguments of C's `main`.
 pub unsafe fn run(argument_count: c_int, arguments: *const *const c_char) -> ! {
+    // SAFETY: nothing has run yet.
+    unsafe { tables::unpack() };
     cpu::check();
     os::process::prepare();
     gc::initialize();

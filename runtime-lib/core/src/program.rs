@@ -60,6 +60,16 @@ pub fn collectable_objects() -> Range<usize> {
     section!("cilc_objects")
 }
 
+/// See [`cilc_abi::tables::SECTION`].
+pub fn tables() -> Range<usize> {
+    section!("cilc_tables")
+}
+
+/// See [`cilc_abi::tables::PACKED_SECTION`].
+pub fn packed_tables() -> Range<usize> {
+    section!("cilc_packed_tables")
+}
+
 /// See [`cilc_abi::trace::SECTION`].
 pub fn trace_table() -> &'static [u8] {
     let section = section!("cilc_trace");

@@ -59,7 +59,7 @@ impl Emitter<'_> {
     /// A callee that is not direct is in `r11`.
     pub(super) fn enter(&mut self, callee: Operand, (direct, indirect): Transfer) {
         match self.location(callee) {
-            Location::Constant(_, address) => self.leave_to(&[direct], address as usize),
+            Location::Constant(_, address) if self.is_direct(callee) => self.leave_to(&[direct], address as usize),
             Location::Symbol(symbol) if self.is_direct(callee) => {
                 self.asm.raw(&[direct]);
                 self.asm.refer(Reference::Call, symbol, 0);
@@ -71,7 +71,7 @@ impl Emitter<'_> {
     fn is_direct(&self, callee: Operand) -> bool {
         match self.location(callee) {
             Location::Symbol(symbol) => (self.plan.request.link)(symbol) != Linked::Later,
-            other => matches!(other, Location::Constant(..)),
+            other => matches!(other, Location::Constant(..)) && !self.plan.request.is_for_object,
         }
     }
 

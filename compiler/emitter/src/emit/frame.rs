@@ -106,7 +106,7 @@ impl Frame {
         if function.blocks.values().any(|block| target.leaves_stump(&function.signature, &block.terminator)) {
             frame.size = frame.size.max(SPARE_ROOM);
         }
-        frame.is_omitted = plan.request.may_omit_frame && frame.size + frame.outgoing == 0 && is_leaf(plan);
+        frame.is_omitted = plan.request.is_for_object && frame.size + frame.outgoing == 0 && is_leaf(plan);
         frame
     }
 
@@ -187,7 +187,7 @@ impl Emitter<'_> {
 
     /// Says what the frame is like from here on.
     pub(super) fn note(&mut self, state: FrameState) {
-        if self.plan.request.may_omit_frame && !self.frame.is_omitted {
+        if self.plan.request.is_for_object && !self.frame.is_omitted {
             self.code.frame_states.push((self.asm.here(), state));
         }
     }

@@ -57,7 +57,7 @@ pub fn define(abi: Abi, signature: &Signature, body: impl FnOnce(&mut Builder, &
         goal: [Goal::Speed, Goal::Size, Goal::Quick][DEFINED.replace(DEFINED.get() + 1) % 3],
         representative: &|_, at| at,
         expired: None,
-        may_omit_frame: true,
+        is_for_object: DEFINED.get().is_multiple_of(2) && cilc_emitter::is_relocatable(&builder.function, &target),
         explains: false,
     };
     let mut code = cilc_emitter::compile(&mut builder.function, request);

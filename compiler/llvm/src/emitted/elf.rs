@@ -1,10 +1,10 @@
-//! Puts emitted functions into an ELF object, with the tables that LLVM's objects have.
+//! Puts emitted functions into an ELF object, with the sections that LLVM's objects have; or else packed tables.
 
 use std::borrow::Cow;
 
 use cilc_abi::{exception, trace};
 use cilc_emitter::{Linked, Reference};
-use cilc_ir::{SymbolId, Tier};
+use cilc_ir::{Data, SymbolId, Tier};
 use object::write::{self, Object, Relocation, SectionId, StandardSection, Symbol, SymbolSection};
 use object::{
     Architecture, BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SectionKind, SymbolFlags,
@@ -13,6 +13,7 @@ use object::{
 use rustc_hash::FxHashMap;
 
 use super::symbols::Symbols;
+use super::tables::{self, Packed};
 use super::unwind::{self, Anchor};
 use super::{Emitted, frames, handlers};
 use crate::plan::Linkage;
@@ -29,19 +30,43 @@ struct Writer<'a> {
     by_id: FxHashMap<SymbolId, write::SymbolId>,
 }
 
-pub fn write(unit: &Unit, symbols: &Symbols, functions: &[Emitted]) -> Result<Vec<u8>> {
-    let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
-    // The linker honours `SHF_GNU_RETAIN` only in an object of this ABI.
-    object.flags = FileFlags::Elf { os_abi: elf::ELFOSABI_GNU, abi_version: 0, e_flags: 0 };
-    object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
-    let mut writer = Writer { object, symbols, declared: FxHashMap::default(), by_id: FxHashMap::default() };
+pub fn of_functions(unit: &Unit, symbols: &Symbols, functions: &[Emitted]) -> Result<Vec<u8>> {
+    let mut writer = Writer::new(symbols);
     let (text, starts) = writer.add_code(unit, functions)?;
     writer.add_unwinding(functions, text, &starts)?;
     writer.add_frames(unit, functions, text, &starts)?;
     Ok(writer.object.write()?)
 }
 
-impl Writer<'_> {
+pub fn of_tables(symbols: &Symbols, all: &[(SymbolId, &Data)]) -> Result<Vec<u8>> {
+    let (mut writer, (offsets, size)) = (Writer::new(symbols), tables::lay_out(all));
+    let unpacked =
+        writer.object.add_section(Vec::new(), cilc_abi::tables::SECTION.into(), SectionKind::UninitializedData);
+    writer.object.append_section_bss(unpacked, size as u64, tables::PAGE_SIZE as u64);
+    for (&(id, data), &offset) in all.iter().zip(&offsets) {
+        writer.define(id, SymbolKind::Data, unpacked, offset, data.size);
+    }
+    let Packed { steps, distances, start } = tables::pack(symbols, all, &offsets);
+    let packed = writer.add_retained(cilc_abi::tables::PACKED_SECTION, steps, 1);
+    let first = writer.object.section_symbol(unpacked);
+    writer.add_distance(packed, start, first, 0)?;
+    for (offset, target, addend) in distances {
+        let r_type = if symbols.link(target) == Linked::Imported { elf::R_X86_64_GOTPCREL } else { elf::R_X86_64_PC32 };
+        let target = writer.declare(target);
+        writer.add_relocation(packed, offset, r_type, target, addend.into())?;
+    }
+    Ok(writer.object.write()?)
+}
+
+impl<'a> Writer<'a> {
+    fn new(symbols: &'a Symbols) -> Writer<'a> {
+        let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+        // The linker honours `SHF_GNU_RETAIN` only in an object of this ABI.
+        object.flags = FileFlags::Elf { os_abi: elf::ELFOSABI_GNU, abi_version: 0, e_flags: 0 };
+        object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
+        Writer { object, symbols, declared: FxHashMap::default(), by_id: FxHashMap::default() }
+    }
+
     /// Gives the section, and where each function starts in it.
     fn add_code(&mut self, unit: &Unit, functions: &[Emitted]) -> Result<(SectionId, Vec<usize>)> {
         let (text, mut bytes, mut starts) = (self.object.section_id(StandardSection::Text), Vec::new(), Vec::new());
@@ -49,9 +74,7 @@ impl Writer<'_> {
             if function.tier == Tier::Hot && unit.options.opt_level == OptLevel::O2 {
                 bytes.resize(bytes.len().next_multiple_of(HOT_ALIGNMENT), PADDING);
             }
-            let id = self.declare(*symbol);
-            self.object.set_symbol_data(id, text, bytes.len() as u64, code.length.into());
-            self.object.symbol_mut(id).kind = SymbolKind::Text;
+            self.define(*symbol, SymbolKind::Text, text, bytes.len(), code.length);
             starts.push(bytes.len());
             bytes.extend_from_slice(&code.bytes);
         }
@@ -67,9 +90,8 @@ impl Writer<'_> {
                     Reference::Indirect => elf::R_X86_64_GOTPCREL,
                     Reference::ThreadLocal => elf::R_X86_64_TPOFF32,
                 };
-                let (offset, symbol) = ((start + used.offset as usize) as u64, self.declare(used.symbol));
-                let flags = RelocationFlags::Elf { r_type };
-                self.object.add_relocation(text, Relocation { offset, symbol, addend: used.addend.into(), flags })?;
+                let symbol = self.declare(used.symbol);
+                self.add_relocation(text, start + used.offset as usize, r_type, symbol, used.addend.into())?;
             }
         }
         Ok((text, starts))
@@ -99,9 +121,7 @@ impl Writer<'_> {
 
     fn add_frames(&mut self, unit: &Unit, functions: &[Emitted], text: SectionId, starts: &[usize]) -> Result {
         let Some((bytes, fields)) = frames::chunk(unit.program, functions) else { return Ok(()) };
-        let section = self.add_constants(trace::SECTION, bytes, align_of::<trace::ChunkHeader>() as u64);
-        let sh_flags = (elf::SHF_ALLOC | elf::SHF_GNU_RETAIN).into();
-        self.object.section_mut(section).flags = SectionFlags::Elf { sh_flags };
+        let section = self.add_retained(trace::SECTION, bytes, align_of::<trace::ChunkHeader>() as u64);
         let code = self.object.section_symbol(text);
         fields
             .into_iter()
@@ -114,9 +134,33 @@ impl Writer<'_> {
         section
     }
 
+    /// For a section that nothing mentions but by the symbols at its ends.
+    fn add_retained(&mut self, name: &str, bytes: Vec<u8>, alignment: u64) -> SectionId {
+        let (section, sh_flags) = (self.add_constants(name, bytes, alignment), elf::SHF_ALLOC | elf::SHF_GNU_RETAIN);
+        self.object.section_mut(section).flags = SectionFlags::Elf { sh_flags: sh_flags.into() };
+        section
+    }
+
     fn add_distance(&mut self, section: SectionId, offset: usize, symbol: write::SymbolId, addend: i64) -> Result {
-        let flags = RelocationFlags::Elf { r_type: elf::R_X86_64_PC32 };
-        Ok(self.object.add_relocation(section, Relocation { offset: offset as u64, symbol, addend, flags })?)
+        self.add_relocation(section, offset, elf::R_X86_64_PC32, symbol, addend)
+    }
+
+    fn add_relocation(
+        &mut self,
+        section: SectionId,
+        offset: usize,
+        r_type: u32,
+        symbol: write::SymbolId,
+        addend: i64,
+    ) -> Result {
+        let (offset, flags) = (offset as u64, RelocationFlags::Elf { r_type });
+        Ok(self.object.add_relocation(section, Relocation { offset, symbol, addend, flags })?)
+    }
+
+    fn define(&mut self, id: SymbolId, kind: SymbolKind, section: SectionId, offset: usize, size: u32) {
+        let symbol = self.declare(id);
+        self.object.set_symbol_data(symbol, section, offset as u64, size.into());
+        self.object.symbol_mut(symbol).kind = kind;
     }
 
     fn declare(&mut self, id: SymbolId) -> write::SymbolId {

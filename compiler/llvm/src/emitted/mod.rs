@@ -1,13 +1,15 @@
-//! Compiles a unit with [`cilc_emitter`], which is many times as fast as LLVM and makes plainer code.
+//! Compiles a unit with [`cilc_emitter`], which is many times as fast as LLVM and makes plainer code. Units of
+//! tables need no backend at all.
 
 mod elf;
 mod frames;
 mod handlers;
 mod symbols;
+mod tables;
 mod unwind;
 
 use cilc_emitter::{Code, Goal, Request, Target};
-use cilc_ir::{Function, IlOffset, Position, Program, SymbolId, Tier};
+use cilc_ir::{Data, Function, IlOffset, Position, Program, SymbolId, Tier};
 use cilc_target::Features;
 
 use self::symbols::Symbols;
@@ -46,6 +48,10 @@ impl<'p> Emitter<'p> {
             && cilc_emitter::is_relocatable(function, &self.target)
     }
 
+    pub fn can_pack(&self, data: &Data) -> bool {
+        tables::is_table(&self.symbols, data)
+    }
+
     fn compile(&self, symbol: SymbolId, function: &Function, explains: bool) -> Emitted {
         let is_for_speed = self.options.opt_level == OptLevel::O2 && function.tier > Tier::Cold;
         let request = Request {
@@ -54,7 +60,7 @@ impl<'p> Emitter<'p> {
             goal: if is_for_speed { Goal::Speed } else { Goal::Size },
             representative: &|function, at| self.representative(function, at),
             expired: None,
-            may_omit_frame: true,
+            is_for_object: true,
             explains,
         };
         let mut function = function.clone();
@@ -63,7 +69,6 @@ impl<'p> Emitter<'p> {
             debug_assert_eq!(cilc_ir::verify(&function), Ok(()), "in {}", self.program.symbols[symbol].name);
         }
         let code = cilc_emitter::compile(&mut function, request);
-        assert!(code.jumps.is_empty(), "{} has an address of the compiler's", self.program.symbols[symbol].name);
         Emitted { symbol, function, code }
     }
 
@@ -77,6 +82,12 @@ impl<'p> Emitter<'p> {
 }
 
 impl Unit<'_> {
+    /// Gives the finished object.
+    pub(crate) fn pack(&self) -> Result<Vec<u8>> {
+        let tables = self.members.iter().filter_map(|member| Some((member.symbol, self.program.data(member.symbol)?)));
+        elf::of_tables(&Symbols::of(self.program), &Vec::from_iter(tables))
+    }
+
     /// Gives the finished object, and its functions.
     pub(crate) fn emit(&self, explains: bool) -> Result<(Vec<u8>, Vec<Emitted>)> {
         let emitter = Emitter::new(self.program, self.options);
@@ -84,6 +95,6 @@ impl Unit<'_> {
         let mut functions = Vec::from_iter(self.members.iter().filter_map(|member| compile(member.symbol)));
         // Those without a frame can then share their unwind information.
         functions.sort_by_key(|emitted| emitted.code.frame_states.is_empty());
-        Ok((elf::write(self, &emitter.symbols, &functions)?, functions))
+        Ok((elf::of_functions(self, &emitter.symbols, &functions)?, functions))
     }
 }

@@ -34,6 +34,8 @@ pub(crate) enum Backend {
     Llvm,
     /// See [`crate::emitted`].
     Emitter,
+    /// See [`cilc_abi::tables`].
+    Packer,
 }
 
 /// A definition that a unit holds.

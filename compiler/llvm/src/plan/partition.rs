@@ -26,6 +26,8 @@ const GENERIC_CODE_PER_UNIT: u64 = 2500;
 const EMITTED_CODE_PER_UNIT: u64 = 50_000;
 /// The same for data, which is counted in symbols and pointers.
 const DATA_PER_UNIT: u64 = 20_000;
+/// The same for packed tables, which are not cached either, and repeat each other.
+const TABLES_PER_UNIT: u64 = 200_000;
 
 pub struct Partition {
     pub units: Vec<Home>,
@@ -53,6 +55,7 @@ enum Kind {
     Huge,
     Emitted,
     Data,
+    Tables,
 }
 
 /// Where a symbol stands in the order that is cut into units.
@@ -66,7 +69,10 @@ struct Place<'p> {
 impl<'p> Place<'p> {
     fn of(program: &'p Program, id: SymbolId, opt_level: OptLevel, emitter: &Emitter) -> Place<'p> {
         let Symbol { group, type_arguments, .. } = &program.symbols[id];
-        let Some(function) = program.function(id) else { return Place { kind: Kind::Data, type_arguments: "", group } };
+        let Some(function) = program.function(id) else {
+            let is_table = program.data(id).is_some_and(|data| emitter.can_pack(data));
+            return Place { kind: if is_table { Kind::Tables } else { Kind::Data }, type_arguments: "", group };
+        };
         let (tier, is_huge) = (tier_of(program, id, opt_level), opt_level != OptLevel::O0 && is_huge(function));
         let is_plain = tier <= Tier::Warm || function.plain || is_huge;
         let (kind, type_arguments) = match (tier, type_arguments.as_str()) {
@@ -111,10 +117,15 @@ impl Partition {
             Kind::ColdGeneric => ("cold generic", Tier::Cold, GENERIC_CODE_PER_UNIT),
             Kind::Huge => ("huge", Tier::Cold, CODE_PER_UNIT),
             Kind::Emitted => ("emitted", Tier::Cold, EMITTED_CODE_PER_UNIT),
+            Kind::Tables => ("tables", Tier::Cold, TABLES_PER_UNIT),
             Kind::Data => ("data", Tier::Cold, DATA_PER_UNIT),
         };
         let (mut filled, is_huge) = (None, symbols[0].0.kind == Kind::Huge);
-        let backend = if symbols[0].0.kind == Kind::Emitted { Backend::Emitter } else { Backend::Llvm };
+        let backend = match symbols[0].0.kind {
+            Kind::Emitted => Backend::Emitter,
+            Kind::Tables => Backend::Packer,
+            _ => Backend::Llvm,
+        };
         for group in symbols.chunk_by(|(a, _), (b, _)| a == b) {
             let Place { type_arguments, group: name, .. } = group[0].0;
             let mut group_size = 0;

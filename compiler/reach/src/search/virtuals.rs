@@ -6,6 +6,7 @@ use cilc_ir::SymbolId;
 use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_types::{MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Search;
 use crate::Result;
@@ -14,10 +15,29 @@ use crate::reached::{Node, Reason, Receiver, meeting_point};
 /// Selectors, by the class or interface through which they may meet receivers.
 #[derive(Default)]
 pub struct Index {
-    /// With their position in [`crate::Reached::answers`].
-    selectors: FxHashMap<TypeId, Vec<(usize, Selector)>>,
+    selectors: FxHashMap<TypeId, Vec<Question>>,
+    /// In the same way, each receiver with its supertypes that meet there.
+    receivers: FxHashMap<TypeId, Vec<(Receiver, Supertypes)>>,
     /// The classes whose objects may claim any interface at run time.
     dynamic_classes: Vec<TypeId>,
+}
+
+type Supertypes = SmallVec<[TypeId; 2]>;
+
+#[derive(Clone, Copy)]
+struct Question {
+    /// In [`crate::Reached::answers`].
+    position: usize,
+    selector: Selector,
+    owner: TypeId,
+}
+
+impl Question {
+    /// All instantiations of a variant interface meet, and nearly all of those pairs fail this quick test.
+    fn may_concern(self, types: &TypeSystem, receiver: Receiver, supertypes: &[TypeId]) -> bool {
+        supertypes.iter().any(|&supertype| types.is_variant_of(supertype, self.owner))
+            || !matches!(receiver, Receiver::Type(ty) if !types.is_array(ty))
+    }
 }
 
 impl Receiver {
@@ -35,13 +55,15 @@ impl Search<'_> {
     pub(super) fn add_selector(&mut self, symbol: SymbolId, selector: Selector) -> Result<()> {
         let types = self.cx.types;
         let owner = match selector {
-            Selector::Method(method) => meeting_point(types, types.method_owner(method)),
+            Selector::Method(method) => types.method_owner(method),
             Selector::MulticastInvoker => types.known().multicast_delegate,
         };
-        let position = self.reached.answers.len();
+        let (position, point) = (self.reached.answers.len(), meeting_point(types, owner));
+        let question = Question { position, selector, owner };
         self.reached.answers.push((symbol, Vec::new()));
-        self.virtuals.selectors.entry(owner).or_default().push((position, selector));
-        let receivers = self.reached.receivers.get(&owner).cloned().unwrap_or_default();
+        self.virtuals.selectors.entry(point).or_default().push(question);
+        let met = self.virtuals.receivers.get(&point).into_iter().flatten();
+        let receivers = Vec::from_iter(met.filter(|it| question.may_concern(types, it.0, &it.1)).map(|it| it.0));
         self.virtuals.dynamic_classes.clone().into_iter().for_each(|class| self.answer_dynamically(position, class));
         receivers.into_iter().try_for_each(|receiver| self.answer(position, selector, receiver, true))
     }
@@ -53,14 +75,17 @@ impl Search<'_> {
             self.virtuals.dynamic_classes.push(ty);
             (0..self.reached.answers.len()).for_each(|position| self.answer_dynamically(position, ty));
         }
-        for supertype in types.ancestors(ty).chain(types.interfaces(ty).iter().copied()) {
-            let owner = meeting_point(types, supertype);
-            let receivers = self.reached.receivers.entry(owner).or_default();
+        let supertypes = types.ancestors(ty).chain(types.interfaces(ty).iter().copied());
+        let supertypes = Vec::from_iter(supertypes.map(|supertype| (meeting_point(types, supertype), supertype)));
+        for &(point, _) in &supertypes {
+            let receivers = self.reached.receivers.entry(point).or_default();
             if receivers.last() != Some(&receiver) {
                 receivers.push(receiver);
-                for (position, selector) in self.virtuals.selectors.get(&owner).cloned().unwrap_or_default() {
-                    self.answer(position, selector, receiver, false)?;
-                }
+                let meeting: Supertypes = supertypes.iter().filter(|it| it.0 == point).map(|it| it.1).collect();
+                let asked = self.virtuals.selectors.get(&point).into_iter().flatten().copied();
+                let questions = Vec::from_iter(asked.filter(|it| it.may_concern(types, receiver, &meeting)));
+                self.virtuals.receivers.entry(point).or_default().push((receiver, meeting));
+                questions.into_iter().try_for_each(|it| self.answer(it.position, it.selector, receiver, false))?;
             }
         }
         Ok(())

@@ -28,6 +28,21 @@ pub unsafe fn commit(pages: Range<usize>) -> bool {
     unsafe { libc::mprotect(pages.start as _, pages.len(), libc::PROT_READ | libc::PROT_WRITE) == 0 }
 }
 
+/// Gives the pages memory now, for far less than a fault each. An older kernel refuses.
+pub fn populate(pages: Range<usize>) {
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(pages.start as _, pages.len(), libc::MADV_POPULATE_WRITE) };
+}
+
+/// Makes the pages read-only.
+///
+/// # Safety
+/// The caller owns them.
+pub unsafe fn protect(pages: Range<usize>) {
+    // SAFETY: by the contract.
+    unsafe { libc::mprotect(pages.start as _, pages.len(), libc::PROT_READ) };
+}
+
 /// Asks for huge pages, which the system may or may not grant.
 pub fn prefer_huge_pages(pages: Range<usize>) {
     // SAFETY: the advice changes no contents.

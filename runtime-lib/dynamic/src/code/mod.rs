@@ -236,7 +236,7 @@ impl Compiler {
             goal: if expired.is_some() { Goal::Quick } else { Goal::Speed },
             representative: &trace::start_of_statement,
             expired,
-            may_omit_frame: false,
+            is_for_object: false,
             explains: false,
         };
         let code = cilc_emitter::compile(&mut function, request);
