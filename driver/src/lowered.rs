@@ -1,6 +1,7 @@
 //! The phases of a build that come before the backend, for an executable and a library alike.
 
 use cilc_ir::Program;
+use cilc_lower::Layout;
 use cilc_program::{Analysis, Roots};
 
 use crate::cli::BuildArguments;
@@ -28,27 +29,34 @@ impl Lowered {
         companions: &Companions,
         timings: &mut Timings,
     ) -> Result<Self> {
+        // Memory that a thread allocated serves others only once it has ended, and the optimiser frees most of this.
+        let (mut this, layout) = crate::on_large_stack(|| Self::analyze(input, arguments, companions, timings))?;
+        let settings = middle::Settings::new(arguments.program.options().opt_level, arguments.codegen.jobs);
+        let settings = middle::Settings { last: arguments.after.unwrap_or_default(), ..settings };
+        middle::run(&mut this.program, &layout, settings, timings)?;
+        Ok(this)
+    }
+
+    /// Leaves the program in high IR.
+    fn analyze(
+        input: &Input,
+        arguments: &BuildArguments,
+        companions: &Companions,
+        timings: &mut Timings,
+    ) -> Result<(Self, Layout)> {
         let is_library = arguments.emit.is_library();
         let application = Application::open(input, &arguments.program, timings)?;
         let exports = is_library.then(|| library::exports(&application.types, application.input, input.path()));
         let exports = exports.transpose()?.unwrap_or_default();
         let roots = if is_library { Roots::Exports(&exports) } else { Roots::EntryPoint };
-        let mut analysis = frontend::analyze_from(&application, roots, arguments.debug, timings)?;
+        let analysis = frontend::analyze_from(&application, roots, arguments.debug, timings)?;
 
         let assets = if is_library { NativeAssets::default() } else { NativeAssets::of(&application.path)? };
         let notices = arguments.notices.as_ref().map(|_| notices::text(&application, &analysis, &arguments.link));
         let header = companions.header_path().map(|path| library::header(&application.types, path, &exports));
         let texts = Texts { header, notices: notices.transpose()? };
-        drop(application);
-
-        let settings = middle::Settings::new(arguments.program.options().opt_level, arguments.codegen.jobs);
-        middle::run(
-            &mut analysis,
-            middle::Settings { last: arguments.after.unwrap_or_default(), ..settings },
-            timings,
-        )?;
-        let Analysis { program, separate_libraries, .. } = analysis;
+        let Analysis { program, layout, separate_libraries, .. } = analysis;
         let exports = exports.into_iter().map(|(_, name)| name).collect();
-        Ok(Self { program, exports, separate_libraries, assets, texts })
+        Ok((Self { program, exports, separate_libraries, assets, texts }, layout))
     }
 }

@@ -95,10 +95,12 @@ fn execute(command: Command, words: &[OsString]) -> Result<()> {
     }
 }
 
-fn on_large_stack(work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
-    let thread = thread::Builder::new().name("cilc".into()).stack_size(STACK_SIZE).spawn(work);
-    let thread = thread.map_err(|error| Error::new(Code::System, format!("cannot start a thread: {error}")))?;
-    thread.join().unwrap_or_else(|_| Err(Error::internal("the compiler stopped, for the reason above")))
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().name("cilc".into()).stack_size(STACK_SIZE).spawn_scoped(scope, work);
+        let thread = thread.map_err(|error| Error::new(Code::System, format!("cannot start a thread: {error}")))?;
+        thread.join().unwrap_or_else(|_| Err(Error::internal("the compiler stopped, for the reason above")))
+    })
 }
 
 fn start_tracing(verbosity: u8) {

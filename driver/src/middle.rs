@@ -5,10 +5,10 @@ use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use cilc_ir::inspection::Remark;
-use cilc_ir::{SecondaryMap, SymbolId};
+use cilc_ir::{Program, SecondaryMap, SymbolId};
 use cilc_llvm::OptLevel;
+use cilc_lower::Layout;
 use cilc_opt::{Optimized, Pass};
-use cilc_program::Analysis;
 
 use crate::codegen;
 use crate::diagnostics::Result;
@@ -39,28 +39,25 @@ impl Settings {
     }
 }
 
-/// Replaces the program of an analysis. Gives the optimiser's remarks on each function, if they were asked for.
+/// Replaces the program. Gives the optimiser's remarks on each function, if they were asked for.
 pub fn run(
-    analysis: &mut Analysis,
+    program: &mut Program,
+    layout: &Layout,
     settings: Settings,
     timings: &mut Timings,
 ) -> Result<SecondaryMap<SymbolId, Vec<Remark>>> {
     let Settings { opt_level, jobs, last, explains } = settings;
-    let mut optimized = Optimized { program: mem::take(&mut analysis.program), remarks: SecondaryMap::new() };
+    let mut optimized = Optimized { program: mem::take(program), remarks: SecondaryMap::new() };
     if opt_level != OptLevel::O0 && last != Stage::Import {
         let last_pass = if let Stage::Optimizer(pass) = last { pass } else { Pass::LAST };
-        let options = cilc_opt::Options {
-            for_size: opt_level == OptLevel::Os,
-            last_pass,
-            helpers: &analysis.layout.helpers(),
-            explains,
-        };
+        let options =
+            cilc_opt::Options { for_size: opt_level == OptLevel::Os, last_pass, helpers: &layout.helpers(), explains };
         let workers = codegen::workers("optimiser", jobs, usize::MAX)?;
         optimized = timings.phase("optimise", || workers.install(|| cilc_opt::optimize(optimized.program, &options)));
         timings.detail(format_args!("{} methods have code of their own", optimized.program.functions().count()));
     }
-    analysis.program = match last {
-        Stage::Lower => timings.phase("lower", || cilc_lower::lower(optimized.program, &analysis.layout)),
+    *program = match last {
+        Stage::Lower => timings.phase("lower", || cilc_lower::lower(optimized.program, layout)),
         Stage::Import | Stage::Optimizer(_) => optimized.program,
     };
     Ok(optimized.remarks)

@@ -146,6 +146,7 @@ impl Function {
                 *value = renamed[value.index()].expect("a value that is used is defined");
             }
         });
+        self.values.shrink_to_fit();
         let annotations = mem::take(&mut self.annotations).into_iter();
         self.annotations = annotations.filter_map(|(value, about)| Some((renamed[value.index()]?, about))).collect();
     }
@@ -158,6 +159,7 @@ impl Function {
                 *at = copy_position(*at, &old, &mut renamed, &mut self.inlined_calls);
             }
         }
+        self.inlined_calls.shrink_to_fit();
     }
 }
 

@@ -1,6 +1,9 @@
 //! Where a piece of IR came from: a CIL instruction, and the chain of inlined calls that led to it.
 
-use cranelift_entity::entity_impl;
+use std::fmt;
+use std::num::NonZeroU32;
+
+use cranelift_entity::EntityRef;
 
 use crate::{Function, SymbolId};
 
@@ -9,10 +12,32 @@ use crate::{Function, SymbolId};
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct IlOffset(pub u32);
 
+/// Every instruction has an `Option` of one, which counting from one keeps to four bytes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct InlinedCallId(u32);
-entity_impl!(InlinedCallId, "inlined");
+pub struct InlinedCallId(NonZeroU32);
+
+impl EntityRef for InlinedCallId {
+    fn new(index: usize) -> InlinedCallId {
+        InlinedCallId(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+impl fmt::Display for InlinedCallId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "inlined{}", self.index())
+    }
+}
+
+impl fmt::Debug for InlinedCallId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]

@@ -79,7 +79,12 @@ impl Session<'_> {
         let mut imported = SecondaryMap::new();
         analysis.program.functions().for_each(|(id, function)| imported[id] = Some(function.clone()));
         let settings = middle::Settings::new(self.arguments.program.options().opt_level, self.arguments.jobs);
-        let remarks = middle::run(&mut analysis, middle::Settings { explains: true, ..settings }, timings)?;
+        let remarks = middle::run(
+            &mut analysis.program,
+            &analysis.layout,
+            middle::Settings { explains: true, ..settings },
+            timings,
+        )?;
         Ok(Explained { analysis, imported, remarks })
     }
 

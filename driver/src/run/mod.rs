@@ -72,7 +72,12 @@ fn executable(arguments: &RunArguments, role: Role, words: &[OsString], timings:
     drop(assembly);
 
     let options = program.options();
-    middle::run(&mut analysis, middle::Settings::new(options.opt_level, codegen.jobs), timings)?;
+    middle::run(
+        &mut analysis.program,
+        &analysis.layout,
+        middle::Settings::new(options.opt_level, codegen.jobs),
+        timings,
+    )?;
     let bytes = commands::linked(&mut analysis.program, &options, codegen, link, Product::Executable, timings)?;
 
     let libraries = analysis.separate_libraries.into_iter().map(|(name, bytes)| (format!("{name}.so").into(), bytes));
