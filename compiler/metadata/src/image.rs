@@ -167,7 +167,7 @@ impl Image {
     }
 
     /// Whether the file also has native code, for which its sections have been laid out anew.
-    fn is_ready_to_run(&self) -> bool {
+    pub fn is_ready_to_run(&self) -> bool {
         self.data(self.cli_header_rva.saturating_add(NATIVE_HEADER_SIZE_OFFSET), 4).is_ok_and(|size| size != [0; 4])
     }
 

@@ -23,9 +23,6 @@ const SMALL: u32 = 30;
 /// A function this small costs no more than the stub that would stand for it.
 const TINY: u32 = 12;
 
-/// Below this level, a library's hot function is plain. One that the framework's profile found heavy may be one lower.
-const LEAST_TO_OPTIMIZE: Level = 0;
-
 /// Gives `None` for a library function that is no less warm than its callers.
 fn by_level(usage: Usage, level: Level, is_open: bool) -> Option<Tier> {
     let [hot, warm] = match usage {
@@ -37,6 +34,11 @@ fn by_level(usage: Usage, level: Level, is_open: bool) -> Option<Tier> {
     // Code that is compiled at run time may call what the estimate never comes to.
     let is_hidden = is_open && level == NEVER && usage == Usage::Heavy;
     if level >= hot { Some(Tier::Hot) } else { (level < warm && !is_hidden).then_some(Tier::Cold) }
+}
+
+/// For a library's hot function. The estimate is surer of those that the framework's profile found heavy.
+fn is_plain(usage: Usage, level: Level) -> bool {
+    level < if usage == Usage::Heavy { -4 } else { -1 }
 }
 
 /// Gives the functions that are to stay IL. Of the cold ones, only those that no training program ran are seldom needed to
@@ -66,7 +68,7 @@ pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, h
         tiers[id] = tiers[id].min(floors.highest_tier(levels[id], has_kernel));
         let Some(function) = functions[id].as_deref_mut().filter(|_| tiers[id] == Tier::Hot) else { continue };
         function.hot = function.usage == Usage::Heavy;
-        function.plain = function.library && levels[id] < LEAST_TO_OPTIMIZE - Level::from(function.hot);
+        function.plain = function.library && is_plain(function.usage, levels[id]);
     }
     let stays_il = |&id: &SymbolId| {
         let is_unlikely = |function: &Function| function.usage == Usage::Unseen && tiers[id] == Tier::Cold;

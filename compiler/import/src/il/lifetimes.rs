@@ -11,7 +11,7 @@
 
 use cilc_ir::{Access, Block, Inst, Op, Operand, Retention, SlotId, Ty};
 use cilc_metadata::{Instruction, flags};
-use cilc_types::{MethodId, TypeId};
+use cilc_types::{MethodId, TypeId, TypeSystem};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::variables::VariableId;
@@ -35,10 +35,10 @@ pub struct Lifetimes {
 
 impl Lifetimes {
     pub(super) fn new(emit: &Emitter, source: &Source, graph: &Graph) -> Lifetimes {
-        let is_optimized_at_once =
-            emit.types.method_impl_flags(source.method) & flags::method_impl::AGGRESSIVE_OPTIMIZATION != 0;
         Lifetimes {
-            holds: emit.author == Author::Program && source.part == Part::Method && !is_optimized_at_once,
+            holds: emit.author == Author::Program
+                && source.part == Part::Method
+                && !is_optimized_at_once(emit.types, source.method),
             has_loop: graph.blocks.iter().any(|block| block.is_loop_header),
             pins: Vec::new(),
             variable_holds: FxHashMap::default(),
@@ -50,6 +50,16 @@ impl Lifetimes {
     pub(super) fn depends_on_classes(&self) -> bool {
         self.holds && self.has_loop
     }
+}
+
+/// ReadyToRun code is optimised too, but an image seldom has that of an instantiation over a value type.
+fn is_optimized_at_once(types: &TypeSystem, method: MethodId) -> bool {
+    let assembly = types.method_assembly(method);
+    let mut arguments = types.type_args(types.method_owner(method)).iter().chain(types.method_args(method));
+    types.method_impl_flags(method) & flags::method_impl::AGGRESSIVE_OPTIMIZATION != 0
+        || types.image(assembly).is_ready_to_run()
+            && !types.is_debug_build(assembly)
+            && arguments.all(|&argument| types.is_reference_type(argument))
 }
 
 impl Walker<'_> {

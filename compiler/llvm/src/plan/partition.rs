@@ -74,7 +74,9 @@ impl<'p> Place<'p> {
             return Place { kind: if is_table { Kind::Tables } else { Kind::Data }, type_arguments: "", group };
         };
         let (tier, is_huge) = (tier_of(program, id, opt_level), opt_level != OptLevel::O0 && is_huge(function));
-        let is_plain = tier <= Tier::Warm || function.plain || is_huge;
+        // The emitter saves wide registers round calls and clears their upper halves, which only cold code can afford.
+        let has_vectors = || function.values.values().any(|ty| ty.is_vector());
+        let is_plain = tier == Tier::Cold || is_huge || (tier == Tier::Warm || function.plain) && !has_vectors();
         let (kind, type_arguments) = match (tier, type_arguments.as_str()) {
             _ if is_plain && emitter.can_compile(id, function) => (Kind::Emitted, ""),
             _ if is_huge => (Kind::Huge, ""),
