@@ -205,3 +205,20 @@ fn the_listing_has_the_bytes_of_the_executable() {
         assert!(bytes.zip(&code[offset..]).all(|(listed, &built)| listed == built || listed == 0), "{instruction}");
     }
 }
+
+#[test]
+fn the_emitters_code_has_its_notes_and_jump_tables() {
+    let sandbox = sandbox!();
+    let cases = String::from_iter((0..7).map(|n| format!("case {n}: return items[{}]; ", 7 - n)));
+    let source = format!(
+        "public static class Kit {{
+            public static object Pick(int n, object[] items) {{ switch (n) {{ {cases} }} return items[0] = items; }}
+        }}"
+    );
+    sandbox.csharp("kit.dll", &["-target:library", "-optimize"], &source);
+    let listing = cilc(&sandbox, "asm kit.dll -O0 -m Pick --show llvm,asm,notes").succeeds_quietly().text();
+    for expected in ["from cilc's own emitter", "define ", "; L1, L3, L4, L5, L6, L7, L8", "bounds check", "null check"]
+    {
+        assert!(listing.contains(expected), "no {expected:?} in:\n{listing}");
+    }
+}

@@ -82,3 +82,25 @@ fn it_carries_the_properties_of_the_runtime_config() {
     sandbox.write("Shop.App.runtimeconfig.json", format!("\u{feff}{}", properties(members)));
     cilc(&sandbox, "run Shop.App.dll -O0").prints("True\nCafé12\n");
 }
+
+#[test]
+fn its_tables_are_packed_in_the_file_and_read_only_in_memory() {
+    use object::{Object, ObjectSection};
+    let sandbox = sandbox!();
+    let source = r#"
+        long table = typeof(System.Exception).TypeHandle.Value;
+        foreach (string line in System.IO.File.ReadAllLines("/proc/self/maps")) {
+            string[] parts = line.Split('-', 2), rest = parts[1].Split(' ');
+            if (System.Convert.ToInt64(parts[0], 16) <= table && table < System.Convert.ToInt64(rest[0], 16))
+                System.Console.WriteLine(rest[1]);
+        }"#;
+    sandbox.csharp("app.dll", &[], source);
+    sandbox.write("app.runtimeconfig.json", properties(r#""System.Globalization.Invariant": true"#));
+    cilc(&sandbox, "build app.dll -O0").succeeds_quietly();
+    crate::execute(&sandbox, "app").prints("r--p\n");
+
+    let bytes = sandbox.read("app");
+    let file = ElfFile64::<LE>::parse(&*bytes).unwrap();
+    let [tables, packed] = ["cilc_tables", "cilc_packed_tables"].map(|name| file.section_by_name(name).unwrap());
+    assert!(tables.file_range().is_none() && 3 * packed.size() < tables.size());
+}

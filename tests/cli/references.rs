@@ -117,3 +117,18 @@ fn a_library_s_module_initializer_runs_before_its_field_is_read() {
     sandbox.csharp("Reader.dll", &["-r:Setup.dll"], "System.Console.WriteLine(Setup.Level);");
     cilc(&sandbox, "run Reader.dll").succeeds_quietly().prints("7\n");
 }
+
+#[test]
+fn a_ready_to_run_library_holds_no_objects() {
+    let sandbox = sandbox!();
+    let library = "Microsoft.CodeAnalysis.dll";
+    sandbox.symlink(library, &dotnet::sdk().join("Roslyn/bincore").join(library));
+    let source = r#"class App {
+        static string Show(object text) => new Microsoft.CodeAnalysis.Text.TextSpan(0, 1).Equals(text) ? "" : text.ToString();
+        static void Main(string[] args) => Show(new Microsoft.CodeAnalysis.Text.TextChange(default, args[0]));
+    }"#;
+    sandbox.csharp("app.dll", &["-optimize", &format!("-r:{library}")], source);
+    let ir = cilc(&sandbox, "build app.dll --emit ir --after import -o -").succeeds().text();
+    let holds = |name: &str| ir.split("\n@").find(|function| function.starts_with(name)).expect(name).contains(" hold");
+    assert!(holds("\"App.Show(") && !holds("\"Microsoft.CodeAnalysis.Text.TextChange..ctor("));
+}

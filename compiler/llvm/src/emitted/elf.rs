@@ -120,7 +120,9 @@ impl<'a> Writer<'a> {
     }
 
     fn add_frames(&mut self, unit: &Unit, functions: &[Emitted], text: SectionId, starts: &[usize]) -> Result {
-        let Some((bytes, fields)) = frames::chunk(unit.program, functions) else { return Ok(()) };
+        let Some(frames::Finished { bytes, starts: fields }) = frames::chunk(unit.program, functions) else {
+            return Ok(());
+        };
         let section = self.add_retained(trace::SECTION, bytes, align_of::<trace::ChunkHeader>() as u64);
         let code = self.object.section_symbol(text);
         fields
@@ -167,13 +169,12 @@ impl<'a> Writer<'a> {
         let Writer { object, symbols, declared, by_id } = self;
         let add = |name: &Cow<str>| {
             let linked = symbols.link(id);
-            let is_visible = linked == Linked::Imported || symbols.is_offered(id);
             object.add_symbol(Symbol {
                 name: name.as_bytes().to_vec(),
                 value: 0,
                 size: 0,
                 kind: if linked == Linked::ThreadLocal { SymbolKind::Tls } else { SymbolKind::Unknown },
-                scope: if is_visible { SymbolScope::Dynamic } else { SymbolScope::Linkage },
+                scope: if linked == Linked::Imported { SymbolScope::Dynamic } else { SymbolScope::Linkage },
                 weak: false,
                 section: SymbolSection::Undefined,
                 flags: SymbolFlags::None,

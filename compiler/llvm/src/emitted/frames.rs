@@ -6,9 +6,14 @@ use rustc_hash::FxHashMap;
 use super::Emitted;
 use crate::trace::chunk::{Chunk, Frame, Place};
 
-/// Gives its bytes, and each offset in them that must lead to a function, with the index of that. `None` if no
-/// function shows in a trace.
-pub fn chunk(program: &Program, functions: &[Emitted]) -> Option<(Vec<u8>, Vec<(usize, usize)>)> {
+pub struct Finished {
+    pub bytes: Vec<u8>,
+    /// Each offset in those that must lead to a function, with the index of that.
+    pub starts: Vec<(usize, usize)>,
+}
+
+/// `None` if no function shows in a trace.
+pub fn chunk(program: &Program, functions: &[Emitted]) -> Option<Finished> {
     let shows =
         |Emitted { function, .. }: &Emitted| function.trace_name.is_some() || !function.inlined_calls.is_empty();
     let shown = Vec::from_iter((0..functions.len()).filter(|&index| shows(&functions[index])));
@@ -27,7 +32,7 @@ pub fn chunk(program: &Program, functions: &[Emitted]) -> Option<(Vec<u8>, Vec<(
         chunk.set_rows(entry, &rows);
     }
     let fields = shown.iter().enumerate().map(|(entry, &index)| (Chunk::start_field(entry), index));
-    (!shown.is_empty()).then(|| (chunk.finish(), fields.collect()))
+    (!shown.is_empty()).then(|| Finished { bytes: chunk.finish(), starts: fields.collect() })
 }
 
 struct Frames<'a> {

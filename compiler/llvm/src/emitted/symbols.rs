@@ -30,10 +30,9 @@ impl<'p> Symbols<'p> {
         !self.0.interface.is_empty()
     }
 
-    /// Whether a library offers it to its host.
-    pub fn is_offered(&self, id: SymbolId) -> bool {
-        let is_named = |name: &str| self.0.interface.iter().any(|&offered| self.0.symbols[offered].name == name);
-        self.0.symbols.get(id).is_some_and(|symbol| symbol.exported && is_named(&symbol.name))
+    /// Whether a library offers its host a function of this name, which the host's linker may then bind to another.
+    fn offers(&self, name: &str) -> bool {
+        self.0.interface.iter().any(|&offered| self.0.symbols[offered].name == name)
     }
 
     /// One of [`RUNTIME`].
@@ -64,7 +63,7 @@ impl<'p> Symbols<'p> {
         match symbol.definition {
             Definition::Data(ref data) if data.storage == Storage::ThreadLocal => Linked::ThreadLocal,
             Definition::ExternalData { thread_local: true } => Linked::ThreadLocal,
-            _ if symbol.is_emitted() => Linked::Near,
+            _ if symbol.is_emitted() && !(symbol.exported && self.offers(&symbol.name)) => Linked::Near,
             _ => Linked::Imported,
         }
     }
