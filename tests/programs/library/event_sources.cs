@@ -38,6 +38,9 @@ using (var listener = new Listener())
     listener.EnableEvents(runtime, EventLevel.Critical, EventKeywords.None, Arguments("EventCounterIntervalSec", "0.05"));
     foreach (string counter in (string[])["exception-count", "gen-2-gc-count", "alloc-rate", "gc-heap-size", "assembly-count", "gen-2-size"])
         Console.WriteLine($"{counter} {listener.Await(counter, value => value > 0) > 0}");
+    // The first round of polling is over once a counter has come twice.
+    listener.Counters.TryRemove("assembly-count", out _);
+    listener.Await("assembly-count", value => true);
     Console.WriteLine(string.Join(" ", listener.Counters.Keys.Order(StringComparer.Ordinal)));
 }
 Console.WriteLine(Orders.Log.IsEnabled());
