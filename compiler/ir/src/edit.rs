@@ -42,45 +42,56 @@ impl Function {
         }
     }
 
+    /// Lends the function to a builder, which has to be switched to a block before it builds.
+    pub fn edit(&mut self, edit: impl FnOnce(&mut Builder)) {
+        let mut builder = Builder::resume(mem::replace(self, Function::new(Signature::default())));
+        edit(&mut builder);
+        *self = builder.function;
+    }
+
     /// Offers each instruction to `expand`, with a builder that stands just before it and has its position. `expand`
     /// may build anything, blocks included. If it gives results, they replace those of the instruction, which goes.
     ///
     /// The indexes are those from before the edit, and what `expand` builds is not offered to it.
     pub fn expand(&mut self, mut expand: impl FnMut(&mut Builder, InstIndex, &Inst) -> Option<Operands>) {
-        let mut builder = Builder::resume(mem::replace(self, Function::new(Signature::default())));
         let mut replacements = Replacements::default();
-        for id in builder.function.blocks.keys() {
-            let block = &mut builder.function.blocks[id];
-            let mut insts = mem::take(&mut block.insts);
-            let (terminator, at) = (mem::replace(&mut block.terminator, Terminator::Unreachable), block.terminator_at);
-            builder.switch_to(id);
-            let mut offer = |builder: &mut Builder, index: usize, inst: &Inst| {
-                builder.at = inst.at;
-                let results = expand(builder, (id, index), inst);
-                inst.results.iter().zip(results.iter().flatten()).for_each(|(&old, &new)| replacements.set(old, new));
-                results.is_none()
-            };
-            // Most blocks stay as they are, so nothing is moved until one changes.
-            let change = insts.iter().enumerate().find_map(|(index, inst)| {
-                let stays = offer(&mut builder, index, inst);
-                let has_built = builder.current_block() != id || !builder.function.blocks[id].insts.is_empty();
-                (has_built || !stays).then_some((index, stays))
-            });
-            let (first, first_stays) = change.unwrap_or((insts.len(), true));
-            let rest = insts.split_off(first);
-            insts.append(&mut builder.function.blocks[id].insts);
-            builder.function.blocks[id].insts = insts;
-            for (index, inst) in (first..).zip(rest) {
-                let stays = if index == first { first_stays } else { offer(&mut builder, index, &inst) };
-                if stays {
-                    let current = builder.current_block();
-                    builder.function.blocks[current].insts.push(inst);
+        self.edit(|builder| {
+            for id in builder.function.blocks.keys() {
+                let block = &mut builder.function.blocks[id];
+                let mut insts = mem::take(&mut block.insts);
+                let (terminator, at) =
+                    (mem::replace(&mut block.terminator, Terminator::Unreachable), block.terminator_at);
+                builder.switch_to(id);
+                let mut offer = |builder: &mut Builder, index: usize, inst: &Inst| {
+                    builder.at = inst.at;
+                    let results = expand(builder, (id, index), inst);
+                    inst.results
+                        .iter()
+                        .zip(results.iter().flatten())
+                        .for_each(|(&old, &new)| replacements.set(old, new));
+                    results.is_none()
+                };
+                // Most blocks stay as they are, so nothing is moved until one changes.
+                let change = insts.iter().enumerate().find_map(|(index, inst)| {
+                    let stays = offer(builder, index, inst);
+                    let has_built = builder.current_block() != id || !builder.function.blocks[id].insts.is_empty();
+                    (has_built || !stays).then_some((index, stays))
+                });
+                let (first, first_stays) = change.unwrap_or((insts.len(), true));
+                let rest = insts.split_off(first);
+                insts.append(&mut builder.function.blocks[id].insts);
+                builder.function.blocks[id].insts = insts;
+                for (index, inst) in (first..).zip(rest) {
+                    let stays = if index == first { first_stays } else { offer(builder, index, &inst) };
+                    if stays {
+                        let current = builder.current_block();
+                        builder.function.blocks[current].insts.push(inst);
+                    }
                 }
+                builder.at = at;
+                builder.terminate(terminator);
             }
-            builder.at = at;
-            builder.terminate(terminator);
-        }
-        *self = builder.function;
+        });
         self.replace_values(&replacements);
     }
 

@@ -19,6 +19,7 @@ mod culprits;
 mod emitted;
 mod inspect;
 mod key;
+mod leb128;
 mod lower;
 mod names;
 mod numbering;

@@ -7,8 +7,8 @@
 use std::mem;
 
 use cilc_ir::{
-    Access, Block, BlockId, Builder, Conversion, Function, Inst, Op, Operand, Position, Program, SecondaryMap,
-    Signature, Slot, SlotId, Terminator, Ty, ValueId, fold,
+    Access, Block, BlockId, Conversion, Function, Inst, Op, Operand, Position, Program, SecondaryMap, Slot, SlotId,
+    Terminator, Ty, ValueId, fold,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -154,15 +154,15 @@ fn pass_through_slots(function: &mut Function, copies: &[(BlockId, BlockId)]) ->
             block.insts.extend(loads.into_iter().map(|(_, inst)| inst));
         }
     }
-    let mut builder = Builder::resume(mem::replace(function, Function::new(Signature::default())));
-    for &(home, value) in &stored {
-        builder.at = builder.function.blocks[home].terminator_at;
-        builder.switch_to(home);
-        let ty = in_memory(builder.function.values[value]);
-        let widened = builder.convert(Conversion::ZeroExtend, Operand::Value(value), ty);
-        builder.store(Operand::Slot(slot_of[value].expect("it was given one")), widened, Access::ANY);
-    }
-    *function = builder.function;
+    function.edit(|builder| {
+        for &(home, value) in &stored {
+            builder.at = builder.function.blocks[home].terminator_at;
+            builder.switch_to(home);
+            let ty = in_memory(builder.function.values[value]);
+            let widened = builder.convert(Conversion::ZeroExtend, Operand::Value(value), ty);
+            builder.store(Operand::Slot(slot_of[value].expect("it was given one")), widened, Access::ANY);
+        }
+    });
     !stored.is_empty()
 }
 

@@ -1,9 +1,8 @@
 //! Turns a switch that has few cases into comparisons, which cost less than an indirect jump and its table.
 
 use std::cmp::Reverse;
-use std::mem;
 
-use cilc_ir::{BinaryOp, BlockId, Builder, Function, Likely, Operand, Predicate, Signature, Terminator, Ty};
+use cilc_ir::{BinaryOp, BlockId, Builder, Function, Likely, Operand, Predicate, Terminator, Ty};
 
 const MAX_TESTS: usize = 5;
 
@@ -18,9 +17,7 @@ struct Case {
 pub fn run(function: &mut Function) {
     let is_switch = |&id: &BlockId| matches!(function.blocks[id].terminator, Terminator::Switch { .. });
     let switches = Vec::from_iter(function.blocks.keys().filter(is_switch));
-    let mut builder = Builder::resume(mem::replace(function, Function::new(Signature::default())));
-    switches.into_iter().for_each(|id| _ = replace(&mut builder, id));
-    *function = builder.function;
+    function.edit(|builder| switches.into_iter().for_each(|id| _ = replace(builder, id)));
 }
 
 fn replace(builder: &mut Builder, id: BlockId) -> Option<()> {

@@ -2,13 +2,12 @@
 
 use cilc_ir::{BlockId, SymbolId};
 use gimli::constants::{DW_EH_PE_omit, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_uleb128};
-use gimli::leb128;
 use rustc_hash::FxHashMap;
 
 use super::Emitted;
+use crate::leb128::{signed, unsigned};
 
 const TYPE_SIZE: usize = 4;
-const INFALLIBLE: &str = "writing to memory cannot fail";
 
 #[derive(Default)]
 pub struct Tables {
@@ -67,15 +66,11 @@ impl Actions {
                     self.types.push(*catch);
                     self.types.len() - 1
                 });
-                leb128::write::signed(&mut self.bytes, index as i64 + 1).expect(INFALLIBLE);
+                signed(&mut self.bytes, index as i64 + 1);
                 // The distance from this byte to the next action.
                 self.bytes.push((position + 1 < catches.len()).into());
             }
             first
         })
     }
-}
-
-fn unsigned(bytes: &mut Vec<u8>, number: usize) {
-    leb128::write::unsigned(bytes, number as u64).expect(INFALLIBLE);
 }

@@ -3,10 +3,10 @@
 use cilc_abi::tables::{STEP_BITS, Step};
 use cilc_emitter::Linked;
 use cilc_ir::{Data, Storage, SymbolId};
-use gimli::leb128;
 use rustc_hash::FxHashMap;
 
 use super::symbols::Symbols;
+use crate::leb128;
 
 pub const PAGE_SIZE: usize = 4096;
 const WORD: usize = size_of::<u64>();
@@ -128,18 +128,14 @@ impl Packed {
     /// Gives the count.
     fn repeat(&mut self, count: usize, back: usize) -> usize {
         self.step(Step::Repeat, count);
-        self.number(back);
+        leb128::unsigned(&mut self.steps, back);
         count
     }
 
     /// Gives the count.
     fn step(&mut self, step: Step, count: usize) -> usize {
-        self.number(count << STEP_BITS | step as usize);
+        leb128::unsigned(&mut self.steps, count << STEP_BITS | step as usize);
         count
-    }
-
-    fn number(&mut self, number: usize) {
-        leb128::write::unsigned(&mut self.steps, number as u64).expect("writing to memory cannot fail");
     }
 
     /// Leaves room for one, and gives its offset.

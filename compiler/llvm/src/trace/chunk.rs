@@ -6,6 +6,8 @@ use cilc_abi::trace::{ChunkHeader, FunctionEntry, method_flags};
 use cilc_ir::{IlOffset, TraceOrigin, trace_name_parts};
 use rustc_hash::FxHashMap;
 
+use crate::leb128;
+
 /// The offset that names no record.
 const NONE: usize = 0;
 
@@ -103,9 +105,7 @@ impl Chunk {
 
     fn numbers(&mut self, numbers: impl IntoIterator<Item = usize>) -> usize {
         let mut record = Vec::new();
-        for number in numbers {
-            gimli::leb128::write::unsigned(&mut record, number as u64).expect("writing to memory cannot fail");
-        }
+        numbers.into_iter().for_each(|number| leb128::unsigned(&mut record, number));
         self.record(record)
     }
 
