@@ -84,12 +84,10 @@ impl<'p> CallGraph<'p> {
         let is_edge =
             |caller: SymbolId, id: SymbolId, heat| match (&functions[caller], &functions[id], self.summary(id)) {
                 (Some(caller), Some(callee), Some(summary)) => {
-                    let is_only_call = self.has_one_caller(id);
-                    may_inline(
-                        Setting { tier: caller.tier, usage: caller.usage, heat, depth: 0, for_size, is_only_call },
-                        callee,
-                        summary.size,
-                    )
+                    let (tier, usage, is_only_call) = (caller.tier, caller.usage, self.has_one_caller(id));
+                    let is_open = self.program.address_list.is_some();
+                    let setting = Setting { tier, usage, heat, depth: 0, for_size, is_only_call, is_open };
+                    may_inline(setting, callee, summary.size)
                 }
                 _ => false,
             };

@@ -43,6 +43,9 @@ impl Emitter<'_> {
             BinaryOp::And => self.alu(Some(Alu::And), a, b, result),
             BinaryOp::Or => self.alu(Some(Alu::Or), a, b, result),
             BinaryOp::Xor => self.alu(Some(Alu::Xor), a, b, result),
+            BinaryOp::Mul if let Some(factor) = b.as_unsigned().filter(|factor| factor.is_power_of_two()) => {
+                self.shift(Shift::Left, a, Operand::i32(factor.ilog2() as i32), result)
+            }
             BinaryOp::Mul => self.alu(None, a, b, result),
             BinaryOp::ShiftLeft => self.shift(Shift::Left, a, b, result),
             BinaryOp::ShiftRight => self.shift(Shift::Right, a, b, result),

@@ -11,8 +11,8 @@ use std::cmp::Reverse;
 
 use cilc_ir::inspection::{Decision, MethodOffset, Refusal, Remark};
 use cilc_ir::{
-    BlockHeat, BlockId, Call, ControlFlow, Frequencies, Function, Heat, InstIndex, Op, Position, SymbolId, Terminator,
-    Tier, Usage,
+    BlockHeat, BlockId, Call, ControlFlow, Frequencies, Function, Heat, InstIndex, Op, Operand, Position, SymbolId,
+    Terminator, Tier, Usage,
 };
 
 pub use self::body::{Bodies, Body, frame_size};
@@ -90,6 +90,13 @@ impl<'f> Snapshot<'f> {
         let has_profile =
             function.library && function.tier != Tier::Cold && matches!(function.usage, Usage::Light | Usage::Heavy);
         self.frequencies.get_or_init(|| has_profile.then(estimate)).as_ref().map_or(1.0, |all| all.of_block[block])
+    }
+
+    /// Whether an object comes from the block of a call.
+    fn is_made_beside(&self, object: Operand, site: Site) -> bool {
+        let (block, index) = site.index;
+        let mut results = self.function.blocks[block].insts[..index].iter().rev().flat_map(|inst| &inst.results);
+        results.any(|&result| Operand::Value(result) == object)
     }
 
     pub fn sites(&self) -> impl Iterator<Item = Site<'f>> {
@@ -226,7 +233,14 @@ impl<'a> Inliner<'a> {
             limit = policy::at_frequency(limit, snapshot.frequency(site.index.0));
         }
         let most = limit.size() + size_of_call(site.call);
-        let known = || site.call.args.iter().map(|&arg| Knowledge::of(arg, snapshot, self.facts)).collect();
+        let knowledge = |&argument: &Operand| match Knowledge::of(argument, snapshot, self.facts) {
+            // What is made in seldom-run code is mostly thrown or stored, so the stores to it would all stay.
+            Knowledge::NewObject if matches!(limit, Limit::Seldom) && snapshot.is_made_beside(argument, site) => {
+                Knowledge::Class
+            }
+            knowledge => knowledge,
+        };
+        let known = || site.call.args.iter().map(knowledge).collect();
         let cost = if body.size <= most { body.size } else { cost_at_call(body, known, most) };
         match limit {
             _ if cost <= most => Ok(Choice { body, cost: cost.saturating_sub(size_of_call(site.call)), limit }),
@@ -243,6 +257,7 @@ impl<'a> Inliner<'a> {
             depth: snapshot.function.calls_around(site.at).count(),
             for_size: self.caller.for_size,
             is_only_call: callee.has_one_caller,
+            is_open: self.facts.program.address_list.is_some(),
         }
     }
 

@@ -5,6 +5,8 @@ use cilc_ir::{Function, Heat, Inlining, Tier, Usage};
 use super::Body;
 
 // What a callee may add, beyond the call that it replaces.
+/// Where the code seldom runs, only its size matters.
+const SELDOM: u32 = 1;
 const TINY: u32 = 4;
 const FOR_SIZE: u32 = 10;
 /// For a call that a profile shows to be off the usual path.
@@ -16,6 +18,8 @@ const HOT: u32 = 200;
 const PROFILED: u32 = 400;
 /// For the application's function that has one call, in a loop. Its code only moves.
 const ONLY_CALL: u32 = 1000;
+/// The same for cold code, where moving it saves a frame and its description. A larger one would crowd the registers.
+const ONLY_COLD_CALL: u32 = 100;
 const AGGRESSIVE: u32 = 1000;
 const AGGRESSIVE_IN_HOT: u32 = 2500;
 
@@ -48,6 +52,8 @@ pub struct Setting {
     pub for_size: bool,
     /// Nothing else in the program mentions the callee.
     pub is_only_call: bool,
+    /// Code that is compiled at run time may call it too.
+    pub is_open: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -62,19 +68,23 @@ pub enum Limit {
 impl Limit {
     pub fn size(self) -> u32 {
         match self {
-            Limit::Seldom => TINY,
+            Limit::Seldom => SELDOM,
             Limit::Size(size) | Limit::Forced(size) => size,
         }
     }
 }
 
-pub fn limit(Setting { tier, usage, heat, depth, for_size, is_only_call }: Setting, callee: &Function) -> Limit {
+pub fn limit(
+    Setting { tier, usage, heat, depth, for_size, is_only_call, is_open }: Setting,
+    callee: &Function,
+) -> Limit {
     let is_hot = tier == Tier::Hot || tier == Tier::Script && heat == Heat::InLoop;
     let warm = if heat == Heat::InLoop { WARM_IN_LOOP } else { WARM };
     // The framework's profile finds nearly all of its busy code, so what is only warm takes about 2% of a run. In other
     // libraries it takes up to a quarter.
     let is_lukewarm = tier == Tier::Warm && usage != Usage::Unknown;
     match callee.inlining {
+        _ if tier == Tier::Cold && is_only_call && depth == 0 && !is_open => Limit::Size(ONLY_COLD_CALL),
         _ if heat <= Heat::Rare || tier == Tier::Cold || callee.cold => Limit::Seldom,
         _ if for_size => Limit::Size(FOR_SIZE),
         Inlining::Aggressive if is_lukewarm => Limit::Forced(WARM_IN_LOOP),
@@ -101,7 +111,7 @@ pub fn at_frequency(limit: Limit, frequency: f64) -> Limit {
 /// A guess from before anything is inlined, which errs towards yes: constants may yet shrink the callee.
 pub fn may_inline(setting: Setting, callee: &Function, size: u32) -> bool {
     const USUAL_CALL: u32 = 8;
-    let limit = limit(setting, callee).size() + USUAL_CALL;
+    let limit = limit(setting, callee).size().max(TINY) + USUAL_CALL;
     callee.inlining != Inlining::Never && !callee.signature.never_returns && size <= 2 * limit
 }
 
