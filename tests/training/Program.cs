@@ -10,6 +10,7 @@ Dictionary<string, Action> scenarios = new()
     ["documents"] = Documents.Run,
     ["markup"] = Markup.Run,
     ["files"] = Files.Run,
+    ["terminal"] = Terminal.Run,
     ["workers"] = () => Workers.RunAsync().Wait(),
     ["mirrors"] = Mirrors.Run,
     ["hosting"] = () => Hosting.RunAsync().Wait(),
