@@ -101,6 +101,32 @@ fn its_tables_are_packed_in_the_file_and_read_only_in_memory() {
 
     let bytes = sandbox.read("app");
     let file = ElfFile64::<LE>::parse(&*bytes).unwrap();
-    let [tables, packed] = ["cilc_tables", "cilc_packed_tables"].map(|name| file.section_by_name(name).unwrap());
-    assert!(tables.file_range().is_none() && 3 * packed.size() < tables.size());
+    let section = |name| file.section_by_name(name).unwrap();
+    let unpacked = ["cilc_tables", "cilc_writable_tables", "cilc_roots"].map(section);
+    assert!(unpacked.iter().all(|tables| tables.file_range().is_none()));
+    assert!(3 * section("cilc_packed_tables").size() < unpacked.iter().map(|tables| tables.size()).sum());
+}
+
+#[test]
+fn functions_that_share_unwind_information_each_start_with_no_frame() {
+    use gimli::{CfaRule, RegisterRule, UnwindSection, X86_64};
+    use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+    let sandbox = with_hello();
+    cilc(&sandbox, "build hello.dll -o app").succeeds_quietly();
+    let bytes = sandbox.read("app");
+    let file = ElfFile64::<LE>::parse(&*bytes).unwrap();
+    let section = file.section_by_name(".eh_frame").unwrap();
+    let frames = gimli::EhFrame::new(section.data().unwrap(), gimli::LittleEndian);
+    let bases = gimli::BaseAddresses::default().set_eh_frame(section.address());
+
+    let (mut context, mut later_in_entry) = (gimli::UnwindContext::new(), 0);
+    for function in file.symbols().filter(|it| it.kind() == SymbolKind::Text && it.name().unwrap().contains('~')) {
+        let entry = frames.fde_for_address(&bases, function.address(), gimli::EhFrame::cie_from_offset).unwrap();
+        let row = entry.unwind_info_for_address(&frames, &bases, &mut context, function.address()).unwrap();
+        let name = function.name().unwrap();
+        assert_eq!(*row.cfa(), CfaRule::RegisterAndOffset { register: X86_64::RSP, offset: 8 }, "{name}");
+        assert_eq!(Vec::from_iter(row.registers()), [&(X86_64::RA, RegisterRule::Offset(-8))], "{name}");
+        later_in_entry += usize::from(entry.initial_address() < function.address());
+    }
+    assert!(later_in_entry > 100, "{later_in_entry}");
 }

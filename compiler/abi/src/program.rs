@@ -55,7 +55,9 @@ pub struct Property {
 pub struct EmbeddedLibrary {
     /// As P/Invokes name it: `libSystem.Native`.
     pub name: usize,
-    /// The file's size in four bytes, and then the file as one block of LZ4.
+    /// The file as one DEFLATE stream, or else as one block of LZ4.
     pub bytes: usize,
     pub size: usize,
+    pub file_size: u32,
+    pub is_deflated: u32,
 }

@@ -1,4 +1,4 @@
-//! The packed form of an executable's *tables*: its constants that hold addresses, such as method tables.
+//! The packed form of an executable's *tables*: its data that holds addresses, such as method tables, literals and statics.
 //!
 //! Relocating them would copy each of their pages at start-up anyway. So the file has them at a fraction of their size,
 //! and the runtime unpacks them before it does anything else. [`PACKED_SECTION`] is a run of steps, each of which gives
@@ -7,6 +7,8 @@
 
 /// Starts out as zeroes, in whole pages, and is read-only once it has been unpacked. It may be absent.
 pub const SECTION: &str = "cilc_tables";
+/// The same for those that stay writable, unless they are the collector's roots.
+pub const WRITABLE_SECTION: &str = "cilc_writable_tables";
 pub const PACKED_SECTION: &str = "cilc_packed_tables";
 pub const STEP_BITS: u32 = 3;
 
@@ -22,15 +24,15 @@ pub enum Step {
     Ahead,
     /// The same for one behind it.
     Behind,
-    /// The address that a distance leads to.
+    /// As many words as the count says, each from four bytes that are widened to 16 bits. Most text is like that.
+    Narrow,
+    /// The address that a distance leads to; or if the count is 1, the word there.
     Near,
-    /// The word that a distance leads to.
-    Imported,
     /// Goes on with the tables that a distance leads to.
     Start,
 }
 
 impl Step {
     pub const ALL: [Step; 1 << STEP_BITS] =
-        [Step::Zeroes, Step::Repeat, Step::Number, Step::Ahead, Step::Behind, Step::Near, Step::Imported, Step::Start];
+        [Step::Zeroes, Step::Repeat, Step::Number, Step::Ahead, Step::Behind, Step::Narrow, Step::Near, Step::Start];
 }

@@ -3,7 +3,7 @@
 //! A symbol claims its contents, its unwind information, and its entry and name in the symbol table. A section gets
 //! what no symbol claims within it, and the rest is the file's headers and padding.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gimli::UnwindSection;
@@ -70,7 +70,7 @@ fn unwind_information<'a>(file: &File<'a>, with_symbols: &File<'a>) -> Result<Ve
     const LENGTH_FIELD: usize = 4;
     let Some(section) = file.section_by_name(".eh_frame") else { return Ok(Vec::new()) };
     let functions = with_symbols.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
-    let names: HashMap<_, _> = functions.filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?))).collect();
+    let names: BTreeMap<_, _> = functions.filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?))).collect();
 
     let frames = gimli::EhFrame::new(section.data()?, gimli::LittleEndian);
     let bases = gimli::BaseAddresses::default().set_eh_frame(section.address());
@@ -81,7 +81,11 @@ fn unwind_information<'a>(file: &File<'a>, with_symbols: &File<'a>) -> Result<Ve
         let frame = partial.parse(gimli::EhFrame::cie_from_offset)?;
         let start = section_start + frame.offset() as u64;
         let range = start..start + (LENGTH_FIELD + frame.entry_len()) as u64;
-        claims.extend(names.get(&frame.initial_address()).map(|&name| (range, Holder::Symbol(name))));
+        // An entry that several functions share stays with the section.
+        let mut described = names.range(frame.initial_address()..frame.end_address());
+        if let (Some((_, &name)), None) = (described.next(), described.next()) {
+            claims.push((range, Holder::Symbol(name)));
+        }
     }
     Ok(claims)
 }

@@ -59,7 +59,7 @@ fn program_records_match() {
         cpu_name cpu_features entry_assembly properties libraries array_types literals vector_template array_template);
     assert_record!(metadata, "Table", program::Table: entries count);
     assert_record!(metadata, "Property", program::Property: key value);
-    assert_record!(metadata, "EmbeddedLibrary", program::EmbeddedLibrary: name bytes size);
+    assert_record!(metadata, "EmbeddedLibrary", program::EmbeddedLibrary: name bytes size file_size is_deflated);
 }
 
 #[test]

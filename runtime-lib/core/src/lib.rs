@@ -9,7 +9,7 @@
 //! | `unwind`, `trace` | Throwing exceptions, and naming the frames of a stack |
 //! | `library` | Starting inside a process that has another `main` |
 //! | `profile` | Writing the counts of a `--profile-generate` build |
-//! | `program`, `tables`, `cpu`, `os` | The executable and its packed constants, the processor and the system |
+//! | `program`, `tables`, `inflate`, `cpu`, `os` | The executable and its packed data, the processor and the system |
 //!
 //! Functions named `cilc_*` are the interface; the linker drops those that a program does not use. Object references
 //! are plain addresses, which is safe because objects never move and stacks are scanned conservatively. A managed
@@ -24,6 +24,7 @@ mod cpu;
 mod freestanding;
 mod gc;
 mod heap;
+mod inflate;
 mod library;
 mod os;
 mod profile;

@@ -65,6 +65,11 @@ pub fn tables() -> Range<usize> {
     section!("cilc_tables")
 }
 
+/// See [`cilc_abi::tables::WRITABLE_SECTION`].
+pub fn writable_tables() -> Range<usize> {
+    section!("cilc_writable_tables")
+}
+
 /// See [`cilc_abi::tables::PACKED_SECTION`].
 pub fn packed_tables() -> Range<usize> {
     section!("cilc_packed_tables")

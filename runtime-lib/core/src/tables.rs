@@ -9,9 +9,9 @@ use crate::{os, program};
 /// Call it once, before anything reads the program's data.
 pub unsafe fn unpack() {
     let (tables, packed) = (program::tables(), program::packed_tables());
-    os::memory::populate(tables.clone());
+    [tables.clone(), program::writable_tables()].into_iter().for_each(os::memory::populate);
     let (mut steps, mut word) = (Steps(packed.start as *const u8), core::ptr::null_mut::<usize>());
-    // SAFETY: the compiler wrote the steps, which stay within the tables. Nothing writes to those again.
+    // SAFETY: the compiler wrote the steps, which stay within the tables. Nothing writes to the constant ones again.
     unsafe {
         while (steps.0 as usize) < packed.end {
             word = steps.take(word);
@@ -42,8 +42,13 @@ impl Steps {
                 Step::Number => (0..count).fold(0, |bits, index| bits | usize::from(self.byte()) << (8 * index)),
                 Step::Ahead => word as usize + count,
                 Step::Behind => word as usize - count,
-                Step::Near => self.place(),
-                Step::Imported => *(self.place() as *const usize),
+                Step::Narrow => {
+                    (0..4 * count).for_each(|index| *word.cast::<u16>().add(index) = (*self.0.add(index)).into());
+                    self.0 = self.0.add(4 * count);
+                    return word.add(count);
+                }
+                Step::Near if count == 0 => self.place(),
+                Step::Near => *(self.place() as *const usize),
             };
             word.add(1)
         }

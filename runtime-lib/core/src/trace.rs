@@ -1,20 +1,20 @@
 //! Names the frames at a return address, from the table that [`cilc_abi::trace`] describes.
 
 use core::ffi::CStr;
+use core::mem::MaybeUninit;
 use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{Acquire, Release};
 
-use cilc_abi::trace::{ChunkHeader, FunctionEntry, RUN_TIME, method_flags};
-use gimli::{EndianSlice, LittleEndian, Reader};
-use miniz_oxide::inflate::core::{DecompressorOxide, decompress, inflate_flags};
+use cilc_abi::trace::{ChunkHeader, Frame, Link, Method, RUN_TIME, Row, Table, method_flags};
 
+use crate::inflate::{Inflater, inflate};
 use crate::{os, program};
 
 /// One of the methods that are active at an address, inlined or not. The managed code has a copy of this declaration.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct TraceFrame {
-    /// The address of the compiled function that it is part of.
+    /// An address that stands for the compiled function that it is part of.
     function: usize,
     /// Texts that end with a zero byte, or null.
     assembly: *const u8,
@@ -30,102 +30,61 @@ pub struct TraceFrame {
     native_offset: u32,
     /// See [`cilc_abi::trace::method_flags`].
     flags: u32,
-    chunk: *const u8,
-    /// The offsets of the method's name, and of the frame that it is inlined into.
-    name: u32,
-    outer: u32,
+    record: &'static Frame,
 }
 
+/// # Safety
+/// The link is in a record, and leads to a `T` if to anything.
+unsafe fn follow<T>(link: &'static Link) -> Option<&'static T> {
+    // SAFETY: by the contract.
+    (link.0 != 0).then(|| unsafe { &*core::ptr::from_ref(link).byte_offset(link.0 as isize).cast() })
+}
+
+fn method_of(frame: &'static Frame) -> &'static Method {
+    // SAFETY: every frame has one.
+    unsafe { follow(&frame.method).unwrap_unchecked() }
+}
+
+fn outer_of(frame: &'static Frame) -> Option<&'static Frame> {
+    // SAFETY: the field leads to a frame.
+    unsafe { follow(&frame.outer) }
+}
+
+fn text_or_null(link: &'static Link) -> *const u8 {
+    if link.0 == 0 { core::ptr::null() } else { core::ptr::from_ref(link).wrapping_byte_offset(link.0 as isize).cast() }
+}
+
+/// One of the section, with its header.
 #[derive(Clone, Copy)]
 struct Chunk(&'static [u8]);
 
-/// Reads a record's numbers. A damaged one reads as zeroes, which end every list.
-struct Record(EndianSlice<'static, LittleEndian>);
-
-impl Record {
-    #[inline(never)]
-    fn next(&mut self) -> u32 {
-        self.0.read_uleb128_u32().unwrap_or(0)
-    }
-}
-
 impl Chunk {
-    /// # Safety
-    /// A chunk starts here.
-    unsafe fn at(start: *const u8) -> Chunk {
-        // SAFETY: by the contract.
-        unsafe { Chunk(core::slice::from_raw_parts(start, (*start.cast::<ChunkHeader>()).size as usize)) }
+    fn header(self) -> &'static ChunkHeader {
+        // SAFETY: a chunk starts with it, and is aligned for it.
+        unsafe { &*self.0.as_ptr().cast() }
     }
 
-    fn functions(self) -> &'static [FunctionEntry] {
-        let header = self.0.as_ptr().cast::<ChunkHeader>();
-        // SAFETY: the entries follow the header.
-        unsafe { core::slice::from_raw_parts(header.add(1).cast(), (*header).function_count as usize) }
+    fn start(self) -> usize {
+        (&raw const self.header().start as usize).wrapping_add_signed(self.header().start as isize)
     }
 
-    /// A copy of one from the section, with its records unpacked, and no functions.
-    fn unpack(self) -> Option<Chunk> {
-        let start = size_of::<ChunkHeader>() + size_of_val(self.functions());
-        let (size, stream) = self.0.get(start..)?.split_first_chunk()?;
-        let size = u32::from_le_bytes(*size);
-        let room = (size as usize).next_multiple_of(os::memory::PAGE_SIZE);
-        let copy = os::memory::map(room + size_of::<DecompressorOxide>())?;
-        // SAFETY: the mapping is new. It holds the copy for good, and meanwhile a state too large for a signal's stack.
+    /// Gives the first row.
+    #[inline(never)]
+    fn unpack(self) -> Option<*mut Row> {
+        let (header, stream) = (self.header(), self.0.get(size_of::<ChunkHeader>()..)?);
+        let room = header.unpacked_size().next_multiple_of(os::memory::PAGE_SIZE);
+        let copy = os::memory::map(room + size_of::<Inflater>())?;
+        // SAFETY: the mapping is new. It holds the copy for good, and meanwhile the inflater's state.
         unsafe {
-            let state = (copy + room) as *mut DecompressorOxide;
-            state.write(DecompressorOxide::new());
-            let records = core::slice::from_raw_parts_mut((copy + start) as *mut u8, size as usize - start);
-            decompress(&mut *state, stream, records, 0, inflate_flags::TINFL_FLAG_USING_NON_WRAPPING_OUTPUT_BUF);
-            os::memory::unmap(copy + room..copy + room + size_of::<DecompressorOxide>());
-            (copy as *mut ChunkHeader).write(ChunkHeader { size, function_count: 0 });
-            Some(Chunk::at(copy as *const u8))
+            let (state, unpacked) =
+                ((copy + room) as *mut Inflater, core::slice::from_raw_parts_mut(copy as *mut u8, room));
+            state.write(Inflater::new());
+            inflate(&mut *state, stream, unpacked);
+            os::memory::unmap(copy + room..copy + room + size_of::<Inflater>());
+            header.write_tables(unpacked);
         }
+        Some((copy + header.offset_of(Table::Rows)) as *mut Row)
     }
-
-    fn bytes_from(self, offset: u32) -> &'static [u8] {
-        self.0.get(offset as usize..).unwrap_or_default()
-    }
-
-    fn record(self, offset: u32) -> Record {
-        Record(EndianSlice::new(self.bytes_from(offset), LittleEndian))
-    }
-
-    fn text_or_null(self, offset: u32) -> *const u8 {
-        if offset == 0 { core::ptr::null() } else { self.bytes_from(offset).as_ptr() }
-    }
-
-    fn frame(self, function: usize, native_offset: u32, offset: u32) -> Option<TraceFrame> {
-        if offset == 0 {
-            return None;
-        }
-        let mut record = self.record(offset);
-        let (mut method, outer) = (self.record(record.next()), record.next());
-        let (flags, assembly) = (method.next(), self.text_or_null(method.next()));
-        let is_detailed = flags & method_flags::DETAILED != 0;
-        let (row, bare_name, il_offset) =
-            if is_detailed { (method.next(), method.next(), record.next()) } else { (0, 0, 0) };
-        let line = record.next();
-        let (column, file) = if line == 0 { (0, 0) } else { (record.next(), record.next()) };
-        Some(TraceFrame {
-            function,
-            assembly,
-            bare_name: self.text_or_null(bare_name),
-            file: self.text_or_null(file),
-            line,
-            column,
-            row,
-            il_offset: il_offset as i32 - 1,
-            native_offset,
-            flags,
-            chunk: self.0.as_ptr(),
-            name: (self.0.len() - method.0.len()) as u32,
-            outer,
-        })
-    }
-}
-
-fn start_of(function: &FunctionEntry) -> usize {
-    (&raw const function.start as usize).wrapping_add_signed(function.start as isize)
 }
 
 fn chunks(mut table: &'static [u8]) -> impl Iterator<Item = Chunk> {
@@ -134,32 +93,30 @@ fn chunks(mut table: &'static [u8]) -> impl Iterator<Item = Chunk> {
         while let Some(rest) = table.strip_prefix(&[0; 4]) {
             table = rest;
         }
-        // SAFETY: the table consists of chunks.
-        let chunk = (!table.is_empty()).then(|| unsafe { Chunk::at(table.as_ptr()) })?;
-        table = table.get(chunk.0.len()..)?;
-        Some(chunk)
+        table.split_off(..u32::from_le_bytes(*table.first_chunk()?) as usize).map(Chunk)
     })
 }
 
-/// The chunks that have functions, sorted by address.
+/// The chunks, sorted by address.
 #[derive(Clone, Copy)]
 struct Index(&'static [Indexed]);
 
 struct Indexed {
-    /// The address of its first function.
+    /// The address of its code.
     start: usize,
     packed: Chunk,
     /// Null until it is needed. Two threads may both unpack it.
-    unpacked: AtomicPtr<u8>,
+    rows: AtomicPtr<Row>,
 }
 
 impl Indexed {
-    fn records(&self) -> Option<Chunk> {
-        if self.unpacked.load(Acquire).is_null() {
-            self.unpacked.store(self.packed.unpack()?.0.as_ptr().cast_mut(), Release);
+    fn rows(&self) -> Option<&'static [Row]> {
+        if self.rows.load(Acquire).is_null() {
+            self.rows.store(self.packed.unpack()?, Release);
         }
+        let count = self.packed.header().counts[Table::Rows as usize] as usize;
         // SAFETY: it is what `unpack` gave.
-        Some(unsafe { Chunk::at(self.unpacked.load(Acquire)) })
+        Some(unsafe { core::slice::from_raw_parts(self.rows.load(Acquire), count) })
     }
 }
 
@@ -182,12 +139,11 @@ impl Index {
         let mut count = 0;
         // SAFETY: the mapping is new and never freed. It has room for the index, followed by an entry for each chunk.
         unsafe {
-            for (start, chunk) in chunks(table).filter_map(|chunk| Some((start_of(chunk.functions().first()?), chunk)))
-            {
+            for (start, chunk) in chunks(table).map(|chunk| (chunk.start(), chunk)) {
                 // An insertion sort, since the linker mostly keeps code and chunks in the same order.
                 let place = core::slice::from_raw_parts(entries, count).partition_point(|entry| entry.start < start);
                 entries.add(place).copy_to(entries.add(place + 1), count - place);
-                entries.add(place).write(Indexed { start, packed: chunk, unpacked: AtomicPtr::default() });
+                entries.add(place).write(Indexed { start, packed: chunk, rows: AtomicPtr::default() });
                 count += 1;
             }
             index.write(Index(core::slice::from_raw_parts(entries, count)));
@@ -195,12 +151,15 @@ impl Index {
         }
     }
 
-    /// The last function that starts at or before an address.
-    fn function_at(self, address: usize) -> Option<(Chunk, &'static FunctionEntry)> {
+    /// The innermost frame at an address, and the start of its function.
+    fn frame_at(self, address: usize) -> Option<(&'static Frame, usize)> {
         let indexed = self.0.get(self.0.partition_point(|entry| entry.start <= address).checked_sub(1)?)?;
-        let functions = indexed.packed.functions();
-        let after = functions.partition_point(|function| start_of(function) <= address);
-        Some((indexed.records()?, functions.get(after.checked_sub(1)?)?))
+        let rows = indexed.rows()?;
+        let rows = rows.get(..=rows.partition_point(|row| row.end as usize <= address - indexed.start))?;
+        let before_function = rows.iter().rev().skip_while(|row| row.starts_function == 0).nth(1);
+        // SAFETY: the field leads to a frame.
+        let frame = unsafe { follow(&rows.last()?.frame)? };
+        Some((frame, indexed.start + before_function.map_or(0, |row| row.end as usize)))
     }
 }
 
@@ -208,45 +167,49 @@ impl TraceFrame {
     /// The innermost frame at a return address.
     fn find(index: Index, return_address: usize) -> Option<TraceFrame> {
         if return_address & RUN_TIME != 0 {
-            let prefix = Some(return_address & !RUN_TIME).filter(|&prefix| prefix != 0)?;
-            // SAFETY: the run-time compiler has made a chunk round this address, and keeps it for good.
-            unsafe {
-                let offset = (prefix as *const u32).read_unaligned();
-                let start = prefix + size_of::<u32>() - offset as usize;
-                return Chunk::at(start as *const u8).frame(start, 0, offset);
-            }
+            // SAFETY: the run-time compiler has made the record, and keeps it for good.
+            let frame = unsafe { ((return_address & !RUN_TIME) as *const Frame).as_ref()? };
+            // Each compiled function has records of its own.
+            let outermost = core::iter::successors(Some(frame), |frame| outer_of(frame)).last()?;
+            return Some(TraceFrame::new(frame, core::ptr::from_ref(method_of(outermost)).addr(), 0));
         }
-        let call = return_address.wrapping_sub(1);
-        let (chunk, function) = index.function_at(call)?;
-        let distance = call - start_of(function);
-        let (mut rows, mut end) = (chunk.record(function.rows), 0);
-        let frame = (0..rows.next()).find_map(|_| {
-            end += rows.next() as usize;
-            Some(rows.next()).filter(|_| distance < end)
-        })?;
-        chunk.frame(call - distance, distance as u32 + 1, frame)
+        let (frame, function) = index.frame_at(return_address.wrapping_sub(1))?;
+        Some(TraceFrame::new(frame, function, (return_address - function) as u32))
     }
 
-    fn chunk(&self) -> Chunk {
-        // SAFETY: frames are only made by `Chunk::frame`.
-        unsafe { Chunk::at(self.chunk) }
+    #[inline(never)]
+    fn new(record: &'static Frame, function: usize, native_offset: u32) -> TraceFrame {
+        let method = method_of(record);
+        TraceFrame {
+            function,
+            assembly: text_or_null(&method.assembly),
+            bare_name: text_or_null(&method.bare_name),
+            file: text_or_null(&record.file),
+            line: record.line,
+            column: record.column,
+            row: method.row,
+            il_offset: record.il_offset as i32 - 1,
+            native_offset,
+            flags: method.flags,
+            record,
+        }
     }
 
     fn outer(&self) -> Option<TraceFrame> {
-        self.chunk().frame(self.function, self.native_offset, self.outer)
+        Some(TraceFrame::new(outer_of(self.record)?, self.function, self.native_offset))
     }
 
     fn name_parts(&self) -> impl Iterator<Item = &'static [u8]> {
-        let (chunk, mut parts) = (self.chunk(), self.chunk().record(self.name));
-        let offsets = core::iter::from_fn(move || Some(parts.next()).filter(|&offset| offset != 0));
-        offsets.filter_map(move |offset| CStr::from_bytes_until_nul(chunk.bytes_from(offset)).ok().map(CStr::to_bytes))
+        let parts = method_of(self.record).name.iter().map(text_or_null).filter(|part| !part.is_null());
+        // SAFETY: each is a text.
+        parts.map(|part| unsafe { CStr::from_ptr(part.cast()) }.to_bytes())
     }
 }
 
 /// False if no method has a frame there.
 #[unsafe(no_mangle)]
-extern "C" fn cilc_trace_find(return_address: usize, frame: &mut TraceFrame) -> bool {
-    TraceFrame::find(Index::of_program(), return_address).map(|found| *frame = found).is_some()
+extern "C" fn cilc_trace_find(return_address: usize, frame: &mut MaybeUninit<TraceFrame>) -> bool {
+    TraceFrame::find(Index::of_program(), return_address).map(|found| frame.write(found)).is_some()
 }
 
 /// Moves to the method that this one is inlined into, if any.
@@ -313,35 +276,30 @@ impl Cycle {
 mod tests {
     use super::*;
 
-    /// Two chunks before packing, in the opposite order to their code. The first has one function, at 0x1000: 10 bytes of
-    /// `A.F()` inlined into `A.G()`, then 5 with no frame. The second has `H`, which is detailed, at 0x800 and 0x900.
+    /// The columns of a chunk at 0x1000 with one function: 10 bytes of `A.F()` inlined into `A.G()`, then 5 with no frame.
     #[rustfmt::skip]
-    const CHUNKS: [u8; 108] = [
-        60, 0, 0, 0,  1, 0, 0, 0,  0xF8, 0x0F, 0, 0,  16, 0, 0, 0,
-        /* 16: rows */ 2, 10, 21, 5, 0,
-        /* 21: frames */ 29, 26, 7, 3, 50,  34, 0, 0,
-        /* 29: methods */ 1, 55, 39, 42, 0,  0, 0, 39, 46, 0,
-        /* 39: texts */ b'A', b'.', 0,  b'F', b'(', b')', 0,  b'G', b'(', b')', 0,  b'a', b'.', b'c', b's', 0,
-        b'A', b'p', b'p', 0,  0,
+    const INLINED: &[u8] = &[
+        /* methods */ 0, 1,  0, 0,  0, 0, 0,  0, 0, 0,
+        /* their names */ 3, b'A', b'.', 0, 1, 2,  4, b'G', 0, b'F', 0, 1, 1,  3, b'(', b')', 0, 1, 2,
+        /* frames */ 1, 3,  0, 1,  0, 0,  0, 7,  0, 3,  2, b'a', 0, 0, 1,
+        /* rows */ 10, 5,  1, 0,  3, 0,
+    ];
 
-        48, 0, 0, 0,  2, 0, 0, 0,  0xBC, 0x07, 0, 0,  24, 0, 0, 0,  0xB4, 0x08, 0, 0,  27, 0, 0, 0,
-        /* 24: rows */ 1, 4, 30,  1, 4, 34,
-        /* 30: frames */ 38, 0, 6, 0,  38, 0, 0, 0,
-        /* 38: method */ 0x20, 0, 9, 44, 44, 0,
-        /* 44: text */ b'H', 0,  0, 0,
+    /// Those of a chunk at 0x800, which has 4 bytes of `H` there and again at 0x900.
+    #[rustfmt::skip]
+    const DETAILED: &[u8] = &[
+        /* method */ 0,  9,  0, 0,  0, 0,  2, b'H', 0, 1,  0, 0,  0, 0,
+        /* frames */ 1, 1,  0, 0,  6, 0,  0, 0,  0, 0,  0, 0, 0,
+        /* rows */ 4, 0xFC, 1, 4,  1, 0, 1,  1, 0, 3,
     ];
 
     fn find(offset: usize) -> Option<TraceFrame> {
         let mut table = Vec::new();
-        for (start, end, records) in [(0, 60, 16), (60, 108, 24)] {
-            let (chunk, moved) = (&CHUNKS[start..end], table.len() as i32 - start as i32);
-            let mut words = Vec::from_iter(chunk[..records].as_chunks().0.iter().copied().map(i32::from_le_bytes));
-            words.iter_mut().skip(2).step_by(2).for_each(|distance| *distance -= moved);
-            let mut stream = miniz_oxide::deflate::compress_to_vec(&chunk[records..], 6);
+        for (start, columns, counts) in [(0x1000, INLINED, [2, 2, 2]), (0x800, DETAILED, [1, 2, 3])] {
+            let mut stream = miniz_oxide::deflate::compress_to_vec(columns, 6);
             stream.resize(stream.len().next_multiple_of(4), 0);
-            words.push(chunk.len() as i32);
-            words[0] = (4 * words.len() + stream.len()) as i32;
-            table.extend(words.into_iter().flat_map(i32::to_le_bytes).chain(stream));
+            let header = [size_of::<ChunkHeader>() + stream.len(), start - table.len() - 4, columns.len()];
+            table.extend(header.into_iter().chain(counts).flat_map(|word| (word as u32).to_le_bytes()).chain(stream));
         }
         // The allocator aligns it.
         let table = table.leak();

@@ -122,10 +122,12 @@ internal unsafe struct Property
     [FieldOffset(8)] public byte* Value;
 }
 
-[StructLayout(LayoutKind.Explicit, Size = 24)]
+[StructLayout(LayoutKind.Explicit, Size = 32)]
 internal unsafe struct EmbeddedLibrary
 {
     [FieldOffset(0)] public byte* Name;
     [FieldOffset(8)] public byte* Bytes;
     [FieldOffset(16)] public nint Size;
+    [FieldOffset(24)] public uint FileSize;
+    [FieldOffset(28)] public uint IsDeflated;
 }

@@ -23,9 +23,7 @@ internal sealed unsafe class TraceLine
         public int ILOffset;
         public int NativeOffset;
         public uint Flags;
-        public byte* Chunk;
-        public uint Name;
-        public uint Outer;
+        public void* Record;
     }
 
     private Frame frame;

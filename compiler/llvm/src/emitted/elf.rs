@@ -1,7 +1,9 @@
 //! Puts emitted functions into an ELF object, with the sections that LLVM's objects have; or else packed tables.
 
 use std::borrow::Cow;
+use std::mem::offset_of;
 
+use cilc_abi::program::ROOTS_SECTION;
 use cilc_abi::{exception, trace};
 use cilc_emitter::{Linked, Reference};
 use cilc_ir::{Data, SymbolId, Tier};
@@ -40,9 +42,12 @@ pub fn of_functions(unit: &Unit, symbols: &Symbols, functions: &[Emitted]) -> Re
 
 pub fn of_tables(symbols: &Symbols, all: &[(SymbolId, &Data)]) -> Result<Vec<u8>> {
     let (mut writer, (offsets, size)) = (Writer::new(symbols), tables::lay_out(all));
-    let unpacked =
-        writer.object.add_section(Vec::new(), cilc_abi::tables::SECTION.into(), SectionKind::UninitializedData);
-    writer.object.append_section_bss(unpacked, size as u64, tables::PAGE_SIZE as u64);
+    let section = tables::section_of(symbols, all[0].1).expect("the unit has tables of one section");
+    let unpacked = writer.object.add_section(Vec::new(), section.into(), SectionKind::UninitializedData);
+    // The runtime gives whole pages their memory at once, and then their protection.
+    let least = if section == ROOTS_SECTION { size_of::<u64>() } else { tables::PAGE_SIZE };
+    let alignment = all.iter().map(|(_, data)| data.align as usize).fold(least, usize::max);
+    writer.object.append_section_bss(unpacked, size.next_multiple_of(alignment) as u64, alignment as u64);
     for (&(id, data), &offset) in all.iter().zip(&offsets) {
         writer.define(id, SymbolKind::Data, unpacked, offset, data.size);
     }
@@ -120,14 +125,10 @@ impl<'a> Writer<'a> {
     }
 
     fn add_frames(&mut self, unit: &Unit, functions: &[Emitted], text: SectionId, starts: &[usize]) -> Result {
-        let Some(frames::Finished { bytes, starts: fields }) = frames::chunk(unit.program, functions) else {
-            return Ok(());
-        };
+        let Some(bytes) = frames::chunk(unit.program, functions, starts) else { return Ok(()) };
         let section = self.add_retained(trace::SECTION, bytes, align_of::<trace::ChunkHeader>() as u64);
         let code = self.object.section_symbol(text);
-        fields
-            .into_iter()
-            .try_for_each(|(offset, index)| self.add_distance(section, offset, code, starts[index] as i64))
+        self.add_distance(section, offset_of!(trace::ChunkHeader, start), code, 0)
     }
 
     fn add_constants(&mut self, name: &str, bytes: Vec<u8>, alignment: u64) -> SectionId {

@@ -6,20 +6,12 @@ use rustc_hash::FxHashMap;
 use super::Emitted;
 use crate::trace::chunk::{Chunk, Frame, Place};
 
-pub struct Finished {
-    pub bytes: Vec<u8>,
-    /// Each offset in those that must lead to a function, with the index of that.
-    pub starts: Vec<(usize, usize)>,
-}
-
-/// `None` if no function shows in a trace.
-pub fn chunk(program: &Program, functions: &[Emitted]) -> Option<Finished> {
+/// `starts` has the offset of each function's code. Gives `None` if no function shows in a trace.
+pub fn chunk(program: &Program, functions: &[Emitted], starts: &[usize]) -> Option<Vec<u8>> {
     let shows =
         |Emitted { function, .. }: &Emitted| function.trace_name.is_some() || !function.inlined_calls.is_empty();
-    let shown = Vec::from_iter((0..functions.len()).filter(|&index| shows(&functions[index])));
-    let mut chunk = Chunk::new(shown.len());
-    for (entry, &index) in shown.iter().enumerate() {
-        let emitted = &functions[index];
+    let mut chunk = Chunk::default();
+    for (emitted, &offset) in functions.iter().zip(starts).filter(|(emitted, _)| shows(emitted)) {
         let mut frames = Frames { program, emitted, chunk: &mut chunk, known: FxHashMap::default() };
         let (mut rows, mut start) = (Vec::new(), 0);
         for site in &emitted.code.sites {
@@ -29,10 +21,9 @@ pub fn chunk(program: &Program, functions: &[Emitted]) -> Option<Finished> {
         rows.extend(
             (start < emitted.code.bytes.len()).then(|| (emitted.code.bytes.len() - start, frames.at(None, None))),
         );
-        chunk.set_rows(entry, &rows);
+        chunk.add_function(offset, &rows);
     }
-    let fields = shown.iter().enumerate().map(|(entry, &index)| (Chunk::start_field(entry), index));
-    (!shown.is_empty()).then(|| Finished { bytes: chunk.finish(), starts: fields.collect() })
+    functions.iter().any(shows).then(|| chunk.finish())
 }
 
 struct Frames<'a> {

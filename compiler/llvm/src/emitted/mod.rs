@@ -48,8 +48,9 @@ impl<'p> Emitter<'p> {
             && cilc_emitter::is_relocatable(function, &self.target)
     }
 
-    pub fn can_pack(&self, data: &Data) -> bool {
-        tables::is_table(&self.symbols, data)
+    /// `None` for data that is not packed.
+    pub fn section_of_table(&self, data: &Data) -> Option<&'static str> {
+        tables::section_of(&self.symbols, data)
     }
 
     fn compile(&self, symbol: SymbolId, function: &Function, explains: bool) -> Emitted {
@@ -93,8 +94,8 @@ impl Unit<'_> {
         let emitter = Emitter::new(self.program, self.options);
         let compile = |symbol| Some(emitter.compile(symbol, self.program.function(symbol)?, explains));
         let mut functions = Vec::from_iter(self.members.iter().filter_map(|member| compile(member.symbol)));
-        // Those without a frame can then share their unwind information.
-        functions.sort_by_key(|emitted| emitted.code.frame_states.is_empty());
+        // Those without handlers can then share their unwind information.
+        functions.sort_by_key(|emitted| emitted.code.sites.iter().any(|site| site.landing.is_some()));
         Ok((elf::of_functions(self, &emitter.symbols, &functions)?, functions))
     }
 }

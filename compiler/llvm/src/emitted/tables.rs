@@ -1,6 +1,7 @@
 //! Lays out a unit of tables, and packs them as [`cilc_abi::tables`] describes.
 
-use cilc_abi::tables::{STEP_BITS, Step};
+use cilc_abi::program::ROOTS_SECTION;
+use cilc_abi::tables::{SECTION, STEP_BITS, Step, WRITABLE_SECTION};
 use cilc_emitter::Linked;
 use cilc_ir::{Data, Storage, SymbolId};
 use rustc_hash::FxHashMap;
@@ -12,6 +13,8 @@ pub const PAGE_SIZE: usize = 4096;
 const WORD: usize = size_of::<u64>();
 /// Repeating one word takes about this many bytes, so a word that has a shorter form keeps that.
 const REPEAT_COST: usize = 3;
+/// A larger object is mostly numbers, whose pages stay in the file until they are read.
+const MAX_WRITABLE_SIZE: u32 = PAGE_SIZE as u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Word {
@@ -23,6 +26,20 @@ enum Word {
 
 const ZERO: Word = Word::Number(0);
 
+impl Word {
+    /// Its four 16-bit units, if each fits in a byte.
+    fn narrowed(self) -> Option<[u8; 4]> {
+        let Word::Number(bits @ 1..) = self else { return None };
+        let [a, 0, b, 0, c, 0, d, 0] = bits.to_le_bytes() else { return None };
+        Some([a, b, c, d])
+    }
+
+    /// Whether it is shorter narrowed than as a number.
+    fn is_text(self) -> bool {
+        self.narrowed().is_some_and(|[.., c, d]| c != 0 || d != 0)
+    }
+}
+
 #[derive(Default)]
 pub struct Packed {
     pub steps: Vec<u8>,
@@ -32,16 +49,21 @@ pub struct Packed {
     pub start: usize,
 }
 
-/// A library's host may call it at any time, so only an executable has a moment at which to unpack them.
-pub fn is_table(symbols: &Symbols, data: &Data) -> bool {
+/// The section that the data is unpacked to, if it is a table. A library's host may call it at any time, so only an
+/// executable has a moment at which to unpack them.
+pub fn section_of(symbols: &Symbols, data: &Data) -> Option<&'static str> {
     let is_plain = |pointer: &cilc_ir::Pointer| {
         (pointer.offset as usize).is_multiple_of(WORD)
             && (pointer.addend == 0 || symbols.link(pointer.target) == Linked::Near)
     };
-    data.storage == Storage::Constant
-        && !data.pointers.is_empty()
-        && !symbols.is_library()
-        && data.pointers.iter().all(is_plain)
+    let section = match data.storage {
+        Storage::Root => ROOTS_SECTION,
+        _ if data.pointers.is_empty() => return None,
+        Storage::Constant => SECTION,
+        Storage::Literal | Storage::Writable if data.size <= MAX_WRITABLE_SIZE => WRITABLE_SECTION,
+        _ => return None,
+    };
+    (!symbols.is_library() && data.pointers.iter().all(is_plain)).then_some(section)
 }
 
 /// Gives the offset of each table, and the size of them all.
@@ -49,11 +71,12 @@ pub fn lay_out(tables: &[(SymbolId, &Data)]) -> (Vec<usize>, usize) {
     let mut end = 0usize;
     let place = |(_, data): &(SymbolId, &Data)| {
         let start = end.next_multiple_of(WORD.max(data.align as usize));
-        end = start + data.size as usize;
+        // Even an empty symbol needs an address of its own.
+        end = start + data.size.max(1) as usize;
         start
     };
     let offsets = tables.iter().map(place).collect();
-    (offsets, end.next_multiple_of(PAGE_SIZE))
+    (offsets, end.next_multiple_of(WORD))
 }
 
 pub fn pack(symbols: &Symbols, tables: &[(SymbolId, &Data)], offsets: &[usize]) -> Packed {
@@ -73,6 +96,7 @@ pub fn pack(symbols: &Symbols, tables: &[(SymbolId, &Data)], offsets: &[usize]) 
             Some((length, from)) if length > 1 || matches!(rest[0], Word::Foreign(..)) => {
                 packed.repeat(length, at - from)
             }
+            _ if rest[0].is_text() => packed.narrow(rest),
             earlier => {
                 packed.word(symbols, rest[0], at * WORD);
                 if let Some((_, from)) = earlier.filter(|_| packed.steps.len() - before > REPEAT_COST) {
@@ -118,11 +142,19 @@ impl Packed {
                 _ = self.step(if place < offset { Step::Behind } else { Step::Ahead }, place.abs_diff(offset))
             }
             Word::Foreign(target, addend) => {
-                self.step(if symbols.link(target) == Linked::Imported { Step::Imported } else { Step::Near }, 0);
+                self.step(Step::Near, (symbols.link(target) == Linked::Imported).into());
                 let offset = self.distance();
                 self.distances.push((offset, target, addend));
             }
         }
+    }
+
+    /// Gives the count.
+    fn narrow(&mut self, words: &[Word]) -> usize {
+        let narrowed = Vec::from_iter(words.iter().map_while(|word| word.narrowed()));
+        self.step(Step::Narrow, narrowed.len());
+        self.steps.extend(narrowed.as_flattened());
+        narrowed.len()
     }
 
     /// Gives the count.

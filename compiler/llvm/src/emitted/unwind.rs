@@ -12,6 +12,9 @@ use super::Emitted;
 use crate::Result;
 
 pub const ALIGNMENT: u8 = 4;
+/// Neighbours share an entry, whose header and place in the index outweigh a function's rules. An unwinder has to read the
+/// rules of all that come before its own.
+const FUNCTIONS_PER_ENTRY: usize = 32;
 const RELATIVE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
 /// In the order of [`Code::saved_at`].
 const PRESERVED: [Register; 6] = [X86_64::RBX, X86_64::RBP, X86_64::R12, X86_64::R13, X86_64::R14, X86_64::R15];
@@ -65,12 +68,15 @@ pub fn describe(
     let mut table = FrameTable::default();
     let [plain, with_handlers] = [false, true].map(|has_handlers| table.add_cie(common_entry(has_handlers)));
     let placed = Vec::from_iter(functions.iter().map(|emitted| &emitted.code).zip(starts).zip(handlers));
-    for run in placed.chunk_by(|a, b| a.0.0.frame_states.is_empty() && b.0.0.frame_states.is_empty()) {
-        let (((code, &start), handlers), ((last, last_start), _)) = (run[0], run[run.len() - 1]);
-        let length = last_start + last.bytes.len() - start;
-        let mut entry = FrameDescriptionEntry::new(Anchor::Code.plus(start), length as u32);
+    let runs = placed.chunk_by(|(_, a), (_, b)| a.is_none() && b.is_none());
+    for run in runs.flat_map(|run| run.chunks(FUNCTIONS_PER_ENTRY)) {
+        let (((_, &first), handlers), ((last, last_start), _)) = (run[0], run[run.len() - 1]);
+        let length = last_start + last.bytes.len() - first;
+        let mut entry = FrameDescriptionEntry::new(Anchor::Code.plus(first), length as u32);
         entry.lsda = handlers.map(|offset| Anchor::Handlers.plus(offset));
-        add_rules(&mut entry, code);
+        for (position, ((code, start), _)) in run.iter().enumerate() {
+            add_rules(&mut entry, code, (*start - first) as u32, position + 1 < run.len());
+        }
         table.add_fde(if handlers.is_some() { with_handlers } else { plain }, entry);
     }
     let mut section = EhFrame(Section { writer: EndianVec::new(LittleEndian), references: Vec::new() });
@@ -92,11 +98,25 @@ fn common_entry(has_handlers: bool) -> CommonInformationEntry {
 }
 
 /// A register that has been popped is still in its place, which is in the red zone.
-fn add_rules(entry: &mut FrameDescriptionEntry, code: &Code) {
-    use CallFrameInstruction::{Cfa, CfaOffset, CfaRegister, Offset};
-    let mut before = FrameState::Absent;
-    for &(offset, state) in code.frame_states.iter().filter(|&&(offset, _)| (offset as usize) < code.bytes.len()) {
-        let mut add = |rule| entry.add_instruction(offset, rule);
+///
+/// A function that is followed by another leaves the rules as it found them.
+fn add_rules(entry: &mut FrameDescriptionEntry, code: &Code, start: u32, is_followed: bool) {
+    use CallFrameInstruction::{Cfa, CfaOffset, CfaRegister, Offset, RememberState, RestoreState};
+    let (mut before, length) = (FrameState::Absent, code.bytes.len() as u32);
+    let mut states = &code.frame_states[..code.frame_states.partition_point(|&(offset, _)| offset < length)];
+    let last_exit = match *states {
+        [] => return,
+        [ref earlier @ .., (offset, FrameState::Absent)] if is_followed => {
+            states = earlier;
+            offset
+        }
+        _ => length,
+    };
+    if is_followed {
+        entry.add_instruction(start + states[0].0, RememberState);
+    }
+    for &(offset, state) in states {
+        let mut add = |rule| entry.add_instruction(start + offset, rule);
         match (std::mem::replace(&mut before, state), state) {
             (_, FrameState::Pushed) => [CfaOffset(16), Offset(X86_64::RBP, -16)].into_iter().for_each(add),
             (_, FrameState::Linked) => add(CfaRegister(X86_64::RBP)),
@@ -109,5 +129,8 @@ fn add_rules(entry: &mut FrameDescriptionEntry, code: &Code) {
             (_, FrameState::Whole) => add(Cfa(X86_64::RBP, 16)),
             (_, FrameState::Absent) => add(Cfa(X86_64::RSP, 8)),
         }
+    }
+    if is_followed {
+        entry.add_instruction(start + last_exit, RestoreState);
     }
 }

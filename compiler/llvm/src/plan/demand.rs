@@ -3,6 +3,7 @@
 //! Demand starts at the data and the exported functions. A function is private if only its own unit mentions it.
 
 use cilc_ir::{Definition, Program, SecondaryMap, Storage, SymbolId, Tier};
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::Linkage;
@@ -38,7 +39,7 @@ impl Demand {
                 for_each_mention(program, id, |used| pending.push(used));
             }
         }
-        needed.sort_by_key(|&id| (&program.symbols[id].group, &program.symbols[id].name));
+        needed.par_sort_by_key(|&id| (&program.symbols[id].group, &program.symbols[id].name));
         Demand { needed }
     }
 

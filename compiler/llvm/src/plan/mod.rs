@@ -8,6 +8,7 @@ mod standalone;
 use std::cmp::Reverse;
 
 use cilc_ir::{Program, SymbolId, Tier};
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
@@ -76,7 +77,7 @@ fn tier_of(program: &Program, id: SymbolId, opt_level: OptLevel) -> Tier {
 
 fn make_units<'p>(program: &'p Program, demand: &Demand, partition: Partition, options: &Options) -> Vec<Unit<'p>> {
     let members = demand.members(program, &partition);
-    let units = partition.units.into_iter().zip(members).map(|(home, members)| {
+    let units = partition.units.into_par_iter().zip(members).map(|(home, members)| {
         let options = if home.is_huge { Options { opt_level: OptLevel::O0, ..*options } } else { *options };
         let for_size =
             |symbol| options.opt_level == OptLevel::Os || tier_of(program, symbol, options.opt_level) == Tier::Cold;

@@ -10,6 +10,7 @@
 use std::hash::BuildHasher;
 
 use cilc_ir::{Definition, Program, SecondaryMap, Symbol, SymbolId, Tier};
+use rayon::prelude::*;
 
 use super::huge::is_huge;
 use super::{Backend, tier_of};
@@ -55,7 +56,8 @@ enum Kind {
     Huge,
     Emitted,
     Data,
-    Tables,
+    /// By their section.
+    Tables(&'static str),
 }
 
 /// Where a symbol stands in the order that is cut into units.
@@ -70,8 +72,8 @@ impl<'p> Place<'p> {
     fn of(program: &'p Program, id: SymbolId, opt_level: OptLevel, emitter: &Emitter) -> Place<'p> {
         let Symbol { group, type_arguments, .. } = &program.symbols[id];
         let Some(function) = program.function(id) else {
-            let is_table = program.data(id).is_some_and(|data| emitter.can_pack(data));
-            return Place { kind: if is_table { Kind::Tables } else { Kind::Data }, type_arguments: "", group };
+            let section = program.data(id).and_then(|data| emitter.section_of_table(data));
+            return Place { kind: section.map_or(Kind::Data, Kind::Tables), type_arguments: "", group };
         };
         let (tier, is_huge) = (tier_of(program, id, opt_level), opt_level != OptLevel::O0 && is_huge(function));
         // The emitter saves wide registers round calls and clears their upper halves, which only cold code can afford.
@@ -102,8 +104,8 @@ impl Partition {
         let emitter = Emitter::new(program, *options);
         let mut partition = Partition { units: Vec::new(), home_of: SecondaryMap::new() };
         let mut placed: Vec<_> =
-            symbols.iter().map(|&id| (Place::of(program, id, options.opt_level, &emitter), id)).collect();
-        placed.sort_by_key(|&(place, _)| place);
+            symbols.par_iter().map(|&id| (Place::of(program, id, options.opt_level, &emitter), id)).collect();
+        placed.par_sort_by_key(|&(place, _)| place);
         placed.chunk_by(|(a, _), (b, _)| a.kind == b.kind).for_each(|of_kind| partition.cut(program, of_kind));
         partition
     }
@@ -119,13 +121,13 @@ impl Partition {
             Kind::ColdGeneric => ("cold generic", Tier::Cold, GENERIC_CODE_PER_UNIT),
             Kind::Huge => ("huge", Tier::Cold, CODE_PER_UNIT),
             Kind::Emitted => ("emitted", Tier::Cold, EMITTED_CODE_PER_UNIT),
-            Kind::Tables => ("tables", Tier::Cold, TABLES_PER_UNIT),
+            Kind::Tables(_) => ("tables", Tier::Cold, TABLES_PER_UNIT),
             Kind::Data => ("data", Tier::Cold, DATA_PER_UNIT),
         };
         let (mut filled, is_huge) = (None, symbols[0].0.kind == Kind::Huge);
         let backend = match symbols[0].0.kind {
             Kind::Emitted => Backend::Emitter,
-            Kind::Tables => Backend::Packer,
+            Kind::Tables(_) => Backend::Packer,
             _ => Backend::Llvm,
         };
         for group in symbols.chunk_by(|(a, _), (b, _)| a == b) {

@@ -4,6 +4,7 @@
 //! and index stays as it is, and the tables that change go at the end.
 
 use std::borrow::Cow;
+use std::mem::offset_of;
 
 use cilc_abi::trace::{ChunkHeader, SECTION};
 use object::elf::{self, FileHeader64, Rela64, SectionHeader64};
@@ -14,11 +15,11 @@ use object::{I64, LittleEndian as LE, SymbolIndex, U32, U64};
 use super::ObjectFile;
 use crate::Result;
 
-/// `starts` are the offsets in `table` that must hold the distance to a symbol. `rename` gives a symbol's new name.
+/// `start` is the first function, if there is any. `rename` gives a symbol's new name.
 pub fn with_table<'n>(
     file: &ObjectFile,
     table: &[u8],
-    starts: &[(usize, SymbolIndex)],
+    start: Option<SymbolIndex>,
     keep_dwarf: bool,
     rename: &dyn Fn(&str) -> Option<Cow<'n, str>>,
 ) -> Result<Vec<u8>> {
@@ -57,8 +58,8 @@ pub fn with_table<'n>(
     let mut table_header = new_header(name, elf::SHT_PROGBITS, flags, align_of::<ChunkHeader>());
     place(&mut output, &mut table_header, table);
 
-    let relocations = starts.iter().map(|&(offset, symbol)| Rela64 {
-        r_offset: U64::new(LE, offset as u64),
+    let relocation = start.map(|symbol| Rela64 {
+        r_offset: U64::new(LE, offset_of!(ChunkHeader, start) as u64),
         r_info: Rela64::r_info(LE, false, symbol.0 as u32, elf::R_X86_64_PC32),
         r_addend: I64::new(LE, 0),
     });
@@ -66,8 +67,8 @@ pub fn with_table<'n>(
     relocations_header.sh_link.set(LE, symbols_index as u32);
     relocations_header.sh_info.set(LE, headers.len() as u32);
     relocations_header.sh_entsize.set(LE, size_of::<Rela64<LE>>() as u64);
-    place(&mut output, &mut relocations_header, bytes_of_slice(&relocations.collect::<Vec<_>>()));
-    if !starts.is_empty() {
+    place(&mut output, &mut relocations_header, bytes_of_slice(relocation.as_slice()));
+    if start.is_some() {
         headers.extend([table_header, relocations_header]);
     }
 

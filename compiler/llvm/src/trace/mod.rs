@@ -2,6 +2,7 @@
 //! numbered symbols their names.
 
 pub mod chunk;
+mod columns;
 mod elf;
 mod inlining;
 pub mod lines;
@@ -22,16 +23,15 @@ pub fn add_table(object: &[u8], unit: &Unit, spelling: Spelling) -> Result<Vec<u
     let file = ObjectFile::parse(object)?;
     let mut functions: Vec<_> = file.symbols().filter(|s| s.kind() == SymbolKind::Text && s.size() > 0).collect();
     functions.sort_by_key(|function| function.address());
-    let mut chunk = Chunk::new(functions.len());
+    let mut chunk = Chunk::default();
     if unit.has_source() {
         add_rows_with_lines(&mut chunk, &file, unit, &functions)?;
     } else {
         add_rows(&mut chunk, &file, unit, spelling, &functions)?;
     }
-    let starts: Vec<_> =
-        functions.iter().enumerate().map(|(i, function)| (Chunk::start_field(i), function.index())).collect();
+    let start = functions.first().map(|function| function.index());
     let rename = |name: &str| Some(object_name(&unit.program.symbols[spelling.numbered_symbol(name)?]));
-    elf::with_table(&file, &chunk.finish(), &starts, unit.is_described(), &rename)
+    elf::with_table(&file, &chunk.finish(), start, unit.is_described(), &rename)
 }
 
 fn add_rows(
@@ -46,7 +46,7 @@ fn add_rows(
     let mut inlined = inlining::read(file)?;
     let lines = if unit.has_il_offsets() { inlining::read_lines(file)? } else { Vec::new() };
 
-    for (index, function) in functions.iter().enumerate() {
+    for function in functions {
         // Without source, a line is an IL offset plus one.
         let mut frame = |&(symbol, caller): &(&str, Frame), line: u32| {
             let place = Place { at: line.checked_sub(1).map(IlOffset), ..Place::default() };
@@ -70,7 +70,7 @@ fn add_rows(
         let places = with_lines(&body_at, &lines, function.address());
         let rows = places.chunk_by(|a, b| a == b).map(|run| (run.len(), frame(&bodies[run[0].0], run[0].1)));
         let rows: Vec<_> = rows.collect();
-        chunk.set_rows(index, &rows);
+        chunk.add_function((function.address() - functions[0].address()) as usize, &rows);
     }
     Ok(())
 }
@@ -94,7 +94,7 @@ fn add_rows_with_lines(
     unit: &Unit,
     functions: &[ElfSymbol64<LittleEndian>],
 ) -> Result {
-    for (index, runs) in lines::read(file, unit, functions)?.into_iter().enumerate() {
+    for (function, runs) in functions.iter().zip(lines::read(file, unit, functions)?) {
         let mut frame = |caller, frame: &lines::Frame| {
             let Some(function) = unit.program.frame_of(frame.function) else { return caller };
             let lines::Frame { ref file, line, column, .. } = *frame;
@@ -105,7 +105,7 @@ fn add_rows_with_lines(
         };
         let rows = runs.iter().map(|(length, frames)| (*length, frames.iter().fold(Frame::default(), &mut frame)));
         let rows: Vec<_> = rows.collect();
-        chunk.set_rows(index, &rows);
+        chunk.add_function((function.address() - functions[0].address()) as usize, &rows);
     }
     Ok(())
 }

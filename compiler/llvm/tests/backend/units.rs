@@ -1,5 +1,8 @@
 //! Planning, keys, data, and the single-file formats.
 
+use std::mem::offset_of;
+
+use cilc_abi::trace::{ChunkHeader, Frame, Method, Row, Table};
 use cilc_ir::Ty::*;
 use cilc_ir::*;
 use cilc_llvm::{Format, OptLevel};
@@ -115,13 +118,11 @@ fn the_trace_table_names_inlined_frames() {
         }
         static void show(unsigned char *call) {
             unsigned char *found = 0, *start = 0;
-            int32_t rows = 0;
-            for (unsigned char *chunk = __start_cilc_trace; chunk < __stop_cilc_trace; chunk += *(uint32_t *)chunk)
-                for (int32_t *entry = (int32_t *)chunk + 2, left = entry[-1]; left--; entry += 2) {
-                    unsigned char *function = (unsigned char *)entry + entry[0];
-                    if (start < function && function <= call) found = chunk, start = function, rows = entry[1];
-                }
-            put(call - start, ' '), put(rows, ' ');
+            for (unsigned char *chunk = __start_cilc_trace; chunk < __stop_cilc_trace; chunk += *(uint32_t *)chunk) {
+                unsigned char *code = chunk + 4 + ((int32_t *)chunk)[1];
+                if (start < code && code <= call) found = chunk, start = code;
+            }
+            put(call - start, ' ');
             for (uint32_t at = 0; at < *(uint32_t *)found; at++) put(found[at], ' ');
             putchar('\n');
         }
@@ -138,26 +139,26 @@ fn the_trace_table_names_inlined_frames() {
     );
 }
 
-/// The line has a call's distance into its function, the offset of that function's rows, and the bytes of its chunk.
+/// The line has a call's distance into the code of its chunk, and the bytes of that.
 fn frames(line: &str) -> String {
-    let numbers = Vec::from_iter(line.split_whitespace().map(|number| number.parse::<usize>().unwrap()));
-    let packed = Vec::from_iter(numbers[2..].iter().map(|&byte| byte as u8));
-    let (head, stream) = packed.split_at(8 + 8 * usize::from(packed[4]));
-    let chunk = [head, &miniz_oxide::inflate::decompress_to_vec(&stream[4..]).unwrap()].concat();
-    let record = |offset: usize| {
-        let mut reader = gimli::EndianSlice::new(&chunk[offset..], gimli::LittleEndian);
-        std::iter::from_fn(move || gimli::leb128::read::unsigned(&mut reader).ok().map(|number| number as usize))
-    };
-    let (mut rows, mut end, mut frame, mut names) = (record(numbers[1]).skip(1), 0, 0, Vec::new());
-    while end <= numbers[0] {
-        (end, frame) = (end + rows.next().unwrap(), rows.next().unwrap());
-    }
-    while frame != 0 {
-        for text in record(record(frame).next().unwrap()).skip(2).take_while(|&text| text != 0) {
+    let numbers = Vec::from_iter(line.split_whitespace().map(|number| number.parse::<u32>().unwrap()));
+    let packed = Vec::from_iter(numbers[1..].iter().map(|&byte| byte as u8));
+    let word = |bytes: &[u8], at: usize| u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap());
+    let counts = [12, 16, 20].map(|at| word(&packed, at));
+    let header = ChunkHeader { size: 0, start: 0, columns_size: word(&packed, 8), counts };
+    let mut chunk = miniz_oxide::inflate::decompress_to_vec(&packed[size_of::<ChunkHeader>()..]).unwrap();
+    chunk.resize(header.unpacked_size(), 0);
+    header.write_tables(&mut chunk);
+
+    let follow = |at| Some(word(&chunk, at) as i32).filter(|&link| link != 0).map(|link| (at as i32 + link) as usize);
+    let mut rows = (header.offset_of(Table::Rows)..).step_by(size_of::<Row>());
+    let innermost = follow(rows.find(|&row| word(&chunk, row) > numbers[0]).unwrap() + offset_of!(Row, frame));
+    let mut names = Vec::new();
+    for frame in std::iter::successors(innermost, |frame| follow(frame + offset_of!(Frame, outer))) {
+        for text in (0..3).filter_map(|part| follow(follow(frame)? + offset_of!(Method, name) + 4 * part)) {
             names.extend(chunk[text..].iter().take_while(|&&byte| byte != 0));
         }
         names.push(b';');
-        frame = record(frame).nth(1).unwrap();
     }
     String::from_utf8(names).unwrap()
 }
@@ -168,16 +169,19 @@ fn data_keeps_its_bytes_pointers_and_sections() {
     let text = test.data("A::text", Storage::Constant, 8, b"hello");
     let counter = test.data("A::counter", Storage::ThreadLocal, 8, &[]);
     let pointers = vec![Pointer { offset: 8, target: text, addend: 1 }];
-    test.add("root", Definition::Data(Data { storage: Storage::Root, align: 8, size: 24, bytes: vec![5], pointers }));
+    test.add(
+        "object",
+        Definition::Data(Data { storage: Storage::Collectable, align: 8, size: 24, bytes: vec![5], pointers }),
+    );
     test.function("bump", &[], &[I64], |_, b, _| {
         let old =
             b.value(Op::Atomic { op: AtomicOp::Add, address: Operand::Symbol(counter), value: Operand::i64(2) }, I64);
         finish(b, &[old]);
     });
-    let main = r#"extern struct { long first; char *text; long last; } root, __start_cilc_roots; long bump(void);
+    let main = r#"extern struct { long first; char *text; long last; } object, __start_cilc_objects; long bump(void);
         int main() {
             bump();
-            printf("%ld %s %ld %d %ld", root.first, root.text, root.last, (char *)&root - (char *)&__start_cilc_roots == 0, bump());
+            printf("%ld %s %ld %d %ld", object.first, object.text, object.last, (char *)&object - (char *)&__start_cilc_objects == 0, bump());
         }"#;
     test.assert_prints(main, "5 ello 0 1 2");
 }

@@ -10,9 +10,15 @@ use cilc_ir::{Storage, SymbolId};
 use cilc_items::{DataItem, Item};
 use cilc_metadata::ModuleRefRow;
 use cilc_reach::Reached;
+use rayon::prelude::*;
 
 use super::{WholeProgram, file};
 use crate::Request;
+
+/// Every program loads this one as it starts, so it gets LZ4, which is quicker to unpack and a third larger.
+const LOADED_AT_START: &str = "libSystem.Native";
+/// That of both LZ4 and DEFLATE.
+const MAX_LEVEL: i32 = 9;
 
 impl WholeProgram<'_> {
     pub(super) fn program_record(&self, data: &mut DataWriter, own: SymbolId) -> Writer {
@@ -34,11 +40,12 @@ impl WholeProgram<'_> {
         }
         let libraries =
             if request.embeds_libraries { native_libraries(self.cx, request, self.reached) } else { Vec::new() };
-        for (at, (name, bytes)) in
-            record.table::<EmbeddedLibrary>(own, offset_of!(ProgramRecord, libraries), libraries.len()).zip(libraries)
-        {
-            let mode = lz4::block::CompressionMode::HIGHCOMPRESSION(request.compression.min(9));
-            let bytes = lz4::block::compress(&bytes, Some(mode), true).expect("any bytes can be compressed");
+        let level = request.compression.min(MAX_LEVEL);
+        let packed: Vec<_> = libraries.par_iter().map(|(name, file)| compress(name, file, level)).collect();
+        let places = record.table::<EmbeddedLibrary>(own, offset_of!(ProgramRecord, libraries), libraries.len());
+        for ((at, (name, contents)), bytes) in places.zip(libraries).zip(packed) {
+            record.u32(at + offset_of!(EmbeddedLibrary, file_size), contents.len() as u32);
+            record.u32(at + offset_of!(EmbeddedLibrary, is_deflated), (name != LOADED_AT_START).into());
             record.text(own, at + offset_of!(EmbeddedLibrary, name), name);
             record.u64(at + offset_of!(EmbeddedLibrary, size), bytes.len() as u64);
             record.pointer(at + offset_of!(EmbeddedLibrary, bytes), file(data, format!("{name}.library"), bytes));
@@ -91,4 +98,12 @@ pub fn native_libraries(cx: &Context, request: &Request, reached: &Reached) -> V
         }
     }
     names.into_iter().filter_map(|name| Some((name, (request.native_library)(name)?))).collect()
+}
+
+fn compress(name: &str, file: &[u8], level: i32) -> Vec<u8> {
+    if name != LOADED_AT_START {
+        return miniz_oxide::deflate::compress_to_vec(file, level as u8);
+    }
+    let mode = lz4::block::CompressionMode::HIGHCOMPRESSION(level);
+    lz4::block::compress(file, Some(mode), false).expect("any bytes can be compressed")
 }

@@ -1,5 +1,6 @@
 //! The process as a whole: its set-up, its environment, and the libraries that it carries.
 
+use alloc::boxed::Box;
 use core::ffi::{CStr, c_char, c_int, c_void};
 use core::ops::Range;
 use core::ptr::null_mut;
@@ -10,6 +11,7 @@ use cilc_abi::program::EmbeddedLibrary;
 
 use super::limits;
 use super::loader::Image;
+use crate::inflate::inflate;
 
 /// Set in the handle of a library that our own loader has mapped.
 const OWN_HANDLE: usize = 1;
@@ -80,9 +82,13 @@ extern "C" fn cilc_executable_path() -> *const c_char {
 unsafe extern "C" fn cilc_open_embedded(library: &EmbeddedLibrary) -> *mut c_void {
     // SAFETY: the record names its text, and the bytes of a library of the framework.
     unsafe {
-        let contents =
-            lz4_flex::decompress_size_prepended(core::slice::from_raw_parts(library.bytes as _, library.size));
-        let Ok(contents) = contents else { return null_mut() };
+        let packed = core::slice::from_raw_parts(library.bytes as _, library.size);
+        let mut contents = alloc::vec![0; library.file_size as usize];
+        if library.is_deflated != 0 {
+            inflate(&mut Box::default(), packed, &mut contents);
+        } else if lz4_flex::decompress_into(packed, &mut contents).is_err() {
+            return null_mut();
+        }
         let handle = open_through_proc(library.name as _, &contents);
         if !handle.is_null() {
             return handle;

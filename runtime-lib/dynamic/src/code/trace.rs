@@ -1,9 +1,9 @@
-//! The frames of one function's calls, as a chunk of the table that [`cilc_abi::trace`] describes.
+//! The frames of one function's calls, as the records that [`cilc_abi::trace`] describes.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cilc_abi::trace::{ChunkHeader, RUN_TIME, method_flags};
+use cilc_abi::trace::{COLUMNS, Coding, RUN_TIME, Table};
 use cilc_ir::{Function, IlOffset, InlinedCallId, Position, SymbolId};
 use cilc_opt::Incremental;
 use rustc_hash::FxHashMap;
@@ -12,7 +12,7 @@ use crate::vm::Vm;
 
 const NONE: u32 = 0;
 
-/// The offset of a *frame*, or zero if no method shows.
+/// The offset of a frame's record, or zero if no method shows.
 #[derive(Clone, Copy)]
 pub struct FrameId(u32);
 
@@ -44,7 +44,7 @@ impl Traces {
     /// See [`RUN_TIME`].
     pub fn address(&self, FrameId(offset): FrameId) -> usize {
         self.is_referred_to.store(true, Relaxed);
-        RUN_TIME | if offset == NONE { 0 } else { self.start + offset as usize - size_of::<u32>() }
+        RUN_TIME | if offset == NONE { 0 } else { self.start + offset as usize }
     }
 }
 
@@ -59,7 +59,8 @@ impl Drop for Traces {
 impl<'a> Builder<'a> {
     pub fn new(symbol: SymbolId, function: &'a Function, optimizer: &'a Incremental) -> Builder<'a> {
         let (methods, frames) = Default::default();
-        Builder { symbol, function, optimizer, bytes: vec![0; size_of::<ChunkHeader>()], methods, frames }
+        // Nothing may have the offset that stands for none.
+        Builder { symbol, function, optimizer, bytes: vec![0], methods, frames }
     }
 
     pub fn own_frame(&mut self) -> FrameId {
@@ -73,7 +74,6 @@ impl<'a> Builder<'a> {
     pub fn finish(mut self, vm: &Vm) -> Traces {
         self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
         let mut chunk: Box<[u32]> = self.bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        chunk[0] = self.bytes.len() as u32;
         let mut start = chunk.as_ptr() as usize;
         if vm.keeper_of(self.symbol).is_some() {
             start = vm.allocate_beside(self.symbol, self.bytes.len());
@@ -93,9 +93,7 @@ impl<'a> Builder<'a> {
         }
         let outer = call.map_or(NONE, |call| self.frame_at(call.at).0);
         let Some(method) = self.method(call.map(|call| call.callee), shown) else { return outer };
-        let start = (self.bytes.len() + size_of::<u32>()) as u32;
-        self.bytes.extend(start.to_le_bytes());
-        self.record(&[method, outer, statement.map_or(NONE, |start| start.0 + 1), NONE]);
+        let start = self.record(Table::Frames, &[method, outer, statement.map_or(0, |start| start.0 + 1), 0, 0, NONE]);
         self.frames.insert((inlined, statement), start);
         start
     }
@@ -108,7 +106,7 @@ impl<'a> Builder<'a> {
         let (name, origin) = (self.text(function.trace_name.as_ref()?), &function.trace_origin);
         let assembly = origin.assembly.map_or(NONE, |assembly| self.text(assembly));
         let row = origin.detail.as_ref().map_or(NONE, |detail| detail.row);
-        let record = self.record(&[origin.flags | method_flags::DETAILED, assembly, row, NONE, name, NONE]);
+        let record = self.record(Table::Methods, &[origin.flags, row, assembly, NONE, name, NONE, NONE]);
         self.methods.insert(symbol, record);
         Some(record)
     }
@@ -119,10 +117,14 @@ impl<'a> Builder<'a> {
         start
     }
 
-    fn record(&mut self, numbers: &[u32]) -> u32 {
+    /// A field that is a link is given as the offset of its target.
+    fn record(&mut self, table: Table, fields: &[u32]) -> u32 {
+        self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
         let start = self.bytes.len() as u32;
-        for &number in numbers {
-            leb128::write::unsigned(&mut self.bytes, number.into()).expect("a vector takes any write");
+        for (&field, coding) in fields.iter().zip(COLUMNS[table as usize]) {
+            let is_link = matches!(coding, Coding::Record(_) | Coding::Text) && field != NONE;
+            let word = if is_link { field.wrapping_sub(self.bytes.len() as u32) } else { field };
+            self.bytes.extend(word.to_le_bytes());
         }
         start
     }
