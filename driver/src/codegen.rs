@@ -29,8 +29,8 @@ pub struct Units {
 }
 
 pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments) -> Result<Units> {
-    let plan = cilc_llvm::plan(program, options);
-    let workers = workers("llvm", arguments.jobs, plan.len())?;
+    let workers = workers("llvm", arguments.jobs, usize::MAX)?;
+    let plan = workers.install(|| cilc_llvm::plan(program, options));
     let compiler = identity::compiler().ok().filter(|_| !arguments.no_cache);
     let local = compiler.and_then(|_| Cache::locate().ok());
     let remote = compiler.and(arguments.remote_cache.clone().flatten()).map(RemoteCache::new);

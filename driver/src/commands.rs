@@ -52,6 +52,8 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
     };
     companions.write(&texts, &path)?;
     output.write(&bytes, arguments.emit.mode())?;
+    // Freeing it would take a hundredth of the build, and the process is about to end.
+    std::mem::forget(program);
     timings.report();
     Ok(())
 }

@@ -48,16 +48,16 @@ pub fn run(
 ) -> Result<SecondaryMap<SymbolId, Vec<Remark>>> {
     let Settings { opt_level, jobs, last, explains } = settings;
     let mut optimized = Optimized { program: mem::take(program), remarks: SecondaryMap::new() };
+    let workers = codegen::workers("optimiser", jobs, usize::MAX)?;
     if opt_level != OptLevel::O0 && last != Stage::Import {
         let last_pass = if let Stage::Optimizer(pass) = last { pass } else { Pass::LAST };
         let options =
             cilc_opt::Options { for_size: opt_level == OptLevel::Os, last_pass, helpers: &layout.helpers(), explains };
-        let workers = codegen::workers("optimiser", jobs, usize::MAX)?;
         optimized = timings.phase("optimise", || workers.install(|| cilc_opt::optimize(optimized.program, &options)));
         timings.detail(format_args!("{} methods have code of their own", optimized.program.functions().count()));
     }
     *program = match last {
-        Stage::Lower => timings.phase("lower", || cilc_lower::lower(optimized.program, layout)),
+        Stage::Lower => timings.phase("lower", || workers.install(|| cilc_lower::lower(optimized.program, layout))),
         Stage::Import | Stage::Optimizer(_) => optimized.program,
     };
     Ok(optimized.remarks)

@@ -13,6 +13,7 @@ mod run_time;
 mod tables;
 
 use cilc_ir::{Builder, Function, Op, Operand, Program, SymbolId, TypeSearch, World};
+use rayon::prelude::*;
 
 pub use self::closed::Closed;
 pub use self::late::dispatch_signature;
@@ -33,13 +34,13 @@ trait Lowering {
 pub fn lower(mut program: Program, layout: &Layout) -> Program {
     let world = std::mem::take(&mut program.hierarchy).world;
     outline::run(&mut program, layout, world);
-    let lowering: &dyn Lowering = match world {
+    let lowering: &(dyn Lowering + Sync) = match world {
         World::Closed | World::Unknown => &closed::Tables(layout),
         World::Open => &open::Tables(layout),
     };
-    for (_, function) in program.functions_mut() {
+    Vec::from_iter(program.functions_mut()).into_par_iter().for_each(|(_, function)| {
         lower_function(function, lowering, function.hot || !function.library && function.has_loop());
-    }
+    });
     cilc_ir::debug_verify(&program, "lowering");
     program
 }

@@ -5,11 +5,14 @@
 //! traces stay right. Calls go to one duplicate, and each of the others becomes a jump to it. A jump is emitted only if
 //! something takes its address, and has an address of its own, so delegates and function pointers compare as they did.
 
+use std::hash::{Hash, Hasher};
+
 use cilc_ir::{
     Builder, Call, Convention, Definition, EntityRef, Function, Op, Operand, Program, SecondaryMap, Signature,
     SymbolId, Terminator, Tier, TraceOrigin,
 };
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHasher};
 
 /// In IR instructions. A smaller function is hardly larger than the jump that would replace it.
 const MIN_FOLDED_SIZE: usize = 8;
@@ -42,7 +45,9 @@ pub fn merge_identical(program: &mut Program) -> usize {
 /// call each other in a ring are therefore never duplicates.
 fn find_duplicates(program: &Program) -> Vec<Vec<SymbolId>> {
     let mut candidates = SecondaryMap::<SymbolId, Option<&Function>>::new();
-    namesakes(program).into_iter().flatten().for_each(|id| candidates[id] = program.function(id));
+    let alike: Vec<_> =
+        namesakes(program).into_par_iter().flat_map_iter(|set| with_look_alikes(program, set)).collect();
+    alike.into_iter().for_each(|id| candidates[id] = program.function(id));
     let mut first_duplicate = SecondaryMap::<SymbolId, Option<SymbolId>>::new();
     let mut sets: FxHashMap<Function, Vec<SymbolId>> = FxHashMap::default();
     let mut frames = Frames::new(program);
@@ -67,6 +72,22 @@ fn find_duplicates(program: &Program) -> Vec<Vec<SymbolId>> {
     }
     let is_large = |id: SymbolId| candidates[id].is_some_and(|function| function.inst_count() >= MIN_FOLDED_SIZE);
     sets.into_values().filter(|duplicates| duplicates.len() > 1 && is_large(duplicates[0])).collect()
+}
+
+/// Those that have the instructions of another, callees aside. Most have not, and this finds that out without a copy.
+fn with_look_alikes(program: &Program, functions: Vec<SymbolId>) -> Vec<SymbolId> {
+    let mut by_hash = FxHashMap::<u64, Vec<SymbolId>>::default();
+    for id in functions {
+        let mut hasher = FxHasher::default();
+        for inst in program.function(id).into_iter().flat_map(Function::insts) {
+            match &inst.op {
+                Op::Call(call) => call.args.hash(&mut hasher),
+                other => other.hash(&mut hasher),
+            }
+        }
+        by_hash.entry(hasher.finish()).or_default().push(id);
+    }
+    by_hash.into_values().filter(|alike| alike.len() > 1).flatten().collect()
 }
 
 /// The sets of functions that read the same in a stack trace. Those that a debugger or native code can name are left out,

@@ -8,7 +8,7 @@ use cilc_lower::Layout;
 use cilc_reach::{Functions, Reached, Result};
 
 use crate::Request;
-use crate::data::{ADDRESS_LIST, WholeProgram};
+use crate::data::{ADDRESS_LIST, Images, WholeProgram};
 use crate::ownership::is_library;
 
 pub fn program(
@@ -18,6 +18,7 @@ pub fn program(
     mut functions: Functions,
     hierarchy: Hierarchy,
     layout: &Layout,
+    images: Option<&Images>,
 ) -> Result<Program> {
     let mut signatures: SecondaryMap<SymbolId, Option<Signature>> = SecondaryMap::new();
     for inst in
@@ -47,7 +48,7 @@ pub fn program(
     // The hierarchy names types that need no descriptor.
     hierarchy.declared.keys().chain(hierarchy.delegates.keys()).for_each(|&id| program.symbols[id].name = cx.name(id));
     program.hierarchy = hierarchy;
-    let whole = WholeProgram { cx, request, reached, layout, callee_pops };
+    let whole = WholeProgram { cx, request, reached, layout, images, callee_pops };
     let mut writer = DataWriter::new(cx, &whole, SymbolId::new(program.symbols.len()));
     for &(id, ref name) in &reached.symbols {
         let item = cx.item(id);

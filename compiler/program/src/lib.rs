@@ -141,6 +141,7 @@ fn complete(
     mut functions: Functions,
     opened: Option<Opened>,
 ) -> Result<Analysis> {
+    let images = reached.is_open.then(|| data::Images::start(cx.types, request.input, request.compression));
     let reasons = Reasons::new(cx, reached);
     let warnings = reasons.warnings(cx, reached, &functions, request.reflection.projects);
     let (instrumentation, stale_profile) = match request.profiling {
@@ -156,7 +157,7 @@ fn complete(
     let separate_libraries =
         if request.embeds_libraries { Vec::new() } else { data::native_libraries(cx, request, reached) };
     let mut program = tracing::info_span!("data")
-        .in_scope(|| assemble::program(cx, request, reached, functions, hierarchy, &layout))?;
+        .in_scope(|| assemble::program(cx, request, reached, functions, hierarchy, &layout, images.as_ref()))?;
     instrumentation.inspect(|counting| counting.define_symbols(&mut program));
     linkage::complete(cx, request, &mut program);
     cilc_reach::mark_collectable(cx, &mut program);

@@ -1,6 +1,7 @@
 //! Lays out a program's data: `cilc_data` does each type, static and literal, and this module the tables that list
 //! what the whole program has.
 
+mod images;
 mod open_record;
 mod program_record;
 
@@ -13,6 +14,7 @@ use cilc_lower::Layout;
 use cilc_reach::{Reached, Receiver, Result, listed_interfaces};
 use cilc_types::TypeId;
 
+pub use self::images::Images;
 pub use self::open_record::ADDRESS_LIST;
 pub use self::program_record::native_libraries;
 use crate::Request;
@@ -23,6 +25,8 @@ pub struct WholeProgram<'w> {
     pub request: &'w Request<'w>,
     pub reached: &'w Reached,
     pub layout: &'w Layout,
+    /// Only an open program has them.
+    pub images: Option<&'w Images>,
     /// See [`cilc_abi::open::OpenProgramRecord::callee_pops`].
     pub callee_pops: bool,
 }

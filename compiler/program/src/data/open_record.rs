@@ -1,7 +1,6 @@
 //! What an open program knows of itself: its assemblies, and where each thing that was compiled lies.
 
 use std::mem::{offset_of, size_of};
-use std::ops::Range;
 
 use cilc_abi::open::{EmbeddedAssembly, GeneratedMethod, OpenProgramRecord};
 use cilc_data::directory::DirectoryWriter;
@@ -9,8 +8,7 @@ use cilc_data::{Address, DataWriter, Extra, Writer};
 use cilc_ir::{Storage, SymbolId};
 use cilc_items::{digest, preview};
 use cilc_reach::Result;
-use cilc_types::{AssemblyId, TypeSystem};
-use rayon::prelude::*;
+use cilc_types::AssemblyId;
 
 use super::{WholeProgram, file};
 
@@ -18,14 +16,10 @@ use super::{WholeProgram, file};
 pub const ADDRESS_LIST: &str = "program.addresses";
 
 impl WholeProgram<'_> {
-    /// Every assembly that has been loaded is embedded. The core library and the input come first, as on `dotnet`.
     pub(super) fn open_record(&self, data: &mut DataWriter, own: SymbolId) -> Result<Writer> {
         let types = self.cx.types;
-        let mut assemblies = Vec::from_iter(types.loaded_assemblies());
-        assemblies.sort_by_cached_key(|&assembly| {
-            let identity = types.assembly_identity(assembly);
-            (assembly != AssemblyId::CORELIB, assembly != self.request.input, identity.name, identity.culture)
-        });
+        let images = self.images.expect("an open program has them");
+        let assemblies = &images.assemblies;
         let position = |wanted| assemblies.iter().take_while(|&&assembly| assembly != wanted).count() as u32;
         let mut record = Writer::new(Storage::Constant, size_of::<OpenProgramRecord>());
         record.u32(offset_of!(OpenProgramRecord, input), position(self.request.input));
@@ -35,8 +29,7 @@ impl WholeProgram<'_> {
 
         let entries =
             record.table::<EmbeddedAssembly>(own, offset_of!(OpenProgramRecord, assemblies), assemblies.len());
-        let images = pack(types, &assemblies, self.request.compression)?;
-        for ((at, &assembly), image) in entries.zip(&assemblies).zip(images) {
+        for ((at, &assembly), image) in entries.zip(assemblies).zip(images.take(types)?) {
             let identity = types.assembly_identity(assembly);
             record.text(own, at + offset_of!(EmbeddedAssembly, name), identity.name);
             record.text(own, at + offset_of!(EmbeddedAssembly, culture), identity.culture);
@@ -62,7 +55,7 @@ impl WholeProgram<'_> {
             record.bytes(at + offset_of!(GeneratedMethod, digest), digest);
             record.pointer(at + offset_of!(GeneratedMethod, code), Address(*code, 0));
         }
-        self.write_directory(data, &mut record, &assemblies);
+        self.write_directory(data, &mut record, assemblies);
         Ok(record)
     }
 
@@ -85,28 +78,4 @@ impl WholeProgram<'_> {
             size,
         );
     }
-}
-
-/// In the form that [`EmbeddedAssembly::image`] has.
-fn pack(types: &TypeSystem, assemblies: &[AssemblyId], level: i32) -> Result<Vec<Vec<u8>>> {
-    let inputs = Vec::from_iter(assemblies.iter().map(|&it| (types.image(it), static_data(types, it))));
-    let images: Vec<_> = inputs.par_iter().with_max_len(1).map(|(image, data)| image.pack(data, level)).collect();
-    images
-        .into_iter()
-        .zip(assemblies)
-        .map(|(image, &it)| Ok(image.map_err(|error| types.bad_image(it, error))?))
-        .collect()
-}
-
-fn static_data(types: &TypeSystem, assembly: AssemblyId) -> Vec<Range<u32>> {
-    let metadata = types.metadata(assembly);
-    let has_data = |definition: &cilc_types::TypeDefId| {
-        metadata.fields_of(definition.row).any(|field| metadata.rva_of(field).is_some())
-    };
-    let holders = types.type_definitions(assembly).filter(has_data).filter_map(|holder| types.open_type(holder).ok());
-    let ranges = holders.flat_map(|holder| types.static_fields(holder)).filter_map(|field| {
-        let (start, bytes) = (metadata.rva_of(field.row)?, types.field_data(field).ok()??);
-        Some(start..start + bytes.len() as u32)
-    });
-    ranges.collect()
 }

@@ -1,0 +1,53 @@
+//! Packs the assemblies that an open program carries, on other threads, while the rest of the program is put together.
+
+use std::ops::Range;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use cilc_reach::Result;
+use cilc_types::{AssemblyId, TypeSystem};
+use rayon::prelude::*;
+
+pub struct Images {
+    /// The core library and the input come first, as on `dotnet`.
+    pub assemblies: Vec<AssemblyId>,
+    packed: Receiver<Vec<cilc_metadata::Result<Vec<u8>>>>,
+}
+
+impl Images {
+    /// Every assembly that has been loaded is carried. `level` is zstd's.
+    pub fn start(types: &TypeSystem, input: AssemblyId, level: i32) -> Images {
+        let mut assemblies = Vec::from_iter(types.loaded_assemblies());
+        assemblies.sort_by_cached_key(|&assembly| {
+            let identity = types.assembly_identity(assembly);
+            (assembly != AssemblyId::CORELIB, assembly != input, identity.name, identity.culture)
+        });
+        let images = Vec::from_iter(assemblies.iter().map(|&it| (types.image(it), static_data(types, it))));
+        let (sender, packed) = mpsc::channel();
+        thread::spawn(move || {
+            let packed = images.par_iter().with_max_len(1).map(|(image, data)| image.pack(data, level)).collect();
+            // Nobody waits if the build has failed meanwhile.
+            sender.send(packed).ok();
+        });
+        Images { assemblies, packed }
+    }
+
+    /// Waits for them, in the form that [`cilc_abi::open::EmbeddedAssembly::image`] has.
+    pub fn take(&self, types: &TypeSystem) -> Result<Vec<Vec<u8>>> {
+        let packed = self.packed.recv().expect("they are taken once").into_iter().zip(&self.assemblies);
+        packed.map(|(image, &assembly)| Ok(image.map_err(|error| types.bad_image(assembly, error))?)).collect()
+    }
+}
+
+fn static_data(types: &TypeSystem, assembly: AssemblyId) -> Vec<Range<u32>> {
+    let metadata = types.metadata(assembly);
+    let has_data = |definition: &cilc_types::TypeDefId| {
+        metadata.fields_of(definition.row).any(|field| metadata.rva_of(field).is_some())
+    };
+    let holders = types.type_definitions(assembly).filter(has_data).filter_map(|holder| types.open_type(holder).ok());
+    let ranges = holders.flat_map(|holder| types.static_fields(holder)).filter_map(|field| {
+        let (start, bytes) = (metadata.rva_of(field.row)?, types.field_data(field).ok()??);
+        Some(start..start + bytes.len() as u32)
+    });
+    ranges.collect()
+}
