@@ -19,6 +19,7 @@ static unsafe class Program
         Arrays.Run();
         Structures.Run();
         Handles.Run();
+        Anything.Run();
         Copies.Run();
         Refusals.Run();
     }
@@ -190,12 +191,15 @@ class Critical() : CriticalHandle(-1)
 
 static class Handles
 {
-    record struct Holder(Safe Handle);
+    public record struct Holder(Safe Handle);
 
     [DllImport("peer")] static extern Safe same(SafeHandle handle);
     [DllImport("peer")] static extern Critical same(HandleRef handle);
     [DllImport("peer")] static extern nint same(CriticalHandle handle);
     [DllImport("peer")] static extern nint same(Holder holder);
+    [DllImport("peer")] static extern nint same(RuntimeTypeHandle handle);
+    [DllImport("peer")] static extern nint same(RuntimeMethodHandle handle);
+    [DllImport("peer")] static extern nint same(RuntimeFieldHandle handle);
     [DllImport("peer")] static extern void store(ref Safe handle, nint value);
     [DllImport("peer")] static extern void store(ref Holder holder, nint value);
     [DllImport("peer")] static extern void copy(out Safe handle, nint from, int size);
@@ -209,11 +213,41 @@ static class Handles
         store(ref replaced, 7);
         copy(out Safe untouched, 0, 0);
         Show("handles", $"{returned} {kept == first} {replaced} {untouched} {same(same(new HandleRef(first, 8)))} {same(new Holder(first))}");
+        RuntimeTypeHandle type = typeof(Safe).TypeHandle;
+        Show("runtime handles", $"{same(type) == type.Value} {same(default(RuntimeMethodHandle))} {same(default(RuntimeFieldHandle))}");
         replaced.Dispose();
         closed.Dispose();
         Fails("closed", () => store(first, closed));
         Fails("null", () => same((SafeHandle)null));
         Fails("changed field", () => { Holder holder = new(first); store(ref holder, 9); });
+    }
+}
+
+static class Anything
+{
+    [DllImport("peer")] static extern string hex([MarshalAs(As.AsAny)] object value, int size);
+    [DllImport("peer", EntryPoint = "hex", CharSet = CharSet.Unicode)] static extern nint HexWide([MarshalAs(As.AsAny)] object value, int size);
+    [DllImport("peer")] static extern void copy([MarshalAs(As.AsAny)] object to, byte[] from, int size);
+    [DllImport("peer", EntryPoint = "copy")] static extern void CopyOut([Out, MarshalAs(As.AsAny)] object to, byte[] from, int size);
+    [DllImport("peer", EntryPoint = "copy", CharSet = CharSet.Unicode)] static extern void CopyWide([In, Out, MarshalAs(As.AsAny)] object to, byte[] from, int size);
+    [DllImport("peer")] static extern void same([MarshalAs(As.AsAny)] ref object value);
+    [DllImport("peer")] static extern void same([MarshalAs(As.AsAny)] Point value);
+
+    public static void Run()
+    {
+        object[] values = [null, "né!", new StringBuilder("né!"), new[] { 'n', 'é', '!' }, new[] { true }, new short[] { 1, 2 }, 7, new Point { X = 8 }, new Flagged(true, 0, 0)];
+        Show("any", List(Array.ConvertAll(values, value => $"{hex(value, value == null ? 0 : 4)} {Marshal.PtrToStringUTF8(HexWide(value, value == null ? 0 : 4))}")));
+        foreach (var fill in new Action<object, byte[], int>[] { copy, CopyOut, CopyWide })
+        {
+            var (shorts, chars, text, point) = (new short[] { 1, 2, 3 }, new[] { 'a', 'b' }, new StringBuilder("old"), new Point());
+            Array.ForEach<object>([shorts, chars, text, point], target => fill(target, [65, 66, 0, 0], 4));
+            Show("any filled", $"{List(shorts)} {(int)chars[0]} {text} {point.X}");
+        }
+        Show("any handle", hex(new Handles.Holder(new Safe(-1)), 8));
+        Fails("any without layout", () => hex(new object(), 0));
+        Fails("any strings", () => hex(new string[1], 0));
+        Fails("any by reference", () => same(ref values[0]));
+        Fails("any class", () => same(new Point()));
     }
 }
 

@@ -101,3 +101,17 @@ internal static class HandleRefArgument
 
     public static void Free(ref Transfer transfer) => GC.KeepAlive(transfer.Held);
 }
+
+/// <summary>The handle of a type, method or field, which stays loaded during the call.</summary>
+internal static class RuntimeHandleArgument<T> where T : struct
+{
+    public static void ToNative(ref T value, ref Transfer transfer)
+    {
+        transfer.Held = Unsafe.As<T, object?>(ref value);
+        transfer.Handle = typeof(T) == typeof(RuntimeTypeHandle) ? Unsafe.As<T, RuntimeTypeHandle>(ref value).Value
+            : typeof(T) == typeof(RuntimeMethodHandle) ? Unsafe.As<T, RuntimeMethodHandle>(ref value).Value
+            : Unsafe.As<T, RuntimeFieldHandle>(ref value).Value;
+    }
+
+    public static void Free(ref Transfer transfer) => GC.KeepAlive(transfer.Held);
+}

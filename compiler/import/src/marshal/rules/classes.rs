@@ -4,7 +4,6 @@ use cilc_metadata::NativeType as As;
 use cilc_types::TypeId;
 
 use super::{GENERIC, Position, Rules};
-use crate::error::Problem;
 use crate::marshal::layout::{self, has_layout};
 use crate::marshal::{Extra, Form, Marshaller, Refusal, Verdict};
 use crate::native::CType;
@@ -23,9 +22,7 @@ impl Rules<'_> {
                 self.require(&[As::FUNCTION_PTR], "Delegates must be paired with FunctionPtr or IDispatch")?;
                 self.pointer("FunctionPointer", &[ty], Extra::Nothing)
             }
-            (_, Some(As::AS_ANY)) => Err(Refusal::Problem(Problem::Unsupported(
-                "UnmanagedType.AsAny is not supported; declare an overload for each type that is passed".to_owned(),
-            ))),
+            (_, Some(As::AS_ANY)) if ty == TypeId::OBJECT => self.any(),
             (_, None | Some(As::STRUCT)) if ty == TypeId::OBJECT => {
                 Refusal::mismatch("Marshaling to and from COM VARIANTs isn't supported")
             }
@@ -87,6 +84,19 @@ impl Rules<'_> {
             _ => return Refusal::mismatch("StringBuilders must be paired with LPStr, LPWStr, or LPTStr"),
         };
         self.pointer("TextBuffer", &[unit], Extra::Nothing)
+    }
+
+    fn any(&self) -> Verdict<Form> {
+        match self.position {
+            Position::Lent => {
+                self.pointer("AnyArgument", &[if self.is_wide { TypeId::CHAR } else { TypeId::U8 }], Extra::Scratch)
+            }
+            Position::Field => Refusal::mismatch(""),
+            _ => Refusal::because(
+                "AsAny cannot be used on return types, ByRef parameters, ArrayWithOffset, or parameters passed from \
+                 unmanaged to managed.",
+            ),
+        }
     }
 
     fn handle(&self, ty: TypeId, kind: &str) -> Verdict<Form> {

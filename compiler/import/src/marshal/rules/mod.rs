@@ -167,6 +167,11 @@ impl Rules<'_> {
             }
             ("HandleRef", _) => self.pointer("HandleRefArgument", &[], Extra::Nothing),
             ("ArrayWithOffset", _) => self.pointer("PinnedArrayWithOffset", &[], Extra::Nothing),
+            ("RuntimeTypeHandle" | "RuntimeMethodHandle" | "RuntimeFieldHandle", _)
+                if self.position == Position::Lent =>
+            {
+                self.pointer("RuntimeHandleArgument", &[ty], Extra::Nothing)
+            }
             _ => return Ok(None),
         };
         form.map(Some)
