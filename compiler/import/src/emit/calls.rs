@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use cilc_ir::{Call, Convention, Op, Operand, Param, Signature, Terminator, Ty};
+use cilc_ir::{Call, Convention, Likely, Op, Operand, Param, Predicate, Signature, Terminator, Ty};
 use cilc_items::{Code, Helper, Item, Selector};
 use cilc_target::Feature;
 use cilc_types::{CallKind, Dispatch, MethodId, MethodKind, TypeId};
@@ -244,6 +244,16 @@ impl Emitter<'_> {
             Some(target) => Ok(self.symbol(Code::for_object(self.types, target))),
             None => self.dispatch(method, object, receiver.class()),
         }
+    }
+
+    /// Throws now what a call of an interface method's `code` would, if the receiver has no one implementation.
+    pub fn require_implementation(&mut self, code: Operand) -> Result<()> {
+        for thrower in [Helper::ThrowEntryPointNotFound, Helper::ThrowAmbiguousImplementation] {
+            let stand_in = self.symbol(Code::Method(self.cx.helper(thrower)?));
+            let is_missing = self.ir.compare(Predicate::Eq, code, stand_in);
+            self.when(is_missing, Some(Likely::False), |this| this.throw_with(thrower, &[]))?;
+        }
+        Ok(())
     }
 
     /// The one method that a virtual call on `receiver` can run, judging by this method alone.

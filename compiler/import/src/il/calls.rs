@@ -153,6 +153,11 @@ impl Walker<'_> {
 
     pub(super) fn load_virtual_function(&mut self, token: Token) -> Result<Value> {
         let (method, receiver) = (self.resolve_method(token)?, self.pop()?);
-        Ok(Value::native(self.emit.virtual_code(method, receiver)?).knowing(Fact::VirtualCode))
+        let code = self.emit.virtual_code(method, receiver)?;
+        let Emitter { cx, types, .. } = self.emit;
+        if types.is_interface(types.method_owner(method)) && !cx.is_platform(self.source.context.assembly) {
+            self.emit.require_implementation(code)?;
+        }
+        Ok(Value::native(code).knowing(Fact::VirtualCode))
     }
 }
