@@ -40,7 +40,7 @@ internal static class StackTraces
     [Replace(TraceClass)]
     private static void CaptureStackTrace(StackTrace self, int skip, bool withFiles, Exception? exception)
     {
-        TraceLine? first = Skip(exception == null ? CapturingLine() : TraceLine.Of(exception), skip);
+        TraceLine? first = exception == null ? CapturingLine(skip) : Skip(TraceLine.Of(exception), skip);
         for (TraceLine? line = first; line != null; line = line.Next)
             self._numOfFrames++;
         self._stackFrames = new StackFrame[self._numOfFrames];
@@ -72,7 +72,7 @@ internal static class StackTraces
     [Replace(FrameClass)]
     private static void BuildStackFrame(StackFrame self, int skip, bool withFile)
     {
-        if (Skip(CapturingLine(), skip) is { } line)
+        if (CapturingLine(skip) is { } line)
             Describe(self, line, withFile);
     }
 
@@ -115,13 +115,17 @@ internal static class StackTraces
     /// <summary>A closed program keeps the line in the place of the method, whose other readers are all replaced.</summary>
     private static ref TraceLine? LineOf(StackFrame frame) => ref Unsafe.As<MethodBase?, TraceLine?>(ref frame._method);
 
-    /// <summary>The current stack, from the first method that is not part of capturing it.</summary>
-    private static TraceLine? CapturingLine()
+    /// <summary>
+    /// The current stack, from <paramref name="skip"/> frames past the first method that is not part of capturing it.
+    /// A negative number goes back into those that are.
+    /// </summary>
+    private static TraceLine? CapturingLine(int skip)
     {
-        TraceLine? line = TraceLine.OfCurrentThread();
-        while (line is { IsInDiagnostics: true })
-            line = line.Next;
-        return line;
+        TraceLine? first = TraceLine.OfCurrentThread();
+        for (TraceLine? line = first; line is { IsInDiagnostics: true }; line = line.Next)
+            skip++;
+        // A sum that has overflowed is negative too, and there are never that many frames.
+        return skip < 0 ? null : Skip(first, skip);
     }
 
     private static TraceLine? Skip(TraceLine? line, int count)

@@ -32,6 +32,7 @@ static class Program
             Console.WriteLine(i == 0 ? Offset() : -Offset());
         Console.WriteLine($"{Name(new StackFrame())} {Generic<int, string>()} {new StackFrame(100)}");
         Console.WriteLine($"{HiddenDepth()} {new StackFrame().HasILOffset()} {new StackFrame(100).GetILOffset()}");
+        Console.WriteLine($"{new StackFrame(int.MinValue).GetILOffset()} {Name(new StackFrame(-1))}");
         Console.WriteLine(WithoutFiles(InlinedText()));
         Console.WriteLine(WithoutFiles(Catches()));
         Console.WriteLine(WithoutFiles(new StackTrace(new StackFrame()).ToString()));
