@@ -283,6 +283,7 @@ static class Program
         Show("round trip", () => Marshal.PtrToStructure(memory, label));
         Marshal.WriteInt64(memory, 7L << 32);
         Show("framework struct", () => date.GetField("dwHighDateTime").GetValue(Marshal.PtrToStructure(memory, date)));
+        Show("no instance", () => Marshal.PtrToStructure(memory, typeof(IDisposable)));
         Marshal.DestroyStructure(memory, label);
         Marshal.FreeHGlobal(memory);
 

@@ -95,7 +95,13 @@ internal static unsafe class MarshalClass
         RequireNonGeneric(structureType, nameof(structureType));
         if (structureType is not RuntimeType)
             throw new ArgumentException(SR.Argument_MustBeRuntimeType, nameof(structureType));
-        Structure layout = Structure.Find(structureType) ?? throw Structure.NoLayout("structure");
+        if (Structure.Find(structureType) is not { } layout)
+        {
+            // On dotnet the instance is made first, so a type that can have none fails for that reason.
+            if (Intrinsics.IsOpen())
+                Activator.CreateInstance(structureType, nonPublic: true);
+            throw Structure.NoLayout("structure");
+        }
         object structure = layout.Create();
         layout.Read(ref RuntimeHelpers.GetRawData(structure), At(ptr));
         return structure;
