@@ -142,7 +142,7 @@ impl TypeSystem {
 
     fn resolve_supertypes(&self, id: TypeDefId) -> Result<Supertypes> {
         self.check_acyclic(id)?;
-        self.check_kinds_of_supertypes(id)?;
+        self.check_kind_of_base(id)?;
         if self.expands_without_end(id) {
             return Err(self.type_load_error(id, "the type arguments of its base types grow without end"));
         }
@@ -152,28 +152,24 @@ impl TypeSystem {
         let base = metadata.type_def(id.row).extends.map(|base| self.resolve_type_lazily(context, base)).transpose()?;
         let interfaces = metadata.interfaces_of(id.row).map(|interface| self.resolve_type_lazily(context, interface));
         let interfaces: Vec<_> = interfaces.collect::<Result<_>>()?;
+        // A signature that is malformed has the first say, as on `dotnet`.
+        if !interfaces.iter().all(|&interface| self.is_interface(interface)) {
+            return Err(self.type_load_error(id, "it attempts to implement a class as an interface"));
+        }
         if !self.is_framework(id.assembly) {
             self.check_declared_layout(open, id, base)?;
         }
         Ok(Supertypes { base, interfaces })
     }
 
-    fn check_kinds_of_supertypes(&self, id: TypeDefId) -> Result<()> {
-        let metadata = self.metadata(id.assembly);
-        let has =
-            |token, flag| self.supertype_definition(id, token).map(|supertype| self.def(supertype).flags & flag != 0);
-        if let Some(base) = metadata.type_def(id.row).extends {
-            if has(base, flags::type_def::INTERFACE)? {
-                return Err(self.type_load_error(id, "the parent type is an interface"));
-            }
-            if has(base, flags::type_def::SEALED)? {
-                return Err(self.type_load_error(id, "the parent type is sealed"));
-            }
+    fn check_kind_of_base(&self, id: TypeDefId) -> Result<()> {
+        let Some(base) = self.metadata(id.assembly).type_def(id.row).extends else { return Ok(()) };
+        let base_flags = self.def(self.supertype_definition(id, base)?).flags;
+        if base_flags & flags::type_def::INTERFACE != 0 {
+            return Err(self.type_load_error(id, "the parent type is an interface"));
         }
-        for interface in metadata.interfaces_of(id.row) {
-            if !has(interface, flags::type_def::INTERFACE)? {
-                return Err(self.type_load_error(id, "it attempts to implement a class as an interface"));
-            }
+        if base_flags & flags::type_def::SEALED != 0 {
+            return Err(self.type_load_error(id, "the parent type is sealed"));
         }
         Ok(())
     }

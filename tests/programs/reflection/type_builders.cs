@@ -112,6 +112,7 @@ static class Program
         write(type);
         try { Console.WriteLine(type.CreateType()); }
         catch (TypeLoadException) { Console.WriteLine($"{name} is refused"); }
+        catch (BadImageFormatException) { Console.WriteLine($"{name} is malformed"); }
     }
 
     static void Mistakes()
@@ -146,6 +147,8 @@ static class Program
         Covariant("GivesSinkOfSink", item => typeof(Action<>).MakeGenericType(typeof(Action<>).MakeGenericType(item)));
         Refused("HiddenBase", type => type.SetParent(typeof(Hidden)));
         Refused("SealedBase", type => type.SetParent(typeof(Nullable<>)));
+        Refused("ClassAsInterface", type => type.AddInterfaceImplementation(typeof(List<int>)));
+        Refused("OpenClassAsInterface", type => type.AddInterfaceImplementation(typeof(List<>)));
         Refused("BadAccess", type => type.DefineField("Field", typeof(int), FieldAttributes.FieldAccessMask));
         Refused("BadInitializer", type => type.DefineConstructor(Static, CallingConventions.HasThis, []).GetILGenerator().Emit(Ret));
     }
