@@ -305,7 +305,7 @@ fn list_column(owner: Table, member: Table) -> usize {
 }
 
 /// The first position below `count` for which `is_before` is false.
-fn partition_point(count: u32, is_before: impl Fn(u32) -> bool) -> u32 {
+pub(crate) fn partition_point(count: u32, is_before: impl Fn(u32) -> bool) -> u32 {
     let (mut low, mut high) = (0, count);
     while low < high {
         let middle = low.midpoint(high);

@@ -2,10 +2,11 @@
 
 use crate::error::malformed;
 use crate::flags::semantics;
+use crate::metadata::partition_point;
 use crate::{
-    ClassLayout, ConstantValue, CustomAttribute, EventMapRow, EventRow, FieldRow, GenericParam, ImplMap, MarshalInfo,
-    Metadata, MethodDefRow, MethodImpl, ParamRow, PropertyMapRow, PropertyRow, Result, Row, RowRange, Table, Token,
-    TypeDefRow,
+    ClassLayout, ConstantValue, CustomAttribute, EventMapRow, EventRow, FieldRow, GenericParam, GenericParamRow,
+    ImplMap, MarshalInfo, Metadata, MethodDefRow, MethodImpl, ParamRow, PropertyMapRow, PropertyRow, Result, Row,
+    RowRange, Table, Token, TypeDefRow,
 };
 
 impl Metadata {
@@ -81,6 +82,18 @@ impl Metadata {
 
     pub fn generic_params_of(&self, owner: Token) -> impl Iterator<Item = GenericParam> {
         self.rows_for(owner).map(|row| self.generic_param(row))
+    }
+
+    /// An owner's rows should lie together in the order of their numbers. They are scanned only if a binary search fails.
+    pub fn numbered_generic_param(&self, owner: Token, number: u32) -> Option<GenericParamRow> {
+        let first = self.rows_for::<GenericParamRow>(owner).next()?.number();
+        let number_of =
+            |row| Some(self.generic_param(row)).filter(|it| it.owner == owner).map(|it| u32::from(it.number));
+        let row_at = |position| self.row(Token::new(Table::GenericParam, first + position));
+        let is_before = |position| row_at(position).and_then(number_of).is_some_and(|found| found < number);
+        let is_wanted = |&row: &GenericParamRow| number_of(row) == Some(number);
+        let sorted = row_at(partition_point(self.row_count(Table::GenericParam), is_before));
+        sorted.filter(is_wanted).or_else(|| self.rows_for(owner).find(is_wanted))
     }
 
     pub fn attributes_of(&self, parent: Token) -> impl Iterator<Item = CustomAttribute> {

@@ -14,8 +14,7 @@ impl TypeSystem {
             GenericOwner::Type(definition) => definition.row.token(),
             GenericOwner::Method(method) => method.row.token(),
         };
-        let metadata = self.metadata(self.type_assembly(parameter));
-        metadata.rows_for(owner).find(|&row| u32::from(metadata.generic_param(row).number) == index)
+        self.metadata(self.type_assembly(parameter)).numbered_generic_param(owner, index)
     }
 
     /// The types that a parameter's argument must cast to, in terms of the parameters of its owner.
