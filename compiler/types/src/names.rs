@@ -41,7 +41,8 @@ impl TypeSystem {
     }
 
     pub fn type_symbol(&self, ty: TypeId) -> String {
-        symbol(&self.type_display(ty), self.identity_hash(ty))
+        // Nearly every type parameter is called `T`.
+        symbol_among(&self.type_display(ty), self.identity_hash(ty), self.is_open(ty))
     }
 
     pub fn method_symbol(&self, method: MethodId) -> String {
@@ -267,11 +268,15 @@ fn rank_suffix(rank: u32) -> String {
 }
 
 fn symbol(display: &str, hash: u64) -> String {
+    symbol_among(display, hash, false)
+}
+
+fn symbol_among(display: &str, hash: u64, has_many_namesakes: bool) -> String {
     let kept = &display[..display.floor_char_boundary(MAX_SYMBOL_LENGTH)];
     let is_unsafe = |character: char| character.is_control() || matches!(character, '"' | '\'' | '@' | '\\');
     let readable = kept.replace(", ", ",").replace(is_unsafe, "_");
-    // A whole name leaves the hash only a few namesakes to tell apart.
-    if kept.len() == display.len() {
+    // A whole name usually leaves the hash only a few namesakes to tell apart.
+    if !has_many_namesakes && kept.len() == display.len() {
         format!("{readable}~{:08x}", hash as u32)
     } else {
         format!("{readable}~{hash:016x}")

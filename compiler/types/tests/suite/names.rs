@@ -43,6 +43,16 @@ fn symbols_of_huge_types_stay_short_and_distinct() {
 }
 
 #[test]
+fn symbols_of_type_parameters_have_the_whole_hash() {
+    let types = Project::default().types();
+    let parameters = types.type_args(parse(&types, "System.Func`3"));
+    for (&parameter, name) in parameters.iter().zip(["T1", "T2", "TResult"]) {
+        assert_eq!(types.type_symbol(parameter), format!("{name}~{:016x}", types.identity_hash(parameter)));
+    }
+    assert_eq!(parameters.len(), 3);
+}
+
+#[test]
 fn malformed_type_names_are_errors() {
     let types = Project::default().types();
     let deep = "System.Nullable`1[".repeat(5000);
