@@ -24,6 +24,9 @@ impl TypeSystem {
             }
         }
         for owner in metadata.methods_of(id.row).map(Row::token).chain([id.row.token()]) {
+            if metadata.rows_for::<GenericParamRow>(owner).count() > usize::from(u16::MAX) {
+                return Ok(Some("it, or one of its methods, has too many type parameters"));
+            }
             if self.has_circular_constraints(id.assembly, owner)? {
                 return Ok(Some("a type parameter is among its own constraints"));
             }
