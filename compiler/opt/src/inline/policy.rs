@@ -52,7 +52,7 @@ pub struct Setting {
     pub for_size: bool,
     /// Nothing else in the program mentions the callee.
     pub is_only_call: bool,
-    /// Code that is compiled at run time may call it too.
+    /// Code that is compiled at run time may call the callee too.
     pub is_open: bool,
 }
 
@@ -74,17 +74,17 @@ impl Limit {
     }
 }
 
-pub fn limit(
-    Setting { tier, usage, heat, depth, for_size, is_only_call, is_open }: Setting,
-    callee: &Function,
-) -> Limit {
+pub fn limit(setting: Setting, callee: &Function) -> Limit {
+    let Setting { tier, usage, heat, depth, for_size, is_only_call, is_open } = setting;
     let is_hot = tier == Tier::Hot || tier == Tier::Script && heat == Heat::InLoop;
     let warm = if heat == Heat::InLoop { WARM_IN_LOOP } else { WARM };
     // The framework's profile finds nearly all of its busy code, so what is only warm takes about 2% of a run. In other
     // libraries it takes up to a quarter.
     let is_lukewarm = tier == Tier::Warm && usage != Usage::Unknown;
     match callee.inlining {
-        _ if tier == Tier::Cold && is_only_call && depth == 0 && !is_open => Limit::Size(ONLY_COLD_CALL),
+        _ if tier.max(callee.tier) == Tier::Cold && is_only_call && depth == 0 && !is_open => {
+            Limit::Size(ONLY_COLD_CALL)
+        }
         _ if heat <= Heat::Rare || tier == Tier::Cold || callee.cold => Limit::Seldom,
         _ if for_size => Limit::Size(FOR_SIZE),
         Inlining::Aggressive if is_lukewarm => Limit::Forced(WARM_IN_LOOP),

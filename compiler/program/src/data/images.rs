@@ -34,6 +34,7 @@ impl Images {
 
     /// Waits for them, in the form that [`cilc_abi::open::EmbeddedAssembly::image`] has.
     pub fn take(&self, types: &TypeSystem) -> Result<Vec<Vec<u8>>> {
+        debug_assert_eq!(types.loaded_assemblies().count(), self.assemblies.len(), "one was loaded too late");
         let packed = self.packed.recv().expect("they are taken once").into_iter().zip(&self.assemblies);
         packed.map(|(image, &assembly)| Ok(image.map_err(|error| types.bad_image(assembly, error))?)).collect()
     }

@@ -17,8 +17,10 @@ use crate::Request;
 
 /// Every program loads this one as it starts, so it gets LZ4, which is quicker to unpack and a third larger.
 const LOADED_AT_START: &str = "libSystem.Native";
-/// That of both LZ4 and DEFLATE.
-const MAX_LEVEL: i32 = 9;
+
+// Higher levels take far longer for next to nothing.
+const MAX_LZ4_LEVEL: i32 = 9;
+const MAX_DEFLATE_LEVEL: i32 = 6;
 
 impl WholeProgram<'_> {
     pub(super) fn program_record(&self, data: &mut DataWriter, own: SymbolId) -> Writer {
@@ -40,7 +42,7 @@ impl WholeProgram<'_> {
         }
         let libraries =
             if request.embeds_libraries { native_libraries(self.cx, request, self.reached) } else { Vec::new() };
-        let level = request.compression.min(MAX_LEVEL);
+        let level = request.compression;
         let packed: Vec<_> = libraries.par_iter().map(|(name, file)| compress(name, file, level)).collect();
         let places = record.table::<EmbeddedLibrary>(own, offset_of!(ProgramRecord, libraries), libraries.len());
         for ((at, (name, contents)), bytes) in places.zip(libraries).zip(packed) {
@@ -102,8 +104,8 @@ pub fn native_libraries(cx: &Context, request: &Request, reached: &Reached) -> V
 
 fn compress(name: &str, file: &[u8], level: i32) -> Vec<u8> {
     if name != LOADED_AT_START {
-        return miniz_oxide::deflate::compress_to_vec(file, level as u8);
+        return miniz_oxide::deflate::compress_to_vec(file, level.min(MAX_DEFLATE_LEVEL) as u8);
     }
-    let mode = lz4::block::CompressionMode::HIGHCOMPRESSION(level);
+    let mode = lz4::block::CompressionMode::HIGHCOMPRESSION(level.min(MAX_LZ4_LEVEL));
     lz4::block::compress(file, Some(mode), false).expect("any bytes can be compressed")
 }
