@@ -270,6 +270,16 @@ impl Block {
 impl Function {
     pub const ENTRY: BlockId = BlockId::ENTRY;
 
+    pub fn has_vectors(&self) -> bool {
+        self.values.values().any(|ty| ty.is_vector())
+    }
+
+    /// For one that is not cold. The emitter saves wide registers round calls and clears their upper halves, which only
+    /// cold code can afford.
+    pub fn suits_emitter(&self) -> bool {
+        (self.tier == Tier::Warm || self.plain) && !self.has_vectors()
+    }
+
     /// One with no blocks yet.
     pub fn new(signature: Signature) -> Function {
         Function {

@@ -86,6 +86,8 @@ pub enum Refusal {
     },
     /// The call seldom runs, and the callee is larger than a call.
     Seldom,
+    /// The callee has vectors, which would keep the caller from the emitter.
+    Vectors,
     CallerTooLarge,
     FrameTooLarge,
     /// The call came to light only in the inliner's last round.

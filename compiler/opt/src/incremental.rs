@@ -104,7 +104,7 @@ impl Incremental {
         scalars::construct_ssa(function);
         fold::to_fixpoint(function, &self.facts());
         let is_recursive = likely_callees(function).contains(&symbol);
-        let caller = Caller { symbol, is_recursive, has_one_caller: false, for_size: false };
+        let caller = Caller { symbol, is_recursive, has_one_caller: false, for_size: false, is_in_build: false };
         self.inline(caller, function, host, depth);
         caller
     }

@@ -74,6 +74,7 @@ fn run_passes(
         is_recursive: is_recursive[symbol],
         has_one_caller: graph.has_one_caller(symbol),
         for_size: options.for_size,
+        is_in_build: true,
     };
     let levels = graph.levels(&functions, options.for_size);
     let bodies = inline_bottom_up(&facts, functions, &levels, &caller, remarks);

@@ -150,7 +150,7 @@ fn is_leaf(Plan { function, layout, .. }: &Plan) -> bool {
     let mut blocks = layout.order.iter().map(|&id| &function.blocks[id]);
     !function.signature.has_stack_arguments()
         && function.signature.params.iter().all(|param| !matches!(param.role, ParamRole::ByValue(_)))
-        && !function.values.values().any(|ty| ty.is_vector())
+        && !function.has_vectors()
         && blocks.all(|block| {
             block.catches.is_none()
                 && block.insts.iter().all(is_plain)

@@ -59,7 +59,7 @@ pub fn run(function: &mut Function, request: Request) {
 
 fn has_vectors(function: &Function) -> bool {
     let may_read_constant = |inst: &Inst| matches!(inst.op, Op::Vector(..) | Op::Builtin(Builtin::SumLanes, _));
-    function.values.values().any(|ty| ty.is_vector()) || function.insts().any(may_read_constant)
+    function.has_vectors() || function.insts().any(may_read_constant)
 }
 
 fn resolve_symbols(function: &mut Function, link: &dyn Fn(SymbolId) -> Linked) {

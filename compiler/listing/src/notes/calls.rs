@@ -78,6 +78,9 @@ impl Notes<'_> {
             Some(Refusal::NeverReturns) => "it only throws",
             Some(Refusal::Mismatch) => "it takes other arguments",
             Some(Refusal::Recursive) => "it is recursive",
+            Some(Refusal::Vectors) => {
+                "it uses vectors, and the caller does not run often enough to be compiled for those"
+            }
             Some(Refusal::Seldom) => "it is too large for how often this call is likely to run",
             Some(Refusal::CallerTooLarge) => "this method has grown too large already",
             Some(Refusal::FrameTooLarge) => "its variables would make this method's frame too large",

@@ -76,9 +76,7 @@ impl<'p> Place<'p> {
             return Place { kind: section.map_or(Kind::Data, Kind::Tables), type_arguments: "", group };
         };
         let (tier, is_huge) = (tier_of(program, id, opt_level), opt_level != OptLevel::O0 && is_huge(function));
-        // The emitter saves wide registers round calls and clears their upper halves, which only cold code can afford.
-        let has_vectors = || function.values.values().any(|ty| ty.is_vector());
-        let is_plain = tier == Tier::Cold || is_huge || (tier == Tier::Warm || function.plain) && !has_vectors();
+        let is_plain = tier == Tier::Cold || is_huge || function.suits_emitter();
         let (kind, type_arguments) = match (tier, type_arguments.as_str()) {
             _ if is_plain && emitter.can_compile(id, function) => (Kind::Emitted, ""),
             _ if is_huge => (Kind::Huge, ""),

@@ -23,6 +23,7 @@ pub struct Body {
     pub calls_itself: bool,
     pub has_tail_call: bool,
     pub has_one_caller: bool,
+    pub has_vectors: bool,
     is_recursive: bool,
     grows_its_frame: bool,
     summary: OnceLock<Summary>,
@@ -65,6 +66,7 @@ impl Body {
         let (heat, summary) = (blocks.heat, OnceLock::new());
         Body {
             symbol,
+            has_vectors: function.has_vectors(),
             function,
             size,
             frame,

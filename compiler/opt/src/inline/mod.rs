@@ -34,6 +34,8 @@ pub struct Caller {
     /// See [`crate::call_graph::CallGraph::has_one_caller`].
     pub has_one_caller: bool,
     pub for_size: bool,
+    /// False in the run-time compiler.
+    pub is_in_build: bool,
 }
 
 pub struct Inliner<'a> {
@@ -42,6 +44,8 @@ pub struct Inliner<'a> {
     pub caller: Caller,
     /// That of the caller before any of this.
     first_size: u32,
+    /// A few of them would send all of the caller to LLVM.
+    avoids_vectors: bool,
     remarks: Vec<Remark>,
 }
 
@@ -124,7 +128,9 @@ pub fn locate(symbol: SymbolId, function: &Function, at: Position) -> MethodOffs
 
 impl<'a> Inliner<'a> {
     pub fn new(facts: &'a Facts<'a>, bodies: &'a Bodies, caller: Caller, function: &Function) -> Inliner<'a> {
-        Inliner { facts, bodies, caller, first_size: function.inst_count() as u32, remarks: Vec::new() }
+        let (first_size, avoids_vectors) =
+            (function.inst_count() as u32, caller.is_in_build && function.suits_emitter());
+        Inliner { facts, bodies, caller, first_size, avoids_vectors, remarks: Vec::new() }
     }
 
     pub fn run(&mut self, function: &mut Function) {
@@ -227,6 +233,9 @@ impl<'a> Inliner<'a> {
         let around = || snapshot.function.calls_around(site.at);
         if callee == self.caller.symbol || body.recurs_when_inlined() || around().any(|call| call.callee == callee) {
             return Err(Refusal::Recursive);
+        }
+        if body.has_vectors && self.avoids_vectors {
+            return Err(Refusal::Vectors);
         }
         let mut limit = policy::limit(self.setting(snapshot, site, body), &body.function);
         if body.size > policy::UNUSUAL && limit.size() > policy::UNUSUAL {
