@@ -150,16 +150,22 @@ impl TypeSystem {
         let open = self.open_type_unloaded(id);
         let context = self.type_context(open);
         let base = metadata.type_def(id.row).extends.map(|base| self.resolve_type_lazily(context, base)).transpose()?;
-        let interfaces = metadata.interfaces_of(id.row).map(|interface| self.resolve_type_lazily(context, interface));
+        let interfaces = metadata.interfaces_of(id.row).map(|token| self.resolve_interface(id, context, token));
         let interfaces: Vec<_> = interfaces.collect::<Result<_>>()?;
-        // A signature that is malformed has the first say, as on `dotnet`.
-        if !interfaces.iter().all(|&interface| self.is_interface(interface)) {
-            return Err(self.type_load_error(id, "it attempts to implement a class as an interface"));
-        }
         if !self.is_framework(id.assembly) {
             self.check_declared_layout(open, id, base)?;
         }
         Ok(Supertypes { base, interfaces })
+    }
+
+    fn resolve_interface(&self, id: TypeDefId, context: GenericContext, token: Token) -> Result<TypeId> {
+        let refusal = || Err(self.type_load_error(id, "it attempts to implement a class as an interface"));
+        match self.def(self.supertype_definition(id, token)?).category {
+            Category::Interface => self.resolve_type_lazily(context, token),
+            // `dotnet` refuses a struct at once, but first finds any fault in the signature of a class.
+            Category::Class | Category::Delegate => self.resolve_type_lazily(context, token).and_then(|_| refusal()),
+            _ => refusal(),
+        }
     }
 
     fn check_kind_of_base(&self, id: TypeDefId) -> Result<()> {

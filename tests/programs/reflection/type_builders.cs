@@ -149,6 +149,7 @@ static class Program
         Refused("SealedBase", type => type.SetParent(typeof(Nullable<>)));
         Refused("ClassAsInterface", type => type.AddInterfaceImplementation(typeof(List<int>)));
         Refused("OpenClassAsInterface", type => type.AddInterfaceImplementation(typeof(List<>)));
+        Refused("OpenStructAsInterface", type => type.AddInterfaceImplementation(typeof(ArraySegment<>)));
         Refused("TooGeneric", type => type.DefineGenericParameters([.. Enumerable.Repeat("T", 65536)]));
         Refused("BadAccess", type => type.DefineField("Field", typeof(int), FieldAttributes.FieldAccessMask));
         Refused("BadInitializer", type => type.DefineConstructor(Static, CallingConventions.HasThis, []).GetILGenerator().Emit(Ret));
