@@ -295,7 +295,7 @@ static unsafe class Program
 
     static void Trees()
     {
-        Expression<Func<Animal, int, string>> call = (animal, n) => animal.Speak(n + 1) + animal.Name + new[] { n }.Length + new Counter(n).Value;
+        Expression<Func<Animal, int, string>> call = (animal, n) => animal.Speak(n + 1) + animal.Name + new[] { n }.Length + new Counter(n).Value + new string('!', n);
         Show(() => new object[] { call.ToString(), call.Compile()(new Dog(), 2) });
         Expression<Spill> spill = (a, b, c, d, e, f, g, h, i, j, k, l) => Targets.Many(a, b, c, d, e, f, g, h * 2, i, !j, k + 1, l);
         Show(() => spill.Compile()(1, 2, 3, Level.High, "5", 6, Sample, 8, '9', true, 11, 12));

@@ -153,6 +153,12 @@ impl Search<'_> {
                 }
                 field.owner
             }
+            // A string's constructor has no code: another method makes the string.
+            Item::Data(DataItem::MethodHandle(method))
+                if cx.types.method_owner(method) == TypeId::STRING && cx.types.method_name(method) == ".ctor" =>
+            {
+                return;
+            }
             // An expression tree names the methods that it will call by their handles.
             Item::Data(DataItem::MethodHandle(method)) if !cx.types.is_open_method(method) => {
                 return self.add_root_method(
