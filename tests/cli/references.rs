@@ -95,6 +95,19 @@ fn a_library_s_missing_reference_warns_and_throws_when_reached() {
 }
 
 #[test]
+fn a_reference_assembly_fails_the_build_only_if_the_input_refers_to_it() {
+    let sandbox = with_application();
+    sandbox.csharp("app/Optional.dll", &["-target:library", "-refonly"], "public class Plugin {}");
+    let source = "public static class Lib { public static string Origin() => new Plugin().ToString(); }";
+    sandbox.csharp("app/Lib.dll", &["-target:library", "-r:app/Optional.dll"], source);
+    let outcome = cilc(&sandbox, "run app/App.dll -O0 --open").prints("BadImageFormatException\n");
+    outcome.mentions(&["cilc: warning", "Lib.Origin", "Optional.dll", "reference assembly"]);
+
+    sandbox.csharp("app/Lib.dll", &["-target:library", "-refonly", "-r:app/Optional.dll"], source);
+    refuses(&sandbox, "app/App.dll", "CILC1004", &["Lib.dll", "bin/"]);
+}
+
+#[test]
 fn the_framework_is_found_by_flag_or_by_path() {
     let sandbox = with_hello();
     for directory in [dotnet::ROOT.clone(), dotnet::framework()] {

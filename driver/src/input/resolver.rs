@@ -47,12 +47,14 @@ impl Resolver {
         Ok(Self { application, framework, file_versions, first_failure: Arc::default() })
     }
 
-    /// The input's own references must all be there. Those of its libraries are often optional, so one that is missing
-    /// matters only if reachable code uses it, and is then a warning.
+    /// The input's own references must all be there, with their code. Those of its libraries are often optional, so one
+    /// that is missing matters only if reachable code uses it, and is then a warning.
     pub fn require_references_of(&self, assembly: &Assembly, origin: &Path) -> Result<()> {
         let mut missing = Vec::new();
         for name in assembly.references().filter(|name| *name != assembly.identity.name) {
-            if self.framework.get(name).is_none() && self.application.open(name)?.is_none() {
+            if self.framework.get(name).is_none()
+                && self.application.open(name)?.map(Assembly::require_code).transpose()?.is_none()
+            {
                 missing.push(name);
             }
         }
@@ -128,7 +130,10 @@ impl Resolver {
 impl AssemblyLoader for Resolver {
     fn load(&self, name: &str) -> std::result::Result<Option<LoadedAssembly>, String> {
         self.resolve(name).map_err(|error| {
-            self.first_failure.set(error.clone()).ok();
+            // Packages do ship reference assemblies, which on `dotnet` fail only the code that uses them.
+            if error.code != Code::ReferenceAssembly {
+                self.first_failure.set(error.clone()).ok();
+            }
             error.message
         })
     }
