@@ -44,7 +44,7 @@ pub struct Inliner<'a> {
     pub caller: Caller,
     /// That of the caller before any of this.
     first_size: u32,
-    /// A few of them would send all of the caller to LLVM.
+    /// A few of them would send all of the caller to LLVM, which only a heavy one repays.
     avoids_vectors: bool,
     remarks: Vec<Remark>,
 }
@@ -128,9 +128,8 @@ pub fn locate(symbol: SymbolId, function: &Function, at: Position) -> MethodOffs
 
 impl<'a> Inliner<'a> {
     pub fn new(facts: &'a Facts<'a>, bodies: &'a Bodies, caller: Caller, function: &Function) -> Inliner<'a> {
-        let (first_size, avoids_vectors) =
-            (function.inst_count() as u32, caller.is_in_build && function.suits_emitter());
-        Inliner { facts, bodies, caller, first_size, avoids_vectors, remarks: Vec::new() }
+        let avoids_vectors = caller.is_in_build && function.suits_emitter() && function.usage != Usage::Heavy;
+        Inliner { facts, bodies, caller, first_size: function.inst_count() as u32, avoids_vectors, remarks: Vec::new() }
     }
 
     pub fn run(&mut self, function: &mut Function) {
