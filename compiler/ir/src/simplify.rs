@@ -10,8 +10,18 @@ impl Function {
         self.skip_empty_blocks();
         self.drop_unreachable_blocks();
         self.drop_dead_instructions();
-        self.join_blocks();
-        self.drop_unreachable_blocks();
+        if self.join_blocks() {
+            self.drop_unreachable_blocks();
+        }
+    }
+
+    /// Simplifies a function again if the last time has left more to do: it may have emptied a block, or left one with
+    /// nothing that can throw.
+    pub fn simplify_again(&mut self) {
+        let is_passed_through = |(id, block): (BlockId, &Block)| id != Function::ENTRY && block.only_jumps().is_some();
+        if self.blocks.iter().any(is_passed_through) || self.blocks.values().any(Block::has_unused_landing) {
+            self.simplify();
+        }
     }
 
     /// The part of that which pays off in a function that may run only once. It leaves all that is dead.
@@ -21,24 +31,16 @@ impl Function {
     }
 
     fn drop_unused_landings(&mut self) {
-        for block in self.blocks.values_mut() {
-            if block.unwind.is_some() && !block.insts.iter().any(|inst| inst.op.may_throw()) {
-                block.unwind = None;
-            }
-        }
+        self.blocks.values_mut().filter(|block| block.has_unused_landing()).for_each(|block| block.unwind = None);
     }
 
     fn skip_empty_blocks(&mut self) {
         // A bound keeps endless empty loops, and so the time spent here, in check.
         const MAX_HOPS: usize = 8;
-        let forward = |id: BlockId| match &self.blocks[id] {
-            Block { params, insts, terminator: Terminator::Jump(next, args), .. }
-                if params.is_empty() && insts.is_empty() && args.is_empty() =>
-            {
-                *next
-            }
-            _ => id,
-        };
+        if self.blocks.values().all(|block| block.only_jumps().is_none()) {
+            return;
+        }
+        let forward = |id: BlockId| self.blocks[id].only_jumps().unwrap_or(id);
         let destinations: PrimaryMap<BlockId, BlockId> =
             self.blocks.keys().map(|id| (0..MAX_HOPS).fold(id, |at, _| forward(at))).collect();
         for block in self.blocks.values_mut() {
@@ -48,16 +50,26 @@ impl Function {
 
     /// Also leaves the blocks in the order in which they were made.
     fn drop_unreachable_blocks(&mut self) {
-        let mut live = self.reverse_postorder();
-        if live.len() == self.blocks.len() {
-            return;
+        let (mut is_live, mut live) = (vec![false; self.blocks.len()], Vec::with_capacity(self.blocks.len()));
+        is_live[Function::ENTRY.index()] = true;
+        live.push(Function::ENTRY);
+        let mut next = 0;
+        while let Some(&id) = live.get(next) {
+            let found = self.blocks[id].successors().filter(|it| !std::mem::replace(&mut is_live[it.index()], true));
+            live.extend(found);
+            next += 1;
         }
-        live.sort_unstable();
-        self.keep_blocks(&live);
+        if live.len() < self.blocks.len() {
+            live.clear();
+            live.extend(self.blocks.keys().filter(|id| is_live[id.index()]));
+            self.keep_blocks(&live);
+        }
     }
 
-    fn join_blocks(&mut self) {
-        let mut predecessors: SecondaryMap<BlockId, u32> = SecondaryMap::new();
+    /// Says whether it joined any.
+    fn join_blocks(&mut self) -> bool {
+        let (mut predecessors, mut has_joined) = (SecondaryMap::<BlockId, u32>::new(), false);
+        predecessors.resize(self.blocks.len());
         for block in self.blocks.values() {
             block.terminator.for_each_successor(&mut |&target| predecessors[target] += 1);
         }
@@ -75,8 +87,10 @@ impl Function {
                 let block = &mut self.blocks[id];
                 block.insts.extend(insts);
                 (block.terminator, block.terminator_at) = (terminator, terminator_at);
+                has_joined = true;
             }
         }
+        has_joined
     }
 
     fn drop_dead_params(&mut self, liveness: &Liveness) {
@@ -98,8 +112,8 @@ impl Function {
         for (id, &slot) in self.slots.iter().filter(|&(id, _)| liveness.slots.contains(id)) {
             renamed[id] = slots.push(slot);
         }
-        self.slots = slots;
-        let mut rename = |operand: &mut Operand| {
+        let has_lost_slots = std::mem::replace(&mut self.slots, slots).len() > self.slots.len();
+        let rename = |operand: &mut Operand| {
             if let Operand::Slot(slot) = operand {
                 *slot = renamed[*slot];
             }
@@ -107,8 +121,21 @@ impl Function {
         let mut needed = liveness.insts.into_iter();
         for block in self.blocks.values_mut() {
             block.insts.retain(|_| needed.next() == Some(true));
-            block.insts.iter_mut().for_each(|inst| inst.op.for_each_operand_mut(&mut rename));
-            block.terminator.for_each_operand_mut(&mut rename);
         }
+        if has_lost_slots {
+            self.for_each_operand_mut(rename);
+        }
+    }
+}
+
+impl Block {
+    fn has_unused_landing(&self) -> bool {
+        self.unwind.is_some() && !self.insts.iter().any(|inst| inst.op.may_throw())
+    }
+
+    /// Where it leads, if it does nothing else.
+    fn only_jumps(&self) -> Option<BlockId> {
+        let Terminator::Jump(next, ref args) = self.terminator else { return None };
+        (self.params.is_empty() && self.insts.is_empty() && args.is_empty()).then_some(next)
     }
 }

@@ -53,7 +53,9 @@ fn for_object(name: &str) -> Cow<'_, str> {
     let is_special = |(at, letter): (usize, char)| {
         matches!(letter, '@' | '%') || letter.is_ascii_control() || at == 0 && reserved_start
     };
-    if !name.char_indices().any(is_special) {
+    // This test has no branch, so it takes many bytes at once.
+    let may_be_special = name.bytes().fold(false, |any, byte| any | (byte < b' ') | matches!(byte, b'@' | b'%' | 0x7F));
+    if !may_be_special && !reserved_start {
         return Cow::Borrowed(name);
     }
     let mut escaped = String::with_capacity(name.len() + 8);

@@ -31,7 +31,7 @@ pub fn to_fixpoint(function: &mut Function, facts: &Facts) {
             break;
         }
     }
-    function.simplify();
+    function.simplify_again();
 }
 
 /// Leaves memory as it is.
