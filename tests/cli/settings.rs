@@ -4,7 +4,7 @@ use cilc_tests::{Outcome, Sandbox, sandbox};
 
 use crate::{cilc, execute, with_hello};
 
-fn configure(sandbox: &Sandbox, properties: &str) {
+pub fn configure(sandbox: &Sandbox, properties: &str) {
     let framework = r#""framework": { "name": "Microsoft.NETCore.App", "version": "10.0.0" }"#;
     let config = format!(r#"{{ "runtimeOptions": {{ {framework}, "configProperties": {{ {properties} }} }} }}"#);
     sandbox.write("app.runtimeconfig.json", config);
@@ -106,6 +106,22 @@ fn a_package_s_native_library_is_found_under_any_search_path() {
 
     cilc(&sandbox, "build bin/app.dll -O0").succeeds_quietly();
     execute(&sandbox, "app").matches(&Outcome::of(sandbox.dotnet().arg("bin/app.dll")).succeeds(), "search paths");
+}
+
+#[test]
+fn loading_a_native_library_by_name_takes_the_assembly_s_search_path() {
+    let sandbox = sandbox!();
+    let source = r#"
+        using System.Runtime.InteropServices;
+        [assembly: DefaultDllImportSearchPaths(DllImportSearchPath.AssemblyDirectory)]
+        foreach (var path in new DllImportSearchPath?[] { null, DllImportSearchPath.SafeDirectories })
+            System.Console.WriteLine(NativeLibrary.TryLoad("libm.so.6", typeof(Program).Assembly, path, out _));"#;
+    sandbox.csharp("app.dll", &[], source);
+    configure(&sandbox, r#""System.Globalization.Invariant": true"#);
+
+    cilc(&sandbox, "build app.dll -O0").succeeds_quietly();
+    Outcome::of(sandbox.dotnet().arg("app.dll")).prints("False\nTrue\n");
+    execute(&sandbox, "app").prints("False\nTrue\n");
 }
 
 #[test]

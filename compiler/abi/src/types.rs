@@ -171,4 +171,6 @@ pub struct AssemblyRecord {
     /// With version, culture and public key token.
     pub full_name: usize,
     pub is_framework: bool,
+    /// The `DllImportSearchPath` that an attribute gives it, or else -1.
+    pub search_path: i32,
 }

@@ -113,6 +113,9 @@ impl DataWriter<'_> {
         record.text(own, offset_of!(AssemblyRecord, simple_name), self.types.assembly_name(assembly));
         record.text(own, offset_of!(AssemblyRecord, full_name), &self.types.assembly_full_name(assembly));
         record.u8(offset_of!(AssemblyRecord, is_framework), self.types.is_framework(assembly).into());
+        // The framework's libraries are found in the default places, and looking would unpack its attributes.
+        let search_path = (!self.types.is_framework(assembly)).then(|| self.types.search_path(assembly));
+        record.u32(offset_of!(AssemblyRecord, search_path), search_path.flatten().unwrap_or(-1).cast_unsigned());
         record
     }
 }

@@ -1,6 +1,8 @@
 //! Custom attributes, recognised by the name of their class as the runtime does.
 
-use cilc_metadata::{AttributeArguments, AttributeType, CustomAttribute, Row, Table, Token, decode_attribute};
+use cilc_metadata::{
+    AttributeArguments, AttributeType, CustomAttribute, Primitive, Row, Table, Token, decode_attribute,
+};
 
 use crate::{AssemblyId, FieldId, GenericContext, MethodDefId, MethodId, Result, TypeId, TypeKind, TypeSystem};
 
@@ -56,6 +58,14 @@ impl TypeSystem {
     ) -> Result<Vec<AttributeArguments>> {
         let rows = self.attribute_rows(target.into(), (namespace, name));
         rows.map(|(assembly, attribute)| self.attribute_arguments(assembly, attribute)).collect()
+    }
+
+    /// The `DllImportSearchPath` that a P/Invoke or an assembly asks for. This binds none of the assembly's references.
+    pub fn search_path(&self, target: impl Into<AttributeTarget>) -> Option<i32> {
+        let class = ("System.Runtime.InteropServices", "DefaultDllImportSearchPathsAttribute");
+        let (_, attribute) = self.attribute_rows(target.into(), class).next()?;
+        let arguments = decode_attribute(attribute.value, &[AttributeType::Primitive(Primitive::I32)], &|_| None);
+        Some(arguments.ok()?.fixed.first()?.as_integer()? as i32)
     }
 
     /// Whether the assembly asks the JIT not to optimise it.

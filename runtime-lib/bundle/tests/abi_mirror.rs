@@ -48,7 +48,7 @@ fn type_records_match() {
     assert_record!(metadata, "EnumMember", types::EnumMember: value name);
     assert_record!(metadata, "FieldRecord", types::FieldRecord: offset field_type);
     assert_record!(metadata, "AssemblyRecord", types::AssemblyRecord:
-        exposed_assembly exposed_module simple_name full_name is_framework);
+        exposed_assembly exposed_module simple_name full_name is_framework search_path);
 }
 
 #[test]

@@ -90,6 +90,7 @@ internal unsafe struct AssemblyRecord
     [FieldOffset(16)] public byte* SimpleName;
     [FieldOffset(24)] public byte* FullName;
     [FieldOffset(32)] public bool IsFramework;
+    [FieldOffset(36)] public int SearchPath;
 }
 
 [StructLayout(LayoutKind.Explicit, Size = 104)]

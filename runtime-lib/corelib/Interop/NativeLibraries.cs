@@ -204,6 +204,7 @@ internal static unsafe class NativeLibraries
     {
         string errors = "";
         var importer = (AssemblyRecord*)((RuntimeAssembly)assembly).m_assembly;
+        searchPath ??= importer->SearchPath < 0 ? null : (DllImportSearchPath)importer->SearchPath;
         if (Intrinsics.IsOpen() && Binding.OwnNativeLibrary(importer, name) is not 0 and nint own)
             return own;
         nint handle = OpenEmbedded(name) is not 0 and nint embedded ? embedded : Probe(name, Lifetime.BaseDirectory(), searchPath, ref errors);

@@ -3,14 +3,14 @@
 use cilc_abi::exception::FILTER_FRAMES;
 use cilc_ir::{Access, Inlining, Likely, Op, Operand, Signature, Terminator, Ty};
 use cilc_items::{Catch, Code, DataItem, Helper, Item};
-use cilc_types::{AssemblyId, AttributeTarget, MethodId, PInvokeImport, TypeId, TypeKind};
+use cilc_types::{AssemblyId, MethodId, PInvokeImport, TypeId, TypeKind};
 
 use crate::context::{Context, Imported};
 use crate::convention::Shape;
 use crate::emit::{Emitter, Kind, Value};
 use crate::error::Result;
 use crate::marshal::{self, Declaration};
-use crate::native::{CType, INTEROP, NativeShape, native_call_signature};
+use crate::native::{CType, NativeShape, native_call_signature};
 
 /// What `cilc_enter_managed` may save in its caller's frame.
 const SAVED_TRANSITION_SIZE: u32 = 128;
@@ -55,7 +55,7 @@ pub fn call_import(
     let known = emit.ir.load(Ty::Ptr, cell, Access::ANY);
     let unresolved = emit.ir.is_zero(known);
     emit.when(unresolved, Some(Likely::False), |emit| {
-        let search_path = Value::int32(search_path(emit.cx, method)?.unwrap_or(-1));
+        let search_path = Value::int32(search_path(emit.cx, method).unwrap_or(-1));
         let record = Value::native(emit.symbol(DataItem::Assembly(emit.types.method_assembly(method))));
         emit.call_helper(
             Helper::ResolvePInvoke,
@@ -67,14 +67,9 @@ pub fn call_import(
 }
 
 /// The `DllImportSearchPath` of a P/Invoke. The framework's libraries are found in the default places.
-fn search_path(cx: &Context, method: MethodId) -> Result<Option<i32>> {
-    let assembly = cx.types.method_assembly(method);
-    if cx.is_platform(assembly) {
-        return Ok(None);
-    }
-    let on = |target: AttributeTarget| cx.types.attribute(target, INTEROP, "DefaultDllImportSearchPathsAttribute");
-    let attribute = on(method.into())?.or(on(assembly.into())?);
-    Ok(attribute.and_then(|arguments| arguments.fixed.first()?.as_integer()).map(|paths| paths as i32))
+fn search_path(cx: &Context, method: MethodId) -> Option<i32> {
+    let assembly = Some(cx.types.method_assembly(method)).filter(|&assembly| !cx.is_platform(assembly))?;
+    cx.types.search_path(method).or_else(|| cx.types.search_path(assembly))
 }
 
 pub fn unmanaged_call(cx: &Context, pointer: TypeId, assembly: AssemblyId) -> Result<Imported> {
