@@ -8,7 +8,7 @@ use cilc_debuginfo::MethodSymbols;
 use cilc_framework::EVENT_SOURCES;
 use cilc_llvm::OptLevel;
 use cilc_metadata::Image;
-use cilc_program::{Analysis, Request, Roots, Warning};
+use cilc_program::{Analysis, PackedFiles, Packing, Request, Roots, Warning};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
 use tempfile::TempDir;
@@ -55,6 +55,8 @@ pub struct Application<'a> {
     /// The files of the application's other assemblies, by their names in lower case.
     pub files: HashMap<String, PathBuf>,
     pub frameworks: Frameworks,
+    /// Where the analysis keeps what it compresses. It starts with none.
+    pub packed_files: Option<Arc<dyn PackedFiles>>,
     framework_names: Vec<String>,
     arguments: &'a ProgramArguments,
     reflection: ReflectionInputs<'a>,
@@ -161,6 +163,7 @@ impl<'a> Application<'a> {
             frameworks,
             framework_names,
             first_failure,
+            packed_files: None,
             _scratch: None,
         })
     }
@@ -181,6 +184,11 @@ impl<'a> Application<'a> {
         let find_satellites =
             |name: &str| self.satellites.of(name).map_err(|error| self.first_failure.set(error)).unwrap_or_default();
         let find_facades = || facades(&self.frameworks.assemblies);
+        let level = match self.arguments.options().opt_level {
+            OptLevel::O0 => 1,
+            OptLevel::O2 => 9,
+            OptLevel::Os => 19,
+        };
         let request = Request {
             input: self.input,
             support: self.support,
@@ -202,11 +210,7 @@ impl<'a> Application<'a> {
             ),
             native_library: &|name| self.frameworks.base.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
-            compression: match self.arguments.options().opt_level {
-                OptLevel::O0 => 1,
-                OptLevel::O2 => 9,
-                OptLevel::Os => 19,
-            },
+            packing: Packing { level, cache: self.packed_files.clone() },
             // The tests check that this changes nothing.
             is_depth_first: cfg!(debug_assertions) && std::env::var_os("CILC_TEST_DEPTH_FIRST").is_some(),
         };

@@ -10,7 +10,7 @@ use crate::diagnostics::Result;
 use crate::frontend::{self, Application};
 use crate::input::{Input, NativeAssets};
 use crate::timings::Timings;
-use crate::{library, middle, notices};
+use crate::{cache, library, middle, notices};
 
 pub struct Lowered {
     pub program: Program,
@@ -45,7 +45,8 @@ impl Lowered {
         timings: &mut Timings,
     ) -> Result<(Self, Layout)> {
         let is_library = arguments.emit.is_library();
-        let application = Application::open(input, &arguments.program, timings)?;
+        let mut application = Application::open(input, &arguments.program, timings)?;
+        application.packed_files = cache::packed_files().filter(|_| !arguments.codegen.no_cache);
         let exports = is_library.then(|| library::exports(&application.types, application.input, input.path()));
         let exports = exports.transpose()?.unwrap_or_default();
         let roots = if is_library { Roots::Exports(&exports) } else { Roots::EntryPoint };

@@ -26,6 +26,7 @@ use cilc_target::Features;
 use cilc_types::{AssemblyId, TypeSystem};
 
 pub use crate::catalog::{Catalog, Subject};
+pub use crate::data::{PackedFiles, Packing};
 use crate::profile::Instrumentation;
 pub use crate::profile::{Profiling, Staleness};
 
@@ -52,8 +53,7 @@ pub struct Request<'a> {
     /// The bytes of one of the framework's native libraries, by the name that P/Invokes use.
     pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     pub embeds_libraries: bool,
-    /// How hard to compress what is embedded, as a level of zstd.
-    pub compression: i32,
+    pub packing: Packing,
     /// See [`cilc_reach::Request::is_depth_first`].
     pub is_depth_first: bool,
 }
@@ -141,7 +141,7 @@ fn complete(
     mut functions: Functions,
     opened: Option<Opened>,
 ) -> Result<Analysis> {
-    let images = reached.is_open.then(|| data::Images::start(cx.types, request.input, request.compression));
+    let images = reached.is_open.then(|| data::Images::start(cx.types, request.input, request.packing.clone()));
     let reasons = Reasons::new(cx, reached);
     let warnings = reasons.warnings(cx, reached, &functions, request.reflection.projects);
     let (instrumentation, stale_profile) = match request.profiling {

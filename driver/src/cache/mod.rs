@@ -4,6 +4,7 @@
 //! appears by a rename, and a reader checks what it gets, so an entry that another build evicts or a power cut
 //! truncates is only a miss. A file's modification time is its last use, and the least recent go first.
 
+mod packed;
 mod remote;
 mod server;
 
@@ -13,6 +14,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+pub use self::packed::packed_files;
 pub use self::remote::RemoteCache;
 pub use self::server::Address;
 use crate::diagnostics::{Code, Error, Result};

@@ -4,9 +4,12 @@ use std::ops::Range;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
+use cilc_metadata::Image;
 use cilc_reach::Result;
 use cilc_types::{AssemblyId, TypeSystem};
 use rayon::prelude::*;
+
+use super::Packing;
 
 pub struct Images {
     /// The core library and the input come first, as on `dotnet`.
@@ -15,8 +18,8 @@ pub struct Images {
 }
 
 impl Images {
-    /// Every assembly that has been loaded is carried. `level` is zstd's.
-    pub fn start(types: &TypeSystem, input: AssemblyId, level: i32) -> Images {
+    /// Every assembly that has been loaded is carried.
+    pub fn start(types: &TypeSystem, input: AssemblyId, packing: Packing) -> Images {
         let mut assemblies = Vec::from_iter(types.loaded_assemblies());
         assemblies.sort_by_cached_key(|&assembly| {
             let identity = types.assembly_identity(assembly);
@@ -25,7 +28,11 @@ impl Images {
         let images = Vec::from_iter(assemblies.iter().map(|&it| (types.image(it), static_data(types, it))));
         let (sender, packed) = mpsc::channel();
         thread::spawn(move || {
-            let packed = images.par_iter().with_max_len(1).map(|(image, data)| image.pack(data, level)).collect();
+            let pack = |(image, data): &(&Image, Vec<Range<u32>>)| {
+                let places = Vec::from_iter(data.iter().flat_map(|it| [it.start, it.end]).flat_map(u32::to_le_bytes));
+                packing.cached(image.bytes(), &places, |level| image.pack(data, level))
+            };
+            let packed = images.par_iter().with_max_len(1).map(pack).collect();
             // Nobody waits if the build has failed meanwhile.
             sender.send(packed).ok();
         });

@@ -3,6 +3,7 @@
 
 mod images;
 mod open_record;
+mod packing;
 mod program_record;
 
 use cilc_abi::types::origin;
@@ -16,6 +17,7 @@ use cilc_types::TypeId;
 
 pub use self::images::Images;
 pub use self::open_record::ADDRESS_LIST;
+pub use self::packing::{PackedFiles, Packing};
 pub use self::program_record::native_libraries;
 use crate::Request;
 

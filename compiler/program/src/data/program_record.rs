@@ -1,6 +1,7 @@
 //! The record through which the runtime finds the rest of the program.
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::mem::{offset_of, size_of};
 
 use cilc_abi::program::{EmbeddedLibrary, ProgramRecord, Property, Table};
@@ -42,8 +43,13 @@ impl WholeProgram<'_> {
         }
         let libraries =
             if request.embeds_libraries { native_libraries(self.cx, request, self.reached) } else { Vec::new() };
-        let level = request.compression;
-        let packed: Vec<_> = libraries.par_iter().map(|(name, file)| compress(name, file, level)).collect();
+        let packing = &request.packing;
+        let pack = |(name, file): &(&str, Vec<u8>)| {
+            let Ok(packed) =
+                packing.cached(file, name.as_bytes(), |level| Ok::<_, Infallible>(compress(name, file, level)));
+            packed
+        };
+        let packed: Vec<_> = libraries.par_iter().map(pack).collect();
         let places = record.table::<EmbeddedLibrary>(own, offset_of!(ProgramRecord, libraries), libraries.len());
         for ((at, (name, contents)), bytes) in places.zip(libraries).zip(packed) {
             record.u32(at + offset_of!(EmbeddedLibrary, file_size), contents.len() as u32);
