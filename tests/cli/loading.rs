@@ -1,8 +1,9 @@
 //! What an open program carries besides its code, and the code that it loads.
 
-use cilc_tests::{Sandbox, sandbox};
+use cilc_tests::{Outcome, Sandbox, sandbox};
 
 use crate::msbuild::{PUBLISH, project};
+use crate::settings::configure;
 use crate::{cilc, execute, properties, replace_text, tool};
 
 fn write_resx(sandbox: &Sandbox, name: &str, greeting: &str) {
@@ -119,4 +120,57 @@ fn a_program_opens_only_if_it_can_really_generate_code() {
     }
     cilc(&sandbox, "run app.dll -O0").prints("True");
     cilc(&sandbox, "run app.dll -O0 --closed").prints("False");
+}
+
+/// Builds and runs statements that are compiled at run time, so that the build follows none of their calls.
+fn run_late(sandbox: &Sandbox, statements: &str, types: &str) {
+    let source = format!(
+        r#"using System; using System.Reflection;
+           typeof(Late).GetMethods()[0].MakeGenericMethod(typeof(decimal)).Invoke(null, null);
+           class Late {{ public static void Run<T>() {{ {statements} }} }}
+           {types}"#
+    );
+    sandbox.csharp("app.dll", &[], &source);
+    configure(sandbox, r#""System.Globalization.Invariant": true"#);
+    cilc(sandbox, "build app.dll -O0").succeeds_quietly();
+    execute(sandbox, "app").matches(&Outcome::of(sandbox.dotnet().arg("app.dll")).succeeds(), statements);
+}
+
+#[test]
+fn what_a_member_of_the_framework_loads_by_name_is_carried() {
+    let sandbox = sandbox!();
+    run_late(
+        &sandbox,
+        "Console.WriteLine(typeof(Item).GetCustomAttribute<System.ComponentModel.DefaultValueAttribute>().Value);",
+        r#"[System.ComponentModel.DefaultValue(typeof(Guid), "3f2504e0-4f89-11d3-9a0c-0305e82c3301")] class Item { }"#,
+    );
+    let principal =
+        "AppDomain.CurrentDomain.SetPrincipalPolicy(0); Console.WriteLine(System.Threading.Thread.CurrentPrincipal);";
+    run_late(&sandbox, principal, "");
+    run_late(
+        &sandbox,
+        r#"new Key().FromXmlString("<RSAKeyValue><Modulus>AQID</Modulus><Exponent>AQAB</Exponent></RSAKeyValue>");"#,
+        "class Key : System.Security.Cryptography.RSA {
+            public override System.Security.Cryptography.RSAParameters ExportParameters(bool all) => default;
+            public override void ImportParameters(System.Security.Cryptography.RSAParameters key) =>
+                Console.WriteLine(Convert.ToHexString(key.Modulus));
+        }",
+    );
+}
+
+#[test]
+fn only_a_program_that_can_ask_for_any_type_carries_all_that_its_assemblies_name() {
+    let sandbox = sandbox!();
+    let carries_metadata_reader =
+        || String::from_utf8_lossy(&sandbox.read("app")).contains("System.Reflection.Metadata~");
+    // Expression trees name `AssemblyBuilder`, whose assembly has another class that names the reader.
+    let compile = "Console.WriteLine(System.Linq.Expressions.Expression.Lambda<Func<T>>(
+        System.Linq.Expressions.Expression.Default(typeof(T))).Compile()());";
+    run_late(&sandbox, compile, "");
+    assert!(!carries_metadata_reader());
+
+    let ask =
+        r#"Console.WriteLine(Assembly.Load(string.Join('.', "System", "Reflection", "Metadata")).GetName().Name);"#;
+    run_late(&sandbox, &format!("{compile} {ask}"), "");
+    assert!(carries_metadata_reader());
 }

@@ -278,7 +278,7 @@ impl TypeSystem {
     }
 
     /// The definition that a TypeDef or TypeRef token names. It is found, but not loaded.
-    pub(crate) fn resolve_definition(&self, assembly: AssemblyId, token: Token) -> Result<TypeDefId> {
+    pub fn resolve_definition(&self, assembly: AssemblyId, token: Token) -> Result<TypeDefId> {
         let metadata = self.metadata(assembly);
         if let Some(row) = metadata.row(token) {
             return Ok(TypeDefId { assembly, row });

@@ -78,7 +78,7 @@ impl TypeKind {
     }
 
     /// The types that this one is built from.
-    pub(crate) fn components(self) -> impl Iterator<Item = TypeId> {
+    pub fn components(self) -> impl Iterator<Item = TypeId> {
         let (list, single): (&[TypeId], _) = match self {
             Self::Primitive(_) | Self::Parameter(..) | Self::Canonical(_) => (&[], None),
             Self::Named(_, args) => (args, None),

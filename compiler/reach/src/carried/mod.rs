@@ -1,10 +1,14 @@
 //! Which assemblies an open program carries.
 
+mod finders;
+mod named_types;
+
 use cilc_import::Context;
 use cilc_items::{DataItem, Item};
 use cilc_metadata::{AssemblyRefRow, MemberRefRow, MethodSig, TypeSig};
 use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
 
+use self::named_types::NamedTypes;
 use crate::unavailable::loads_code;
 use crate::{Reached, Reflection, Result};
 
@@ -27,7 +31,10 @@ pub fn load_carried_assemblies(cx: &Context, reached: &Reached, reflection: &Ref
     for name in reflection.carried_assemblies {
         types.load_assembly(name).ok();
     }
-    load_references(cx, 0);
+    let mut named = load_named_types(cx, reached, reflection);
+    if named.is_none() {
+        load_references(cx, 0);
+    }
     let own: Vec<_> = types.loaded_assemblies().filter(|&assembly| !types.is_framework(assembly)).collect();
     for &assembly in &own {
         for image in reflection.satellites.map(|find| find(types.assembly_name(assembly))).unwrap_or_default() {
@@ -45,6 +52,9 @@ pub fn load_carried_assemblies(cx: &Context, reached: &Reached, reflection: &Ref
     // Type names in serialised data and in settings often have a facade for their assembly: `System.String, mscorlib`.
     let facades = reflection.facades.map(|find| find()).unwrap_or_default();
     wanted.iter().chain(&facades).for_each(|name| _ = types.load_assembly(name));
+    for metadata in own.iter().map(|&assembly| types.metadata(assembly)) {
+        metadata.rows().filter_map(|row| finders::companion(metadata, row)).for_each(|it| _ = types.load_assembly(it));
+    }
     let literal =
         |symbol| if let Item::Data(DataItem::Literal(text)) = cx.item(symbol) { Some(text.to_vec()) } else { None };
     let literals = own
@@ -52,12 +62,46 @@ pub fn load_carried_assemblies(cx: &Context, reached: &Reached, reflection: &Ref
         .flat_map(|&assembly| types.metadata(assembly).user_strings())
         .chain(reached.symbols().filter_map(literal));
     literals.for_each(|text| _ = follow_hint(types, reflection.framework, &String::from_utf16_lossy(&text)));
-    load_references(cx, needed);
+    let has_followed_spares = named.as_mut().map(|named| {
+        types.loaded_assemblies().skip(needed).for_each(|spare| named.add_assembly(spare));
+        named.follow().is_some()
+    });
+    match has_followed_spares {
+        Some(true) => {}
+        Some(false) => load_references(cx, 0),
+        None => load_references(cx, needed),
+    }
 
     let is_loaded =
         |name: &&String| types.loaded_assemblies().any(|it| types.assembly_name(it).eq_ignore_ascii_case(name));
     let left_out = reflection.framework.iter().filter(|name| !is_loaded(name)).cloned().collect();
     Ok(Carried { can_load, spare: types.loaded_assemblies().skip(needed).collect(), left_out })
+}
+
+/// Loads only what the program's types lead to. Gives `None` if it may ask for more, by name or by listing.
+fn load_named_types<'t>(cx: &Context<'t>, reached: &Reached, reflection: &Reflection) -> Option<NamedTypes<'t>> {
+    let types = cx.types;
+    if reflection.cause_to_open().is_some() || !reflection.framework_parts.is_empty() {
+        return None;
+    }
+    let mut named = NamedTypes::new(types, cx.options.support);
+    for assembly in (0..).map_while(|position| types.loaded_assemblies().nth(position)) {
+        if !types.is_framework(assembly) && assembly != cx.options.support {
+            if types.metadata(assembly).user_strings().any(|text| finders::names_finder(&text)) {
+                return None;
+            }
+            load_own_references(types, assembly);
+            named.add_assembly(assembly);
+        } else if reflection.whole_assemblies.contains(&assembly) {
+            named.add_assembly(assembly);
+        }
+    }
+    reached.symbols().filter_map(|symbol| cx.item(symbol).owner(types)).for_each(|ty| named.add_type(ty));
+    named.follow().map(|()| named)
+}
+
+fn load_own_references(types: &TypeSystem, assembly: AssemblyId) {
+    types.metadata(assembly).rows().for_each(|row| _ = types.referenced_assembly(assembly, row));
 }
 
 /// Loads what the assemblies from this position on refer to. Facades forward to most of the framework, so they are
@@ -70,7 +114,7 @@ fn load_references(cx: &Context, first: usize) {
             types.load_references(assembly);
         }
         if !types.is_framework(assembly) {
-            types.metadata(assembly).rows().for_each(|row| _ = types.referenced_assembly(assembly, row));
+            load_own_references(types, assembly);
         }
     }
 }
