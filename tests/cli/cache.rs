@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use cilc_tests::{Outcome, Sandbox, dotnet};
+use cilc_tests::{Outcome, Sandbox, dotnet, sandbox};
 
 use crate::{GREETING, cilc, execute, with_hello};
 
@@ -23,8 +23,11 @@ fn the_bytes_are_the_same_whatever_the_cache_holds() {
     assert_eq!(cached, 0);
     assert_eq!(build(&sandbox, "-o warm"), (units, units));
 
-    let entry = sandbox.files("cache").into_iter().find(|path| path.is_file()).unwrap();
-    sandbox.write(entry, "what a power cut left");
+    let entries = sandbox.files("cache").into_iter().filter(|path| path.is_file());
+    let (objects, libraries): (Vec<_>, Vec<_>) = entries.partition(|path| sandbox.read(path).starts_with(b"\x7fELF"));
+    for entry in [&objects[0], &libraries[0]] {
+        sandbox.write(entry, "what a power cut left");
+    }
     assert_eq!(build(&sandbox, "-o repaired"), (units, units - 1));
     assert_eq!(build(&sandbox, "-o bypassed --no-cache"), (units, 0));
 
@@ -37,6 +40,20 @@ fn the_bytes_are_the_same_whatever_the_cache_holds() {
     for name in ["warm", "repaired", "bypassed"] {
         assert!(cold == sandbox.read(name), "the {name} build differs");
     }
+}
+
+#[test]
+fn an_open_program_carries_its_newest_assembly_whatever_the_cache_holds() {
+    let sandbox = sandbox!();
+    let padding = "x".repeat(20_000);
+    for word in ["first", "other"] {
+        let source = format!(r#"System.Console.Write("{word}{padding}"[..5]);"#);
+        sandbox.csharp("hello.dll", &[], &source);
+        build(&sandbox, "-O0 --open --interpret-app");
+        execute(&sandbox, "hello").prints(word);
+    }
+    build(&sandbox, "-O0 --open --interpret-app --no-cache -o bypassed");
+    assert!(sandbox.read("hello") == sandbox.read("bypassed"));
 }
 
 #[test]
