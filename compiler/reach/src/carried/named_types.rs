@@ -48,12 +48,16 @@ impl<'t> NamedTypes<'t> {
             while let Some((assembly, token)) = self.pending.pop() {
                 self.visit(assembly, token).or_else(|| self.give_up(assembly, token))?;
             }
-            let Some((assembly, name)) = self.names.pop() else { return Some(()) };
-            match self.types.parse_type_name(assembly, name) {
-                Ok(ty) => self.add_type(ty),
-                // It names a type parameter.
-                Err(_) if name.contains('!') => return None,
-                Err(_) => {}
+            if self.names.is_empty() {
+                return Some(());
+            }
+            // There is no context here for a name that has a type parameter in it.
+            if self.names.iter().any(|(_, name)| name.contains('!')) {
+                return None;
+            }
+            // All go at once, so that what is loaded does not depend on their order.
+            for (assembly, name) in std::mem::take(&mut self.names) {
+                self.types.parse_type_name(assembly, name).into_iter().for_each(|ty| self.add_type(ty));
             }
         }
     }
