@@ -33,6 +33,8 @@ impl Images {
                 packing.cached(image.bytes(), &places, |level| image.pack(data, level))
             };
             let packed = images.par_iter().with_max_len(1).map(pack).collect();
+            // The cache tidies up when its last user lets go, which must not be after the build has ended.
+            drop(packing);
             // Nobody waits if the build has failed meanwhile.
             sender.send(packed).ok();
         });
