@@ -2,7 +2,7 @@
 
 use cilc_tests::{Outcome, Sandbox, sandbox};
 
-use crate::{cilc, with_hello};
+use crate::{cilc, execute, with_hello};
 
 fn ir_of(source: &str) -> Outcome {
     let sandbox = sandbox!();
@@ -138,4 +138,39 @@ fn the_order_of_discovery_changes_nothing() {
         Outcome::of(build("deep").env("CILC_TEST_DEPTH_FIRST", "1")).succeeds();
         assert!(sandbox.read("wide") == sandbox.read("deep"), "at {level}");
     }
+}
+
+const XML_READERS: &str = r#"
+    using System;
+    using System.IO;
+    using System.Xml;
+    using System.Xml.Schema;
+    static class App {
+        static void Print(XmlReader reader) { while (reader.Read()) Console.Write(reader.Name + " "); }
+        static void Main() {
+            Print(XmlReader.Create(new StringReader("<a><b/></a>")));
+    #if MORE
+            File.WriteAllText("c.xml", "<c/>");
+            Print(new XmlTextReader("c.xml"));
+            var settings = new XmlReaderSettings { ValidationType = ValidationType.Schema };
+            settings.ValidationFlags |= XmlSchemaValidationFlags.ReportValidationWarnings;
+            settings.ValidationEventHandler += (_, problem) => Console.Write(problem.Severity + " ");
+            Print(XmlReader.Create(new StringReader("<d/>"), settings));
+    #endif
+        }
+    }"#;
+
+#[test]
+fn code_for_a_state_that_no_object_enters_is_left_out() {
+    let ir = ir_of(XML_READERS).text();
+    assert!(ir.contains("XmlTextReaderImpl.Read("));
+    assert!(["XmlTextReaderImpl.OpenUrl(", "HttpClient"].iter().all(|name| !ir.contains(name)));
+}
+
+#[test]
+fn it_is_there_once_reached_code_stores_the_state() {
+    let sandbox = with_hello();
+    sandbox.csharp("hello.dll", &["-optimize", "-define:MORE"], XML_READERS);
+    cilc(&sandbox, "build hello.dll -O0").succeeds();
+    execute(&sandbox, "hello").prints("a b a c Warning d ").succeeds_quietly();
 }

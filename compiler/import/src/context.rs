@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use cilc_framework::Bindings;
-use cilc_ir::{Builder, Data, EntityRef, Function, Operand, SecondaryMap, Signature, SymbolId};
+use cilc_ir::{Builder, Data, EntityRef, Function, Operand, SecondaryMap, Signature, SymbolId, ValueId};
 use cilc_items::{Code, DataItem, Helper, Item, SymbolTable};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, Dispatch, FieldId, MethodDefId, MethodId, TypeId, TypeSystem, Unloaded};
@@ -65,6 +65,8 @@ pub struct Imported {
     pub views: Vec<View>,
     /// The type of each delegate that it makes, and the code that invoking that runs.
     pub delegates: Vec<(TypeId, SymbolId)>,
+    /// Each address that it takes of a flag or an enum in an object of the framework. No other code touches those.
+    pub states: Vec<(ValueId, FieldId)>,
     /// Set if the function only throws, because the real one could not be built.
     pub failure: Option<Failure>,
 }

@@ -18,9 +18,9 @@ mod value;
 mod views;
 
 use cilc_abi::types::TYPE_DESC_TAG;
-use cilc_ir::{Access, Annotation, Builder, CheckKind, Likely, Op, Operand, Signature, SymbolId, Terminator};
+use cilc_ir::{Access, Annotation, Builder, CheckKind, Likely, Op, Operand, Signature, SymbolId, Terminator, ValueId};
 use cilc_items::{Code, DataItem, Helper, Item};
-use cilc_types::{AssemblyId, TypeId, TypeKind, TypeSystem};
+use cilc_types::{AssemblyId, FieldId, TypeId, TypeKind, TypeSystem};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -71,6 +71,7 @@ pub struct Emitter<'c> {
     /// Of arrays and strings loaded from `static readonly` fields.
     known_lengths: FxHashMap<Operand, i32>,
     delegates: Vec<(TypeId, SymbolId)>,
+    states: Vec<(ValueId, FieldId)>,
 }
 
 impl<'c> Emitter<'c> {
@@ -89,13 +90,15 @@ impl<'c> Emitter<'c> {
             measures_distances: false,
             known_lengths: FxHashMap::default(),
             delegates: Vec::new(),
+            states: Vec::new(),
         }
     }
 
     pub fn finish(self) -> Imported {
         let mut function = self.ir.function;
         self.cx.environment.simplify(&mut function);
-        Imported { function, constructs: self.constructs, views: self.views, delegates: self.delegates, failure: None }
+        let Emitter { constructs, views, delegates, states, .. } = self;
+        Imported { function, constructs, views, delegates, states, failure: None }
     }
 
     pub fn symbol(&self, item: impl Into<Item>) -> Operand {

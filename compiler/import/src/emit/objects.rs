@@ -4,7 +4,7 @@ use cilc_abi::object::{BASE_SIZE_EXCESS, FIELDS_OFFSET, LENGTH_OFFSET, MIN_BASE_
 use cilc_ir::{Access, Annotation, Op, Operand, Region, Ty};
 use cilc_items::Helper;
 use cilc_metadata::flags;
-use cilc_types::{FieldId, MethodId, MethodKind, TypeId};
+use cilc_types::{AssemblyId, FieldId, MethodId, MethodKind, TypeId};
 
 use super::{Emitter, Fact, Kind, Place, Storage, Value};
 use crate::error::{Problem, Result, invalid};
@@ -119,7 +119,20 @@ impl Emitter<'_> {
         if !in_struct && types.is_reference_type(ty) {
             self.ir.annotate(address, Annotation::FieldOf(self.type_symbol(field.owner)));
         }
+        if !in_struct && (ty == TypeId::BOOL || types.is_enum(ty)) && self.has_private_layout(field.owner) {
+            self.states.extend(address.as_value().map(|address| (address, field)));
+        }
         Ok(Place::new(address, ty, storage))
+    }
+
+    /// Whether a class is the framework's, and is written only through its fields. The runtime knows those of the core
+    /// library, and native code those with a stated layout.
+    fn has_private_layout(&self, class: TypeId) -> bool {
+        let (types, stated) = (self.types, flags::type_def::SEQUENTIAL_LAYOUT | flags::type_def::EXPLICIT_LAYOUT);
+        types.definition(class).is_some_and(|it| it.assembly != AssemblyId::CORELIB && types.is_framework(it.assembly))
+            && types.type_flags(class) & stated == 0
+            // The framework uses some instantiations as others.
+            && types.type_args(class).is_empty()
     }
 
     /// The core library reaches the inside of any object or array through the first field of these.

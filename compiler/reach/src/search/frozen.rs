@@ -19,6 +19,7 @@ impl Search<'_> {
         let object = &frozen.objects[index as usize];
         self.reach(Node::Constructed(object.ty), Reason::new(node, "is a"));
         self.follow_pointers(node, &object.data);
+        self.note_frozen_state(object);
         frozen.views.iter().for_each(|&view| self.add_view(view));
     }
 

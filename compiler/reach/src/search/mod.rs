@@ -1,8 +1,8 @@
 //! The worklist: which symbols a program needs, and why.
 //!
-//! Three kinds of edge are conditional. An override waits until its selector is called and its type constructed
-//! (`virtuals`). An instance method of a framework class waits until there can be an instance. And costly type facts
-//! wait until code that reads them is reached (`type_facts`).
+//! Four kinds of edge are conditional. An override waits until its selector is called and its type constructed
+//! (`virtuals`). An instance method of a framework class waits until there can be an instance. Costly type facts
+//! wait until code that reads them is reached (`type_facts`). And the code for a state waits until that is stored (`states`).
 //!
 //! An open program leaves some functions as IL (`allowance`), and adds what reflection may run (`hints`, `probe`).
 //!
@@ -15,13 +15,14 @@ mod hints;
 mod interop;
 mod open;
 mod probe;
+mod states;
 mod type_facts;
 mod virtuals;
 
 use std::collections::VecDeque;
 
 use cilc_import::{Context, Failure, Imported, Problem, View};
-use cilc_ir::{SymbolId, TypeSearch};
+use cilc_ir::{Function, SymbolId, TypeSearch};
 use cilc_items::{Catch, Code, DataItem, Helper, Item};
 use cilc_types::{Error as LoadError, MethodId, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -54,6 +55,7 @@ struct Search<'s> {
     /// For each of [`Reached::generated`].
     generated_frames: Vec<cilc_data::generated::Frame>,
     probes: probe::Probes,
+    states: states::States,
     /// How many of the types that have a descriptor have been examined for being dynamic implementations.
     examined_types: usize,
 }
@@ -78,6 +80,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
         hints: Default::default(),
         generated_frames: Vec::new(),
         probes: Default::default(),
+        states: Default::default(),
         examined_types: 0,
     };
     search.add_roots(request)?;
@@ -93,6 +96,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
             search.visit(node)?;
         }
         search.run_probes();
+        search.enter_new_states()?;
         search.add_type_facts()?;
         search.add_interop_facts()?;
     }
@@ -155,6 +159,9 @@ impl Search<'_> {
         let Search { cx, mut reached, functions, .. } = self;
         reached.symbols = reached.found_symbols().map(|symbol| (symbol, cx.name(symbol))).collect();
         reached.symbols.sort_unstable_by(|(_, a), (_, b)| a.cmp(b));
+        // The code that makes one may have been cut off.
+        let is_reached = |&target: &SymbolId| reached.reasons.contains_key(&Node::Symbol(target));
+        reached.delegate_targets.values_mut().for_each(|targets| targets.retain(is_reached));
         let described = |symbol| if let Item::Data(DataItem::Type(ty)) = cx.item(symbol) { Some(ty) } else { None };
         reached.types = reached.symbols().filter_map(described).collect();
         (reached, functions)
@@ -319,27 +326,32 @@ impl Search<'_> {
     fn add_function(
         &mut self,
         symbol: SymbolId,
-        Imported { mut function, constructs, views, delegates, failure }: Imported,
+        Imported { mut function, constructs, views, delegates, states, failure }: Imported,
     ) {
         function.cut_after_last_calls(|callee| callee != symbol && self.endings.never_returns(self.cx, callee));
         function.signature.never_returns = function.never_returns();
         // A loop that ends by a throw may be the program's main work.
         function.cold |= function.signature.never_returns && !function.has_loop();
 
-        let node = Node::Symbol(symbol);
-        let constructs = Vec::from_iter(constructs.into_iter().map(Node::Constructed));
-        let allocated = Vec::from_iter(function.insts().filter_map(|inst| self.allocated_by(&inst.op)));
-        allocated.iter().chain(&constructs).for_each(|&made| self.mention(made, Reason::new(node, "constructs")));
-        function.for_each_symbol(&mut |used| self.mention(Node::Symbol(used), Reason::new(node, "uses")));
-        self.allow_mentions(symbol, &function, &constructs);
-        if self.reached.is_open {
-            self.follow_hints(symbol, &function);
-        }
+        let function = self.follow_states(symbol, function, &states);
+        self.follow_mentions(symbol, function, &Vec::from_iter(constructs.into_iter().map(Node::Constructed)));
         views.into_iter().for_each(|view| self.add_view(view));
         for (ty, target) in delegates {
             self.reached.delegate_targets.entry(ty).or_default().push(target);
         }
         self.reached.failures.extend(failure.map(|failure| (symbol, failure)));
+    }
+
+    /// Makes the function the symbol's. `constructs` are the types that it has the runtime allocate.
+    fn follow_mentions(&mut self, symbol: SymbolId, function: Function, constructs: &[Node]) {
+        let node = Node::Symbol(symbol);
+        let allocated = Vec::from_iter(function.insts().filter_map(|inst| self.allocated_by(&inst.op)));
+        allocated.iter().chain(constructs).for_each(|&made| self.mention(made, Reason::new(node, "constructs")));
+        function.for_each_symbol(&mut |used| self.mention(Node::Symbol(used), Reason::new(node, "uses")));
+        self.allow_mentions(symbol, &function, constructs);
+        if self.reached.is_open {
+            self.follow_hints(symbol, &function);
+        }
         self.functions[symbol] = Some(Box::new(function));
     }
 }
