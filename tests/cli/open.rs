@@ -167,3 +167,37 @@ fn annotations_and_service_types_say_what_reflection_will_run() {
     }
     cilc(&sandbox, "why App.dll Made.Unwanted").fails_with("CILC1301", &[]);
 }
+
+#[test]
+fn the_runtime_is_unpacked_as_it_is_needed_by_any_number_of_threads() {
+    let sandbox = with_hello();
+    let source = r#"
+        using System;
+        using System.IO;
+        using System.Reflection.Emit;
+        using System.Threading;
+
+        int Unpacked() => File.ReadAllText("/proc/self/maps").Split("r-xp 00000000 00:00 0 ").Length - 1;
+        void Race(Action work) {
+            var (threads, go) = (new Thread[8], false);
+            for (int i = 0; i < threads.Length; i++)
+                (threads[i] = new Thread(() => { while (!Volatile.Read(ref go)) { } work(); })).Start();
+            Volatile.Write(ref go, true);
+            foreach (Thread thread in threads) thread.Join();
+        }
+
+        int atFirst = Unpacked();
+        Race(() => Console.Write(typeof(Pair).GetFields().Length));
+        Console.WriteLine(Unpacked() - atFirst);
+        Race(() => {
+            var method = new DynamicMethod("Half", typeof(double), [typeof(double), typeof(double)]);
+            foreach (OpCode code in new[] { OpCodes.Ldarg_0, OpCodes.Ldarg_1, OpCodes.Div, OpCodes.Ret })
+                method.GetILGenerator().Emit(code);
+            Console.Write((int)method.CreateDelegate<Func<double, double, double>>()(6, 2));
+        });
+        Console.WriteLine(Unpacked() - atFirst);
+        class Pair { public int First = 1, Second = 2; }"#;
+    sandbox.csharp("hello.dll", &["-optimize"], source);
+    cilc(&sandbox, "build hello.dll -O0").succeeds_quietly();
+    execute(&sandbox, "hello").prints("222222221\n333333332\n").succeeds_quietly();
+}

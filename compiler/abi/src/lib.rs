@@ -6,6 +6,7 @@ pub mod exception;
 pub mod heap;
 pub mod object;
 pub mod open;
+pub mod packed_runtime;
 pub mod profile;
 pub mod program;
 pub mod tables;

@@ -8,7 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::{run, watch};
+use crate::{packing, run, watch};
 
 pub const TARGET: &str = "x86_64-unknown-linux-gnu";
 
@@ -27,26 +27,28 @@ pub fn build_dynamic(workspace: &Path, out_dir: &Path) -> Result<Archive> {
     let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
     let built = build(workspace, out_dir, "cilc-dynamic", if is_release { "dynamic" } else { "dynamic-dev" }, &[])?;
 
-    // The precompiled `std` brings megabytes of debug information and bitcode, whatever the profile says.
-    let stripped = out_dir.join("libcilc_dynamic.a");
-    let flags =
-        ["--strip-debug", "--enable-deterministic-archives", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"];
-    let mut objcopy = Command::new("objcopy");
-    objcopy.args(flags).arg("--redefine-syms").arg(private_names(&built.path, out_dir)?);
-    run(objcopy.arg(&built.path).arg(&stripped), "strip the runtime's static library")?;
-    Ok(Archive { path: stripped, ..built })
+    let (merged, archive) = (out_dir.join("dynamic.o"), out_dir.join("libcilc_dynamic.a"));
+    merge(&built.path, &merged)?;
+    // A profiler cannot name packed code.
+    println!("cargo::rerun-if-env-changed=CILC_PLAIN_RUNTIME");
+    let level = env::var_os("CILC_PLAIN_RUNTIME").is_none().then_some(if is_release { 19 } else { 1 });
+    fs::write(&merged, packing::pack(&fs::read(&merged)?, level).context("cannot pack the runtime")?)?;
+    fs::write(&archive, "!<arch>\n")?;
+    run(Command::new("ar").arg("rsD").arg(&archive).arg(&merged), "make the runtime's static library")?;
+    Ok(Archive { path: archive, ..built })
 }
 
-/// Writes a new name for each of zstd's symbols, so that a program which links its own zstd gets that.
-fn private_names(archive: &Path, out_dir: &Path) -> Result<PathBuf> {
-    let symbols =
-        run(Command::new("nm").args(["--extern-only", "--format=just-symbols"]).arg(archive), "list the symbols")?;
-    let is_zstd =
-        |name: &&str| ["ZSTD", "HUF_", "FSE_", "HIST_", "ERR_", "POOL_"].iter().any(|it| name.starts_with(it));
-    let names = BTreeSet::from_iter(symbols.lines().filter(is_zstd));
-    let path = out_dir.join("private-names");
-    fs::write(&path, String::from_iter(names.iter().map(|name| format!("{name} cilc_{name}\n"))))?;
-    Ok(path)
+/// Makes one object of all that the archive's interface leads to.
+fn merge(archive: &Path, object: &Path) -> Result<()> {
+    let mut nm = Command::new("nm");
+    // Its plug-ins would read the bitcode that the precompiled `std` also has, and fail.
+    nm.args(["--target=elf64-x86-64", "--extern-only", "--defined-only", "--format=just-symbols"]);
+    let symbols = run(nm.arg(archive), "list the symbols")?;
+    let exports = symbols.lines().filter(|name| name.starts_with(packing::EXPORT_PREFIX));
+    let mut linker = Command::new("ld");
+    linker.args(["--relocatable", "--gc-sections", "--force-group-allocation", "--strip-debug"]);
+    linker.args(exports.map(|name| format!("--undefined={name}"))).arg(archive).arg("-o").arg(object);
+    run(&mut linker, "merge the runtime's objects").map(drop)
 }
 
 fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: &[&str]) -> Result<Archive> {
@@ -64,8 +66,8 @@ fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: 
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
         // This outranks every other source of flags, so that those meant for the compiler do not reach its output.
         .env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-cpu=x86-64")
-        // This leaves one of each of zstd's several decoders.
-        .env("CFLAGS", "-DHUF_FORCE_DECOMPRESS_X1 -DZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT")
+        // This leaves one of each of zstd's several decoders, for which every open program waits as it starts.
+        .env("CFLAGS", "-O2 -DHUF_FORCE_DECOMPRESS_X1 -DZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT")
         // Clippy runs as this wrapper.
         .env_remove("RUSTC_WORKSPACE_WRAPPER");
     let messages = run(&mut cargo, &format!("build {package} as a static library"))?;

@@ -2,6 +2,7 @@
 
 mod archive;
 mod notices;
+mod packing;
 mod sdk;
 mod support_assembly;
 

@@ -10,6 +10,7 @@
 //! | `code` | Compiles the methods that the build did not, as they are called |
 //! | `region` | The addresses of that code, and of the data that `vm` makes |
 //! | `allocator` | The rest of the memory of all this |
+//! | `unpacking` | The code of all this, which the executable holds compressed |
 //! | `recorder` | `CILC_TRACE_INTERPRETED` |
 //! | `reflection`, `failure`, `words` | What the framework's reflection asks of its VM |
 //! | `assemblies` | The same for assemblies, their loading, their resources, and the methods of stack frames |
@@ -33,5 +34,6 @@ mod recorder;
 mod reflection;
 mod region;
 mod residency;
+mod unpacking;
 mod vm;
 mod words;

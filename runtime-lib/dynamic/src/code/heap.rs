@@ -31,7 +31,8 @@ pub struct CodeHeap {
     veneers: RefCell<FxHashMap<usize, usize>>,
 }
 
-/// The function whose code has this address. It takes no lock.
+/// The function whose code has this address. It takes no lock, so a signal's handler may ask.
+#[inline(always)]
 pub fn owner_of(address: usize) -> *const Compiled {
     let owner = OWNERS.get().and_then(|(start, owners)| owners.get(address.wrapping_sub(*start) / GRANULE));
     owner.map_or(std::ptr::null(), |owner| owner.load(Acquire).cast_const())

@@ -169,13 +169,11 @@ impl Compiler {
             return Prepared::Code(code);
         }
         let Item::Code(code) = vm.cx.item(symbol) else { unreachable!("only code has entries") };
-        let (mut is_dynamic, mut description) = (false, None);
+        let mut description = None;
         if let Code::Method(method) = code {
-            let dynamic = vm.types.dynamic_method(method);
-            if dynamic.as_ref().is_some_and(|dynamic| dynamic.body.is_none()) {
+            if vm.types.dynamic_method(method).is_some_and(|dynamic| dynamic.body.is_none()) {
                 return Prepared::NeedsBody(method_handle(vm, method));
             }
-            is_dynamic = dynamic.is_some();
             description = emit::describe(vm, method);
             if let Some(start) = description.as_ref().and_then(|text| emit::adopt_precompiled(vm, method, text)) {
                 self.stub(symbol).redirect(&self.heap, start);
@@ -184,11 +182,26 @@ impl Compiler {
             }
             vm.record(Root::Method(method));
         }
+        Prepared::Code(self.compile(vm, symbol, code, earlier, description, error))
+    }
+
+    /// Gives a function new code, after `earlier` versions. The first call unpacks the rest of the compiler.
+    #[inline(never)]
+    fn compile(
+        &self,
+        vm: &Vm,
+        symbol: SymbolId,
+        code: Code,
+        earlier: usize,
+        description: Option<String>,
+        error: Option<&Error>,
+    ) -> usize {
+        let is_dynamic = matches!(code, Code::Method(method) if vm.types.dynamic_method(method).is_some());
         self.wants_statics.set(is_dynamic || earlier > 1);
         if let (Code::Method(method), 0, None, false) = (&code, earlier, error, vm.is_training)
             && let Some((template, classes)) = self.templates.find(vm, *method)
         {
-            return Prepared::Code(self.install(vm, symbol, &template.code, &classes, template.effort, None));
+            return self.install(vm, symbol, &template.code, &classes, template.effort, None);
         }
         let mut imported = source::import(vm, &code, error);
         let effort = tiers::choose(vm, &code, &imported.function, earlier);
@@ -210,7 +223,7 @@ impl Compiler {
         let name = imported.function.trace_name.clone().filter(|_| is_dynamic);
         let start = self.install(vm, symbol, &self.generate(vm, symbol, imported.function, effort), &[], effort, name);
         self.functions.borrow_mut().entry(symbol).or_default().only_throws = imported.failure.is_some();
-        Prepared::Code(start)
+        start
     }
 
     fn optimize(&self, vm: &Vm, symbol: SymbolId, code: &Code, function: &mut Function) {
@@ -358,7 +371,7 @@ fn runtime() -> Runtime {
 }
 
 /// For work that compiled code would not do: it may come between a native call and the reading of its error.
-fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: the address is that of this thread's variable.
     unsafe {
         let errno = libc::__errno_location();
