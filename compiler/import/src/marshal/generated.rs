@@ -86,7 +86,7 @@ fn construct(emit: &mut Emitter, ty: TypeId) -> Result<Value> {
 
 /// Runs one step for every field.
 fn convert(emit: &mut Emitter, ty: TypeId, step: &str, fields: Value, whole: Value) -> Expansion {
-    let layout = match layout_of(emit, ty) {
+    let layout = match layout::of(emit.cx, ty, 0) {
         Ok(layout) => layout,
         Err(refusal) => return refusal.throw(emit).and(DONE),
     };

@@ -1,9 +1,10 @@
 //! The rules for arrays and their elements.
 
 use cilc_metadata::{MarshalInfo, NativeType as As};
-use cilc_types::{TypeId, TypeKind};
+use cilc_types::{TypeId, TypeKind, TypeSystem};
 
 use super::{GENERIC, Position, Rules};
+use crate::marshal::layout::{self, has_layout};
 use crate::marshal::{Extra, Form, Marshaller, Refusal, Verdict, support_type};
 
 /// The most bytes of UTF-8 that a `char` becomes.
@@ -23,10 +24,9 @@ impl Rules<'_> {
     fn array_pointer(&self, element: TypeId) -> Verdict<Form> {
         let types = self.cx.types;
         let form = self.element(element)?;
-        let is_struct = matches!(types.kind(element), TypeKind::Named(..)) && !types.is_enum(element);
         let stride = match form {
             // `dotnet` copies structs even if they are blittable.
-            Form::Blittable if self.position == Position::Lent && !is_struct => {
+            Form::Blittable if self.position == Position::Lent && !is_struct(types, element) => {
                 return self.pointer("PinnedArray", &[], Extra::Nothing);
             }
             Form::Converted(_) if !types.type_args(element).is_empty() => return Refusal::because(GENERIC),
@@ -71,8 +71,21 @@ impl Rules<'_> {
             _ if types.is_reference_type(element) && element != TypeId::STRING => {
                 Refusal::because("Signature is not Interop compatible.")
             }
+            _ if is_struct(types, element) && !has_layout(types, element) => self.unordered_struct(element),
             _ => Rules { position: Position::Field, info, ..*self }.choose(element),
         }
+    }
+
+    /// Only as an element may a struct have automatic layout. Its fields are then converted in their declared order.
+    fn unordered_struct(&self, element: TypeId) -> Verdict<Form> {
+        if let Some(form) = (Rules { position: Position::Field, info: None, ..*self }).known_struct(element)? {
+            return Ok(form);
+        }
+        if !self.cx.types.type_args(element).is_empty() {
+            return Refusal::because(GENERIC);
+        }
+        let layout = layout::of(self.cx, element, self.depth)?;
+        if layout.is_blittable { Ok(Form::Blittable) } else { self.fields(element, layout.native) }
     }
 
     /// The `IElements<T>` for elements of this form.
@@ -83,4 +96,8 @@ impl Rules<'_> {
             Form::Converted(each) => support_type(self.cx, "ConvertedElements", &[element, each.class])?,
         })
     }
+}
+
+fn is_struct(types: &TypeSystem, ty: TypeId) -> bool {
+    matches!(types.kind(ty), TypeKind::Named(..)) && types.is_value_type(ty) && !types.is_enum(ty)
 }
