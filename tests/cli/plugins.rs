@@ -49,6 +49,7 @@ const HOST: &str = r#"
                 Try(() => { System.Runtime.CompilerServices.RuntimeHelpers.PrepareMethod(run.MethodHandle); return "prepared"; });
             }
             Try(() => Run(Assembly.LoadFrom("two/Plugin.dll")));
+            Try(() => Assembly.LoadFrom("TWO/plugin.DLL") == Assembly.LoadFrom("two/Plugin.dll"));
         }
     }"#;
 const MANIFEST: &str = r#"{ "runtimeTarget": { "name": "t" }, "targets": { "t": {

@@ -19,6 +19,10 @@ internal static unsafe class AssemblyFiles
         {
             image = File.ReadAllBytes(path);
         }
+        catch (Exception problem) when (problem is FileNotFoundException or DirectoryNotFoundException && LoadedFrom(path) is { } loaded)
+        {
+            (image, path) = (Provenance.Of(loaded)?.Image ?? File.ReadAllBytes(loaded.Location), loaded.Location);
+        }
         catch (Exception problem) when (problem is IOException or UnauthorizedAccessException)
         {
             throw problem is FileNotFoundException or DirectoryNotFoundException
@@ -27,6 +31,10 @@ internal static unsafe class AssemblyFiles
         }
         return Load(LoadContext.Of(context), image, path);
     }
+
+    /// <summary><c>dotnet</c> looks among its open files first, ignoring case. So one may even have been deleted since.</summary>
+    private static RuntimeAssembly? LoadedFrom(string path) => (RuntimeAssembly?)Array.Find(
+        AssemblyLoadContext.GetLoadedAssemblies(), it => !it.IsDynamic && path.Equals(it.Location, StringComparison.OrdinalIgnoreCase));
 
     [Replace(ContextType)]
     private static Assembly InternalLoad(AssemblyLoadContext context, ReadOnlySpan<byte> image, ReadOnlySpan<byte> symbols) =>
