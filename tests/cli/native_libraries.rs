@@ -2,7 +2,7 @@
 
 use cilc_tests::{Outcome, sandbox};
 
-use crate::{GREETING, cilc, execute, properties, with_hello};
+use crate::{GREETING, cilc, execute, properties, tool, with_hello};
 
 #[test]
 fn they_can_be_put_beside_the_executable() {
@@ -93,4 +93,19 @@ fn a_missing_icu_or_openssl_is_reported_as_dotnet_does() {
         assert_eq!((report(&actual), actual.status), (report(&expected), expected.status));
         actual.mentions(&[message]);
     }
+}
+
+#[test]
+fn prelinking_needs_no_file_for_what_the_linker_has_bound() {
+    let sandbox = with_hello();
+    let source = r#"
+        using System.Runtime.InteropServices;
+        Marshal.PrelinkAll(typeof(Native));
+        System.Console.Write(Native.answer());
+        static class Native { [DllImport("absent")] public static extern int answer(); }"#;
+    sandbox.csharp("hello.dll", &[], source);
+    sandbox.write("answer.c", "int answer(void) { return 42; }");
+    tool(&sandbox, "cc -c answer.c").succeeds();
+    cilc(&sandbox, "build hello.dll -O0 --direct-pinvoke absent --link answer.o").succeeds_quietly();
+    execute(&sandbox, "hello").prints("42");
 }

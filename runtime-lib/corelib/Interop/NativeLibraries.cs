@@ -229,8 +229,10 @@ internal static unsafe class NativeLibraries
         if (assembly == typeof(object).Assembly || method.GetCustomAttribute<DllImportAttribute>() is not { } import)
             return;
         var paths = method.GetCustomAttribute<DefaultDllImportSearchPathsAttribute>() ?? assembly.GetCustomAttribute<DefaultDllImportSearchPathsAttribute>();
-        void* address;
-        Helpers.ResolvePInvoke(&address, import.Value, import.EntryPoint ?? method.Name, (int?)paths?.Paths ?? -1, Assemblies.RecordOf(assembly));
+        Failure.Check(cilc_method_import_cell(handle.Value, out void** cell));
+        // The linker may have bound it.
+        if (*cell == null)
+            Helpers.ResolvePInvoke(cell, import.Value, import.EntryPoint ?? method.Name, (int?)paths?.Paths ?? -1, Assemblies.RecordOf(assembly));
     }
 
     [QCall]
@@ -244,6 +246,9 @@ internal static unsafe class NativeLibraries
         if (Libc.dlclose(handle) != 0)
             throw new InvalidOperationException();
     }
+
+    [RuntimeImport("cilc_method_import_cell")]
+    private static extern Failure* cilc_method_import_cell(nint method, out void** cell);
 
     [RuntimeImport("cilc_open_embedded")]
     private static extern nint cilc_open_embedded(EmbeddedLibrary* library);

@@ -4,7 +4,7 @@ use std::arch::naked_asm;
 
 use cilc_abi::open::Entry;
 use cilc_data::root_list::Root;
-use cilc_items::{Code, Item, Selector};
+use cilc_items::{Code, DataItem, Item, Selector};
 use cilc_types::{MethodId, TypeId, TypeSystem};
 
 use super::{method_handle, method_of};
@@ -96,6 +96,12 @@ extern "C" fn cilc_method_entry(handle: usize, entry: Entry, found: Out<usize>) 
 #[unsafe(no_mangle)]
 extern "C" fn cilc_method_override(class: ClassAddress, selector: SelectorAddress) -> usize {
     dispatch::cilc_dispatch(class, selector)
+}
+
+/// Where a P/Invoke keeps the address of its native function, once it has one.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_method_import_cell(handle: usize, cell: Out<usize>) -> Outcome {
+    answer(cell, |vm| Ok(vm.address(DataItem::ImportCell(method_of(vm, handle)?))))
 }
 
 /// The method that some code runs. Null if that is not known.
