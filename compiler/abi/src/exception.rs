@@ -6,6 +6,8 @@
 
 /// `fn(exception) -> !`: goes on with the second pass from the calling frame.
 pub const RESUME: &str = "cilc_resume";
+/// `extern "C" fn(address)`: the frame that holds this address has left the last of its running handlers.
+pub const END_CATCH: &str = "cilc_end_catch";
 /// The personality routine of every function whose landing pads are ours.
 pub const PERSONALITY: &str = "cilc_personality";
 /// The thread-local pointer to the innermost [`FilterFrame`].

@@ -21,11 +21,4 @@ internal static class NativeErrors
 
     [Replace(MarshalClass)]
     private static void SetLastSystemError(int error) => Libc.Errno = error;
-
-    // These describe a Windows structured exception, of which there is never one.
-    [Replace(MarshalClass)]
-    private static nint GetExceptionPointers() => 0;
-
-    [Replace(MarshalClass)]
-    private static int GetExceptionCode() => 0;
 }

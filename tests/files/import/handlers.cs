@@ -38,6 +38,7 @@ block5:
 @"Test.Catch()" = fn() -> i32 inline(never)
     slot0: i32, local 0
     slot1: ptr
+    slot2: 8 bytes, align 8
 block0:
     store slot0, 0_i32
     jump block4
@@ -53,6 +54,7 @@ block2:
     resume v4
 block3:
     store slot0, 1_i32  ; IL_000b
+    call c @cilc_end_catch(slot2) never_throws  ; IL_000c
     jump block5  ; IL_000c
 block4 unwinds to block1:
     call @"Outside.Work()"()
@@ -65,6 +67,7 @@ block5:
 @"Test.Filter(bool)" = fn(v0: i8) inline(never)
     slot0: 17 bytes, align 8
     slot1: ptr
+    slot2: 8 bytes, align 8
 block0:
     v1: ptr = offset slot0, 16_i64
     v2: i32 = zero_extend v0
@@ -87,6 +90,7 @@ block2:
     store @cilc_filter_frames, v10
     resume v9
 block3:
+    call c @cilc_end_catch(slot2) never_throws  ; IL_000f
     jump block5  ; IL_000f
 block4 unwinds to block1:
     call @"Outside.Work()"()

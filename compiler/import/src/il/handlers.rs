@@ -4,8 +4,10 @@
 //! runs the handler or passes the exception to the next clause out. A `finally` is imported once: a slot says where to
 //! go when it ends. Filters are functions of their own, which the first pass has run by then (see `cilc_abi`).
 
-use cilc_abi::exception::FILTER_FRAMES;
-use cilc_ir::{Access, BlockId, Inlining, Op, Operand, SymbolId, Terminator, Ty};
+use std::ops::Range;
+
+use cilc_abi::exception::{END_CATCH, FILTER_FRAMES};
+use cilc_ir::{Access, BinaryOp, BlockId, Inlining, Op, Operand, Predicate, SymbolId, Terminator, Ty};
 use cilc_items::{Catch, Code, DataItem, Helper, Item};
 use cilc_metadata::{ClauseKind, ExceptionClause, flags};
 use cilc_types::TypeId;
@@ -22,6 +24,8 @@ pub struct Handlers {
     outermost_landing: Option<BlockId>,
     /// What a synchronized method locks.
     monitor: Option<Value>,
+    /// A slot whose address tells this frame from others.
+    frame_mark: Option<Operand>,
 }
 
 #[derive(Clone, Default)]
@@ -50,7 +54,8 @@ struct Finally {
 
 impl Handlers {
     pub fn new(clauses: &[ExceptionClause]) -> Handlers {
-        Handlers { clauses: vec![ClauseBlocks::default(); clauses.len()], outermost_landing: None, monitor: None }
+        let clauses = vec![ClauseBlocks::default(); clauses.len()];
+        Handlers { clauses, outermost_landing: None, monitor: None, frame_mark: None }
     }
 }
 
@@ -83,7 +88,7 @@ impl<'w> Walker<'w> {
             self.emit.ir.store(head, record, Access::ANY);
         }
         // A stack trace ends at the frame that catches, and filters find their record by that frame.
-        if self.clauses().iter().any(|clause| matches!(clause.kind, ClauseKind::Catch(_) | ClauseKind::Filter(_))) {
+        if self.clauses().iter().any(catches) {
             self.emit.ir.function.inlining = Inlining::Never;
         }
         if self.has_epilogue() {
@@ -277,7 +282,7 @@ impl<'w> Walker<'w> {
     pub(super) fn end_filter(&mut self, result: Value) -> Result<()> {
         let Part::Filter(clause) = self.source.part else { return invalid!("endfilter is outside a filter") };
         let result = self.emit.coerce(result, Ty::I32)?;
-        let accepts = self.emit.ir.compare(cilc_ir::Predicate::Eq, result, Operand::i32(1));
+        let accepts = self.emit.ir.compare(Predicate::Eq, result, Operand::i32(1));
         let verdict = self.emit.boolean(accepts).operand;
         let address = self.verdict_address(usize::from(clause));
         self.emit.ir.store(address, verdict, Access::ANY);
@@ -318,19 +323,45 @@ impl<'w> Walker<'w> {
         self.stack.clear();
         let at = self.emit.ir.at.offset.0;
         self.source.regions.check_edge(Some(at), target, true)?;
-        let is_left = |clause: &ExceptionClause| {
-            clause.kind == ClauseKind::Finally && clause.protected.contains(&at) && !clause.protected.contains(&target)
+        let is_left = |range: &Range<u32>| range.contains(&at) && !range.contains(&target);
+        let has_work = |clause: &ExceptionClause| match clause.kind {
+            ClauseKind::Finally => is_left(&clause.protected),
+            _ => catches(clause) && is_left(&clause.handler),
         };
-        let finallys: Vec<usize> =
-            (0..self.clauses().len()).filter(|&clause| is_left(&self.clauses()[clause])).collect();
-        if finallys.is_empty() { self.transfer_to(target) } else { self.leave_through(&finallys, target) }
+        let left = Vec::from_iter((0..self.clauses().len()).filter(|&clause| has_work(&self.clauses()[clause])));
+        if left.is_empty() { self.transfer_to(target) } else { self.leave_through(&left, target) }
     }
 
-    fn leave_through(&mut self, finallys: &[usize], target: u32) -> Result<()> {
-        self.run_finally(finallys[0], Some(target), |this| match &finallys[1..] {
+    /// `left` are the `finally` clauses to run and the catch handlers to end, innermost first.
+    fn leave_through(&mut self, left: &[usize], target: u32) -> Result<()> {
+        let onward = |this: &mut Self| match &left[1..] {
             [] => this.fresh_edge_to(target, Vec::new()),
             outer => this.side_block(|this| this.leave_through(outer, target)),
-        })
+        };
+        if !catches(&self.clauses()[left[0]]) {
+            return self.run_finally(left[0], Some(target), onward);
+        }
+        self.end_catch(left[0])?;
+        let next = onward(self)?;
+        self.emit.ir.jump(next);
+        Ok(())
+    }
+
+    /// Tells the runtime, unless a handler round this one is still running for an exception of its own.
+    fn end_catch(&mut self, clause: usize) -> Result<()> {
+        let (start, mut is_last) = (self.clauses()[clause].protected.start, Operand::bool(true));
+        for (index, _) in self.clauses().iter().enumerate().filter(|(_, outer)| outer.handler.contains(&start)) {
+            let Some(finally) = &self.handlers.clauses[index].finally else { return Ok(()) };
+            if let Some(unwinding) = finally.continuations.iter().position(|(target, _)| target.is_none()) {
+                let choice = self.emit.ir.load(Ty::I32, finally.choice, Access::ANY);
+                let is_calm = self.emit.ir.compare(Predicate::Ne, choice, Operand::i32(unwinding as i32));
+                is_last = self.emit.ir.binary(BinaryOp::And, is_last, is_calm);
+            }
+        }
+        let mark = *self.handlers.frame_mark.get_or_insert_with(|| Operand::Slot(self.emit.ir.memory_slot(8, 8)));
+        let address = self.emit.ir.select(is_last, mark, Operand::NULL);
+        self.emit.call_external(END_CATCH, vec![address], None);
+        Ok(())
     }
 
     /// The innermost clause of a wanted kind whose handler holds the current instruction.
@@ -369,4 +400,8 @@ impl<'w> Walker<'w> {
             self.emit.ir.terminate(Terminator::Switch { index, targets, default, counts: Vec::new() });
         }
     }
+}
+
+fn catches(clause: &ExceptionClause) -> bool {
+    matches!(clause.kind, ClauseKind::Catch(_) | ClauseKind::Filter(_))
 }

@@ -21,7 +21,7 @@ pub use control::{ThreadControl, WaitEnd};
 pub use fault::install_fault_handler;
 pub use life::{attach_foreign, attach_main, run_attached};
 pub use stop::{Threads, with_registers_on_stack, without_stopping};
-pub use storage::filter_frames;
+pub use storage::{filter_frames, in_flight};
 pub use transition::{as_managed, blocking};
 
 use crate::heap::Allocator;

@@ -11,12 +11,14 @@ use crate::program;
 // Stable Rust has no thread-locals without `std`.
 core::arch::global_asm!(
     ".pushsection .tbss,\"awT\",@nobits",
-    ".globl cilc_allocation_context, cilc_filter_frames",
+    ".globl cilc_allocation_context, cilc_filter_frames, cilc_in_flight",
     ".type cilc_allocation_context, @tls_object",
     ".type cilc_filter_frames, @tls_object",
+    ".type cilc_in_flight, @tls_object",
     ".balign 16",
     "cilc_allocation_context: .zero {size}",
     "cilc_filter_frames: .zero 8",
+    "cilc_in_flight: .zero 16",
     ".popsection",
     size = const size_of::<Mutator>(),
 );
@@ -47,6 +49,11 @@ pub(super) fn mutator() -> *const Mutator {
 /// See [`cilc_abi::exception::FILTER_FRAMES`].
 pub fn filter_frames() -> *mut usize {
     thread_local_address!("cilc_filter_frames") as *mut usize
+}
+
+/// Two words for the unwinder, which the collector scans.
+pub fn in_flight() -> *mut [usize; 2] {
+    thread_local_address!("cilc_in_flight") as *mut _
 }
 
 /// The linker counts from the start of the block in a shared library, and from its end in an executable.

@@ -1,7 +1,7 @@
 //! Throws exceptions, in the two passes that [`cilc_abi::exception`] describes.
 //!
 //! The tables are the ordinary ones, `.eh_frame` and LLVM's LSDA. What they say of a return address is worked out once
-//! and cached, so a frame then costs a hash look-up and a few loads. Neither pass keeps state between calls, so
+//! and cached, so a frame then costs a hash look-up and a few loads. Neither pass needs state between calls, so
 //! exceptions nest freely. Only the executable's own frames are unwound: every call from foreign code has a filter
 //! that ends the search.
 //!
@@ -9,6 +9,7 @@
 
 mod cache;
 mod frame;
+mod in_flight;
 mod lsda;
 mod rule;
 mod run_time;
@@ -82,6 +83,7 @@ extern "C" fn cilc_personality() -> i32 {
 unsafe extern "C" fn throw(exception: usize, reason: u32, thrower: &Frame) -> ! {
     // SAFETY: the exception is an object, and the frame is live.
     unsafe {
+        in_flight::note(exception, thrower.stack_pointer);
         search(exception, reason, *thrower);
         resume(exception, 0, thrower)
     }
@@ -133,6 +135,7 @@ unsafe extern "C" fn resume(exception: usize, _: usize, start: &Frame) -> ! {
         // SAFETY: the landing pad and the rule are those of this frame, and no Rust frame below it has a destructor.
         unsafe {
             if site.landing_pad != 0 {
+                in_flight::note(exception, frame.stack_pointer);
                 frame.land(site.landing_pad, &site.rule, exception);
             }
             frame.step(&site.rule);

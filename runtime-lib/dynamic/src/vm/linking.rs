@@ -269,6 +269,7 @@ fn external(name: &str) -> Option<usize> {
         fn cilc_enter_managed();
         fn cilc_leave_managed();
         fn cilc_wipe_dead_stack();
+        fn cilc_end_catch();
     }
     let function: unsafe extern "C" fn() = match name {
         DISPATCH => return Some(dispatch::cilc_dispatch as *const () as usize),
@@ -277,6 +278,7 @@ fn external(name: &str) -> Option<usize> {
         "cilc_enter_managed" => cilc_enter_managed,
         "cilc_leave_managed" => cilc_leave_managed,
         "cilc_wipe_dead_stack" => cilc_wipe_dead_stack,
+        cilc_abi::exception::END_CATCH => cilc_end_catch,
         _ => {
             let symbol = CString::new(name).expect("the importer's names are plain");
             // SAFETY: both strings end with a zero. The search takes in libc, on which libm depends.
