@@ -1,9 +1,10 @@
-//! Most of an open program's runtime is compressed, in two layers that are each unpacked when first called.
+//! Most of an open program's runtime is compressed, in two layers that are unpacked when it is first called.
 //!
 //! A layer's place is zeroed memory, to which the linker has given addresses like any other. Its stream unpacks to its
 //! code and constants, and then to two columns of `u16`s with a row for each fix-up: the distance from the one before,
 //! and an index into the imports. A fix-up adds that import's address to a 32-bit field, and subtracts the field's own.
 
+use core::cell::UnsafeCell;
 use core::sync::atomic::AtomicBool;
 
 /// Takes a [`Layer`] in `r11`, and keeps the registers in which C passes arguments.
@@ -27,4 +28,8 @@ pub struct Layer {
     pub stream_size: usize,
     /// The address of an array of `i32`s, each the distance from itself to what it stands for.
     pub imports: usize,
+    /// The address of the layer that is likely to be needed soon after this one, or zero.
+    pub next: usize,
+    /// Zeroed room for the lock under which it is unpacked.
+    pub lock: UnsafeCell<[u64; 5]>,
 }

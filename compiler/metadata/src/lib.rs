@@ -41,4 +41,5 @@ pub use resources::string_resource;
 pub use rewrite::{NamedType, compress, rewrite_signature};
 pub use schema::*;
 pub use signature::{CallKind, MethodSig, Primitive, TypeSig};
+pub use store::{Keep, keep_on_heap};
 pub use token::{Row, RowRange, Token};

@@ -18,8 +18,19 @@ pub struct Piece {
     pub size: usize,
     pub columns: Columns,
     pub compressed: &'static [u8],
-    pub plain: OnceLock<Box<[u8]>>,
-    pub on_unpacked: fn(),
+    pub plain: OnceLock<&'static [u8]>,
+    pub keep: Keep,
+}
+
+/// Finds memory for a piece. It is given the piece's size, the size of the scratch that unpacking needs, and a function
+/// that fills the one with the help of the other. The packed bytes are never read after that.
+pub type Keep = fn(usize, usize, &mut dyn FnMut(&mut [u8], &mut [u8])) -> &'static [u8];
+
+/// The simplest [`Keep`].
+pub fn keep_on_heap(size: usize, scratch: usize, fill: &mut dyn FnMut(&mut [u8], &mut [u8])) -> &'static [u8] {
+    let piece = vec![0; size].leak();
+    fill(piece, &mut vec![0; scratch]);
+    piece
 }
 
 /// How a piece that is a table has been rearranged. Each byte of each column lies together, and a column whose cells
@@ -108,23 +119,22 @@ impl Bytes {
 }
 
 impl Piece {
-    fn unpack(&self) -> Box<[u8]> {
-        /// Each has room for the largest table that it has unpacked. Setting one up costs more than most pieces do.
-        static SPARE: Mutex<Vec<(Decompressor, Vec<u8>)>> = Mutex::new(Vec::new());
+    fn unpack(&self) -> &'static [u8] {
+        /// Setting one up costs more than most pieces do.
+        static SPARE: Mutex<Vec<Decompressor>> = Mutex::new(Vec::new());
         const SOUND: &str = "the compiler compressed it";
         let spare = || SPARE.lock().expect("nothing panics under the lock");
-        let (mut decompressor, mut planes) = spare().pop().unwrap_or_default();
-        let bytes = if self.columns.count == 0 {
-            decompressor.decompress(self.compressed, self.size).expect(SOUND)
-        } else {
-            planes.clear();
-            planes.reserve(self.size);
-            decompressor.decompress_to_buffer(self.compressed, &mut planes).expect(SOUND);
-            self.columns.restore(&planes)
-        };
-        spare().push((decompressor, planes));
-        (self.on_unpacked)();
-        bytes.into()
+        let (mut decompressor, is_table) = (spare().pop().unwrap_or_default(), self.columns.count != 0);
+        let bytes = (self.keep)(self.size, if is_table { self.size } else { 0 }, &mut |bytes, planes| {
+            if is_table {
+                decompressor.decompress_to_buffer(self.compressed, planes).expect(SOUND);
+                self.columns.restore(planes, bytes);
+            } else {
+                decompressor.decompress_to_buffer(self.compressed, bytes).expect(SOUND);
+            }
+        });
+        spare().push(decompressor);
+        bytes
     }
 }
 
@@ -159,8 +169,8 @@ impl Columns {
         planes
     }
 
-    fn restore(self, planes: &[u8]) -> Vec<u8> {
-        let (row_size, mut table) = (self.row_size(), vec![0; planes.len()]);
+    fn restore(self, planes: &[u8], table: &mut [u8]) {
+        let row_size = self.row_size();
         let rows = planes.len() / row_size;
         for (index, (start, width)) in self.spans().enumerate() {
             let (carried, mut previous) = (if self.rising >> index & 1 != 0 { u32::MAX } else { 0 }, 0_u32);
@@ -177,7 +187,6 @@ impl Columns {
                 all.for_each(|((row, (a, b)), (c, d))| row[start..start + 4].copy_from_slice(&next([a, b, c, d])));
             }
         }
-        table
     }
 
     /// The offset and width of each.
@@ -211,7 +220,9 @@ mod tests {
             let table: Vec<u8> = (0..rows).flat_map(row).collect();
             let columns = Columns::of(&table, &[0, 4, 6, 8]);
             assert!(rows < 100 || columns.rising == 0b101);
-            assert_eq!(columns.restore(&columns.arrange(&table)), table);
+            let mut restored = vec![0xFF; table.len()];
+            columns.restore(&columns.arrange(&table), &mut restored);
+            assert_eq!(restored, table);
         }
     }
 }

@@ -128,12 +128,34 @@ impl Pools {
         if self.remnant.len() >= class.size {
             return take_front(&mut self.remnant, class.size);
         }
-        if self.chunk.len() < class.size {
+        self.cut_from_chunk(class.size)
+    }
+
+    fn cut_from_chunk(&mut self, size: usize) -> *mut u8 {
+        if self.chunk.len() < size {
             let Some(chunk) = new_chunk() else { return std::ptr::null_mut() };
             self.chunk = chunk..chunk + CHUNK_SIZE;
         }
-        take_front(&mut self.chunk, class.size)
+        take_front(&mut self.chunk, size)
     }
+}
+
+/// A [`cilc_metadata::Keep`]. Pieces are most of this memory and are never freed, so they are not rounded up to a class.
+pub fn keep(size: usize, scratch: usize, fill: &mut dyn FnMut(&mut [u8], &mut [u8])) -> &'static [u8] {
+    let (kept, whole) = (size.next_multiple_of(GRAIN), size.next_multiple_of(GRAIN) + scratch.next_multiple_of(GRAIN));
+    let start = if whole <= LARGEST { POOLS.lock().cut_from_chunk(whole) } else { std::ptr::null_mut() };
+    if start.is_null() {
+        return cilc_metadata::keep_on_heap(size, scratch, fill);
+    }
+    // SAFETY: the block is ours alone, and the system initialised all of a chunk.
+    let (piece, rest) = unsafe { std::slice::from_raw_parts_mut(start, whole) }.split_at_mut(kept);
+    fill(&mut piece[..size], &mut rest[..scratch]);
+    // The scratch is lost only if another thread has cut a block meanwhile.
+    let chunk = &mut POOLS.lock().chunk;
+    if chunk.start == start.addr() + whole {
+        chunk.start = start.addr() + kept;
+    }
+    &piece[..size]
 }
 
 fn take_front(room: &mut Range<usize>, size: usize) -> *mut u8 {
@@ -186,6 +208,19 @@ mod tests {
             assert!(Class::at(class.index) == class && class.index < u64::BITS as usize);
             previous = class;
         }
+    }
+
+    #[test]
+    fn kept_pieces_outlast_the_scratch_of_later_ones() {
+        let sizes = [1, 5000, 100_000, LARGEST, 7];
+        let fill = |(size, byte)| {
+            keep(size, size, &mut |piece, scratch| {
+                piece.fill(byte);
+                scratch.fill(0xFF);
+            })
+        };
+        let pieces = Vec::from_iter(sizes.into_iter().zip(1..).map(fill));
+        assert!(pieces.into_iter().zip(sizes).zip(1..).all(|((piece, size), byte)| piece == vec![byte; size]));
     }
 
     #[test]

@@ -99,7 +99,7 @@ impl Embedded {
 
     /// The image stays in memory for good.
     pub fn open(self) -> LoadedAssembly {
-        let image = Image::unpack(self.packed(), crate::residency::note_unpacked)
+        let image = Image::unpack(self.packed(), crate::residency::keep)
             .expect("the compiler packed an image that it had read");
         LoadedAssembly { image, is_framework: self.is_framework() }
     }

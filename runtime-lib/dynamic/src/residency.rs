@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::program;
+use crate::{allocator, program};
 
 const PAGE: usize = 4096;
 /// Doing it after each piece would slow a start-up.
@@ -18,7 +18,14 @@ static PAGES: LazyLock<Option<Range<usize>>> = LazyLock::new(|| {
     Some(start.next_multiple_of(PAGE)..end / PAGE * PAGE).filter(|pages| !pages.is_empty() && is_of_file(pages.start))
 });
 
-pub fn note_unpacked() {
+/// See [`cilc_metadata::Keep`].
+pub fn keep(size: usize, scratch: usize, fill: &mut dyn FnMut(&mut [u8], &mut [u8])) -> &'static [u8] {
+    let piece = allocator::keep(size, scratch, fill);
+    note_unpacked();
+    piece
+}
+
+fn note_unpacked() {
     static UNPACKED: AtomicUsize = AtomicUsize::new(1);
     if UNPACKED.fetch_add(1, Ordering::Relaxed).is_multiple_of(PIECES_PER_RELEASE)
         && let Some(pages) = &*PAGES

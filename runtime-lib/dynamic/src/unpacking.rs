@@ -3,6 +3,8 @@
 //! All that this code can call stays unpacked in the executable, so it avoids the allocator and has no way to panic.
 
 use std::arch::naked_asm;
+use std::mem::{MaybeUninit, offset_of};
+use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use cilc_abi::packed_runtime::{Layer, NO_IMPORT, PAGE_SIZE};
@@ -32,16 +34,39 @@ unsafe extern "C" fn cilc_unpack() {
 /// # Safety
 /// The build of the runtime made the record.
 unsafe extern "C" fn unpack_once(layer: &Layer) {
-    static mut LOCK: libc::pthread_mutex_t = libc::PTHREAD_MUTEX_INITIALIZER;
+    let lock = layer.lock.get().cast();
+    const { assert!(size_of::<Layer>() - offset_of!(Layer, lock) >= size_of::<libc::pthread_mutex_t>()) };
     // SAFETY: no thread enters a layer before it is marked, and the lock lets one thread fill it.
     keeping_errno(|| unsafe {
-        libc::pthread_mutex_lock(&raw mut LOCK);
+        libc::pthread_mutex_lock(lock);
         if !layer.is_unpacked.load(Acquire) {
+            if layer.next != 0 {
+                unpack_meanwhile(layer.next);
+            }
             unpack(layer);
             layer.is_unpacked.store(true, Release);
         }
-        libc::pthread_mutex_unlock(&raw mut LOCK);
+        libc::pthread_mutex_unlock(lock);
     });
+}
+
+/// Unpacks a layer on a thread of its own. If there can be none, the first caller will do it.
+///
+/// # Safety
+/// `layer` is the address of a record.
+unsafe fn unpack_meanwhile(layer: usize) {
+    extern "C" fn run(layer: *mut libc::c_void) -> *mut libc::c_void {
+        // SAFETY: by the contract above.
+        unsafe { unpack_once(&*layer.cast()) };
+        null_mut()
+    }
+    let mut thread = MaybeUninit::uninit();
+    // SAFETY: the record lasts for good.
+    unsafe {
+        if libc::pthread_create(thread.as_mut_ptr(), null(), run, layer as _) == 0 {
+            libc::pthread_detach(thread.assume_init());
+        }
+    }
 }
 
 /// # Safety

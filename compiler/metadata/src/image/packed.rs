@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 
 use super::{CLI_HEADER_SIZE, Image, Platform, Section, data_from, place_of};
 use crate::reader::Reader;
-use crate::store::{Columns, Piece, Store};
+use crate::store::{Columns, Keep, Piece, Store};
 use crate::{MethodDefRow, Result};
 
 const FAT_HEADER_SIZE: u32 = 12;
@@ -125,9 +125,8 @@ impl Image {
         Ok([words.flat_map(u32::to_le_bytes).collect(), compressed.concat()].concat())
     }
 
-    /// The bytes must be those that packing gave: the rows in them are not checked again. `on_unpacked` is called
-    /// after each piece, whose packed bytes are then never read again.
-    pub fn unpack(packed: &'static [u8], on_unpacked: fn()) -> Result<Image> {
+    /// The bytes must be those that packing gave: the rows in them are not checked again.
+    pub fn unpack(packed: &'static [u8], keep: Keep) -> Result<Image> {
         let mut reader = Reader::new(packed, "packed image");
         let (cli_header_rva, platform) = (reader.u32()?, reader.u32()?);
         let (section_count, piece_count) = (reader.u32()? as usize, reader.u32()? as usize);
@@ -144,7 +143,7 @@ impl Image {
                 (reader.u32()? as usize, contents.bytes(reader.u32()? as usize)?, reader.u32()?);
             let [rising, wide, count] = [0, 10, 20].map(|shift| (shape >> shift & 0x3FF) as u16);
             let columns = Columns { count: count as u8, wide, rising };
-            pieces.push(Piece { start, size, columns, compressed, plain: OnceLock::new(), on_unpacked });
+            pieces.push(Piece { start, size, columns, compressed, plain: OnceLock::new(), keep });
             start += size;
         }
         let packed_platform = Some(Platform::from_word(platform));

@@ -220,7 +220,7 @@ impl Writer<'_> {
         for ((kind, symbol), index) in std::mem::take(&mut self.imports) {
             self.add_relocation(imports.plus(usize::from(index) * size_of::<i32>()), kind, symbol, 0)?;
         }
-        for (stage, PendingLayer { section, record, contents }) in std::mem::take(&mut self.layers) {
+        while let Some((stage, PendingLayer { section, record, contents })) = self.layers.pop_first() {
             let packed = contents.pack(level)?;
             self.object.append_section_bss(section, packed.room, PAGE_SIZE as u64);
             let (stream, stream_size) = (self.append(Kind::Constants, &packed.stream, 1), packed.stream.len() as u64);
@@ -231,7 +231,8 @@ impl Writer<'_> {
                 (offset_of!(Layer, stream), stream),
                 (offset_of!(Layer, imports), imports),
             ];
-            for (field, target) in addresses {
+            let next = self.layers.values().next().map(|next| (offset_of!(Layer, next), next.record));
+            for (field, target) in addresses.into_iter().chain(next) {
                 self.refer(record.plus(field), elf::R_X86_64_64, target, 0)?;
             }
             let numbers = [

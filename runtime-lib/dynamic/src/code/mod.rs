@@ -185,7 +185,7 @@ impl Compiler {
         Prepared::Code(self.compile(vm, symbol, code, earlier, description, error))
     }
 
-    /// Gives a function new code, after `earlier` versions. The first call unpacks the rest of the compiler.
+    /// Gives a function new code, after `earlier` versions. The second layer of packed code starts here.
     #[inline(never)]
     fn compile(
         &self,
