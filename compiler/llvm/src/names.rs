@@ -50,11 +50,11 @@ fn is_ours(symbol: &Symbol) -> bool {
 fn for_object(name: &str) -> Cow<'_, str> {
     // A linker takes what follows `@` for a version. LLVM takes `.L` for a label and `llvm.` for an intrinsic.
     let reserved_start = name.starts_with(".L") || name.starts_with("llvm.");
-    let is_special = |(at, letter): (usize, char)| {
-        matches!(letter, '@' | '%') || letter.is_ascii_control() || at == 0 && reserved_start
-    };
+    let is_special_byte = |byte: u8| (byte < b' ') | matches!(byte, b'@' | b'%' | 0x7F);
+    let is_special =
+        |(at, letter): (usize, char)| u8::try_from(letter).is_ok_and(is_special_byte) || at == 0 && reserved_start;
     // This test has no branch, so it takes many bytes at once.
-    let may_be_special = name.bytes().fold(false, |any, byte| any | (byte < b' ') | matches!(byte, b'@' | b'%' | 0x7F));
+    let may_be_special = name.bytes().fold(false, |any, byte| any | is_special_byte(byte));
     if !may_be_special && !reserved_start {
         return Cow::Borrowed(name);
     }

@@ -61,7 +61,7 @@ pub fn companion(metadata: &Metadata, row: MemberRefRow) -> Option<&'static str>
     })
 }
 
-fn class_and_name(metadata: &Metadata, row: MemberRefRow) -> (&'static str, &'static str) {
+pub fn class_and_name(metadata: &Metadata, row: MemberRefRow) -> (&'static str, &'static str) {
     let member = metadata.member_ref(row);
     (metadata.type_name(member.parent).map_or("", |(_, class)| class), member.name)
 }

@@ -121,11 +121,11 @@ fn load_references(cx: &Context, first: usize) {
 
 fn names_loader(types: &TypeSystem, assembly: AssemblyId) -> bool {
     let metadata = types.metadata(assembly);
-    metadata.rows::<MemberRefRow>().map(|row| metadata.member_ref(row)).any(|member| {
+    metadata.rows::<MemberRefRow>().any(|row| {
         let is_vector = |param: &TypeSig| matches!(param, TypeSig::Vector(_));
-        let takes_bytes =
-            || MethodSig::decode(member.signature).is_ok_and(|signature| signature.params.iter().any(is_vector));
-        metadata.type_name(member.parent).is_some_and(|(_, class)| loads_code(class, member.name, takes_bytes))
+        let signature = || MethodSig::decode(metadata.member_ref(row).signature);
+        let (class, name) = finders::class_and_name(metadata, row);
+        loads_code(class, name, || signature().is_ok_and(|signature| signature.params.iter().any(is_vector)))
     })
 }
 
