@@ -210,7 +210,7 @@ pub struct ProgramArguments {
 /// How the work of generating code is done. None of it changes the result.
 #[derive(Args)]
 pub struct CodegenArguments {
-    /// How many units to compile at once [default: the number of processors]
+    /// How many threads to compile on [default: the number of processors]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
 

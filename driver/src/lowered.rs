@@ -29,6 +29,8 @@ impl Lowered {
         companions: &Companions,
         timings: &mut Timings,
     ) -> Result<Self> {
+        // The analysis and the link use the common pool. Without it, the default one serves.
+        rayon::ThreadPoolBuilder::new().num_threads(arguments.codegen.jobs.map_or(0, usize::from)).build_global().ok();
         // Memory that a thread allocated serves others only once it has ended, and the optimiser frees most of this.
         let (mut this, layout) = crate::on_large_stack(|| Self::analyze(input, arguments, companions, timings))?;
         let settings = middle::Settings::new(arguments.program.options().opt_level, arguments.codegen.jobs);

@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use object::{Object, ObjectSection};
+
 use crate::diagnostics::{Code, Error, Result};
 use crate::link::find_binutil;
 use crate::output::{Mode, Output, scratch_directory, write_scratch_file};
@@ -48,13 +50,28 @@ pub struct Parts {
 pub fn split(executable: &[u8], path: &Path) -> Result<Parts> {
     let scratch = scratch_directory()?;
     let program = scratch.path().join("program");
-    let symbols = scratch.path().join(path.with_added_extension(SUFFIX).file_name().unwrap_or_default());
+    let (symbols, stripped) = (scratch.path().join("symbols"), scratch.path().join("stripped"));
+    // The link also holds that file's checksum. It is made to an empty one and then corrected, so that neither run waits.
+    let stand_in = scratch.path().join(path.with_added_extension(SUFFIX).file_name().unwrap_or_default());
     write_scratch_file(&program, executable)?;
-    objcopy(&["--only-keep-debug".as_ref(), program.as_ref(), symbols.as_ref()])?;
-    objcopy(&["--strip-all".as_ref(), "--add-gnu-debuglink".as_ref(), symbols.as_ref(), program.as_ref()])?;
+    write_scratch_file(&stand_in, "")?;
+    let copy = |flags: &[&OsStr], output: &Path| {
+        objcopy(&[flags, &[program.as_ref(), output.as_ref()]].concat())?;
+        fs::read(output).map_err(|cause| Error::unreadable(output, cause))
+    };
+    let (symbols, executable) = rayon::join(
+        || copy(&["--only-keep-debug".as_ref()], &symbols),
+        || copy(&["--strip-all".as_ref(), "--add-gnu-debuglink".as_ref(), stand_in.as_ref()], &stripped),
+    );
+    let (symbols, mut executable) = (symbols?, executable?);
+    let end = end_of_link(&executable).ok_or_else(|| Error::internal("objcopy added no link to the symbols"))?;
+    executable[end - size_of::<u32>()..end].copy_from_slice(&crc32fast::hash(&symbols).to_le_bytes());
+    Ok(Parts { executable, symbols })
+}
 
-    let read = |path: &Path| fs::read(path).map_err(|cause| Error::unreadable(path, cause));
-    Ok(Parts { executable: read(&program)?, symbols: read(&symbols)? })
+fn end_of_link(executable: &[u8]) -> Option<usize> {
+    let (start, size) = object::File::parse(executable).ok()?.section_by_name(".gnu_debuglink")?.file_range()?;
+    usize::try_from(start + size).ok()
 }
 
 fn objcopy(arguments: &[&OsStr]) -> Result<()> {

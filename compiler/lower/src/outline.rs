@@ -9,6 +9,7 @@ use cilc_ir::{
     BlockHeat, Builder, Call, Definition, Function, Heat, InstIndex, Op, Operand, Param, Program, Signature, SymbolId,
     Terminator, Tier, Ty, TypeSearch, World,
 };
+use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::layout::{Layout, Test};
@@ -32,9 +33,13 @@ enum Stub {
 
 pub fn run(program: &mut Program, layout: &Layout, world: World) {
     let mut sites = FxHashMap::<Stub, Vec<(SymbolId, InstIndex)>>::default();
-    for (id, function) in program.functions() {
-        find_sites(function, layout, world, &mut |stub, at| sites.entry(stub).or_default().push((id, at)));
-    }
+    let sites_in = |(id, function)| {
+        let mut found = Vec::new();
+        find_sites(function, layout, world, &mut |stub, at| found.push((stub, (id, at))));
+        found
+    };
+    let found: Vec<_> = Vec::from_iter(program.functions()).into_par_iter().flat_map_iter(sites_in).collect();
+    found.into_iter().for_each(|(stub, site)| sites.entry(stub).or_default().push(site));
     let mut callers = FxHashSet::default();
     for (stub, sites) in sites.into_iter().filter(|(_, sites)| sites.len() >= MIN_SITES) {
         let (model, suffix, function) = stub.build();
@@ -53,7 +58,8 @@ pub fn run(program: &mut Program, layout: &Layout, world: World) {
             callers.insert(id);
         }
     }
-    program.functions_mut().filter(|(id, _)| callers.contains(id)).for_each(|(_, caller)| drop_unused_look_ups(caller));
+    let callers = Vec::from_iter(program.functions_mut().filter(|(id, _)| callers.contains(id)));
+    callers.into_par_iter().for_each(|(_, caller)| drop_unused_look_ups(caller));
 }
 
 fn find_sites(function: &Function, layout: &Layout, world: World, found: &mut impl FnMut(Stub, InstIndex)) {

@@ -8,8 +8,8 @@
 use std::hash::{Hash, Hasher};
 
 use cilc_ir::{
-    Builder, Call, Convention, Definition, EntityRef, Function, Op, Operand, Program, SecondaryMap, Signature,
-    SymbolId, Terminator, Tier, TraceOrigin,
+    Builder, Call, Convention, EntityRef, Function, Op, Operand, Program, SecondaryMap, Signature, SymbolId,
+    Terminator, Tier, TraceOrigin,
 };
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHasher};
@@ -26,17 +26,14 @@ pub fn merge_identical(program: &mut Program) -> usize {
         let survivor = duplicates.iter().copied().max_by_key(|&id| &program.symbols[id].name);
         duplicates.into_iter().filter(|&id| Some(id) != survivor).for_each(|id| survivor_of[id] = survivor);
     }
-    for (id, symbol) in program.symbols.iter_mut() {
-        let Definition::Function(function) = &mut symbol.definition else { continue };
-        match survivor_of[id] {
-            Some(survivor) => **function = jump_to(survivor, &function.signature, None, function),
-            None => {
-                let redirect = |callee: &mut SymbolId| *callee = survivor_of[*callee].unwrap_or(*callee);
-                for_each_callee(function, redirect);
-                function.inlined_calls.values_mut().for_each(|call| redirect(&mut call.callee));
-            }
+    Vec::from_iter(program.functions_mut()).into_par_iter().for_each(|(id, function)| match survivor_of[id] {
+        Some(survivor) => *function = jump_to(survivor, &function.signature, None, function),
+        None => {
+            let redirect = |callee: &mut SymbolId| *callee = survivor_of[*callee].unwrap_or(*callee);
+            for_each_callee(function, redirect);
+            function.inlined_calls.values_mut().for_each(|call| redirect(&mut call.callee));
         }
-    }
+    });
     cilc_ir::debug_verify(program, "folding");
     survivor_of.values().flatten().count()
 }

@@ -1,10 +1,11 @@
 //! Takes from each access the alias information that the whole program does not bear out.
 
 use cilc_import::{Context, Overlaps, View};
-use cilc_ir::{Op, Region};
+use cilc_ir::{Function, Op, Region};
 use cilc_metadata::{MethodSpecRow, TypeSig};
 use cilc_reach::{Functions, Reached};
 use cilc_types::AssemblyId;
+use rayon::prelude::*;
 
 pub fn overlaps(cx: &Context, reached: &Reached) -> Overlaps {
     let mut overlaps = reached.overlaps.clone();
@@ -17,8 +18,11 @@ pub fn overlaps(cx: &Context, reached: &Reached) -> Overlaps {
 }
 
 pub fn widen_regions(overlaps: &Overlaps, functions: &mut Functions) {
-    let blocks = functions.values_mut().flatten().flat_map(|function| function.blocks.values_mut());
-    for inst in blocks.flat_map(|block| &mut block.insts) {
+    Vec::from_iter(functions.values_mut().flatten()).into_par_iter().for_each(|function| widen_in(overlaps, function));
+}
+
+fn widen_in(overlaps: &Overlaps, function: &mut Function) {
+    for inst in function.blocks.values_mut().flat_map(|block| &mut block.insts) {
         if let Op::Load(_, access) | Op::Store { access, .. } = &mut inst.op
             && overlaps.includes(access.region)
         {

@@ -2,10 +2,11 @@
 
 use cilc_data::{DataWriter, Writer};
 use cilc_import::{Context, FrameUse};
-use cilc_ir::{Definition, EntityRef, Hierarchy, Op, Operand, Program, SecondaryMap, Signature, Symbol, SymbolId};
+use cilc_ir::{Call, Definition, EntityRef, Hierarchy, Op, Program, SecondaryMap, Signature, Symbol, SymbolId};
 use cilc_items::{Code, DataItem, Item};
 use cilc_lower::Layout;
 use cilc_reach::{Functions, Reached, Result};
+use rayon::prelude::*;
 
 use crate::Request;
 use crate::data::{ADDRESS_LIST, Images, WholeProgram};
@@ -21,20 +22,15 @@ pub fn program(
     images: Option<&Images>,
 ) -> Result<Program> {
     let mut signatures: SecondaryMap<SymbolId, Option<Signature>> = SecondaryMap::new();
-    for inst in
-        functions.values().flatten().flat_map(|function| function.blocks.values()).flat_map(|block| &block.insts)
-    {
-        if let Op::Call(call) = &inst.op
-            && let Operand::Symbol(callee) = call.callee
-            && functions[callee].is_none()
-        {
-            signatures[callee].get_or_insert_with(|| Signature {
-                never_throws: false,
-                never_returns: false,
-                pure: false,
-                ..call.signature.clone()
-            });
-        }
+    let is_external = |call: &&Call| call.callee.as_symbol().is_some_and(|callee| functions[callee].is_none());
+    let present = Vec::from_iter(functions.values().flatten());
+    let calls = present.into_par_iter().flat_map_iter(|function| {
+        function.insts().filter_map(|inst| if let Op::Call(call) = &inst.op { Some(&**call) } else { None })
+    });
+    for call in calls.filter(is_external).collect::<Vec<_>>() {
+        let callee = call.callee.as_symbol().expect("only those were kept");
+        let plain = || Signature { never_throws: false, never_returns: false, pure: false, ..call.signature.clone() };
+        signatures[callee].get_or_insert_with(plain);
     }
 
     // Only lowering adds calls of this.

@@ -1,6 +1,7 @@
 //! Assignability, as `castclass` and `isinst` judge it (ECMA-335 I.8.7, with CoreCLR's additions).
 
 use cilc_metadata::Primitive;
+use smallvec::SmallVec;
 
 use crate::{TypeId, TypeKind, TypeSystem, Variance};
 
@@ -8,7 +9,7 @@ use crate::{TypeId, TypeKind, TypeSystem, Variance};
 const MAX_QUESTIONS: usize = 32;
 
 /// The (from, to) pairs being decided further up the stack.
-type Pending = Vec<(TypeId, TypeId)>;
+type Pending = SmallVec<[(TypeId, TypeId); 4]>;
 
 impl TypeSystem {
     /// Whether an object of exact type `from`, boxed if it is a value, is an instance of `to`.

@@ -2,7 +2,7 @@
 //!
 //! Demand starts at the data and the exported functions. A function is private if only its own unit mentions it.
 
-use cilc_ir::{Definition, Program, SecondaryMap, Storage, SymbolId, Tier};
+use cilc_ir::{Definition, EntityRef, Program, SecondaryMap, Storage, SymbolId, Tier};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -15,6 +15,8 @@ const MAX_COPIED_BYTES: u32 = 512;
 pub struct Demand {
     /// By group and then by name: unlike ids, this order is stable.
     pub needed: Vec<SymbolId>,
+    /// By symbol. Reading all the code is most of the work, so it is done once, on every thread.
+    mentions: Vec<Vec<SymbolId>>,
 }
 
 pub fn for_each_mention(program: &Program, id: SymbolId, mut visit: impl FnMut(SymbolId)) {
@@ -31,16 +33,22 @@ fn is_root(program: &Program, id: SymbolId) -> bool {
 
 impl Demand {
     pub fn of(program: &Program) -> Demand {
+        let mentions_of = |index| {
+            let mut mentions = Vec::new();
+            for_each_mention(program, SymbolId::new(index), |used| mentions.push(used));
+            mentions
+        };
+        let mentions: Vec<_> = (0..program.symbols.len()).into_par_iter().map(mentions_of).collect();
         let mut pending: Vec<_> = program.symbols.keys().filter(|&id| is_root(program, id)).collect();
         let (mut needed, mut is_seen) = (Vec::new(), SecondaryMap::<SymbolId, bool>::new());
         while let Some(id) = pending.pop() {
             if program.symbols[id].is_emitted() && !std::mem::replace(&mut is_seen[id], true) {
                 needed.push(id);
-                for_each_mention(program, id, |used| pending.push(used));
+                pending.extend(mentions[id.index()].iter().filter(|&&used| !is_seen[used]));
             }
         }
         needed.par_sort_by_key(|&id| (&program.symbols[id].group, &program.symbols[id].name));
-        Demand { needed }
+        Demand { needed, mentions }
     }
 
     /// The members of each unit: its own in name order, and then the copies as it mentions them.
@@ -49,7 +57,7 @@ impl Demand {
         let mut copies = vec![Vec::new(); partition.units.len()];
         for &id in &self.needed {
             let unit = partition.home_of[id];
-            for_each_mention(program, id, |used| {
+            for &used in &self.mentions[id.index()] {
                 let is_elsewhere = partition.home_of[used] != unit;
                 is_public[used] |= is_elsewhere;
                 if is_elsewhere
@@ -59,7 +67,7 @@ impl Demand {
                 {
                     copies[unit].push((used, Linkage::Copy));
                 }
-            });
+            }
         }
         let mut members = vec![Vec::new(); partition.units.len()];
         for &id in &self.needed {

@@ -15,6 +15,9 @@ use crate::Functions;
 use crate::facts::class_of_data;
 use crate::sources::{Source, Sources};
 
+/// Another thread prepares this many functions while the ones before are being read.
+const BATCH_SIZE: usize = 256;
+
 /// The nodes of each function: one for each value, and then one for each result.
 #[derive(Default)]
 pub struct Nodes(SecondaryMap<SymbolId, Option<FunctionNodes>>);
@@ -92,9 +95,12 @@ impl<'p> Constraints<'p> {
             let returns_pointer = function.signature.results.first() == Some(&Ty::Ptr);
             this.nodes.0[id] = Some(FunctionNodes { values, results, returns_pointer });
         }
-        all().for_each(|(symbol, function)| {
-            this.read_function(&Current { symbol, function, sources: Sources::of(function) })
-        });
+        let prepare = |&(symbol, function): &_| Current { symbol, function, sources: Sources::of(function) };
+        let mut ready = Vec::new();
+        for batch in Vec::from_iter(all()).chunks(BATCH_SIZE).chain([&[][..]]) {
+            let read = || ready.into_iter().for_each(|current| this.read_function(&current));
+            ((), ready) = rayon::join(read, || batch.iter().map(prepare).collect::<Vec<_>>());
+        }
         this.read_data();
         program.hierarchy.selectors.iter().for_each(|(&selector, answers)| this.join_targets(selector, answers));
         all().for_each(|(id, function)| this.seed_params(id, function));
