@@ -8,12 +8,12 @@ use cilc_program::{Opened, Roots, Step};
 use indicatif::HumanBytes;
 
 use crate::cache::{Cache, KeptFile};
-use crate::cli::{BuildArguments, CodegenArguments, Emit, WhyArguments};
+use crate::cli::{BuildArguments, CodegenArguments, Emit, ProgramArguments, WhyArguments};
 use crate::companions::Companions;
 use crate::diagnostics::{Code, Error, Result};
 use crate::frontend::Application;
 use crate::input::Input;
-use crate::link::{self, LinkArguments, Linker, Product};
+use crate::link::{self, LinkArguments, Linker, Product, Runtime};
 use crate::lowered::Lowered;
 use crate::output::{Mode, Output};
 use crate::strip::Stripper;
@@ -40,7 +40,8 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
         Emit::Ir => program.display().to_string().into_bytes(),
         Emit::Exe | Emit::Shared | Emit::Static => {
             let product = arguments.emit.product(&path, &exports);
-            let bytes = linked(&mut program, &options, &arguments.codegen, &arguments.link, product, &mut timings)?;
+            let bytes =
+                linked(&mut program, &arguments.program, &arguments.codegen, &arguments.link, product, &mut timings)?;
             assets.copy_beside(&output)?;
             bytes
         }
@@ -86,24 +87,25 @@ pub fn link_flags() -> Result<()> {
     let keep = |&(name, bytes): &link::Archive| {
         Ok(cache.keep_files(&[KeptFile { name: name.into(), bytes: bytes.into(), mode: Mode::Plain }])?.join(name))
     };
-    let archives = link::archives(true).iter().map(keep).collect::<Result<Vec<_>>>()?;
+    let archives = Runtime::OpenAndPlain.archives().iter().map(keep).collect::<Result<Vec<_>>>()?;
     Output::Standard.write(&link::flags(&archives), Mode::Plain)
 }
 
 pub fn linked(
     program: &mut Program,
-    options: &Options,
+    settings: &ProgramArguments,
     arguments: &CodegenArguments,
     link: &LinkArguments,
     product: Product,
     timings: &mut Timings,
 ) -> Result<Vec<u8>> {
-    let linker = Linker::find()?.with(link)?;
+    let (linker, options) = (Linker::find()?.with(link)?, &settings.options());
+    let runtime = Runtime::of(program, settings.native_libraries);
     fold(program, options, timings);
     let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;
     let fetched = if units.fetched > 0 { format!(", {} of them remote", units.fetched) } else { String::new() };
     timings.detail(format_args!("{} units, {} from the cache{fetched}", units.cacheable, units.cached));
-    let bytes = timings.phase("link", || linker.link(&units.objects, link::archives(is_open(program)), product))?;
+    let bytes = timings.phase("link", || linker.link(&units.objects, &runtime.archives(), product))?;
     report::check_warnings()?;
     timings.detail(format_args!("{} bytes", bytes.len()));
     Ok(bytes)
@@ -115,10 +117,6 @@ pub fn fold(program: &mut Program, options: &Options, timings: &mut Timings) {
             timings.phase("fold", || (cilc_opt::merge_identical(program), cilc_opt::share_generics(program)));
         timings.detail(format_args!("{identical} identical functions, {shared} that share a body"));
     }
-}
-
-pub fn is_open(program: &Program) -> bool {
-    program.symbols.values().any(|symbol| symbol.exported && symbol.name == cilc_abi::open::OPEN_PROGRAM)
 }
 
 fn describe_openness(opened: Option<&Opened>) -> String {

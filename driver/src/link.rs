@@ -8,8 +8,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use cilc_ir::Program;
 use clap::Args;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
+use crate::cli::LibraryPlace;
 use crate::diagnostics::{Code, Error, Result};
 use crate::output::{scratch_directory, write_scratch_file};
 use crate::report::{Message, Severity};
@@ -18,15 +22,35 @@ use crate::{depfile, response};
 /// A static library's name and bytes.
 pub type Archive = (&'static str, &'static [u8]);
 
-/// Each calls into those after it.
-static ARCHIVES: [Archive; 2] = [
-    ("libcilc_dynamic.a", cilc_runtime_bundle::DYNAMIC_ARCHIVE),
-    ("libcilc_runtime.a", cilc_runtime_bundle::RUNTIME_ARCHIVE),
-];
+/// The form of the runtime that a program is linked with.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Runtime {
+    Closed,
+    Open,
+    /// Its code runs from the file, so it needs no executable memory until it compiles a method.
+    OpenAndPlain,
+}
 
-/// The parts of the runtime that a program needs.
-pub fn archives(is_open: bool) -> &'static [Archive] {
-    if is_open { &ARCHIVES } else { &ARCHIVES[1..] }
+impl Runtime {
+    pub fn of(program: &Program, libraries: LibraryPlace) -> Runtime {
+        let is_open = program.symbols.values().any(|it| it.exported && it.name == cilc_abi::open::OPEN_PROGRAM);
+        match libraries {
+            _ if !is_open => Runtime::Closed,
+            LibraryPlace::Embedded => Runtime::Open,
+            LibraryPlace::Beside => Runtime::OpenAndPlain,
+        }
+    }
+
+    /// Each calls into those after it.
+    pub fn archives(self) -> Vec<Archive> {
+        let dynamic = match self {
+            Runtime::Closed => None,
+            Runtime::Open => Some(cilc_runtime_bundle::PACKED_DYNAMIC_ARCHIVE),
+            Runtime::OpenAndPlain => Some(cilc_runtime_bundle::DYNAMIC_ARCHIVE),
+        };
+        let core = ("libcilc_runtime.a", cilc_runtime_bundle::RUNTIME_ARCHIVE);
+        dynamic.map(|bytes| ("libcilc_dynamic.a", bytes)).into_iter().chain([core]).collect()
+    }
 }
 
 /// For executables and shared libraries alike.
@@ -133,10 +157,8 @@ impl Linker {
         let write = |name: &str, bytes: &[u8]| {
             write_scratch_file(&scratch.path().join(name), bytes).map(|()| prefix.join(name).into_os_string())
         };
-        let mut words = Vec::new();
-        for (index, object) in objects.iter().enumerate() {
-            words.push(write(&format!("unit{index}.o"), object)?);
-        }
+        let units = objects.par_iter().enumerate().map(|(index, object)| write(&format!("unit{index}.o"), object));
+        let mut words = units.collect::<Result<Vec<_>>>()?;
         for (name, bytes) in runtime {
             words.push(write(name, bytes)?);
         }

@@ -199,4 +199,6 @@ fn the_runtime_is_unpacked_when_first_needed_by_any_number_of_threads() {
     sandbox.csharp("hello.dll", &["-optimize"], source);
     cilc(&sandbox, "build hello.dll -O0").succeeds_quietly();
     execute(&sandbox, "hello").prints("22222222333333332\n").succeeds_quietly();
+    cilc(&sandbox, "build hello.dll -O0 --native-libraries beside").succeeds_quietly();
+    execute(&sandbox, "hello").prints("22222222333333330\n").succeeds_quietly();
 }

@@ -78,7 +78,7 @@ fn executable(arguments: &RunArguments, role: Role, words: &[OsString], timings:
         middle::Settings::new(options.opt_level, codegen.jobs),
         timings,
     )?;
-    let bytes = commands::linked(&mut analysis.program, &options, codegen, link, Product::Executable, timings)?;
+    let bytes = commands::linked(&mut analysis.program, program, codegen, link, Product::Executable, timings)?;
 
     let libraries = analysis.separate_libraries.into_iter().map(|(name, bytes)| (format!("{name}.so").into(), bytes));
     let native = libraries.chain(assets).chain([(input.name().to_owned(), bytes)]);

@@ -75,7 +75,7 @@ pub fn run(arguments: &SizeArguments) -> Result<()> {
         middle::Settings::new(program.options().opt_level, codegen.jobs),
         &mut timings,
     )?;
-    let whole = linked(&mut analysis.program, &program.options(), codegen, link, Product::Executable, &mut timings)?;
+    let whole = linked(&mut analysis.program, program, codegen, link, Product::Executable, &mut timings)?;
     let stripped = arguments.strip.then(|| strip::split(&whole, input.name().as_ref())).transpose()?;
     let measured = stripped.as_ref().map_or(&whole, |parts| &parts.executable);
     let entries = ledger::divide(measured, &whole).map_err(Error::internal)?;

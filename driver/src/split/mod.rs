@@ -21,7 +21,7 @@ use crate::cli::{BuildArguments, Emit, reject};
 use crate::companions::Companions;
 use crate::diagnostics::{Code, Error, Result};
 use crate::input::{NativeAssets, list};
-use crate::link::{self, LinkArguments, Linker};
+use crate::link::{LinkArguments, Linker, Runtime};
 use crate::lowered::Lowered;
 use crate::output::{Mode, Output, directory_of};
 use crate::strip::Stripper;
@@ -78,7 +78,7 @@ pub struct LinkUnitsArguments {
 #[derive(Serialize, Deserialize)]
 struct Plan<'a> {
     emit: Emit,
-    is_open: bool,
+    runtime: Runtime,
     /// The units' files without their extensions, in the order of the link.
     stems: Vec<String>,
     #[serde(borrow)]
@@ -113,8 +113,8 @@ pub fn split(SplitArguments { directory, build: arguments }: &SplitArguments) ->
     timings.detail(format_args!("{} units, {} written", units.len(), are_new.iter().filter(|&&is_new| is_new).count()));
 
     let ninja = ninja.with_units(stems.iter().map(String::as_str).zip(units.iter().map(Unit::name)));
-    let plan =
-        Plan { emit: arguments.emit, is_open: commands::is_open(&program), stems, exports, separate_libraries, assets };
+    let runtime = Runtime::of(&program, arguments.program.native_libraries);
+    let plan = Plan { emit: arguments.emit, runtime, stems, exports, separate_libraries, assets };
     write_if_changed(&directory.join(PLAN), &Kind::Plan.encode(&plan)?)?;
     let ninja_path = directory.join(ninja::FILE_NAME);
     companions.write(&texts, &ninja_path)?;
@@ -146,7 +146,7 @@ pub fn link_units(arguments: &LinkUnitsArguments) -> Result<()> {
 
     let objects = plan.stems.iter().map(|stem| read_object(stem, arguments)).collect::<Result<Vec<_>>>()?;
     let product = plan.emit.product(&arguments.output, &plan.exports);
-    let bytes = linker.link(&objects, link::archives(plan.is_open), product)?;
+    let bytes = linker.link(&objects, &plan.runtime.archives(), product)?;
     report::check_warnings()?;
     let bytes = if let Some(stripper) = stripper { stripper.strip(&bytes)? } else { bytes };
     plan.assets.copy_beside(&output)?;

@@ -22,24 +22,25 @@ pub fn build_core(workspace: &Path, out_dir: &Path) -> Result<Archive> {
     build(workspace, out_dir, "cilc-runtime", "runtime", &["--features", "program"])
 }
 
-/// It holds half of the compiler, so a development build does without the slow optimisations.
-pub fn build_dynamic(workspace: &Path, out_dir: &Path) -> Result<Archive> {
+/// It holds half of the compiler, so a development build does without the slow optimisations. Also gives its packed form.
+pub fn build_dynamic(workspace: &Path, out_dir: &Path) -> Result<(Archive, PathBuf)> {
     let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
     let built = build(workspace, out_dir, "cilc-dynamic", if is_release { "dynamic" } else { "dynamic-dev" }, &[])?;
 
-    let (merged, archive) = (out_dir.join("dynamic.o"), out_dir.join("libcilc_dynamic.a"));
-    merge(&built.path, &merged)?;
-    // A profiler cannot name packed code.
-    println!("cargo::rerun-if-env-changed=CILC_PLAIN_RUNTIME");
-    let level = env::var_os("CILC_PLAIN_RUNTIME").is_none().then_some(if is_release { 19 } else { 1 });
-    fs::write(&merged, packing::pack(&fs::read(&merged)?, level).context("cannot pack the runtime")?)?;
-    fs::write(&archive, "!<arch>\n")?;
-    run(Command::new("ar").arg("rsD").arg(&archive).arg(&merged), "make the runtime's static library")?;
-    Ok(Archive { path: archive, ..built })
+    let merged = merge(&built.path, &out_dir.join("merged.o"))?;
+    let write = |name: &str, level| {
+        let (object, archive) = (out_dir.join(format!("{name}.o")), out_dir.join(format!("lib{name}.a")));
+        fs::write(&object, packing::pack(&merged, level).context("cannot pack the runtime")?)?;
+        fs::write(&archive, "!<arch>\n")?;
+        run(Command::new("ar").arg("rsD").arg(&archive).arg(&object), "make the runtime's static library")
+            .and(Ok(archive))
+    };
+    let packed = write("packed", Some(if is_release { 19 } else { 1 }))?;
+    Ok((Archive { path: write("plain", None)?, ..built }, packed))
 }
 
 /// Makes one object of all that the archive's interface leads to.
-fn merge(archive: &Path, object: &Path) -> Result<()> {
+fn merge(archive: &Path, object: &Path) -> Result<Vec<u8>> {
     let mut nm = Command::new("nm");
     // Its plug-ins would read the bitcode that the precompiled `std` also has, and fail.
     nm.args(["--target=elf64-x86-64", "--extern-only", "--defined-only", "--format=just-symbols"]);
@@ -48,7 +49,8 @@ fn merge(archive: &Path, object: &Path) -> Result<()> {
     let mut linker = Command::new("ld");
     linker.args(["--relocatable", "--gc-sections", "--force-group-allocation", "--strip-debug"]);
     linker.args(exports.map(|name| format!("--undefined={name}"))).arg(archive).arg("-o").arg(object);
-    run(&mut linker, "merge the runtime's objects").map(drop)
+    run(&mut linker, "merge the runtime's objects")?;
+    Ok(fs::read(object)?)
 }
 
 fn build(workspace: &Path, out_dir: &Path, package: &str, profile: &str, flags: &[&str]) -> Result<Archive> {

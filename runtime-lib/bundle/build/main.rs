@@ -27,7 +27,9 @@ fn build() -> Result<()> {
 
     let assembly = support_assembly::build(&sdk::Sdk::find()?, workspace, &out_dir)?;
     println!("cargo::rustc-env=CILC_SUPPORT_ASSEMBLY={}", assembly.display());
-    let (core, dynamic) = (archive::build_core(workspace, &out_dir)?, archive::build_dynamic(workspace, &out_dir)?);
+    let core = archive::build_core(workspace, &out_dir)?;
+    let (dynamic, packed) = archive::build_dynamic(workspace, &out_dir)?;
+    println!("cargo::rustc-env=CILC_PACKED_DYNAMIC_ARCHIVE={}", packed.display());
     println!("cargo::rustc-env=CILC_RUNTIME_ARCHIVE={}", core.path.display());
     println!("cargo::rustc-env=CILC_DYNAMIC_ARCHIVE={}", dynamic.path.display());
     println!("cargo::rustc-env=CILC_RUNTIME_NOTICES={}", notices::write(&core, &dynamic, &out_dir)?.display());

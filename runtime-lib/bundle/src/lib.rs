@@ -9,5 +9,8 @@ pub static RUNTIME_ARCHIVE: &[u8] = include_bytes!(env!("CILC_RUNTIME_ARCHIVE"))
 /// The static library of `runtime-lib/dynamic`, which only open programs are linked with.
 pub static DYNAMIC_ARCHIVE: &[u8] = include_bytes!(env!("CILC_DYNAMIC_ARCHIVE"));
 
+/// The same with most of its code compressed.
+pub static PACKED_DYNAMIC_ARCHIVE: &[u8] = include_bytes!(env!("CILC_PACKED_DYNAMIC_ARCHIVE"));
+
 /// The licence notices of the Rust code in those libraries, as JSON.
 pub static NOTICES: &str = include_str!(env!("CILC_RUNTIME_NOTICES"));

@@ -113,7 +113,8 @@ fn release(start: usize, end: usize) {
 }
 
 fn require(has_worked: bool) {
-    const MESSAGE: &[u8] = b"Fatal error. The system gave no executable memory for reflection and run-time code.\n";
+    const MESSAGE: &[u8] = b"Fatal error. The system gave no executable memory for the code of reflection. \
+        If it allows none, build the program with --native-libraries beside.\n";
     if !has_worked {
         // SAFETY: the message has that size.
         unsafe {
