@@ -33,9 +33,12 @@ fn publish_embeds_resources_satellites_and_projects_that_no_code_names() {
            ResourceManager hello = new("App.Words", app), bye = new("Plugin.Words", plugin);
            foreach (var culture in Array.ConvertAll(["de-CH", "de-AT", "fr-FR"], CultureInfo.GetCultureInfo))
                Console.WriteLine($"{hello.GetString("Greeting", culture)}, {bye.GetString("Greeting", culture)}");
-           Console.WriteLine(app.GetSatelliteAssembly(new CultureInfo("de")).GetName().CultureName);"#,
+           Console.WriteLine(app.GetSatelliteAssembly(new CultureInfo("de")).GetName().CultureName);
+           var own = new System.Runtime.Loader.AssemblyLoadContext("own");
+           own.LoadFromAssemblyPath(plugin.Location).GetSatelliteAssembly(new CultureInfo("fr"));
+           Console.WriteLine(string.Join(" ", System.Linq.Enumerable.Select(own.Assemblies, it => it.GetName().Name)));"#,
     );
-    let expected = "a note\nplugged in\nGrüezi, Bye\nHallo, Bye\nHello, Au revoir\nde\n";
+    let expected = "a note\nplugged in\nGrüezi, Bye\nHallo, Bye\nHello, Au revoir\nde\nPlugin Plugin.resources\n";
 
     cilc(&sandbox, "init App").succeeds_quietly();
     tool(&sandbox, &format!("{PUBLISH} App -o out")).succeeds();

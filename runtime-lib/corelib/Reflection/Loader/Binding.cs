@@ -65,9 +65,11 @@ internal static unsafe class Binding
         if (Suitable(context.Find(name.Name!, name.CultureName ?? ""), name) is { } known)
             return known;
         AssemblyLoadContext? custom = name.Name == "System.Private.CoreLib" ? null : context.Custom;
+        // A satellite belongs in the context of the assembly that it is for, and lies beside that one's file.
+        RuntimeAssembly? parent = name.Name!.EndsWith(".resources") ? context.Find(name.Name[..^".resources".Length], "") : null;
         RuntimeAssembly? found = custom?.ResolveUsingLoad(Completed(name))
-            ?? Suitable(LoadContext.Default.Find(name.Name!, name.CultureName ?? "") ?? Embedded(name.Name!, name.CultureName ?? ""), name)
-            ?? Satellite(custom ?? AssemblyLoadContext.Default, name)
+            ?? (custom != null && LoadContext.Of(parent) == context ? null : InDefaultContext(name))
+            ?? (parent is { Location: not "" } ? (custom ?? AssemblyLoadContext.Default).ResolveSatelliteAssembly(Completed(name)) : null)
             ?? AssemblyLoadContext.Default.ResolveUsingEvent(Completed(name))
             ?? custom?.ResolveUsingEvent(Completed(name));
         lock (context.Bound)
@@ -82,11 +84,8 @@ internal static unsafe class Binding
     private static RuntimeAssembly? Suitable(RuntimeAssembly? assembly, AssemblyName name) =>
         assembly is null || name.Version > assembly.GetVersion() ? null : assembly;
 
-    /// <summary>Looks beside the file of the assembly that the satellite is for, if that has one.</summary>
-    private static RuntimeAssembly? Satellite(AssemblyLoadContext context, AssemblyName name) =>
-        name.Name!.EndsWith(".resources") && LoadContext.Of(context).Find(name.Name[..^".resources".Length], "") is { Location: not "" }
-            ? context.ResolveSatelliteAssembly(Completed(name))
-            : null;
+    private static RuntimeAssembly? InDefaultContext(AssemblyName name) =>
+        Suitable(LoadContext.Default.Find(name.Name!, name.CultureName ?? "") ?? Embedded(name.Name!, name.CultureName ?? ""), name);
 
     /// <summary>A copy as handlers and messages show it, which always has a culture and a token.</summary>
     private static AssemblyName Completed(AssemblyName name)
