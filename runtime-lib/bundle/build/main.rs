@@ -44,12 +44,14 @@ fn watch(path: &Path) {
 /// Runs a tool, and gives its standard output. All that it printed becomes the error if it fails.
 fn run(command: &mut Command, task: &str) -> Result<String> {
     let output = command.output().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    let stdout = String::from_utf8_lossy(&output.stdout);
     ensure!(
         output.status.success(),
         "cannot {task} ({}):\n{}{}",
         output.status,
-        String::from_utf8_lossy(&output.stdout),
+        // Cargo's records are for us, and would bury its errors.
+        String::from_iter(stdout.split_inclusive('\n').filter(|line| !line.starts_with('{'))),
         String::from_utf8_lossy(&output.stderr)
     );
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(stdout.into_owned())
 }
