@@ -4,9 +4,10 @@
 //! imported, and count their calls. One that is called often is compiled again to count its branches and targets, and
 //! then optimised for those. A frame cannot move to better code, so a loop of the program's own does not wait.
 
-use cilc_ir::Function;
+use cilc_ir::{BlockId, ControlFlow, Function, Inst, Op};
 use cilc_items::Code;
 use cilc_metadata::flags::method_impl;
+use cilc_types::MethodId;
 
 use crate::vm::Vm;
 
@@ -48,9 +49,19 @@ pub fn choose(vm: &Vm, code: &Code, function: &Function, earlier: usize) -> Effo
     match (if has_loop { CALLS_WITH_LOOP } else { CALLS }).get(earlier) {
         _ if vm.is_training => Effort::Training,
         _ if forbids || function.cold || function.inst_count() > MAX_OPTIMIZED_SIZE => Effort::Least,
-        _ if has_loop && !function.library => Effort::Full,
+        _ if has_loop && !function.library && !can_wait(vm, method, function) => Effort::Full,
         Some(&calls) if earlier == 0 => Effort::Quick { calls },
         Some(&calls) => Effort::Counting { calls },
         None => Effort::Full,
     }
+}
+
+/// A ReadyToRun file is mostly a large library whose loops are short, and optimising them all would take longer than the
+/// program does. Those that allocate or make virtual calls lose little even if they are long.
+fn can_wait(vm: &Vm, method: Option<MethodId>, function: &Function) -> bool {
+    let definition = method.and_then(|method| vm.types.method_definition(method));
+    let is_dear = |inst: &Inst| matches!(inst.op, Op::Dispatch { .. } | Op::NewObject { .. } | Op::NewArray { .. });
+    let is_busy = |&id: &BlockId| function.blocks[id].insts.iter().any(is_dear);
+    definition.is_some_and(|it| vm.types.image(it.assembly).is_ready_to_run())
+        && ControlFlow::of(function).loops().iter().all(|each| each.blocks.iter().any(is_busy))
 }
