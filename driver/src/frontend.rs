@@ -23,7 +23,7 @@ use crate::output::scratch_directory;
 use crate::reflection::ReflectionInputs;
 use crate::report::{self, Location};
 use crate::timings::Timings;
-use crate::{observed, profile};
+use crate::{observed, profile, warm_memory};
 
 /// Finds all that is reachable from the roots, and prints the warnings about it.
 /// With `debug`, the program also says where its source is.
@@ -220,7 +220,8 @@ impl<'a> Application<'a> {
         timings.phase("check", || {
             fit::check_uses(&self.types, self.support).map_err(mismatch).and_then(|()| check_fit())
         })?;
-        let analysis = timings.phase("analyse", || cilc_program::analyze(&self.types, &request));
+        let analysis =
+            timings.phase("analyse", || warm_memory::during(|| cilc_program::analyze(&self.types, &request)));
 
         // A damaged reference is the cause of whatever else went wrong.
         if let Some(error) = self.first_failure.get() {

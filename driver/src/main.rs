@@ -36,6 +36,7 @@ mod size;
 mod split;
 mod strip;
 mod timings;
+mod warm_memory;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
