@@ -168,7 +168,18 @@ fn code_for_a_state_that_no_object_enters_is_left_out() {
 }
 
 #[test]
-fn it_is_there_once_reached_code_stores_the_state() {
+fn a_view_of_an_object_allows_any_state() {
+    let view =
+        "System.Runtime.CompilerServices.Unsafe.As<System.Runtime.CompilerServices.StrongBox<byte>>(reader).Value++;";
+    assert!(
+        ir_of(&XML_READERS.replace("{ while", &format!("{{ {view} while")))
+            .text()
+            .contains("XmlTextReaderImpl.OpenUrl(")
+    );
+}
+
+#[test]
+fn code_for_a_state_is_there_once_reached_code_stores_that() {
     let sandbox = with_hello();
     sandbox.csharp("hello.dll", &["-optimize", "-define:MORE"], XML_READERS);
     cilc(&sandbox, "build hello.dll -O0").succeeds();

@@ -6,7 +6,7 @@
 
 use cilc_abi::object::STRING_DATA_OFFSET;
 use cilc_ir::Region;
-use cilc_types::TypeId;
+use cilc_types::{FieldId, TypeId};
 use rustc_hash::FxHashSet;
 
 use crate::Context;
@@ -19,6 +19,8 @@ pub enum View {
     As(TypeId),
     /// The program uses any object as a type that is not known.
     AsAnything,
+    /// The runtime reaches this field of an object by its offset, through a byref.
+    ByOffset(FieldId),
 }
 
 /// The regions that views make overlap others.
@@ -37,7 +39,7 @@ const MAX_VISITED_TYPES: usize = 10_000;
 impl Overlaps {
     pub fn add(&mut self, cx: &Context, view: View) {
         match view {
-            View::SameLayout(_) => {}
+            View::SameLayout(_) | View::ByOffset(_) => {}
             View::As(ty) => self.add_type(cx, ty),
             View::AsAnything => self.everything = true,
         }

@@ -15,6 +15,12 @@ impl Emitter<'_> {
         self.views.push(if is_trusted { View::SameLayout(class) } else { View::As(class) });
     }
 
+    /// The offset of a field, for code that may write there without naming it.
+    pub fn exposed_offset(&mut self, field: FieldId) -> Result<u32> {
+        self.views.push(View::ByOffset(field));
+        Ok(self.types.field_offset(field)?)
+    }
+
     /// The bytes of a `from` are used as a `to`. A write can send a reference the other way.
     pub fn note_reinterpretation(&mut self, from: TypeId, to: TypeId) -> Result<()> {
         if self.author == Author::Program && from != to && self.types.contains_references(to)? {

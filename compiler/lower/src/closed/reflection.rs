@@ -57,7 +57,7 @@ fn field(emit: &mut Emitter, ty: Value, name: Value, binding: Value) -> Result<O
     if binding & wanted != wanted {
         return Ok(None);
     }
-    let offset = Value::int32(types.field_offset(field)? as i32);
+    let offset = Value::int32(emit.exposed_offset(field)? as i32);
     stand_in(emit, "KnownField`2", [class, types.field_type(field)?], [name, offset])
 }
 

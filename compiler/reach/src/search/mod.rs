@@ -96,7 +96,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
             search.visit(node)?;
         }
         search.run_probes();
-        search.enter_new_states()?;
+        search.enter_new_states();
         search.add_type_facts()?;
         search.add_interop_facts()?;
     }
@@ -285,8 +285,10 @@ impl Search<'_> {
     }
 
     fn add_view(&mut self, view: View) {
-        if let View::SameLayout(class) | View::As(class) = view {
-            self.inhabit(class);
+        match view {
+            View::SameLayout(class) | View::As(class) => self.inhabit(class),
+            View::ByOffset(field) => self.states.allow_any(field),
+            View::AsAnything => {}
         }
         self.reached.overlaps.add(self.cx, view);
     }

@@ -36,6 +36,10 @@ impl States {
         self.values.get(&field).copied().unwrap_or(Values::ZERO)
     }
 
+    pub fn allow_any(&mut self, field: FieldId) {
+        self.add(field, Values::ANY);
+    }
+
     /// Says whether any are new.
     fn add(&mut self, field: FieldId, values: Values) -> bool {
         let (before, after) = (self.of(field), self.of(field).union(values));
@@ -89,13 +93,12 @@ impl Search<'_> {
     }
 
     /// Runs whenever the queue is empty.
-    pub(super) fn enter_new_states(&mut self) -> crate::Result<()> {
+    pub(super) fn enter_new_states(&mut self) {
         let states = &mut self.states;
-        let tested = Vec::from_iter(states.guarded.iter().flat_map(|it| &it.tests).map(|test| test.field));
-        for field in tested.into_iter().chain(states.copies.clone().into_iter().map(|(_, from)| from)) {
-            if self.reached.overlaps.includes(Region::Field(self.cx.types.field_offset(field)?)) {
-                states.add(field, Values::ANY);
-            }
+        // A program that views some object as another class may step from there to any of its bytes.
+        if self.reached.overlaps.includes(Region::Field(0)) {
+            let tested = Vec::from_iter(states.guarded.iter().flat_map(|it| &it.tests).map(|test| test.field));
+            tested.into_iter().for_each(|field| states.allow_any(field));
         }
         let copies = states.copies.clone();
         while copies.iter().filter(|&&(to, from)| states.add(to, states.of(from))).count() > 0 {}
@@ -107,6 +110,5 @@ impl Search<'_> {
             }
             self.states.guarded.extend((dead_edges > 0).then_some(guarded));
         }
-        Ok(())
     }
 }
