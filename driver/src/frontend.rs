@@ -186,7 +186,7 @@ impl<'a> Application<'a> {
         let find_facades = || facades(&self.frameworks.assemblies);
         let level = match self.arguments.options().opt_level {
             OptLevel::O0 => 1,
-            OptLevel::O2 => 9,
+            OptLevel::O2 => 15,
             OptLevel::Os => 19,
         };
         let request = Request {

@@ -6,6 +6,7 @@
 
 mod attribute;
 mod body;
+mod coding;
 mod constant;
 mod error;
 pub mod flags;

@@ -140,6 +140,14 @@ impl Metadata {
         heaps.into_iter().chain(Table::ALL.iter().map(table)).filter(|(bytes, _)| !bytes.place().is_empty())
     }
 
+    /// What unpacks the largest parts that any use of the methods and fields will read. It can run on another thread.
+    pub fn read_ahead(&self) -> impl FnOnce() + Send + use<> {
+        let [methods, fields, attributes] =
+            [Table::MethodDef, Table::Field, Table::CustomAttribute].map(|table| &self.tables[table as usize].bytes);
+        let parts = [methods, &self.blobs, fields, attributes].map(Bytes::clone);
+        move || parts.iter().for_each(|part| _ = part.get())
+    }
+
     /// The 20 bytes that tie a portable PDB to its assembly's debug directory.
     pub fn pdb_id(&self) -> Option<&'static [u8]> {
         self.pdb_id

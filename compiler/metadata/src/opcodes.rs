@@ -1,10 +1,38 @@
 //! The encoding of CIL (ECMA-335 partition III): each opcode's number, mnemonic and operand.
 
+use std::array;
+use std::sync::LazyLock;
+
 use crate::error::malformed;
 use crate::reader::Reader;
 use crate::{ArithmeticOp, BranchCondition, Comparison, Instruction, Operand, Overflow, Primitive, Result, Token};
 
-const TWO_BYTE_PREFIX: u8 = 0xfe;
+pub const TWO_BYTE_PREFIX: u8 = 0xfe;
+
+/// What follows an opcode.
+#[derive(Clone, Copy)]
+pub enum OperandShape {
+    Bytes(u8),
+    /// To the target of a branch, in this many bytes.
+    Distance(u8),
+    Switch,
+}
+
+/// By the last byte of the opcode, for those of one byte and then those of two. An invalid opcode has no operand.
+pub fn operand_shapes() -> &'static [[OperandShape; 256]; 2] {
+    static SHAPES: LazyLock<[[OperandShape; 256]; 2]> = LazyLock::new(|| {
+        let shape = |opcode: [u8; 2]| {
+            let mut reader = Reader::new(&[0; 8], "instruction");
+            match read_instruction(u16::from_be_bytes(opcode), &mut reader) {
+                Ok(Some(Instruction::Switch(_))) => OperandShape::Switch,
+                Ok(Some(branch)) if !branch.targets().is_empty() => OperandShape::Distance(reader.position() as u8),
+                _ => OperandShape::Bytes(reader.position() as u8),
+            }
+        };
+        [0, TWO_BYTE_PREFIX].map(|prefix| array::from_fn(|byte| shape([prefix, byte as u8])))
+    });
+    &SHAPES
+}
 
 /// Every instruction of a method body, with its offset.
 pub fn decode(code: &[u8]) -> Result<Vec<(u32, Instruction)>> {

@@ -4,7 +4,7 @@ use std::sync::{Mutex, OnceLock};
 
 use zstd::bulk::Decompressor;
 
-use crate::metadata::MAX_COLUMNS;
+use crate::coding::Coding;
 
 #[derive(Clone, Copy)]
 pub enum Store {
@@ -16,7 +16,8 @@ pub enum Store {
 pub struct Piece {
     pub start: usize,
     pub size: usize,
-    pub columns: Columns,
+    pub coding: Coding,
+    pub coded_size: usize,
     pub compressed: &'static [u8],
     pub plain: OnceLock<&'static [u8]>,
     pub keep: Keep,
@@ -31,16 +32,6 @@ pub fn keep_on_heap(size: usize, scratch: usize, fill: &mut dyn FnMut(&mut [u8],
     let piece = vec![0; size].leak();
     fill(piece, &mut vec![0; scratch]);
     piece
-}
-
-/// How a piece that is a table has been rearranged. Each byte of each column lies together, and a column whose cells
-/// mostly rise holds their differences. That halves what the table compresses to. Any other piece has no columns.
-#[derive(Clone, Copy, Default)]
-pub struct Columns {
-    pub count: u8,
-    /// Each has a bit per column.
-    pub wide: u16,
-    pub rising: u16,
 }
 
 /// A range of a store, which is not looked up before it is needed.
@@ -124,105 +115,16 @@ impl Piece {
         static SPARE: Mutex<Vec<Decompressor>> = Mutex::new(Vec::new());
         const SOUND: &str = "the compiler compressed it";
         let spare = || SPARE.lock().expect("nothing panics under the lock");
-        let (mut decompressor, is_table) = (spare().pop().unwrap_or_default(), self.columns.count != 0);
-        let bytes = (self.keep)(self.size, if is_table { self.size } else { 0 }, &mut |bytes, planes| {
-            if is_table {
-                decompressor.decompress_to_buffer(self.compressed, planes).expect(SOUND);
-                self.columns.restore(planes, bytes);
-            } else {
+        let (mut decompressor, is_plain) = (spare().pop().unwrap_or_default(), self.coding == Coding::Plain);
+        let bytes = (self.keep)(self.size, if is_plain { 0 } else { self.coded_size }, &mut |bytes, coded| {
+            if is_plain {
                 decompressor.decompress_to_buffer(self.compressed, bytes).expect(SOUND);
+            } else {
+                decompressor.decompress_to_buffer(self.compressed, coded).expect(SOUND);
+                self.coding.decode(coded, bytes);
             }
         });
         spare().push(decompressor);
         bytes
-    }
-}
-
-impl Columns {
-    /// `offsets` say where each column starts in a row, and then where the last ends.
-    pub fn of(table: &[u8], offsets: &[u8]) -> Columns {
-        let wide = offsets.windows(2).enumerate().map(|(index, pair)| u16::from(pair[1] - pair[0] == 4) << index).sum();
-        let mut columns = Columns { count: offsets.len() as u8 - 1, wide, rising: 0 };
-        for (index, (start, width)) in columns.spans().enumerate() {
-            let cells = || table.chunks_exact(columns.row_size()).map(|row| cell(&row[start..start + width]));
-            let falls = cells().zip(cells().skip(1)).filter(|(earlier, later)| later < earlier).count();
-            let rises = cells().zip(cells().skip(1)).filter(|(earlier, later)| later > earlier).count();
-            columns.rising |= u16::from(rises > 3 * falls) << index;
-        }
-        columns
-    }
-
-    pub fn arrange(self, table: &[u8]) -> Vec<u8> {
-        if self.count == 0 {
-            return table.to_vec();
-        }
-        let (rows, mut planes) = (table.len() / self.row_size(), vec![0; table.len()]);
-        for (index, (start, width)) in self.spans().enumerate() {
-            let mut previous = 0;
-            for (number, row) in table.chunks_exact(self.row_size()).enumerate() {
-                let value = cell(&row[start..start + width]);
-                let bytes = value.wrapping_sub(previous).to_le_bytes();
-                (0..width).for_each(|byte| planes[(start + byte) * rows + number] = bytes[byte]);
-                previous = if self.rising >> index & 1 != 0 { value } else { 0 };
-            }
-        }
-        planes
-    }
-
-    fn restore(self, planes: &[u8], table: &mut [u8]) {
-        let row_size = self.row_size();
-        let rows = planes.len() / row_size;
-        for (index, (start, width)) in self.spans().enumerate() {
-            let (carried, mut previous) = (if self.rising >> index & 1 != 0 { u32::MAX } else { 0 }, 0_u32);
-            let mut next = |bytes| {
-                previous = (previous & carried).wrapping_add(u32::from_le_bytes(bytes));
-                previous.to_le_bytes()
-            };
-            let plane = |byte: usize| planes[(start + byte) * rows..][..rows].iter().copied();
-            let low = table.chunks_exact_mut(row_size).zip(plane(0).zip(plane(1)));
-            if width == 2 {
-                low.for_each(|(row, (a, b))| row[start..start + 2].copy_from_slice(&next([a, b, 0, 0])[..2]));
-            } else {
-                let all = low.zip(plane(2).zip(plane(3)));
-                all.for_each(|((row, (a, b)), (c, d))| row[start..start + 4].copy_from_slice(&next([a, b, c, d])));
-            }
-        }
-    }
-
-    /// The offset and width of each.
-    fn spans(self) -> impl Iterator<Item = (usize, usize)> {
-        (0..MAX_COLUMNS.min(self.count.into())).scan(0, move |next, index| {
-            let width = 2 << (self.wide >> index & 1);
-            *next += width;
-            Some((*next - width, width))
-        })
-    }
-
-    fn row_size(self) -> usize {
-        2 * (usize::from(self.count) + self.wide.count_ones() as usize)
-    }
-}
-
-fn cell(bytes: &[u8]) -> u32 {
-    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn any_table_is_restored_as_it_was() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for rows in [1, 2, 100] {
-            let row =
-                |number: u32| [&(number * 700).to_le_bytes()[..], &[random.u8(..), 1], &[number as u8, 0]].concat();
-            let table: Vec<u8> = (0..rows).flat_map(row).collect();
-            let columns = Columns::of(&table, &[0, 4, 6, 8]);
-            assert!(rows < 100 || columns.rising == 0b101);
-            let mut restored = vec![0xFF; table.len()];
-            columns.restore(&columns.arrange(&table), &mut restored);
-            assert_eq!(restored, table);
-        }
     }
 }

@@ -141,7 +141,7 @@ fn complete(
     mut functions: Functions,
     opened: Option<Opened>,
 ) -> Result<Analysis> {
-    let images = reached.is_open.then(|| data::Images::start(cx.types, request.input, request.packing.clone()));
+    let images = reached.is_open.then(|| data::Images::start(cx, reached, request.packing.clone()));
     let reasons = Reasons::new(cx, reached);
     let warnings = reasons.warnings(cx, reached, &functions, request.reflection.projects);
     let (instrumentation, stale_profile) = match request.profiling {

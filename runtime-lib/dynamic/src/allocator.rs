@@ -150,10 +150,12 @@ pub fn keep(size: usize, scratch: usize, fill: &mut dyn FnMut(&mut [u8], &mut [u
     // SAFETY: the block is ours alone, and the system initialised all of a chunk.
     let (piece, rest) = unsafe { std::slice::from_raw_parts_mut(start, whole) }.split_at_mut(kept);
     fill(&mut piece[..size], &mut rest[..scratch]);
-    // The scratch is lost only if another thread has cut a block meanwhile.
-    let chunk = &mut POOLS.lock().chunk;
-    if chunk.start == start.addr() + whole {
-        chunk.start = start.addr() + kept;
+    let mut pools = POOLS.lock();
+    if pools.chunk.start == start.addr() + whole {
+        pools.chunk.start = start.addr() + kept;
+    } else if let Some(below) = (whole > kept).then(|| Class::of(whole - kept).index.checked_sub(1)).flatten() {
+        // SAFETY: another block has been cut meanwhile, so nothing else leads to the scratch, which is larger than that class.
+        unsafe { pools.give(Class::at(below), rest.as_mut_ptr()) };
     }
     &piece[..size]
 }

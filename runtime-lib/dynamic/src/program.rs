@@ -101,6 +101,10 @@ impl Embedded {
     pub fn open(self) -> LoadedAssembly {
         let image = Image::unpack(self.packed(), crate::residency::keep)
             .expect("the compiler packed an image that it had read");
+        // The type system waits for the core library's names, and then for its members. Without a thread it unpacks both.
+        if std::ptr::eq(self.0, assemblies().next().expect("the core library is first").0) {
+            std::thread::Builder::new().spawn(image.metadata().read_ahead()).ok();
+        }
         LoadedAssembly { image, is_framework: self.is_framework() }
     }
 }

@@ -15,6 +15,8 @@ const WORD: usize = size_of::<u64>();
 const REPEAT_COST: usize = 3;
 /// A larger object is mostly numbers, whose pages stay in the file until they are read.
 const MAX_WRITABLE_SIZE: u32 = PAGE_SIZE as u32;
+/// The same for one that has no pointers.
+const MAX_NUMBERS_SIZE: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Word {
@@ -58,6 +60,10 @@ pub fn section_of(symbols: &Symbols, data: &Data) -> Option<&'static str> {
     };
     let section = match data.storage {
         Storage::Root => ROOTS_SECTION,
+        // Each type has such a record, which is mostly zeros.
+        Storage::Writable if data.size <= MAX_NUMBERS_SIZE && data.bytes.iter().any(|&byte| byte != 0) => {
+            WRITABLE_SECTION
+        }
         _ if data.pointers.is_empty() => return None,
         Storage::Constant => SECTION,
         Storage::Literal | Storage::Writable if data.size <= MAX_WRITABLE_SIZE => WRITABLE_SECTION,

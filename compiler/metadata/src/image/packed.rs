@@ -6,14 +6,15 @@
 //!
 //! - the address of the CLI header, the platform, and the numbers of sections and of pieces;
 //! - the address and size of each section;
-//! - for each piece its size, its compressed size, and its [`Columns`] in ten bits each.
+//! - for each piece its size, its [`Coding`], its size when coded, and its size when that is compressed.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::{CLI_HEADER_SIZE, Image, Platform, Section, data_from, place_of};
+use crate::coding::{Coding, Columns};
 use crate::reader::Reader;
-use crate::store::{Columns, Keep, Piece, Store};
+use crate::store::{Keep, Piece, Store};
 use crate::{MethodDefRow, Result};
 
 const FAT_HEADER_SIZE: u32 = 12;
@@ -24,8 +25,11 @@ const FAT_CLAUSE_SIZE: u32 = 24;
 const MAX_GAP: u32 = 1024;
 /// A piece ends at the first chance after this many bytes. Smaller ones would compress worse.
 const PIECE_SIZE: usize = 20 << 10;
+const IDLE_PIECE_SIZE: usize = 150 << 10;
 /// A table or a heap of this many bytes is a piece of its own.
 const LARGE_PART: usize = 1024;
+/// Fewer would not repay the streams that they are coded in.
+const MANY_BODIES: usize = 4;
 
 /// Where the bytes of the sections may be cut, by offset.
 #[derive(Default)]
@@ -33,11 +37,11 @@ struct Cuts {
     chances: Vec<usize>,
     unbroken: Vec<Range<usize>>,
     /// What is a piece of its own.
-    apart: Vec<(Range<usize>, Columns)>,
+    apart: Vec<(Range<usize>, Coding)>,
 }
 
 impl Cuts {
-    fn pieces(mut self, size: usize) -> Vec<(Range<usize>, Columns)> {
+    fn pieces(mut self, size: usize, piece_size: usize) -> Vec<(Range<usize>, Coding)> {
         self.chances.push(size);
         self.chances.sort_unstable();
         self.chances.dedup();
@@ -53,9 +57,9 @@ impl Cuts {
         for (index, &end) in self.chances.iter().enumerate() {
             let next = self.chances.get(index + 1).map_or(usize::MAX, |next| next - end);
             let is_border = self.apart.iter().any(|(part, _)| part.start == end || part.end == end);
-            if start < end && (end - start >= PIECE_SIZE || next >= PIECE_SIZE || is_border) {
+            if start < end && (end - start >= piece_size || next >= piece_size || is_border) {
                 let table = self.apart.iter().find(|(table, _)| *table == (start..end));
-                pieces.push((start..end, table.map_or_else(Columns::default, |&(_, columns)| columns)));
+                pieces.push((start..end, table.map_or(Coding::Plain, |&(_, coding)| coding)));
                 start = end;
             }
         }
@@ -65,7 +69,8 @@ impl Cuts {
 
 impl Image {
     /// `static_data` are the addresses that fields refer to, whose sizes only a type system knows. `level` is zstd's.
-    pub fn pack(&self, static_data: &[Range<u32>], level: i32) -> Result<Vec<u8>> {
+    /// The code of an idle assembly is seldom read, so it gets a form that is smaller, and slower to unpack.
+    pub fn pack(&self, static_data: &[Range<u32>], level: i32, is_idle: bool) -> Result<Vec<u8>> {
         let mut header = Reader::new(self.data(self.cli_header_rva, CLI_HEADER_SIZE)?, "CLI header").at(8);
         let metadata = (header.u32()?, header.u32()?);
         let mut header = header.at(24);
@@ -94,35 +99,39 @@ impl Image {
         let mut cuts = Cuts::default();
         for (bytes, offsets) in self.metadata.parts() {
             let place = bytes.place().start.wrapping_add(shift)..bytes.place().end.wrapping_add(shift);
-            let columns = || if offsets.is_empty() { Columns::default() } else { Columns::of(bytes.get(), offsets) };
-            cuts.apart.extend((place.len() >= LARGE_PART).then(|| (place.clone(), columns())));
+            let coding = if offsets.is_empty() { Coding::Plain } else { Coding::Table(Columns::of(offsets)) };
+            cuts.apart.extend((place.len() >= LARGE_PART).then(|| (place.clone(), coding)));
             cuts.chances.extend([place.start, place.end]);
             cuts.unbroken.push(place);
         }
         // Opening an image reads both headers, and none of the bodies or resources that lie round them.
         let (header, tables) = (offset_of(self.cli_header_rva), offset_of(metadata.0));
-        cuts.apart
-            .extend([header..header + CLI_HEADER_SIZE as usize, tables..tables].map(|it| (it, Columns::default())));
+        cuts.apart.extend([header..header + CLI_HEADER_SIZE as usize, tables..tables].map(|it| (it, Coding::Plain)));
         cuts.chances.push(header + CLI_HEADER_SIZE as usize);
         // The sizes of bodies are only bounds, but no compiler starts one inside another.
         cuts.chances.extend(bodies.iter().chain(&unbroken).chain([&range(metadata)]).map(|it| offset_of(it.start)));
         cuts.unbroken.extend(unbroken.iter().map(|it| offset_of(it.start)..offset_of(it.end)));
 
         let bytes = sections.iter().flat_map(|(_, bytes)| *bytes).copied().collect::<Vec<u8>>();
+        let mut starts = Vec::from_iter(bodies.iter().filter(|_| is_idle).map(|body| offset_of(body.start)));
+        starts.sort_unstable();
         let mut compressor = zstd::bulk::Compressor::new(level).expect("every level is valid");
-        let mut compress = |bytes: &[u8]| compressor.compress(bytes).expect("any bytes can be compressed");
-        let pieces = cuts.pieces(bytes.len());
-        let compressed =
-            Vec::from_iter(pieces.iter().map(|(at, columns)| compress(&columns.arrange(&bytes[at.clone()]))));
+        let pieces = cuts.pieces(bytes.len(), if is_idle { IDLE_PIECE_SIZE } else { PIECE_SIZE });
+        let (mut entries, mut contents) = (Vec::new(), Vec::new());
+        for &(ref place, coding) in &pieces {
+            let [first, last] = [place.start, place.end].map(|bound| starts.partition_point(|&start| start < bound));
+            let coding = if coding == Coding::Plain && last - first >= MANY_BODIES { Coding::Bodies } else { coding };
+            let frames = coding.encode(&bytes[place.clone()], starts[first..last].iter().map(|it| it - place.start));
+            let before = contents.len();
+            contents.extend(frames.iter().flat_map(|it| compressor.compress(it).expect("any bytes can be compressed")));
+            let [size, coded, compressed] = [place.len(), frames.iter().map(Vec::len).sum(), contents.len() - before];
+            entries.extend([size as u32, coding.to_word(), coded as u32, compressed as u32]);
+        }
 
         let counts = [self.cli_header_rva, self.platform().to_word(), sections.len() as u32, pieces.len() as u32];
         let places = sections.iter().flat_map(|&(address, bytes)| [address, bytes.len() as u32]);
-        let entries = pieces.iter().zip(&compressed).flat_map(|((place, columns), compressed)| {
-            let shape = u32::from(columns.count) << 20 | u32::from(columns.wide) << 10 | u32::from(columns.rising);
-            [place.len() as u32, compressed.len() as u32, shape]
-        });
         let words = counts.into_iter().chain(places).chain(entries);
-        Ok([words.flat_map(u32::to_le_bytes).collect(), compressed.concat()].concat())
+        Ok([words.flat_map(u32::to_le_bytes).collect(), contents].concat())
     }
 
     /// The bytes must be those that packing gave: the rows in them are not checked again.
@@ -130,7 +139,7 @@ impl Image {
         let mut reader = Reader::new(packed, "packed image");
         let (cli_header_rva, platform) = (reader.u32()?, reader.u32()?);
         let (section_count, piece_count) = (reader.u32()? as usize, reader.u32()? as usize);
-        let mut contents = Reader::new(packed, "packed image").at(16 + 8 * section_count + 12 * piece_count);
+        let mut contents = Reader::new(packed, "packed image").at(16 + 8 * section_count + 16 * piece_count);
         let (mut sections, mut file_offset) = (Vec::new(), 0);
         for _ in 0..section_count {
             let (virtual_address, size) = (reader.u32()?, reader.u32()?);
@@ -139,11 +148,9 @@ impl Image {
         }
         let (mut pieces, mut start) = (Vec::new(), 0);
         for _ in 0..piece_count {
-            let (size, compressed, shape) =
-                (reader.u32()? as usize, contents.bytes(reader.u32()? as usize)?, reader.u32()?);
-            let [rising, wide, count] = [0, 10, 20].map(|shift| (shape >> shift & 0x3FF) as u16);
-            let columns = Columns { count: count as u8, wide, rising };
-            pieces.push(Piece { start, size, columns, compressed, plain: OnceLock::new(), keep });
+            let (size, coding) = (reader.u32()? as usize, Coding::from_word(reader.u32()?));
+            let (coded_size, compressed) = (reader.u32()? as usize, contents.bytes(reader.u32()? as usize)?);
+            pieces.push(Piece { start, size, coding, coded_size, compressed, plain: OnceLock::new(), keep });
             start += size;
         }
         let packed_platform = Some(Platform::from_word(platform));

@@ -4,12 +4,18 @@ use std::ops::Range;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
-use cilc_metadata::Image;
-use cilc_reach::Result;
+use cilc_import::Context;
+use cilc_items::{Code, Item};
+use cilc_metadata::{Image, Table};
+use cilc_reach::{Reached, Result};
 use cilc_types::{AssemblyId, TypeSystem};
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Packing;
+
+/// An assembly is idle if it has this many methods for each function of it that the search reached.
+const METHODS_PER_REACHED: u32 = 12;
 
 pub struct Images {
     /// The core library and the input come first, as on `dotnet`.
@@ -19,18 +25,21 @@ pub struct Images {
 
 impl Images {
     /// Every assembly that has been loaded is carried.
-    pub fn start(types: &TypeSystem, input: AssemblyId, packing: Packing) -> Images {
+    pub fn start(cx: &Context, reached: &Reached, packing: Packing) -> Images {
+        let (types, input, busy) = (cx.types, cx.options.input, busy_assemblies(cx, reached));
         let mut assemblies = Vec::from_iter(types.loaded_assemblies());
         assemblies.sort_by_cached_key(|&assembly| {
             let identity = types.assembly_identity(assembly);
             (assembly != AssemblyId::CORELIB, assembly != input, identity.name, identity.culture)
         });
-        let images = Vec::from_iter(assemblies.iter().map(|&it| (types.image(it), static_data(types, it))));
+        let images =
+            Vec::from_iter(assemblies.iter().map(|&it| (types.image(it), static_data(types, it), !busy.contains(&it))));
         let (sender, packed) = mpsc::channel();
         thread::spawn(move || {
-            let pack = |(image, data): &(&Image, Vec<Range<u32>>)| {
-                let places = Vec::from_iter(data.iter().flat_map(|it| [it.start, it.end]).flat_map(u32::to_le_bytes));
-                packing.cached(image.bytes(), &places, |level| image.pack(data, level))
+            let pack = |&(image, ref data, is_idle): &(&Image, Vec<Range<u32>>, bool)| {
+                let places = data.iter().flat_map(|it| [it.start, it.end]).flat_map(u32::to_le_bytes);
+                let manner = Vec::from_iter(places.chain([is_idle.into()]));
+                packing.cached(image.bytes(), &manner, |level| image.pack(data, level, is_idle))
             };
             let packed = images.par_iter().with_max_len(1).map(pack).collect();
             // The cache tidies up when its last user lets go, which must not be after the build has ended.
@@ -47,6 +56,18 @@ impl Images {
         let packed = self.packed.recv().expect("they are taken once").into_iter().zip(&self.assemblies);
         packed.map(|(image, &assembly)| Ok(image.map_err(|error| types.bad_image(assembly, error))?)).collect()
     }
+}
+
+/// Those whose IL the run-time compiler is likely to read.
+fn busy_assemblies(cx: &Context, reached: &Reached) -> FxHashSet<AssemblyId> {
+    let mut counts = FxHashMap::<AssemblyId, u32>::default();
+    for symbol in reached.symbols() {
+        if let Item::Code(Code::Method(method)) = cx.item(symbol) {
+            *counts.entry(cx.types.method_assembly(method)).or_default() += 1;
+        }
+    }
+    let methods = |assembly| cx.types.metadata(assembly).row_count(Table::MethodDef);
+    counts.into_iter().filter(|&(it, count)| count > methods(it) / METHODS_PER_REACHED).map(|(it, _)| it).collect()
 }
 
 fn static_data(types: &TypeSystem, assembly: AssemblyId) -> Vec<Range<u32>> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 /// A smaller file is compressed sooner than it is found.
-const MIN_KEPT_SIZE: usize = 16 << 10;
+const MIN_KEPT_SIZE: usize = 4 << 10;
 
 #[derive(Clone)]
 pub struct Packing {
