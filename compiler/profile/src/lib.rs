@@ -24,7 +24,7 @@ pub mod version1;
 pub use crate::counts::{CallCounts, Counts, FunctionName, Profile, least_hot_work};
 pub use crate::distill::distill;
 pub use crate::format::{Damage, heading};
-pub use crate::guide::{annotate_calls, observed, weigh_branches};
+pub use crate::guide::{annotate_calls, blocks_that_ran, observed, weigh_branches};
 pub use crate::instrument::{Counting, Targets, runtime_signature};
 pub use crate::key::{Keys, MethodKey, il_of};
 pub use crate::sites::{counter_bytes, sites};

@@ -2,9 +2,10 @@
 //!
 //! The application is compiled, and so is library code unless only the way to a throw leads there. The framework is too
 //! large for that: a method that no profile has seen run is compiled only if a chain of such methods leads to it from
-//! the application, or a short one from another library. Each node has the greatest *allowance* that any path gives it.
+//! the application, or a short one from another library. Nor is a method compiled for a branch that the framework's
+//! profile never saw taken. Each node has the greatest *allowance* that any path gives it.
 
-use cilc_ir::{BlockHeat, Function, Heat, Op, Operand, SymbolId};
+use cilc_ir::{BlockHeat, BlockId, Function, Heat, Op, Operand, SecondaryMap, SymbolId};
 use cilc_items::{Code, DataItem, Item};
 use cilc_metadata::flags::method_impl;
 use cilc_types::MethodId;
@@ -109,6 +110,15 @@ impl Search<'_> {
             .any(|it| it.of_method(key).is_some())
     }
 
+    /// By the framework's profile. The program's own may have seen others run, so this does not judge what that has.
+    fn blocks_that_ran(&self, symbol: SymbolId, function: &Function) -> Option<SecondaryMap<BlockId, bool>> {
+        let Item::Code(code @ Code::Method(_)) = self.cx.item(symbol) else { return None };
+        let key = self.reached.keys.of(self.cx, &code);
+        let is_own = self.request.own_profile.is_some_and(|own| own.of_method(key).is_some());
+        let counts = self.request.framework_profile.of_method(key).filter(|it| !is_own && !it.branches.is_empty())?;
+        Some(cilc_profile::blocks_that_ran(function, cilc_profile::il_of(self.cx, &code), &counts.branches))
+    }
+
     /// Says whether a function is to be compiled. If not, it is visited again when its allowance grows.
     pub(super) fn admit(&mut self, symbol: SymbolId, code: &Code) -> bool {
         // The run-time compiler cannot bind a P/Invoke at link time.
@@ -171,8 +181,10 @@ impl Search<'_> {
             None => Flow::Same,
         };
         let (heat, mut usual, mut exceptional) = (BlockHeat::of(function).heat, constructs.to_vec(), Vec::new());
+        let has_run = (standing == Some(Standing::Familiar)).then(|| self.blocks_that_ran(symbol, function)).flatten();
         for (id, block) in &function.blocks {
-            let mentions = if heat[id] == Heat::Exceptional { &mut exceptional } else { &mut usual };
+            let is_unusual = heat[id] == Heat::Exceptional || has_run.as_ref().is_some_and(|has_run| !has_run[id]);
+            let mentions = if is_unusual { &mut exceptional } else { &mut usual };
             for inst in &block.insts {
                 inst.op.for_each_symbol(&mut |used| mentions.push(Node::Symbol(used)));
                 mentions.extend(self.allocated_by(&inst.op));
