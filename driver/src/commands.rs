@@ -69,9 +69,9 @@ pub fn why(arguments: &WhyArguments) -> Result<()> {
     let Some(name) = &arguments.name else {
         return Output::Standard.write(describe_openness(analysis.opened.as_ref()).as_bytes(), Mode::Plain);
     };
-    let chains = analysis.why(name);
+    let chains = analysis.reasons.chains_to(&application.types, name);
     if chains.is_empty() {
-        return Err(not_reachable(name, analysis.names()));
+        return Err(not_reachable(name, analysis.reasons.names(&application.types).iter().map(String::as_str)));
     }
     Output::Standard.write(describe_chains(&chains, arguments.limit.get()).as_bytes(), Mode::Plain)
 }

@@ -237,7 +237,7 @@ impl<'a> Application<'a> {
             cilc_program::Error::Support(cause) => mismatch(cause),
         })?;
         check_fit()?;
-        timings.detail(format_args!("{} methods and types", analysis.names().count()));
+        timings.detail(format_args!("{} methods and types", analysis.reasons.count()));
         profile::warn_if_stale(self.arguments, &analysis);
         analysis.opened.iter().for_each(|opened| self.reflection.warn_of_stale_roots(opened));
         for warning in &analysis.warnings {

@@ -74,6 +74,15 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     result
 }
 
+/// For a file that is installed, and so is replaced but never rewritten. Only the pages that are read cost anything.
+pub fn map_installed(path: &Path) -> io::Result<&'static [u8]> {
+    let stamp = Stamp::if_settled(path);
+    // SAFETY: nothing writes to such a file. `dotnet` relies on that too, since it maps the same ones.
+    let result = fs::File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) });
+    record(path, Question::Contents, stamp, || result.as_ref().map_or(NOTHING, |bytes| blake3::hash(bytes).into()));
+    Ok(Box::leak(Box::new(result?)))
+}
+
 /// For a file that another tool is about to read.
 pub fn note_contents(path: &Path) {
     record(path, Question::Contents, Stamp::if_settled(path), || Question::Contents.ask(path));

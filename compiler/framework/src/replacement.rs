@@ -5,6 +5,7 @@
 
 use cilc_metadata::MethodDefRow;
 use cilc_types::{AssemblyId, MethodDefId, MethodId, Result, Signature, TypeId, TypeKind, TypeSystem};
+use rustc_hash::FxHashMap;
 
 use crate::support::{QCALL_LIBRARY, Replacement, Replacements, SYSTEM_LIBRARY, Support};
 
@@ -82,11 +83,15 @@ pub(crate) fn unmatched(
     framework: &[AssemblyId],
     is_expected: impl Fn(&Replacement) -> bool,
 ) -> Result<Vec<String>> {
-    let mut problems = Vec::new();
+    let (mut problems, mut owners) = (Vec::new(), FxHashMap::default());
     for table in [&support.replacements, &support.shortcuts] {
         let named = table.iter().flat_map(|(name, all)| all.iter().map(move |replacement| (name, replacement)));
         for (name, replacement) in named.filter(|(_, replacement)| is_expected(replacement)) {
-            let problem = check_replacement(types, table, replacement, name, framework)?;
+            let find = |&assembly| Some((assembly, types.find_type(assembly, replacement.target_type).ok()?));
+            let owners = owners
+                .entry(replacement.target_type)
+                .or_insert_with(|| Vec::from_iter(framework.iter().filter_map(find)));
+            let problem = check_replacement(types, table, replacement, name, owners)?;
             problems.extend(problem.map(|problem| format!("{}: {problem}", types.method_display(replacement.method))));
         }
     }
@@ -104,16 +109,16 @@ pub(crate) fn unmatched(
     Ok(problems)
 }
 
+/// `owners` are the types that have the name of its target's, each with the assembly that was asked.
 fn check_replacement(
     types: &TypeSystem,
     table: &Replacements,
     replacement: &Replacement,
     name: &str,
-    framework: &[AssemblyId],
+    owners: &[(AssemblyId, TypeId)],
 ) -> Result<Option<String>> {
     let mut problem = Some(format!("no overload of {}.{name} fits", replacement.target_type));
-    let homes = framework.iter().filter(|&&assembly| replacement.serves(types, assembly));
-    for owner in homes.filter_map(|&assembly| types.find_type(assembly, replacement.target_type).ok()) {
+    for &(_, owner) in owners.iter().filter(|&&(assembly, _)| replacement.serves(types, assembly)) {
         if let Some(target) = target_of(types, replacement.method, owner, name)? {
             problem = match find(types, table, target) {
                 Ok(_) => check_passing(types, instantiate_for(types, replacement.method, target), target)?,

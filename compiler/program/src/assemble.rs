@@ -6,7 +6,9 @@ use cilc_ir::{Call, Definition, EntityRef, Hierarchy, Op, Program, SecondaryMap,
 use cilc_items::{Code, DataItem, Item};
 use cilc_lower::Layout;
 use cilc_reach::{Functions, Reached, Result};
+use cilc_types::{TypeId, TypeSystem};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::Request;
 use crate::data::{ADDRESS_LIST, Images, WholeProgram};
@@ -46,6 +48,8 @@ pub fn program(
     program.hierarchy = hierarchy;
     let whole = WholeProgram { cx, request, reached, layout, images, callee_pops };
     let mut writer = DataWriter::new(cx, &whole, SymbolId::new(program.symbols.len()));
+    let mut displays = FxHashMap::default();
+    let mut display = |ty| displays.entry(ty).or_insert_with(|| cx.types.type_display(ty)).clone();
     for &(id, ref name) in &reached.symbols {
         let item = cx.item(id);
         let definition = match &item {
@@ -73,7 +77,8 @@ pub fn program(
         };
         let export = exported_name(cx, &item);
         let name = export.unwrap_or(name).to_owned();
-        let (group, type_arguments) = (group(cx, &item), type_arguments(cx, &item));
+        let group = item.owner(cx.types).map_or_else(String::new, &mut display);
+        let type_arguments = Vec::from_iter(type_arguments(cx.types, &item).iter().map(|&it| display(it))).join(", ");
         program.symbols[id] = Symbol { name, group, type_arguments, exported: export.is_some(), definition };
     }
     program.symbols.extend(whole.extra_symbols(writer));
@@ -103,20 +108,15 @@ fn exported_name(cx: &Context, item: &Item) -> Option<&'static str> {
     }
 }
 
-fn group(cx: &Context, item: &Item) -> String {
-    item.owner(cx.types).map_or_else(String::new, |ty| cx.types.type_display(ty))
-}
-
 /// Those of a function's type, or else its own.
-fn type_arguments(cx: &Context, item: &Item) -> String {
-    let Item::Code(code) = item else { return String::new() };
-    let arguments = match (item.owner(cx.types).map(|owner| cx.types.type_args(owner)), code) {
+fn type_arguments<'t>(types: &'t TypeSystem, item: &Item) -> &'t [TypeId] {
+    let Item::Code(code) = item else { return &[] };
+    match (item.owner(types).map(|owner| types.type_args(owner)), code) {
         (Some(of_type @ [_, ..]), _) => of_type,
         (
             _,
             &(Code::Method(method) | Code::Filter(method, _) | Code::Unboxing(method) | Code::StaticDelegate(method)),
-        ) => cx.types.method_args(method),
+        ) => types.method_args(method),
         _ => &[],
-    };
-    arguments.iter().map(|&argument| cx.types.type_display(argument)).collect::<Vec<_>>().join(", ")
+    }
 }

@@ -71,7 +71,7 @@ pub struct Analysis {
     pub stale_profile: Option<Staleness>,
     /// `None` for a closed program.
     pub opened: Option<Opened>,
-    reasons: Reasons,
+    pub reasons: Reasons,
 }
 
 pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
@@ -173,16 +173,4 @@ fn complete(
         opened,
         reasons,
     })
-}
-
-impl Analysis {
-    /// For each reachable method or type with this name, the chain that makes it reachable, root first.
-    pub fn why(&self, name: &str) -> Vec<Vec<Step>> {
-        self.reasons.chains_to(name)
-    }
-
-    /// The names of all reachable methods and constructed types.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.reasons.names()
-    }
 }

@@ -3,7 +3,7 @@
 use cilc_import::{Context, Problem};
 use cilc_ir::{IlOffset, SymbolId};
 use cilc_items::{Code, DataItem, Item, Selector};
-use cilc_types::{AssemblyId, Error as LoadError, MethodId};
+use cilc_types::{AssemblyId, Error as LoadError, MethodId, TypeId, TypeSystem};
 use rustc_hash::FxHashMap;
 
 use crate::reached::{Functions, Node, Reached};
@@ -51,11 +51,20 @@ pub struct Reasons {
 }
 
 struct Link {
-    step: Step,
+    subject: Subject,
+    /// See [`Step::reason`].
+    edge: &'static str,
     from: Option<usize>,
-    method: Option<MethodId>,
-    /// Whether it is a method or a type, and not just a call on the way to one.
-    is_subject: bool,
+}
+
+/// Most builds need the names of none.
+#[derive(Clone, Copy)]
+enum Subject {
+    Method(MethodId),
+    Instances(TypeId),
+    TypeObject(TypeId),
+    ObjectInStatics(TypeId),
+    VirtualCall(MethodId),
 }
 
 impl Reasons {
@@ -71,39 +80,50 @@ impl Reasons {
                 .and_then(|from| pending_edges.get(&from).copied())
                 .filter(|_| reason.edge == "uses")
                 .unwrap_or(reason.edge);
-            let Some((name, is_subject)) = describe(cx, node) else {
+            let Some(subject) = Subject::of(cx, node) else {
                 pending_edges.insert(node, edge);
                 reasons.nearest.insert(node, from);
                 continue;
             };
             reasons.nearest.insert(node, Some(reasons.entries.len()));
-            let method = method_of(cx, node);
-            reasons.entries.push(Link { step: Step { name, reason: edge }, from, method, is_subject });
+            reasons.entries.push(Link { subject, edge, from });
         }
         reasons
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().filter(|entry| entry.is_subject).map(|entry| entry.step.name.as_str())
+    /// The number of methods and types.
+    pub fn count(&self) -> usize {
+        self.methods_and_types().count()
     }
 
-    pub fn chains_to(&self, name: &str) -> Vec<Vec<Step>> {
-        let matching = (0..self.entries.len())
-            .filter(|&index| self.entries[index].is_subject && is_called(&self.entries[index].step.name, name));
-        matching.map(|index| self.chain(index)).collect()
+    pub fn names(&self, types: &TypeSystem) -> Vec<String> {
+        self.methods_and_types().map(|(_, subject)| subject.name(types)).collect()
+    }
+
+    /// For each method or type with this name, the chain that makes it reachable, root first.
+    pub fn chains_to(&self, types: &TypeSystem, name: &str) -> Vec<Vec<Step>> {
+        let matching = self.methods_and_types().filter(|(_, subject)| is_called(&subject.name(types), name));
+        matching.map(|(index, _)| self.chain(types, index)).collect()
+    }
+
+    /// Without what only lies on the way to one.
+    fn methods_and_types(&self) -> impl Iterator<Item = (usize, Subject)> {
+        let subjects = self.entries.iter().map(|link| link.subject).enumerate();
+        subjects.filter(|(_, subject)| !matches!(subject, Subject::ObjectInStatics(_) | Subject::VirtualCall(_)))
     }
 
     /// What leads to a method of the runtime's own C#, as far as the last step outside that.
     pub fn chain_into_runtime(&self, cx: &Context, node: Node) -> Vec<Step> {
         let is_runtime = |method| cx.types.method_assembly(method) == cx.options.support;
         let mut backwards = std::iter::successors(self.nearest[&node], |&index| self.entries[index].from);
-        let last = backwards.find(|&index| !self.entries[index].method.is_some_and(is_runtime));
-        last.or(self.nearest[&node]).map(|last| self.chain(last)).unwrap_or_default()
+        let last = backwards.find(|&index| !self.entries[index].subject.method().is_some_and(is_runtime));
+        last.or(self.nearest[&node]).map(|last| self.chain(cx.types, last)).unwrap_or_default()
     }
 
-    fn chain(&self, last: usize) -> Vec<Step> {
+    fn chain(&self, types: &TypeSystem, last: usize) -> Vec<Step> {
         let backwards = std::iter::successors(Some(last), |&index| self.entries[index].from);
-        let mut steps: Vec<Step> = backwards.map(|index| self.entries[index].step.clone()).collect();
+        let step = |link: &Link| Step { name: link.subject.name(types), reason: link.edge };
+        let mut steps: Vec<Step> = backwards.map(|index| step(&self.entries[index])).collect();
         steps.reverse();
         steps
     }
@@ -128,46 +148,61 @@ impl Reasons {
                 Problem::Unsupported(_) => WarningKind::Unsupported,
                 Problem::TooDeep(_) | Problem::NotShareable => return None,
             };
-            self.warning(*symbol, kind, failure.to_string(), failure.at)
+            self.warning(cx.types, *symbol, kind, failure.to_string(), failure.at)
         });
         let uses = unavailable::uses(cx, reached, functions, projects).into_iter();
-        let refused = uses.filter_map(|it| self.warning(it.function, WarningKind::NewCode, it.problem, Some(it.at)));
+        let refused =
+            uses.filter_map(|it| self.warning(cx.types, it.function, WarningKind::NewCode, it.problem, Some(it.at)));
         let readers = assembly_location::readers(cx, reached, projects).into_iter();
-        let empty =
-            readers.filter_map(|it| self.warning(it.function, WarningKind::AssemblyLocation, it.problem, Some(it.at)));
+        let empty = readers.filter_map(|it| {
+            self.warning(cx.types, it.function, WarningKind::AssemblyLocation, it.problem, Some(it.at))
+        });
         failed.chain(refused).chain(empty).collect()
     }
 
-    fn warning(&self, symbol: SymbolId, kind: WarningKind, problem: String, at: Option<IlOffset>) -> Option<Warning> {
+    fn warning(
+        &self,
+        types: &TypeSystem,
+        symbol: SymbolId,
+        kind: WarningKind,
+        problem: String,
+        at: Option<IlOffset>,
+    ) -> Option<Warning> {
         let last = self.nearest[&Node::Symbol(symbol)]?;
-        let mut chain: Vec<String> = self.chain(last).into_iter().map(|step| step.name).collect();
+        let mut chain: Vec<String> = self.chain(types, last).into_iter().map(|step| step.name).collect();
         let backwards = std::iter::successors(Some(last), |&index| self.entries[index].from);
-        let methods = backwards.filter_map(|index| self.entries[index].method).collect();
+        let methods = backwards.filter_map(|index| self.entries[index].subject.method()).collect();
         Some(Warning { kind, method: chain.pop()?, problem, chain, at, methods })
     }
 }
 
-fn method_of(cx: &Context, node: Node) -> Option<MethodId> {
-    let Node::Symbol(symbol) = node else { return None };
-    if let Item::Code(Code::Method(method)) = cx.item(symbol) { Some(method) } else { None }
-}
+impl Subject {
+    fn of(cx: &Context, node: Node) -> Option<Subject> {
+        Some(match node {
+            Node::Constructed(ty) => Subject::Instances(ty),
+            Node::Symbol(symbol) => match cx.item(symbol) {
+                Item::Code(Code::Method(method)) => Subject::Method(method),
+                Item::Data(DataItem::TypeObject(ty)) => Subject::TypeObject(ty),
+                Item::Data(DataItem::Frozen(holder, _)) => Subject::ObjectInStatics(holder),
+                Item::Selector(Selector::Method(method)) => Subject::VirtualCall(method),
+                _ => return None,
+            },
+        })
+    }
 
-fn describe(cx: &Context, node: Node) -> Option<(String, bool)> {
-    let types = cx.types;
-    Some(match node {
-        Node::Constructed(ty) => (types.type_display(ty), true),
-        Node::Symbol(symbol) => match cx.item(symbol) {
-            Item::Code(Code::Method(method)) => (types.method_display(method), true),
-            Item::Data(DataItem::TypeObject(ty)) => (format!("typeof({})", types.type_display(ty)), true),
-            Item::Data(DataItem::Frozen(holder, _)) => {
-                (format!("an object in the statics of {}", types.type_display(holder)), false)
-            }
-            Item::Selector(Selector::Method(method)) => {
-                (format!("a virtual call of {}", types.method_display(method)), false)
-            }
-            _ => return None,
-        },
-    })
+    fn method(self) -> Option<MethodId> {
+        if let Subject::Method(method) = self { Some(method) } else { None }
+    }
+
+    fn name(self, types: &TypeSystem) -> String {
+        match self {
+            Subject::Method(method) => types.method_display(method),
+            Subject::Instances(ty) => types.type_display(ty),
+            Subject::TypeObject(ty) => format!("typeof({})", types.type_display(ty)),
+            Subject::ObjectInStatics(holder) => format!("an object in the statics of {}", types.type_display(holder)),
+            Subject::VirtualCall(method) => format!("a virtual call of {}", types.method_display(method)),
+        }
+    }
 }
 
 /// Whether `query` is the end of `name`, from a dot on. It may leave out the parameters, and all type arguments.

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 use std::fmt::Display;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use cilc_metadata::{
     AssemblyIdentity, AssemblyRefRow, AssemblyRow, AttributeType, Image, Primitive, Row, decode_attribute,
@@ -24,13 +24,22 @@ pub struct Assembly {
 impl Assembly {
     /// The file stays in memory for the life of the process: the metadata borrows from it.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::read(path, |path| Ok(observed::read(path)?.leak()))
+    }
+
+    /// For one of the framework's, which is mostly native code that is never looked at.
+    pub fn open_installed(path: &Path) -> Result<Self> {
+        Self::read(path, observed::map_installed)
+    }
+
+    fn read(path: &Path, read: fn(&Path) -> io::Result<&'static [u8]>) -> Result<Self> {
         let unreadable = |cause| Error::unreadable(path, cause);
         if !fs::metadata(path).map_err(unreadable)?.is_file() {
             return Err(Error::about(Code::NotAnAssembly, path, "is not a regular file"));
         }
         crate::depfile::note(path);
         tracing::debug!("opening {}", path.display());
-        Self::parse(path, observed::read(path).map_err(unreadable)?.leak())
+        Self::parse(path, read(path).map_err(unreadable)?)
     }
 
     pub fn parse(path: &Path, bytes: &'static [u8]) -> Result<Self> {

@@ -53,7 +53,7 @@ impl Resolver {
         let mut missing = Vec::new();
         for name in assembly.references().filter(|name| *name != assembly.identity.name) {
             if self.framework.get(name).is_none()
-                && self.application.open(name)?.map(Assembly::require_code).transpose()?.is_none()
+                && self.application.open(name, Assembly::open)?.map(Assembly::require_code).transpose()?.is_none()
             {
                 missing.push(name);
             }
@@ -98,7 +98,7 @@ impl Resolver {
         let mut images = Vec::new();
         while let Some(name) = pending.pop() {
             if seen.insert(name.to_lowercase())
-                && let Ok(Some(assembly)) = self.application.open(&name)
+                && let Ok(Some(assembly)) = self.application.open(&name, Assembly::open)
             {
                 pending.extend(references(&assembly.image));
                 images.push(assembly.image);
@@ -116,7 +116,10 @@ impl Resolver {
     }
 
     fn resolve(&self, name: &str) -> Result<Option<LoadedAssembly>> {
-        let (assembly, is_framework) = match (self.application.open(name)?, self.framework.open(name)?) {
+        let (assembly, is_framework) = match (
+            self.application.open(name, Assembly::open)?,
+            self.framework.open(name, Assembly::open_installed)?,
+        ) {
             (Some(own), Some(shared)) if self.version_of(&own) > self.version_of(&shared) => (own, false),
             (_, Some(shared)) => (shared, true),
             (Some(own), None) => (own, false),
@@ -163,9 +166,9 @@ impl Index {
         self.expected(name).filter(|path| observed::is_file(path))
     }
 
-    fn open(&self, name: &str) -> Result<Option<Assembly>> {
+    fn open(&self, name: &str, open: fn(&Path) -> Result<Assembly>) -> Result<Option<Assembly>> {
         let Some(path) = self.get(name) else { return Ok(None) };
-        let assembly = Assembly::open(path)?;
+        let assembly = open(path)?;
         if assembly.identity.name.to_lowercase() != name.to_lowercase() {
             let problem = format!("holds the assembly '{}', not '{name}'", assembly.identity.name);
             return Err(Error::about(Code::MissingReference, path, problem).help("name the right file with -r PATH"));

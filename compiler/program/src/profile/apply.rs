@@ -27,7 +27,8 @@ pub struct Staleness {
 
 pub fn apply(cx: &Context, request: &Request, reached: &Reached, functions: &mut Functions) -> Option<Staleness> {
     let (subjects, projects) = (subjects(cx, reached), request.reflection.projects);
-    let by_name: FxHashMap<&str, &Subject> = subjects.iter().map(|subject| (&*subject.name.name, subject)).collect();
+    let named = subjects.iter().filter(|_| matches!(request.profiling, Profiling::Use(_)));
+    let by_name: FxHashMap<&str, &Subject> = named.map(|subject| (&*subject.name.name, subject)).collect();
     let (own, staleness) = match request.profiling {
         Profiling::Use(profile) => {
             let (own, is_whole) = own_counts(cx, profile, &by_name, functions);
