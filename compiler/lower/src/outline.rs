@@ -84,19 +84,19 @@ fn find_sites(function: &Function, layout: &Layout, world: World, found: &mut im
         _ => None,
     };
     let heat = BlockHeat::of(function).heat;
-    for (id, block) in function.blocks.iter().filter(|&(id, _)| runs_seldom(function.tier, heat[id])) {
+    for (id, block) in function.blocks.iter().filter(|&(id, _)| runs_seldom(function, heat[id])) {
         for (index, inst) in block.insts.iter().enumerate() {
             stub_for(&inst.op).into_iter().for_each(|stub| found(stub, (id, index)));
         }
     }
 }
 
-fn runs_seldom(tier: Tier, heat: Heat) -> bool {
-    match tier {
+fn runs_seldom(function: &Function, heat: Heat) -> bool {
+    match function.tier {
         Tier::Cold => true,
         Tier::Warm => heat != Heat::InLoop,
         // At `-O0` every function has the highest tier, and the application's listings should show its calls.
-        Tier::Script | Tier::Hot => false,
+        Tier::Script | Tier::Hot => function.library && heat <= Heat::Rare,
     }
 }
 

@@ -26,7 +26,7 @@ const TINY: u32 = 12;
 /// Gives `None` for a library function that is no less warm than its callers.
 fn by_level(usage: Usage, level: Level, is_open: bool) -> Option<Tier> {
     let [hot, warm] = match usage {
-        Usage::Heavy => [-9, -14],
+        Usage::Heavy => [-7, -14],
         Usage::Light => [Level::MAX, -3],
         Usage::Unknown => [-4, -16],
         Usage::Unseen => [-4, -6],

@@ -10,8 +10,8 @@ use std::borrow::Cow;
 
 use cilc_abi::heap::MAX_INLINE_SIZE;
 use cilc_ir::{
-    Access, AtomicOp, BinaryOp, Block, Builder, Builtin, Call, Convention, Function, Inst, MachineOp, Op, Operand,
-    Operands, Param, Predicate, Signature, SymbolId, Terminator, Ty, X86,
+    Access, AtomicOp, BinaryOp, Block, BlockHeat, Builder, Builtin, Call, Convention, Function, Heat, Inst, MachineOp,
+    Op, Operand, Operands, Param, Predicate, Signature, SymbolId, Terminator, Ty, X86,
 };
 
 use cilc_target::Feature;
@@ -51,7 +51,10 @@ pub fn run(function: &mut Function, request: Request) {
     if request.goal != Goal::Quick {
         switches::run(function);
     }
-    function.expand(|builder, _, inst| {
+    let heat = (request.goal == Goal::Speed).then(|| BlockHeat::of(function).heat);
+    function.expand(|builder, (block, _), inst| {
+        let is_seldom = heat.as_ref().is_some_and(|heat| heat[block] <= Heat::Rare);
+        let request = if is_seldom { Request { goal: Goal::Size, ..request } } else { request };
         let scalar = |builder: &mut Builder| Some([scalars::expand(builder, request, inst)?][..].into());
         expand(builder, request, inst).or_else(|| scalar(builder))
     });

@@ -56,7 +56,7 @@ pub struct Snapshot<'f> {
     pub sources: Sources,
     size: u32,
     frame: u32,
-    /// Only for library code that has a profile, and only once a call needs them.
+    /// Only for library code, and only once a call needs them.
     frequencies: OnceCell<Option<Frequencies>>,
 }
 
@@ -85,15 +85,17 @@ impl<'f> Snapshot<'f> {
     }
 
     /// How often a block runs for each call of the function, as far as that is known.
-    fn frequency(&self, block: BlockId) -> f64 {
+    fn frequency(&self, block: BlockId, is_in_build: bool) -> f64 {
         let Snapshot { function, blocks, .. } = self;
         let estimate = || {
             let has_loop = blocks.may_repeat.values().any(|&may| may);
             Frequencies::of(function, blocks, &if has_loop { ControlFlow::of(function).loops() } else { Vec::new() })
         };
-        let has_profile =
-            function.library && function.tier != Tier::Cold && matches!(function.usage, Usage::Light | Usage::Heavy);
-        self.frequencies.get_or_init(|| has_profile.then(estimate)).as_ref().map_or(1.0, |all| all.of_block[block])
+        // The run-time compiler has no time for a guess, and can wait for counts.
+        let has_counts = matches!(function.usage, Usage::Light | Usage::Heavy);
+        let is_guessed = is_in_build && function.usage == Usage::Unknown;
+        let is_estimated = function.library && function.tier != Tier::Cold && (has_counts || is_guessed);
+        self.frequencies.get_or_init(|| is_estimated.then(estimate)).as_ref().map_or(1.0, |all| all.of_block[block])
     }
 
     /// Whether an object comes from the block of a call.
@@ -238,7 +240,7 @@ impl<'a> Inliner<'a> {
         }
         let mut limit = policy::limit(self.setting(snapshot, site, body), &body.function);
         if body.size > policy::UNUSUAL && limit.size() > policy::UNUSUAL {
-            limit = policy::at_frequency(limit, snapshot.frequency(site.index.0));
+            limit = policy::at_frequency(limit, snapshot.frequency(site.index.0, self.caller.is_in_build));
         }
         let most = limit.size() + size_of_call(site.call);
         let knowledge = |&argument: &Operand| match Knowledge::of(argument, snapshot, self.facts) {
