@@ -1,7 +1,7 @@
 //! Runs the back end: unit by unit on all processors and through the cache, or once for the whole program.
 
 use std::num::NonZeroUsize;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use cilc_ir::Program;
@@ -29,7 +29,7 @@ pub struct Units {
 }
 
 pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments) -> Result<Units> {
-    let workers = workers("llvm", arguments.jobs, usize::MAX)?;
+    let workers = workers(arguments.jobs)?;
     let plan = workers.install(|| cilc_llvm::plan(program, options));
     let compiler = identity::compiler().ok().filter(|_| !arguments.no_cache);
     let local = compiler.and_then(|_| Cache::locate().ok());
@@ -54,7 +54,7 @@ pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments)
     let cached = found.iter().flatten().count();
 
     let uploads = Mutex::new(Vec::new());
-    let objects = complete(&plan, found, &workers, |index, compiled| {
+    let objects = complete(&plan, found, workers, |index, compiled| {
         keep(index, compiled);
         let upload = remote.as_ref().and(keys[index]).map(|key| (key, compiled.to_vec()));
         uploads.lock().unwrap_or_else(PoisonError::into_inner).extend(upload);
@@ -91,14 +91,18 @@ fn complete(
     Ok(objects.into_iter().map(|(_, object)| object).collect())
 }
 
-/// Threads that the optimiser and LLVM can run on, no more than there are units of work.
-pub fn workers(name: &'static str, jobs: Option<NonZeroUsize>, units: usize) -> Result<rayon::ThreadPool> {
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(jobs.map_or(0, NonZeroUsize::get).min(units))
-        .thread_name(move |index| format!("{name}-{index}"))
-        .stack_size(WORKER_STACK_SIZE)
-        .build()
-        .map_err(|cause| Error::new(Code::System, format!("cannot start threads: {cause}")).help("lower -j"))
+/// The threads that the optimiser and the backends run on. The first call decides how many there are.
+pub fn workers(jobs: Option<NonZeroUsize>) -> Result<&'static rayon::ThreadPool> {
+    static WORKERS: OnceLock<Result<rayon::ThreadPool>> = OnceLock::new();
+    let start = || {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(jobs.map_or(0, NonZeroUsize::get))
+            .thread_name(|index| format!("worker-{index}"))
+            .stack_size(WORKER_STACK_SIZE)
+            .build()
+            .map_err(|cause| Error::new(Code::System, format!("cannot start threads: {cause}")).help("lower -j"))
+    };
+    WORKERS.get_or_init(start).as_ref().map_err(Error::clone)
 }
 
 pub fn single_file(program: &Program, options: &Options, format: Format) -> Result<Vec<u8>> {
@@ -107,7 +111,7 @@ pub fn single_file(program: &Program, options: &Options, format: Format) -> Resu
 
 /// The object of one unit, without the cache.
 pub fn object(unit: &Unit) -> Result<Vec<u8>> {
-    workers("llvm", Some(NonZeroUsize::MIN), 1)?.install(|| finish(unit, compile(unit)?))
+    workers(Some(NonZeroUsize::MIN))?.install(|| finish(unit, compile(unit)?))
 }
 
 fn compile(unit: &Unit) -> Result<Vec<u8>> {

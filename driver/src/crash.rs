@@ -145,7 +145,7 @@ mod tests {
                 "abort" => std::process::abort(),
                 _ => std::process::exit(0),
             };
-            let worker = crate::codegen::workers("llvm", None, 1).unwrap();
+            let worker = crate::codegen::workers(None).unwrap();
             worker.install(|| guard("unit Shop", &["Shop.Buy()", "Shop.Sell()"], die)).unwrap();
         }
         for (death, cause) in [("overflow", "SIGSEGV"), ("abort", "SIGABRT"), ("exit", "a fatal error")] {

@@ -33,7 +33,7 @@ impl Lowered {
         rayon::ThreadPoolBuilder::new().num_threads(arguments.codegen.jobs.map_or(0, usize::from)).build_global().ok();
         // Memory that a thread allocated serves others only once it has ended, and the optimiser frees most of this.
         let (mut this, layout) = crate::on_large_stack(|| Self::analyze(input, arguments, companions, timings))?;
-        let settings = middle::Settings::new(arguments.program.options().opt_level, arguments.codegen.jobs);
+        let settings = middle::Settings::of_build(&arguments.program, &arguments.codegen);
         let settings = middle::Settings { last: arguments.after.unwrap_or_default(), ..settings };
         middle::run(&mut this.program, &layout, settings, timings)?;
         Ok(this)

@@ -100,7 +100,7 @@ pub fn directory_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn temporary_beside(path: &Path, mode: Mode) -> io::Result<NamedTempFile> {
+pub fn temporary_beside(path: &Path, mode: Mode) -> io::Result<NamedTempFile> {
     let permissions = Permissions::from_mode(mode as u32);
     tempfile::Builder::new().prefix(".cilc-").permissions(permissions).tempfile_in(directory_of(path))
 }

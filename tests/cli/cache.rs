@@ -9,11 +9,62 @@ use crate::{GREETING, cilc, execute, with_hello};
 
 /// Builds with the sandbox's own cache. Returns how many units there were, and how many of them were cached.
 fn build(sandbox: &Sandbox, flags: &str) -> (usize, usize) {
+    let counts = counts_of_phase(sandbox, flags, "codegen");
+    (counts[0], counts[1])
+}
+
+fn counts_of_phase(sandbox: &Sandbox, flags: &str, phase: &str) -> Vec<usize> {
     let mut command = sandbox.cilc(&format!("build hello.dll --timings {flags}"));
     let timings = Outcome::of(command.env("CILC_CACHE_DIR", "cache")).succeeds().stderr;
-    let line = timings.lines().find(|line| line.starts_with("codegen")).unwrap();
-    let counts: Vec<usize> = line.split_whitespace().filter_map(|word| word.parse().ok()).collect();
-    (counts[0], counts[1])
+    let line = timings.lines().find(|line| line.starts_with(phase)).unwrap();
+    line.split_whitespace().filter_map(|word| word.parse().ok()).collect()
+}
+
+const SHAPES: &str = r#"
+    using System; using System.Collections.Generic; using System.Runtime.CompilerServices;
+    abstract class Shape { public abstract int Sides(); }
+    class Square : Shape { public override int Sides() => 4; }
+    class Triangle : Shape { public override int Sides() => 3; }
+    interface IRound { }
+    class Box { public int Value; }
+    static class Program {
+        static readonly int[] Primes = [2, 3, 5];
+        static Box kept;
+        static int Twice(int n) => n * 2;
+        [MethodImpl(MethodImplOptions.NoInlining)] static int Look(Box box) { return box.Value; }
+        [MethodImpl(MethodImplOptions.NoInlining)] static int Lend(int n) => Look(new Box { Value = n });
+        [MethodImpl(MethodImplOptions.NoInlining)] static int Apply(Func<int, int> f) => f(1);
+        [MethodImpl(MethodImplOptions.NoInlining)] static int Sum(List<Shape> shapes) {
+            int sum = 0;
+            foreach (Shape shape in shapes) sum += Twice(shape.Sides()) + Primes[1] + (shape is IRound ? 100 : 0);
+            return sum;
+        }
+        static void Main() =>
+            Console.Write($"{Sum([new Square()])} {Lend(7)} {Apply(n => n + 1)} {kept?.Value}");
+    }"#;
+
+/// Each edit changes what some function that it leaves alone may assume.
+#[test]
+fn a_rebuild_optimises_again_only_what_an_edit_reaches_and_gives_the_same_bytes() {
+    let (sandbox, mut source) = (sandbox!(), SHAPES.to_owned());
+    for (old, new, expected) in [
+        ("", "", "11 7 2 "),
+        ("n * 2", "n * 3", "15 7 2 "),
+        ("[2, 3, 5]", "[2, 4, 5]", "16 7 2 "),
+        ("[new Square()]", "[new Square(), new Triangle()]", "29 7 2 "),
+        ("Triangle : Shape", "Triangle : Shape, IRound", "129 7 2 "),
+        ("{ return box.Value; }", "{ kept = box; return box.Value; }", "129 7 2 7"),
+        ("{Apply(n => n + 1)}", "{Apply(n => n + 5) + Apply(n => n + 1)}", "129 7 8 7"),
+    ] {
+        source = source.replacen(old, new, 1);
+        sandbox.csharp("hello.dll", &[], &source);
+        let [_, recalled, steps] = counts_of_phase(&sandbox, "", "optimise")[..] else { panic!("no journal") };
+        let is_as_expected = if old.is_empty() { recalled == 0 } else { (steps * 4 / 5..steps).contains(&recalled) };
+        assert!(is_as_expected, "{recalled} of {steps} steps after {new}");
+        execute(&sandbox, "hello").prints(expected);
+    }
+    build(&sandbox, "--no-cache -o bypassed");
+    assert!(sandbox.read("hello") == sandbox.read("bypassed"));
 }
 
 #[test]
@@ -24,8 +75,8 @@ fn the_bytes_are_the_same_whatever_the_cache_holds() {
     assert_eq!(build(&sandbox, "-o warm"), (units, units));
 
     let entries = sandbox.files("cache").into_iter().filter(|path| path.is_file());
-    let (objects, libraries): (Vec<_>, Vec<_>) = entries.partition(|path| sandbox.read(path).starts_with(b"\x7fELF"));
-    for entry in [&objects[0], &libraries[0]] {
+    let (objects, others): (Vec<_>, Vec<_>) = entries.partition(|path| sandbox.read(path).starts_with(b"\x7fELF"));
+    for entry in others.iter().chain([&objects[0]]) {
         sandbox.write(entry, "what a power cut left");
     }
     assert_eq!(build(&sandbox, "-o repaired"), (units, units - 1));

@@ -30,7 +30,10 @@ pub fn run(input: &str) -> String {
 /// Runs the optimiser's earlier passes too, and shows what the last one changes and what it declines to do.
 fn optimize(mut before: Program, program: Program, pass: Pass) -> String {
     let run = |program, last_pass| {
-        cilc_opt::optimize(program, &cilc_opt::Options { for_size: false, last_pass, helpers: &[], explains: true })
+        cilc_opt::optimize(
+            program,
+            &cilc_opt::Options { for_size: false, last_pass, helpers: &[], explains: true, journal: None },
+        )
     };
     if let Some(&previous) = Pass::ALL.iter().rev().find(|&&other| other < pass) {
         before = run(before, previous).program;

@@ -58,7 +58,7 @@ pub struct Runtime {
     pub memset: Operand,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Linked {
     Address(usize),
     /// The code gets a [`Blank`] for it.

@@ -302,6 +302,12 @@ impl Function {
         }
     }
 
+    /// Keeps only what says which function it is, and what effort it gets.
+    pub fn without_code(self) -> Function {
+        let (values, annotations, slots, inlined_calls, blocks) = Default::default();
+        Function { values, annotations, slots, inlined_calls, blocks, ..self }
+    }
+
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {
         self.blocks.values().flat_map(|block| &block.insts)
     }

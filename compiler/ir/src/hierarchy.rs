@@ -24,7 +24,7 @@ pub struct Hierarchy {
 }
 
 /// How much of the code that will run is in the program.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum World {
     /// All of it, so what the program never does is proven not to happen.
@@ -43,7 +43,7 @@ pub struct Class {
     pub has_unseen_stores: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct TypeTest {
     /// The constructed classes that pass, sorted.
     pub passing: Vec<SymbolId>,
@@ -51,7 +51,7 @@ pub struct TypeTest {
 }
 
 /// What else may pass a type test, even in a closed program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum OtherInstances {
     None,

@@ -1,10 +1,14 @@
 //! A whole program: every symbol, with its definition.
 
+use std::hash::{Hash, Hasher};
+
 use cranelift_entity::PrimaryMap;
 use strum::{Display, EnumString};
 
 use crate::debug::DebugInfo;
 use crate::{Function, Hierarchy, Operand, Signature, SymbolId, TraceOrigin, Ty};
+
+const PLACEHOLDER: &str = "unused.";
 
 #[derive(Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -106,6 +110,16 @@ impl Symbol {
         matches!(self.definition, Definition::Function(_) | Definition::Deferred(_) | Definition::Data(_))
     }
 
+    /// What has an id, but is no part of the program. Nothing is known of it.
+    pub fn placeholder(index: usize) -> Symbol {
+        Symbol::new(format!("{PLACEHOLDER}{index}"), Definition::Unused)
+    }
+
+    pub fn is_placeholder(&self) -> bool {
+        matches!(self.definition, Definition::Unused)
+            && self.name.strip_prefix(PLACEHOLDER).is_some_and(|index| index.parse::<usize>().is_ok())
+    }
+
     /// One that is named after this, and compiled near it.
     pub fn derive(&self, suffix: &str, definition: Definition) -> Symbol {
         let (group, type_arguments) = (self.group.clone(), self.type_arguments.clone());
@@ -145,12 +159,19 @@ pub struct Data {
 }
 
 /// Eight bytes that hold the address of `target`, plus `addend`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Pointer {
     pub offset: u32,
     pub target: SymbolId,
     pub addend: i32,
+}
+
+/// Only a symbol may hash as an `i32`.
+impl Hash for Pointer {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.offset, self.target, self.addend.cast_unsigned()).hash(state);
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]

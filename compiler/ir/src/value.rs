@@ -21,7 +21,7 @@ pub struct SlotId(u32);
 entity_impl!(SlotId, "slot");
 
 /// A function or a piece of data, defined in the program or outside it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct SymbolId(u32);
 entity_impl!(SymbolId, "symbol");

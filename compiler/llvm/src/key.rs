@@ -1,28 +1,49 @@
 //! The content key of a unit: a hash of everything that lowering reads, with symbols by number instead of by id.
 
-use std::hash::{Hash, Hasher};
+use std::cell::RefCell;
+use std::hash::Hash;
 
-use cilc_ir::{Definition, EntityRef, Function, Op, Operand, SymbolId, TraceOrigin};
+use cilc_ir::{Definition, EntityRef, Function, Spelled, SymbolId, TraceOrigin};
 
 use crate::Unit;
+use crate::emitted::Symbols;
 use crate::lower::declared_size;
 use crate::numbering::Numbering;
 use crate::plan::Backend;
 
 impl Unit<'_> {
-    /// Only LLVM's units are, since making any other takes little longer than finding it would.
+    /// Tables are not, since packing them takes little longer than finding them would.
     pub fn is_cacheable(&self) -> bool {
-        self.backend == Backend::Llvm
+        self.backend != Backend::Packer
     }
 
     /// Cacheable units with equal keys give equal code, as long as the compiler is the same.
     pub fn key(&self) -> Option<[u8; 32]> {
-        self.is_cacheable().then(|| self.digest())
+        match self.backend {
+            Backend::Llvm => Some(self.key_for_llvm()),
+            Backend::Emitter => Some(self.key_for_emitter()),
+            Backend::Packer => None,
+        }
     }
 
-    fn digest(&self) -> [u8; 32] {
-        let mut digest = Digest::default();
+    /// The emitter writes the names and the trace table itself, so they count.
+    fn key_for_emitter(&self) -> [u8; 32] {
+        let (program, symbols, numbering) =
+            (self.program, Symbols::of(self.program), RefCell::new(Numbering::default()));
+        let mut digest = Spelled::new(|id| numbering.borrow_mut().add(id) as u32);
+        (self.options, self.options.cpu.features(), program.callee_pops, symbols.is_library()).hash(&mut digest);
+        for member in &self.members {
+            (member.symbol, member.linkage, program.function(member.symbol)).hash(&mut digest);
+        }
+        for &id in numbering.borrow().symbols() {
+            (symbols.name(id), symbols.link(id), program.frame_of(id)).hash(&mut digest);
+        }
+        blake3::hash(&digest.bytes).into()
+    }
+
+    fn key_for_llvm(&self) -> [u8; 32] {
         let numbering = Numbering::new(self);
+        let mut digest = Spelled::new(SymbolId::as_u32);
         let spelling = self.spelling(&numbering);
         let target = (inkwell::support::get_llvm_version(), self.options.cpu.llvm_target());
         (self.options, target, self.tier, self.program.callee_pops, self.members.len()).hash(&mut digest);
@@ -34,7 +55,7 @@ impl Unit<'_> {
                 Definition::Data(data) => {
                     (data.size, &data.bytes, data.pointers.len()).hash(&mut digest);
                     for pointer in &data.pointers {
-                        (pointer.offset, numbering.of(pointer.target), pointer.addend).hash(&mut digest);
+                        (pointer.offset, numbering.of(pointer.target), i64::from(pointer.addend)).hash(&mut digest);
                     }
                 }
                 _ => {}
@@ -71,48 +92,13 @@ impl Unit<'_> {
                 Definition::Inlined { .. } | Definition::Unused => {}
             }
         }
-        blake3::hash(&digest.0).into()
+        blake3::hash(&digest.bytes).into()
     }
 }
 
 /// A copy with numbers for symbols, and without what only the trace table reads.
 pub(crate) fn anonymous(function: &Function, numbering: &Numbering) -> Function {
-    let renumber = |id: &mut SymbolId| *id = SymbolId::new(numbering.of(*id));
-    let mut renumber_operand = |operand: &mut Operand| {
-        if let Operand::Symbol(id) = operand {
-            renumber(id);
-        }
-    };
     let mut function = Function { trace_name: None, trace_origin: TraceOrigin::default(), ..function.clone() };
-    function.inlined_calls.values_mut().for_each(|call| renumber(&mut call.callee));
-    for block in function.blocks.values_mut() {
-        block.catches.iter_mut().flatten().for_each(renumber);
-        for inst in &mut block.insts {
-            inst.op.for_each_operand_mut(&mut renumber_operand);
-            match &mut inst.op {
-                Op::Check { thrower: id, .. } => renumber(id),
-                Op::EnsureInitialized { state, initializer } => [state, initializer].into_iter().for_each(renumber),
-                _ => {}
-            }
-        }
-        block.terminator.for_each_operand_mut(&mut renumber_operand);
-    }
+    function.rename_symbols(|id| SymbolId::new(numbering.of(id)));
     function
-}
-
-/// Collects the bytes, since BLAKE3 is much faster on one long input than on many short ones.
-#[derive(Default)]
-struct Digest(Vec<u8>);
-
-impl Hasher for Digest {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        u64::from_le_bytes(std::array::from_fn({
-            let hash = blake3::hash(&self.0);
-            move |index| hash.as_bytes()[index]
-        }))
-    }
 }

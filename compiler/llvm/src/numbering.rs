@@ -17,24 +17,25 @@ pub struct Numbering {
 impl Numbering {
     pub fn new(unit: &Unit) -> Numbering {
         let mut numbering = Numbering::default();
-        unit.members.iter().for_each(|member| numbering.add(member.symbol));
+        unit.members.iter().for_each(|member| _ = numbering.add(member.symbol));
         for member in &unit.members {
             match &unit.program.symbols[member.symbol].definition {
-                Definition::Function(function) => function.for_each_symbol(&mut |id| numbering.add(id)),
-                Definition::Data(data) => data.pointers.iter().for_each(|pointer| numbering.add(pointer.target)),
+                Definition::Function(function) => function.for_each_symbol(&mut |id| _ = numbering.add(id)),
+                Definition::Data(data) => data.pointers.iter().for_each(|pointer| _ = numbering.add(pointer.target)),
                 _ => {}
             }
         }
         numbering.needed = numbering.symbols.len();
-        unit.frames.iter().for_each(|&id| numbering.add(id));
+        unit.frames.iter().for_each(|&id| _ = numbering.add(id));
         numbering
     }
 
-    fn add(&mut self, id: SymbolId) {
-        self.numbers.entry(id).or_insert_with(|| {
+    /// Gives its number.
+    pub fn add(&mut self, id: SymbolId) -> usize {
+        *self.numbers.entry(id).or_insert_with(|| {
             self.symbols.push(id);
             self.symbols.len() - 1
-        });
+        })
     }
 
     /// The unit must mention the symbol.

@@ -148,16 +148,16 @@ impl<'a> Planner<'a> {
         selector: SymbolId,
         receiver: Option<SymbolId>,
     ) -> Result<Candidates, Uncertainty> {
-        let (Snapshot { function, sources, .. }, hierarchy) = (&self.snapshot, self.facts.hierarchy());
+        let (Snapshot { function, sources, .. }, facts) = (&self.snapshot, self.facts);
         let inferred = classes_of(object, function, sources, self.facts, |operand| operand);
         let of_set = |set: &ClassSet| {
-            hierarchy.has_answers(selector, set).then_some(())?;
-            let answers = set.classes.iter().filter_map(|&class| Some((class, hierarchy.target(selector, class)?)));
+            facts.has_answers(selector, set).then_some(())?;
+            let answers = set.classes.iter().filter_map(|&class| Some((class, facts.target(selector, class)?)));
             self.group(answers, set.is_proof)
         };
-        let all = hierarchy.selectors.get(&selector).filter(|_| hierarchy.world != World::Unknown);
-        let of_program = all.and_then(|answers| self.group(answers.iter().copied(), hierarchy.world == World::Closed));
-        let sets = inferred.iter().chain(receiver.and_then(|receiver| hierarchy.declared.get(&receiver)));
+        let all = facts.answers(selector).filter(|_| facts.world() != World::Unknown);
+        let of_program = all.and_then(|answers| self.group(answers.iter().copied(), facts.world() == World::Closed));
+        let sets = inferred.iter().chain(receiver.and_then(|receiver| facts.declared(receiver)));
         let best =
             sets.filter_map(of_set).chain(of_program).min_by_key(|it| (it.guards.len() > MAX_GUARDS, !it.is_proof));
         best.ok_or(if all.is_some_and(|all| !all.is_empty()) { Uncertainty::ManyTargets } else { Uncertainty::Unknown })
@@ -167,7 +167,7 @@ impl<'a> Planner<'a> {
     fn group(&self, answers: impl Iterator<Item = (SymbolId, SymbolId)>, is_proof: bool) -> Option<Candidates> {
         let mut guards: Vec<Guard> = Vec::new();
         for (class, target) in answers {
-            let class = Some(class).filter(|class| self.facts.hierarchy().classes.contains_key(class));
+            let class = Some(class).filter(|class| self.facts.is_class(*class));
             match guards.iter().position(|guard| guard.target == target) {
                 Some(index) => guards[index].class = None,
                 None if guards.len() == MAX_TARGETS => return None,
@@ -175,14 +175,14 @@ impl<'a> Planner<'a> {
             }
         }
         // The run-time compiler has no names, and need not be reproducible.
-        guards.sort_by_key(|guard| self.facts.program.symbols.get(guard.target).map(|symbol| &symbol.name));
+        guards.sort_by_key(|guard| self.facts.name(guard.target));
         (!guards.is_empty()).then_some(Candidates { guards, is_proof })
     }
 
     fn delegate_targets(&self, ty: SymbolId) -> Result<Candidates, Uncertainty> {
-        let hierarchy = self.facts.hierarchy();
+        let facts = self.facts;
         let targets =
-            hierarchy.delegates.get(&ty).filter(|_| hierarchy.world != World::Unknown).ok_or(Uncertainty::Unknown)?;
+            facts.delegate_targets(ty).filter(|_| facts.world() != World::Unknown).ok_or(Uncertainty::Unknown)?;
         let mut candidates =
             self.group(targets.iter().map(|&target| (ty, target)), false).ok_or(Uncertainty::ManyTargets)?;
         candidates.guards.iter_mut().for_each(|guard| guard.class = None);
@@ -228,18 +228,18 @@ impl<'a> Planner<'a> {
     /// However many classes answer a call, most loops meet the few that they do in other programs, such as a list's
     /// enumerator.
     fn improve_guess(&self, site: Site, object: Operand, selector: SymbolId, guards: &mut Vec<Guard>) {
-        let (Snapshot { function, sources, .. }, hierarchy) = (&self.snapshot, self.facts.hierarchy());
+        let (Snapshot { function, sources, .. }, facts) = (&self.snapshot, self.facts);
         let field =
             |value| if let Source::Load(from, _) = sources.get(value) { Some(sources.address(from)) } else { None };
         let is_same = |other| other == object || field(other).is_some() && field(other) == field(object);
         // `MoveNext` is the same for every enumerator, but `Current` tells the type of the elements.
         let other_call = |inst: &Inst| match inst.op {
-            Op::Dispatch { object, selector, .. } if is_same(object) => hierarchy.selectors.get(&selector),
+            Op::Dispatch { object, selector, .. } if is_same(object) => facts.answers(selector),
             _ => None,
         };
         let narrowest = function.insts().filter_map(other_call).min_by_key(|answers| answers.len());
         let classes = narrowest.into_iter().flatten().map(|&(class, _)| class);
-        let answers = Vec::from_iter(classes.filter_map(|class| Some((class, hierarchy.target(selector, class)?))));
+        let answers = Vec::from_iter(classes.filter_map(|class| Some((class, facts.target(selector, class)?))));
         guards.retain(|guard| answers.iter().any(|it| it.1 == guard.target));
 
         let is_new = |target| self.inliner.popularity(target) != 0 && guards.iter().all(|guard| guard.target != target);
@@ -252,18 +252,15 @@ impl<'a> Planner<'a> {
     }
 
     fn observed_guards(&self, site: Site, observed: &Observed, source: Source) -> Vec<Guard> {
-        let hierarchy = self.facts.hierarchy();
+        let facts = self.facts;
         let selector = if let Source::Dispatch { selector, .. } = source { Some(selector) } else { None };
         let only_class = |target| {
-            let mut classes = hierarchy.selectors.get(&selector?)?.iter().filter(|answer| answer.1 == target);
-            classes
-                .next()
-                .map(|&(class, _)| class)
-                .filter(|class| classes.next().is_none() && hierarchy.classes.contains_key(class))
+            let mut classes = facts.answers(selector?)?.iter().filter(|answer| answer.1 == target);
+            classes.next().map(|&(class, _)| class).filter(|class| classes.next().is_none() && facts.is_class(*class))
         };
         let mut remaining = observed.total;
         let guard = |&(seen, count): &(SymbolId, u64)| {
-            let (target, class) = match selector.and_then(|selector| hierarchy.target(selector, seen)) {
+            let (target, class) = match selector.and_then(|selector| facts.target(selector, seen)) {
                 Some(target) => (target, Some(seen)),
                 // A stale profile may name any function.
                 None => (Some(seen).filter(|&target| self.inliner.accepts(target, site.call))?, only_class(seen)),

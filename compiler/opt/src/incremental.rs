@@ -8,8 +8,8 @@ use cilc_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::facts::Facts;
-use crate::inline::{Bodies, Body, Caller, Inliner};
+use crate::facts::{Facts, Findings};
+use crate::inline::{Bodies, Body, BodyTable, Caller, Inliner};
 use crate::{fold, guards, holds, scalars};
 
 /// How many callees may be in the making at once. Those beyond wait until their caller has been inlined.
@@ -31,7 +31,7 @@ pub trait Host {
 pub struct Incremental {
     /// It has no symbols.
     program: Program,
-    bodies: Bodies,
+    bodies: BodyTable,
     /// How many instructions those have had.
     kept: usize,
     is_examined: SecondaryMap<SymbolId, bool>,
@@ -45,7 +45,7 @@ impl Default for Incremental {
         let program = Program { hierarchy, ..Program::default() };
         Incremental {
             program,
-            bodies: Bodies::default(),
+            bodies: BodyTable::default(),
             kept: 0,
             is_examined: SecondaryMap::new(),
             asked: FxHashSet::default(),
@@ -64,8 +64,7 @@ impl Incremental {
             self.ask_about_classes(function, host);
             let likely = observed_targets(function, &self.program.hierarchy);
             self.examine(likely, host, 1);
-            let facts = self.facts();
-            if !guards::insert(function, &facts, &Inliner::new(&facts, &self.bodies, caller, function)) {
+            if !self.with_facts(|facts| guards::insert(function, facts, &Inliner::new(facts, caller, function))) {
                 break;
             }
             self.inline(caller, function, host, 0);
@@ -102,7 +101,7 @@ impl Incremental {
     fn improve(&mut self, symbol: SymbolId, function: &mut Function, host: &dyn Host, depth: usize) -> Caller {
         function.simplify();
         scalars::construct_ssa(function);
-        fold::to_fixpoint(function, &self.facts());
+        self.with_facts(|facts| fold::to_fixpoint(function, facts));
         let is_recursive = likely_callees(function).contains(&symbol);
         let caller = Caller { symbol, is_recursive, has_one_caller: false, for_size: false, is_in_build: false };
         self.inline(caller, function, host, depth);
@@ -113,7 +112,7 @@ impl Incremental {
         for round in 0..MAX_ROUNDS {
             let has_learnt = self.ask_about_classes(function, host);
             if has_learnt {
-                fold::to_fixpoint(function, &self.facts());
+                self.with_facts(|facts| fold::to_fixpoint(function, facts));
             }
             let has_found_more = depth < MAX_DEPTH && self.examine(likely_callees(function), host, depth + 1);
             if round > 0 && !has_found_more && !has_learnt {
@@ -121,7 +120,7 @@ impl Incremental {
             }
             let throws = |callee| self.bodies.get(callee).is_some_and(|body| body.function.signature.never_returns);
             function.cut_after_last_calls(throws);
-            Inliner::new(&self.facts(), &self.bodies, caller, function).run(function);
+            self.with_facts(|facts| Inliner::new(facts, caller, function).run(function));
         }
     }
 
@@ -184,8 +183,8 @@ impl Incremental {
         has_learnt
     }
 
-    fn facts(&self) -> Facts<'_> {
-        Facts::new(&self.program, FxHashMap::default())
+    fn with_facts<T>(&self, passes: impl FnOnce(&Facts) -> T) -> T {
+        passes(&Facts::new(&Findings::new(&self.program, FxHashMap::default()), &self.bodies))
     }
 }
 

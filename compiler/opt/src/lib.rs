@@ -3,6 +3,7 @@
 //! Each pass makes new bodies from those of the pass before, in parallel. What it makes of one function depends on the
 //! program alone, and not on the order of the symbols or of the threads.
 
+mod bottom_up;
 mod budget;
 mod call_graph;
 mod classes;
@@ -16,6 +17,7 @@ mod hotness;
 mod identical;
 mod incremental;
 mod inline;
+mod memo;
 mod scalars;
 mod schedule;
 mod sources;
@@ -29,6 +31,7 @@ use strum::{Display, EnumString, VariantArray};
 pub use self::dictionaries::share_generics;
 pub use self::identical::merge_identical;
 pub use self::incremental::{Host, Incremental};
+pub use self::memo::{Entry, Journal, Step};
 pub use self::schedule::optimize;
 pub use self::threading::thread_jumps;
 
@@ -62,6 +65,8 @@ pub struct Options<'a> {
     pub helpers: &'a [SymbolId],
     /// Keeps the code of functions that are inlined everywhere, and makes remarks. The code is the same either way.
     pub explains: bool,
+    /// The result is the same without one.
+    pub journal: Option<&'a dyn Journal>,
 }
 
 pub struct Optimized {
@@ -72,3 +77,13 @@ pub struct Optimized {
 
 /// The functions of a program, apart from the rest of it.
 type Functions = SecondaryMap<SymbolId, Option<Box<Function>>>;
+
+/// Checks only in a build of cilc with debug assertions, which is what the tests use.
+fn verify(program: &Program, id: SymbolId, function: &Function, pass: Pass) {
+    if cfg!(debug_assertions)
+        && let Err(error) = cilc_ir::verify(function)
+    {
+        let name = |id: SymbolId| program.symbols[id].name.clone();
+        panic!("after {pass}, {} is invalid: {error}\n{}", name(id), function.display(&name));
+    }
+}

@@ -2,14 +2,14 @@
 
 use std::mem;
 
-use cilc_ir::inspection::Remark;
 use cilc_ir::{Definition, Function, Program, SecondaryMap, SymbolId};
 use rayon::prelude::*;
 
+use crate::bottom_up::{BottomUp, Remarks};
 use crate::call_graph::{CallGraph, mentions_in_data};
-use crate::facts::Facts;
-use crate::inline::{Bodies, Body, Caller, Inliner};
-use crate::{Functions, Optimized, Options, Pass, classes, escape, fold, guards, holds, scalars, tiers};
+use crate::facts::{Facts, Findings};
+use crate::inline::{BodyTable, Caller};
+use crate::{Functions, Optimized, Options, Pass, classes, fold, scalars, tiers, verify};
 
 pub fn optimize(mut program: Program, options: &Options) -> Optimized {
     let functions = take_functions(&mut program);
@@ -45,7 +45,7 @@ fn run_passes(
     program: &Program,
     mut functions: Functions,
     options: &Options,
-    remarks: &mut SecondaryMap<SymbolId, Vec<Remark>>,
+    remarks: &mut Remarks,
 ) -> Vec<(SymbolId, Definition)> {
     for_each(program, &mut functions, Pass::Ssa, |_, function| scalars::construct_ssa(function));
     if options.last_pass == Pass::Ssa {
@@ -58,8 +58,9 @@ fn run_passes(
         return as_they_are(functions);
     }
 
-    let facts = Facts::new(program, inferred.into_results());
-    for_each(program, &mut functions, Pass::Fold, |_, function| fold::to_fixpoint(function, &facts));
+    let (findings, no_bodies) = (Findings::new(program, inferred.into_results()), BodyTable::default());
+    let fold = |_, function: &mut Function| fold::to_fixpoint(function, &Facts::new(&findings, &no_bodies));
+    for_each(program, &mut functions, Pass::Fold, fold);
     if options.last_pass == Pass::Fold {
         return as_they_are(functions);
     }
@@ -76,103 +77,27 @@ fn run_passes(
         for_size: options.for_size,
         is_in_build: true,
     };
-    let levels = graph.levels(&functions, options.for_size);
-    let bodies = inline_bottom_up(&facts, functions, &levels, &caller, remarks);
+    let mut bottom_up = BottomUp::new(&findings, options);
+    tracing::info_span!("inline").in_scope(|| {
+        for level in graph.levels(&functions, options.for_size) {
+            let level = level.into_iter().filter_map(|id| Some((caller(id), *functions[id].take()?)));
+            bottom_up.add_level(level.collect(), remarks);
+        }
+    });
     if options.last_pass == Pass::Inline {
-        definitions
-            .extend(bodies.into_functions().map(|(id, function)| (id, Definition::Function(Box::new(function)))));
+        let define = |(id, function)| (id, Definition::Function(Box::new(function)));
+        definitions.par_extend(bottom_up.into_functions().map(define));
         return definitions;
     }
 
-    let finish = |id| finish(&facts, &bodies, caller(id), options);
     let roots: Vec<_> = if options.explains { graph.functions().collect() } else { graph.roots(options.helpers) };
-    let mut finished = Functions::new();
-    for (id, (function, made)) in on_demand(program, &bodies, roots, &finish) {
-        finished[id] = Some(Box::new(function));
-        remarks[id].extend(made);
-    }
-    let define = |(id, Function { trace_name, trace_origin, .. })| {
-        (id, finished[id].take().map_or(Definition::Inlined { trace_name, trace_origin }, Definition::Function))
-    };
-    definitions.extend(bodies.into_functions().map(define));
+    let mut finished = tracing::info_span!("finish").in_scope(|| bottom_up.finish_on_demand(roots, remarks));
+    let inlined = bottom_up.into_functions().filter(|&(id, _)| finished[id].is_none());
+    let define =
+        |(id, Function { trace_name, trace_origin, .. })| (id, Definition::Inlined { trace_name, trace_origin });
+    definitions.par_extend(inlined.map(define));
+    definitions.extend(finished.iter_mut().filter_map(|(id, code)| Some((id, Definition::Function(code.take()?)))));
     definitions
-}
-
-/// Each level sees the bodies of those below it.
-fn inline_bottom_up(
-    facts: &Facts,
-    mut functions: Functions,
-    levels: &[Vec<SymbolId>],
-    caller: &(impl Fn(SymbolId) -> Caller + Sync),
-    remarks: &mut SecondaryMap<SymbolId, Vec<Remark>>,
-) -> Bodies {
-    let _span = tracing::info_span!("inline", levels = levels.len()).entered();
-    let mut bodies = Bodies::default();
-    for level in levels {
-        let level: Vec<_> = level.iter().filter_map(|&id| Some((id, *functions[id].take()?))).collect();
-        let inline_into = |(id, mut function): (SymbolId, Function)| {
-            let mut inliner = Inliner::new(facts, &bodies, caller(id), &function);
-            inliner.run(&mut function);
-            holds::prune(&mut function, id);
-            function.compact();
-            verify(facts.program, id, &function, Pass::Inline);
-            (id, Body::new(caller(id), function), inliner.into_remarks())
-        };
-        for (id, body, made) in level.into_par_iter().map(inline_into).collect::<Vec<_>>() {
-            bodies.insert(id, body);
-            remarks[id] = made;
-        }
-    }
-    bodies
-}
-
-/// Makes the code that a function has of its own. Its callers inline it as it was before, without guards, since they
-/// may know its classes.
-fn finish(facts: &Facts, bodies: &Bodies, caller: Caller, options: &Options) -> (Function, Vec<Remark>) {
-    let mut function = bodies.get(caller.symbol).expect("only functions are asked for").function.clone();
-    let mut inliner = Inliner::new(facts, bodies, caller, &function);
-    inliner.unroll_recursion(&mut function);
-    inliner.run(&mut function);
-    for _ in 0..guards::ROUNDS {
-        if !guards::insert(&mut function, facts, &inliner) {
-            break;
-        }
-        inliner.run(&mut function);
-    }
-    let mut remarks = Vec::new();
-    if options.last_pass >= Pass::Escape {
-        remarks = escape::move_to_frame(&mut function, facts, bodies, caller);
-    }
-    holds::prune(&mut function, caller.symbol);
-    function.compact();
-    verify(facts.program, caller.symbol, &function, options.last_pass);
-    if !options.explains {
-        return (function, Vec::new());
-    }
-    remarks.extend(inliner.refusals(&function).into_iter().chain(guards::remarks(&function, facts, &inliner)));
-    remarks.extend(inliner.into_remarks());
-    (function, remarks)
-}
-
-/// Finishes the roots, and then whatever their finished code still mentions.
-fn on_demand<T: Send>(
-    program: &Program,
-    bodies: &Bodies,
-    mut wanted: Vec<SymbolId>,
-    finish: &(impl Fn(SymbolId) -> (Function, T) + Sync),
-) -> Vec<(SymbolId, (Function, T))> {
-    let _span = tracing::info_span!("finish").entered();
-    let (mut finished, mut is_started) = (Vec::new(), SecondaryMap::<SymbolId, bool>::new());
-    while !wanted.is_empty() {
-        wanted.retain(|&id| bodies.get(id).is_some() && !mem::replace(&mut is_started[id], true));
-        let wave: Vec<_> = mem::take(&mut wanted).into_par_iter().map(|id| (id, finish(id))).collect();
-        for (_, (function, _)) in &wave {
-            // A selector with one target has no place in any table, so lowering will name that target.
-            function.for_each_symbol(&mut |used| wanted.push(program.hierarchy.only_target(used).unwrap_or(used)));
-        }
-        finished.extend(wave);
-    }
-    finished
 }
 
 fn for_each(program: &Program, functions: &mut Functions, pass: Pass, run: impl Fn(SymbolId, &mut Function) + Sync) {
@@ -202,14 +127,4 @@ fn as_they_are(mut functions: Functions) -> Vec<(SymbolId, Definition)> {
         Some((id, Definition::Function(function)))
     };
     functions.iter_mut().filter_map(define).collect()
-}
-
-/// Checks only in a build of cilc with debug assertions, which is what the tests use.
-fn verify(program: &Program, id: SymbolId, function: &Function, pass: Pass) {
-    if cfg!(debug_assertions)
-        && let Err(error) = cilc_ir::verify(function)
-    {
-        let name = |id: SymbolId| program.symbols[id].name.clone();
-        panic!("after {pass}, {} is invalid: {error}\n{}", name(id), function.display(&name));
-    }
 }

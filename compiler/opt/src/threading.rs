@@ -13,7 +13,8 @@ use cilc_ir::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::facts::Facts;
+use crate::facts::{Facts, Findings};
+use crate::inline::BodyTable;
 use crate::scalars;
 
 /// Each finds the joins that the one before has made.
@@ -28,7 +29,8 @@ type Renaming = SmallVec<[(ValueId, Operand); 8]>;
 /// Threads the jumps of a function in low IR, and folds what lowering has repeated.
 pub fn thread_jumps(function: &mut Function) {
     let no_program = Program::default();
-    let facts = Facts::new(&no_program, FxHashMap::default());
+    let (findings, no_bodies) = (Findings::new(&no_program, FxHashMap::default()), BodyTable::default());
+    let facts = Facts::new(&findings, &no_bodies);
     for round in 0..MAX_ROUNDS {
         let copies = plan(function);
         if copies.is_empty() && round > 0 {

@@ -39,10 +39,12 @@ pub fn program(
     let ask_runtime = reached.symbol(cx, Item::External(cilc_abi::open::DISPATCH.into()));
     ask_runtime.inspect(|&id| signatures[id] = Some(cilc_lower::dispatch_signature()));
 
-    let unused = |index| Symbol::new(format!("unused.{index}"), Definition::Unused);
     let callee_pops = functions.values().flatten().any(|function| function.has_tail_call_on_stack());
-    let mut program =
-        Program { symbols: (0..cx.symbol_count()).map(unused).collect(), callee_pops, ..Program::default() };
+    let mut program = Program {
+        symbols: (0..cx.symbol_count()).map(Symbol::placeholder).collect(),
+        callee_pops,
+        ..Program::default()
+    };
     // The hierarchy names types that need no descriptor.
     hierarchy.declared.keys().chain(hierarchy.delegates.keys()).for_each(|&id| program.symbols[id].name = cx.name(id));
     program.hierarchy = hierarchy;

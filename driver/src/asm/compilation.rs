@@ -78,11 +78,11 @@ impl Session<'_> {
     fn explain(&self, mut analysis: Analysis, timings: &mut Timings) -> Result<Explained> {
         let mut imported = SecondaryMap::new();
         analysis.program.functions().for_each(|(id, function)| imported[id] = Some(function.clone()));
-        let settings = middle::Settings::new(self.arguments.program.options().opt_level, self.arguments.jobs);
+        let (opt_level, jobs) = (self.arguments.program.options().opt_level, self.arguments.jobs);
         let remarks = middle::run(
             &mut analysis.program,
             &analysis.layout,
-            middle::Settings { explains: true, ..settings },
+            middle::Settings { opt_level, jobs, last: middle::Stage::Lower, explains: true, journal_of: None },
             timings,
         )?;
         Ok(Explained { analysis, imported, remarks })
@@ -111,7 +111,7 @@ impl Session<'_> {
                 (!held.is_empty()).then_some((unit, held))
             });
             let units: Vec<_> = units.collect();
-            codegen::workers("llvm", jobs, units.len())?.install(|| {
+            codegen::workers(jobs)?.install(|| {
                 let inspections =
                     units.into_par_iter().map(|(unit, held)| codegen::guarded(&unit, || unit.inspect(&held)));
                 inspections.collect::<Result<Vec<_>>>()

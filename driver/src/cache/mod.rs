@@ -4,26 +4,32 @@
 //! appears by a rename, and a reader checks what it gets, so an entry that another build evicts or a power cut
 //! truncates is only a miss. A file's modification time is its last use, and the least recent go first.
 
+mod journal;
 mod packed;
 mod remote;
 mod server;
 
 use std::borrow::Cow;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use tempfile::NamedTempFile;
+
+pub use self::journal::KeptJournal;
 pub use self::packed::packed_files;
 pub use self::remote::RemoteCache;
 pub use self::server::Address;
 use crate::diagnostics::{Code, Error, Result};
-use crate::output::{Mode, replace_file};
+use crate::output::{Mode, replace_file, temporary_beside};
 
 const CAPACITY: u64 = 2 << 30;
 const HASH_DIGITS: usize = 32;
 /// The name of the file in an entry that is found by its key.
 const VALUE: &str = "value";
+/// BLAKE3 is fastest on many kilobytes at once.
+const BUFFER_SIZE: usize = 256 << 10;
 
 pub type Key = blake3::Hash;
 
@@ -62,10 +68,24 @@ impl Cache {
 
     /// A cache that does not work only makes the build slower.
     pub fn put(&self, key: Key, value: &[u8]) {
-        let path = self.directory(key).join(VALUE);
-        if let Err(cause) = write_entry(&path, &[value, blake3::hash(value).as_bytes()].concat(), Mode::Plain) {
-            tracing::warn!("cannot write {}: {cause}", path.display());
+        match self.start_value(key) {
+            Ok(mut writer) => {
+                writer.append(value);
+                writer.finish();
+            }
+            Err(cause) => tracing::warn!("cannot write in {}: {cause}", self.entries.display()),
         }
+    }
+
+    /// For a value that is too large to hold in memory. The key keeps its old one until this is finished.
+    fn start_value(&self, key: Key) -> io::Result<ValueWriter> {
+        fs::create_dir_all(self.directory(key))?;
+        let path = self.directory(key).join(VALUE);
+        // An interrupted build leaves its part behind. A running one only fails to add what this is about to.
+        let others = fs::read_dir(self.directory(key))?.flatten().map(|file| file.path());
+        others.filter(|other| *other != path).for_each(|part| _ = fs::remove_file(part));
+        let file = Checksummed { file: temporary_beside(&path, Mode::Plain)?, checksum: blake3::Hasher::new() };
+        Ok(ValueWriter { path, file: Ok(BufWriter::with_capacity(BUFFER_SIZE, file)) })
     }
 
     /// A directory that holds these files, for something that outlives this process.
@@ -132,6 +152,44 @@ impl Cache {
                 fs::remove_dir_all(&entry.directory).ok();
             }
         }
+    }
+}
+
+struct ValueWriter {
+    path: PathBuf,
+    /// Or the first failure.
+    file: io::Result<BufWriter<Checksummed>>,
+}
+
+struct Checksummed {
+    file: NamedTempFile,
+    checksum: blake3::Hasher,
+}
+
+impl ValueWriter {
+    fn append(&mut self, bytes: &[u8]) {
+        if let Ok(Err(cause)) = self.file.as_mut().map(|file| file.write_all(bytes)) {
+            self.file = Err(cause);
+        }
+    }
+
+    fn finish(self) {
+        let written = self.file.and_then(|buffered| {
+            let Checksummed { mut file, checksum } = buffered.into_inner()?;
+            file.write_all(checksum.finalize().as_bytes())?;
+            Ok(file.into_temp_path().persist(&self.path)?)
+        });
+        written.unwrap_or_else(|cause| tracing::warn!("cannot write {}: {cause}", self.path.display()));
+    }
+}
+
+impl Write for Checksummed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes).inspect(|&written| _ = self.checksum.update(&bytes[..written]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
     }
 }
 

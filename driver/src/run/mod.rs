@@ -71,13 +71,7 @@ fn executable(arguments: &RunArguments, role: Role, words: &[OsString], timings:
     let key = key.filter(|_| facts.hold(assembly.scratch()));
     drop(assembly);
 
-    let options = program.options();
-    middle::run(
-        &mut analysis.program,
-        &analysis.layout,
-        middle::Settings::new(options.opt_level, codegen.jobs),
-        timings,
-    )?;
+    middle::run(&mut analysis.program, &analysis.layout, middle::Settings::of_build(program, codegen), timings)?;
     let bytes = commands::linked(&mut analysis.program, program, codegen, link, Product::Executable, timings)?;
 
     let libraries = analysis.separate_libraries.into_iter().map(|(name, bytes)| (format!("{name}.so").into(), bytes));

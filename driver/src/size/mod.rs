@@ -69,12 +69,7 @@ pub fn run(arguments: &SizeArguments) -> Result<()> {
     let mut analysis = analyze_from(&application, Roots::EntryPoint, false, &mut timings)?;
 
     let SizeArguments { program, codegen, link, .. } = arguments;
-    middle::run(
-        &mut analysis.program,
-        &analysis.layout,
-        middle::Settings::new(program.options().opt_level, codegen.jobs),
-        &mut timings,
-    )?;
+    middle::run(&mut analysis.program, &analysis.layout, middle::Settings::of_build(program, codegen), &mut timings)?;
     let whole = linked(&mut analysis.program, program, codegen, link, Product::Executable, &mut timings)?;
     let stripped = arguments.strip.then(|| strip::split(&whole, input.name().as_ref())).transpose()?;
     let measured = stripped.as_ref().map_or(&whole, |parts| &parts.executable);

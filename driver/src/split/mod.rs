@@ -106,7 +106,7 @@ pub fn split(SplitArguments { directory, build: arguments }: &SplitArguments) ->
     let options = arguments.program.options();
     commands::fold(&mut program, &options, &mut timings);
     let units = cilc_llvm::plan(&program, &options);
-    let workers = codegen::workers("split", arguments.codegen.jobs, units.len())?;
+    let workers = codegen::workers(arguments.codegen.jobs)?;
     let write_units = || units.par_iter().map(|unit| write_unit(directory, unit)).collect::<Result<Vec<_>>>();
     let (stems, are_new): (Vec<_>, Vec<_>) =
         timings.phase("split", || workers.install(write_units))?.into_iter().unzip();

@@ -12,7 +12,7 @@ use cilc_emitter::{Code, Goal, Request, Target};
 use cilc_ir::{Data, Function, IlOffset, Position, Program, SymbolId, Tier};
 use cilc_target::Features;
 
-use self::symbols::Symbols;
+pub use self::symbols::Symbols;
 use crate::{OptLevel, Options, Result, Unit};
 
 /// A function as the emitter left it, and its code.

@@ -4,7 +4,7 @@
 
 use cilc_ir::{Definition, EntityRef, Program, SecondaryMap, Storage, SymbolId, Tier};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Linkage;
 use super::partition::Partition;
@@ -47,8 +47,7 @@ impl Demand {
                 pending.extend(mentions[id.index()].iter().filter(|&&used| !is_seen[used]));
             }
         }
-        needed.par_sort_by_key(|&id| (&program.symbols[id].group, &program.symbols[id].name));
-        Demand { needed, mentions }
+        Demand { needed: in_order(program, needed), mentions }
     }
 
     /// The members of each unit: its own in name order, and then the copies as it mentions them.
@@ -78,6 +77,18 @@ impl Demand {
         members.iter_mut().zip(copies).for_each(|(own, copies)| own.extend(copies));
         members
     }
+}
+
+/// Names are long and start alike, so each is compared only with the few of its group.
+fn in_order(program: &Program, symbols: Vec<SymbolId>) -> Vec<SymbolId> {
+    let mut groups = FxHashMap::<&str, Vec<(&str, SymbolId)>>::default();
+    for (id, symbol) in symbols.into_iter().map(|id| (id, &program.symbols[id])) {
+        groups.entry(&symbol.group).or_default().push((&symbol.name, id));
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.par_sort_unstable_by_key(|&(group, _)| group);
+    groups.par_iter_mut().for_each(|(_, members)| members.sort_unstable());
+    groups.into_iter().flat_map(|(_, members)| members).map(|(_, id)| id).collect()
 }
 
 fn is_small_table(program: &Program, id: SymbolId) -> bool {

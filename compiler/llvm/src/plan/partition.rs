@@ -19,15 +19,17 @@ use crate::{OptLevel, Options};
 
 /// The mean size of a unit, in IR instructions. Each unit has a cost of its own, but smaller ones rebuild faster.
 const CODE_PER_UNIT: u64 = 12_000;
+/// The same for the hot code of libraries. It takes LLVM the longest, and an edit changes what is hot.
+const HOT_LIBRARY_CODE_PER_UNIT: u64 = 2500;
 /// The same for the framework, which gains little from being compiled together.
 const LIBRARY_CODE_PER_UNIT: u64 = 8000;
 /// The same for generic code, which edits disturb the most.
 const GENERIC_CODE_PER_UNIT: u64 = 2500;
-/// The same for the emitter. Its units are not cached, and a larger one shares more of its trace table.
+/// The same for the emitter. It is quick, and a larger unit shares more of its trace table.
 const EMITTED_CODE_PER_UNIT: u64 = 50_000;
 /// The same for data, which is counted in symbols and pointers.
 const DATA_PER_UNIT: u64 = 20_000;
-/// The same for packed tables, which are not cached either, and repeat each other.
+/// The same for packed tables, which are not cached, and repeat each other.
 const TABLES_PER_UNIT: u64 = 200_000;
 
 pub struct Partition {
@@ -49,6 +51,7 @@ enum Kind {
     Script,
     Application,
     ApplicationGeneric,
+    HotLibrary,
     Library,
     Generic,
     Cold,
@@ -61,7 +64,7 @@ enum Kind {
 }
 
 /// Where a symbol stands in the order that is cut into units.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Place<'p> {
     kind: Kind,
     type_arguments: &'p str,
@@ -81,6 +84,7 @@ impl<'p> Place<'p> {
             _ if is_plain && emitter.can_compile(id, function) => (Kind::Emitted, ""),
             _ if is_huge => (Kind::Huge, ""),
             (Tier::Script, _) => (Kind::Script, ""),
+            (Tier::Hot, "") if function.library => (Kind::HotLibrary, ""),
             (Tier::Hot, "") => (Kind::Application, ""),
             (Tier::Hot, arguments) => (Kind::ApplicationGeneric, arguments),
             (Tier::Warm, "") => (Kind::Library, ""),
@@ -103,7 +107,8 @@ impl Partition {
         let mut partition = Partition { units: Vec::new(), home_of: SecondaryMap::new() };
         let mut placed: Vec<_> =
             symbols.par_iter().map(|&id| (Place::of(program, id, options.opt_level, &emitter), id)).collect();
-        placed.par_sort_by_key(|&(place, _)| place);
+        // They come in the order of their groups, which this sort keeps.
+        placed.sort_by_key(|&(place, _)| (place.kind, Some(place.type_arguments).filter(|it| !it.is_empty())));
         placed.chunk_by(|(a, _), (b, _)| a.kind == b.kind).for_each(|of_kind| partition.cut(program, of_kind));
         partition
     }
@@ -113,6 +118,7 @@ impl Partition {
             Kind::Script => ("script", Tier::Hot, CODE_PER_UNIT),
             Kind::Application => ("application", Tier::Hot, CODE_PER_UNIT),
             Kind::ApplicationGeneric => ("application generic", Tier::Hot, GENERIC_CODE_PER_UNIT),
+            Kind::HotLibrary => ("hot library", Tier::Hot, HOT_LIBRARY_CODE_PER_UNIT),
             Kind::Library => ("library", Tier::Warm, LIBRARY_CODE_PER_UNIT),
             Kind::Generic => ("generic", Tier::Warm, GENERIC_CODE_PER_UNIT),
             Kind::Cold => ("cold", Tier::Cold, CODE_PER_UNIT),

@@ -28,7 +28,13 @@ fn layered(padding: usize, factor: i32) -> Test {
         test.call(b, inlined, &[scaled]);
         finish(b, &[]);
     });
-    let options = cilc_opt::Options { for_size: false, last_pass: cilc_opt::Pass::LAST, helpers: &[], explains: false };
+    let options = cilc_opt::Options {
+        for_size: false,
+        last_pass: cilc_opt::Pass::LAST,
+        helpers: &[],
+        explains: false,
+        journal: None,
+    };
     test.program = cilc_opt::optimize(test.program, &options).program;
     test
 }

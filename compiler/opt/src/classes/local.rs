@@ -4,7 +4,7 @@ use cilc_ir::{Annotation, ClassSet, Function, Operand, SymbolId};
 use smallvec::SmallVec;
 
 use super::MAX_CLASSES;
-use crate::facts::{Facts, class_of_data};
+use crate::facts::Facts;
 use crate::sources::{MAX_MERGED_VALUES, Source, Sources};
 
 /// `None` if the reference can have any class, or is always null. `resolve` gives what has replaced an operand that
@@ -29,13 +29,10 @@ pub fn classes_of(
             }
             (origins.len() <= MAX_MERGED_VALUES).then_some(())
         };
-        let may_pass =
-            |&class: &SymbolId| test.is_none_or(|tested| facts.hierarchy().passes(class, tested) != Some(false));
+        let may_pass = |&class: &SymbolId| test.is_none_or(|tested| facts.passes(class, tested) != Some(false));
         match (operand, sources.get(operand)) {
             (Operand::NULL, _) => {}
-            (Operand::Symbol(object), _) => {
-                classes.extend(Some(class_of_data(facts.program, object)?).filter(may_pass))
-            }
+            (Operand::Symbol(object), _) => classes.extend(Some(facts.class_of_data(object)?).filter(may_pass)),
             (_, Source::Allocation { class, .. }) => classes.extend(Some(class.as_symbol()?).filter(may_pass)),
             (_, Source::Merge(_)) => follow(sources.arguments(operand), test)?,
             (_, Source::Select { if_true, if_false }) => follow(&[if_true, if_false], test)?,
@@ -58,7 +55,7 @@ fn known_classes<'a>(
     facts: &'a Facts,
 ) -> Option<&'a ClassSet> {
     // A call that has become direct since may have fewer results than its annotation allows.
-    let of_callee = if let Source::Call(callee) = source { facts.results.get(&callee) } else { None };
+    let of_callee = if let Source::Call(callee) = source { facts.result(callee) } else { None };
     let annotated = if let Some(Annotation::Classes(set)) = function.annotation(operand) { Some(set) } else { None };
     of_callee.into_iter().chain(annotated).min_by_key(|set| (!set.is_proof, set.classes.len()))
 }

@@ -21,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::summary::Summary;
 use self::tracker::{Fate, Tracker};
 use crate::facts::Facts;
-use crate::inline::{Bodies, Caller, locate};
+use crate::inline::{Caller, locate};
 use crate::sources::Sources;
 
 const MAX_OBJECT_BYTES: u64 = 256;
@@ -64,7 +64,7 @@ pub fn initialize_in_frame(builder: &mut Builder, allocation: &Op, slot: SlotId)
 }
 
 /// Gives a remark on each allocation that stays.
-pub fn move_to_frame(function: &mut Function, facts: &Facts, bodies: &Bodies, caller: Caller) -> Vec<Remark> {
+pub fn move_to_frame(function: &mut Function, facts: &Facts, caller: Caller) -> Vec<Remark> {
     let allocates = |inst: &&Inst| matches!(inst.op, Op::NewObject { .. } | Op::NewArray { .. });
     if !function.insts().any(|inst| allocates(&inst)) {
         return Vec::new();
@@ -84,7 +84,7 @@ pub fn move_to_frame(function: &mut Function, facts: &Facts, bodies: &Bodies, ca
         let (escape, place) = match size {
             _ if is_seldom => (Escape::NoGain, here),
             None => (Escape::TooLarge, here),
-            Some(size) => match Tracker::follow(facts, bodies, (caller.symbol, function, &summary), object) {
+            Some(size) => match Tracker::follow(facts, (caller.symbol, function, &summary), object) {
                 Fate::Escapes(escape, place) => (escape, place),
                 Fate::Local(names) if blocks.may_repeat[id] && liveness.any_is_live_at(&names, id, object) => {
                     (Escape::OutlivesIteration, here)

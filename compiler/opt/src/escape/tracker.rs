@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::summary::{Argument, Callee, Summary, Use, UseKind};
 use crate::facts::Facts;
-use crate::inline::{Bodies, locate};
+use crate::inline::locate;
 use crate::sources::Address;
 
 /// How many uses are looked at for one object.
@@ -47,7 +47,6 @@ struct Object {
 
 pub struct Tracker<'a> {
     facts: &'a Facts<'a>,
-    bodies: &'a Bodies,
     own: (SymbolId, &'a Function, &'a Summary),
     /// The first is the one whose fate is asked.
     objects: Vec<Object>,
@@ -63,15 +62,9 @@ pub struct Tracker<'a> {
 type Step = Result<(), Escape>;
 
 impl<'a> Tracker<'a> {
-    pub fn follow(
-        facts: &'a Facts<'a>,
-        bodies: &'a Bodies,
-        own: (SymbolId, &'a Function, &'a Summary),
-        object: ValueId,
-    ) -> Fate {
+    pub fn follow(facts: &'a Facts<'a>, own: (SymbolId, &'a Function, &'a Summary), object: ValueId) -> Fate {
         let (objects, pending, calls, returns) = Default::default();
-        let mut tracker =
-            Tracker { facts, bodies, own, objects, reached: FxHashMap::default(), pending, calls, returns };
+        let mut tracker = Tracker { facts, own, objects, reached: FxHashMap::default(), pending, calls, returns };
         tracker.add_object(Object { origin: (None, Operand::Value(object)), holds: None, depth: 0 });
         let mut steps = 0;
         while let Some((frame, root, pointer)) = tracker.pending.pop() {
@@ -81,7 +74,7 @@ impl<'a> Tracker<'a> {
                 if let Err(escape) =
                     if steps > MAX_STEPS { Err(Escape::TooFar) } else { tracker.step(frame, pointer, each) }
                 {
-                    let function = frame.and_then(|callee| bodies.get(callee)).map_or(own.1, |body| &body.function);
+                    let function = frame.and_then(|callee| facts.body(callee)).map_or(own.1, |body| &body.function);
                     return Fate::Escapes(escape, locate(frame.unwrap_or(own.0), function, each.at));
                 }
             }
@@ -92,7 +85,7 @@ impl<'a> Tracker<'a> {
     }
 
     fn summary(&self, frame: Frame) -> &'a Summary {
-        frame.and_then(|callee| self.bodies.get(callee)).map_or(self.own.2, |body| body.escape_summary())
+        frame.and_then(|callee| self.facts.body(callee)).map_or(self.own.2, |body| body.escape_summary())
     }
 
     fn add_object(&mut self, object: Object) {
@@ -147,7 +140,7 @@ impl<'a> Tracker<'a> {
             UseKind::Returned(index) => return self.give_back(frame, index, pointer),
             // Lowering would read the type word as a constant, which in the frame it is not.
             UseKind::Examined if frame.is_none() && pointer.object == 0 => return Err(Escape::Merged),
-            UseKind::Examined if self.facts.has_dynamic_casts => return Err(Escape::PassedToUnknown),
+            UseKind::Examined if self.facts.has_dynamic_casts() => return Err(Escape::PassedToUnknown),
             UseKind::Examined => {}
             UseKind::Escapes(escape) => return Err(escape),
         }
@@ -170,7 +163,7 @@ impl<'a> Tracker<'a> {
     fn code_in(&self, object: usize) -> impl Iterator<Item = (i64, SymbolId)> {
         let Object { origin: (frame, root), holds, .. } = self.objects[object];
         self.summary(frame).uses(root).iter().filter(move |_| holds.is_some()).filter_map(|each| match each.kind {
-            UseKind::Written { symbol: Some(code), .. } => self.bodies.get(code).and(Some((each.offset?, code))),
+            UseKind::Written { symbol: Some(code), .. } => self.facts.body(code).and(Some((each.offset?, code))),
             _ => None,
         })
     }
@@ -191,7 +184,7 @@ impl<'a> Tracker<'a> {
     }
 
     fn pass(&mut self, frame: Frame, pointer: Pointer, argument: Argument) -> Step {
-        let (hierarchy, Object { origin: (home, root), .. }) = (self.facts.hierarchy(), self.objects[pointer.object]);
+        let (facts, Object { origin: (home, root), .. }) = (self.facts, self.objects[pointer.object]);
         let (selector, receiver) = match self.summary(frame).calls[argument.call].callee {
             Callee::Direct(callee) => return self.enter(frame, argument, callee, pointer),
             Callee::Virtual { selector, receiver } => (selector, receiver),
@@ -199,11 +192,9 @@ impl<'a> Tracker<'a> {
         };
         if let Some(class) = self.summary(home).class_of(root).filter(|_| receiver == Some(argument.index)) {
             // If the class has no such method, then it is some other object that comes this way.
-            return hierarchy
-                .target(selector, class)
-                .map_or(Ok(()), |target| self.enter(frame, argument, target, pointer));
+            return facts.target(selector, class).map_or(Ok(()), |target| self.enter(frame, argument, target, pointer));
         }
-        let answers = hierarchy.selectors.get(&selector).filter(|_| hierarchy.world == World::Closed);
+        let answers = (facts.world() == World::Closed).then(|| facts.answers(selector)).flatten();
         let mut targets: Vec<SymbolId> =
             answers.ok_or(Escape::PassedToUnknown)?.iter().map(|&(_, target)| target).collect();
         targets.sort_unstable();
@@ -211,12 +202,12 @@ impl<'a> Tracker<'a> {
         if targets.len() > MAX_TARGETS {
             return Err(Escape::PassedToUnknown);
         }
-        targets.sort_by_key(|&target| &self.facts.program.symbols[target].name);
+        targets.sort_by_key(|&target| facts.name(target));
         targets.into_iter().try_for_each(|target| self.enter(frame, argument, target, pointer))
     }
 
     fn enter(&mut self, frame: Frame, argument: Argument, callee: SymbolId, pointer: Pointer) -> Step {
-        let body = self.bodies.get(callee).ok_or(Escape::PassedToUnknown)?;
+        let body = self.facts.body(callee).ok_or(Escape::PassedToUnknown)?;
         if frame.is_none() && self.own.2.calls[argument.call].results.is_none() {
             return Err(Escape::Returned);
         }

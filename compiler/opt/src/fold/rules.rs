@@ -2,8 +2,8 @@
 
 use cilc_abi::object::LENGTH_OFFSET;
 use cilc_ir::{
-    Access, BinaryOp, ClassSet, Conversion, NULL_PAGE_SIZE, Op, Operand, OtherInstances, Predicate, Region, SymbolId,
-    Terminator, Ty, UnaryOp, World, fold,
+    Access, BinaryOp, ClassSet, Conversion, NULL_PAGE_SIZE, Op, Operand, Predicate, Region, SymbolId, Terminator, Ty,
+    UnaryOp, World, fold,
 };
 
 use super::Folder;
@@ -164,31 +164,25 @@ impl Folder<'_> {
     }
 
     fn dispatch(&self, object: Operand, selector: SymbolId, receiver: Option<SymbolId>) -> Option<SymbolId> {
-        let hierarchy = self.facts.hierarchy();
+        let facts = self.facts;
         let agreed = |set: &ClassSet| {
             // A class that has no answer cannot get here, since the cast on the way would fail.
-            let mut targets = set.classes.iter().filter_map(|&class| hierarchy.target(selector, class));
-            let is_proof = set.is_proof && hierarchy.has_answers(selector, set);
+            let mut targets = set.classes.iter().filter_map(|&class| facts.target(selector, class));
+            let is_proof = set.is_proof && facts.has_answers(selector, set);
             targets.next().filter(|&first| is_proof && targets.all(|other| other == first))
         };
         (self.proven_classes(object).and_then(|set| agreed(&set)))
-            .or_else(|| agreed(hierarchy.declared.get(&receiver?)?))
-            .or_else(|| hierarchy.only_target(selector).filter(|_| hierarchy.world == World::Closed))
+            .or_else(|| agreed(facts.declared(receiver?)?))
+            .or_else(|| (facts.world() == World::Closed).then(|| facts.only_target(selector))?)
     }
 
     /// A null gives null either way.
     fn is_instance(&self, object: Operand, tested: SymbolId) -> Option<bool> {
-        let hierarchy = self.facts.hierarchy();
-        let has_no_instances = hierarchy.world == World::Closed
-            && hierarchy
-                .type_tests
-                .get(&tested)
-                .is_some_and(|it| it.passing.is_empty() && it.others == OtherInstances::None);
-        if object == Operand::NULL || has_no_instances {
+        if object == Operand::NULL || self.facts.has_no_instances(tested) {
             return Some(false);
         }
         let set = self.proven_classes(object)?;
-        let mut answers = set.classes.iter().map(|&class| hierarchy.passes(class, tested));
+        let mut answers = set.classes.iter().map(|&class| self.facts.passes(class, tested));
         answers.next()?.filter(|&first| answers.all(|other| other == Some(first)))
     }
 }

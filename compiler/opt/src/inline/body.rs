@@ -8,8 +8,13 @@ use cilc_ir::{BlockHeat, BlockId, Call, Function, Heat, Inlining, Op, Position, 
 use super::{Caller, size_of_function};
 use crate::escape::Summary;
 
+/// The callees that can be inlined so far.
+pub trait Bodies {
+    fn get(&self, id: SymbolId) -> Option<&Body>;
+}
+
 #[derive(Default)]
-pub struct Bodies(Vec<Option<Box<Body>>>);
+pub struct BodyTable(Vec<Option<Box<Body>>>);
 
 pub struct Body {
     pub symbol: SymbolId,
@@ -34,11 +39,13 @@ pub fn frame_size(function: &Function) -> u32 {
     function.slots.values().filter(|slot| slot.scalar.is_none()).fold(0, |sum, slot| sum.saturating_add(slot.size))
 }
 
-impl Bodies {
-    pub fn get(&self, id: SymbolId) -> Option<&Body> {
+impl Bodies for BodyTable {
+    fn get(&self, id: SymbolId) -> Option<&Body> {
         self.0.get(cilc_ir::EntityRef::index(id))?.as_deref()
     }
+}
 
+impl BodyTable {
     pub fn insert(&mut self, id: SymbolId, body: Body) {
         let index = cilc_ir::EntityRef::index(id);
         self.0.resize_with(self.0.len().max(index + 1), || None);
@@ -47,10 +54,6 @@ impl Bodies {
 
     pub fn remove(&mut self, id: SymbolId) {
         self.0.get_mut(cilc_ir::EntityRef::index(id)).map(Option::take);
-    }
-
-    pub fn into_functions(self) -> impl Iterator<Item = (SymbolId, Function)> {
-        self.0.into_iter().flatten().map(|body| (body.symbol, body.function))
     }
 }
 

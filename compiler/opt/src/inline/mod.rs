@@ -15,7 +15,7 @@ use cilc_ir::{
     Terminator, Tier, Usage,
 };
 
-pub use self::body::{Bodies, Body, frame_size};
+pub use self::body::{Bodies, Body, BodyTable, frame_size};
 pub use self::cost::size_of_function;
 use self::cost::{Knowledge, cost_at_call, size_of_call};
 use self::policy::Limit;
@@ -27,7 +27,7 @@ use crate::sources::Sources;
 const MAX_ROUNDS: usize = 6;
 
 /// The function that is inlined into.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub struct Caller {
     pub symbol: SymbolId,
     pub is_recursive: bool,
@@ -40,12 +40,13 @@ pub struct Caller {
 
 pub struct Inliner<'a> {
     facts: &'a Facts<'a>,
-    bodies: &'a Bodies,
     pub caller: Caller,
     /// That of the caller before any of this.
     first_size: u32,
     /// A few of them would send all of the caller to LLVM, which only a heavy one repays.
     avoids_vectors: bool,
+    /// The caller is a build's, and not expected to be among the busiest.
+    is_modest: bool,
     remarks: Vec<Remark>,
 }
 
@@ -129,15 +130,23 @@ pub fn locate(symbol: SymbolId, function: &Function, at: Position) -> MethodOffs
 }
 
 impl<'a> Inliner<'a> {
-    pub fn new(facts: &'a Facts<'a>, bodies: &'a Bodies, caller: Caller, function: &Function) -> Inliner<'a> {
+    pub fn new(facts: &'a Facts<'a>, caller: Caller, function: &Function) -> Inliner<'a> {
         let avoids_vectors = caller.is_in_build && function.suits_emitter() && function.usage != Usage::Heavy;
-        Inliner { facts, bodies, caller, first_size: function.inst_count() as u32, avoids_vectors, remarks: Vec::new() }
+        let is_modest = caller.is_in_build && (function.plain || function.tier == Tier::Warm);
+        Inliner {
+            facts,
+            caller,
+            first_size: function.inst_count() as u32,
+            avoids_vectors,
+            is_modest,
+            remarks: Vec::new(),
+        }
     }
 
     pub fn run(&mut self, function: &mut Function) {
         for _ in 0..MAX_ROUNDS {
             let calls_body =
-                |(call, _): (&Call, _)| call.callee.as_symbol().is_some_and(|id| self.bodies.get(id).is_some());
+                |(call, _): (&Call, _)| call.callee.as_symbol().is_some_and(|id| self.facts.body(id).is_some());
             if !function.blocks.values().flat_map(|block| block.calls()).any(calls_body) {
                 return;
             }
@@ -152,7 +161,7 @@ impl<'a> Inliner<'a> {
     /// would drop frames from stack traces.
     pub fn unroll_recursion(&mut self, function: &mut Function) {
         let Caller { symbol, for_size, .. } = self.caller;
-        let Some(body) = self.bodies.get(symbol).filter(|body| body.calls_itself) else { return };
+        let Some(body) = self.facts.body(symbol).filter(|body| body.calls_itself) else { return };
         let snapshot = Snapshot::of(function);
         let own_calls =
             snapshot.sites().filter(|site| site.call.callee.as_symbol() == Some(symbol) && body.accepts(site.call));
@@ -164,37 +173,37 @@ impl<'a> Inliner<'a> {
 
     /// Whether a call would be inlined if it went to `target`. A thunk counts only if what it leads to would be.
     pub fn would_inline(&self, snapshot: &Snapshot, site: Site, target: SymbolId) -> bool {
-        let behind = self.bodies.get(target).and_then(Body::forwards_to);
+        let behind = self.facts.body(target).and_then(Body::forwards_to);
         let is_inlined_in_turn = |behind: &Body| {
             may_inline(Setting { depth: 0, ..self.setting(snapshot, site, behind) }, &behind.function, 2 * behind.size)
         };
         self.judge(snapshot, site, target)
             .is_ok_and(|choice| self.has_room(&choice, snapshot.size, snapshot.frame).is_ok())
-            && behind.is_none_or(|behind| self.bodies.get(behind).is_some_and(is_inlined_in_turn))
+            && behind.is_none_or(|behind| self.facts.body(behind).is_some_and(is_inlined_in_turn))
     }
 
     /// The size of a function that makes no calls but on its way to a throw.
     pub fn size_if_leaf(&self, target: SymbolId) -> Option<u32> {
-        let body = self.bodies.get(target)?;
+        let body = self.facts.body(target)?;
         let mut usual = body.function.blocks.iter().filter(|&(id, _)| body.heat[id] > Heat::Exceptional);
         usual.all(|(_, block)| block.calls().next().is_none()).then_some(body.size)
     }
 
     /// See [`Function::popularity`].
     pub fn popularity(&self, target: SymbolId) -> u32 {
-        self.bodies.get(target).map_or(0, |body| body.function.popularity)
+        self.facts.body(target).map_or(0, |body| body.function.popularity)
     }
 
     /// Whether a function takes the arguments of a call.
     pub fn accepts(&self, target: SymbolId, call: &Call) -> bool {
-        self.bodies.get(target).is_some_and(|body| body.accepts(call))
+        self.facts.body(target).is_some_and(|body| body.accepts(call))
     }
 
     /// Says why each direct call that is left was not inlined.
     pub fn refusals(&self, function: &Function) -> Vec<Remark> {
         let snapshot = Snapshot::of(function);
         let remark = |site: Site| {
-            let callee = site.call.callee.as_symbol().filter(|&callee| self.bodies.get(callee).is_some())?;
+            let callee = site.call.callee.as_symbol().filter(|&callee| self.facts.body(callee).is_some())?;
             let verdict = self
                 .judge(&snapshot, site, callee)
                 .and_then(|choice| self.has_room(&choice, snapshot.size, snapshot.frame));
@@ -226,7 +235,7 @@ impl<'a> Inliner<'a> {
     }
 
     fn judge(&self, snapshot: &Snapshot, site: Site, callee: SymbolId) -> Result<Choice<'a>, Refusal> {
-        let body = self.bodies.get(callee).ok_or(Refusal::TooDeep)?;
+        let body = self.facts.body(callee).ok_or(Refusal::TooDeep)?;
         body.obstacle().map_or(Ok(()), Err)?;
         if !body.accepts(site.call) {
             return Err(Refusal::Mismatch);
@@ -267,12 +276,12 @@ impl<'a> Inliner<'a> {
             depth: snapshot.function.calls_around(site.at).count(),
             for_size: self.caller.for_size,
             is_only_call: callee.has_one_caller,
-            is_open: self.facts.program.address_list.is_some(),
+            is_open: self.facts.is_open(),
         }
     }
 
     fn has_room(&self, choice: &Choice, size: u32, frame: u32) -> Result<(), Refusal> {
-        if !policy::has_room_for_code(choice.limit, choice.cost, size, self.first_size) {
+        if !policy::has_room_for_code(choice.limit, choice.cost, size, self.first_size, self.is_modest) {
             return Err(Refusal::CallerTooLarge);
         }
         policy::has_room_in_frame(choice.body.frame, frame, self.caller.is_recursive)

@@ -9,7 +9,7 @@ use super::Body;
 const SELDOM: u32 = 1;
 const TINY: u32 = 4;
 const FOR_SIZE: u32 = 10;
-/// For a call that a profile shows to be off the usual path.
+/// For a call that is off the usual path.
 pub const UNUSUAL: u32 = 12;
 const WARM: u32 = 40;
 const WARM_IN_LOOP: u32 = 70;
@@ -25,6 +25,8 @@ const AGGRESSIVE_IN_HOT: u32 = 2500;
 
 /// A caller may grow to this, or to twice its size.
 const MAX_CALLER: u32 = 3000;
+/// The same for one that is warm or plain. Most of those never run, and the rest gained nothing from more.
+const MAX_MODEST_CALLER: u32 = 600;
 /// The same for callees that ask to be inlined.
 const MAX_CALLER_IF_FORCED: u32 = 12_000;
 
@@ -115,8 +117,12 @@ pub fn may_inline(setting: Setting, callee: &Function, size: u32) -> bool {
     callee.inlining != Inlining::Never && !callee.signature.never_returns && size <= 2 * limit
 }
 
-pub fn has_room_for_code(limit: Limit, cost: u32, size: u32, first_size: u32) -> bool {
-    let most = if let Limit::Forced(_) = limit { MAX_CALLER_IF_FORCED } else { MAX_CALLER };
+pub fn has_room_for_code(limit: Limit, cost: u32, size: u32, first_size: u32, is_modest: bool) -> bool {
+    let most = match limit {
+        Limit::Forced(_) => MAX_CALLER_IF_FORCED,
+        _ if is_modest => MAX_MODEST_CALLER,
+        _ => MAX_CALLER,
+    };
     cost <= TINY || size + cost <= most.max(2 * first_size)
 }
 
