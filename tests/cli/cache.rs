@@ -134,7 +134,7 @@ fn clean_removes_the_entries_and_nothing_else() {
     build(&sandbox, "");
     let others = ["cache/entries/notes/mine", "cache/toolchain/dotnet"];
     others.iter().for_each(|name| sandbox.write(name, ""));
-    clean().mentions(&["KiB from"]);
+    clean().mentions(&["MiB from"]);
     let files: Vec<_> = sandbox.files("cache").into_iter().filter(|path| path.is_file()).collect();
     assert_eq!(files, others.map(|name| sandbox.path(name)));
 }

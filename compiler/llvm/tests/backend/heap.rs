@@ -131,7 +131,7 @@ fn an_indexed_array_is_kept_alive() {
 #[test]
 fn functions_that_read_the_length_of_one_static_array_stay_apart() {
     let mut test = Test::new();
-    let array = Operand::Symbol(test.data("array", Storage::Writable, 32, &[0, 0, 0, 0, 0, 0, 0, 0, 3]));
+    let array = Operand::Symbol(test.data("array", Storage::Writable, UNPACKED_SIZE, &[0, 0, 0, 0, 0, 0, 0, 0, 3]));
     test.function("first", &[], &[I32], |test, b, _| {
         let length = test.length(b, array);
         finish(b, &[length]);

@@ -159,7 +159,7 @@ fn test_print_and_finish(test: &Test, b: &mut Builder, blocks: [BlockId; 2]) {
 #[test]
 fn a_type_is_checked_once_on_each_path() {
     let mut test = Test::new();
-    let state = test.data("A::state", Storage::Writable, 4, &[1]);
+    let state = test.data("A::state", Storage::Writable, UNPACKED_SIZE, &[1]);
     let initializer = test.function("A::.cctor()", &[], &[], |test, b, _| {
         test.print(b, Operand::i32(9));
         b.store(Operand::Symbol(state), Operand::i32(0), Access { volatile: true, ..Access::ANY });

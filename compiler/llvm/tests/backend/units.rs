@@ -81,11 +81,14 @@ fn a_compiled_unit_serves_another_that_differs_only_in_names() {
         };
         trace_name.iter_mut().chain([&mut symbol.name]).for_each(|name| name.push('2'));
     }
-    assert_eq!(keys(&before), keys(&after));
     assert!(objects(&before) != objects(&after));
 
     let [old, new] = [&before, &after].map(|test| cilc_llvm::plan(&test.program, &options(OptLevel::O2)));
-    let compiled = old.iter().zip(&new).map(|(old, new)| (new, if new.is_cacheable() { old } else { new }.compile()));
+    let serves = |old: &cilc_llvm::Unit, new: &cilc_llvm::Unit| new.is_cacheable() && old.key() == new.key();
+    for (old, new) in old.iter().zip(&new).filter(|(_, new)| new.is_cacheable()) {
+        assert_eq!(serves(old, new), !new.name().starts_with("emitted"), "only the emitter sees names");
+    }
+    let compiled = old.iter().zip(&new).map(|(old, new)| (new, if serves(old, new) { old } else { new }.compile()));
     let reused = Vec::from_iter(compiled.map(|(new, compiled)| new.finish(compiled.unwrap()).unwrap()));
     assert!(reused == objects(&after));
 }
