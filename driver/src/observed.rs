@@ -10,7 +10,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use cilc_sdk::Sdk;
@@ -74,10 +74,17 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     result
 }
 
-/// For a file that is installed, and so is replaced but never rewritten. Only the pages that are read cost anything.
-pub fn map_installed(path: &Path) -> io::Result<&'static [u8]> {
+/// Maps a file of an installed framework, so that only the pages that are read cost anything. Any other file is copied,
+/// since a build or a publish may rewrite it in place, and reading its mapping would then raise `SIGBUS`.
+pub fn read_or_map(path: &Path) -> io::Result<&'static [u8]> {
+    static INSTALLED: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+        cilc_sdk::installations().iter().filter_map(|root| Some(root.canonicalize().ok()?.join("shared"))).collect()
+    });
+    if !INSTALLED.iter().any(|frameworks| path.starts_with(frameworks)) {
+        return Ok(read(path)?.leak());
+    }
     let stamp = Stamp::if_settled(path);
-    // SAFETY: nothing writes to such a file. `dotnet` relies on that too, since it maps the same ones.
+    // SAFETY: an installer replaces such a file, and never writes to it. `dotnet` relies on that too, since it maps them.
     let result = fs::File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) });
     record(path, Question::Contents, stamp, || result.as_ref().map_or(NOTHING, |bytes| blake3::hash(bytes).into()));
     Ok(Box::leak(Box::new(result?)))
@@ -215,5 +222,20 @@ impl Stamp {
     fn if_settled(path: &Path) -> Option<Self> {
         let now = SystemTime::UNIX_EPOCH.elapsed().ok()?.as_secs().cast_signed();
         Self::of(path).filter(|stamp| stamp.changed.0 + SETTLING_SECONDS <= now)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_framework_that_is_not_installed_may_be_rewritten_once_it_is_read() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("System.Private.CoreLib.dll");
+        fs::write(&path, "before").unwrap();
+        let bytes = read_or_map(&path).unwrap();
+        fs::write(&path, "after").unwrap();
+        assert_eq!(bytes, b"before");
     }
 }

@@ -71,7 +71,7 @@ impl Framework {
             return Ok(None);
         }
         // A copy of the framework may be in a directory of any name.
-        let core_library = Assembly::open_installed(&directory.join(CORE_LIBRARY))?;
+        let core_library = Assembly::open_of_framework(&directory.join(CORE_LIBRARY))?;
         let [major, minor, ..] = core_library.identity.version;
         if !is_supported(&Version::new(major.into(), minor.into(), 0)) {
             return Err(unsupported(&directory, format!("{major}.{minor}")));

@@ -28,8 +28,8 @@ impl Assembly {
     }
 
     /// For one of the framework's, which is mostly native code that is never looked at.
-    pub fn open_installed(path: &Path) -> Result<Self> {
-        Self::read(path, observed::map_installed)
+    pub fn open_of_framework(path: &Path) -> Result<Self> {
+        Self::read(path, observed::read_or_map)
     }
 
     fn read(path: &Path, read: fn(&Path) -> io::Result<&'static [u8]>) -> Result<Self> {

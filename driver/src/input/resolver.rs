@@ -118,7 +118,7 @@ impl Resolver {
     fn resolve(&self, name: &str) -> Result<Option<LoadedAssembly>> {
         let (assembly, is_framework) = match (
             self.application.open(name, Assembly::open)?,
-            self.framework.open(name, Assembly::open_installed)?,
+            self.framework.open(name, Assembly::open_of_framework)?,
         ) {
             (Some(own), Some(shared)) if self.version_of(&own) > self.version_of(&shared) => (own, false),
             (_, Some(shared)) => (shared, true),
