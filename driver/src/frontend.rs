@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use cilc_debuginfo::MethodSymbols;
 use cilc_framework::EVENT_SOURCES;
 use cilc_llvm::OptLevel;
-use cilc_metadata::Image;
+use cilc_metadata::{AssemblyIdentity, Image};
 use cilc_program::{Analysis, PackedFiles, Packing, Request, Roots, Warning};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
@@ -18,6 +18,7 @@ use crate::diagnostics::{Code, Error, Result, warn_of_method};
 use crate::dotnet::{Framework, Frameworks, fit, sdk};
 use crate::input::{
     Assembly, Declared, Input, NativeAssets, Pdbs, Resolver, RuntimeConfig, Satellites, declared_assemblies, facades,
+    reference_assembly,
 };
 use crate::output::scratch_directory;
 use crate::reflection::ReflectionInputs;
@@ -184,6 +185,7 @@ impl<'a> Application<'a> {
         let find_satellites =
             |name: &str| self.satellites.of(name).map_err(|error| self.first_failure.set(error)).unwrap_or_default();
         let find_facades = || facades(&self.frameworks.assemblies);
+        let find_reference_assemblies = || self.reference_assemblies();
         let level = match self.arguments.options().opt_level {
             OptLevel::O0 => 1,
             OptLevel::O2 => 15,
@@ -205,6 +207,7 @@ impl<'a> Application<'a> {
                 &find_satellites,
                 &self.framework_names,
                 &find_facades,
+                &find_reference_assemblies,
                 &self.properties,
                 debug,
             ),
@@ -244,6 +247,19 @@ impl<'a> Application<'a> {
             warn_of_method(warning, self.locate(warning));
         }
         Ok(analysis)
+    }
+
+    /// Those among the files that `dotnet`'s host would offer: what `deps.json` lists, or without one the whole folder.
+    fn reference_assemblies(&self) -> Vec<AssemblyIdentity> {
+        let has_manifest = observed::is_file(&self.path.with_extension("deps.json"));
+        let is_listed = |name: &str| self.reflection.carried_assemblies.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let is_loaded = |name: &str| {
+            self.types.loaded_assemblies().any(|it| self.types.assembly_name(it).eq_ignore_ascii_case(name))
+        };
+        let unused = self.files.iter().filter(|(name, _)| (!has_manifest || is_listed(name)) && !is_loaded(name));
+        let mut found = Vec::from_iter(unused.filter_map(|(_, path)| reference_assembly(path)));
+        found.sort_by_key(|identity| identity.name);
+        found
     }
 
     /// The statement at fault if its source is known, else the start of the nearest method on the way to it.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cilc_data::root_list::{self, Line};
-use cilc_metadata::Table;
+use cilc_metadata::{AssemblyIdentity, Table};
 use cilc_program::{FindSatellites, Opened, Openness, Reflection};
 use cilc_types::{AssemblyId, TypeSystem};
 use clap::Args;
@@ -61,7 +61,7 @@ pub struct ReflectionInputs<'a> {
     pub projects: Vec<AssemblyId>,
     small_projects: Vec<AssemblyId>,
     whole_assemblies: Vec<AssemblyId>,
-    carried_assemblies: Vec<String>,
+    pub carried_assemblies: Vec<String>,
     framework_parts: Vec<String>,
     roots: Vec<Line>,
     /// The file of each of the roots.
@@ -124,6 +124,7 @@ impl<'a> ReflectionInputs<'a> {
         satellites: FindSatellites<'r>,
         framework: &'r [String],
         facades: &'r dyn Fn() -> Vec<String>,
+        reference_assemblies: &'r dyn Fn() -> Vec<AssemblyIdentity>,
         properties: &[(String, String)],
         has_source_lines: bool,
     ) -> Reflection<'r> {
@@ -142,6 +143,7 @@ impl<'a> ReflectionInputs<'a> {
             carried_assemblies: &self.carried_assemblies,
             framework,
             facades: Some(facades),
+            reference_assemblies: Some(reference_assemblies),
             framework_parts: &self.framework_parts,
             has_startup_hooks: properties.iter().any(|(name, _)| name == "STARTUP_HOOKS"),
             reads_manifests: crate::manifests::are_carried(properties),

@@ -46,6 +46,9 @@ use std::time::SystemTime;
 use cilc_tests::{Outcome, Sandbox, sandbox};
 
 const GREETING: &str = "Hello, World!\n";
+/// A `runtimeconfig.json` with which `dotnet` can run an assembly.
+const RUNNABLE: &str =
+    r#"{ "runtimeOptions": { "framework": { "name": "Microsoft.NETCore.App", "version": "10.0.0" } } }"#;
 
 /// A sandbox that holds `hello.dll`.
 fn with_hello() -> Sandbox {

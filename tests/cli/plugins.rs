@@ -4,7 +4,7 @@ use std::fs;
 
 use cilc_tests::{Outcome, Sandbox, sandbox};
 
-use crate::{cilc, properties};
+use crate::{RUNNABLE, cilc, properties};
 
 const CONTRACT: &str = "public abstract class Plugin { public abstract string Run(); }";
 const PLUGIN: &str = r#"
@@ -81,9 +81,7 @@ fn with_plugins() -> Sandbox {
 #[test]
 fn plugins_load_their_dependencies_when_and_where_dotnet_does() {
     let sandbox = with_plugins();
-    let framework =
-        r#"{ "runtimeOptions": { "framework": { "name": "Microsoft.NETCore.App", "version": "10.0.0" } } }"#;
-    sandbox.write("Host.runtimeconfig.json", framework);
+    sandbox.write("Host.runtimeconfig.json", RUNNABLE);
     let hook = sandbox.path("hooks/Hook.dll");
     let expected = Outcome::of(sandbox.dotnet().arg("Host.dll").env("DOTNET_STARTUP_HOOKS", &hook)).succeeds();
     assert!(expected.text().starts_with("hooked\nrunning\nloading Dependency\n1 b\n"), "{}", expected.text());

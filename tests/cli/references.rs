@@ -3,7 +3,7 @@
 use cilc_tests::{Outcome, Sandbox, dotnet, sandbox};
 
 use crate::errors::refuses;
-use crate::{GREETING, cilc, execute, with_hello};
+use crate::{GREETING, RUNNABLE, cilc, execute, with_hello};
 
 fn library(sandbox: &Sandbox, path: &str, origin: &str) {
     let source = format!(r#"public static class Lib {{ public static string Origin() => "{origin}"; }}"#);
@@ -92,6 +92,29 @@ fn a_library_s_missing_reference_warns_and_throws_when_reached() {
     sandbox.csharp("app/Lib.dll", &["-target:library", "-r:Optional.dll"], source);
     let outcome = cilc(&sandbox, "run app/App.dll -O0").prints("FileNotFoundException\n");
     outcome.mentions(&["cilc: warning CILC2002: ", "Lib.Origin", "Optional"]);
+}
+
+#[test]
+fn loading_a_reference_assembly_fails_as_on_dotnet() {
+    let sandbox = sandbox!();
+    let source = r#"
+        using System; using System.IO; using System.Reflection;
+        void Try(Func<object> load) {
+            try { Console.WriteLine(load() ?? "null"); }
+            catch (Exception e) { Console.WriteLine($"{e.GetType()} {e.HResult:x} {e.Message} {e.InnerException?.Message}"); }
+        }
+        Try(() => Assembly.Load("contract, Version=1.0.0.0"));
+        Try(() => Assembly.Load("Contract, Version=3.0.0.0"));
+        Try(() => Type.GetType("Plugin, Contract"));
+        Try(() => Assembly.Load(File.ReadAllBytes("Contract.dll")));"#;
+    sandbox.csharp("app.dll", &[], source);
+    let contract = r#"[assembly: System.Reflection.AssemblyVersion("2.0")] public class Plugin {}"#;
+    sandbox.csharp("Contract.dll", &["-target:library", "-refonly"], contract);
+    sandbox.write("app.runtimeconfig.json", RUNNABLE);
+    let expected = Outcome::of(sandbox.dotnet().arg("app.dll")).succeeds();
+    assert_eq!(expected.text().matches("BadImageFormatException").count(), 3, "{}", expected.text());
+    cilc(&sandbox, "build app.dll -O0 --carry System.Console").succeeds_quietly();
+    execute(&sandbox, "app").matches(&expected, "compiled");
 }
 
 #[test]

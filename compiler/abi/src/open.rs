@@ -46,6 +46,8 @@ pub struct OpenProgramRecord {
     pub assemblies: Table,
     /// UTF-8: the names, in lower case, of the framework's assemblies that are not among those, each between commas.
     pub left_out: Table,
+    /// [`ReferenceAssembly`]s.
+    pub reference_assemblies: Table,
     /// The bytes of the directory, which names what was compiled.
     pub directory: Table,
     /// For each name in the directory, its address or zero.
@@ -60,6 +62,14 @@ pub struct OpenProgramRecord {
     pub vector_size: u32,
     /// Not zero if managed functions pop their own stack arguments, so that any tail call can be a jump.
     pub callee_pops: u32,
+}
+
+/// An assembly of the application that has no code, so that asking for it is an error.
+#[repr(C)]
+pub struct ReferenceAssembly {
+    /// UTF-8 that ends with a zero byte.
+    pub name: usize,
+    pub version: [u16; 4],
 }
 
 /// Text is UTF-8 that ends with a zero byte.

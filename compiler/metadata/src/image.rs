@@ -149,6 +149,13 @@ impl Image {
         })
     }
 
+    /// Whether it is only for compilers to read, so that its method bodies are placeholders.
+    pub fn is_reference_assembly(&self) -> bool {
+        let marker = Some(("System.Runtime.CompilerServices", "ReferenceAssemblyAttribute"));
+        let mut attributes = self.metadata.attributes_of(crate::Token::new(crate::Table::Assembly, 1));
+        attributes.any(|attribute| self.metadata.attribute_name(&attribute) == marker)
+    }
+
     /// The `size` bytes at a relative virtual address.
     pub fn data(&self, rva: u32, size: u32) -> Result<&'static [u8]> {
         Reader::new(self.data_from(rva)?, "static data").bytes(size as usize)

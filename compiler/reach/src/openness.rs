@@ -1,7 +1,7 @@
 //! What a build says about reflection.
 
 use cilc_data::root_list::Line;
-use cilc_metadata::Image;
+use cilc_metadata::{AssemblyIdentity, Image};
 use cilc_types::AssemblyId;
 
 use crate::Step;
@@ -37,6 +37,8 @@ pub struct Reflection<'a> {
     pub facades: Option<&'a dyn Fn() -> Vec<String>>,
     /// Those of them to carry for code that is loaded at run time. With none, a program that can load code has all.
     pub framework_parts: &'a [String],
+    /// Gives the application's assemblies that have no code, and so cannot be carried.
+    pub reference_assemblies: Option<&'a dyn Fn() -> Vec<AssemblyIdentity>>,
     /// The program's settings name code to load before it starts.
     pub has_startup_hooks: bool,
     /// Its code may read a `deps.json` or the assemblies that the host lists, which only an open program can carry.

@@ -60,14 +60,10 @@ impl Assembly {
 
     /// Refuses a reference assembly, whose method bodies are placeholders.
     pub fn require_code(self) -> Result<Self> {
-        let metadata = self.image.metadata();
-        let marker = Some(("System.Runtime.CompilerServices", "ReferenceAssemblyAttribute"));
-        let mut attributes = metadata.rows::<AssemblyRow>().flat_map(|row| metadata.attributes_of(row.token()));
-        if attributes.any(|attribute| metadata.attribute_name(&attribute) == marker) {
+        if self.image.is_reference_assembly() {
             return Err(Error::about(Code::ReferenceAssembly, &self.path, "is a reference assembly, with no code")
                 .help("use the assembly under bin/ or lib/, not the one under ref/ or refint/"));
         }
-        drop(attributes);
         Ok(self)
     }
 
@@ -78,6 +74,15 @@ impl Assembly {
         let used = metadata.rows::<AssemblyRefRow>().filter(move |row| scopes.contains(&row.token()));
         used.map(|row| metadata.assembly_ref(row).name)
     }
+}
+
+/// `None` unless the file is a reference assembly. A search for the marker's name spares keeping most others in memory.
+pub fn reference_assembly(path: &Path) -> Option<AssemblyIdentity> {
+    let bytes = observed::read(path).ok()?;
+    memchr::memmem::find(&bytes, b"ReferenceAssemblyAttribute\0")?;
+    let Assembly { identity, image, .. } = Assembly::parse(path, bytes.leak()).ok()?;
+    let is_named_so = path.file_stem()?.eq_ignore_ascii_case(identity.name);
+    (is_named_so && image.is_reference_assembly()).then_some(identity)
 }
 
 /// The text of an attribute of `System.Reflection` on the assembly, such as `AssemblyCopyrightAttribute`.

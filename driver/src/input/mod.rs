@@ -16,7 +16,7 @@ use std::{fs, io};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use self::assembly::{Assembly, assembly_attribute};
+pub use self::assembly::{Assembly, assembly_attribute, reference_assembly};
 pub use self::deps::{
     Declared, Package, RuntimePack, declared_assemblies, listed_packages, runtime_packs, target_runtime,
 };

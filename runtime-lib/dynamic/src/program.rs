@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use cilc_abi::open::{EmbeddedAssembly, GeneratedMethod, OpenProgramRecord};
+use cilc_abi::open::{EmbeddedAssembly, GeneratedMethod, OpenProgramRecord, ReferenceAssembly};
 use cilc_abi::program::{ProgramRecord, Property, Table};
 use cilc_metadata::Image;
 use cilc_target::Features;
@@ -114,6 +114,13 @@ pub fn is_left_out(name: &str) -> bool {
     // SAFETY: the table holds bytes.
     let names: &[u8] = unsafe { entries(&open_record().left_out) };
     !name.is_empty() && names.split(|&byte| byte == b',').any(|other| other.eq_ignore_ascii_case(name.as_bytes()))
+}
+
+/// The version of the application's reference assembly with this name, if it has one.
+pub fn reference_assembly_version(name: &str) -> Option<&'static [u16; 4]> {
+    // SAFETY: the table holds such entries, and each has a name.
+    let all: &[ReferenceAssembly] = unsafe { entries(&open_record().reference_assemblies) };
+    all.iter().find(|it| unsafe { text(it.name) }.eq_ignore_ascii_case(name)).map(|it| &it.version)
 }
 
 /// # Safety

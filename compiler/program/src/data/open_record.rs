@@ -2,7 +2,7 @@
 
 use std::mem::{offset_of, size_of};
 
-use cilc_abi::open::{EmbeddedAssembly, GeneratedMethod, OpenProgramRecord};
+use cilc_abi::open::{EmbeddedAssembly, GeneratedMethod, OpenProgramRecord, ReferenceAssembly};
 use cilc_data::directory::DirectoryWriter;
 use cilc_data::{Address, DataWriter, Extra, Writer};
 use cilc_ir::{Storage, SymbolId};
@@ -49,6 +49,15 @@ impl WholeProgram<'_> {
             file(data, "program.left_out".to_owned(), left_out),
             size,
         );
+        let codeless = &self.reached.carried.reference_assemblies;
+        let table = offset_of!(OpenProgramRecord, reference_assemblies);
+        for (at, identity) in record.table::<ReferenceAssembly>(own, table, codeless.len()).zip(codeless) {
+            record.text(own, at + offset_of!(ReferenceAssembly, name), identity.name);
+            record.bytes(
+                at + offset_of!(ReferenceAssembly, version),
+                identity.version.map(u16::to_le_bytes).as_flattened(),
+            );
+        }
         let generated = &self.reached.generated;
         let places = record.table::<GeneratedMethod>(own, offset_of!(OpenProgramRecord, generated), generated.len());
         for (at, (digest, code)) in places.zip(generated) {

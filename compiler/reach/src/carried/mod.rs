@@ -5,7 +5,7 @@ mod named_types;
 
 use cilc_import::Context;
 use cilc_items::{DataItem, Item};
-use cilc_metadata::{AssemblyRefRow, MemberRefRow, MethodSig, TypeSig};
+use cilc_metadata::{AssemblyIdentity, AssemblyRefRow, MemberRefRow, MethodSig, TypeSig};
 use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
 
 use self::named_types::NamedTypes;
@@ -23,6 +23,8 @@ pub struct Carried {
     pub spare: Vec<AssemblyId>,
     /// The names of the framework's assemblies that are not there.
     pub left_out: Vec<String>,
+    /// The application's assemblies that are not there since they have no code.
+    pub reference_assemblies: Vec<AssemblyIdentity>,
 }
 
 /// Loads every assembly that the program is to carry.
@@ -75,7 +77,8 @@ pub fn load_carried_assemblies(cx: &Context, reached: &Reached, reflection: &Ref
     let is_loaded =
         |name: &&String| types.loaded_assemblies().any(|it| types.assembly_name(it).eq_ignore_ascii_case(name));
     let left_out = reflection.framework.iter().filter(|name| !is_loaded(name)).cloned().collect();
-    Ok(Carried { can_load, spare: types.loaded_assemblies().skip(needed).collect(), left_out })
+    let reference_assemblies = reflection.reference_assemblies.map(|find| find()).unwrap_or_default();
+    Ok(Carried { can_load, spare: types.loaded_assemblies().skip(needed).collect(), left_out, reference_assemblies })
 }
 
 /// Loads only what the program's types lead to. Gives `None` if it may ask for more, by name or by listing.

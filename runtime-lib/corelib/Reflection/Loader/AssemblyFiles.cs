@@ -51,6 +51,8 @@ internal static unsafe class AssemblyFiles
         RuntimeAssembly assembly;
         try
         {
+            if (cilc_image_is_reference(image))
+                throw Binding.NotForExecution(Manifests.NameOf(identity).FullName);
             string name = identity.Name.Decode(), culture = identity.Culture.Decode();
             lock (context.Bound)
             {
@@ -86,6 +88,9 @@ internal static unsafe class AssemblyFiles
 
     [RuntimeImport("cilc_image_open")]
     private static extern void* cilc_image_open(byte* start, nint length, Manifests.Identity* identity);
+
+    [RuntimeImport("cilc_image_is_reference")]
+    private static extern bool cilc_image_is_reference(void* image);
 
     [RuntimeImport("cilc_image_free")]
     private static extern void cilc_image_free(void* image);

@@ -84,8 +84,25 @@ internal static unsafe class Binding
     private static RuntimeAssembly? Suitable(RuntimeAssembly? assembly, AssemblyName name) =>
         assembly is null || name.Version > assembly.GetVersion() ? null : assembly;
 
-    private static RuntimeAssembly? InDefaultContext(AssemblyName name) =>
-        Suitable(LoadContext.Default.Find(name.Name!, name.CultureName ?? "") ?? Embedded(name.Name!, name.CultureName ?? ""), name);
+    private static RuntimeAssembly? InDefaultContext(AssemblyName name)
+    {
+        string culture = name.CultureName ?? "";
+        if ((LoadContext.Default.Find(name.Name!, culture) ?? Embedded(name.Name!, culture)) is { } found)
+            return Suitable(found, name);
+        ushort* version = culture == "" ? cilc_reference_assembly_version(in Libc.Encode(name.Name!)) : null;
+        return version == null || name.Version > new Version(version[0], version[1], version[2], version[3])
+            ? null
+            : throw NotForExecution(Completed(name).FullName);
+    }
+
+    /// <summary>The exception for loading a reference assembly.</summary>
+    public static BadImageFormatException NotForExecution(string name)
+    {
+        const int Code = unchecked((int)0x80131058);
+        var cause = new BadImageFormatException("Cannot load a reference assembly for execution.") { HResult = Code };
+        string message = $"Could not load file or assembly '{name}'. Reference assemblies cannot be loaded for execution. (0x80131058)";
+        return new BadImageFormatException(message, name, cause) { HResult = Code };
+    }
 
     /// <summary>A copy as handlers and messages show it, which always has a culture and a token.</summary>
     private static AssemblyName Completed(AssemblyName name)
@@ -126,6 +143,9 @@ internal static unsafe class Binding
 
     [RuntimeImport("cilc_assembly_named")]
     private static extern Failure* cilc_assembly_named(in byte name, in byte culture, out AssemblyRecord* record);
+
+    [RuntimeImport("cilc_reference_assembly_version")]
+    private static extern ushort* cilc_reference_assembly_version(in byte name);
 
     [RuntimeImport("cilc_assemblies")]
     private static extern void cilc_assemblies(out Words records);

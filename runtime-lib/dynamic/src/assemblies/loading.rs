@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Seek, Write};
 use std::os::fd::{FromRawFd, IntoRawFd};
 
-use cilc_metadata::{Image, Table, Token};
+use cilc_metadata::Image;
 
 use super::manifest::Identity;
 use super::{Name, Record};
@@ -12,9 +12,7 @@ use crate::failure::{self, Out, Outcome};
 use crate::program;
 use crate::vm::{self, ArenaId};
 
-const REFERENCE_ASSEMBLY: (&str, &str) = ("System.Runtime.CompilerServices", "ReferenceAssemblyAttribute");
-
-/// Null unless the bytes are an assembly that can be run.
+/// Null unless the bytes are an assembly.
 ///
 /// # Safety
 /// The bytes stay as they are until the image is freed, or the assembly is if it is added.
@@ -22,11 +20,14 @@ const REFERENCE_ASSEMBLY: (&str, &str) = ("System.Runtime.CompilerServices", "Re
 unsafe extern "C" fn cilc_image_open(start: *const u8, length: usize, identity: Out<Identity>) -> Option<Box<Image>> {
     // SAFETY: by the contract.
     let image = Image::parse(unsafe { std::slice::from_raw_parts(start, length) }).ok()??;
-    let metadata = image.metadata();
-    let is_marker = |attribute| metadata.attribute_name(&attribute) == Some(REFERENCE_ASSEMBLY);
-    image.identity().filter(|_| !metadata.attributes_of(Token::new(Table::Assembly, 1)).any(is_marker))?;
-    identity.write(Identity::of(metadata));
+    image.identity()?;
+    identity.write(Identity::of(image.metadata()));
     Some(Box::new(image))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_image_is_reference(image: &Image) -> bool {
+    image.is_reference_assembly()
 }
 
 #[unsafe(no_mangle)]

@@ -77,6 +77,12 @@ extern "C" fn cilc_assembly_named(name: Name, culture: Name, record: Out<Record>
     })
 }
 
+/// The four numbers of its version, or null if the application has no reference assembly of this name.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_reference_assembly_version(name: Name) -> *const u16 {
+    program::reference_assembly_version(name.text()).map_or(std::ptr::null(), |version| version.as_ptr())
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cilc_assemblies(records: Out<Words>) {
     records.write(vm::with(|vm| {
