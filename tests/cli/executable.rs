@@ -130,3 +130,31 @@ fn functions_that_share_unwind_information_each_start_with_no_frame() {
     }
     assert!(later_in_entry > 100, "{later_in_entry}");
 }
+
+#[test]
+fn an_exception_that_would_have_to_leave_c_ends_the_process() {
+    let sandbox = cilc_tests::sandbox!();
+    let source = r#"
+        using System; using System.Runtime.InteropServices;
+        unsafe class App {
+            delegate void Refused([MarshalAs(UnmanagedType.LPStr)] int number);
+            [DllImport("libc")] static extern void qsort(int[] items, nint count, nint size, delegate* unmanaged<int> compare);
+            [DllImport("libc")] static extern int pthread_create(out nint thread, nint attributes, Refused start, nint argument);
+            [UnmanagedCallersOnly] static int Compare() => throw new FormatException();
+            static readonly Refused start = _ => {};
+            static void Main(string[] args) {
+                try {
+                    if (args.Length == 0) qsort([2, 1], 2, 4, &Compare); else pthread_create(out _, 0, start, 0);
+                    System.Threading.Thread.Sleep(20_000);
+                } catch (Exception) { Console.WriteLine("caught"); }
+            }
+        }"#;
+    sandbox.csharp("app.dll", &["-unsafe"], source);
+    sandbox.write("app.runtimeconfig.json", crate::RUNNABLE);
+    cilc(&sandbox, "build app.dll -O0").succeeds_quietly();
+    for (args, class) in [(&[][..], "FormatException"), (&["thread"], "MarshalDirectiveException")] {
+        let expected = Outcome::of(sandbox.dotnet().arg("app.dll").args(args));
+        let outcome = Outcome::of(sandbox.command(sandbox.path("app")).args(args));
+        outcome.mentions(&["Unhandled exception.", class]).matches(&expected, class);
+    }
+}

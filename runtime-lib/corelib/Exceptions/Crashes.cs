@@ -7,12 +7,11 @@ namespace Cilc;
 
 internal static partial class Helpers
 {
-    /// <summary>The filter round a call from native code, which no exception can be unwound into.</summary>
-    public static bool UnhandledFilter(object exception)
+    /// <summary>For the filter round a call from native code, if the exception cannot be unwound into that code.</summary>
+    public static void UnhandledFilter(object exception)
     {
         Crashes.ReportUnhandled(Unsafe.As<Exception>(exception));
         Crashes.Abort();
-        return true;
     }
 }
 

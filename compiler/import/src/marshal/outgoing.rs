@@ -146,7 +146,8 @@ impl<'c> Call<'c> {
         if plan.sets_last_error {
             call_marshal(emit, "SetLastSystemError", &[Value::int32(0)])?;
         }
-        let result = call_with_transition(emit, &plan.shape, code, args, !plan.suppresses_gc_transition)?;
+        let result =
+            call_with_transition(emit, &plan.shape, code, args, !plan.suppresses_gc_transition, plan.may_throw)?;
         if plan.sets_last_error {
             let error = call_marshal(emit, "GetLastSystemError", &[])?;
             call_marshal(emit, "SetLastPInvokeError", error.as_slice())?;

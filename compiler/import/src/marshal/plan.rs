@@ -21,6 +21,8 @@ pub struct Declaration {
     is_wide: bool,
     sets_last_error: bool,
     preserves_signature: bool,
+    /// The program may use a delegate type of the framework's for any function.
+    is_of_delegate: bool,
 }
 
 pub struct Plan {
@@ -31,6 +33,8 @@ pub struct Plan {
     /// If not, the function returns an HRESULT, and takes the address of its result last.
     pub(super) preserves_signature: bool,
     pub(super) suppresses_gc_transition: bool,
+    /// The framework's calls do not lead to the program's callbacks, so they are spared the cost of being ready for that.
+    pub(super) may_throw: bool,
 }
 
 /// A parameter or the result.
@@ -56,7 +60,15 @@ pub(super) struct Length {
 impl Declaration {
     pub fn of_call(assembly: AssemblyId, signature: Signature) -> Declaration {
         let rows = vec![Parameter::default(); signature.params.len() + 1];
-        Declaration { assembly, signature, rows, is_wide: false, sets_last_error: false, preserves_signature: true }
+        Declaration {
+            assembly,
+            signature,
+            rows,
+            is_wide: false,
+            sets_last_error: false,
+            preserves_signature: true,
+            is_of_delegate: false,
+        }
     }
 
     pub fn of_import(cx: &Context, method: MethodId, import: &PInvokeImport) -> Result<Declaration> {
@@ -70,6 +82,7 @@ impl Declaration {
             is_wide: import.flags & flags::pinvoke::CHAR_SET_MASK == flags::pinvoke::CHAR_SET_UNICODE,
             sets_last_error: import.flags & flags::pinvoke::SET_LAST_ERROR != 0,
             preserves_signature: types.method_impl_flags(method) & flags::method_impl::PRESERVE_SIG != 0,
+            is_of_delegate: false,
         })
     }
 
@@ -84,6 +97,7 @@ impl Declaration {
             is_wide: setting("CharSet") == Some(UNICODE),
             sets_last_error: setting("SetLastError") == Some(1),
             preserves_signature: true,
+            is_of_delegate: true,
         })
     }
 
@@ -133,6 +147,7 @@ impl Declaration {
             sets_last_error: self.sets_last_error,
             preserves_signature: self.preserves_signature,
             suppresses_gc_transition: self.signature.suppresses_gc_transition,
+            may_throw: self.is_of_delegate || !cx.is_platform(self.assembly),
         })
     }
 

@@ -13,15 +13,17 @@ use crate::error::Result;
 
 pub const INTEROP: &str = "System.Runtime.InteropServices";
 
-/// Calls native code with arguments that are in their native form.
+/// Calls native code with arguments that are in their native form. If it `may_throw`, an exception can come back
+/// from a call of managed code that it makes.
 pub fn call_with_transition(
     emit: &mut Emitter,
     shape: &NativeShape,
     code: Operand,
     args: &[Value],
     leaves_managed_code: bool,
+    may_throw: bool,
 ) -> Result<Option<Value>> {
-    let native = Signature { never_throws: true, ..shape.signature.clone() };
+    let native = Signature { never_throws: !(leaves_managed_code && may_throw), ..shape.signature.clone() };
     shape.call(emit, args, |emit, mut operands| {
         if !leaves_managed_code {
             return emit.ir.call(code, native, operands);

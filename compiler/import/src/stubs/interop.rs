@@ -14,6 +14,18 @@ use crate::native::{CType, NativeShape, native_call_signature};
 
 /// What `cilc_enter_managed` may save in its caller's frame.
 const SAVED_TRANSITION_SIZE: u32 = 128;
+/// The record that a way in from native code shares with its filter is a `FilterFrame`, an [`Escape`], and what was saved.
+const ESCAPE_OFFSET: u32 = 8;
+const SAVED_TRANSITION_OFFSET: u32 = 16;
+
+/// How far an exception may go from a call that native code made. One that would have to go further ends the process.
+#[derive(Clone, Copy)]
+enum Escape {
+    /// To a managed caller that used the function pointer itself.
+    ToDirectCaller,
+    /// To the nearest managed frame. On `dotnet` it is the VM that refuses a signature, and its exceptions pass C's frames.
+    PastNativeFrames,
+}
 
 /// The body of a `[RuntimeImport]` method.
 pub fn call_runtime(emit: &mut Emitter, method: MethodId, symbol: &str, args: &[Value]) -> Result<Option<Value>> {
@@ -111,7 +123,8 @@ pub fn native_call(cx: &Context, native: &Signature) -> Imported {
     let mut emit = Emitter::new(cx, native_call_signature(native));
     emit.ir.function.inlining = Inlining::Never;
     let params = emit.ir.params();
-    emit.call_external("cilc_enter_native", Vec::new(), None);
+    let enter = if native.never_throws { "cilc_enter_native" } else { "cilc_enter_throwing_native" };
+    emit.call_external(enter, Vec::new(), None);
     let results = emit.ir.call(params[0], native.clone(), params[1..].to_vec());
     emit.call_external("cilc_leave_native", Vec::new(), None);
     for (&arg, _) in params[1..].iter().zip(&native.params).filter(|(_, param)| param.ty == Ty::Ptr) {
@@ -123,36 +136,39 @@ pub fn native_call(cx: &Context, native: &Signature) -> Imported {
 
 /// Where native code calls an `[UnmanagedCallersOnly]` method.
 pub fn native_entry(cx: &Context, method: MethodId) -> Result<Imported> {
-    entry(cx, &native_shape(cx, method)?, |emit, args| emit.call(method, args))
+    entry(cx, &native_shape(cx, method)?, Escape::ToDirectCaller, |emit, args| emit.call(method, args))
 }
 
 /// Where a thunk sends native code that calls a delegate.
 pub fn delegate_entry(cx: &Context, ty: TypeId) -> Result<Imported> {
     match Declaration::of_delegate(cx, ty)?.incoming(cx) {
-        Ok(plan) => entry(cx, &plan.shape, |emit, args| {
+        Ok(plan) => entry(cx, &plan.shape, Escape::ToDirectCaller, |emit, args| {
             let called = cx.types.find_method(marshal::support_type(cx, "Thunks", &[])?, "Called", 0)?;
             let delegate = emit.evaluate(called, &[])?.not_null();
             marshal::answer_call(emit, &plan, (cx.invoke_method(ty)?, delegate), args)
         }),
         Err(refusal) => {
             let shape = NativeShape::new(cx, Vec::new(), CType::Managed(TypeId::VOID))?;
-            entry(cx, &shape, |emit, _| refusal.throw_instead_of_call(emit, TypeId::VOID))
+            entry(cx, &shape, Escape::PastNativeFrames, |emit, _| refusal.throw_instead_of_call(emit, TypeId::VOID))
         }
     }
 }
 
-/// Runs `run` as managed code, on any thread. An exception that gets this far ends the process.
+/// Runs `run` as managed code, on any thread.
 fn entry(
     cx: &Context,
     shape: &NativeShape,
+    escape: Escape,
     run: impl FnOnce(&mut Emitter, &[Value]) -> Result<Option<Value>>,
 ) -> Result<Imported> {
     let mut emit = Emitter::new(cx, shape.signature.clone());
     emit.ir.function.inlining = Inlining::Never;
-    let saved = Operand::Slot(emit.ir.memory_slot(SAVED_TRANSITION_SIZE, 16));
+    let record = Operand::Slot(emit.ir.memory_slot(SAVED_TRANSITION_OFFSET + SAVED_TRANSITION_SIZE, 16));
+    let (escape_address, saved) =
+        (emit.ir.field(record, ESCAPE_OFFSET), emit.ir.field(record, SAVED_TRANSITION_OFFSET));
+    emit.ir.store(escape_address, Operand::i32(escape as i32), Access::ANY);
     emit.call_external("cilc_enter_managed", vec![saved], None);
-    let (head, record) =
-        (emit.symbol(Item::ExternalThreadLocal(FILTER_FRAMES)), Operand::Slot(emit.ir.memory_slot(8, 8)));
+    let head = emit.symbol(Item::ExternalThreadLocal(FILTER_FRAMES));
     let outer = emit.ir.load(Ty::Ptr, head, Access::ANY);
     emit.ir.store(record, outer, Access::ANY);
     emit.ir.store(head, record, Access::ANY);
@@ -163,8 +179,9 @@ fn entry(
     emit.ir.switch_to(landing);
     emit.ir.function.blocks[landing].catches =
         Some(vec![cx.symbol(DataItem::Catch(Catch::Filter(cx.symbol(Code::NativeEntryFilter))))]);
-    emit.ir.value(Op::CaughtException, Ty::Ptr);
-    emit.call_external("abort", Vec::new(), None);
+    let exception = emit.ir.value(Op::CaughtException, Ty::Ptr);
+    emit.ir.store(head, outer, Access::ANY);
+    emit.call_external("cilc_throw_from_entry", vec![exception, saved], None);
 
     emit.ir.switch_to(body);
     let args = shape.receive_arguments(&mut emit)?;
@@ -177,7 +194,13 @@ fn entry(
 
 pub fn native_entry_filter(cx: &Context) -> Result<Imported> {
     let mut emit = Emitter::new(cx, crate::il::filter_signature());
-    let accepts = emit.evaluate_helper(Helper::UnhandledFilter, &[Value::new(Kind::Object, emit.ir.params()[0])])?;
-    emit.ir.terminate(Terminator::Return(vec![accepts.operand]));
+    let (exception, record) = (Value::new(Kind::Object, emit.ir.params()[0]), emit.ir.params()[1]);
+    let (escape_address, saved) =
+        (emit.ir.field(record, ESCAPE_OFFSET), emit.ir.field(record, SAVED_TRANSITION_OFFSET));
+    let escape = emit.ir.load(Ty::I32, escape_address, Access::ANY);
+    let can_throw = emit.call_external("cilc_can_throw_from_entry", vec![saved, escape], Some(Ty::I32));
+    let is_unhandled = emit.ir.is_zero(can_throw.expect("it has a result"));
+    emit.when(is_unhandled, None, |emit| emit.call_helper(Helper::UnhandledFilter, &[exception]))?;
+    emit.ir.terminate(Terminator::Return(vec![Operand::i32(1)]));
     Ok(emit.finish())
 }

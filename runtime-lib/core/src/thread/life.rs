@@ -41,7 +41,7 @@ pub fn attach_foreign() {
     let thread = Mutator::current();
     mark_attached(thread);
     attach(ThreadControl::running_in_background(), own_stack());
-    thread.anchor.set(Anchor { registers: [0; 6], stack_pointer: thread.stack_top.get() });
+    thread.anchor.set(Anchor { registers: [0; 6], stack_pointer: thread.stack_top.get(), return_address: 0 });
     become_native(thread);
 }
 

@@ -6,6 +6,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed};
 use super::Mutator;
 use super::stop::state::*;
 use crate::os::futex::{self, Deadline};
+use crate::unwind::{self, Frame};
 
 /// The roots of a thread that is in native code: these registers, and the stack above this point.
 #[repr(C)]
@@ -13,6 +14,8 @@ use crate::os::futex::{self, Deadline};
 pub struct Anchor {
     pub registers: [usize; 6],
     pub stack_pointer: usize,
+    /// An address in the frame that called native code, if that is ready for an exception. Otherwise zero.
+    pub return_address: usize,
 }
 
 /// What a call from native code keeps in its frame, which also keeps the outer anchor's registers alive.
@@ -22,12 +25,34 @@ pub struct Outer {
     was_native: bool,
 }
 
+impl Outer {
+    /// The managed frame that called native code, if an exception can be thrown from it.
+    fn caller(&self) -> Option<Frame> {
+        let Anchor { registers, stack_pointer, return_address } = self.anchor;
+        let frame = Frame { preserved: registers, stack_pointer: stack_pointer + 8, return_address };
+        (self.was_native && return_address != 0).then_some(frame)
+    }
+}
+
 const _: () = assert!(size_of::<Outer>() <= 128, "compiled stubs reserve this much");
 
 /// The caller must stay in its frame, and touch no object that is not pinned, until it calls [`cilc_leave_native`].
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
 extern "C" fn cilc_enter_native() {
+    core::arch::naked_asm!(".cfi_startproc", "xor esi, esi", "jmp {}", ".cfi_endproc", sym set_anchor)
+}
+
+/// The same for a caller that has no handlers of its own, and whose callers expect that it may throw.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+extern "C" fn cilc_enter_throwing_native() {
+    core::arch::naked_asm!(".cfi_startproc", "mov rsi, [rsp]", "jmp {}", ".cfi_endproc", sym set_anchor)
+}
+
+/// Takes the anchor's return address in `rsi`.
+#[unsafe(naked)]
+extern "C" fn set_anchor() {
     core::arch::naked_asm!(
         ".cfi_startproc",
         // The thread is attached, so the descriptor's function takes its short path, which needs no aligned stack.
@@ -42,6 +67,7 @@ extern "C" fn cilc_enter_native() {
         "mov [rdi + {anchor} + 32], r14",
         "mov [rdi + {anchor} + 40], r15",
         "mov [rdi + {anchor} + 48], rsp",
+        "mov [rdi + {anchor} + 56], rsi",
         "jmp {become_native}",
         ".cfi_endproc",
         anchor = const offset_of!(Mutator, anchor),
@@ -106,4 +132,23 @@ extern "C" fn cilc_leave_managed(outer: &Outer) {
         thread.anchor.set(outer.anchor);
         become_native(thread);
     }
+}
+
+/// Whether an exception that leaves a call from native code goes on in managed code. Unless it `skips_native_frames`,
+/// managed code must have made that call itself. It is for a filter, so `outer` is in a frame further up the stack.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_can_throw_from_entry(outer: &Outer, skips_native_frames: u32) -> u32 {
+    let is_direct = |caller| unwind::is_called_by(core::ptr::from_ref(outer) as usize, caller);
+    outer.caller().is_some_and(|caller| skips_native_frames != 0 || is_direct(caller)).into()
+}
+
+/// Abandons any native frames, and throws from the managed one that called them. The thread stays in managed code.
+///
+/// # Safety
+/// The exception is an object, and [`cilc_can_throw_from_entry`] has agreed.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cilc_throw_from_entry(exception: usize, outer: &Outer) -> ! {
+    let caller = outer.caller().expect("the filter has found it");
+    // SAFETY: that frame is still waiting for native code to return.
+    unsafe { unwind::throw(exception, 0, &caller) }
 }

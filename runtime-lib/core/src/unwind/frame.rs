@@ -39,7 +39,7 @@ impl Frame {
 
     /// The caller's stack pointer.
     #[inline]
-    fn frame_address(&self, rule: &Rule) -> usize {
+    pub(super) fn frame_address(&self, rule: &Rule) -> usize {
         let base = match rule.base {
             Base::StackPointer => self.stack_pointer,
             Base::FramePointer => self.preserved[1],

@@ -66,6 +66,10 @@ with_callers_frame! {
     /// Stores as many of the stack's return addresses as fit, and gives the number of all.
     fn cilc_backtrace(addresses: *mut usize, capacity: usize) -> usize = backtrace
 }
+with_callers_frame! {
+    /// Gives [`identity_of`] the caller of the frame that holds `address`, or zero if that is foreign code.
+    fn cilc_identify_caller(address: usize) -> usize = identify_caller
+}
 
 /// The calling thread's [`cilc_abi::exception::FILTER_FRAMES`], for code that was compiled at run time.
 #[unsafe(no_mangle)]
@@ -80,8 +84,10 @@ extern "C" fn cilc_personality() -> i32 {
     URC_CONTINUE_UNWIND
 }
 
-unsafe extern "C" fn throw(exception: usize, reason: u32, thrower: &Frame) -> ! {
-    // SAFETY: the exception is an object, and the frame is live.
+/// # Safety
+/// The exception is an object, and the frame is live.
+pub unsafe extern "C" fn throw(exception: usize, reason: u32, thrower: &Frame) -> ! {
+    // SAFETY: by the contract.
     unsafe {
         in_flight::note(exception, thrower.stack_pointer);
         search(exception, reason, *thrower);
@@ -156,6 +162,27 @@ unsafe extern "C" fn backtrace(addresses: *mut usize, capacity: usize, start: &F
         count += 1;
     }
     count
+}
+
+/// Whether the frame that holds `address` was called by `caller`, which is as it was at some other call. Both are live.
+pub fn is_called_by(address: usize, caller: Frame) -> bool {
+    // SAFETY: it only reads the calling thread's own frames.
+    identity_of(&caller) == Some(unsafe { cilc_identify_caller(address) })
+}
+
+unsafe extern "C" fn identify_caller(address: usize, _: usize, start: &Frame) -> usize {
+    let mut frame = *start;
+    while frame.stack_pointer <= address {
+        let Some(site) = cache::call_site(frame.return_address) else { return 0 };
+        // SAFETY: the rule is that of this frame.
+        unsafe { frame.step(&site.rule) };
+    }
+    identity_of(&frame).unwrap_or(0)
+}
+
+/// A frame's own stack pointer differs from call to call, but its caller's does not.
+fn identity_of(frame: &Frame) -> Option<usize> {
+    Some(frame.frame_address(&cache::call_site(frame.return_address)?.rule))
 }
 
 fn no_handler() -> ! {

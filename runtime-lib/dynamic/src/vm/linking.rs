@@ -265,7 +265,10 @@ impl Surroundings for Vm {
 fn external(name: &str) -> Option<usize> {
     unsafe extern "C" {
         fn cilc_enter_native();
+        fn cilc_enter_throwing_native();
         fn cilc_leave_native();
+        fn cilc_can_throw_from_entry();
+        fn cilc_throw_from_entry();
         fn cilc_enter_managed();
         fn cilc_leave_managed();
         fn cilc_wipe_dead_stack();
@@ -274,6 +277,9 @@ fn external(name: &str) -> Option<usize> {
     let function: unsafe extern "C" fn() = match name {
         DISPATCH => return Some(dispatch::cilc_dispatch as *const () as usize),
         "cilc_enter_native" => cilc_enter_native,
+        "cilc_enter_throwing_native" => cilc_enter_throwing_native,
+        "cilc_can_throw_from_entry" => cilc_can_throw_from_entry,
+        "cilc_throw_from_entry" => cilc_throw_from_entry,
         "cilc_leave_native" => cilc_leave_native,
         "cilc_enter_managed" => cilc_enter_managed,
         "cilc_leave_managed" => cilc_leave_managed,
