@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cilc_debuginfo::MethodSymbols;
-use cilc_framework::EVENT_SOURCES;
+use cilc_framework::{ABORT_POLLS, EVENT_SOURCES};
 use cilc_llvm::OptLevel;
 use cilc_metadata::{AssemblyIdentity, Image};
 use cilc_program::{Analysis, PackedFiles, Packing, Request, Roots, Warning};
@@ -127,6 +127,10 @@ impl<'a> Application<'a> {
         let mut properties = properties(path, config, &frameworks)?;
         properties.extend(crate::manifests::properties(path, &frameworks, libraries.iter().chain([&assembly.image]))?);
         settle_event_sources(&assembly.image, &libraries, &mut declared, &mut properties);
+        let is_decided = properties.iter().any(|(name, _)| name == ABORT_POLLS);
+        if !is_decided && libraries.iter().chain([&assembly.image]).any(cilc_framework::can_abort) {
+            properties.push((ABORT_POLLS.to_owned(), "true".to_owned()));
+        }
         let constant_switches = cilc_framework::constant_switches(libraries.iter().chain([&assembly.image]));
 
         let (files, framework_names) = (resolver.application_files(), resolver.framework_names());

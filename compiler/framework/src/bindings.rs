@@ -147,6 +147,10 @@ impl<'a> Bindings<'a> {
         self.switches.value(EVENT_SOURCES) == Some(true)
     }
 
+    pub fn polls_for_aborts(&self) -> bool {
+        self.switches.value(crate::ABORT_POLLS) == Some(true)
+    }
+
     /// What `SR.GetResourceString(key)` returns in a framework assembly, if that is a constant.
     pub fn resource_string(&self, assembly: AssemblyId, key: &str) -> Option<&'static str> {
         if !self.is_stock(assembly) || self.switches.value(RESOURCE_KEYS) == Some(true) {

@@ -4,6 +4,7 @@
 //! calls into the VM go to the support assembly, feature switches become constants, and
 //! `[UnsafeAccessor]` methods are tied to their targets. Nothing here generates code.
 
+mod aborts;
 mod accessor;
 mod bindings;
 mod comparers;
@@ -17,6 +18,7 @@ mod support;
 mod switch_setters;
 mod switches;
 
+pub use aborts::{ABORT_POLLS, can_abort};
 pub use accessor::{Accessor, AccessorTarget};
 pub use bindings::{Binding, Bindings, Unbound};
 pub use comparers::{array_sort_helper, default_comparer, default_equality_comparer};

@@ -1,6 +1,6 @@
 //! What all imports of one program share: the symbols handed out so far, and caches.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use cilc_framework::Bindings;
@@ -40,6 +40,8 @@ pub struct Context<'t> {
     pub options: Options,
     /// Without one, every static constructor runs with the program.
     pub preinitializer: Option<Box<dyn Preinitializer>>,
+    /// Whether code gets the polls by which `ControlledExecution` stops it.
+    pub polls_for_aborts: Cell<bool>,
     pub(crate) environment: Box<dyn Environment>,
     pub(crate) expander: Expander,
     /// All instantiations of a method have the same.

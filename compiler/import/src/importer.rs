@@ -26,6 +26,7 @@ impl<'t> Context<'t> {
             bindings,
             options,
             preinitializer: None,
+            polls_for_aborts: bindings.polls_for_aborts().into(),
             environment,
             expander: expand,
             trace_names: RefCell::default(),

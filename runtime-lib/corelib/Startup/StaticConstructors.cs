@@ -23,6 +23,7 @@ internal static unsafe partial class Helpers
     {
         if (StaticConstructors.Claim(state))
         {
+            bool deferredAborts = Aborts.Defer(true);
             try
             {
                 constructor();
@@ -32,6 +33,7 @@ internal static unsafe partial class Helpers
                 state->Failure = StaticConstructors.Wrap(exception, type);
             }
             StaticConstructors.Finish(state);
+            Aborts.Defer(deferredAborts);
         }
         if (state->Failure is { } failure)
             throw failure;

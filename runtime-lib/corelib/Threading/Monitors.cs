@@ -10,6 +10,7 @@ internal static class WaitResult
     public const int TimedOut = -1;
     public const int Interrupted = -2;
     public const int NotOwner = -3;
+    public const int Aborted = -4;
 
     /// <summary>Says whether the wait succeeded, unless it throws.</summary>
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
@@ -21,8 +22,12 @@ internal static class WaitResult
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    private static void Throw(int result) =>
-        throw (result == Interrupted ? new ThreadInterruptedException() : new SynchronizationLockException());
+    private static void Throw(int result) => throw (result switch
+    {
+        Interrupted => new ThreadInterruptedException(),
+        Aborted => Aborts.Instance!.NewException(),
+        _ => new SynchronizationLockException(),
+    });
 }
 
 /// <summary>The <see cref="Monitor"/> class. The runtime keeps the locks, in a table by address.</summary>

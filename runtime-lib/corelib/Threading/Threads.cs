@@ -156,10 +156,6 @@ internal static unsafe class Threads
     [QCall]
     private static void Interlocked_MemoryBarrierProcessWide() => cilc_fence_all_threads();
 
-    [Replace("System.Runtime.ControlledExecution", "Run")]
-    private static void RunAbortably(Action action, CancellationToken token) =>
-        throw new PlatformNotSupportedException(SR.PlatformNotSupported_ThreadAbort);
-
     [Replace("System.Runtime.CompilerServices.RuntimeHelpers")]
     private static bool TryEnsureSufficientExecutionStack() => cilc_stack_room() >= 128 * 1024;
 

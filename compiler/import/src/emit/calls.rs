@@ -40,6 +40,11 @@ impl Emitter<'_> {
         self.evaluate(self.cx.helper(helper)?, args)
     }
 
+    /// Calls a method of the runtime's `Aborts`.
+    pub fn call_aborts(&mut self, name: &str, args: &[Value]) -> Result<Option<Value>> {
+        self.call(self.types.find_method(self.cx.support_type("Aborts")?, name, args.len())?, args)
+    }
+
     /// Calls a function of the runtime or the C library that does not throw.
     pub fn call_external(&mut self, name: &str, args: Vec<Operand>, result: Option<Ty>) -> Option<Operand> {
         let (callee, signature) = (self.symbol(Item::External(name.into())), self.external_signature(&args, result));

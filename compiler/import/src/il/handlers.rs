@@ -71,6 +71,7 @@ impl<'w> Walker<'w> {
             return self.enter_filter(usize::from(clause));
         }
         self.emit.initialize_on_entry(method);
+        self.prepare_for_aborts()?;
         if self.emit.types.method_impl_flags(method) & flags::method_impl::SYNCHRONIZED != 0 {
             let types = self.emit.types;
             let monitor = if types.is_static(method) {
@@ -113,7 +114,7 @@ impl<'w> Walker<'w> {
     }
 
     fn has_epilogue(&self) -> bool {
-        self.variables.filter_record.is_some() || self.handlers.monitor.is_some()
+        self.variables.filter_record.is_some() || self.handlers.monitor.is_some() || self.aborts.need_restoring()
     }
 
     /// Undoes what [`Self::enter`] did.
@@ -153,6 +154,7 @@ impl<'w> Walker<'w> {
 
     fn resume(&mut self, exception: Operand) -> Result<()> {
         self.epilogue()?;
+        self.restore_aborts()?;
         self.emit.ir.terminate(Terminator::Resume(exception));
         Ok(())
     }
@@ -305,6 +307,7 @@ impl<'w> Walker<'w> {
         let finally = self.finally_of(clause);
         let (choice, position) = (finally.choice, existing.unwrap_or(finally.continuations.len() - 1));
         self.emit.ir.store(choice, Operand::i32(position as i32), Access::ANY);
+        self.defer_aborts()?;
         let handler = self.fresh_edge_to(self.clauses()[clause].handler.start, Vec::new())?;
         self.emit.ir.jump(handler);
         Ok(())
@@ -342,6 +345,7 @@ impl<'w> Walker<'w> {
             return self.run_finally(left[0], Some(target), onward);
         }
         self.end_catch(left[0])?;
+        self.poll_after_catch(left[0])?;
         let next = onward(self)?;
         self.emit.ir.jump(next);
         Ok(())
@@ -376,6 +380,7 @@ impl<'w> Walker<'w> {
         let Some(clause) = clause.filter(|_| self.region() == Some(Role::Finally)) else {
             return invalid!("endfinally is outside a finally or fault handler");
         };
+        self.resume_aborts_outside(clause)?;
         let exit = self.finally_of(clause).exit;
         self.emit.ir.jump(exit);
         Ok(())

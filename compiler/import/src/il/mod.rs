@@ -3,6 +3,7 @@
 //! Blocks are imported on demand, in reverse postorder, so a branch that folds leaves its other side unread. Outside
 //! loop headers and handlers, a block starts with whatever all its live predecessors agree on.
 
+mod aborts;
 mod access;
 mod calls;
 mod flow;
@@ -21,6 +22,7 @@ use cilc_items::Code;
 use cilc_metadata::{Instruction, MethodBody};
 use cilc_types::{GenericContext, MethodId, TypeId};
 
+use self::aborts::Aborts;
 use self::flow::{Assumptions, Flow};
 use self::handlers::Handlers;
 use self::lifetimes::Lifetimes;
@@ -64,6 +66,7 @@ struct Walker<'w> {
     flow: Flow,
     handlers: Handlers,
     prefixes: Prefixes,
+    aborts: Aborts,
 }
 
 pub fn import(cx: &Context, method: MethodId, body: MethodBody, part: Part) -> std::result::Result<Imported, Failure> {
@@ -129,6 +132,7 @@ fn walk(
         flow: Flow::new(graph, assumptions.clone()),
         handlers: Handlers::new(&source.body.clauses),
         prefixes: Prefixes::default(),
+        aborts: Aborts::default(),
     };
     if walker.lifetimes.depends_on_classes() {
         walker.require_exact_method()?;
@@ -155,6 +159,9 @@ pub fn filter_signature() -> Signature {
 impl Walker<'_> {
     fn import_blocks(&mut self) -> Result<()> {
         while let Some(index) = self.start_next_block()? {
+            if self.graph.blocks[index].is_loop_header {
+                self.poll_in_loop()?;
+            }
             let positions = self.graph.blocks[index].instructions.clone();
             let end = positions.end;
             if self.import_instructions(positions)? == Next::Instruction {

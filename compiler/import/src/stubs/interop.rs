@@ -75,7 +75,12 @@ pub fn call_import(
         )
     })?;
     let code = emit.ir.load(Ty::Ptr, cell, Access::ANY);
-    marshal::call_native(emit, &plan, code, args)
+    let result = marshal::call_native(emit, &plan, code, args)?;
+    // Native code cannot be aborted, so a thread that was in it notices as it returns.
+    if emit.cx.polls_for_aborts.get() && !emit.cx.is_platform(emit.types.method_assembly(method)) {
+        emit.call_aborts("Poll", &[])?;
+    }
+    Ok(result)
 }
 
 /// The `DllImportSearchPath` of a P/Invoke. The framework's libraries are found in the default places.

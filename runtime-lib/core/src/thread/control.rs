@@ -8,13 +8,14 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use super::{Mutator, blocking};
 use crate::os::futex::{self, Deadline, Mutex};
 use crate::sync::{Waitable, abandon_named_mutexes};
+use crate::unwind;
 
 /// Always inside an `Arc`, of which the `Thread` object and the running thread each hold a count.
 pub struct ThreadControl {
     id: u32,
     /// Bits of `System.Threading.ThreadState`.
     state: AtomicU32,
-    /// [`WOKEN`] and [`INTERRUPTED`].
+    /// [`WOKEN`], [`INTERRUPTED`] and [`ABORTED`].
     signals: AtomicU32,
     ended: Waitable,
 }
@@ -23,9 +24,12 @@ const BACKGROUND: u32 = 4;
 const UNSTARTED: u32 = 8;
 const STOPPED: u32 = 16;
 const WAIT_SLEEP_JOIN: u32 = 32;
+const ABORT_REQUESTED: u32 = 128;
 
 const WOKEN: u32 = 1;
 const INTERRUPTED: u32 = 2;
+/// Unlike an interrupt, it stays until it is withdrawn.
+const ABORTED: u32 = 4;
 
 /// Why a wait ended without what it waited for. The numbers are known to the managed code.
 #[repr(i32)]
@@ -33,6 +37,7 @@ const INTERRUPTED: u32 = 2;
 pub enum WaitEnd {
     TimedOut = -1,
     Interrupted = -2,
+    Aborted = -4,
 }
 
 /// Ids are reused, so that they stay small.
@@ -120,6 +125,8 @@ impl ThreadControl {
                     return Ok(());
                 } else if interruptible && signals & INTERRUPTED != 0 {
                     return Err(WaitEnd::Interrupted);
+                } else if interruptible && is_abort_due(signals) {
+                    return Err(WaitEnd::Aborted);
                 } else if deadline == Deadline::PAST || !futex::wait(&self.signals, signals, deadline) {
                     return Err(WaitEnd::TimedOut);
                 }
@@ -143,10 +150,20 @@ impl ThreadControl {
         end
     }
 
-    /// Delivers an interrupt that is already pending.
+    /// Delivers an interrupt or an abort that is already pending.
     pub fn check_interrupt(&self) -> Result<(), WaitEnd> {
-        if self.signals.load(Acquire) & INTERRUPTED == 0 { Ok(()) } else { Err(self.give_up(WaitEnd::Interrupted)) }
+        match self.signals.load(Acquire) {
+            signals if signals & INTERRUPTED != 0 => Err(self.give_up(WaitEnd::Interrupted)),
+            signals if is_abort_due(signals) => Err(WaitEnd::Aborted),
+            _ => Ok(()),
+        }
     }
+}
+
+/// `signals` are the calling thread's. No handler or static constructor is cut short, and no exception can leave a callback.
+fn is_abort_due(signals: u32) -> bool {
+    let thread = Mutator::current();
+    signals & ABORTED != 0 && !thread.defers_abort.get() && !thread.is_called_back.get() && !unwind::is_in_flight()
 }
 
 impl Drop for ThreadControl {
@@ -180,7 +197,7 @@ extern "C" fn cilc_thread_id(thread: &ThreadControl) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cilc_thread_state(thread: &ThreadControl) -> u32 {
-    thread.state.load(Acquire)
+    thread.state.load(Acquire) | if thread.signals.load(Acquire) & ABORTED != 0 { ABORT_REQUESTED } else { 0 }
 }
 
 #[unsafe(no_mangle)]
@@ -191,6 +208,39 @@ extern "C" fn cilc_thread_set_background(thread: &ThreadControl, background: boo
 #[unsafe(no_mangle)]
 pub extern "C" fn cilc_thread_interrupt(thread: &ThreadControl) {
     thread.signal(INTERRUPTED);
+}
+
+/// Callbacks that are running now lie further up the stack than an abort will get.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_begin_abortable() {
+    Mutator::current().is_called_back.set(false);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_thread_abort(thread: &ThreadControl) {
+    thread.signal(ABORTED);
+}
+
+/// Says whether the calling thread had been told to abort.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_withdraw_abort() -> bool {
+    Mutator::current().control().signals.fetch_and(!ABORTED, AcqRel) & ABORTED != 0
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_is_abort_due() -> bool {
+    is_abort_due(Mutator::current().control().signals.load(Acquire))
+}
+
+/// Sets whether the calling thread is in a `finally` block or a static constructor, and says whether it was.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_defer_aborts(defers: bool) -> bool {
+    Mutator::current().defers_abort.replace(defers)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cilc_are_aborts_deferred() -> bool {
+    Mutator::current().defers_abort.get()
 }
 
 /// A wait handle that is set when the thread has ended.

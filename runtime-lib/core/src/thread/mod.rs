@@ -38,6 +38,10 @@ pub struct Mutator {
     state: AtomicU32,
     /// Set during code that a collection must not interrupt.
     defers_stop: AtomicBool,
+    /// Set in a `finally` block or a static constructor.
+    defers_abort: Cell<bool>,
+    /// Set if native code lies between the running code and the start of what can be aborted.
+    is_called_back: Cell<bool>,
     /// While in native code, what was live on leaving managed code.
     anchor: Cell<transition::Anchor>,
     /// While stopped, the stack pointer, with all registers saved above it.

@@ -23,6 +23,7 @@ pub struct Outer {
     anchor: Anchor,
     /// Not so under a P/Invoke that suppresses its transition.
     was_native: bool,
+    was_called_back: bool,
 }
 
 impl Outer {
@@ -105,7 +106,8 @@ pub fn blocking<T>(work: impl FnOnce() -> T) -> T {
 /// Runs managed code on an attached thread that is in native code.
 pub fn as_managed(work: impl FnOnce()) {
     let thread = Mutator::current();
-    let outer = Outer { anchor: thread.anchor.get(), was_native: true };
+    let outer =
+        Outer { anchor: thread.anchor.get(), was_native: true, was_called_back: thread.is_called_back.replace(true) };
     cilc_leave_native();
     work();
     cilc_leave_managed(&outer);
@@ -119,7 +121,11 @@ extern "C" fn cilc_enter_managed(outer: &mut MaybeUninit<Outer>) {
         crate::library::admit_thread();
     }
     let was_native = matches!(thread.state.load(Relaxed), NATIVE | HELD);
-    outer.write(Outer { anchor: thread.anchor.get(), was_native });
+    outer.write(Outer {
+        anchor: thread.anchor.get(),
+        was_native,
+        was_called_back: thread.is_called_back.replace(true),
+    });
     if was_native {
         cilc_leave_native();
     }
@@ -127,8 +133,9 @@ extern "C" fn cilc_enter_managed(outer: &mut MaybeUninit<Outer>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn cilc_leave_managed(outer: &Outer) {
+    let thread = Mutator::current();
+    thread.is_called_back.set(outer.was_called_back);
     if outer.was_native {
-        let thread = Mutator::current();
         thread.anchor.set(outer.anchor);
         become_native(thread);
     }
@@ -149,6 +156,7 @@ extern "C" fn cilc_can_throw_from_entry(outer: &Outer, skips_native_frames: u32)
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cilc_throw_from_entry(exception: usize, outer: &Outer) -> ! {
     let caller = outer.caller().expect("the filter has found it");
+    Mutator::current().is_called_back.set(outer.was_called_back);
     // SAFETY: that frame is still waiting for native code to return.
     unsafe { unwind::throw(exception, 0, &caller) }
 }

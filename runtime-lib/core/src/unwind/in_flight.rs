@@ -26,6 +26,10 @@ extern "C" fn cilc_end_catch(within_frame: usize) {
     }
 }
 
+pub fn is_in_flight() -> bool {
+    cilc_exception_in_flight() != 0
+}
+
 /// Null if there is none.
 #[unsafe(no_mangle)]
 extern "C" fn cilc_exception_in_flight() -> usize {

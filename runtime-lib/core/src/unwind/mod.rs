@@ -19,6 +19,7 @@ mod tests;
 use cilc_abi::exception::{CatchDescriptor, FilterFrame};
 use cilc_abi::types::MethodTable;
 pub use frame::Frame;
+pub use in_flight::is_in_flight;
 
 use crate::{os, thread};
 

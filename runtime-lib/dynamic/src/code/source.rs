@@ -7,10 +7,16 @@ use cilc_ir::{EntityRef, FrameDetail, Function, TraceOrigin};
 use cilc_items::Code;
 use cilc_types::{AssemblyId, Error, MethodId};
 
-use crate::vm::Vm;
+use crate::vm::{self, Vm};
 
 /// Marks the number of a dynamic method, which is its serial. That of any other is its id.
 const DYNAMIC: u32 = 1 << 31;
+
+/// Lets all that is compiled from now on be aborted, even in a program that the build did not see ask for that.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_compile_abort_polls() {
+    vm::with(|vm| vm.cx.polls_for_aborts.set(true));
+}
 
 /// With an `error`, the function only throws that.
 pub fn import(vm: &Vm, code: &Code, error: Option<&Error>) -> Imported {
