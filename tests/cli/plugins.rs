@@ -98,3 +98,26 @@ fn a_part_of_the_framework_that_was_left_out_is_named_with_the_remedy() {
     let output = cilc(&sandbox, "run Host.dll -O0 --carry System.Console").succeeds().text();
     assert!(output.contains("FileLoadException with a remedy"), "{output}");
 }
+
+#[test]
+fn a_startup_hook_that_cannot_run_says_what_to_build_with() {
+    let sandbox = crate::with_hello();
+    let hook = r#"class StartupHook {
+        public static void Initialize() => System.Console.WriteLine(System.Xml.Linq.XElement.Parse("<a>hooked</a>").Value);
+    }"#;
+    sandbox.csharp("Hook.dll", &["-target:library"], hook);
+    let run = |flags: &str| {
+        cilc(&sandbox, &format!("build hello.dll -O0 {flags}")).succeeds_quietly();
+        Outcome::of(sandbox.command(sandbox.path("hello")).env("DOTNET_STARTUP_HOOKS", sandbox.path("Hook.dll")))
+    };
+    run("").prints(crate::GREETING).mentions(&["startup hooks were not run", "--open"]);
+    crate::execute(&sandbox, "hello").succeeds_quietly();
+    run("--open").mentions(&["--carry System.Private.Xml.Linq"]);
+    run("--open --carry System.Private.Xml.Linq").prints("hooked\nHello, World!\n");
+
+    sandbox.write("hello.runtimeconfig.json", properties(r#""System.StartupHookProvider.IsSupported": false"#));
+    run("").succeeds_quietly().prints(crate::GREETING);
+
+    sandbox.write("hello.runtimeconfig.json", properties(r#""STARTUP_HOOKS": "Hook""#));
+    cilc(&sandbox, "run hello.dll -O0 --closed").prints(crate::GREETING).mentions(&["startup hooks were not run"]);
+}

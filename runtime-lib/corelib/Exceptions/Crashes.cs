@@ -70,7 +70,7 @@ internal static unsafe class Crashes
 
     public static void Write(string text) => Write(Encoding.UTF8.GetBytes(text));
 
-    private static void Write(ReadOnlySpan<byte> text)
+    public static void Write(ReadOnlySpan<byte> text)
     {
         const int StandardError = 2;
         while (!text.IsEmpty && Libc.write(StandardError, in text[0], text.Length) is > 0 and nint written)

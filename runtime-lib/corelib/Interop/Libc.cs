@@ -24,6 +24,9 @@ internal static unsafe class Libc
     [RuntimeImport("dlerror")]
     public static extern byte* dlerror();
 
+    [RuntimeImport("strcmp")]
+    public static extern int strcmp(byte* first, in byte second);
+
     [RuntimeImport("getenv")]
     public static extern byte* getenv(in byte name);
 

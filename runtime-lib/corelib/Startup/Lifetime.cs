@@ -30,10 +30,8 @@ internal static unsafe class Lifetime
                 Port.OpenAll();
             }
             if (Intrinsics.IsOpen())
-            {
                 Marshalling.Thunks.ReserveVariable();
-                RunStartupHooks();
-            }
+            RunStartupHooks();
             if (Intrinsics.RunMain(Arguments(first: 1), out int returned))
                 exitCode = returned;
         }
@@ -47,9 +45,13 @@ internal static unsafe class Lifetime
 
     private static void RunStartupHooks()
     {
-        string named = Text.Decode(Libc.getenv(in "DOTNET_STARTUP_HOOKS\0"u8[0]));
-        if (named != "" || HostProperties.Compiled("STARTUP_HOOKS") != null)
-            StartupHookProvider.ProcessStartupHooks(named);
+        byte* named = Libc.getenv(in "DOTNET_STARTUP_HOOKS\0"u8[0]);
+        if ((named == null || *named == 0) && !HostProperties.HasStartupHooks())
+            return;
+        if (Intrinsics.IsOpen())
+            StartupHookProvider.ProcessStartupHooks(Text.Decode(named));
+        else if (StartupHookProvider.IsSupported)
+            Crashes.Write("The startup hooks were not run, since this program cannot load code. Build it with cilc's --open to run them.\n"u8);
     }
 
     /// <summary>A library has no arguments, and its host decides when the process ends and who may observe it.</summary>

@@ -49,15 +49,6 @@ internal static unsafe class CarriedFiles
         return string.Join(':', paths.ToArray());
     }
 
-    /// <summary>The paths of the application's <c>deps.json</c>, and then of each framework's.</summary>
-    public static string[] DepsFiles()
-    {
-        string[] paths = HostProperties.Compiled("Cilc.DepsFiles")?.Split(';') ?? [];
-        foreach (ref string path in paths.AsSpan())
-            path = Lifetime.BaseDirectory() + path;
-        return paths;
-    }
-
     [OpenOnly, QCall("SystemNative_Open")]
     private static nint Open(byte* path, Interop.Sys.OpenFlags flags, int mode)
     {
