@@ -7,6 +7,9 @@ use crate::types::Type;
 const EXCEPTIONS: [&str; 5] =
     ["Exception", "ArithmeticException", "OverflowException", "IndexOutOfRangeException", "InvalidOperationException"];
 
+/// The one reference in a place that may be null.
+const NULLABLE: &str = ".Other";
+
 fn statement(text: impl Into<String>, children: impl Into<Vec<Node>>) -> Node {
     Node::new(Sort::Statement, text, children)
 }
@@ -57,8 +60,11 @@ impl Generator<'_> {
             ),
             6..11 => {
                 let number = self.number_type();
-                let text = format!("@ {}= @;", self.pick(&["+", "+", "-", "*"]));
-                statement(text, [self.place(number, 1), self.value(number, 2)])
+                let (operator, target) = (self.pick(&["+", "+", "-", "*"]), self.place(number, 1));
+                // The JIT may make one instruction of the read and the write, and then finds a null only after the operand
+                // has thrown. It does not move a read past a call.
+                let operand = if target.to_string().contains(NULLABLE) { "Same(@)" } else { "@" };
+                statement(format!("@ {operator}= {operand};"), [target, self.value(number, 2)])
             }
             11..14
                 if let Type::Struct(number) = ty
