@@ -16,7 +16,7 @@ pub enum Store {
 pub struct Piece {
     pub start: usize,
     pub size: usize,
-    pub coding: Coding,
+    pub coding: Option<Coding>,
     pub coded_size: usize,
     pub compressed: &'static [u8],
     pub plain: OnceLock<&'static [u8]>,
@@ -115,13 +115,13 @@ impl Piece {
         static SPARE: Mutex<Vec<Decompressor>> = Mutex::new(Vec::new());
         const SOUND: &str = "the compiler compressed it";
         let spare = || SPARE.lock().expect("nothing panics under the lock");
-        let (mut decompressor, is_plain) = (spare().pop().unwrap_or_default(), self.coding == Coding::Plain);
-        let bytes = (self.keep)(self.size, if is_plain { 0 } else { self.coded_size }, &mut |bytes, coded| {
-            if is_plain {
-                decompressor.decompress_to_buffer(self.compressed, bytes).expect(SOUND);
-            } else {
+        let mut decompressor = spare().pop().unwrap_or_default();
+        let bytes = (self.keep)(self.size, self.coding.map_or(0, |_| self.coded_size), &mut |bytes, coded| {
+            if let Some(coding) = self.coding {
                 decompressor.decompress_to_buffer(self.compressed, coded).expect(SOUND);
-                self.coding.decode(coded, bytes);
+                coding.decode(coded, bytes);
+            } else {
+                decompressor.decompress_to_buffer(self.compressed, bytes).expect(SOUND);
             }
         });
         spare().push(decompressor);

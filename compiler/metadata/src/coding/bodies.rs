@@ -6,7 +6,7 @@
 
 use std::array;
 
-use super::{Stream, put_number, step, take_step};
+use super::{Stream, put_difference, put_number};
 use crate::opcodes::{OperandShape, TWO_BYTE_PREFIX, operand_shapes};
 
 // The streams.
@@ -123,7 +123,7 @@ impl Encoder {
         self.streams[CODE].push(table);
         put_number(&mut self.streams[PLACES], place as u32);
         if place == 0 {
-            put_number(&mut self.streams[NEW_TOKENS], step(recent.newest, row));
+            put_difference(&mut self.streams[NEW_TOKENS], row.wrapping_sub(recent.newest).cast_signed());
         }
         recent.bring_to_front(place, row);
     }
@@ -146,7 +146,7 @@ pub fn decode<'c>(mut next_stream: impl FnMut() -> Stream<'c>, mut piece: &mut [
                     let (table, place) = (streams[CODE].byte(), streams[PLACES].number() as usize);
                     let recent = &mut recent[usize::from(table)];
                     let row = match place {
-                        0 => take_step(recent.newest, streams[NEW_TOKENS].number()),
+                        0 => recent.newest.wrapping_add_signed(streams[NEW_TOKENS].difference()),
                         _ => recent.rows[recent.rows.len() - place],
                     };
                     recent.bring_to_front(place, row);

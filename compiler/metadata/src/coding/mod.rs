@@ -13,32 +13,30 @@ const MIN_FRAME: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Coding {
-    Plain,
     Table(Columns),
     Bodies,
 }
 
 impl Coding {
+    /// Never zero, which stands for no coding.
     pub fn to_word(self) -> u32 {
         match self {
-            Coding::Plain => 0,
             Coding::Bodies => 1,
             Coding::Table(Columns { count, wide }) => u32::from(count) << 16 | u32::from(wide),
         }
     }
 
-    pub fn from_word(word: u32) -> Coding {
+    pub fn from_word(word: u32) -> Option<Coding> {
         match word {
-            0 => Coding::Plain,
-            1 => Coding::Bodies,
-            _ => Coding::Table(Columns { count: (word >> 16) as u8, wide: word as u16 }),
+            0 => None,
+            1 => Some(Coding::Bodies),
+            _ => Some(Coding::Table(Columns { count: (word >> 16) as u8, wide: word as u16 })),
         }
     }
 
     /// The coded form, in the parts that are best compressed apart. `bodies` are the offsets at which methods start, rising.
     pub fn encode(self, piece: &[u8], bodies: impl Iterator<Item = usize>) -> Vec<Vec<u8>> {
         let streams = match self {
-            Coding::Plain => return vec![piece.to_vec()],
             Coding::Table(columns) => table::encode(columns, piece),
             Coding::Bodies => bodies::encode(piece, bodies).into(),
         };
@@ -57,7 +55,6 @@ impl Coding {
 
     pub fn decode(self, coded: &[u8], piece: &mut [u8]) {
         match self {
-            Coding::Plain => piece.copy_from_slice(coded),
             Coding::Table(columns) => table::decode(columns, streams(coded), piece),
             Coding::Bodies => bodies::decode(streams(coded), piece),
         }
@@ -91,35 +88,21 @@ impl<'c> Stream<'c> {
 
     #[inline(always)]
     fn number(&mut self) -> u32 {
-        let (mut number, mut shift) = (0, 0);
-        loop {
-            let byte = self.byte();
-            number |= u32::from(byte & 0x7F) << shift;
-            if byte < 0x80 {
-                return number;
-            }
-            shift += 7;
-        }
+        leb128::read::unsigned(&mut self.0).expect("the compiler wrote it") as u32
+    }
+
+    #[inline(always)]
+    fn difference(&mut self) -> i32 {
+        leb128::read::signed(&mut self.0).expect("the compiler wrote it") as i32
     }
 }
 
-fn put_number(stream: &mut Vec<u8>, mut number: u32) {
-    while number >= 0x80 {
-        stream.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    stream.push(number as u8);
+fn put_number(stream: &mut Vec<u8>, number: u32) {
+    leb128::write::unsigned(stream, number.into()).expect("writing to memory cannot fail");
 }
 
-/// The zigzag form of a difference, which is small if the two are near.
-fn step(from: u32, to: u32) -> u32 {
-    let difference = to.wrapping_sub(from) as i32;
-    (difference << 1 ^ difference >> 31) as u32
-}
-
-#[inline(always)]
-fn take_step(from: u32, step: u32) -> u32 {
-    from.wrapping_add(step >> 1 ^ (step & 1).wrapping_neg())
+fn put_difference(stream: &mut Vec<u8>, difference: i32) {
+    leb128::write::signed(stream, difference.into()).expect("writing to memory cannot fail");
 }
 
 #[cfg(test)]
@@ -129,7 +112,7 @@ mod tests {
     fn assert_restored(coding: Coding, piece: &[u8], bodies: &[usize]) {
         let coded = coding.encode(piece, bodies.iter().copied()).concat();
         let mut restored = vec![0xAA; piece.len()];
-        Coding::from_word(coding.to_word()).decode(&coded, &mut restored);
+        Coding::from_word(coding.to_word()).unwrap().decode(&coded, &mut restored);
         assert_eq!(restored, piece, "{coding:?}");
     }
 

@@ -6,7 +6,7 @@ use std::hint::select_unpredictable;
 
 use rustc_hash::FxHashMap;
 
-use super::{Stream, step, take_step};
+use super::Stream;
 
 // The codes. Any higher one counts the distinct values.
 const NEW: u32 = 0;
@@ -14,6 +14,9 @@ const SAME: u32 = 1;
 const FIRST_DISTINCT: u32 = 2;
 /// A code from here on has two more bytes.
 const LONG: u32 = 0x80;
+
+/// A step is a difference plus this, so that its top byte is nearly always zero. Smaller biases compress worse.
+const STEP_BIAS: u32 = 0x80_0000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Columns {
@@ -53,7 +56,9 @@ pub fn encode(columns: Columns, table: &[u8]) -> Vec<Vec<u8>> {
             if code == NEW {
                 let later_code = FIRST_DISTINCT + steps.len() as u32;
                 known.extend((later_code < LONG << u16::BITS).then_some((cell, later_code)));
-                steps.push(step(std::mem::replace(&mut newest, cell), cell).to_le_bytes());
+                steps.push(
+                    cell.wrapping_sub(std::mem::replace(&mut newest, cell)).wrapping_add(STEP_BIAS).to_le_bytes(),
+                );
             }
             codes.push(if code < LONG { code } else { LONG + code % LONG } as u8);
             long_codes.extend((code >= LONG).then(|| ((code / LONG) as u16).to_le_bytes()));
@@ -79,7 +84,9 @@ pub fn decode<'c>(columns: Columns, mut next_stream: impl FnMut() -> Stream<'c>,
         by_code.extend([0; FIRST_DISTINCT as usize]);
         let mut newest = 0;
         for index in 0..a.len() {
-            newest = take_step(newest, u32::from_le_bytes([a[index], b[index], c[index], d[index]]));
+            newest = u32::from_le_bytes([a[index], b[index], c[index], d[index]])
+                .wrapping_sub(STEP_BIAS)
+                .wrapping_add(newest);
             by_code.push(newest);
         }
         let cells = &mut table[start..];

@@ -6,7 +6,7 @@
 //!
 //! - the address of the CLI header, the platform, and the numbers of sections and of pieces;
 //! - the address and size of each section;
-//! - for each piece its size, its [`Coding`], its size when coded, and its size when that is compressed.
+//! - for each piece its size, its [`Coding`] or zero, its size when coded, and its size when that is compressed.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -37,11 +37,11 @@ struct Cuts {
     chances: Vec<usize>,
     unbroken: Vec<Range<usize>>,
     /// What is a piece of its own.
-    apart: Vec<(Range<usize>, Coding)>,
+    apart: Vec<(Range<usize>, Option<Coding>)>,
 }
 
 impl Cuts {
-    fn pieces(mut self, size: usize, piece_size: usize) -> Vec<(Range<usize>, Coding)> {
+    fn pieces(mut self, size: usize, piece_size: usize) -> Vec<(Range<usize>, Option<Coding>)> {
         self.chances.push(size);
         self.chances.sort_unstable();
         self.chances.dedup();
@@ -59,7 +59,7 @@ impl Cuts {
             let is_border = self.apart.iter().any(|(part, _)| part.start == end || part.end == end);
             if start < end && (end - start >= piece_size || next >= piece_size || is_border) {
                 let table = self.apart.iter().find(|(table, _)| *table == (start..end));
-                pieces.push((start..end, table.map_or(Coding::Plain, |&(_, coding)| coding)));
+                pieces.push((start..end, table.and_then(|&(_, coding)| coding)));
                 start = end;
             }
         }
@@ -99,14 +99,14 @@ impl Image {
         let mut cuts = Cuts::default();
         for (bytes, offsets) in self.metadata.parts() {
             let place = bytes.place().start.wrapping_add(shift)..bytes.place().end.wrapping_add(shift);
-            let coding = if offsets.is_empty() { Coding::Plain } else { Coding::Table(Columns::of(offsets)) };
+            let coding = (!offsets.is_empty()).then(|| Coding::Table(Columns::of(offsets)));
             cuts.apart.extend((place.len() >= LARGE_PART).then(|| (place.clone(), coding)));
             cuts.chances.extend([place.start, place.end]);
             cuts.unbroken.push(place);
         }
         // Opening an image reads both headers, and none of the bodies or resources that lie round them.
         let (header, tables) = (offset_of(self.cli_header_rva), offset_of(metadata.0));
-        cuts.apart.extend([header..header + CLI_HEADER_SIZE as usize, tables..tables].map(|it| (it, Coding::Plain)));
+        cuts.apart.extend([header..header + CLI_HEADER_SIZE as usize, tables..tables].map(|it| (it, None)));
         cuts.chances.push(header + CLI_HEADER_SIZE as usize);
         // The sizes of bodies are only bounds, but no compiler starts one inside another.
         cuts.chances.extend(bodies.iter().chain(&unbroken).chain([&range(metadata)]).map(|it| offset_of(it.start)));
@@ -120,12 +120,13 @@ impl Image {
         let (mut entries, mut contents) = (Vec::new(), Vec::new());
         for &(ref place, coding) in &pieces {
             let [first, last] = [place.start, place.end].map(|bound| starts.partition_point(|&start| start < bound));
-            let coding = if coding == Coding::Plain && last - first >= MANY_BODIES { Coding::Bodies } else { coding };
-            let frames = coding.encode(&bytes[place.clone()], starts[first..last].iter().map(|it| it - place.start));
+            let coding = coding.or((last - first >= MANY_BODIES).then_some(Coding::Bodies));
+            let (piece, starts) = (&bytes[place.clone()], starts[first..last].iter().map(|it| it - place.start));
+            let frames = coding.map_or_else(|| vec![piece.to_vec()], |coding| coding.encode(piece, starts));
             let before = contents.len();
             contents.extend(frames.iter().flat_map(|it| compressor.compress(it).expect("any bytes can be compressed")));
             let [size, coded, compressed] = [place.len(), frames.iter().map(Vec::len).sum(), contents.len() - before];
-            entries.extend([size as u32, coding.to_word(), coded as u32, compressed as u32]);
+            entries.extend([size as u32, coding.map_or(0, Coding::to_word), coded as u32, compressed as u32]);
         }
 
         let counts = [self.cli_header_rva, self.platform().to_word(), sections.len() as u32, pieces.len() as u32];
