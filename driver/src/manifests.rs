@@ -25,6 +25,7 @@ pub fn properties<'i>(
 ) -> Result<Vec<(String, String)>> {
     let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let own = application.with_extension("deps.json");
+    let lacks_own = !observed::is_file(&own);
     let mut files: Vec<(String, PathBuf)> = vec![(name(&own), own)];
     let base = Some(frameworks.base.directory()).filter(|_| !frameworks.base.is_bundled());
     let others =
@@ -36,6 +37,8 @@ pub fn properties<'i>(
 
     let paths = Vec::from_iter(files.iter().map(|(path, _)| &**path)).join(";");
     let mut properties = vec![("Cilc.DepsFiles".to_owned(), paths)];
+    // The runtime's `AssemblyFiles` reads this.
+    properties.extend(lacks_own.then(|| ("Cilc.LacksManifest".to_owned(), "true".to_owned())));
     if assemblies.any(may_read) {
         for (path, file) in files.iter().filter(|(_, file)| observed::is_file(file)) {
             let text = read_text(file).map_err(|cause| Error::unreadable(file, cause))?;

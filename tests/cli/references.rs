@@ -95,6 +95,32 @@ fn a_library_s_missing_reference_warns_and_throws_when_reached() {
 }
 
 #[test]
+fn a_neighbour_is_found_by_name_only_if_there_is_no_manifest() {
+    let sandbox = sandbox!();
+    let source = r#"
+        foreach (string name in new[] { "Lib, Version=9.0.0.0", "Lib", "Renamed", "Junk", "Absent" }) {
+            try { System.Console.WriteLine(System.Reflection.Assembly.Load(name).GetType("Lib").GetMethod("Origin").Invoke(null, null)); }
+            catch (System.Exception e) { System.Console.WriteLine(e.GetType()); }
+        }"#;
+    sandbox.csharp("app.dll", &[], source);
+    library(&sandbox, "Lib.dll", "beside");
+    sandbox.write("Renamed.dll", sandbox.read("Lib.dll"));
+    sandbox.write("Junk.dll", "junk");
+    sandbox.write("app.runtimeconfig.json", RUNNABLE);
+    let check = |is_found: bool| {
+        let expected = Outcome::of(sandbox.dotnet().arg("app.dll")).succeeds();
+        assert_eq!(expected.text().contains("beside"), is_found);
+        cilc(&sandbox, "build app.dll -O0").succeeds_quietly();
+        execute(&sandbox, "app").matches(&expected, "compiled");
+    };
+    check(true);
+    let manifest = r#"{ "runtimeTarget": { "name": "t" }, "targets": { "t": { "app/1.0": { "runtime": { "app.dll": {} } } } },
+        "libraries": { "app/1.0": { "type": "project", "serviceable": false, "sha512": "" } } }"#;
+    sandbox.write("app.deps.json", manifest);
+    check(false);
+}
+
+#[test]
 fn loading_a_reference_assembly_fails_as_on_dotnet() {
     let sandbox = sandbox!();
     let source = r#"

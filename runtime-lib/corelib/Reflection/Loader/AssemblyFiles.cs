@@ -40,6 +40,26 @@ internal static unsafe class AssemblyFiles
     private static Assembly InternalLoad(AssemblyLoadContext context, ReadOnlySpan<byte> image, ReadOnlySpan<byte> symbols) =>
         Load(LoadContext.Of(context), image.ToArray(), "");
 
+    /// <summary>To a program that has no <c>deps.json</c>, <c>dotnet</c>'s host offers every assembly in its folder.</summary>
+    public static RuntimeAssembly? LoadNeighbour(AssemblyName wanted)
+    {
+        string path = HostProperties.Find("APP_CONTEXT_BASE_DIRECTORY") + wanted.Name + ".dll";
+        if (HostProperties.Compiled("Cilc.LacksManifest") == null || !File.Exists(path))
+            return null;
+        byte[] bytes = File.ReadAllBytes(path);
+        Manifests.Identity identity = default;
+        fixed (byte* start = bytes)
+        {
+            void* image = bytes.Length == 0 ? null : cilc_image_open(start, bytes.Length, &identity);
+            if (image == null)
+                return null;
+            cilc_image_free(image);
+            if (!identity.Name.Decode().Equals(wanted.Name, StringComparison.OrdinalIgnoreCase) || wanted.Version > identity.Version)
+                return null;
+        }
+        return Load(LoadContext.Default, bytes, path);
+    }
+
     private static RuntimeAssembly Load(LoadContext context, byte[] bytes, string path)
     {
         Manifests.Identity identity = default;

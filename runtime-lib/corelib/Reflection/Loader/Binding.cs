@@ -90,7 +90,9 @@ internal static unsafe class Binding
         if ((LoadContext.Default.Find(name.Name!, culture) ?? Embedded(name.Name!, culture)) is { } found)
             return Suitable(found, name);
         ushort* version = culture == "" ? cilc_reference_assembly_version(in Libc.Encode(name.Name!)) : null;
-        return version == null || name.Version > new Version(version[0], version[1], version[2], version[3])
+        if (version == null)
+            return culture == "" ? AssemblyFiles.LoadNeighbour(name) : null;
+        return name.Version > new Version(version[0], version[1], version[2], version[3])
             ? null
             : throw NotForExecution(Completed(name).FullName);
     }
