@@ -13,7 +13,7 @@ use crate::companions::Companions;
 use crate::diagnostics::{Code, Error, Result};
 use crate::frontend::Application;
 use crate::input::Input;
-use crate::link::{self, LinkArguments, Linker, Product, Runtime};
+use crate::link::{self, LinkArguments, Linked, Linker, Product, Runtime};
 use crate::lowered::Lowered;
 use crate::output::{Mode, Output};
 use crate::strip::Stripper;
@@ -40,17 +40,16 @@ pub fn build(arguments: &BuildArguments) -> Result<()> {
         Emit::Ir => program.display().to_string().into_bytes(),
         Emit::Exe | Emit::Shared | Emit::Static => {
             let product = arguments.emit.product(&path, &exports);
-            let bytes =
+            let linked =
                 linked(&mut program, &arguments.program, &arguments.codegen, &arguments.link, product, &mut timings)?;
             assets.copy_beside(&output)?;
-            bytes
+            match stripper {
+                Some(stripper) => timings.phase("strip", || stripper.strip(&linked))?,
+                None => linked.whole()?,
+            }
         }
     };
     output.write_libraries(&separate_libraries)?;
-    let bytes = match stripper {
-        Some(stripper) => timings.phase("strip", || stripper.strip(&bytes))?,
-        None => bytes,
-    };
     companions.write(&texts, &path)?;
     output.write(&bytes, arguments.emit.mode())?;
     // Freeing it would take a hundredth of the build, and the process is about to end.
@@ -98,17 +97,16 @@ pub fn linked(
     link: &LinkArguments,
     product: Product,
     timings: &mut Timings,
-) -> Result<Vec<u8>> {
+) -> Result<Linked> {
     let (linker, options) = (Linker::find()?.with(link)?, &settings.options());
     let runtime = Runtime::of(program, settings.native_libraries);
     fold(program, options, timings);
     let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;
     let fetched = if units.fetched > 0 { format!(", {} of them remote", units.fetched) } else { String::new() };
     timings.detail(format_args!("{} units, {} from the cache{fetched}", units.cacheable, units.cached));
-    let bytes = timings.phase("link", || linker.link(&units.objects, &runtime.archives(), product))?;
+    let linked = timings.phase("link", || linker.link(&units.objects, &runtime.archives(), product))?;
     report::check_warnings()?;
-    timings.detail(format_args!("{} bytes", bytes.len()));
-    Ok(bytes)
+    Ok(linked)
 }
 
 pub fn fold(program: &mut Program, options: &Options, timings: &mut Timings) {

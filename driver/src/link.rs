@@ -1,6 +1,8 @@
 //! Links object files with the runtime, through the system's C compiler, which knows where the C library is.
 
+mod binding;
 mod portable;
+mod sections;
 
 use std::ffi::{CStr, OsStr, OsString, c_char};
 use std::fs;
@@ -13,6 +15,7 @@ use clap::Args;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use self::binding::Withheld;
 use crate::cli::LibraryPlace;
 use crate::diagnostics::{Code, Error, Result};
 use crate::output::{scratch_directory, write_scratch_file};
@@ -124,6 +127,27 @@ pub enum Product<'a> {
     Static { exports: &'a [&'a str] },
 }
 
+pub struct Linked {
+    /// The product, but for most of its symbols.
+    pub bare: Vec<u8>,
+    withheld: Withheld,
+}
+
+impl Linked {
+    pub fn whole(self) -> Result<Vec<u8>> {
+        self.withheld.restore(self.bare).map_err(damaged)
+    }
+
+    /// Completes a copy of the product that has its table of symbols.
+    pub fn with_symbols(&self, copy: Vec<u8>) -> Result<Vec<u8>> {
+        self.withheld.restore(copy).map_err(damaged)
+    }
+}
+
+fn damaged(cause: object::Error) -> Error {
+    Error::new(Code::LinkFailed, format!("an object file or the linker's output is damaged: {cause}"))
+}
+
 pub struct Linker {
     path: PathBuf,
     /// The user's files and arguments.
@@ -149,16 +173,24 @@ impl Linker {
         Ok(self.path)
     }
 
-    /// The bytes of the product. The linker sees only relative names, so they are the same wherever it runs; but the
+    /// The linker sees only relative names, so the product is the same wherever it runs; but the
     /// user's arguments may name files too, and then it must run in our own directory.
-    pub fn link(&self, objects: &[Vec<u8>], runtime: &[Archive], product: Product) -> Result<Vec<u8>> {
+    pub fn link(&self, objects: &[Vec<u8>], runtime: &[Archive], product: Product) -> Result<Linked> {
         let scratch = scratch_directory()?;
         let prefix = if self.extra.is_empty() { Path::new("") } else { scratch.path() };
         let write = |name: &str, bytes: &[u8]| {
             write_scratch_file(&scratch.path().join(name), bytes).map(|()| prefix.join(name).into_os_string())
         };
-        let units = objects.par_iter().enumerate().map(|(index, object)| write(&format!("unit{index}.o"), object));
-        let mut words = units.collect::<Result<Vec<_>>>()?;
+        let unit_name = |index: usize| format!("unit{index}.o");
+        let write_unit = |index, object: &[u8]| write(&unit_name(index), object).map(drop);
+        // The user's arguments may ask for a map, or name any symbol.
+        let withheld = if self.extra.is_empty() && !matches!(product, Product::Static { .. }) {
+            binding::bind(objects, write_unit)?
+        } else {
+            objects.par_iter().enumerate().try_for_each(|(index, object)| write_unit(index, object))?;
+            Withheld::default()
+        };
+        let mut words = Vec::from_iter((0..objects.len()).map(|index| prefix.join(unit_name(index)).into_os_string()));
         for (name, bytes) in runtime {
             words.push(write(name, bytes)?);
         }
@@ -204,7 +236,7 @@ impl Linker {
             // A file that is left as it is runs on this system, at least.
             portable::lower_requirements(&mut bytes, is_ours);
         }
-        Ok(bytes)
+        Ok(Linked { bare: bytes, withheld })
     }
 
     /// Not if the user has chosen another linker or C library, of which we know nothing.

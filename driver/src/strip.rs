@@ -8,7 +8,7 @@ use std::process::Command;
 use object::{Object, ObjectSection};
 
 use crate::diagnostics::{Code, Error, Result};
-use crate::link::find_binutil;
+use crate::link::{Linked, find_binutil};
 use crate::output::{Mode, Output, scratch_directory, write_scratch_file};
 
 pub const SUFFIX: &str = "dbg";
@@ -34,8 +34,8 @@ impl Stripper {
     }
 
     /// Writes the file of symbols, and gives the executable without them.
-    pub fn strip(&self, executable: &[u8]) -> Result<Vec<u8>> {
-        let parts = split(executable, &self.executable)?;
+    pub fn strip(&self, linked: &Linked) -> Result<Vec<u8>> {
+        let parts = split(linked, &self.executable)?;
         self.symbols.write(&parts.symbols, Mode::Plain)?;
         Ok(parts.executable)
     }
@@ -47,20 +47,20 @@ pub struct Parts {
 }
 
 /// `path` is where the executable will be, since the link holds the name of the file beside it.
-pub fn split(executable: &[u8], path: &Path) -> Result<Parts> {
+pub fn split(linked: &Linked, path: &Path) -> Result<Parts> {
     let scratch = scratch_directory()?;
     let program = scratch.path().join("program");
     let (symbols, stripped) = (scratch.path().join("symbols"), scratch.path().join("stripped"));
     // The link also holds that file's checksum. It is made to an empty one and then corrected, so that neither run waits.
     let stand_in = scratch.path().join(path.with_added_extension(SUFFIX).file_name().unwrap_or_default());
-    write_scratch_file(&program, executable)?;
+    write_scratch_file(&program, &linked.bare)?;
     write_scratch_file(&stand_in, "")?;
     let copy = |flags: &[&OsStr], output: &Path| {
         objcopy(&[flags, &[program.as_ref(), output.as_ref()]].concat())?;
         fs::read(output).map_err(|cause| Error::unreadable(output, cause))
     };
     let (symbols, executable) = rayon::join(
-        || copy(&["--only-keep-debug".as_ref()], &symbols),
+        || copy(&["--only-keep-debug".as_ref()], &symbols).and_then(|copy| linked.with_symbols(copy)),
         || copy(&["--strip-all".as_ref(), "--add-gnu-debuglink".as_ref(), stand_in.as_ref()], &stripped),
     );
     let (symbols, mut executable) = (symbols?, executable?);

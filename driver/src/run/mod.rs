@@ -72,7 +72,8 @@ fn executable(arguments: &RunArguments, role: Role, words: &[OsString], timings:
     drop(assembly);
 
     middle::run(&mut analysis.program, &analysis.layout, middle::Settings::of_build(program, codegen), timings)?;
-    let bytes = commands::linked(&mut analysis.program, program, codegen, link, Product::Executable, timings)?;
+    let bytes =
+        commands::linked(&mut analysis.program, program, codegen, link, Product::Executable, timings)?.whole()?;
 
     let libraries = analysis.separate_libraries.into_iter().map(|(name, bytes)| (format!("{name}.so").into(), bytes));
     let native = libraries.chain(assets).chain([(input.name().to_owned(), bytes)]);

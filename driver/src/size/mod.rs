@@ -70,8 +70,9 @@ pub fn run(arguments: &SizeArguments) -> Result<()> {
 
     let SizeArguments { program, codegen, link, .. } = arguments;
     middle::run(&mut analysis.program, &analysis.layout, middle::Settings::of_build(program, codegen), &mut timings)?;
-    let whole = linked(&mut analysis.program, program, codegen, link, Product::Executable, &mut timings)?;
-    let stripped = arguments.strip.then(|| strip::split(&whole, input.name().as_ref())).transpose()?;
+    let linked = linked(&mut analysis.program, program, codegen, link, Product::Executable, &mut timings)?;
+    let stripped = arguments.strip.then(|| strip::split(&linked, input.name().as_ref())).transpose()?;
+    let whole = linked.whole()?;
     let measured = stripped.as_ref().map_or(&whole, |parts| &parts.executable);
     let entries = ledger::divide(measured, &whole).map_err(Error::internal)?;
     let owners = Owners::new(&application.types, &analysis);

@@ -146,9 +146,9 @@ pub fn link_units(arguments: &LinkUnitsArguments) -> Result<()> {
 
     let objects = plan.stems.iter().map(|stem| read_object(stem, arguments)).collect::<Result<Vec<_>>>()?;
     let product = plan.emit.product(&arguments.output, &plan.exports);
-    let bytes = linker.link(&objects, &plan.runtime.archives(), product)?;
+    let linked = linker.link(&objects, &plan.runtime.archives(), product)?;
     report::check_warnings()?;
-    let bytes = if let Some(stripper) = stripper { stripper.strip(&bytes)? } else { bytes };
+    let bytes = if let Some(stripper) = stripper { stripper.strip(&linked)? } else { linked.whole()? };
     plan.assets.copy_beside(&output)?;
     output.write_libraries(&plan.separate_libraries)?;
     output.write(&bytes, plan.emit.mode())
