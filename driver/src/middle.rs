@@ -63,7 +63,8 @@ pub fn run(
     if opt_level != OptLevel::O0 && last != Stage::Import {
         let last_pass = if let Stage::Optimizer(pass) = last { pass } else { Pass::LAST };
         let open = |input| workers.install(|| KeptJournal::open(input, opt_level, &optimized.program));
-        let kept = journal_of.filter(|_| last == Stage::Lower).and_then(open);
+        // A journal has neither remarks nor what the earlier passes leave.
+        let kept = journal_of.filter(|_| last == Stage::Lower && !explains).and_then(open);
         let (for_size, journal) = (opt_level == OptLevel::Os, kept.as_ref().map(|kept| kept as &dyn Journal));
         let options = cilc_opt::Options { for_size, last_pass, helpers: &layout.helpers(), explains, journal };
         optimized = timings.phase("optimise", || workers.install(|| cilc_opt::optimize(optimized.program, &options)));

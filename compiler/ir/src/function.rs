@@ -1,6 +1,7 @@
 //! Functions, their blocks and their signatures.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
@@ -306,6 +307,30 @@ impl Function {
     pub fn without_code(self) -> Function {
         let (values, annotations, slots, inlined_calls, blocks) = Default::default();
         Function { values, annotations, slots, inlined_calls, blocks, ..self }
+    }
+
+    /// All of it but what only a stack trace reads.
+    pub fn anonymous(&self) -> impl Hash {
+        let Function {
+            signature,
+            inlining,
+            cold,
+            hot,
+            library,
+            usage,
+            tier,
+            plain,
+            popularity,
+            trace_name: _,
+            trace_origin: _,
+            values,
+            annotations,
+            slots,
+            inlined_calls,
+            blocks,
+        } = self;
+        let heading = (signature, inlining, cold, hot, library, usage, tier, plain, popularity);
+        (heading, values, annotations, slots, inlined_calls, blocks)
     }
 
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {

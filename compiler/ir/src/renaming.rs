@@ -1,12 +1,35 @@
 //! Moves a function from one numbering of symbols to another.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::{Annotation, ClassSet, Function, Op, Operand, SymbolId};
+use crate::{Annotation, ClassSet, EntityRef, Function, Op, Operand, SymbolId};
+
+/// Hashing is what visits all of a function.
+struct Collector(Vec<SymbolId>);
+
+impl Hasher for Collector {
+    fn write(&mut self, _: &[u8]) {}
+
+    fn write_i32(&mut self, symbol: i32) {
+        self.0.push(SymbolId::new(symbol as usize));
+    }
+
+    fn finish(&self) -> u64 {
+        0
+    }
+}
 
 impl Function {
+    /// What [`Self::rename_symbols`] would replace, with repeats.
+    pub fn named_symbols(&self) -> Vec<SymbolId> {
+        let mut collector = Collector(Vec::new());
+        self.hash(&mut collector);
+        collector.0
+    }
+
     /// Replaces every symbol that it names, whether or not its code needs that.
     pub fn rename_symbols(&mut self, mut rename: impl FnMut(SymbolId) -> SymbolId) {
         let mut visit = |id: &mut SymbolId| *id = rename(*id);

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::hash::Hash;
 
-use cilc_ir::{Definition, EntityRef, Function, Spelled, SymbolId, TraceOrigin};
+use cilc_ir::{Definition, Spelled};
 
 use crate::Unit;
 use crate::emitted::Symbols;
@@ -43,7 +43,7 @@ impl Unit<'_> {
 
     fn key_for_llvm(&self) -> [u8; 32] {
         let numbering = Numbering::new(self);
-        let mut digest = Spelled::new(SymbolId::as_u32);
+        let mut digest = Spelled::new(|id| numbering.of(id) as u32);
         let spelling = self.spelling(&numbering);
         let target = (inkwell::support::get_llvm_version(), self.options.cpu.llvm_target());
         (self.options, target, self.tier, self.program.callee_pops, self.members.len()).hash(&mut digest);
@@ -51,13 +51,8 @@ impl Unit<'_> {
         for member in &self.members {
             (member.linkage, member.for_size).hash(&mut digest);
             match &self.program.symbols[member.symbol].definition {
-                Definition::Function(function) => anonymous(function, &numbering).hash(&mut digest),
-                Definition::Data(data) => {
-                    (data.size, &data.bytes, data.pointers.len()).hash(&mut digest);
-                    for pointer in &data.pointers {
-                        (pointer.offset, numbering.of(pointer.target), i64::from(pointer.addend)).hash(&mut digest);
-                    }
-                }
+                Definition::Function(function) => function.anonymous().hash(&mut digest),
+                Definition::Data(data) => (data.size, &data.bytes, &data.pointers).hash(&mut digest),
                 _ => {}
             }
         }
@@ -94,11 +89,4 @@ impl Unit<'_> {
         }
         blake3::hash(&digest.bytes).into()
     }
-}
-
-/// A copy with numbers for symbols, and without what only the trace table reads.
-pub(crate) fn anonymous(function: &Function, numbering: &Numbering) -> Function {
-    let mut function = Function { trace_name: None, trace_origin: TraceOrigin::default(), ..function.clone() };
-    function.rename_symbols(|id| SymbolId::new(numbering.of(id)));
-    function
 }

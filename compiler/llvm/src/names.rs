@@ -43,7 +43,7 @@ pub fn object_name(symbol: &Symbol) -> Cow<'_, str> {
     if is_ours(symbol) { for_object(&symbol.name) } else { Cow::Borrowed(&symbol.name) }
 }
 
-fn is_ours(symbol: &Symbol) -> bool {
+pub fn is_ours(symbol: &Symbol) -> bool {
     (symbol.is_emitted() || matches!(symbol.definition, Definition::Inlined { .. })) && !symbol.exported
 }
 

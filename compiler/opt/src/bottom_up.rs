@@ -41,10 +41,8 @@ impl Bodies for BottomUp<'_> {
 
 impl<'a> BottomUp<'a> {
     pub fn new(findings: &'a Findings<'a>, options: &'a Options<'a>) -> BottomUp<'a> {
-        // It has neither remarks nor what earlier passes leave.
-        let journal = options.journal.filter(|_| !options.explains && options.last_pass == Pass::LAST);
         let bodies = Vec::from_iter(findings.program.symbols.keys().map(|_| None));
-        BottomUp { findings, options, memo: journal.map(|journal| Memo::new(journal, findings)), bodies }
+        BottomUp { findings, options, memo: options.journal.map(|journal| Memo::new(journal, findings)), bodies }
     }
 
     /// The level sees the bodies of those before it.
@@ -111,9 +109,9 @@ impl<'a> BottomUp<'a> {
             made.inspect(|made| self.check_recalled(memo, Step::Inline, &inlined, made));
             return (inlined, Vec::new());
         }
-        let (mut made, asked) = Facts::recording(self.findings, self, |it| self.make_body(it, caller, function).0);
+        let (made, asked) = Facts::recording(self.findings, self, |it| self.make_body(it, caller, function).0);
         let entry = memo.entry(input, asked, &prints, memo.fingerprint((caller, &made)));
-        memo.journal.record(Step::Inline, id, &entry, &mut made);
+        memo.journal.record(Step::Inline, id, &entry, &made);
         (with_body(entry.result, made), Vec::new())
     }
 
@@ -126,9 +124,9 @@ impl<'a> BottomUp<'a> {
             made.inspect(|made| self.check_recalled(memo, Step::Finish, inlined, made));
             return (self.restore(Step::Finish, inlined), Vec::new());
         }
-        let (mut made, asked) = Facts::recording(self.findings, self, |it| self.make_own_code(it, caller).0);
+        let (made, asked) = Facts::recording(self.findings, self, |it| self.make_own_code(it, caller).0);
         let entry = memo.entry(inlined.fingerprint, asked, &prints, Fingerprint::default());
-        memo.journal.record(Step::Finish, caller.symbol, &entry, &mut made);
+        memo.journal.record(Step::Finish, caller.symbol, &entry, &made);
         (made, Vec::new())
     }
 

@@ -63,8 +63,13 @@ fn families(program: &Program, mut namesakes: Vec<SymbolId>) -> impl Iterator<It
     // The last name leads, for the reason that it survives among duplicates.
     namesakes.sort_by_key(|&id| std::cmp::Reverse(&program.symbols[id].name));
     let (mut by_shape, mut frames) = (FxHashMap::<Function, Vec<_>>::default(), Frames::new(program));
-    for id in namesakes {
-        let Some(function) = program.function(id).filter(|function| can_share(function)) else { continue };
+    let sharers = namesakes.into_iter().filter_map(|id| Some((id, program.function(id).filter(|it| can_share(it))?)));
+    let sharers = Vec::from_iter(sharers);
+    // Most have no like, and their measures show that without a copy.
+    let measures = |function: &Function| (function.values.len(), function.blocks.len(), function.inlined_calls.len());
+    let mut counts = FxHashMap::<_, usize>::default();
+    sharers.iter().for_each(|(_, function)| *counts.entry(measures(function)).or_default() += 1);
+    for (id, function) in sharers.into_iter().filter(|(_, function)| counts[&measures(function)] > 1) {
         let (mut shape, mut operands) = (function.clone(), Vec::new());
         for_each_open_operand(program, &mut shape, &mut |_, operand| {
             let blank = if let Operand::Const(ty, _) = *operand { Operand::Const(ty, 0) } else { blank_symbol() };

@@ -65,7 +65,7 @@ pub struct Options<'a> {
     pub helpers: &'a [SymbolId],
     /// Keeps the code of functions that are inlined everywhere, and makes remarks. The code is the same either way.
     pub explains: bool,
-    /// The result is the same without one.
+    /// The result is the same without one. Only for a run of all the passes that does not explain.
     pub journal: Option<&'a dyn Journal>,
 }
 

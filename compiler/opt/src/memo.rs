@@ -41,8 +41,7 @@ pub trait Journal: Sync {
     fn confirm(&self, step: Step, id: SymbolId);
     /// Puts the code of an earlier entry into a function. No step changes anything else of one.
     fn restore(&self, step: Step, id: SymbolId, function: &mut Function);
-    /// Leaves the function as it was.
-    fn record(&self, step: Step, id: SymbolId, entry: &Entry, function: &mut Function);
+    fn record(&self, step: Step, id: SymbolId, entry: &Entry, function: &Function);
 }
 
 pub struct Memo<'a> {

@@ -53,14 +53,19 @@ fn run_passes(
     }
 
     let inferred = tracing::info_span!("infer").in_scope(|| classes::infer(program, &functions, options.helpers));
-    for_each(program, &mut functions, Pass::Classes, |id, function| inferred.annotate(id, function));
     if options.last_pass == Pass::Classes {
+        for_each(program, &mut functions, Pass::Classes, |id, function| inferred.annotate(id, function));
         return as_they_are(functions);
     }
 
-    let (findings, no_bodies) = (Findings::new(program, inferred.into_results()), BodyTable::default());
-    let fold = |_, function: &mut Function| fold::to_fixpoint(function, &Facts::new(&findings, &no_bodies));
-    for_each(program, &mut functions, Pass::Fold, fold);
+    let (findings, no_bodies) = (Findings::new(program, inferred.results()), BodyTable::default());
+    // Both in one visit, since a large program does not fit in the processor's caches.
+    for_each(program, &mut functions, Pass::Fold, |id, function| {
+        inferred.annotate(id, function);
+        verify(program, id, function, Pass::Classes);
+        fold::to_fixpoint(function, &Facts::new(&findings, &no_bodies));
+    });
+    drop(inferred);
     if options.last_pass == Pass::Fold {
         return as_they_are(functions);
     }

@@ -274,7 +274,10 @@ fn symbol(display: &str, hash: u64) -> String {
 fn symbol_among(display: &str, hash: u64, has_many_namesakes: bool) -> String {
     let kept = &display[..display.floor_char_boundary(MAX_SYMBOL_LENGTH)];
     let is_unsafe = |character: char| character.is_control() || matches!(character, '"' | '\'' | '@' | '\\');
-    let readable = kept.replace(", ", ",").replace(is_unsafe, "_");
+    let readable = kept.replace(", ", ",");
+    // This test has no branch, so it takes many bytes at once.
+    let may_be_unsafe = readable.bytes().fold(false, |any, byte| any | !byte.is_ascii() | is_unsafe(byte.into()));
+    let readable = if may_be_unsafe { readable.replace(is_unsafe, "_") } else { readable };
     // A whole name usually leaves the hash only a few namesakes to tell apart.
     if !has_many_namesakes && kept.len() == display.len() {
         format!("{readable}~{:08x}", hash as u32)

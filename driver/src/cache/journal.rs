@@ -132,15 +132,11 @@ impl Journal for KeptJournal {
         function.rename_symbols(|id| now[place(id)]);
     }
 
-    fn record(&self, step: Step, id: SymbolId, entry: &Entry, function: &mut Function) {
-        let mut mentioned = Vec::new();
-        function.rename_symbols(|id| {
-            mentioned.push(id);
-            id
-        });
+    fn record(&self, step: Step, id: SymbolId, entry: &Entry, function: &Function) {
+        let mut mentioned = function.named_symbols();
         mentioned.sort_unstable();
         mentioned.dedup();
-        let Function { values, annotations, slots, inlined_calls, blocks, .. } = &*function;
+        let Function { values, annotations, slots, inlined_calls, blocks, .. } = function;
         let record = Record {
             step: step as u8,
             symbol: self.names[id.index()],

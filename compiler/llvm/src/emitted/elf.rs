@@ -27,7 +27,7 @@ const PADDING: u8 = 0xCC;
 struct Writer<'a> {
     object: Object<'static>,
     symbols: &'a Symbols<'a>,
-    /// By name, since the program may also mention those of the runtime that the emitter does.
+    /// Those that other code knows. They are by name, since the program may mention the ones that the emitter does.
     declared: FxHashMap<Cow<'a, str>, write::SymbolId>,
     by_id: FxHashMap<SymbolId, write::SymbolId>,
 }
@@ -168,7 +168,7 @@ impl<'a> Writer<'a> {
 
     fn declare(&mut self, id: SymbolId) -> write::SymbolId {
         let Writer { object, symbols, declared, by_id } = self;
-        let add = |name: &Cow<str>| {
+        let mut add = |name: &Cow<str>| {
             let linked = symbols.link(id);
             object.add_symbol(Symbol {
                 name: name.as_bytes().to_vec(),
@@ -181,6 +181,9 @@ impl<'a> Writer<'a> {
                 flags: SymbolFlags::None,
             })
         };
-        *by_id.entry(id).or_insert_with(|| *declared.entry(symbols.name(id)).or_insert_with_key(add))
+        *by_id.entry(id).or_insert_with(|| match symbols.is_ours(id) {
+            true => add(&symbols.name(id)),
+            false => *declared.entry(symbols.name(id)).or_insert_with_key(add),
+        })
     }
 }

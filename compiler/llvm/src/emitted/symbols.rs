@@ -6,7 +6,7 @@ use cilc_abi::{exception, heap};
 use cilc_emitter::{Linked, Runtime};
 use cilc_ir::{Definition, EntityRef, Operand, Program, Storage, SymbolId};
 
-use crate::names::object_name;
+use crate::names::{is_ours, object_name};
 
 const RUNTIME: [(&str, Linked); 8] = [
     (heap::ALLOCATE_OBJECT, Linked::Near),
@@ -56,6 +56,11 @@ impl<'p> Symbols<'p> {
 
     pub fn name(&self, id: SymbolId) -> Cow<'p, str> {
         self.0.symbols.get(id).map_or_else(|| self.of_runtime(id).0.into(), object_name)
+    }
+
+    /// Whether no code but the program's knows it.
+    pub fn is_ours(&self, id: SymbolId) -> bool {
+        self.0.symbols.get(id).is_some_and(is_ours)
     }
 
     pub fn link(&self, id: SymbolId) -> Linked {

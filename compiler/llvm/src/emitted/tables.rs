@@ -90,7 +90,7 @@ pub fn pack(symbols: &Symbols, tables: &[(SymbolId, &Data)], offsets: &[usize]) 
     packed.step(Step::Start, 0);
     packed.start = packed.distance();
     // Where each word, and each pair of words, last started.
-    let mut latest = FxHashMap::<&[Word], usize>::default();
+    let mut latest = FxHashMap::<&[Word], usize>::with_capacity_and_hasher(words.len() / 2, Default::default());
     while at < words.len() {
         let rest = &words[at..];
         let zeroes = rest.iter().take_while(|&&word| word == ZERO).count();

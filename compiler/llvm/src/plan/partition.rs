@@ -25,8 +25,8 @@ const HOT_LIBRARY_CODE_PER_UNIT: u64 = 2500;
 const LIBRARY_CODE_PER_UNIT: u64 = 8000;
 /// The same for generic code, which edits disturb the most.
 const GENERIC_CODE_PER_UNIT: u64 = 2500;
-/// The same for the emitter. It is quick, and a larger unit shares more of its trace table.
-const EMITTED_CODE_PER_UNIT: u64 = 50_000;
+/// The same for the emitter. A larger unit shares more of its trace table, but an edit touches code all over them.
+const EMITTED_CODE_PER_UNIT: u64 = 16_000;
 /// The same for data, which is counted in symbols and pointers.
 const DATA_PER_UNIT: u64 = 20_000;
 /// The same for packed tables, which are not cached, and repeat each other.

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Backend, Member, Unit, frames_of};
 use crate::Options;
-use crate::key::anonymous;
 use crate::lower::declared_size;
 use crate::numbering::Numbering;
 
@@ -90,7 +89,11 @@ impl StandaloneUnit {
 
 fn in_full(definition: &Definition, numbering: &Numbering) -> Definition {
     match definition {
-        Definition::Function(function) => Definition::Function(Box::new(anonymous(function, numbering))),
+        Definition::Function(function) => {
+            let mut copy = Function { trace_name: None, trace_origin: Default::default(), ..Function::clone(function) };
+            copy.rename_symbols(|id| SymbolId::new(numbering.of(id)));
+            Definition::Function(Box::new(copy))
+        }
         Definition::Data(data) => {
             let renumber =
                 |&pointer: &Pointer| Pointer { target: SymbolId::new(numbering.of(pointer.target)), ..pointer };

@@ -49,7 +49,7 @@ impl Inferred {
     }
 
     /// For each function, the classes of its first result.
-    pub fn into_results(self) -> FxHashMap<SymbolId, ClassSet> {
+    pub fn results(&self) -> FxHashMap<SymbolId, ClassSet> {
         self.nodes.results().filter_map(|(id, node)| Some((id, self.solution.classes(node)?.clone()))).collect()
     }
 }

@@ -5,6 +5,8 @@
 //! the application, or a short one from another library. Nor is a method compiled for a branch that the framework's
 //! profile never saw taken. Each node has the greatest *allowance* that any path gives it.
 
+use std::cell::RefCell;
+
 use cilc_ir::{BlockHeat, BlockId, Function, Heat, Op, Operand, SecondaryMap, SymbolId};
 use cilc_items::{Code, DataItem, Item};
 use cilc_metadata::flags::method_impl;
@@ -24,6 +26,7 @@ pub struct Allowances {
     flows: FxHashMap<Node, Vec<(Node, Flow)>>,
     /// The functions whose allowance is too small so far.
     postponed: FxHashSet<SymbolId>,
+    standings: RefCell<SecondaryMap<MethodId, Option<Standing>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +91,10 @@ impl Allowances {
 
 impl Search<'_> {
     pub(super) fn standing(&self, method: MethodId) -> Standing {
+        *self.allowances.standings.borrow_mut()[method].get_or_insert_with(|| self.find_standing(method))
+    }
+
+    fn find_standing(&self, method: MethodId) -> Standing {
         let (cx, assembly) = (self.cx, self.cx.types.method_assembly(method));
         match assembly {
             _ if assembly == cx.options.input || self.request.reflection.favored_projects.contains(&assembly) => {
