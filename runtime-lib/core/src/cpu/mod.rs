@@ -1,18 +1,25 @@
-//! Refuses to start on a processor that lacks an instruction set which the program was compiled for.
+//! The processor's caches, and the check that it has each instruction set which the program was compiled for.
 
 mod features;
 
-use core::arch::x86_64::{__cpuid_count, CpuidResult};
+use core::arch::x86_64::{__cpuid_count, _MM_HINT_T0, _mm_prefetch, CpuidResult};
 
 use self::features::{LEAVES, Leaf, Register, STATE_MASKS};
 use crate::{os, program};
 
+pub const CACHE_LINE: usize = 64;
 const OSXSAVE: u32 = 1 << 27;
 
 /// Leaves are read when they are first needed, since a hypervisor makes each `cpuid` slow.
 struct Processor {
     leaves: [Option<[u32; 4]>; LEAVES.len()],
     enabled_state: u32,
+}
+
+#[inline(always)]
+pub fn prefetch(address: usize) {
+    // SAFETY: a prefetch has no effect on the program, whatever the address.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address as *const i8) };
 }
 
 pub fn check() {

@@ -6,9 +6,11 @@ use cilc_abi::heap::Run;
 
 use super::block::BlockId;
 use super::{Header, SizeClass, Space};
+use crate::cpu::{CACHE_LINE, prefetch};
 
-/// Runs are kept short so that they are still in the cache when used, and little is zeroed in vain.
-const MAX_RUN: usize = 8192;
+/// The nursery does not fit in the nearer caches, so each run is fetched while the one before is in use. The processor can
+/// have about this much on its way without stalling.
+const MAX_RUN: usize = 1024;
 
 /// All zeroes is an allocator with nothing in it.
 #[repr(C)]
@@ -43,6 +45,7 @@ impl Allocator {
         let run = Run { cursor: space.address_of(id) + start, limit: space.address_of(id) + end };
         // SAFETY: the cells are unmarked and were not handed out since the last collection, so they are free.
         unsafe { (run.cursor as *mut u8).write_bytes(0, end - start) };
+        (run.limit..run.limit + MAX_RUN.min(end - start)).step_by(CACHE_LINE).for_each(prefetch);
         if block.cells().is_some_and(|cells| cells.is_mixed) {
             space.note_ends(id.offset() + start..id.offset() + end, class);
         }

@@ -1,8 +1,7 @@
 //! What the two kinds of marking have in common.
 
-use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-
 use super::{FrozenObjects, Keepers, Space};
+use crate::cpu::prefetch;
 use crate::os::memory::AddressStack;
 
 /// `dotnet` counts objects from this size up apart from the generations.
@@ -73,8 +72,7 @@ impl Prefetcher {
         while self.next - self.oldest < PREFETCH_DEPTH
             && let Some(item) = pending.pop()
         {
-            // SAFETY: a prefetch has no effect on the program.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(item as *const i8) };
+            prefetch(item);
             self.items[self.next % PREFETCH_DEPTH] = item;
             self.next += 1;
         }
