@@ -1,7 +1,7 @@
 //! `-g` and `--strip`, with gdb and with `dotnet`'s stack traces.
 
 use cilc_tests::{Outcome, Sandbox, sandbox};
-use object::Object;
+use object::{Object, ObjectSymbol};
 
 use crate::{cilc, execute};
 
@@ -45,6 +45,25 @@ fn traces_have_the_lines_of_inlined_methods() {
     let (sandbox, expected) = with_program();
     cilc(&sandbox, "build app.dll -g").succeeds_quietly();
     execute(&sandbox, "app").matches(&expected, "-g");
+}
+
+/// With an argument of the user's, the linker gets every symbol, and so says where each should be.
+#[test]
+fn the_symbols_are_those_that_the_linker_would_give() {
+    let (sandbox, _) = with_program();
+    let symbols = |flags: &str, name: &str| {
+        cilc(&sandbox, &format!("build app.dll {flags}")).succeeds_quietly();
+        let bytes = sandbox.read(name);
+        let file = object::File::parse(&*bytes).unwrap();
+        let defined = file.symbols().filter(|symbol| symbol.section_index().is_some());
+        let mut all = Vec::from_iter(defined.map(|it| (it.name().unwrap().to_owned(), it.address(), it.size())));
+        all.sort();
+        all
+    };
+    let expected = symbols("--link-arg=-lm", "app");
+    assert!(expected.iter().any(|(name, ..)| name.starts_with("App.")));
+    assert!(symbols("", "app") == expected);
+    assert!(symbols("--strip", "app.dbg") == expected);
 }
 
 #[test]
