@@ -64,7 +64,6 @@ pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments)
         remote.report();
     }
     let cacheable = plan.iter().filter(|unit| unit.is_cacheable()).count();
-    local.iter().filter(|_| kept < cacheable).for_each(Cache::trim);
     Ok(Units { objects, cacheable, cached, fetched: cached - kept })
 }
 

@@ -64,6 +64,7 @@ fn main() -> ExitCode {
         crash::install_handlers();
         on_large_stack(move || execute(cli.command, &words))
     });
+    cache::trim_if_grown();
     match result.and_then(|()| report::check_warnings()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

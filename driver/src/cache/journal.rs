@@ -15,13 +15,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Cache, ValueWriter};
+use super::{Cache, HAS_GROWN, ValueWriter};
 use crate::identity;
 
 const WHOLE: &str = "this compiler wrote the journal, and its checksum is right";
 
 pub struct KeptJournal {
-    cache: Cache,
     /// By symbol.
     names: Vec<NameHash>,
     ids: FxHashMap<NameHash, SymbolId>,
@@ -73,16 +72,14 @@ impl KeptJournal {
                 .for_each(|id| places[id.index()][usize::from(record.step)] = Some(place.clone()));
         }
         let (confirmed, recorded) = Default::default();
-        Some(KeptJournal { cache, names, ids, earlier, places, next, confirmed, recorded })
+        Some(KeptJournal { names, ids, earlier, places, next, confirmed, recorded })
     }
 
     /// Gives how many steps the optimiser took in all, and how many of those it found here.
     pub fn close(self) -> (usize, usize) {
         let (confirmed, recorded) = (self.confirmed.into_inner(), self.recorded.into_inner());
         self.next.into_inner().unwrap_or_else(PoisonError::into_inner).finish();
-        if recorded > 0 {
-            self.cache.trim();
-        }
+        HAS_GROWN.fetch_or(recorded > 0, Relaxed);
         (confirmed + recorded, confirmed)
     }
 

@@ -13,6 +13,8 @@ use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use tempfile::NamedTempFile;
@@ -31,7 +33,17 @@ const VALUE: &str = "value";
 /// BLAKE3 is fastest on many kilobytes at once.
 const BUFFER_SIZE: usize = 256 << 10;
 
+/// Set while this process has added to the cache, and not trimmed it since.
+static HAS_GROWN: AtomicBool = AtomicBool::new(false);
+
 pub type Key = blake3::Hash;
+
+/// Trimming lists every entry, so a command does it once, at its end.
+pub fn trim_if_grown() {
+    if HAS_GROWN.load(Relaxed) {
+        Cache::locate().iter().for_each(Cache::trim);
+    }
+}
 
 /// The key of a unit's object. Another compiler may lower the same IR differently.
 pub fn unit_key(unit: &cilc_llvm::Unit, compiler: &str) -> Option<Key> {
@@ -68,6 +80,7 @@ impl Cache {
 
     /// A cache that does not work only makes the build slower.
     pub fn put(&self, key: Key, value: &[u8]) {
+        HAS_GROWN.store(true, Relaxed);
         match self.start_value(key) {
             Ok(mut writer) => {
                 writer.append(value);
@@ -97,7 +110,8 @@ impl Cache {
         let directory = self.directory(hasher.finalize());
         let is_lacking =
             |file: &&KeptFile| read_entry(&directory.join(&file.name)).is_none_or(|kept| kept != *file.bytes);
-        if files.iter().any(|file| is_lacking(&file)) {
+        // `cilc run` never comes to its end, and what is about to be run must not be evicted.
+        if HAS_GROWN.load(Relaxed) || files.iter().any(|file| is_lacking(&file)) {
             self.trim();
         }
         for KeptFile { name, bytes, mode } in files.iter().filter(is_lacking) {
@@ -142,7 +156,8 @@ impl Cache {
     }
 
     /// Failures are ignored: another build may be trimming too.
-    pub fn trim(&self) {
+    fn trim(&self) {
+        HAS_GROWN.store(false, Relaxed);
         let mut entries = self.usage();
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.last_use));
         let mut total = 0;

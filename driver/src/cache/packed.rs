@@ -1,8 +1,6 @@
 //! Keeps the compressed assemblies and native libraries of executables in the local cache.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use cilc_program::PackedFiles;
 
@@ -12,13 +10,12 @@ use crate::identity;
 struct Packed {
     cache: Cache,
     compiler: &'static str,
-    has_grown: AtomicBool,
 }
 
 /// `None` if there can be no cache.
 pub fn packed_files() -> Option<Arc<dyn PackedFiles>> {
     let (cache, compiler) = (Cache::locate().ok()?, identity::compiler().ok()?);
-    Some(Arc::new(Packed { cache, compiler, has_grown: AtomicBool::new(false) }))
+    Some(Arc::new(Packed { cache, compiler }))
 }
 
 impl Packed {
@@ -38,15 +35,5 @@ impl PackedFiles for Packed {
 
     fn put(&self, key: &[&[u8]], packed: &[u8]) {
         self.cache.put(self.key(key), packed);
-        self.has_grown.store(true, Relaxed);
-    }
-}
-
-/// A build at `-O0` adds nothing else, so nothing else would keep the cache within its limit.
-impl Drop for Packed {
-    fn drop(&mut self) {
-        if *self.has_grown.get_mut() {
-            self.cache.trim();
-        }
     }
 }
