@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use cilc_abi::heap::Run;
 
-use super::block::BlockId;
+use super::block::{BLOCK_SIZE, BlockId};
 use super::{Header, SizeClass, Space};
 use crate::cpu::{CACHE_LINE, prefetch};
 
@@ -17,10 +17,19 @@ const MAX_RUN: usize = 1024;
 pub struct Allocator {
     /// First, because this is the allocation context that compiled code sees.
     runs: [Run; SizeClass::COUNT],
-    blocks: [Option<BlockId>; SizeClass::COUNT],
+    sources: [Source; SizeClass::COUNT],
     /// The bytes in all runs and large objects so far, and how many of them the heap has counted.
     handed_out: usize,
     reported: usize,
+}
+
+/// Where the next run of a class comes from. With this at hand, most runs need nothing that may have left the cache.
+#[derive(Clone, Copy, Default)]
+struct Source {
+    block: Option<BlockId>,
+    /// The bytes of free cells that follow the current run.
+    rest_of_gap: u16,
+    run_length: u16,
 }
 
 impl Allocator {
@@ -38,21 +47,23 @@ impl Allocator {
         Some(unsafe { header.write(cell) })
     }
 
+    #[inline(never)]
     fn start_run(&mut self, space: &Space, class: SizeClass) -> Option<()> {
-        let id = self.blocks[class.index()]?;
-        let block = space.block(id);
-        let Range { start, end } = space.free_cells(id, block.fresh_end.get(), MAX_RUN)?;
-        let run = Run { cursor: space.address_of(id) + start, limit: space.address_of(id) + end };
+        let (source, run) = (&mut self.sources[class.index()], &mut self.runs[class.index()]);
+        let id = source.block?;
+        let start =
+            if source.rest_of_gap > 0 { run.limit - space.address_of(id) } else { source.find_gap(space, class)? };
+        let length = source.rest_of_gap.min(source.run_length);
+        source.rest_of_gap -= length;
+
+        let (cursor, length) = (space.address_of(id) + start, usize::from(length));
         // SAFETY: the cells are unmarked and were not handed out since the last collection, so they are free.
-        unsafe { (run.cursor as *mut u8).write_bytes(0, end - start) };
-        (run.limit..run.limit + MAX_RUN.min(end - start)).step_by(CACHE_LINE).for_each(prefetch);
-        if block.cells().is_some_and(|cells| cells.is_mixed) {
-            space.note_ends(id.offset() + start..id.offset() + end, class);
-        }
-        block.run_start.set(start);
-        block.fresh_end.set(end);
-        self.runs[class.index()] = run;
-        self.handed_out += end - start;
+        unsafe { (cursor as *mut u8).write_bytes(0, length) };
+        *run = Run { cursor, limit: cursor + length };
+        (run.limit..run.limit + length.min(MAX_RUN)).step_by(CACHE_LINE).for_each(prefetch);
+        space.block(id).run_start.set(start);
+        space.block(id).fresh_end.set(start + length);
+        self.handed_out += length;
         Some(())
     }
 
@@ -77,12 +88,30 @@ impl Allocator {
     }
 
     pub(super) fn adopt(&mut self, class: SizeClass, block: BlockId) {
-        self.blocks[class.index()] = Some(block);
+        let run_length = class.round_down(MAX_RUN).max(class.cell_size()) as u16;
+        self.sources[class.index()] = Source { block: Some(block), rest_of_gap: 0, run_length };
     }
 
     pub(super) fn give_up(&mut self, class: SizeClass) -> Option<BlockId> {
         let run = core::mem::replace(&mut self.runs[class.index()], Run { cursor: 0, limit: 0 });
         self.handed_out -= run.limit - run.cursor;
-        self.blocks[class.index()].take()
+        core::mem::take(&mut self.sources[class.index()]).block
+    }
+}
+
+impl Source {
+    /// Goes on to the block's next free cells, and gives their offset in it.
+    #[inline(never)]
+    fn find_gap(&mut self, space: &Space, class: SizeClass) -> Option<usize> {
+        let id = self.block?;
+        let is_mixed = space.block(id).cells()?.is_mixed;
+        // Only the cells that are handed out may have their ends noted.
+        let most = if is_mixed { MAX_RUN } else { BLOCK_SIZE };
+        let Range { start, end } = space.free_cells(id, space.block(id).fresh_end.get(), most)?;
+        if is_mixed {
+            space.note_ends(id.offset() + start..id.offset() + end, class);
+        }
+        self.rest_of_gap = (end - start) as u16;
+        Some(start)
     }
 }
