@@ -34,6 +34,8 @@ pub const GLOBAL_OPTIONS: &[&CStr] = &[
     c"-loop-vectorize-with-block-frequency=false",
     // Tests that `simplifycfg` has joined would all be computed, though the processor predicts each for less.
     c"-x86-br-merging-base-cost=-1",
+    // A select that waits for a load would become a branch again, as if data were predictable. A profile still makes it one.
+    c"-x86-cmov-converter=false",
     // A few comparisons cost less than an indirect jump, and go in the order of a profile.
     c"-min-jump-table-entries=6",
     // The newer way to track variables analyses every function, though optimised code describes none.
