@@ -127,12 +127,10 @@ impl<'u> Unit<'u> {
         let is_hidden = symbol.is_local() || !symbol.is_weak() && symbol.st_visibility() == elf::STV_HIDDEN;
         // The runtime can name only what C can.
         let is_managed = self.names[index.0].iter().any(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_');
-        (is_whole && is_hidden && is_managed && symbol.st_type() != elf::STT_SECTION && !self.is_pinned[index.0]).then(
-            || {
-                let anchor = Anchor { unit: self.index, section };
-                Place { anchor, offset: symbol.st_value(LE), is_thread_local: flags & elf::SHF_TLS != 0 }
-            },
-        )
+        let is_bindable = symbol.st_type() != elf::STT_SECTION && !self.is_pinned[index.0];
+        let anchor = Anchor { unit: self.index, section };
+        let place = Place { anchor, offset: symbol.st_value(LE), is_thread_local: flags & elf::SHF_TLS != 0 };
+        (is_whole && is_hidden && is_managed && is_bindable).then_some(place)
     }
 
     /// `None` if the symbol is left to the linker.
@@ -198,6 +196,10 @@ impl Withheld {
             return Ok(linked);
         }
         let file = File::parse(&linked)?;
+        // The user's `cc` may be a wrapper that strips.
+        if file.symbols.is_empty() {
+            return Ok(linked);
+        }
         let (mut anchors, mut others) = (FxHashMap::default(), Vec::new());
         for symbol in file.symbols.iter() {
             let name = file.symbols.symbol_name(LE, symbol)?;
