@@ -6,10 +6,10 @@ use cilc_llvm::{Format, OptLevel, Options};
 
 pub const LEVELS: [OptLevel; 3] = [OptLevel::O0, OptLevel::O2, OptLevel::Os];
 
-/// Any machine that runs the tests has these instructions.
 /// Smaller writable data would be packed, and these programs have no runtime to unpack it.
 pub const UNPACKED_SIZE: u32 = 128;
 
+/// Any machine that runs the tests has these instructions.
 pub fn options(opt_level: OptLevel) -> Options {
     Options { opt_level, cpu: cilc_llvm::Cpu::V2, keep_dwarf: false }
 }
