@@ -13,6 +13,12 @@ internal static unsafe class Intrinsics
     /// <summary>Whether the program carries metadata and a run-time compiler. Code that this rules out is never compiled.</summary>
     public static extern bool IsOpen();
 
+    /// <summary>Whether anything in the program can lead to <c>ControlledExecution</c>.</summary>
+    public static extern bool MayBeAborted();
+
+    /// <summary>Whether the build foresaw that, so that all code is ready for an abort.</summary>
+    public static extern bool BuildHasAbortPolls();
+
     /// <summary>Runs the module initialisers, then the entry point. Gives false if that returns no exit code.</summary>
     public static extern bool RunMain(string[] args, out int exitCode);
 

@@ -218,31 +218,3 @@ fn an_abort_ends_a_recursion_and_a_loop_of_the_framework() {
     sandbox.write("app.runtimeconfig.json", crate::RUNNABLE);
     cilc(&sandbox, "run app.dll -O0").prints("cancelled\ncancelled\n");
 }
-
-/// As in F# Interactive, only reflection leads to `Run`, so the build adds no polls. `dotnet` never ends the wait.
-#[test]
-fn an_abort_that_the_build_did_not_foresee_ends_waits_and_generated_loops() {
-    let sandbox = sandbox!();
-    let source = r#"
-        using System; using System.Reflection.Emit; using System.Threading;
-        var run = Type.GetType("System.Runtime.Controlled" + "Execution".Trim()).GetMethod("Run");
-        void Abort(Func<Action> make) {
-            var source = new CancellationTokenSource();
-            Action action = () => { Action work = make(); source.CancelAfter(100); try { work(); } finally { Console.WriteLine("finally"); } };
-            try { run.Invoke(null, [action, source.Token]); }
-            catch (Exception failure) { Console.WriteLine(failure.InnerException.GetType().Name); }
-        }
-        Abort(() => () => Thread.Sleep(Timeout.Infinite));
-        Abort(() => {
-            var endless = new DynamicMethod("Endless", null, null);
-            ILGenerator il = endless.GetILGenerator();
-            Label start = il.DefineLabel();
-            il.MarkLabel(start);
-            il.Emit(OpCodes.Br, start);
-            return endless.CreateDelegate<Action>();
-        });"#;
-    sandbox.csharp("app.dll", &[], source);
-    sandbox.write("app.runtimeconfig.json", crate::RUNNABLE);
-    cilc(&sandbox, "build app.dll -O0").succeeds_quietly();
-    crate::execute(&sandbox, "app").prints(&"finally\nOperationCanceledException\n".repeat(2));
-}

@@ -197,6 +197,8 @@ pub mod method_flags {
     pub const INLINED_IN_FRAMEWORK: u32 = 0x8;
     /// In the namespace `System.Diagnostics`, whose frames a captured stack does not start with.
     pub const DIAGNOSTICS: u32 = 0x10;
+    /// Compiled at run time with the calls that hold back an abort during its `finally` blocks.
+    pub const DEFERS_ABORTS: u32 = 0x20;
     /// The method was loaded or generated at run time. In the place of a row, it has the runtime's own number for it.
     pub const NUMBERED: u32 = 0x40;
 }

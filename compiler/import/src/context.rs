@@ -117,6 +117,11 @@ impl Context<'_> {
         Ok(self.types.find_type(self.options.support, &format!("Cilc.{name}"))?)
     }
 
+    /// Whether an abort can reach the code. An open program may come to call `ControlledExecution` even if it has no polls.
+    pub(crate) fn may_be_aborted(&self) -> bool {
+        self.polls_for_aborts.get() || self.environment.admits_unseen_code()
+    }
+
     pub fn helper(&self, helper: Helper) -> Result<MethodId> {
         if let Some(&method) = self.helpers.borrow().get(&helper) {
             return Ok(method);

@@ -34,6 +34,11 @@ pub trait Environment {
         true
     }
 
+    /// Whether the program can come to run code that the build never saw.
+    fn admits_unseen_code(&self) -> bool {
+        true
+    }
+
     /// The `RuntimeMethodHandle` that `ldtoken` gives.
     fn method_handle(&self, emit: &mut Emitter, method: MethodId) -> Result<Value>;
 

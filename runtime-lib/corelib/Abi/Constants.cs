@@ -45,5 +45,6 @@ internal static class FrameFlags
     public const uint Framework = 0x4;
     public const uint InlinedInFramework = 0x8;
     public const uint Diagnostics = 0x10;
+    public const uint DefersAborts = 0x20;
     public const uint Numbered = 0x40;
 }

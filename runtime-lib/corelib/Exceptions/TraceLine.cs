@@ -45,6 +45,7 @@ internal sealed unsafe class TraceLine
     public int Column => frame.Column;
     public int ILOffset => frame.ILOffset;
     public int NativeOffset => frame.NativeOffset;
+    public bool DefersAborts => Has(FrameFlags.DefersAborts);
 
     /// <summary>The method was loaded or generated at run time.</summary>
     public bool IsNumbered => Has(FrameFlags.Numbered);
@@ -96,8 +97,10 @@ internal sealed unsafe class TraceLine
         return WithoutInlinedFramework(first);
     }
 
+    public static TraceLine? OfCurrentThread() => WithoutInlinedFramework(AllOfCurrentThread());
+
     [MethodImpl(MethodImplOptions.NoInlining)]
-    public static TraceLine? OfCurrentThread()
+    public static TraceLine? AllOfCurrentThread()
     {
         var addresses = new nint[cilc_backtrace(null, 0)];
         fixed (nint* start = addresses)
@@ -108,7 +111,7 @@ internal sealed unsafe class TraceLine
             if (At(addresses[i], out TraceLine? outermost) is { } innermost)
                 (outermost!.Next, first) = (first, innermost);
         }
-        return WithoutInlinedFramework(first);
+        return first;
     }
 
     /// <summary>Drops the frames that <c>dotnet</c> never has, since its copy of the framework is optimised.</summary>

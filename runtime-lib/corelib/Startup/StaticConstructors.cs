@@ -23,7 +23,7 @@ internal static unsafe partial class Helpers
     {
         if (StaticConstructors.Claim(state))
         {
-            bool deferredAborts = Aborts.Defer(true);
+            bool deferredAborts = Intrinsics.MayBeAborted() && Aborts.Defer(true);
             try
             {
                 constructor();
@@ -33,7 +33,8 @@ internal static unsafe partial class Helpers
                 state->Failure = StaticConstructors.Wrap(exception, type);
             }
             StaticConstructors.Finish(state);
-            Aborts.Defer(deferredAborts);
+            if (Intrinsics.MayBeAborted())
+                Aborts.Defer(deferredAborts);
         }
         if (state->Failure is { } failure)
             throw failure;

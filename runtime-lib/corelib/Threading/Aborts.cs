@@ -7,30 +7,70 @@ namespace Cilc;
 
 /// <summary>
 /// The VM's part in <see cref="ControlledExecution"/>. Compiled code can only be unwound from a call, so a thread throws its
-/// own abort: from a wait, or from one of the polls that <c>compiler/import/src/il/aborts.rs</c> adds.
+/// own abort: after a wait, or from one of the polls that <c>compiler/import/src/il/aborts.rs</c> adds.
 /// </summary>
-internal sealed class Aborts
+internal static unsafe class Aborts
 {
-    /// <summary>Null until something can be aborted, so that other programs contain none of the instance methods.</summary>
-    public static Aborts? Instance;
-
     /// <summary>How many threads have been told to abort.</summary>
     private static int requests;
 
-    public Exception NewException() => new ThreadAbortException();
+    /// <summary>The tick at which this thread last found a <c>finally</c> block on its stack.</summary>
+    [ThreadStatic]
+    private static long postponedAt;
 
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
     public static void Poll()
     {
-        if (Volatile.Read(ref requests) != 0)
+        if (Intrinsics.MayBeAborted() && Volatile.Read(ref requests) != 0)
             ThrowIfDue();
+    }
+
+    /// <summary>It takes the place of the runtime's function, so that this poll adds nothing to a handler.</summary>
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void EndCatch(void* withinFrame)
+    {
+        cilc_end_catch(withinFrame);
+        Poll();
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static void ThrowIfDue()
     {
-        if (cilc_is_abort_due())
-            throw new ThreadAbortException();
+        if (cilc_is_abort_due() && !(Intrinsics.IsOpen() && !Intrinsics.BuildHasAbortPolls() && MustPostpone()))
+            throw Accept();
+    }
+
+    private static Exception Accept()
+    {
+        cilc_accept_abort();
+        return new ThreadAbortException();
+    }
+
+    /// <summary>A search of the stack is slow, so a <c>finally</c> block that polls often has one search in a tick.</summary>
+    private static bool MustPostpone()
+    {
+        if (postponedAt == Environment.TickCount64)
+            return true;
+        // The search may itself run code that polls.
+        Defer(true);
+        bool isInFinally = MayBeInUnmarkedFinally();
+        Defer(false);
+        if (isInFinally)
+            postponedAt = Environment.TickCount64;
+        return isInFinally;
+    }
+
+    /// <summary>Code that was compiled without polls does not say when it enters a <c>finally</c> block, but its frame does.</summary>
+    private static bool MayBeInUnmarkedFinally()
+    {
+        for (TraceLine? line = TraceLine.AllOfCurrentThread(); line != null; line = line.Next)
+        {
+            if (!line.DefersAborts && cilc_may_be_in_finally(Callers.HandleOf(line), line.ILOffset))
+                return true;
+            if (line.IsInCoreLibrary && line.Method.AsSpan().StartsWith("System.Runtime.ControlledExecution.Run("))
+                break;
+        }
+        return false;
     }
 
     /// <summary><c>Run</c> makes one of these before it starts its action.</summary>
@@ -38,12 +78,10 @@ internal sealed class Aborts
     private static void Begin(ControlledExecution.Canceler self, Thread thread)
     {
         self._thread = thread;
-        if (Instance == null)
-        {
-            if (Intrinsics.IsOpen())
-                cilc_compile_abort_polls();
-            Instance = new Aborts();
-        }
+        if (Intrinsics.IsOpen())
+            cilc_compile_abort_polls();
+        else if (!Intrinsics.BuildHasAbortPolls())
+            throw Unsupported.Metadata();
         cilc_begin_abortable();
     }
 
@@ -52,9 +90,9 @@ internal sealed class Aborts
     private static void ThreadNative_Abort(ThreadHandle thread)
     {
         Interlocked.Increment(ref requests);
-        cilc_thread_abort(thread._ptr);
         if (thread._ptr == Thread.CurrentThread._DONT_USE_InternalThread)
-            throw new ThreadAbortException();
+            throw Accept();
+        cilc_thread_abort(thread._ptr);
     }
 
     [QCall]
@@ -79,6 +117,15 @@ internal sealed class Aborts
 
     [RuntimeImport("cilc_thread_abort")]
     private static extern void cilc_thread_abort(nint thread);
+
+    [RuntimeImport("cilc_accept_abort")]
+    private static extern void cilc_accept_abort();
+
+    [RuntimeImport("cilc_end_catch")]
+    private static extern void cilc_end_catch(void* withinFrame);
+
+    [RuntimeImport("cilc_may_be_in_finally")]
+    private static extern bool cilc_may_be_in_finally(nint method, int offset);
 
     [RuntimeImport("cilc_withdraw_abort")]
     private static extern bool cilc_withdraw_abort();

@@ -10,7 +10,6 @@ internal static class WaitResult
     public const int TimedOut = -1;
     public const int Interrupted = -2;
     public const int NotOwner = -3;
-    public const int Aborted = -4;
 
     /// <summary>Says whether the wait succeeded, unless it throws.</summary>
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
@@ -21,13 +20,18 @@ internal static class WaitResult
         return result != TimedOut;
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
-    private static void Throw(int result) => throw (result switch
+    /// <summary>The same for a call that may have slept. As on <c>dotnet</c>, an abort lets that finish first.</summary>
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public static bool CheckAndPoll(int result)
     {
-        Interrupted => new ThreadInterruptedException(),
-        Aborted => Aborts.Instance!.NewException(),
-        _ => new SynchronizationLockException(),
-    });
+        bool succeeded = Check(result);
+        Aborts.Poll();
+        return succeeded;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static void Throw(int result) =>
+        throw (result == Interrupted ? new ThreadInterruptedException() : new SynchronizationLockException());
 }
 
 /// <summary>The <see cref="Monitor"/> class. The runtime keeps the locks, in a table by address.</summary>
@@ -86,7 +90,7 @@ internal static class Monitors
 
     [QCall]
     private static int Monitor_Wait(ObjectHandleOnStack obj, int timeout) =>
-        WaitNotifier.Current?.WaitForPulse(Target(obj), timeout) ?? WaitResult.Check(cilc_monitor_wait(Target(obj), timeout)) ? 1 : 0;
+        WaitNotifier.Current?.WaitForPulse(Target(obj), timeout) ?? WaitResult.CheckAndPoll(cilc_monitor_wait(Target(obj), timeout)) ? 1 : 0;
 
     [QCall]
     private static void Monitor_Pulse(ObjectHandleOnStack obj) =>

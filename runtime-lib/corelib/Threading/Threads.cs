@@ -97,7 +97,7 @@ internal static unsafe class Threads
             throw new ThreadStateException("Thread has not been started.");
         nint ended = cilc_thread_ended(thread.GetNativeHandle()._ptr);
         WaitNotifier? notifier = (thread.ThreadState & ThreadState.Stopped) == 0 ? WaitNotifier.Current : null;
-        bool joined = notifier?.Wait(ended, timeout) ?? WaitResult.Check(WaitHandles.cilc_wait(&ended, 1, WaitHandles.Flags.None, timeout));
+        bool joined = notifier?.Wait(ended, timeout) ?? WaitResult.CheckAndPoll(WaitHandles.cilc_wait(&ended, 1, WaitHandles.Flags.None, timeout));
         GC.KeepAlive(thread);
         return joined ? 1 : 0;
     }
@@ -129,7 +129,7 @@ internal static unsafe class Threads
     private static void ThreadNative_Interrupt(ThreadHandle thread) => cilc_thread_interrupt(thread._ptr);
 
     [QCall]
-    private static void ThreadNative_Sleep(int timeout) => WaitResult.Check(cilc_sleep(timeout));
+    private static void ThreadNative_Sleep(int timeout) => WaitResult.CheckAndPoll(cilc_sleep(timeout));
 
     public static void SleepUntilInterrupted() => cilc_sleep(Timeout.Infinite);
 

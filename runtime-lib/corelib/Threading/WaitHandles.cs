@@ -120,7 +120,7 @@ internal static unsafe class WaitHandles
         for (int i = 0; i < count; i++)
             named ??= NamedMutexes.Of(handles[i]);
         int result = named?.Wait(handles[0], count, timeout) ?? cilc_wait(handles, (nuint)count, flags, timeout);
-        return WaitResult.Check(result) ? result : WaitTimeout;
+        return WaitResult.CheckAndPoll(result) ? result : WaitTimeout;
     }
 
     [RuntimeImport("cilc_wait")]

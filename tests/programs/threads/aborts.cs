@@ -35,7 +35,6 @@ static class Program
     /// <summary>Not by a timer, whose lock an abort could leave taken.</summary>
     static void CancelSoon() => new Thread(own => { Thread.Sleep(100); ((CancellationTokenSource)own).Cancel(); }).Start(source);
 
-    /// <summary>dotnet lets each wait finish first, so they are short.</summary>
     static void Doze()
     {
         CancelSoon();
@@ -49,6 +48,37 @@ static class Program
         while ((Thread.CurrentThread.ThreadState & ThreadState.AbortRequested) == 0) Thread.Sleep(1);
         for (int i = 0; i < 20; i++) Thread.Sleep(2);
         Say("lingered");
+    }
+
+    /// <summary>The request comes during a wait, which only <paramref name="release"/> ends. <c>Cancel</c> waits for that too.</summary>
+    static void Block(string name, Action wait, Action release)
+    {
+        bool isReleased = false, wasReleasedAtCancel = false;
+        Thread waiter = Thread.CurrentThread;
+        var canceller = new Thread(() =>
+        {
+            while ((waiter.ThreadState & ThreadState.WaitSleepJoin) == 0) Thread.Sleep(1);
+            Thread.Sleep(100);
+            source.Cancel();
+            wasReleasedAtCancel = Volatile.Read(ref isReleased);
+        });
+        var releaser = new Thread(() =>
+        {
+            while ((waiter.ThreadState & ThreadState.AbortRequested) == 0) Thread.Sleep(1);
+            Thread.Sleep(50);
+            Volatile.Write(ref isReleased, true);
+            release();
+        });
+        Run(name, () =>
+        {
+            canceller.Start();
+            releaser.Start();
+            try { wait(); Say("went on"); }
+            finally { Say($"released: {Volatile.Read(ref isReleased)}"); }
+        });
+        canceller.Join();
+        releaser.Join();
+        Say($"released when Cancel returned: {wasReleasedAtCancel}");
     }
 
     static void ThrowFromFinally()
@@ -80,6 +110,15 @@ static class Program
         object gate = new();
         Run("monitor", () => { CancelSoon(); lock (gate) while (true) Monitor.Wait(gate, 20); });
         Say(Monitor.IsEntered(gate));
+
+        var semaphore = new Semaphore(0, 1);
+        Block("whole wait", () => semaphore.WaitOne(), () => semaphore.Release());
+        Say($"left over: {semaphore.WaitOne(0)}");
+        Block("whole pulse", () => { lock (gate) Monitor.Wait(gate); }, () => { lock (gate) Monitor.Pulse(gate); });
+        var joined = new Thread(() => semaphore.WaitOne());
+        joined.Start();
+        Block("whole join", joined.Join, () => semaphore.Release());
+        Block("whole sleep", () => Thread.Sleep(Timeout.Infinite), Thread.CurrentThread.Interrupt);
 
         Run("finally", () => { try { Doze(); } finally { Thread.Sleep(20); Say("finally"); } });
         Run("catch", () =>

@@ -1,11 +1,16 @@
-//! What code needs so that `ControlledExecution` can abort it. A program that does not use that class gets none of it.
+//! What code needs so that `ControlledExecution` can abort it.
 //!
 //! The optimisers assume that only calls and checks throw, so no signal can raise the exception. Code polls instead:
 //! wherever it could otherwise run for ever, and at the end of each `catch`, which must not swallow the abort.
 //!
 //! An abort waits while a handler runs. The unwinder knows of those that an exception has entered. A `finally` block
 //! can be entered without one, so it tells the runtime itself.
+//!
+//! A closed program that does not use that class gets none of this. An open one gets only the polls after a `catch`,
+//! which take no room. The runtime finds its `finally` blocks by the offsets of their frames.
 
+use cilc_abi::exception::END_CATCH;
+use cilc_ir::Operand;
 use cilc_metadata::{ClauseKind, ExceptionClause, Instruction};
 use cilc_types::AssemblyId;
 
@@ -60,15 +65,17 @@ impl Walker<'_> {
     }
 
     /// The poll lies in the `try` blocks round the clause, even if the handler leaves those too.
-    pub(super) fn poll_after_catch(&mut self, clause: usize) -> Result<()> {
+    pub(super) fn end_catch_and_poll(&mut self, clause: usize, within_frame: Operand) -> Result<()> {
         self.resume_aborts_outside(clause)?;
-        if self.aborts.has_polls {
-            let landing = self.landing_for(self.source.body.clauses[clause].handler.start)?;
-            let block = self.emit.ir.new_block(landing);
-            self.emit.ir.jump(block);
-            self.emit.ir.switch_to(block);
+        if !self.emit.cx.may_be_aborted() || self.emit.cx.is_interpreting() || self.emit.author == Author::Runtime {
+            self.emit.call_external(END_CATCH, vec![within_frame], None);
+            return Ok(());
         }
-        self.poll()
+        let landing = self.landing_for(self.source.body.clauses[clause].handler.start)?;
+        let block = self.emit.ir.new_block(landing);
+        self.emit.ir.jump(block);
+        self.emit.ir.switch_to(block);
+        self.emit.call_aborts("EndCatch", &[Value::native(within_frame)]).map(drop)
     }
 
     fn poll(&mut self) -> Result<()> {

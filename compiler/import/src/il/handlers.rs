@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use cilc_abi::exception::{END_CATCH, FILTER_FRAMES};
+use cilc_abi::exception::FILTER_FRAMES;
 use cilc_ir::{Access, BinaryOp, BlockId, Inlining, Op, Operand, Predicate, SymbolId, Terminator, Ty};
 use cilc_items::{Catch, Code, DataItem, Helper, Item};
 use cilc_metadata::{ClauseKind, ExceptionClause, flags};
@@ -345,7 +345,6 @@ impl<'w> Walker<'w> {
             return self.run_finally(left[0], Some(target), onward);
         }
         self.end_catch(left[0])?;
-        self.poll_after_catch(left[0])?;
         let next = onward(self)?;
         self.emit.ir.jump(next);
         Ok(())
@@ -355,7 +354,9 @@ impl<'w> Walker<'w> {
     fn end_catch(&mut self, clause: usize) -> Result<()> {
         let (start, mut is_last) = (self.clauses()[clause].protected.start, Operand::bool(true));
         for (index, _) in self.clauses().iter().enumerate().filter(|(_, outer)| outer.handler.contains(&start)) {
-            let Some(finally) = &self.handlers.clauses[index].finally else { return Ok(()) };
+            let Some(finally) = &self.handlers.clauses[index].finally else {
+                return self.resume_aborts_outside(clause);
+            };
             if let Some(unwinding) = finally.continuations.iter().position(|(target, _)| target.is_none()) {
                 let choice = self.emit.ir.load(Ty::I32, finally.choice, Access::ANY);
                 let is_calm = self.emit.ir.compare(Predicate::Ne, choice, Operand::i32(unwinding as i32));
@@ -364,8 +365,7 @@ impl<'w> Walker<'w> {
         }
         let mark = *self.handlers.frame_mark.get_or_insert_with(|| Operand::Slot(self.emit.ir.memory_slot(8, 8)));
         let address = self.emit.ir.select(is_last, mark, Operand::NULL);
-        self.emit.call_external(END_CATCH, vec![address], None);
-        Ok(())
+        self.end_catch_and_poll(clause, address)
     }
 
     /// The innermost clause of a wanted kind whose handler holds the current instruction.

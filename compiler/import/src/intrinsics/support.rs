@@ -43,6 +43,8 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
             let callee = emit.virtual_callee(emit.types.find_method(TypeId::OBJECT, "Finalize", 0)?, &mut args)?;
             return emit.invoke(callee, &args).map(Expanded::To);
         }
+        ("MayBeAborted", ..) => return gives_bool(emit.cx.may_be_aborted()),
+        ("BuildHasAbortPolls", ..) => return gives_bool(emit.cx.bindings.polls_for_aborts()),
         ("InitializeModule", ..) => {
             emit.initialize_module(emit.cx.options.input);
             return super::DONE;

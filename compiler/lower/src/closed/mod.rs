@@ -15,6 +15,10 @@ type Result<T> = std::result::Result<T, Problem>;
 pub struct Closed;
 
 impl Environment for Closed {
+    fn admits_unseen_code(&self) -> bool {
+        false
+    }
+
     fn expand_call(
         &self,
         emit: &mut Emitter,

@@ -5,18 +5,19 @@ use alloc::vec::Vec;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
+use super::abort::Abort;
 use super::{Mutator, blocking};
 use crate::os::futex::{self, Deadline, Mutex};
 use crate::sync::{Waitable, abandon_named_mutexes};
-use crate::unwind;
 
 /// Always inside an `Arc`, of which the `Thread` object and the running thread each hold a count.
 pub struct ThreadControl {
     id: u32,
     /// Bits of `System.Threading.ThreadState`.
     state: AtomicU32,
-    /// [`WOKEN`], [`INTERRUPTED`] and [`ABORTED`].
+    /// [`WOKEN`] and [`INTERRUPTED`].
     signals: AtomicU32,
+    pub(super) abort: Abort,
     ended: Waitable,
 }
 
@@ -28,8 +29,6 @@ const ABORT_REQUESTED: u32 = 128;
 
 const WOKEN: u32 = 1;
 const INTERRUPTED: u32 = 2;
-/// Unlike an interrupt, it stays until it is withdrawn.
-const ABORTED: u32 = 4;
 
 /// Why a wait ended without what it waited for. The numbers are known to the managed code.
 #[repr(i32)]
@@ -37,7 +36,6 @@ const ABORTED: u32 = 4;
 pub enum WaitEnd {
     TimedOut = -1,
     Interrupted = -2,
-    Aborted = -4,
 }
 
 /// Ids are reused, so that they stay small.
@@ -60,7 +58,8 @@ impl ThreadControl {
             ids.highest
         });
         let ended = Waitable::event(true, false);
-        Arc::new(ThreadControl { id, state: AtomicU32::new(UNSTARTED), signals: AtomicU32::new(0), ended })
+        let (state, signals) = (AtomicU32::new(UNSTARTED), AtomicU32::new(0));
+        Arc::new(ThreadControl { id, state, signals, abort: Abort::default(), ended })
     }
 
     pub(super) fn running_in_background() -> Arc<ThreadControl> {
@@ -125,8 +124,6 @@ impl ThreadControl {
                     return Ok(());
                 } else if interruptible && signals & INTERRUPTED != 0 {
                     return Err(WaitEnd::Interrupted);
-                } else if interruptible && is_abort_due(signals) {
-                    return Err(WaitEnd::Aborted);
                 } else if deadline == Deadline::PAST || !futex::wait(&self.signals, signals, deadline) {
                     return Err(WaitEnd::TimedOut);
                 }
@@ -150,20 +147,10 @@ impl ThreadControl {
         end
     }
 
-    /// Delivers an interrupt or an abort that is already pending.
+    /// Delivers an interrupt that is already pending.
     pub fn check_interrupt(&self) -> Result<(), WaitEnd> {
-        match self.signals.load(Acquire) {
-            signals if signals & INTERRUPTED != 0 => Err(self.give_up(WaitEnd::Interrupted)),
-            signals if is_abort_due(signals) => Err(WaitEnd::Aborted),
-            _ => Ok(()),
-        }
+        if self.signals.load(Acquire) & INTERRUPTED == 0 { Ok(()) } else { Err(self.give_up(WaitEnd::Interrupted)) }
     }
-}
-
-/// `signals` are the calling thread's. No handler or static constructor is cut short, and no exception can leave a callback.
-fn is_abort_due(signals: u32) -> bool {
-    let thread = Mutator::current();
-    signals & ABORTED != 0 && !thread.defers_abort.get() && !thread.is_called_back.get() && !unwind::is_in_flight()
 }
 
 impl Drop for ThreadControl {
@@ -197,7 +184,7 @@ extern "C" fn cilc_thread_id(thread: &ThreadControl) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cilc_thread_state(thread: &ThreadControl) -> u32 {
-    thread.state.load(Acquire) | if thread.signals.load(Acquire) & ABORTED != 0 { ABORT_REQUESTED } else { 0 }
+    thread.state.load(Acquire) | if thread.abort.is_requested() { ABORT_REQUESTED } else { 0 }
 }
 
 #[unsafe(no_mangle)]
@@ -208,39 +195,6 @@ extern "C" fn cilc_thread_set_background(thread: &ThreadControl, background: boo
 #[unsafe(no_mangle)]
 pub extern "C" fn cilc_thread_interrupt(thread: &ThreadControl) {
     thread.signal(INTERRUPTED);
-}
-
-/// Callbacks that are running now lie further up the stack than an abort will get.
-#[unsafe(no_mangle)]
-extern "C" fn cilc_begin_abortable() {
-    Mutator::current().is_called_back.set(false);
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cilc_thread_abort(thread: &ThreadControl) {
-    thread.signal(ABORTED);
-}
-
-/// Says whether the calling thread had been told to abort.
-#[unsafe(no_mangle)]
-extern "C" fn cilc_withdraw_abort() -> bool {
-    Mutator::current().control().signals.fetch_and(!ABORTED, AcqRel) & ABORTED != 0
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cilc_is_abort_due() -> bool {
-    is_abort_due(Mutator::current().control().signals.load(Acquire))
-}
-
-/// Sets whether the calling thread is in a `finally` block or a static constructor, and says whether it was.
-#[unsafe(no_mangle)]
-extern "C" fn cilc_defer_aborts(defers: bool) -> bool {
-    Mutator::current().defers_abort.replace(defers)
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cilc_are_aborts_deferred() -> bool {
-    Mutator::current().defers_abort.get()
 }
 
 /// A wait handle that is set when the thread has ended.

@@ -3,6 +3,7 @@
 //! A [`Mutator`] is what the collector knows of a thread, and lives in its thread-local storage. A [`ThreadControl`] is
 //! what other threads know of it, and lasts as long as its `Thread` object.
 
+mod abort;
 mod control;
 mod fault;
 mod life;

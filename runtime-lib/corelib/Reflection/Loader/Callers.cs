@@ -14,8 +14,11 @@ internal static unsafe class Callers
     public static MethodBase? MethodAt(nint handle) =>
         handle == 0 ? null : RuntimeType.GetMethodBase(null, new RuntimeMethodHandleInternal(handle));
 
-    public static MethodBase? MethodOf(TraceLine? line) =>
-        line == null ? null : MethodAt(line.IsNumbered ? cilc_numbered_method(line.Row) : cilc_frame_method(in Libc.Encode(line.Assembly), line.Row));
+    public static MethodBase? MethodOf(TraceLine? line) => line == null ? null : MethodAt(HandleOf(line));
+
+    /// <summary>Zero if the method is unknown.</summary>
+    public static nint HandleOf(TraceLine line) =>
+        line.IsNumbered ? cilc_numbered_method(line.Row) : cilc_frame_method(in Libc.Encode(line.Assembly), line.Row);
 
     [Replace("System.Reflection.MethodBase")]
     private static MethodBase? GetCurrentMethod() => MethodOf(OutsideCoreLibrary(TraceLine.OfCurrentThread()));

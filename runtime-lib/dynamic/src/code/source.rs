@@ -42,6 +42,9 @@ fn note_origin(vm: &Vm, function: &mut Function, method: MethodId) {
     if vm.types.is_unlisted(assembly) {
         number_frame(vm, function, method);
     }
+    if vm.cx.polls_for_aborts.get() {
+        function.trace_origin.flags |= method_flags::DEFERS_ABORTS;
+    }
 }
 
 /// See [`method_flags::NUMBERED`].

@@ -4,6 +4,7 @@ use cilc_metadata::{ClauseKind, ExceptionClause};
 
 use super::{Blob, method_of};
 use crate::failure::{Out, Outcome, answer};
+use crate::vm;
 use crate::words::Words;
 
 #[repr(C)]
@@ -49,4 +50,17 @@ extern "C" fn cilc_method_body(handle: usize, facts: Out<BodyFacts>) -> Outcome 
             init_locals: body.is_some_and(|body| body.init_locals),
         })
     })
+}
+
+/// Whether a frame of the method may be in a `finally` block at this IL offset, which is negative if it is unknown.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_may_be_in_finally(handle: usize, offset: i32) -> bool {
+    let holds_offset = |clause: &ExceptionClause| {
+        clause.kind == ClauseKind::Finally && u32::try_from(offset).ok().is_none_or(|at| clause.handler.contains(&at))
+    };
+    handle != 0
+        && vm::with(|vm| {
+            let body = method_of(vm, handle).ok().and_then(|method| vm.types.body(method).ok()?);
+            body.is_some_and(|body| body.clauses.iter().any(holds_offset))
+        })
 }
