@@ -22,6 +22,19 @@ static unsafe class Program
         finally { Console.WriteLine("the callback's finally"); }
     }
 
+    [UnmanagedCallersOnly]
+    static int Refuse(nint self) => throw new NotSupportedException("from a method of IUnknown");
+
+    static void CallThroughTheFramework()
+    {
+        nint refuse = (nint)(delegate* unmanaged<nint, int>)&Refuse;
+        nint* methods = stackalloc nint[] { refuse, refuse, refuse };
+        nint unknown = (nint)(&methods);
+        Fails("AddRef", () => Marshal.AddRef(unknown));
+        Fails("Release", () => Marshal.Release(unknown));
+        Fails("QueryInterface", () => Marshal.QueryInterface(unknown, Guid.Empty, out _));
+    }
+
     static void Sort(nint compare)
     {
         int* items = stackalloc int[] { 2, 1 };
@@ -53,6 +66,7 @@ static unsafe class Program
         delegate* unmanaged<long, long, long, long, long, long, long, long, long, long> crowded = &Crowded;
         try { crowded(1, 2, 3, 4, 5, 6, 7, 8, 9); }
         catch (FormatException failure) when (failure.Message.Length > 0) { Show("arguments on the stack", failure.Message); }
+        CallThroughTheFramework();
         GC.Collect();
         GC.KeepAlive(new Delegate[] { generic, mismatched, nesting, throwing });
     }

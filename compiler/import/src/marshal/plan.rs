@@ -21,8 +21,8 @@ pub struct Declaration {
     is_wide: bool,
     sets_last_error: bool,
     preserves_signature: bool,
-    /// The program may use a delegate type of the framework's for any function.
-    is_of_delegate: bool,
+    /// Whether it may be called with the address of any function, such as one of the program's callbacks.
+    is_indirect: bool,
 }
 
 pub struct Plan {
@@ -33,7 +33,7 @@ pub struct Plan {
     /// If not, the function returns an HRESULT, and takes the address of its result last.
     pub(super) preserves_signature: bool,
     pub(super) suppresses_gc_transition: bool,
-    /// The framework's calls do not lead to the program's callbacks, so they are spared the cost of being ready for that.
+    /// No exception passes the frames of a C library, so the framework's imports need not be ready for one.
     pub(super) may_throw: bool,
 }
 
@@ -67,7 +67,7 @@ impl Declaration {
             is_wide: false,
             sets_last_error: false,
             preserves_signature: true,
-            is_of_delegate: false,
+            is_indirect: true,
         }
     }
 
@@ -82,7 +82,7 @@ impl Declaration {
             is_wide: import.flags & flags::pinvoke::CHAR_SET_MASK == flags::pinvoke::CHAR_SET_UNICODE,
             sets_last_error: import.flags & flags::pinvoke::SET_LAST_ERROR != 0,
             preserves_signature: types.method_impl_flags(method) & flags::method_impl::PRESERVE_SIG != 0,
-            is_of_delegate: false,
+            is_indirect: false,
         })
     }
 
@@ -97,7 +97,7 @@ impl Declaration {
             is_wide: setting("CharSet") == Some(UNICODE),
             sets_last_error: setting("SetLastError") == Some(1),
             preserves_signature: true,
-            is_of_delegate: true,
+            is_indirect: true,
         })
     }
 
@@ -147,7 +147,7 @@ impl Declaration {
             sets_last_error: self.sets_last_error,
             preserves_signature: self.preserves_signature,
             suppresses_gc_transition: self.signature.suppresses_gc_transition,
-            may_throw: self.is_of_delegate || !cx.is_platform(self.assembly),
+            may_throw: self.is_indirect || !cx.is_platform(self.assembly),
         })
     }
 
