@@ -61,7 +61,8 @@ fn optimize(mut before: Program, program: Program, pass: Pass) -> String {
 /// The helpers that lowering calls are the file's `@search` and, in an open program, `@ask_runtime`.
 fn lower(program: Program) -> Program {
     let named = |name: &str| program.symbols.iter().find(|(_, symbol)| symbol.name == name).expect(name).0;
-    let searchers = Searchers { parents: named("search"), interfaces: named("search"), rules: named("search") };
+    let search = named("search");
+    let searchers = Searchers { parents: search, interfaces: search, rules: search, cast: search };
     let ask_runtime = (program.hierarchy.world == World::Open).then(|| named("ask_runtime"));
     let layout = Layout::new(&program.hierarchy, searchers, ask_runtime, |id| program.symbols[id].name.clone());
     cilc_lower::lower(program, &layout)

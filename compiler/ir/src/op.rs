@@ -267,6 +267,8 @@ pub enum TypeSearch {
     Interfaces,
     /// The rules for variance and for arrays.
     Rules,
+    /// Any of those, for a cast to an interface. An object that decides this for itself may then throw its own exception.
+    Cast,
 }
 
 /// An address below this counts as null, as it does on `dotnet`: it is a field or an element of a null pointer.

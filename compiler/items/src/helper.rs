@@ -32,6 +32,7 @@ pub enum Helper {
     IsInstanceOfClass,
     IsInstanceOfInterface,
     IsInstanceOfAny,
+    TestCast,
     CheckArrayStore,
     CheckUnbox,
 
@@ -80,6 +81,7 @@ impl Helper {
             TypeSearch::Parents => Helper::IsInstanceOfClass,
             TypeSearch::Interfaces => Helper::IsInstanceOfInterface,
             TypeSearch::Rules => Helper::IsInstanceOfAny,
+            TypeSearch::Cast => Helper::TestCast,
         }
     }
 

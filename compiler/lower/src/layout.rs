@@ -24,6 +24,7 @@ pub struct Searchers {
     pub parents: SymbolId,
     pub interfaces: SymbolId,
     pub rules: SymbolId,
+    pub cast: SymbolId,
 }
 
 #[derive(Clone, Copy)]
@@ -96,8 +97,8 @@ impl Layout {
     }
 
     /// The functions that lowering may add calls to, besides the targets of selectors.
-    pub fn helpers(&self) -> [SymbolId; 3] {
-        [self.searchers.parents, self.searchers.interfaces, self.searchers.rules]
+    pub fn helpers(&self) -> [SymbolId; 4] {
+        [self.searchers.parents, self.searchers.interfaces, self.searchers.rules, self.searchers.cast]
     }
 }
 
@@ -107,6 +108,7 @@ impl Searchers {
             TypeSearch::Parents => self.parents,
             TypeSearch::Interfaces => self.interfaces,
             TypeSearch::Rules => self.rules,
+            TypeSearch::Cast => self.cast,
         }
     }
 }

@@ -74,6 +74,7 @@ pub fn lay_out(cx: &Context, reached: &Reached, hierarchy: &Hierarchy) -> Result
         parents: searcher(TypeSearch::Parents)?,
         interfaces: searcher(TypeSearch::Interfaces)?,
         rules: searcher(TypeSearch::Rules)?,
+        cast: searcher(TypeSearch::Cast)?,
     };
     let ask_runtime = reached.symbol(cx, Item::External(cilc_abi::open::DISPATCH.into()));
     Ok(Layout::new(hierarchy, searchers, ask_runtime, |id| cx.name(id)))

@@ -12,12 +12,9 @@ internal static unsafe class DynamicCasts
     [MethodImpl(AggressiveInlining)]
     public static bool Claims(object value, void* type) => IsDynamic(value) && Ask(value, new(type), throwIfNotImplemented: false);
 
-    /// <summary>Lets the object throw its own exception for a cast that has failed.</summary>
-    public static void LetExplain(object value, void* type)
-    {
-        if (IsDynamic(value) && IsInterface(new(type)) && !Ask(value, new(type), throwIfNotImplemented: true))
-            throw Denial(value, new(type));
-    }
+    /// <summary>The same for a cast, which the object may refuse with an exception of its own.</summary>
+    public static bool AllowsCast(object value, void* type) =>
+        IsDynamic(value) && IsInterface(new(type)) && (Ask(value, new(type), throwIfNotImplemented: true) ? true : throw Denial(value, new(type)));
 
     /// <summary>Where to find the method table of the interface whose default methods serve the object as <paramref name="called"/>.</summary>
     public static ref nint Implementation(IDynamicInterfaceCastable value, MethodTable* called)

@@ -24,17 +24,23 @@ internal static unsafe partial class Helpers
     }
 
     /// <summary>For an interface that has no variance, and that vectors do not implement by rule.</summary>
-    public static object? IsInstanceOfInterface(MethodTable* type, object? value)
+    public static object? IsInstanceOfInterface(MethodTable* type, object? value) =>
+        value == null || ListsInterface(value, type) || DynamicCasts.Claims(value, type) ? value : null;
+
+    /// <summary>The test of a cast to what may be an interface. It gives null if the caller is to throw.</summary>
+    public static object? TestCast(MethodTable* type, object? value) =>
+        value == null || RuntimeHelpers.GetMethodTable(value) == type || ListsInterface(value, type) || Casts.MayCast(value, type) ? value : null;
+
+    [MethodImpl(AggressiveInlining)]
+    private static bool ListsInterface(object value, MethodTable* type)
     {
-        if (value == null)
-            return null;
         MethodTable* actual = RuntimeHelpers.GetMethodTable(value);
         for (nint i = 0; i < actual->InterfaceCount; i++)
         {
             if (actual->InterfaceMap[i] == type)
-                return value;
+                return true;
         }
-        return DynamicCasts.Claims(value, type) ? value : null;
+        return false;
     }
 
     public static object? IsInstanceOfAny(MethodTable* type, object? value) =>
@@ -80,6 +86,10 @@ internal static unsafe class Casts
     [MethodImpl(NoInlining)]
     public static bool IsInstance(object value, void* type) =>
         IsCompatible(RuntimeHelpers.GetMethodTable(value), type) || DynamicCasts.Claims(value, type);
+
+    [MethodImpl(NoInlining)]
+    public static bool MayCast(object value, void* type) =>
+        IsCompatible(RuntimeHelpers.GetMethodTable(value), type) || DynamicCasts.AllowsCast(value, type);
 
     /// <summary>As <see cref="CastRules"/>, except that a <c>T</c> is also a <c>T?</c>.</summary>
     [MethodImpl(AggressiveInlining)]
@@ -129,7 +139,7 @@ internal static unsafe class Casts
 
     [Replace("System.Runtime.CompilerServices.CastHelpers")]
     private static object? ChkCastAny(void* type, object? value) =>
-        value == null || IsInstance(value, type) ? value : throw Failure(RuntimeHelpers.GetMethodTable(value), type);
+        value == null || MayCast(value, type) ? value : throw Failure(RuntimeHelpers.GetMethodTable(value), type);
 
     [QCall]
     private static void ThrowInvalidCastException(void* from, void* to) => throw Failure(from, to);

@@ -29,11 +29,7 @@ internal static unsafe partial class Helpers
     public static void ThrowArrayTypeMismatch() => throw new ArrayTypeMismatchException();
 
     [DoesNotReturn, MethodImpl(NoInlining), ShownAs(JitCasts, "ThrowInvalidCastException")]
-    public static void ThrowInvalidCast(MethodTable* to, object from)
-    {
-        DynamicCasts.LetExplain(from, to);
-        throw Casts.Failure(RuntimeHelpers.GetMethodTable(from), to);
-    }
+    public static void ThrowInvalidCast(MethodTable* to, object from) => throw Casts.Failure(RuntimeHelpers.GetMethodTable(from), to);
 
     [DoesNotReturn, MethodImpl(NoInlining)]
     public static void ThrowInvalidTypedReference() => throw new InvalidCastException();

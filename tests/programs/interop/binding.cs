@@ -138,8 +138,34 @@ static class DynamicCasts
             }).TypeHandle;
     }
 
+    /// <summary>Has an interface only when a cast insists on it.</summary>
+    class Reluctant : IDynamicInterfaceCastable
+    {
+        public bool IsInterfaceImplemented(RuntimeTypeHandle type, bool throwIfNotImplemented)
+        {
+            Show("asked", $"{Type.GetTypeFromHandle(type).Name} {throwIfNotImplemented}");
+            return throwIfNotImplemented && Type.GetTypeFromHandle(type) != typeof(IComparable);
+        }
+
+        public RuntimeTypeHandle GetInterfaceImplementation(RuntimeTypeHandle type) => default;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static bool Casts<T>(object value) => (T)value != null;
+
+    static void AskOnce(object value)
+    {
+        Show("is", value is INamed);
+        Show("cast", (INamed)value != null);
+        Show("variant", (ISource<object>)value != null);
+        Show("generic", $"{Casts<IGreeter>(value)} {Casts<ISource<string>>(value)}");
+        Fails("still denied", () => Casts<IComparable>(value));
+        Fails("class", () => Casts<Plain>(value));
+    }
+
     public static void Run()
     {
+        AskOnce(new Reluctant());
         object quiet = new Chameleon("quiet"), loud = new Chameleon("loud");
         Show("tests", $"{quiet is IGreeter} {quiet is IComparable} {quiet is ISource<object>} {quiet is Plain} {typeof(INamed).IsInstanceOfType(quiet)}");
         foreach (INamed named in new INamed[] { new Plain(), (INamed)quiet })

@@ -55,6 +55,10 @@ impl Emitter<'_> {
 
     /// `isinst`.
     pub fn is_instance(&mut self, value: Value, target: TypeId) -> Result<Value> {
+        self.test_type(value, target, false)
+    }
+
+    fn test_type(&mut self, value: Value, target: TypeId, is_cast: bool) -> Result<Value> {
         let types = self.types;
         let target = types.nullable_inner(target).unwrap_or(target);
         let value = self.as_reference(value)?;
@@ -73,16 +77,24 @@ impl Emitter<'_> {
             })?
         } else if let Operand::Symbol(tested) = method_table {
             let search = match types.is_interface(target) {
+                true if is_cast => TypeSearch::Cast,
                 _ if types.is_array(target) || types.has_variance(target) || types.is_vector_interface(target) => {
                     TypeSearch::Rules
                 }
-                _ if matches!(types.kind(target), TypeKind::Canonical(_)) => TypeSearch::Rules,
+                _ if matches!(types.kind(target), TypeKind::Canonical(_)) => {
+                    if is_cast {
+                        TypeSearch::Cast
+                    } else {
+                        TypeSearch::Rules
+                    }
+                }
                 true => TypeSearch::Interfaces,
                 false => TypeSearch::Parents,
             };
             self.ir.value(Op::IsInstance { object: value.operand, tested, search }, Ty::Ptr)
         } else {
-            self.evaluate_helper(Helper::IsInstanceOfAny, &[Value::native(method_table), value])?.operand
+            let helper = if is_cast { Helper::TestCast } else { Helper::IsInstanceOfAny };
+            self.evaluate_helper(helper, &[Value::native(method_table), value])?.operand
         };
         Ok(Value::new(Kind::Object, result).knowing(Fact::Class(target)))
     }
@@ -90,7 +102,7 @@ impl Emitter<'_> {
     /// `castclass`.
     pub fn cast(&mut self, value: Value, target: TypeId) -> Result<Value> {
         let value = self.as_reference(value)?;
-        let tested = self.is_instance(value, target)?;
+        let tested = self.test_type(value, target, true)?;
         if tested == value {
             return Ok(value);
         }

@@ -78,7 +78,7 @@ impl<'t> Parser<'t, '_> {
                 Op::Dispatch { object, selector, receiver }
             }
             "is_instance" => {
-                let search = suffix(cursor, "`parents`, `interfaces` or `rules`")?;
+                let search = suffix(cursor, "`parents`, `interfaces`, `rules` or `cast`")?;
                 Op::IsInstance { object: self.operand(cursor)?, tested: self.next_symbol(cursor)?, search }
             }
             "caught_exception" => Op::CaughtException,

@@ -37,9 +37,12 @@ pub fn choose_routine(cx: &Context, item: &Item) -> Routine {
         }
         &Item::Code(Code::Method(method)) if types.method_assembly(method) == cx.options.support => {
             match Helper::of_method(types, cx.options.support, method) {
-                Some(Helper::IsInstanceOfClass | Helper::IsInstanceOfInterface | Helper::IsInstanceOfAny) => {
-                    Routine::IsInstance
-                }
+                Some(
+                    Helper::IsInstanceOfClass
+                    | Helper::IsInstanceOfInterface
+                    | Helper::IsInstanceOfAny
+                    | Helper::TestCast,
+                ) => Routine::IsInstance,
                 Some(Helper::CheckArrayStore) => Routine::CheckArrayStore,
                 Some(Helper::RegisterFinalizer) => Routine::RegisterFinalizer,
                 _ => match (types.type_name(types.method_owner(method)), types.method_name(method)) {

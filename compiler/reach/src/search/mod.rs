@@ -131,7 +131,8 @@ impl Search<'_> {
             });
         }
         self.need(DataItem::Assembly(cx.options.input), root);
-        let searchers = [TypeSearch::Parents, TypeSearch::Interfaces, TypeSearch::Rules].map(Helper::searcher);
+        let searchers =
+            [TypeSearch::Parents, TypeSearch::Interfaces, TypeSearch::Rules, TypeSearch::Cast].map(Helper::searcher);
         for helper in [Helper::ThrowNullReference].into_iter().chain(searchers) {
             self.need(Code::Method(cx.helper(helper)?), root);
         }
