@@ -37,6 +37,7 @@ pub fn properties<'i>(
 
     let paths = Vec::from_iter(files.iter().map(|(path, _)| &**path)).join(";");
     let mut properties = vec![("Cilc.DepsFiles".to_owned(), paths)];
+    properties.extend(files[1..].last().map(|(path, _)| ("Cilc.FrameworkDepsFile".to_owned(), path.clone())));
     // The runtime's `AssemblyFiles` reads this.
     properties.extend(lacks_own.then(|| ("Cilc.LacksManifest".to_owned(), "true".to_owned())));
     if assemblies.any(may_read) {

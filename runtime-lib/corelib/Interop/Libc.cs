@@ -24,9 +24,6 @@ internal static unsafe class Libc
     [RuntimeImport("dlerror")]
     public static extern byte* dlerror();
 
-    [RuntimeImport("strcmp")]
-    public static extern int strcmp(byte* first, in byte second);
-
     [RuntimeImport("getenv")]
     public static extern byte* getenv(in byte name);
 

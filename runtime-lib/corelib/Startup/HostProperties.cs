@@ -1,3 +1,7 @@
+using System;
+using System.Runtime.InteropServices;
+using System.Text;
+
 namespace Cilc;
 
 /// <summary>The properties that <c>dotnet</c>'s host gives every program, and those of its runtimeconfig.</summary>
@@ -10,50 +14,28 @@ internal static unsafe class HostProperties
         "PLATFORM_RESOURCE_ROOTS" => Lifetime.BaseDirectory() + ":",
         "PROBING_DIRECTORIES" => "",
         "TRUSTED_PLATFORM_ASSEMBLIES" when Intrinsics.IsOpen() => CarriedFiles.PathList(),
-        "APP_CONTEXT_DEPS_FILES" => DepsFiles(all: true),
-        "FX_DEPS_FILE" => DepsFiles(all: false),
+        "APP_CONTEXT_DEPS_FILES" => InBaseDirectory(Compiled("Cilc.DepsFiles")!),
+        "FX_DEPS_FILE" => Compiled("Cilc.FrameworkDepsFile") is { } file ? InBaseDirectory(file) : "",
         "RUNTIME_IDENTIFIER" when Libc.getenv(in "DOTNET_RUNTIME_ID\0"u8[0]) is var chosen && chosen != null && *chosen != 0 =>
             Text.Decode(chosen),
         _ => Compiled(name),
     };
 
-    /// <summary>
-    /// The paths of the application's <c>deps.json</c> and then of each framework's, or only that of the last framework.
-    /// Every program has this, so it does without <c>Split</c> and <c>Join</c>.
-    /// </summary>
-    private static string DepsFiles(bool all)
-    {
-        string names = Compiled("Cilc.DepsFiles") + ";", paths = "";
-        for (int start = 0, end = 0; end < names.Length; end++)
-        {
-            if (names[end] != ';')
-                continue;
-            string path = Lifetime.BaseDirectory() + names.Substring(start, end - start);
-            paths = start == 0 ? (all ? path : "") : (all ? paths + ";" + path : path);
-            start = end + 1;
-        }
-        return paths;
-    }
+    /// <summary>Completes each path of a list. Every program has this, so it does without <c>Split</c> and <c>Join</c>.</summary>
+    private static string InBaseDirectory(string paths) => Lifetime.BaseDirectory()
+        + (paths.IndexOf(';') + 1 is > 0 and int next ? paths[..next] + InBaseDirectory(paths[next..]) : paths);
 
-    /// <summary>Whether the runtimeconfig names any. Every program asks as it starts, so this allocates nothing.</summary>
-    public static bool HasStartupHooks()
+    public static string? Compiled(string name) =>
+        CompiledText(Encoding.UTF8.GetBytes(name)) is var value && value != null ? Text.Decode(value) : null;
+
+    /// <summary>Null if the build has set no such property. Every program asks as it starts, so this allocates nothing.</summary>
+    public static byte* CompiledText(ReadOnlySpan<byte> name)
     {
         Table table = ProgramRecord.Current->Properties;
-        foreach (Property property in new System.ReadOnlySpan<Property>(table.Entries, (int)table.Count))
+        foreach (Property property in new ReadOnlySpan<Property>(table.Entries, (int)table.Count))
         {
-            if (Libc.strcmp(property.Key, in "STARTUP_HOOKS\0"u8[0]) == 0)
-                return *property.Value != 0;
-        }
-        return false;
-    }
-
-    public static string? Compiled(string name)
-    {
-        Table table = ProgramRecord.Current->Properties;
-        foreach (Property property in new System.ReadOnlySpan<Property>(table.Entries, (int)table.Count))
-        {
-            if (Text.Decode(property.Key) == name)
-                return Text.Decode(property.Value);
+            if (MemoryMarshal.CreateReadOnlySpanFromNullTerminated(property.Key).SequenceEqual(name))
+                return property.Value;
         }
         return null;
     }

@@ -46,7 +46,8 @@ internal static unsafe class Lifetime
     private static void RunStartupHooks()
     {
         byte* named = Libc.getenv(in "DOTNET_STARTUP_HOOKS\0"u8[0]);
-        if ((named == null || *named == 0) && !HostProperties.HasStartupHooks())
+        byte* configured = HostProperties.CompiledText("STARTUP_HOOKS"u8);
+        if ((named == null || *named == 0) && (configured == null || *configured == 0))
             return;
         if (Intrinsics.IsOpen())
             StartupHookProvider.ProcessStartupHooks(Text.Decode(named));
