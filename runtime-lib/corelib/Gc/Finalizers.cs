@@ -22,8 +22,22 @@ internal static unsafe class Finalizers
     [ThreadStatic]
     private static bool isFinalizerThread;
 
+    /// <summary>Once this is set, no other finalizer starts.</summary>
+    private static volatile delegate*<void> lastWork;
+    private static bool hasEnded;
+
     public static void Register(object instance) =>
         cilc_register_finalizer(instance, Intrinsics.RuntimeCallback((delegate*<void>)&RunPending));
+
+    /// <summary>
+    /// Has the finalizer thread stop for good after this work, and waits for that. Gives false if the caller must do the
+    /// work itself, since it is that thread or that cannot be started.
+    /// </summary>
+    public static bool TryEndWith(delegate*<void> work)
+    {
+        lastWork = work;
+        return !isFinalizerThread && cilc_run_finalizer_thread(Intrinsics.RuntimeCallback((delegate*<void>)&RunPending));
+    }
 
     /// <summary>
     /// Critical finalizers come last, so that an ordinary one can still use the handles that it owns.
@@ -32,15 +46,20 @@ internal static unsafe class Finalizers
     {
         isFinalizerThread = true;
         Postponed? critical = null;
-        while (cilc_next_finalizable() is { } target)
+        while (lastWork == null && cilc_next_finalizable() is { } target)
         {
             if (target is not CriticalFinalizerObject || !TryPostpone(target, ref critical))
                 Run(target);
         }
-        for (; critical != null; critical = critical.Next)
+        for (; critical != null && lastWork == null; critical = critical.Next)
         {
             if (cilc_claim_finalizer(critical.Target))
                 Run(critical.Target);
+        }
+        if (lastWork != null && !hasEnded)
+        {
+            hasEnded = true;
+            lastWork();
         }
     }
 
@@ -93,6 +112,9 @@ internal static unsafe class Finalizers
 
     [RuntimeImport("cilc_register_finalizer")]
     private static extern void cilc_register_finalizer(object instance, void* runPending);
+
+    [RuntimeImport("cilc_run_finalizer_thread")]
+    private static extern bool cilc_run_finalizer_thread(void* runPending);
 
     [RuntimeImport("cilc_claim_finalizer")]
     private static extern bool cilc_claim_finalizer(object instance);

@@ -1,6 +1,7 @@
 using System;
 using System.Diagnostics.Tracing;
 using System.Runtime.CompilerServices;
+using System.Runtime.Loader;
 using System.Threading;
 
 namespace Cilc;
@@ -83,7 +84,7 @@ internal static unsafe class Lifetime
     }
 
     /// <summary>
-    /// Raises <c>ProcessExit</c> and exits. A handler may exit in turn, but a second thread only waits.
+    /// Raises the events of the end, and exits. A handler may exit in turn, but any other thread only waits.
     /// </summary>
     private static void Shutdown()
     {
@@ -91,22 +92,35 @@ internal static unsafe class Lifetime
         int earlier = Interlocked.CompareExchange(ref exitingThread, thread, 0);
         while (earlier != 0 && earlier != thread)
             Threads.SleepUntilInterrupted();
+        if (earlier == 0 && !(HasExitHandlers() && Finalizers.TryEndWith(&RaiseExitEvents)))
+            RaiseExitEvents();
+        if (EventSource.IsSupported)
+            Session.FinishAll();
+        cilc_exit(exitCode);
+    }
+
+    /// <summary>Most programs have none, and are spared the start of the finalizer thread.</summary>
+    private static bool HasExitHandlers() =>
+        AppDomain.s_domain is { } domain && ProcessExitHandlers(domain) != null || Intrinsics.IsOpen() && AssemblyLoadContext.s_allContexts != null;
+
+    [UnsafeAccessor(UnsafeAccessorKind.Field, Name = "ProcessExit")]
+    private static extern ref EventHandler? ProcessExitHandlers(AppDomain domain);
+
+    private static void RaiseExitEvents()
+    {
+        Volatile.Write(ref exitingThread, Threads.CurrentId);
         try
         {
-            if (earlier == 0)
-            {
-                if (EventSource.IsSupported)
-                    EventListener.DisposeOnShutdown();
-                AppDomain.OnProcessExit();
-            }
+            if (Intrinsics.IsOpen())
+                AssemblyLoadContext.OnProcessExit();
             if (EventSource.IsSupported)
-                Session.FinishAll();
+                EventListener.DisposeOnShutdown();
+            AppDomain.OnProcessExit();
         }
         catch (Exception exception) when (Crashes.ReportUnhandled(exception))
         {
             Crashes.Abort();
         }
-        cilc_exit(exitCode);
     }
 
     [Replace("System.Environment")]

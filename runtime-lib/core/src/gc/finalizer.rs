@@ -23,11 +23,23 @@ type ThreadBody = extern "C" fn(*mut c_void) -> *mut c_void;
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn cilc_register_finalizer(object: usize, run_finalizers: extern "C" fn()) {
+    prepare_thread(run_finalizers);
+    without_stopping(|| SPACE.get().register_finalizer(object));
+}
+
+#[inline(always)]
+fn prepare_thread(run_finalizers: extern "C" fn()) {
     if THREAD_BODY.load(Acquire) == 0 {
         RUN_FINALIZERS.store(run_finalizers as usize, Relaxed);
         THREAD_BODY.store(finalizer_thread as ThreadBody as usize, Release);
     }
-    without_stopping(|| SPACE.get().register_finalizer(object));
+}
+
+/// Has the thread call `run_finalizers` even if the queue is empty, and waits for that. False if it cannot be started.
+#[unsafe(no_mangle)]
+extern "C" fn cilc_run_finalizer_thread(run_finalizers: extern "C" fn()) -> bool {
+    prepare_thread(run_finalizers);
+    request().map(wait_until).is_some()
 }
 
 /// Unregisters the object, and says whether its finalizer was still to run.
@@ -48,7 +60,10 @@ pub(super) extern "C" fn cilc_wait_for_finalizers() {
     if !has_work || THREAD_ID.load(Relaxed) == Mutator::current().id() {
         return;
     }
-    let Some(ticket) = request() else { return };
+    request().into_iter().for_each(wait_until);
+}
+
+fn wait_until(ticket: u32) {
     blocking(|| {
         loop {
             let finished = FINISHED.load(Acquire);
@@ -60,11 +75,11 @@ pub(super) extern "C" fn cilc_wait_for_finalizers() {
     });
 }
 
-/// Asks for the queue, which has held an object, to be emptied. Gives the count at which that is done, unless the
+/// Asks for the queue to be emptied, once `prepare_thread` has run. Gives the count at which that is done, unless the
 /// thread cannot be started just now. The heap's lock must not be held.
 pub fn request() -> Option<u32> {
     if !STARTED.swap(true, Relaxed) {
-        // SAFETY: an object was registered, so the address has been stored.
+        // SAFETY: `prepare_thread` has stored the address.
         let body = unsafe { core::mem::transmute::<usize, ThreadBody>(THREAD_BODY.load(Acquire)) };
         if !os::spawn(0, body, core::ptr::null_mut()) {
             STARTED.store(false, Relaxed);
