@@ -1,8 +1,5 @@
 //! `-g` and `--strip`, with gdb and with `dotnet`'s stack traces.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-
 use cilc_tests::{Outcome, Sandbox, sandbox};
 use object::{Object, ObjectSymbol};
 
@@ -73,8 +70,7 @@ fn the_symbols_are_those_that_the_linker_would_give() {
 fn a_linker_that_strips_gets_no_symbols_back() {
     let (sandbox, expected) = with_program();
     let path = std::env::var("PATH").unwrap();
-    sandbox.write("bin/cc", "#!/bin/sh\nPATH=${PATH#*:} exec cc -s \"$@\"\n");
-    fs::set_permissions(sandbox.path("bin/cc"), Permissions::from_mode(0o755)).unwrap();
+    sandbox.script("bin/cc", r#"PATH=${PATH#*:} exec cc -s "$@""#);
     let mut build = sandbox.cilc("build app.dll -g -O0");
     Outcome::of(build.env("PATH", format!("{}:{path}", sandbox.path("bin").display()))).succeeds_quietly();
     execute(&sandbox, "app").matches(&expected, "stripped by cc");

@@ -1,7 +1,6 @@
 //! Each way in which a build is refused.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 
 use cilc_tests::{Command, Outcome, Sandbox, dotnet, sandbox};
 
@@ -180,8 +179,7 @@ fn a_missing_or_failing_linker() {
     };
     refuses_command(&sandbox, &mut build(), "CILC1201", &["`cc`", "apt install"]);
 
-    sandbox.write("bin/cc", "#!/bin/sh\necho 'the disk is full' >&2\nexit 1\n");
-    fs::set_permissions(sandbox.path("bin/cc"), Permissions::from_mode(0o755)).unwrap();
+    sandbox.script("bin/cc", "echo 'the disk is full' >&2; exit 1");
     refuses_command(&sandbox, &mut build(), "CILC1202", &["the disk is full"]);
 }
 

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
@@ -35,6 +36,12 @@ impl Sandbox {
 
     pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
         fs::write(self.new_path(name), contents).unwrap();
+    }
+
+    /// Writes a shell script that can be run as a command.
+    pub fn script(&self, name: &str, commands: &str) {
+        self.write(name, format!("#!/bin/sh\n{commands}\n"));
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
     pub fn read(&self, name: impl AsRef<Path>) -> Vec<u8> {
