@@ -253,14 +253,13 @@ impl<'a> Application<'a> {
         Ok(analysis)
     }
 
-    /// Those among the files that `dotnet`'s host would offer: what `deps.json` lists, or without one the whole folder.
+    /// Those that `deps.json` lists. Without that file, the program looks for itself among its neighbours.
     fn reference_assemblies(&self) -> Vec<AssemblyIdentity> {
-        let has_manifest = observed::is_file(&self.path.with_extension("deps.json"));
         let is_listed = |name: &str| self.reflection.carried_assemblies.iter().any(|it| it.eq_ignore_ascii_case(name));
         let is_loaded = |name: &str| {
             self.types.loaded_assemblies().any(|it| self.types.assembly_name(it).eq_ignore_ascii_case(name))
         };
-        let unused = self.files.iter().filter(|(name, _)| (!has_manifest || is_listed(name)) && !is_loaded(name));
+        let unused = self.files.iter().filter(|(name, _)| is_listed(name) && !is_loaded(name));
         let mut found = Vec::from_iter(unused.filter_map(|(_, path)| reference_assembly(path)));
         found.sort_by_key(|identity| identity.name);
         found

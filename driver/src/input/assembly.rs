@@ -76,10 +76,9 @@ impl Assembly {
     }
 }
 
-/// `None` unless the file is a reference assembly. A search for the marker's name spares keeping most others in memory.
+/// `None` unless the file is a reference assembly.
 pub fn reference_assembly(path: &Path) -> Option<AssemblyIdentity> {
     let bytes = observed::read(path).ok()?;
-    memchr::memmem::find(&bytes, b"ReferenceAssemblyAttribute\0")?;
     let Assembly { identity, image, .. } = Assembly::parse(path, bytes.leak()).ok()?;
     let is_named_so = path.file_stem()?.eq_ignore_ascii_case(identity.name);
     (is_named_so && image.is_reference_assembly()).then_some(identity)

@@ -10,6 +10,9 @@ internal static unsafe class Libc
 {
     public const int RTLD_LAZY = 1;
 
+    /// <summary>That of <c>d_name</c> in what <see cref="readdir"/> gives.</summary>
+    public const int EntryNameOffset = 19;
+
     public static ref int Errno => ref *__errno_location();
 
     /// <summary>The start of the text in UTF-8, with a zero byte after it.</summary>
@@ -23,6 +26,15 @@ internal static unsafe class Libc
 
     [RuntimeImport("dlerror")]
     public static extern byte* dlerror();
+
+    [RuntimeImport("opendir")]
+    public static extern void* opendir(in byte path);
+
+    [RuntimeImport("readdir")]
+    public static extern byte* readdir(void* directory);
+
+    [RuntimeImport("closedir")]
+    public static extern int closedir(void* directory);
 
     [RuntimeImport("getenv")]
     public static extern byte* getenv(in byte name);

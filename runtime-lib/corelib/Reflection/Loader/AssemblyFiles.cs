@@ -11,6 +11,30 @@ internal static unsafe class AssemblyFiles
 {
     private const string ContextType = "System.Runtime.Loader.AssemblyLoadContext";
 
+    /// <summary>The bytes of a file, with their headers parsed.</summary>
+    private readonly ref struct Image
+    {
+        public readonly byte[] Bytes;
+        /// <summary>Null unless the bytes are an assembly.</summary>
+        public readonly void* Handle;
+        public readonly Manifests.Identity Identity;
+
+        public Image(byte[] bytes)
+        {
+            Manifests.Identity identity = default;
+            fixed (byte* start = Bytes = bytes)
+                Handle = bytes.Length == 0 ? null : cilc_image_open(start, bytes.Length, &identity);
+            Identity = identity;
+        }
+
+        public void Dispose()
+        {
+            if (Handle != null)
+                cilc_image_free(Handle);
+            GC.KeepAlive(Bytes);
+        }
+    }
+
     [Replace(ContextType)]
     private static RuntimeAssembly InternalLoadFromPath(AssemblyLoadContext context, string path, string? nativePath)
     {
@@ -43,50 +67,57 @@ internal static unsafe class AssemblyFiles
     /// <summary>To a program that has no <c>deps.json</c>, <c>dotnet</c>'s host offers every assembly in its folder.</summary>
     public static RuntimeAssembly? LoadNeighbour(AssemblyName wanted)
     {
-        string path = HostProperties.Find("APP_CONTEXT_BASE_DIRECTORY") + wanted.Name + ".dll";
-        if (HostProperties.Compiled("Cilc.LacksManifest") == null || !File.Exists(path))
+        if (HostProperties.Compiled("Cilc.LacksManifest") == null || FindNeighbour(wanted.Name + ".dll") is not { } path || !File.Exists(path))
             return null;
-        byte[] bytes = File.ReadAllBytes(path);
-        Manifests.Identity identity = default;
-        fixed (byte* start = bytes)
+        using var image = new Image(File.ReadAllBytes(path));
+        if (image.Handle == null || !image.Identity.Name.Decode().Equals(wanted.Name, StringComparison.OrdinalIgnoreCase)
+            || wanted.Version > image.Identity.Version)
         {
-            void* image = bytes.Length == 0 ? null : cilc_image_open(start, bytes.Length, &identity);
-            if (image == null)
-                return null;
-            cilc_image_free(image);
-            if (!identity.Name.Decode().Equals(wanted.Name, StringComparison.OrdinalIgnoreCase) || wanted.Version > identity.Version)
-                return null;
+            return null;
         }
-        return Load(LoadContext.Default, bytes, path);
+        return Add(LoadContext.Default, image, path, Binding.Completed(wanted));
+    }
+
+    /// <summary>The case of an assembly's name does not matter. <see cref="Directory"/> would add too much to every open program.</summary>
+    private static string? FindNeighbour(string name)
+    {
+        string folder = HostProperties.Find("APP_CONTEXT_BASE_DIRECTORY")!;
+        void* listing = File.Exists(folder + name) ? null : Libc.opendir(in Libc.Encode(folder));
+        if (listing == null)
+            return folder + name;
+        string? found = null;
+        while (found == null && Libc.readdir(listing) is var entry && entry != null)
+        {
+            string candidate = Text.Decode(entry + Libc.EntryNameOffset);
+            found = candidate.Equals(name, StringComparison.OrdinalIgnoreCase) ? folder + candidate : null;
+        }
+        Libc.closedir(listing);
+        return found;
     }
 
     private static RuntimeAssembly Load(LoadContext context, byte[] bytes, string path)
     {
-        Manifests.Identity identity = default;
-        void* image;
-        fixed (byte* start = bytes)
-            image = bytes.Length == 0 ? null : cilc_image_open(start, bytes.Length, &identity);
-        if (image == null)
-            throw new BadImageFormatException(path == "" ? "Bad IL format." : $"Bad IL format. The format of the file '{path}' is invalid.");
+        using var image = new Image(bytes);
+        return image.Handle != null
+            ? Add(context, image, path, wanted: null)
+            : throw new BadImageFormatException(path == "" ? "Bad IL format." : $"Bad IL format. The format of the file '{path}' is invalid.");
+    }
+
+    /// <param name="wanted">The name that was asked for, if any, which a message shows in the place of the image's own.</param>
+    private static RuntimeAssembly Add(LoadContext context, in Image image, string path, AssemblyName? wanted)
+    {
+        Manifests.Identity identity = image.Identity;
+        if (cilc_image_is_reference(image.Handle))
+            throw Binding.NotForExecution((wanted ?? Manifests.NameOf(identity)).FullName);
+        string name = identity.Name.Decode(), culture = identity.Culture.Decode();
         RuntimeAssembly assembly;
-        try
+        lock (context.Bound)
         {
-            if (cilc_image_is_reference(image))
-                throw Binding.NotForExecution(Manifests.NameOf(identity).FullName);
-            string name = identity.Name.Decode(), culture = identity.Culture.Decode();
-            lock (context.Bound)
-            {
-                if (Namesake(context, name, culture) is { } loaded)
-                    return CanStandFor(loaded, identity) ? loaded : throw Conflict(Manifests.NameOf(identity).FullName);
-                Failure.Check(cilc_assembly_add(image, context.Arena?.Id ?? 0, out AssemblyRecord* record));
-                assembly = new Provenance(context, context.Arena) { Location = path, Image = bytes }.Register(record);
-                context.Bound[LoadContext.KeyOf(name, culture)] = assembly;
-            }
-        }
-        finally
-        {
-            cilc_image_free(image);
-            GC.KeepAlive(bytes);
+            if (Namesake(context, name, culture) is { } loaded)
+                return CanStandFor(loaded, identity) ? loaded : throw Conflict(Manifests.NameOf(identity).FullName);
+            Failure.Check(cilc_assembly_add(image.Handle, context.Arena?.Id ?? 0, out AssemblyRecord* record));
+            assembly = new Provenance(context, context.Arena) { Location = path, Image = image.Bytes }.Register(record);
+            context.Bound[LoadContext.KeyOf(name, culture)] = assembly;
         }
         AssemblyLoadContext.OnAssemblyLoad(assembly);
         return assembly;

@@ -107,7 +107,7 @@ internal static unsafe class Binding
     }
 
     /// <summary>A copy as handlers and messages show it, which always has a culture and a token.</summary>
-    private static AssemblyName Completed(AssemblyName name)
+    public static AssemblyName Completed(AssemblyName name)
     {
         var copy = new AssemblyName { Name = name.Name, Version = name.Version, CultureInfo = name.CultureInfo };
         copy.CultureName ??= "";
