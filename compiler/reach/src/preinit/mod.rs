@@ -14,6 +14,7 @@ mod collectable;
 mod descriptors;
 mod freeze;
 mod memory;
+mod overwritten;
 mod routine;
 mod sandbox;
 mod settled;
@@ -28,6 +29,7 @@ use cilc_types::{FieldId, TypeId};
 use rustc_hash::FxHashMap;
 
 pub use self::collectable::mark_collectable;
+use self::overwritten::Overwritten;
 use self::routine::Routine;
 use self::sandbox::Sandbox;
 use self::settled::SettledFields;
@@ -41,6 +43,7 @@ pub struct Constructors {
     /// depends on which is used first.
     outcomes: Chains<TypeId, Rc<Frozen>, MAX_NESTING>,
     settled: RefCell<SettledFields>,
+    overwritten: RefCell<Overwritten>,
     routines: RefCell<FxHashMap<SymbolId, Rc<Routine>>>,
 }
 
@@ -59,6 +62,8 @@ pub enum Refusal {
     Reads(String),
     #[error("it writes to {0}")]
     Writes(String),
+    #[error("other code writes to {0}, although that is readonly")]
+    Overwritten(String),
     #[error("it keeps an address that is only valid while it runs")]
     KeepsAddress,
     #[error("it keeps the shared pool of arrays")]
@@ -98,7 +103,11 @@ impl Constructors {
     fn outcome(&self, cx: &Context, ty: TypeId) -> Option<Rc<Frozen>> {
         let constructor = cx.types.static_constructor(ty).filter(|_| !cx.types.is_open(ty))?;
         self.outcomes.answer(ty, || {
-            let result = Sandbox::new(cx, self, ty).run(constructor);
+            let overwritten = self.overwritten.borrow_mut().field_of(cx.types, ty);
+            let result = match overwritten {
+                Some(field) => Err(Refusal::Overwritten(cx.types.field_display(field))),
+                None => Sandbox::new(cx, self, ty).run(constructor),
+            };
             match &result {
                 Ok(_) => tracing::debug!("{} is initialised at compile time", cx.types.type_display(ty)),
                 Err(reason) => tracing::debug!("{} is initialised at run time: {reason}", cx.types.type_display(ty)),
