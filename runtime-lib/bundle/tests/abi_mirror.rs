@@ -78,7 +78,7 @@ fn constants_match() {
         record_flags::INLINE_ARRAY);
     assert_constants!(metadata, "FrameFlags":
         method_flags::ASYNC method_flags::HIDDEN method_flags::FRAMEWORK method_flags::INLINED_IN_FRAMEWORK
-        method_flags::DIAGNOSTICS method_flags::NUMBERED);
+        method_flags::DIAGNOSTICS method_flags::DEFERS_ABORTS method_flags::NUMBERED);
     assert_constants!(metadata, "Origin": origin::ANALYZED origin::RUN_TIME);
     assert_constants!(metadata, "AbiLayout": types::TYPE_DESC_TAG object::MIN_BASE_SIZE);
     assert_enum!(metadata, "FailureClass", open::FailureClass:
