@@ -19,16 +19,18 @@ use crate::{OptLevel, Options};
 
 /// The mean size of a unit, in IR instructions. Each unit has a cost of its own, but smaller ones rebuild faster.
 const CODE_PER_UNIT: u64 = 12_000;
+/// The same for the application, which every edit changes.
+const APPLICATION_CODE_PER_UNIT: u64 = 2500;
 /// The same for the hot code of libraries. It takes LLVM the longest, and an edit changes what is hot.
-const HOT_LIBRARY_CODE_PER_UNIT: u64 = 2500;
+const HOT_LIBRARY_CODE_PER_UNIT: u64 = 1000;
 /// The same for the framework, which gains little from being compiled together.
 const LIBRARY_CODE_PER_UNIT: u64 = 8000;
 /// The same for generic code, which edits disturb the most.
-const GENERIC_CODE_PER_UNIT: u64 = 2500;
+const GENERIC_CODE_PER_UNIT: u64 = 1000;
 /// The same for the emitter. A larger unit shares more of its trace table, but an edit touches code all over them.
 const EMITTED_CODE_PER_UNIT: u64 = 16_000;
 /// The same for data, which is counted in symbols and pointers.
-const DATA_PER_UNIT: u64 = 20_000;
+const DATA_PER_UNIT: u64 = 5000;
 /// The same for packed tables, which are not cached, and repeat each other.
 const TABLES_PER_UNIT: u64 = 200_000;
 
@@ -73,9 +75,11 @@ struct Place<'p> {
 
 impl<'p> Place<'p> {
     fn of(program: &'p Program, id: SymbolId, opt_level: OptLevel, emitter: &Emitter) -> Place<'p> {
-        let Symbol { group, type_arguments, .. } = &program.symbols[id];
+        let Symbol { name, group, type_arguments, .. } = &program.symbols[id];
         let Some(function) = program.function(id) else {
             let section = program.data(id).and_then(|data| emitter.section_of_table(data));
+            // Much of the data has no type, such as the assemblies that a program carries.
+            let group = if group.is_empty() && section.is_none() { name } else { group };
             return Place { kind: section.map_or(Kind::Data, Kind::Tables), type_arguments: "", group };
         };
         let (tier, is_huge) = (tier_of(program, id, opt_level), opt_level != OptLevel::O0 && is_huge(function));
@@ -116,7 +120,7 @@ impl Partition {
     fn cut(&mut self, program: &Program, symbols: &[(Place, SymbolId)]) {
         let (label, tier, target) = match symbols[0].0.kind {
             Kind::Script => ("script", Tier::Hot, CODE_PER_UNIT),
-            Kind::Application => ("application", Tier::Hot, CODE_PER_UNIT),
+            Kind::Application => ("application", Tier::Hot, APPLICATION_CODE_PER_UNIT),
             Kind::ApplicationGeneric => ("application generic", Tier::Hot, GENERIC_CODE_PER_UNIT),
             Kind::HotLibrary => ("hot library", Tier::Hot, HOT_LIBRARY_CODE_PER_UNIT),
             Kind::Library => ("library", Tier::Warm, LIBRARY_CODE_PER_UNIT),
