@@ -8,12 +8,10 @@ use crate::{EntityRef, Symbol, SymbolId};
 
 /// Things with the same one are taken to be equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Fingerprint([u8; 16]);
+pub struct Fingerprint(pub [u8; 16]);
 
 /// What stands for a symbol from one build to the next. All placeholders have the same.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NameHash(pub [u8; 8]);
 
 /// No other part of the IR hashes as an `i32`, so [`Spelled`] can tell which numbers are symbols.

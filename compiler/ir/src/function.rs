@@ -309,8 +309,8 @@ impl Function {
         Function { values, annotations, slots, inlined_calls, blocks, ..self }
     }
 
-    /// All of it but what only a stack trace reads.
-    pub fn anonymous(&self) -> impl Hash {
+    /// Its settings, and then its code. That is all of it but its annotations, and what only a stack trace reads.
+    pub fn anonymous(&self) -> (impl Hash, impl Hash) {
         let Function {
             signature,
             inlining,
@@ -324,13 +324,13 @@ impl Function {
             trace_name: _,
             trace_origin: _,
             values,
-            annotations,
+            annotations: _,
             slots,
             inlined_calls,
             blocks,
         } = self;
-        let heading = (signature, inlining, cold, hot, library, usage, tier, plain, popularity);
-        (heading, values, annotations, slots, inlined_calls, blocks)
+        let settings = (signature, inlining, cold, hot, library, usage, tier, plain, popularity);
+        (settings, (values, slots, inlined_calls, blocks))
     }
 
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {

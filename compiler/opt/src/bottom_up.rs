@@ -45,9 +45,15 @@ impl<'a> BottomUp<'a> {
         BottomUp { findings, options, memo: options.journal.map(|journal| Memo::new(journal, findings)), bodies }
     }
 
-    /// The level sees the bodies of those before it.
-    pub fn add_level(&mut self, level: Vec<(Caller, Function)>, remarks: &mut Remarks) {
-        let made: Vec<_> = level.into_par_iter().map(|(caller, function)| self.inline(caller, function)).collect();
+    /// Of a function's code, if there is a journal to find it in.
+    pub fn fingerprint(&self, function: &Function) -> Fingerprint {
+        self.memo.as_ref().map(|memo| memo.of_code(function)).unwrap_or_default()
+    }
+
+    /// The level sees the bodies of those before it. Each function comes with its [fingerprint](Self::fingerprint).
+    pub fn add_level(&mut self, level: Vec<(Caller, Function, Fingerprint)>, remarks: &mut Remarks) {
+        let made: Vec<_> =
+            level.into_par_iter().map(|(caller, function, code)| self.inline(caller, function, code)).collect();
         for (inlined, made) in made {
             let id = inlined.caller.symbol;
             (self.bodies[id.index()], remarks[id]) = (Some(Box::new(inlined)), made);
@@ -89,7 +95,7 @@ impl<'a> BottomUp<'a> {
         self.bodies[id.index()].as_deref()
     }
 
-    fn inline(&self, caller: Caller, function: Function) -> (Inlined, Vec<Remark>) {
+    fn inline(&self, caller: Caller, function: Function, code: Fingerprint) -> (Inlined, Vec<Remark>) {
         let (id, facts) = (caller.symbol, Facts::new(self.findings, self));
         let with_body = |fingerprint, function| Inlined {
             caller,
@@ -101,7 +107,7 @@ impl<'a> BottomUp<'a> {
             let (function, remarks) = self.make_body(&facts, caller, function);
             return (with_body(Fingerprint::default(), function), remarks);
         };
-        let (input, prints) = (memo.fingerprint((caller, &function)), |id| Some(self.inlined(id)?.fingerprint));
+        let (input, prints) = (memo.of_function(caller, &function, code), |id| Some(self.inlined(id)?.fingerprint));
         if let Some(fingerprint) = memo.recall(Step::Inline, id, input, &prints) {
             let made = cfg!(debug_assertions).then(|| self.make_body(&facts, caller, function.clone()).0);
             let heading = Some(Box::new(function.without_code()));
@@ -110,7 +116,7 @@ impl<'a> BottomUp<'a> {
             return (inlined, Vec::new());
         }
         let (made, asked) = Facts::recording(self.findings, self, |it| self.make_body(it, caller, function).0);
-        let entry = memo.entry(input, asked, &prints, memo.fingerprint((caller, &made)));
+        let entry = memo.entry(input, asked, &prints, memo.of_function(caller, &made, memo.of_code(&made)));
         memo.journal.record(Step::Inline, id, &entry, &made);
         (with_body(entry.result, made), Vec::new())
     }
@@ -175,7 +181,8 @@ impl<'a> BottomUp<'a> {
 
     /// The compiler that the tests use takes every step anyway, to show that nothing escapes the keys.
     fn check_recalled(&self, memo: &Memo, step: Step, inlined: &Inlined, made: &Function) {
-        let is_same = memo.fingerprint(self.restore(step, inlined)) == memo.fingerprint(made);
+        let whole = |function: &Function| memo.of_function(inlined.caller, function, memo.of_code(function));
+        let is_same = whole(&self.restore(step, inlined)) == whole(made);
         let name = &self.findings.program.symbols[inlined.caller.symbol].name;
         assert!(is_same, "the journal has other code for {name} at {step:?}");
     }

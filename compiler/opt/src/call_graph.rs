@@ -1,11 +1,11 @@
 //! Who mentions whom, and the order of inlining that follows from it.
 
-use cilc_ir::{BlockHeat, EntityRef, Function, Heat, Op, Operand, Program, SecondaryMap, SymbolId, Terminator};
+use cilc_ir::{BlockHeat, Function, Heat, Op, Operand, Program, SecondaryMap, SymbolId, Terminator};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
-use rayon::prelude::*;
 
 use crate::Functions;
+use crate::hotness::Node;
 use crate::inline::{Setting, may_inline, size_of_function};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,21 +22,19 @@ pub struct Summary {
     /// In roughly machine instructions.
     pub size: u32,
     pub has_loop: bool,
+    pub node: Node,
 }
 
 pub struct CallGraph<'p> {
     program: &'p Program,
     /// Only functions have one.
-    summaries: SecondaryMap<SymbolId, Option<Summary>>,
+    summaries: SecondaryMap<SymbolId, Option<Box<Summary>>>,
     mention_counts: SecondaryMap<SymbolId, u32>,
 }
 
 impl<'p> CallGraph<'p> {
-    pub fn new(program: &'p Program, functions: &Functions) -> CallGraph<'p> {
-        let present: Vec<_> = functions.iter().filter_map(|(id, function)| Some((id, function.as_deref()?))).collect();
-        let made: Vec<_> = present.into_par_iter().map(|(id, function)| (id, summarize(program, function))).collect();
-        let mut summaries = SecondaryMap::new();
-        made.into_iter().for_each(|(id, summary)| summaries[id] = Some(summary));
+    pub fn new(program: &'p Program, functions: impl Iterator<Item = (SymbolId, Summary)>) -> CallGraph<'p> {
+        let summaries = SecondaryMap::from_iter(functions.map(|(id, summary)| (id, Some(Box::new(summary)))));
         let in_code = summaries.values().flatten().flat_map(|summary| &summary.mentions).map(|&(target, _)| target);
         let mut mention_counts = SecondaryMap::new();
         in_code.chain(mentions_in_data(program)).for_each(|target| mention_counts[target] += 1);
@@ -49,7 +47,7 @@ impl<'p> CallGraph<'p> {
     }
 
     pub fn summary(&self, id: SymbolId) -> Option<&Summary> {
-        self.summaries[id].as_ref()
+        self.summaries[id].as_deref()
     }
 
     pub fn functions(&self) -> impl Iterator<Item = SymbolId> {
@@ -97,7 +95,7 @@ impl<'p> CallGraph<'p> {
                 component.iter().flat_map(|&id| self.callees(id, &is_edge)).filter_map(|callee| level_of[callee]);
             let level = below.max().map_or(0, |highest| highest + 1);
             levels.resize(levels.len().max(level + 1), Vec::new());
-            for id in component.into_iter().filter(|&id| self.summaries[id].is_some()) {
+            for id in component {
                 level_of[id] = Some(level);
                 levels[level].push(id);
             }
@@ -118,13 +116,12 @@ impl<'p> CallGraph<'p> {
 
     /// The strongly connected components, each after those that it calls.
     fn components(&self, is_edge: &impl Fn(SymbolId, SymbolId, Heat) -> bool) -> Vec<Vec<SymbolId>> {
-        let mut graph = DiGraph::<(), ()>::default();
-        self.program.symbols.keys().for_each(|_| _ = graph.add_node(()));
-        let node = |id: SymbolId| NodeIndex::new(id.index());
-        for id in self.functions() {
-            self.callees(id, is_edge).for_each(|callee| _ = graph.add_edge(node(id), node(callee), ()));
+        let mut graph = DiGraph::<SymbolId, ()>::default();
+        let nodes = SecondaryMap::from_iter(self.functions().map(|id| (id, Some(graph.add_node(id)))));
+        for (id, caller) in nodes.iter().filter_map(|(id, &node)| Some((id, node?))) {
+            self.callees(id, is_edge).filter_map(|id| nodes[id]).for_each(|it| _ = graph.add_edge(caller, it, ()));
         }
-        let symbols = |nodes: Vec<NodeIndex>| nodes.into_iter().map(|node| SymbolId::new(node.index())).collect();
+        let symbols = |nodes: Vec<NodeIndex>| nodes.into_iter().map(|node| graph[node]).collect();
         kosaraju_scc(&graph).into_iter().map(symbols).collect()
     }
 }
@@ -135,36 +132,42 @@ pub fn mentions_in_data(program: &Program) -> impl Iterator<Item = SymbolId> {
     data.flat_map(|data| &data.pointers).map(|pointer| pointer.target)
 }
 
-fn summarize(program: &Program, function: &Function) -> Summary {
-    let blocks = BlockHeat::of(function);
-    let mut summary = Summary { size: size_of_function(function, &blocks), ..Summary::default() };
-    for &id in &blocks.order {
-        let (block, heat) = (&function.blocks[id], blocks.heat[id]);
-        summary.has_loop |= heat == Heat::InLoop;
-        let mut mention =
-            |operand: &Operand, how| summary.mentions.extend(operand.as_symbol().map(|symbol| (symbol, how)));
-        for (call, _) in block.calls() {
-            mention(&call.callee, Mention::Call(heat));
-            call.args.iter().for_each(|arg| mention(arg, Mention::Address));
-        }
-        for inst in &block.insts {
-            match inst.op {
-                Op::Call(_) => {}
-                Op::Check { thrower: callee, .. } | Op::EnsureInitialized { initializer: callee, .. } => {
-                    mention(&Operand::Symbol(callee), Mention::SlowPath)
+impl Summary {
+    pub fn of(program: &Program, function: &Function) -> Summary {
+        let blocks = BlockHeat::of(function);
+        let mut summary = Summary {
+            size: size_of_function(function, &blocks),
+            node: Node::of(function, &blocks),
+            ..Summary::default()
+        };
+        for &id in &blocks.order {
+            let (block, heat) = (&function.blocks[id], blocks.heat[id]);
+            summary.has_loop |= heat == Heat::InLoop;
+            let mut mention =
+                |operand: &Operand, how| summary.mentions.extend(operand.as_symbol().map(|symbol| (symbol, how)));
+            for (call, _) in block.calls() {
+                mention(&call.callee, Mention::Call(heat));
+                call.args.iter().for_each(|arg| mention(arg, Mention::Address));
+            }
+            for inst in &block.insts {
+                match inst.op {
+                    Op::Call(_) => {}
+                    Op::Check { thrower: callee, .. } | Op::EnsureInitialized { initializer: callee, .. } => {
+                        mention(&Operand::Symbol(callee), Mention::SlowPath)
+                    }
+                    Op::Dispatch { selector, .. } => {
+                        program
+                            .hierarchy
+                            .only_target(selector)
+                            .inspect(|&only| mention(&Operand::Symbol(only), Mention::Address));
+                    }
+                    ref other => other.for_each_operand(&mut |operand| mention(operand, Mention::Address)),
                 }
-                Op::Dispatch { selector, .. } => {
-                    program
-                        .hierarchy
-                        .only_target(selector)
-                        .inspect(|&only| mention(&Operand::Symbol(only), Mention::Address));
-                }
-                ref other => other.for_each_operand(&mut |operand| mention(operand, Mention::Address)),
+            }
+            if !matches!(block.terminator, Terminator::TailCall(_)) {
+                block.terminator.for_each_operand(&mut |operand| mention(operand, Mention::Address));
             }
         }
-        if !matches!(block.terminator, Terminator::TailCall(_)) {
-            block.terminator.for_each_operand(&mut |operand| mention(operand, Mention::Address));
-        }
+        summary
     }
-    summary
 }

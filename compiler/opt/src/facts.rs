@@ -4,7 +4,9 @@
 use std::cell::RefCell;
 use std::hash::Hash;
 
-use cilc_ir::{ClassSet, Hierarchy, Operand, OtherInstances, Program, Region, Storage, SymbolId, Ty, World};
+use cilc_ir::{
+    ClassSet, Data, Hierarchy, Operand, OtherInstances, Program, Region, Storage, SymbolId, Ty, TypeTest, World,
+};
 use rustc_hash::FxHashMap;
 
 use crate::inline::{Bodies, Body};
@@ -16,6 +18,17 @@ pub struct Findings<'p> {
     /// The classes of the reference that a function returns.
     results: FxHashMap<SymbolId, ClassSet>,
     has_dynamic_casts: bool,
+}
+
+/// All that [`Facts`] tells of one symbol, but for its name and body.
+pub struct About<'p> {
+    pub is_class: bool,
+    pub answers: Option<&'p [(SymbolId, SymbolId)]>,
+    pub type_test: Option<&'p TypeTest>,
+    pub declared: Option<&'p ClassSet>,
+    pub delegate_targets: Option<&'p [SymbolId]>,
+    pub result: Option<&'p ClassSet>,
+    pub data: Option<&'p Data>,
 }
 
 pub struct Facts<'p> {
@@ -44,14 +57,19 @@ impl<'p> Findings<'p> {
         (self.program.hierarchy.world, self.has_dynamic_casts, self.program.address_list.is_some())
     }
 
-    /// All that it tells of one symbol, but for its name and body.
-    pub fn about(&self, id: SymbolId) -> impl Hash {
+    pub fn about(&self, id: SymbolId) -> About<'_> {
         let Hierarchy { world: _, classes, selectors, type_tests, declared, delegates, casts } =
             &self.program.hierarchy;
         debug_assert!(casts.is_empty(), "only the run-time compiler has them");
-        let of_hierarchy =
-            (classes.contains_key(&id), selectors.get(&id), type_tests.get(&id), declared.get(&id), delegates.get(&id));
-        (of_hierarchy, self.results.get(&id), self.program.data(id))
+        About {
+            is_class: classes.contains_key(&id),
+            answers: selectors.get(&id).map(Vec::as_slice),
+            type_test: type_tests.get(&id),
+            declared: declared.get(&id),
+            delegate_targets: delegates.get(&id).map(Vec::as_slice),
+            result: self.results.get(&id),
+            data: self.program.data(id),
+        }
     }
 }
 

@@ -9,7 +9,6 @@ use std::collections::BinaryHeap;
 use cilc_ir::{
     Annotation, BlockHeat, ControlFlow, Frequencies, Function, Heat, Op, Program, SecondaryMap, SymbolId, Usage,
 };
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::Functions;
@@ -35,35 +34,38 @@ const MANY_INSTANTIATIONS: usize = 16;
 
 /// How a function or a selector passes on its level. A delegate type counts as a selector.
 #[derive(Clone, Default)]
-struct Node {
+pub struct Node {
     callees: Vec<(SymbolId, Level)>,
     /// That of its busiest block.
     peak: Level,
 }
 
 /// The level of the busiest block of each function. `callbacks` are the functions that the runtime calls.
-pub fn estimate(
+pub fn estimate<'n>(
     program: &Program,
     functions: &Functions,
+    of_function: impl Fn(SymbolId) -> Option<&'n Node>,
     runs_once: &SecondaryMap<SymbolId, bool>,
     callbacks: impl Iterator<Item = SymbolId>,
 ) -> SecondaryMap<SymbolId, Level> {
     let present: Vec<_> = functions.iter().filter_map(|(id, function)| Some((id, function.as_deref()?))).collect();
-    let mut nodes: FxHashMap<SymbolId, Node> =
-        present.par_iter().map(|&(id, function)| (id, summarize(function))).collect();
+    let mut of_selectors = FxHashMap::default();
     let answers =
         program.hierarchy.selectors.iter().map(|(&id, answers)| (id, answers.iter().map(|it| it.1).collect()));
     for (selector, mut targets) in answers.chain(program.hierarchy.delegates.clone()) {
         targets.sort_unstable();
         targets.dedup();
         let loss = (targets.len().max(1).ilog2() as Level).min(MAX_DISPATCH_LOSS);
-        nodes.insert(selector, Node { callees: targets.into_iter().map(|target| (target, -loss)).collect(), peak: 0 });
+        of_selectors
+            .insert(selector, Node { callees: targets.into_iter().map(|target| (target, -loss)).collect(), peak: 0 });
     }
+    let node = |id| of_function(id).or_else(|| of_selectors.get(&id));
+    let callees = |id| node(id).into_iter().flat_map(|node| &node.callees);
 
     let mut pending: BinaryHeap<(Level, SymbolId)> = program.run_time_roots.iter().map(|&id| (REFLECTED, id)).collect();
     pending.extend(callbacks.map(|id| (CALLED_BACK, id)));
     for &(id, _) in present.iter().filter(|(_, function)| !function.library) {
-        for &(callee, gain) in &nodes[&id].callees {
+        for &(callee, gain) in callees(id) {
             // Nothing says how long a call of an unfamiliar library takes.
             let is_unfamiliar =
                 functions[callee].as_ref().is_some_and(|callee| matches!(callee.usage, Usage::Unknown | Usage::Unseen));
@@ -75,14 +77,13 @@ pub fn estimate(
     while let Some((level, id)) = pending.pop() {
         if level > levels[id] && functions[id].as_ref().is_none_or(|function| function.library) {
             levels[id] = level;
-            let callees = nodes.get(&id).into_iter().flat_map(|node| &node.callees);
             let is_framework = functions[id].as_ref().is_some_and(|function| function.usage != Usage::Unknown);
             let most = if is_framework && level < LEAST_TO_GAIN { level } else { 0 };
-            pending.extend(callees.map(|&(callee, gain)| ((level + gain).min(most), callee)));
+            pending.extend(callees(id).map(|&(callee, gain)| ((level + gain).min(most), callee)));
         }
     }
     let reached = Vec::from_iter(present.into_iter().filter(|&(id, _)| levels[id] > NEVER));
-    reached.iter().for_each(|&(id, _)| levels[id] += nodes[&id].peak);
+    reached.iter().for_each(|&(id, _)| levels[id] += node(id).map_or(0, |node| node.peak));
     share_among_instantiations(&reached, &mut levels);
     levels
 }
@@ -104,30 +105,33 @@ fn share_among_instantiations(functions: &[(SymbolId, &Function)], levels: &mut 
     }
 }
 
-fn summarize(function: &Function) -> Node {
-    let blocks = BlockHeat::of(function);
-    let loops = if blocks.may_repeat.values().any(|&may| may) { ControlFlow::of(function).loops() } else { Vec::new() };
-    let (frequencies, mut node) = (Frequencies::of(function, &blocks, &loops), Node::default());
-    for &id in blocks.order.iter().filter(|&&id| blocks.heat[id] > Heat::Rare) {
-        let level = match blocks.heat[id] {
-            Heat::InLoop if !function.library => MAX_LOOP_GAIN,
-            _ => (frequencies.of_block[id].log2().round() as Level).clamp(NEVER, MAX_LOOP_GAIN),
-        };
-        node.peak = node.peak.max(level);
-        // Otherwise the loops on a long way through code that no program runs would bring the level back to the top.
-        let level = if function.usage == Usage::Unseen { level.min(1) - 1 } else { level };
-        let block = &function.blocks[id];
-        for (call, _) in block.calls() {
-            match function.annotation(call.callee) {
-                Some(&Annotation::DelegateCode(ty)) => node.callees.push((ty, level)),
-                Some(Annotation::Observed(observed)) => {
-                    node.callees.extend(observed.targets.iter().map(|it| (it.0, level)))
+impl Node {
+    pub fn of(function: &Function, blocks: &BlockHeat) -> Node {
+        let loops =
+            if blocks.may_repeat.values().any(|&may| may) { ControlFlow::of(function).loops() } else { Vec::new() };
+        let (frequencies, mut node) = (Frequencies::of(function, blocks, &loops), Node::default());
+        for &id in blocks.order.iter().filter(|&&id| blocks.heat[id] > Heat::Rare) {
+            let level = match blocks.heat[id] {
+                Heat::InLoop if !function.library => MAX_LOOP_GAIN,
+                _ => (frequencies.of_block[id].log2().round() as Level).clamp(NEVER, MAX_LOOP_GAIN),
+            };
+            node.peak = node.peak.max(level);
+            // Otherwise the loops on a long way through code that no program runs would bring the level back to the top.
+            let level = if function.usage == Usage::Unseen { level.min(1) - 1 } else { level };
+            let block = &function.blocks[id];
+            for (call, _) in block.calls() {
+                match function.annotation(call.callee) {
+                    Some(&Annotation::DelegateCode(ty)) => node.callees.push((ty, level)),
+                    Some(Annotation::Observed(observed)) => {
+                        node.callees.extend(observed.targets.iter().map(|it| (it.0, level)))
+                    }
+                    _ => node.callees.extend(call.callee.as_symbol().map(|callee| (callee, level))),
                 }
-                _ => node.callees.extend(call.callee.as_symbol().map(|callee| (callee, level))),
             }
+            let selector =
+                |op: &Op| if let Op::Dispatch { selector, .. } = *op { Some((selector, level)) } else { None };
+            node.callees.extend(block.insts.iter().filter_map(|inst| selector(&inst.op)));
         }
-        let selector = |op: &Op| if let Op::Dispatch { selector, .. } = *op { Some((selector, level)) } else { None };
-        node.callees.extend(block.insts.iter().filter_map(|inst| selector(&inst.op)));
+        node
     }
-    node
 }

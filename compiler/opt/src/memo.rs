@@ -9,9 +9,11 @@
 use std::hash::Hash;
 use std::sync::OnceLock;
 
-use cilc_ir::{EntityRef, Fingerprint, Function, NameHash, Spelled, SymbolId};
+use cilc_ir::{Annotation, ClassSet, EntityRef, Fingerprint, Function, NameHash, Spelled, SymbolId};
+use smallvec::SmallVec;
 
-use crate::facts::{Asked, Findings};
+use crate::facts::{About, Asked, Findings};
+use crate::inline::Caller;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -59,9 +61,48 @@ impl<'a> Memo<'a> {
         Memo { journal, findings, about: vec![OnceLock::new(); findings.program.symbols.len()] }
     }
 
-    pub fn fingerprint(&self, value: impl Hash) -> Fingerprint {
+    /// All of a function but its settings, which may be decided later.
+    pub fn of_code(&self, function: &Function) -> Fingerprint {
+        let annotations = function.annotations.iter().map(|(value, annotation)| match annotation {
+            Annotation::Classes(set) => (value, Err(self.of_classes(set))),
+            other => (value, Ok(other)),
+        });
+        let frame = (&function.trace_name, &function.trace_origin);
+        self.fingerprint((function.anonymous().1, frame, Vec::from_iter(annotations)))
+    }
+
+    /// `code` is what [`Self::of_code`] gave.
+    pub fn of_function(&self, caller: Caller, function: &Function, code: Fingerprint) -> Fingerprint {
+        self.fingerprint((caller, function.anonymous().0, code))
+    }
+
+    fn fingerprint(&self, value: impl Hash) -> Fingerprint {
         let names = self.journal.names();
         Spelled::new(|id| names[id.index()]).with(value).fingerprint()
+    }
+
+    fn of_classes(&self, set: &ClassSet) -> impl Hash + use<> {
+        (self.in_order_of_names(&set.classes), set.is_proof)
+    }
+
+    /// For a set. Those are sorted by id, and ids follow the order in which the search came by things.
+    fn in_order_of_names(&self, symbols: &[SymbolId]) -> SmallVec<[NameHash; 2]> {
+        let mut names = SmallVec::from_iter(symbols.iter().map(|id| self.journal.names()[id.index()]));
+        names.sort_unstable();
+        names
+    }
+
+    fn of_findings(&self, id: SymbolId) -> Fingerprint {
+        let About { is_class, answers, type_test, declared, delegate_targets, result, data } = self.findings.about(id);
+        let answers = answers.map(|answers| {
+            let mut answers = answers.to_vec();
+            answers.sort_unstable_by_key(|&(class, _)| self.journal.names()[class.index()]);
+            answers
+        });
+        let type_test = type_test.map(|test| (self.in_order_of_names(&test.passing), test.others));
+        let classes = [declared, result].map(|set| set.map(|set| self.of_classes(set)));
+        let delegate_targets = delegate_targets.map(|targets| self.in_order_of_names(targets));
+        self.fingerprint((is_class, answers, type_test, classes, delegate_targets, data))
     }
 
     /// Gives the [`Entry::result`] if the earlier step still holds. `input` is the fingerprint of what it starts from.
@@ -83,7 +124,7 @@ impl<'a> Memo<'a> {
     }
 
     fn key(&self, input: Fingerprint, findings: &[SymbolId], bodies: &[SymbolId], prints: BodyPrints) -> Fingerprint {
-        let about = |&id: &SymbolId| self.about[id.index()].get_or_init(|| self.fingerprint(self.findings.about(id)));
+        let about = |&id: &SymbolId| self.about[id.index()].get_or_init(|| self.of_findings(id));
         let (findings, bodies) = (findings.iter().map(about), bodies.iter().map(|&id| prints(id)));
         self.fingerprint((input, self.findings.general(), Vec::from_iter(findings), Vec::from_iter(bodies)))
     }

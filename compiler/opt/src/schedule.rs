@@ -6,7 +6,7 @@ use cilc_ir::{Definition, Function, Program, SecondaryMap, SymbolId};
 use rayon::prelude::*;
 
 use crate::bottom_up::{BottomUp, Remarks};
-use crate::call_graph::{CallGraph, mentions_in_data};
+use crate::call_graph::{CallGraph, Summary, mentions_in_data};
 use crate::facts::{Facts, Findings};
 use crate::inline::{BodyTable, Caller};
 use crate::{Functions, Optimized, Options, Pass, classes, fold, scalars, tiers, verify};
@@ -59,18 +59,21 @@ fn run_passes(
     }
 
     let (findings, no_bodies) = (Findings::new(program, inferred.results()), BodyTable::default());
-    // Both in one visit, since a large program does not fit in the processor's caches.
-    for_each(program, &mut functions, Pass::Fold, |id, function| {
+    let mut bottom_up = BottomUp::new(&findings, options);
+    // All in one visit, since a large program does not fit in the processor's caches.
+    let visited = for_each(program, &mut functions, Pass::Fold, |id, function| {
         inferred.annotate(id, function);
         verify(program, id, function, Pass::Classes);
         fold::to_fixpoint(function, &Facts::new(&findings, &no_bodies));
+        (Summary::of(program, function), bottom_up.fingerprint(function))
     });
     drop(inferred);
     if options.last_pass == Pass::Fold {
         return as_they_are(functions);
     }
 
-    let graph = CallGraph::new(program, &functions);
+    let fingerprints = SecondaryMap::from_iter(visited.iter().map(|&(id, (_, fingerprint))| (id, fingerprint)));
+    let graph = CallGraph::new(program, visited.into_iter().map(|(id, (summary, _))| (id, summary)));
     let stay_il = tiers::assign(program, &mut functions, &graph, options.helpers);
     let defer = |id| Some((id, Definition::Deferred(functions[id].take()?.signature)));
     let mut definitions = Vec::from_iter(stay_il.into_iter().filter_map(defer));
@@ -82,10 +85,9 @@ fn run_passes(
         for_size: options.for_size,
         is_in_build: true,
     };
-    let mut bottom_up = BottomUp::new(&findings, options);
     tracing::info_span!("inline").in_scope(|| {
         for level in graph.levels(&functions, options.for_size) {
-            let level = level.into_iter().filter_map(|id| Some((caller(id), *functions[id].take()?)));
+            let level = level.into_iter().filter_map(|id| Some((caller(id), *functions[id].take()?, fingerprints[id])));
             bottom_up.add_level(level.collect(), remarks);
         }
     });
@@ -105,13 +107,20 @@ fn run_passes(
     definitions
 }
 
-fn for_each(program: &Program, functions: &mut Functions, pass: Pass, run: impl Fn(SymbolId, &mut Function) + Sync) {
+fn for_each<T: Send>(
+    program: &Program,
+    functions: &mut Functions,
+    pass: Pass,
+    run: impl Fn(SymbolId, &mut Function) -> T + Sync,
+) -> Vec<(SymbolId, T)> {
     let _span = tracing::info_span!("pass", %pass).entered();
     let present = functions.iter_mut().filter_map(|(id, function)| Some((id, function.as_deref_mut()?)));
-    present.collect::<Vec<_>>().into_par_iter().for_each(|(id, function)| {
-        run(id, function);
+    let visit = |(id, function): (SymbolId, &mut Function)| {
+        let result = run(id, function);
         verify(program, id, function, pass);
-    });
+        (id, result)
+    };
+    present.collect::<Vec<_>>().into_par_iter().map(visit).collect()
 }
 
 fn take_functions(program: &mut Program) -> Functions {

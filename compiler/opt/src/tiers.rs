@@ -50,7 +50,8 @@ pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, h
     let is_native = |id: SymbolId| functions[id].as_ref().is_some_and(|it| it.signature.convention == Convention::C);
     let callbacks =
         graph.functions().filter(|&id| (program.symbols[id].exported || is_native(id)) && !is_start(program, id));
-    let levels = hotness::estimate(program, functions, &runs_once, callbacks.chain(helpers.iter().copied()));
+    let node = |id| Some(&graph.summary(id)?.node);
+    let levels = hotness::estimate(program, functions, node, &runs_once, callbacks.chain(helpers.iter().copied()));
     let is_open = program.address_list.is_some();
     let estimated = Vec::from_iter(graph.functions().filter(|&id| functions[id].as_ref().is_some_and(|it| !it.hot)));
     for &id in &estimated {
