@@ -8,7 +8,7 @@ use cilc_debuginfo::MethodSymbols;
 use cilc_framework::{ABORT_POLLS, EVENT_SOURCES};
 use cilc_llvm::OptLevel;
 use cilc_metadata::{AssemblyIdentity, Image};
-use cilc_program::{Analysis, PackedFiles, Packing, Request, Roots, Warning};
+use cilc_program::{Analysis, Packing, Request, Roots, Store, Warning};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
 use tempfile::TempDir;
@@ -24,7 +24,7 @@ use crate::output::scratch_directory;
 use crate::reflection::ReflectionInputs;
 use crate::report::{self, Location};
 use crate::timings::Timings;
-use crate::{observed, profile, warm_memory};
+use crate::{cache, observed, profile, warm_memory};
 
 /// Finds all that is reachable from the roots, and prints the warnings about it.
 /// With `debug`, the program also says where its source is.
@@ -56,8 +56,8 @@ pub struct Application<'a> {
     /// The files of the application's other assemblies, by their names in lower case.
     pub files: HashMap<String, PathBuf>,
     pub frameworks: Frameworks,
-    /// Where the analysis keeps what it compresses. It starts with none.
-    pub packed_files: Option<Arc<dyn PackedFiles>>,
+    /// Where the analysis keeps what it imports and compresses. It starts with none.
+    pub store: Option<Arc<dyn Store>>,
     framework_names: Vec<String>,
     arguments: &'a ProgramArguments,
     reflection: ReflectionInputs<'a>,
@@ -168,7 +168,7 @@ impl<'a> Application<'a> {
             frameworks,
             framework_names,
             first_failure,
-            packed_files: None,
+            store: None,
             _scratch: None,
         })
     }
@@ -195,6 +195,7 @@ impl<'a> Application<'a> {
             OptLevel::O2 => 15,
             OptLevel::Os => 19,
         };
+        let files_digest = self.store.as_ref().and_then(|_| self.files_digest());
         let request = Request {
             input: self.input,
             support: self.support,
@@ -217,7 +218,8 @@ impl<'a> Application<'a> {
             ),
             native_library: &|name| self.frameworks.base.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
-            packing: Packing { level, cache: self.packed_files.clone() },
+            files_digest: files_digest.as_ref().map(|digest| &digest.as_bytes()[..]),
+            packing: Packing { level, store: self.store.clone() },
             // The tests check that this changes nothing.
             is_depth_first: cfg!(debug_assertions) && std::env::var_os("CILC_TEST_DEPTH_FIRST").is_some(),
         };
@@ -244,13 +246,22 @@ impl<'a> Application<'a> {
             cilc_program::Error::Support(cause) => mismatch(cause),
         })?;
         check_fit()?;
-        timings.detail(format_args!("{} methods and types", analysis.reasons.count()));
+        let (count, recalled) = (analysis.reasons.count(), analysis.recalled_imports);
+        timings.detail(format_args!("{count} methods and types; {recalled} imports recalled"));
         profile::warn_if_stale(self.arguments, &analysis);
         analysis.opened.iter().for_each(|opened| self.reflection.warn_of_stale_roots(opened));
         for warning in &analysis.warnings {
             warn_of_method(warning, self.locate(warning));
         }
         Ok(analysis)
+    }
+
+    /// See [`Request::files_digest`].
+    fn files_digest(&self) -> Option<blake3::Hash> {
+        let own = self.types.loaded_assemblies().filter(|&assembly| self.is_own(assembly));
+        let edited = Vec::from_iter(own.map(|assembly| self.types.assembly_name(assembly).to_lowercase()));
+        let packages = self.files.iter().filter(|&(name, path)| !edited.contains(name) && *path != self.path);
+        cache::files_digest(&edited, &self.frameworks.assemblies, packages.collect()).ok()
     }
 
     /// Those that `deps.json` lists. Without that file, the program looks for itself among its neighbours.

@@ -48,7 +48,7 @@ impl Lowered {
     ) -> Result<(Self, Layout)> {
         let is_library = arguments.emit.is_library();
         let mut application = Application::open(input, &arguments.program, timings)?;
-        application.packed_files = cache::packed_files().filter(|_| !arguments.codegen.no_cache);
+        application.store = cache::store().filter(|_| !arguments.codegen.no_cache);
         let exports = is_library.then(|| library::exports(&application.types, application.input, input.path()));
         let exports = exports.transpose()?.unwrap_or_default();
         let roots = if is_library { Roots::Exports(&exports) } else { Roots::EntryPoint };

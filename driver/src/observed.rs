@@ -45,7 +45,7 @@ struct Fact {
 }
 
 /// While this is the same, a file has the same contents.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 struct Stamp {
     file: (u64, u64),
     size: u64,
@@ -98,6 +98,11 @@ pub fn note_contents(path: &Path) {
 /// For a directory that is about to be listed.
 pub fn note_names(directory: &Path, selection: Selection) {
     note(directory, Question::Names(selection));
+}
+
+/// Something that is the same for as long as these files are. It records nothing.
+pub fn stamps(paths: &[PathBuf]) -> impl std::fmt::Debug {
+    Vec::from_iter(paths.iter().map(|path| (path, Stamp::of(path))))
 }
 
 pub fn exists(path: &Path) -> bool {

@@ -67,6 +67,74 @@ fn a_rebuild_optimises_again_only_what_an_edit_reaches_and_gives_the_same_bytes(
     assert!(sandbox.read("hello") == sandbox.read("bypassed"));
 }
 
+/// Builds what the sandbox has with its cache and without, and says whether any import was recalled.
+fn rebuild(sandbox: &Sandbox, flags: &str) -> bool {
+    let recalled = counts_of_phase(sandbox, &format!("-O0 {flags}"), "analyse")[1];
+    build(sandbox, &format!("-O0 {flags} --no-cache -o bypassed"));
+    assert!(sandbox.read("hello") == sandbox.read("bypassed"));
+    recalled > 0
+}
+
+/// The runtime's own entry point calls `Main`, and an open program carries whatever the importer has looked into.
+#[test]
+fn a_rebuild_imports_again_only_what_involves_the_input() {
+    let sandbox = sandbox!();
+    for (main, expected, recalls) in [
+        ("void Main() => Console.Write(1);", "1", false),
+        ("int Main(string[] args) { Console.Write(args.Length); return 0; }", "0", true),
+        (r#"void Main() => Console.Write(System.Xml.Linq.XElement.Parse("<a>b</a>").Value);"#, "b", true),
+        (r#"void Main() => Console.Write(System.Xml.Linq.XElement.Parse("<a>c</a>").Value);"#, "c", true),
+        ("void Main() => Console.Write(2);", "2", true),
+    ] {
+        sandbox.csharp("hello.dll", &[], &format!("using System; class Program {{ static {main} }}"));
+        assert_eq!(rebuild(&sandbox, "--open"), recalls, "{main}");
+        execute(&sandbox, "hello").prints(expected);
+    }
+}
+
+#[test]
+fn no_import_outlasts_a_package_or_a_setting() {
+    let sandbox = sandbox!();
+    let package = |word| {
+        let source = format!(r#"public static class Words {{ public static string First() => "{word}"; }}"#);
+        sandbox.csharp("Words.dll", &["-target:library"], &source);
+    };
+    package("old");
+    let source =
+        "System.Console.Write(Words.First() + System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported);";
+    sandbox.csharp("hello.dll", &["-r:Words.dll"], source);
+    assert_eq!([(); 2].map(|()| rebuild(&sandbox, "")), [false, true]);
+    execute(&sandbox, "hello").prints("oldTrue");
+
+    package("new");
+    assert!(!rebuild(&sandbox, ""));
+    let switch = r#""System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported": false"#;
+    sandbox.write("hello.runtimeconfig.json", format!(r#"{{"runtimeOptions": {{"configProperties": {{{switch}}}}}}}"#));
+    assert!(!rebuild(&sandbox, ""));
+    execute(&sandbox, "hello").prints("newFalse");
+}
+
+#[test]
+fn a_package_that_names_the_input_is_imported_again() {
+    let sandbox = sandbox!();
+    let package = r#"using System.Runtime.CompilerServices;
+        public static class Peer {
+            [UnsafeAccessor(UnsafeAccessorKind.StaticMethod)]
+            public static extern int Answer([UnsafeAccessorType("Host, hello")] object host);
+        }"#;
+    sandbox.csharp("Peer.dll", &["-target:library"], package);
+    for (members, expected) in [("", "none"), ("static int Answer() => 42;", "42")] {
+        let source = format!(
+            r#"try {{ System.Console.Write(Peer.Answer(null)); }}
+            catch (System.MissingMethodException) {{ System.Console.Write("none"); }}
+            class Host {{ {members} }}"#
+        );
+        sandbox.csharp("hello.dll", &["-r:Peer.dll"], &source);
+        assert!(!rebuild(&sandbox, ""));
+        execute(&sandbox, "hello").prints(expected);
+    }
+}
+
 #[test]
 fn the_bytes_are_the_same_whatever_the_cache_holds() {
     let sandbox = with_hello();

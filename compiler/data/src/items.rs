@@ -27,7 +27,7 @@ impl DataWriter<'_> {
             DataItem::Frozen(holder, index) => {
                 return Ok(Some(self.cx.frozen_objects(holder).objects[index as usize].data.clone()));
             }
-            DataItem::Lambda(field) => return Ok(Some(self.cx.lambda(field))),
+            DataItem::Lambda(field) => return Ok(self.cx.lambda(field)),
             DataItem::InitializationState(ty) => {
                 let mut state = Writer::new(Storage::Root, INITIALIZATION_STATE_SIZE);
                 // Only the run-time compiler asks about a type that was initialised at compile time.

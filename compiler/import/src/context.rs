@@ -44,6 +44,7 @@ pub struct Context<'t> {
     pub polls_for_aborts: Cell<bool>,
     pub(crate) environment: Box<dyn Environment>,
     pub(crate) expander: Expander,
+    pub(crate) input_reads: Cell<usize>,
     /// All instantiations of a method have the same.
     pub(crate) trace_names: RefCell<FxHashMap<MethodDefId, (Option<String>, u32)>>,
     pub(crate) generic_bodies: RefCell<FxHashMap<MethodDefId, Rc<Decoded>>>,
@@ -172,8 +173,24 @@ impl Context<'_> {
     }
 
     /// The contents of a [`DataItem::Lambda`].
-    pub fn lambda(&self, cache: FieldId) -> Data {
-        self.lambdas.borrow()[&cache].clone()
+    pub fn lambda(&self, cache: FieldId) -> Option<Data> {
+        self.lambdas.borrow().get(&cache).cloned()
+    }
+
+    /// The first contents stay. Says whether they are these.
+    pub fn define_lambda(&self, cache: FieldId, data: Data) -> bool {
+        *self.lambdas.borrow_mut().entry(cache).or_insert_with(|| data.clone()) == data
+    }
+
+    /// For the few intrinsics that look into the input on behalf of the runtime's C#.
+    pub(crate) fn read_input(&self) -> AssemblyId {
+        self.input_reads.update(|count| count + 1);
+        self.options.input
+    }
+
+    /// How often that has happened.
+    pub fn input_reads(&self) -> usize {
+        self.input_reads.get()
     }
 
     /// The exact type of data that is an object.

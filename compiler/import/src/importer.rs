@@ -29,6 +29,7 @@ impl<'t> Context<'t> {
             polls_for_aborts: bindings.polls_for_aborts().into(),
             environment,
             expander: expand,
+            input_reads: 0.into(),
             trace_names: RefCell::default(),
             generic_bodies: RefCell::default(),
             lambdas: RefCell::default(),

@@ -13,4 +13,5 @@ mod table;
 pub use helper::Helper;
 pub use item::{Catch, Code, DataItem, Item, Selector, TypeTable};
 pub use names::{digest, preview};
+pub use subject::Subject;
 pub use table::SymbolTable;

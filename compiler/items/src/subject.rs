@@ -4,7 +4,7 @@ use cilc_types::{FieldId, MethodId, TypeId, TypeSystem};
 
 use crate::{Catch, Code, DataItem, Item, Selector};
 
-enum Subject<'i> {
+pub enum Subject<'i> {
     Type(&'i mut TypeId),
     Method(&'i mut MethodId),
 }
@@ -30,7 +30,8 @@ impl Item {
         self
     }
 
-    fn subject(&mut self) -> Option<Subject<'_>> {
+    /// A field stands for the type that declares it.
+    pub fn subject(&mut self) -> Option<Subject<'_>> {
         use {Code::*, DataItem::*};
         Some(match self {
             Item::Code(Method(method) | Filter(method, _) | Unboxing(method) | StaticDelegate(method))

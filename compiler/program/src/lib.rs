@@ -14,21 +14,24 @@ mod hierarchy;
 mod linkage;
 mod ownership;
 mod profile;
+mod store;
 
 use cilc_framework::{Bindings, ProgramKind};
 use cilc_import::{Context, Environment, Options};
 use cilc_ir::Program;
 use cilc_lower::Layout;
 use cilc_profile::Profile;
-use cilc_reach::{Constructors, Functions, Reached, Reasons, Result};
+use cilc_reach::{Constructors, Functions, Imports, Reached, Reasons, Result, Shelf};
 pub use cilc_reach::{Error, FindSatellites, Opened, Openness, Reflection, Roots, Step, Warning, WarningKind};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, TypeSystem};
 
 pub use crate::catalog::{Catalog, Subject};
-pub use crate::data::{PackedFiles, Packing};
+pub use crate::data::Packing;
 use crate::profile::Instrumentation;
 pub use crate::profile::{Profiling, Staleness};
+use crate::store::KeptImports;
+pub use crate::store::Store;
 
 pub struct Request<'a> {
     pub input: AssemblyId,
@@ -54,6 +57,9 @@ pub struct Request<'a> {
     pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     pub embeds_libraries: bool,
     pub packing: Packing,
+    /// Stands for the names of the input and its projects, and for every other assembly's file. With it, imports are
+    /// [kept](Imports) where packed files are.
+    pub files_digest: Option<&'a [u8]>,
     /// See [`cilc_reach::Request::is_depth_first`].
     pub is_depth_first: bool,
 }
@@ -72,6 +78,8 @@ pub struct Analysis {
     /// `None` for a closed program.
     pub opened: Option<Opened>,
     pub reasons: Reasons,
+    /// How many functions an earlier build had imported.
+    pub recalled_imports: usize,
 }
 
 pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
@@ -83,33 +91,34 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
         let need_metadata = [cilc_framework::DYNAMIC_CODE, cilc_framework::EVENT_SOURCES];
         properties.extend(need_metadata.map(|name| (name.to_owned(), "false".to_owned())));
     }
-    let bind = |kind| {
-        let bindings = Bindings::new(types, request.support, &properties, kind)?;
-        Result::Ok(bindings.with_constant_switches(request.constant_switches))
-    };
     let mut cause = Vec::new();
-    if other_cause.is_none() {
-        let bindings = bind(ProgramKind::Closed)?;
-        let (cx, reached, functions) = search(types, &bindings, request, ProgramKind::Closed)?;
-        let Some(demand) = reached.opened_by else { return complete(&cx, request, &reached, functions, None) };
-        cause = Reasons::new(&cx, &reached).chain_into_runtime(&cx, demand);
+    let edited = [&[request.input], request.reflection.projects].concat();
+    for kind in [ProgramKind::Closed, ProgramKind::Open].into_iter().skip(other_cause.iter().count()) {
+        let bindings = Bindings::new(types, request.support, &properties, kind)?;
+        let bindings = bindings.with_constant_switches(request.constant_switches);
+        let shelf = KeptImports::of(request, &properties, kind);
+        let imports = Imports::new(shelf.as_ref().map(|it| it as &dyn Shelf), &edited);
+        let (cx, mut reached, functions) = search(types, &bindings, request, &imports, kind)?;
+        if let Some(demand) = reached.opened_by {
+            cause = Reasons::new(&cx, &reached).chain_into_runtime(&cx, demand);
+            continue;
+        }
+        if reached.is_open {
+            reached.carried = cilc_reach::load_carried_assemblies(&cx, &reached, &request.reflection)?;
+        }
+        let opened = reached.is_open.then(|| Opened { cause, other_cause, stale_roots: reached.stale_roots.clone() });
+        let analysis = complete(&cx, request, &reached, functions, opened)?;
+        imports.check_recalled(&cx);
+        return Ok(Analysis { recalled_imports: imports.recalled_count(), ..analysis });
     }
-    let bindings = bind(ProgramKind::Open)?;
-    let (cx, mut reached, functions) = search(types, &bindings, request, ProgramKind::Open)?;
-    reached.carried = cilc_reach::load_carried_assemblies(&cx, &reached, &request.reflection)?;
-    complete(
-        &cx,
-        request,
-        &reached,
-        functions,
-        Some(Opened { cause, other_cause, stale_roots: reached.stale_roots.clone() }),
-    )
+    unreachable!("nothing opens a program that is open")
 }
 
 fn search<'t>(
     types: &'t TypeSystem,
     bindings: &'t Bindings,
     request: &Request,
+    imports: &Imports,
     kind: ProgramKind,
 ) -> Result<(Context<'t>, Reached, Functions)> {
     let Request { input, support, keep_variables, roots, direct_imports, reflection, is_depth_first, .. } = *request;
@@ -123,6 +132,7 @@ fn search<'t>(
     let framework_profile = request.framework_profile;
     let request = cilc_reach::Request {
         roots,
+        imports,
         is_open,
         direct_imports,
         reflection,
@@ -172,5 +182,6 @@ fn complete(
         stale_profile,
         opened,
         reasons,
+        recalled_imports: 0,
     })
 }

@@ -6,7 +6,7 @@ use cilc_ir::{Function, Op, SymbolId, Terminator};
 use cilc_items::{Code, Item};
 use rustc_hash::FxHashMap;
 
-use crate::nesting;
+use crate::{Imports, nesting};
 
 /// CIL's `ret`, with which nearly every method that returns ends.
 const RET: u8 = 0x2A;
@@ -17,15 +17,19 @@ const MAX_GUARD_DEPTH: u32 = 2;
 const MAX_DEPTH: u32 = 4;
 
 /// Looks ahead of the search, at the methods that are likely not to return.
-#[derive(Default)]
-pub struct Endings {
+pub struct Endings<'a> {
+    importer: &'a Imports<'a>,
     /// By symbol and depth, so that no answer depends on who asked first.
     answers: FxHashMap<(SymbolId, u32), bool>,
     /// Kept for when the search gets there.
     imports: FxHashMap<SymbolId, Imported>,
 }
 
-impl Endings {
+impl<'a> Endings<'a> {
+    pub fn new(importer: &'a Imports<'a>) -> Self {
+        Endings { importer, answers: FxHashMap::default(), imports: FxHashMap::default() }
+    }
+
     /// Whether a function is known to end only by throwing.
     pub fn never_returns(&mut self, cx: &Context, symbol: SymbolId) -> bool {
         self.never_returns_at(cx, symbol, 0)
@@ -57,7 +61,7 @@ impl Endings {
             depth < MAX_DEPTH
         };
         (is_likely && !nesting::is_deep(cx, method))
-            .then(|| self.imports.remove(&symbol).or_else(|| cx.import(&code).ok()))?
+            .then(|| self.imports.remove(&symbol).or_else(|| self.importer.get(cx, &code).ok()))?
     }
 }
 

@@ -1,7 +1,8 @@
 //! Finds what a program can reach, by a rapid type analysis, and notes why.
 //!
-//! `search` starts from the runtime's entry points, and imports each function as it is found. Whenever the importer
-//! meets a type with a static constructor, `preinit` tries to run that at once. `explain` words the reasons.
+//! `search` starts from the runtime's entry points, and imports each function as it is found, unless `imports` has it from
+//! the last build. Whenever the importer meets a type with a static constructor, `preinit` tries to run that at once.
+//! `explain` words the reasons.
 //!
 //! The result is the same in whatever order the search goes, but for the reasons, of which the first found is kept.
 
@@ -9,6 +10,7 @@ mod assembly_location;
 mod carried;
 mod endings;
 mod explain;
+mod imports;
 mod linkage;
 mod nesting;
 mod openness;
@@ -22,6 +24,7 @@ use cilc_types::MethodId;
 
 pub use crate::carried::{Carried, load_carried_assemblies};
 pub use crate::explain::{Reasons, Step, Warning, WarningKind};
+pub use crate::imports::{Imports, Shelf};
 pub use crate::linkage::direct_target;
 pub use crate::openness::{FindSatellites, Opened, Openness, Reflection};
 pub use crate::preinit::{Constructors, mark_collectable};
@@ -31,6 +34,7 @@ pub use crate::search::{listed_interfaces, run};
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub roots: Roots<'a>,
+    pub imports: &'a Imports<'a>,
     /// The program carries metadata and a run-time compiler.
     pub is_open: bool,
     /// The P/Invokes that the linker binds, each as `LIBRARY` or `LIBRARY!FUNCTION`.

@@ -59,6 +59,8 @@ pub(crate) struct Assembly {
     /// See [`TypeSystem::exempt_from_checks`].
     pub is_exempt: Cell<bool>,
     pub grants: RefCell<Grants>,
+    /// See [`TypeSystem::assemblies_in_type_names`].
+    pub in_type_names: RefCell<FxHashSet<AssemblyId>>,
     names: OnceCell<RefCell<TypeNames>>,
     /// The types that are still being built.
     pub unfinished: RefCell<FxHashSet<TypeDefRow>>,
@@ -132,6 +134,7 @@ impl TypeSystem {
             is_debug_build: OnceCell::new(),
             is_exempt: Cell::new(false),
             grants: RefCell::default(),
+            in_type_names: RefCell::default(),
             names: OnceCell::new(),
             definitions: RowCache::new(metadata, Table::TypeDef),
             type_refs: RowCache::new(metadata, Table::TypeRef),
@@ -189,6 +192,11 @@ impl TypeSystem {
         for row in self.metadata(assembly).rows::<TypeRefRow>() {
             self.resolve_definition(assembly, row.token()).ok();
         }
+    }
+
+    /// It grows with each that is loaded, until one is unloaded.
+    pub fn assembly_count(&self) -> usize {
+        self.assemblies.borrow().len()
     }
 
     /// The assemblies loaded so far.

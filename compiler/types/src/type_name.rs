@@ -27,6 +27,11 @@ impl TypeSystem {
         if parser.rest.trim().is_empty() { self.loadable(ty) } else { Err(parser.malformed()) }
     }
 
+    /// Those that the names which were parsed for this assembly have led to. It need have no reference to them.
+    pub fn assemblies_in_type_names(&self, assembly: AssemblyId) -> impl Iterator<Item = AssemblyId> + use<> {
+        self.assembly(assembly).in_type_names.borrow().clone().into_iter()
+    }
+
     /// `path` is the outermost type's full name, then the name of each nested type.
     pub fn find_definition<'a>(
         &self,
@@ -180,6 +185,8 @@ impl Parser<'_> {
     fn assembly(&mut self) -> Result<AssemblyId> {
         let (display_name, rest) = self.rest.split_at(self.rest.find(']').unwrap_or(self.rest.len()));
         self.rest = rest;
-        self.types.load_assembly(display_name.split(',').next().unwrap_or_default().trim())
+        let found = self.types.load_assembly(display_name.split(',').next().unwrap_or_default().trim())?;
+        self.types.assembly(self.context.assembly).in_type_names.borrow_mut().insert(found);
+        Ok(found)
     }
 }

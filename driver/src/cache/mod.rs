@@ -5,9 +5,9 @@
 //! truncates is only a miss. A file's modification time is its last use, and the least recent go first.
 
 mod journal;
-mod packed;
 mod remote;
 mod server;
+mod store;
 
 use std::borrow::Cow;
 use std::fs::{self, File};
@@ -20,9 +20,9 @@ use std::time::SystemTime;
 use tempfile::NamedTempFile;
 
 pub use self::journal::KeptJournal;
-pub use self::packed::packed_files;
 pub use self::remote::RemoteCache;
 pub use self::server::Address;
+pub use self::store::{files_digest, store};
 use crate::diagnostics::{Code, Error, Result};
 use crate::output::{Mode, replace_file, temporary_beside};
 
@@ -80,7 +80,6 @@ impl Cache {
 
     /// A cache that does not work only makes the build slower.
     pub fn put(&self, key: Key, value: &[u8]) {
-        HAS_GROWN.store(true, Relaxed);
         match self.start_value(key) {
             Ok(mut writer) => {
                 writer.append(value);
@@ -189,6 +188,7 @@ impl ValueWriter {
     }
 
     fn finish(self) {
+        HAS_GROWN.store(true, Relaxed);
         let written = self.file.and_then(|buffered| {
             let Checksummed { mut file, checksum } = buffered.into_inner()?;
             file.write_all(checksum.finalize().as_bytes())?;

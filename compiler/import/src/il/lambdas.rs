@@ -30,8 +30,7 @@ impl Walker<'_> {
             }
         };
         let data = self.delegate_data(ty, &fields).ok()?;
-        let agrees = *cx.lambdas.borrow_mut().entry(cache).or_insert_with(|| data.clone()) == data;
-        agrees.then(|| {
+        cx.define_lambda(cache, data).then(|| {
             self.emit.note_delegate(ty, fields[1].1);
             Value::instance(Operand::Symbol(own), ty)
         })

@@ -46,7 +46,7 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
         ("MayBeAborted", ..) => return gives_bool(emit.cx.may_be_aborted()),
         ("BuildHasAbortPolls", ..) => return gives_bool(emit.cx.bindings.polls_for_aborts()),
         ("InitializeModule", ..) => {
-            emit.initialize_module(emit.cx.options.input);
+            emit.initialize_module(emit.cx.read_input());
             return super::DONE;
         }
         ("RunMain", _, &[args, exit_code]) => return run_main(emit, args, exit_code),
@@ -56,7 +56,7 @@ pub fn expand(emit: &mut Emitter, site: &Site) -> Expansion {
 }
 
 fn run_main(emit: &mut Emitter, args: Value, exit_code: Value) -> Expansion {
-    let (types, input) = (emit.types, emit.cx.options.input);
+    let (types, input) = (emit.types, emit.cx.read_input());
     let Some(main) = types.entry_point(input) else { return invalid!("the assembly has no entry point") };
     emit.initialize_module(input);
     let result = emit.call(main, &[args][..types.param_count(main).min(1)])?;

@@ -16,7 +16,7 @@ pub fn fill(emit: &mut Emitter, group: TypeId, map: Value, has_proxies: bool) ->
     };
     let class = emit.cx.support_type(class)?;
     let (add, add_broken) = (types.find_method(class, "Add", 2)?, types.find_method(class, "AddBroken", 3)?);
-    for assembly in declaring_assemblies(types, emit.cx.options.input, group)? {
+    for assembly in declaring_assemblies(types, emit.cx.read_input(), group)? {
         for arguments in attributes(types, assembly, attribute, group)? {
             let [key, target, ..] = arguments[..] else { continue };
             let key = match has_proxies.then(|| types.parse_type_name(assembly, key)) {

@@ -42,8 +42,6 @@ impl Images {
                 packing.cached(image.bytes(), &manner, |level| image.pack(data, level, is_idle))
             };
             let packed = images.par_iter().with_max_len(1).map(pack).collect();
-            // The cache tidies up when its last user lets go, which must not be after the build has ended.
-            drop(packing);
             // Nobody waits if the build has failed meanwhile.
             sender.send(packed).ok();
         });

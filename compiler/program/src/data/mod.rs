@@ -17,7 +17,7 @@ use cilc_types::TypeId;
 
 pub use self::images::Images;
 pub use self::open_record::ADDRESS_LIST;
-pub use self::packing::{PackedFiles, Packing};
+pub use self::packing::Packing;
 pub use self::program_record::native_libraries;
 use crate::Request;
 

@@ -25,7 +25,7 @@ impl Search<'_> {
 
     pub(super) fn visit_lambda(&mut self, node: Node, cache: FieldId) -> Result<()> {
         self.reach(Node::Constructed(self.cx.types.field_type(cache)?), Reason::new(node, "is a"));
-        for pointer in &self.cx.lambda(cache).pointers {
+        for pointer in self.cx.lambda(cache).iter().flat_map(|data| &data.pointers) {
             self.reach(Node::Symbol(pointer.target), Reason::new(node, "uses"));
         }
         Ok(())

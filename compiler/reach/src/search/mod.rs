@@ -42,7 +42,7 @@ struct Search<'s> {
     reached: Reached,
     functions: Functions,
     queue: VecDeque<Node>,
-    endings: Endings,
+    endings: Endings<'s>,
     nesting: Nesting,
     /// The instantiations that are nested deeply enough to have to take turns.
     deep: Vec<(SymbolId, MethodId)>,
@@ -70,7 +70,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
         reached: Reached { is_open: request.is_open, has_unknown_classes, ..Reached::default() },
         functions: Functions::new(),
         queue: VecDeque::new(),
-        endings: Endings::default(),
+        endings: Endings::new(request.imports),
         nesting: Nesting::default(),
         deep: Vec::new(),
         inhabited: FxHashSet::default(),
@@ -91,6 +91,7 @@ pub fn run(cx: &Context, request: &Request) -> Result<(Reached, Functions)> {
     while !search.queue.is_empty() || search.visit_shallowest()? {
         while let Some(node) = if request.is_depth_first { search.queue.pop_back() } else { search.queue.pop_front() } {
             if Some(node) == opening {
+                request.imports.finish(cx, std::iter::empty());
                 return Ok((Reached { opened_by: opening, ..search.reached }, Functions::new()));
             }
             search.visit(node)?;
@@ -157,8 +158,8 @@ impl Search<'_> {
 
     /// Puts what was found in the order of names, which unlike that of discovery survives an edit.
     fn finish(self) -> (Reached, Functions) {
-        let Search { cx, mut reached, functions, .. } = self;
-        reached.symbols = reached.found_symbols().map(|symbol| (symbol, cx.name(symbol))).collect();
+        let Search { cx, request, mut reached, functions, .. } = self;
+        reached.symbols = request.imports.finish(cx, reached.found_symbols());
         reached.symbols.sort_unstable_by(|(_, a), (_, b)| a.cmp(b));
         // The code that makes one may have been cut off.
         let is_reached = |&target: &SymbolId| reached.reasons.contains_key(&Node::Symbol(target));
@@ -312,7 +313,7 @@ impl Search<'_> {
     }
 
     fn visit_function(&mut self, symbol: SymbolId, code: &Code) -> Result<()> {
-        let imported = self.endings.take_import(symbol).map_or_else(|| self.cx.import(code), Ok);
+        let imported = self.endings.take_import(symbol).map_or_else(|| self.request.imports.get(self.cx, code), Ok);
         let imported = imported.map_err(|failure| Error::Support(failure.to_string()))?;
         let lacks_assembly =
             |failure: &Failure| matches!(failure.problem, Problem::Load(LoadError::MissingAssembly { .. }));
