@@ -192,7 +192,7 @@ impl<'a> Application<'a> {
         let find_reference_assemblies = || self.reference_assemblies();
         let level = match self.arguments.options().opt_level {
             OptLevel::O0 => 1,
-            OptLevel::O2 => 15,
+            OptLevel::O2 => 16,
             OptLevel::Os => 19,
         };
         let files_digest = self.store.as_ref().and_then(|_| self.files_digest());
