@@ -45,7 +45,11 @@ impl<'a> Imports<'a> {
     /// Without a shelf it only imports.
     pub fn new(shelf: Option<&'a dyn Shelf>, edited: &'a [AssemblyId]) -> Self {
         // Functions borrow their assemblies' names from the bytes.
-        let reader = shelf.and_then(Shelf::take).map(|bytes| Reader::new(bytes.leak())).unwrap_or_default();
+        let reader = shelf
+            .and_then(Shelf::take)
+            .filter(|bytes| !bytes.is_empty())
+            .map(|bytes| Reader::new(bytes.leak()))
+            .unwrap_or_default();
         Imports { shelf, edited, reader: reader.into(), writer: RefCell::default(), recalled: RefCell::default() }
     }
 
@@ -87,45 +91,46 @@ impl<'a> Imports<'a> {
     /// Gives each of the symbols that were reached with its name. Leaves the same assemblies loaded as if nothing had been
     /// recalled, and stocks the shelf if that is worth it.
     pub(crate) fn finish(&self, cx: &Context, reached: impl Iterator<Item = SymbolId>) -> Vec<(SymbolId, String)> {
-        let (named, keepable) = self.name(cx, reached);
-        let (Some(shelf), types) = (self.shelf, cx.types) else { return named };
-        let (mut writer, recalled) = (self.writer.take(), self.recalled.borrow());
-        let loaded = || types.loaded_assemblies().filter(|assembly| !self.edited.contains(assembly));
-        let loaded_names = || Vec::from_iter(loaded().map(|assembly| types.assembly_name(assembly)));
-        let present = FxHashSet::from_iter(loaded_names());
-        if !self.reader.borrow().loaded().iter().all(|name| present.contains(name)) {
-            recalled.iter().for_each(|&method| _ = cx.import(&Code::Method(method)));
+        let kept = SecondaryMap::from_iter(self.reader.borrow().names().map(|(symbol, name)| (symbol, Some(name))));
+        // A method's name has its signature, so it too may load an assembly.
+        let mut has_loaded = SecondaryMap::new();
+        let name = |symbol| {
+            let before = cx.types.assembly_count();
+            let name = kept[symbol].map_or_else(|| cx.name(symbol), str::to_owned);
+            has_loaded[symbol] = cx.types.assembly_count() > before;
+            (symbol, name)
+        };
+        let named = Vec::from_iter(reached.map(name));
+        let Some(shelf) = self.shelf else { return named };
+
+        let loaded = FxHashSet::from_iter(self.lasting(cx.types).map(|assembly| cx.types.assembly_name(assembly)));
+        if !self.reader.borrow().loaded().iter().all(|name| loaded.contains(name)) {
+            self.recalled.borrow().iter().for_each(|&method| _ = cx.import(&Code::Method(method)));
             named.iter().for_each(|&(symbol, _)| _ = cx.name(symbol));
-            // Which of them loads what is not known, so the next build finds out.
-            shelf.put(&Writer::default().finish(cx, Vec::new(), Vec::new(), &|_| false));
-        } else if writer.count() * TOLERATED_MISSES > recalled.len()
-            && !loaded().any(|assembly| self.names_edited(types, assembly))
+            // The next build starts afresh, and so finds out which of them loads what.
+            shelf.put(&[]);
+        } else if self.writer.borrow().count() * TOLERATED_MISSES > self.recalled_count()
+            && !self.lasting(cx.types).any(|assembly| self.names_edited(cx.types, assembly))
         {
-            for &method in recalled.iter() {
-                self.recall(cx, method).inspect(|imported| writer.add(cx, method, imported));
-            }
-            let mut names = vec![""; cx.symbol_count()];
-            named.iter().filter(|it| keepable[it.0]).for_each(|(symbol, name)| names[symbol.index()] = name);
-            shelf.put(&writer.finish(cx, loaded_names(), names, &|ty| !self.has_edited_part(types, ty)));
+            shelf.put(&self.spell_all(cx, named.iter().filter(|&&(symbol, _)| !has_loaded[symbol])));
         }
         named
     }
 
-    /// Also says which names may be kept: a method's has its signature, which may load an assembly.
-    fn name(
-        &self,
-        cx: &Context,
-        symbols: impl Iterator<Item = SymbolId>,
-    ) -> (Vec<(SymbolId, String)>, SecondaryMap<SymbolId, bool>) {
-        let kept = SecondaryMap::from_iter(self.reader.borrow().names().map(|(symbol, name)| (symbol, Some(name))));
-        let mut keepable = SecondaryMap::new();
-        let name = |symbol| {
-            let before = cx.types.assembly_count();
-            let name = kept[symbol].map_or_else(|| cx.name(symbol), str::to_owned);
-            keepable[symbol] = cx.types.assembly_count() == before;
-            (symbol, name)
-        };
-        (symbols.map(name).collect(), keepable)
+    fn spell_all<'n>(&self, cx: &Context, named: impl Iterator<Item = &'n (SymbolId, String)>) -> Vec<u8> {
+        let mut writer = self.writer.take();
+        for &method in self.recalled.borrow().iter() {
+            self.recall(cx, method).inspect(|imported| writer.add(cx, method, imported));
+        }
+        let mut names = vec![""; cx.symbol_count()];
+        named.for_each(|(symbol, name)| names[symbol.index()] = name);
+        let loaded = self.lasting(cx.types).map(|assembly| cx.types.assembly_name(assembly)).collect();
+        writer.finish(cx, loaded, names, &|ty| !self.has_edited_part(cx.types, ty))
+    }
+
+    /// The assemblies that are loaded, but for the edited ones.
+    fn lasting(&self, types: &TypeSystem) -> impl Iterator<Item = AssemblyId> {
+        types.loaded_assemblies().filter(|assembly| !self.edited.contains(assembly))
     }
 
     fn recall(&self, cx: &Context, method: MethodId) -> Option<Imported> {

@@ -168,7 +168,7 @@ impl Resolver<'_> {
                 return_type: self.ty(result)?,
                 suppresses_gc_transition: false,
             }),
-            Type::TypeParameter(owner, position) => {
+            Type::ClassParameter(owner, position) => {
                 types.type_args(types.open_type(self.type_definition(owner)?).ok()?)[position as usize]
             }
             Type::MethodParameter(owner, position) => {

@@ -62,7 +62,7 @@ pub enum Type {
         params: Types,
         result: TypeNumber,
     },
-    TypeParameter(Definition, u32),
+    ClassParameter(Definition, u32),
     MethodParameter(Definition, u32),
 }
 

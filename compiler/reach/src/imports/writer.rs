@@ -142,7 +142,7 @@ impl Writer {
                 result: self.ty(types, signature.return_type)?,
             },
             TypeKind::Parameter(GenericOwner::Type(owner), position) => {
-                Type::TypeParameter(self.definition(types, owner.assembly, owner.row), position)
+                Type::ClassParameter(self.definition(types, owner.assembly, owner.row), position)
             }
             TypeKind::Parameter(GenericOwner::Method(owner), position) => {
                 Type::MethodParameter(self.definition(types, owner.assembly, owner.row), position)
