@@ -98,6 +98,7 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
         let bindings = bindings.with_constant_switches(request.constant_switches);
         let shelf = KeptImports::of(request, &properties, kind);
         let imports = Imports::new(shelf.as_ref().map(|it| it as &dyn Shelf), &edited);
+        let core_library = (kind == ProgramKind::Open).then(|| data::Batch::of_core_library(types, &request.packing));
         let (cx, mut reached, functions) = search(types, &bindings, request, &imports, kind)?;
         if let Some(demand) = reached.opened_by {
             cause = Reasons::new(&cx, &reached).chain_into_runtime(&cx, demand);
@@ -107,7 +108,8 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
             reached.carried = cilc_reach::load_carried_assemblies(&cx, &reached, &request.reflection)?;
         }
         let opened = reached.is_open.then(|| Opened { cause, other_cause, stale_roots: reached.stale_roots.clone() });
-        let analysis = complete(&cx, request, &reached, functions, opened)?;
+        let images = core_library.map(|batch| data::Images::start(&cx, &reached, batch, &request.packing));
+        let analysis = complete(&cx, request, &reached, functions, images, opened)?;
         imports.check_recalled(&cx);
         return Ok(Analysis { recalled_imports: imports.recalled_count(), ..analysis });
     }
@@ -149,9 +151,9 @@ fn complete(
     request: &Request,
     reached: &Reached,
     mut functions: Functions,
+    images: Option<data::Images>,
     opened: Option<Opened>,
 ) -> Result<Analysis> {
-    let images = reached.is_open.then(|| data::Images::start(cx, reached, request.packing.clone()));
     let reasons = Reasons::new(cx, reached);
     let warnings = reasons.warnings(cx, reached, &functions, request.reflection.projects);
     let (instrumentation, stale_profile) = match request.profiling {

@@ -20,20 +20,21 @@ const METHODS_PER_REACHED: u32 = 12;
 pub struct Images {
     /// The core library and the input come first, as on `dotnet`.
     pub assemblies: Vec<AssemblyId>,
-    packed: Receiver<Vec<cilc_metadata::Result<Vec<u8>>>>,
+    batches: [Batch; 2],
 }
 
-impl Images {
-    /// Every assembly that has been loaded is carried.
-    pub fn start(cx: &Context, reached: &Reached, packing: Packing) -> Images {
-        let (types, input, busy) = (cx.types, cx.options.input, busy_assemblies(cx, reached));
-        let mut assemblies = Vec::from_iter(types.loaded_assemblies());
-        assemblies.sort_by_cached_key(|&assembly| {
-            let identity = types.assembly_identity(assembly);
-            (assembly != AssemblyId::CORELIB, assembly != input, identity.name, identity.culture)
-        });
-        let images =
-            Vec::from_iter(assemblies.iter().map(|&it| (types.image(it), static_data(types, it), !busy.contains(&it))));
+/// Some assemblies that are being packed.
+pub struct Batch(Receiver<Vec<cilc_metadata::Result<Vec<u8>>>>);
+
+impl Batch {
+    /// It is the largest, and never idle. So it can be packed during the search, when the other threads have no work.
+    pub fn of_core_library(types: &TypeSystem, packing: &Packing) -> Batch {
+        Batch::start(types, [(AssemblyId::CORELIB, false)].into_iter(), packing.clone())
+    }
+
+    /// Each assembly comes with whether it is idle.
+    fn start(types: &TypeSystem, assemblies: impl Iterator<Item = (AssemblyId, bool)>, packing: Packing) -> Batch {
+        let images = Vec::from_iter(assemblies.map(|(it, is_idle)| (types.image(it), static_data(types, it), is_idle)));
         let (sender, packed) = mpsc::channel();
         thread::spawn(move || {
             let pack = |&(image, ref data, is_idle): &(&Image, Vec<Range<u32>>, bool)| {
@@ -41,18 +42,34 @@ impl Images {
                 let manner = Vec::from_iter(places.chain([is_idle.into()]));
                 packing.cached(image.bytes(), &manner, |level| image.pack(data, level, is_idle))
             };
-            let packed = images.par_iter().with_max_len(1).map(pack).collect();
             // Nobody waits if the build has failed meanwhile.
-            sender.send(packed).ok();
+            sender.send(images.par_iter().with_max_len(1).map(pack).collect()).ok();
         });
-        Images { assemblies, packed }
+        Batch(packed)
+    }
+}
+
+impl Images {
+    /// Every assembly that has been loaded is carried.
+    pub fn start(cx: &Context, reached: &Reached, core_library: Batch, packing: &Packing) -> Images {
+        let (types, input, busy) = (cx.types, cx.options.input, busy_assemblies(cx, reached));
+        let mut assemblies = Vec::from_iter(types.loaded_assemblies());
+        assemblies.sort_by_cached_key(|&assembly| {
+            let identity = types.assembly_identity(assembly);
+            (assembly != AssemblyId::CORELIB, assembly != input, identity.name, identity.culture)
+        });
+        let others = Batch::start(types, assemblies[1..].iter().map(|it| (*it, !busy.contains(it))), packing.clone());
+        Images { assemblies, batches: [core_library, others] }
     }
 
     /// Waits for them, in the form that [`cilc_abi::open::EmbeddedAssembly::image`] has.
     pub fn take(&self, types: &TypeSystem) -> Result<Vec<Vec<u8>>> {
         debug_assert_eq!(types.loaded_assemblies().count(), self.assemblies.len(), "one was loaded too late");
-        let packed = self.packed.recv().expect("they are taken once").into_iter().zip(&self.assemblies);
-        packed.map(|(image, &assembly)| Ok(image.map_err(|error| types.bad_image(assembly, error))?)).collect()
+        let packed = self.batches.iter().flat_map(|batch| batch.0.recv().expect("they are taken once"));
+        let checked = |(image, &assembly): (cilc_metadata::Result<_>, _)| {
+            Ok(image.map_err(|error| types.bad_image(assembly, error))?)
+        };
+        packed.zip(&self.assemblies).map(checked).collect()
     }
 }
 

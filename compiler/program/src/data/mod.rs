@@ -15,7 +15,7 @@ use cilc_lower::Layout;
 use cilc_reach::{Reached, Receiver, Result, listed_interfaces};
 use cilc_types::TypeId;
 
-pub use self::images::Images;
+pub use self::images::{Batch, Images};
 pub use self::open_record::ADDRESS_LIST;
 pub use self::packing::Packing;
 pub use self::program_record::native_libraries;

@@ -27,9 +27,9 @@ impl WholeProgram<'_> {
         record.u32(offset_of!(OpenProgramRecord, vector_size), types.options().vector_size);
         record.u32(offset_of!(OpenProgramRecord, callee_pops), self.callee_pops.into());
 
-        let entries =
-            record.table::<EmbeddedAssembly>(own, offset_of!(OpenProgramRecord, assemblies), assemblies.len());
-        for ((at, &assembly), image) in entries.zip(assemblies).zip(images.take(types)?) {
+        let table = offset_of!(OpenProgramRecord, assemblies);
+        let entries = Vec::from_iter(record.table::<EmbeddedAssembly>(own, table, assemblies.len()).zip(assemblies));
+        for &(at, &assembly) in &entries {
             let identity = types.assembly_identity(assembly);
             record.text(own, at + offset_of!(EmbeddedAssembly, name), identity.name);
             record.text(own, at + offset_of!(EmbeddedAssembly, culture), identity.culture);
@@ -38,9 +38,6 @@ impl WholeProgram<'_> {
                 at + offset_of!(EmbeddedAssembly, is_spare),
                 self.reached.carried.spare.contains(&assembly).into(),
             );
-            let name = format!("{}~{}.image", preview(identity.name), digest((identity.name, identity.culture)));
-            let size = image.len();
-            record.table_at(at + offset_of!(EmbeddedAssembly, image), file(data, name, image), size);
         }
         let left_out = format!(",{},", self.reached.carried.left_out.join(",")).into_bytes();
         let size = left_out.len();
@@ -65,6 +62,13 @@ impl WholeProgram<'_> {
             record.pointer(at + offset_of!(GeneratedMethod, code), Address(*code, 0));
         }
         self.write_directory(data, &mut record, assemblies);
+        // This waits for other threads, so it comes last.
+        for ((at, &assembly), image) in entries.into_iter().zip(images.take(types)?) {
+            let identity = types.assembly_identity(assembly);
+            let name = format!("{}~{}.image", preview(identity.name), digest((identity.name, identity.culture)));
+            let size = image.len();
+            record.table_at(at + offset_of!(EmbeddedAssembly, image), file(data, name, image), size);
+        }
         Ok(record)
     }
 
