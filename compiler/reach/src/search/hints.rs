@@ -114,11 +114,14 @@ impl Search<'_> {
                     let name = String::from_utf16_lossy(&types.resolve_string(context, token).unwrap_or_default());
                     generic = self.guess_named(from, ty, &name);
                 }
+                // The type argument is then not the latest of those.
+                Instruction::LoadToken(_) => generic.clear(),
                 Instruction::Call(token) | Instruction::CallVirtual(token) | Instruction::NewObject(token)
                     if let (Some(&(_, last)), Ok(callee)) = (latest.last(), types.resolve_method(context, token)) =>
                 {
                     if types.method_name(callee) == "MakeGenericMethod" && !types.is_open(last) {
-                        let fitting = generic.drain(..).filter(|&it| types.method_args(it).len() == 1);
+                        let fits = |method| types.check_method_constraints(method, types.type_list(&[last])).is_ok();
+                        let fitting = generic.drain(..).filter(|&it| types.method_args(it).len() == 1 && fits(it));
                         Vec::from_iter(fitting)
                             .into_iter()
                             .for_each(|it| self.guess(from, types.instantiate_method(it, &[last])));
