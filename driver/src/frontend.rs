@@ -8,7 +8,7 @@ use cilc_debuginfo::MethodSymbols;
 use cilc_framework::{ABORT_POLLS, EVENT_SOURCES};
 use cilc_llvm::OptLevel;
 use cilc_metadata::{AssemblyIdentity, Image};
-use cilc_program::{Analysis, Packing, Request, Roots, Store, Warning};
+use cilc_program::{Analysis, Overwritten, Packing, Request, Roots, Store, Warning};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
 use tempfile::TempDir;
@@ -66,6 +66,7 @@ pub struct Application<'a> {
     /// What `AppContext` starts with.
     properties: Vec<(String, String)>,
     constant_switches: Vec<&'static str>,
+    overwritten: Overwritten,
     first_failure: Arc<OnceLock<Error>>,
     /// References are opened as they are needed, so the SDK's output must stay.
     _scratch: Option<TempDir>,
@@ -132,6 +133,7 @@ impl<'a> Application<'a> {
             properties.push((ABORT_POLLS.to_owned(), "true".to_owned()));
         }
         let constant_switches = cilc_framework::constant_switches(libraries.iter().chain([&assembly.image]));
+        let overwritten = Overwritten::by(&Vec::from_iter(libraries.iter().chain([&assembly.image])));
 
         let (files, framework_names) = (resolver.application_files(), resolver.framework_names());
         let pdbs = Pdbs::new(&assembly, files.clone());
@@ -164,6 +166,7 @@ impl<'a> Application<'a> {
             support,
             properties,
             constant_switches,
+            overwritten,
             files,
             frameworks,
             framework_names,
@@ -202,6 +205,7 @@ impl<'a> Application<'a> {
             roots,
             properties: self.properties.clone(),
             constant_switches: &self.constant_switches,
+            overwritten: &self.overwritten,
             cpu_name: cpu.name().to_owned(),
             cpu_features: cpu.features(),
             keep_variables: debug && !self.is_optimized(),

@@ -22,7 +22,7 @@ use cilc_ir::Program;
 use cilc_lower::Layout;
 use cilc_profile::Profile;
 use cilc_reach::{Constructors, Functions, Imports, Reached, Reasons, Result, Shelf};
-pub use cilc_reach::{Error, FindSatellites, Opened, Openness, Reflection, Roots, Step, Warning, WarningKind};
+pub use cilc_reach::{Error, FindSatellites, Opened, Openness, Overwritten, Reflection, Roots, Step, Warning, WarningKind};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, TypeSystem};
 
@@ -42,6 +42,7 @@ pub struct Request<'a> {
     pub properties: Vec<(String, String)>,
     /// The feature switches that no code of the program can set.
     pub constant_switches: &'a [&'static str],
+    pub overwritten: &'a Overwritten,
     pub cpu_name: String,
     /// All that the backend may use, for the executable to check when it starts.
     pub cpu_features: Vec<String>,
@@ -129,7 +130,7 @@ fn search<'t>(
     let environment: Box<dyn Environment> =
         if is_open { Box::new(cilc_lower::Open) } else { Box::new(cilc_lower::Closed) };
     let mut cx = Context::new(types, bindings, options, environment);
-    cx.preinitializer = Some(Box::new(Constructors::default()));
+    cx.preinitializer = Some(Box::new(Constructors::new(request.overwritten.clone())));
     let own_profile = if let Profiling::Use(profile) = request.profiling { Some(profile) } else { None };
     let framework_profile = request.framework_profile;
     let request = cilc_reach::Request {

@@ -20,8 +20,8 @@ pub struct KeptImports<'a> {
 
 impl<'a> KeptImports<'a> {
     pub fn of(request: &'a Request, properties: &[(String, String)], kind: ProgramKind) -> Option<Self> {
-        let Request { constant_switches, cpu_features, keep_variables, .. } = request;
-        let settings = (kind, properties, constant_switches, cpu_features, keep_variables);
+        let Request { constant_switches, cpu_features, keep_variables, overwritten, .. } = request;
+        let settings = (kind, properties, constant_switches, cpu_features, keep_variables, overwritten);
         let (store, files) = (request.packing.store.as_deref()?, request.files_digest?);
         Some(KeptImports { store, files, settings: format!("imports {settings:?}") })
     }

@@ -27,7 +27,7 @@ pub use crate::explain::{Reasons, Step, Warning, WarningKind};
 pub use crate::imports::{Imports, Shelf};
 pub use crate::linkage::direct_target;
 pub use crate::openness::{FindSatellites, Opened, Openness, Reflection};
-pub use crate::preinit::{Constructors, mark_collectable};
+pub use crate::preinit::{Constructors, Overwritten, mark_collectable};
 pub use crate::reached::{Demands, Functions, Node, Reached, Receiver};
 pub use crate::search::{listed_interfaces, run};
 

@@ -29,7 +29,7 @@ use cilc_types::{FieldId, TypeId};
 use rustc_hash::FxHashMap;
 
 pub use self::collectable::mark_collectable;
-use self::overwritten::Overwritten;
+pub use self::overwritten::Overwritten;
 use self::routine::Routine;
 use self::sandbox::Sandbox;
 use self::settled::SettledFields;
@@ -43,7 +43,7 @@ pub struct Constructors {
     /// depends on which is used first.
     outcomes: Chains<TypeId, Rc<Frozen>, MAX_NESTING>,
     settled: RefCell<SettledFields>,
-    overwritten: RefCell<Overwritten>,
+    overwritten: Overwritten,
     routines: RefCell<FxHashMap<SymbolId, Rc<Routine>>>,
 }
 
@@ -100,10 +100,14 @@ impl Preinitializer for Constructors {
 }
 
 impl Constructors {
+    pub fn new(overwritten: Overwritten) -> Constructors {
+        Constructors { overwritten, ..Constructors::default() }
+    }
+
     fn outcome(&self, cx: &Context, ty: TypeId) -> Option<Rc<Frozen>> {
         let constructor = cx.types.static_constructor(ty).filter(|_| !cx.types.is_open(ty))?;
         self.outcomes.answer(ty, || {
-            let overwritten = self.overwritten.borrow_mut().field_of(cx.types, ty);
+            let overwritten = self.overwritten.field_of(cx.types, ty);
             let result = match overwritten {
                 Some(field) => Err(Refusal::Overwritten(cx.types.field_display(field))),
                 None => Sandbox::new(cx, self, ty).run(constructor),
