@@ -1,11 +1,14 @@
 //! Runs the back end: unit by unit on all processors and through the cache, or once for the whole program.
 
 use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use cilc_ir::Program;
-use cilc_llvm::{Format, Options, Unit};
+use cilc_llvm::{Format, Options, Parts, Reuse, Unit};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::iter::{IntoParallelRefIterator, ParallelBridge, ParallelIterator};
 
@@ -26,9 +29,11 @@ pub struct Units {
     pub cached: usize,
     /// How many of those came from the remote one.
     pub fetched: usize,
+    /// How many parts of the other units came from the local one.
+    pub reused_parts: usize,
 }
 
-pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments) -> Result<Units> {
+pub fn units(program: &Program, input: &Path, options: &Options, arguments: &CodegenArguments) -> Result<Units> {
     let workers = workers(arguments.jobs)?;
     let plan = workers.install(|| cilc_llvm::plan(program, options));
     let compiler = identity::compiler().ok().filter(|_| !arguments.no_cache);
@@ -53,33 +58,45 @@ pub fn units(program: &Program, options: &Options, arguments: &CodegenArguments)
     }
     let cached = found.iter().flatten().count();
 
-    let uploads = Mutex::new(Vec::new());
-    let objects = complete(&plan, found, workers, |index, compiled| {
-        keep(index, compiled);
-        let upload = remote.as_ref().and(keys[index]).map(|key| (key, compiled.to_vec()));
+    let present = Vec::from_iter(keys.iter().flatten().copied());
+    let lists = local.as_ref().map(|it| it.displace_units(input, options.opt_level, &present)).unwrap_or_default();
+    let mut parts = Parts::default();
+    lists.iter().for_each(|list| parts.add(list));
+
+    let (uploads, reused_parts) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
+    let objects = complete(&plan, found, workers, |index| {
+        let mut reuse = local.as_ref().map(|_| Reuse::of(&parts));
+        let compiled = compile(&plan[index], reuse.as_mut())?;
+        keep(index, &compiled);
+        if let (Some(local), Some(key), Some(reuse)) = (&local, keys[index], reuse) {
+            reused_parts.fetch_add(reuse.count, Relaxed);
+            local.put_parts(key, &reuse.into_list());
+        }
+        let upload = remote.as_ref().and(keys[index]).map(|key| (key, compiled.clone()));
         uploads.lock().unwrap_or_else(PoisonError::into_inner).extend(upload);
+        Ok(compiled)
     })?;
     if let Some(remote) = remote {
         remote.store(&uploads.into_inner().unwrap_or_else(PoisonError::into_inner));
         remote.report();
     }
     let cacheable = plan.iter().filter(|unit| unit.is_cacheable()).count();
-    Ok(Units { objects, cacheable, cached, fetched: cached - kept })
+    Ok(Units { objects, cacheable, cached, fetched: cached - kept, reused_parts: reused_parts.into_inner() })
 }
 
-/// The objects of all the units. Those that were not `found` are compiled, and shown to `on_compiled`.
+/// The objects of all the units. `compile` is given the position of each that was not `found`.
 fn complete(
     plan: &[Unit],
     found: Vec<Option<Vec<u8>>>,
     workers: &rayon::ThreadPool,
-    on_compiled: impl Fn(usize, &[u8]) + Sync,
+    compile: impl Fn(usize) -> Result<Vec<u8>> + Sync,
 ) -> Result<Vec<Vec<u8>>> {
     let progress = progress_bar(plan.iter().map(Unit::cost).sum());
     // The bridge hands units out in the plan's order, dearest first, so no worker is left alone with a long one.
     let mut objects = workers.install(|| {
         let numbered = plan.iter().zip(found).enumerate().par_bridge().map(|(index, (unit, found))| {
             progress.set_message(unit.name().to_owned());
-            let compiled = found.map_or_else(|| compile(unit).inspect(|compiled| on_compiled(index, compiled)), Ok)?;
+            let compiled = found.map_or_else(|| compile(index), Ok)?;
             let object = finish(unit, compiled)?;
             progress.inc(unit.cost());
             Ok((index, object))
@@ -110,12 +127,12 @@ pub fn single_file(program: &Program, options: &Options, format: Format) -> Resu
 
 /// The object of one unit, without the cache.
 pub fn object(unit: &Unit) -> Result<Vec<u8>> {
-    workers(Some(NonZeroUsize::MIN))?.install(|| finish(unit, compile(unit)?))
+    workers(Some(NonZeroUsize::MIN))?.install(|| finish(unit, compile(unit, None)?))
 }
 
-fn compile(unit: &Unit) -> Result<Vec<u8>> {
+fn compile(unit: &Unit, reuse: Option<&mut Reuse>) -> Result<Vec<u8>> {
     let start = Instant::now();
-    let compiled = guarded(unit, || unit.compile())?;
+    let compiled = guarded(unit, || unit.compile(reuse))?;
     tracing::debug!(cost = unit.cost(), bytes = compiled.len(), "compiled {} in {:.1?}", unit.name(), start.elapsed());
     Ok(compiled)
 }

@@ -101,9 +101,11 @@ pub fn linked(
     let (linker, options) = (Linker::find()?.with(link)?, &settings.options());
     let runtime = Runtime::of(program, settings.native_libraries);
     fold(program, options, timings);
-    let units = timings.phase("codegen", || codegen::units(program, options, arguments))?;
+    let units = timings.phase("codegen", || codegen::units(program, &settings.input, options, arguments))?;
     let fetched = if units.fetched > 0 { format!(", {} of them remote", units.fetched) } else { String::new() };
-    timings.detail(format_args!("{} units, {} from the cache{fetched}", units.cacheable, units.cached));
+    let parts =
+        if units.reused_parts > 0 { format!("; {} parts of the rest", units.reused_parts) } else { String::new() };
+    timings.detail(format_args!("{} units, {} from the cache{fetched}{parts}", units.cacheable, units.cached));
     let linked = timings.phase("link", || linker.link(&units.objects, &runtime.archives(), product))?;
     report::check_warnings()?;
     Ok(linked)

@@ -8,7 +8,7 @@ use cilc_debuginfo::MethodSymbols;
 use cilc_framework::{ABORT_POLLS, EVENT_SOURCES};
 use cilc_llvm::OptLevel;
 use cilc_metadata::{AssemblyIdentity, Image};
-use cilc_program::{Analysis, Overwritten, Packing, Request, Roots, Store, Warning};
+use cilc_program::{Analysis, Overwritten, Request, Roots, Store, Warning};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, LoadedAssembly, TypeSystem};
 use tempfile::TempDir;
@@ -193,7 +193,7 @@ impl<'a> Application<'a> {
             |name: &str| self.satellites.of(name).map_err(|error| self.first_failure.set(error)).unwrap_or_default();
         let find_facades = || facades(&self.frameworks.assemblies);
         let find_reference_assemblies = || self.reference_assemblies();
-        let level = match self.arguments.options().opt_level {
+        let compression = match self.arguments.options().opt_level {
             OptLevel::O0 => 1,
             OptLevel::O2 => 16,
             OptLevel::Os => 19,
@@ -223,7 +223,8 @@ impl<'a> Application<'a> {
             native_library: &|name| self.frameworks.base.native_library(name),
             embeds_libraries: self.arguments.native_libraries == LibraryPlace::Embedded,
             files_digest: files_digest.as_ref().map(|digest| &digest.as_bytes()[..]),
-            packing: Packing { level, store: self.store.clone() },
+            compression,
+            store: self.store.clone(),
             // The tests check that this changes nothing.
             is_depth_first: cfg!(debug_assertions) && std::env::var_os("CILC_TEST_DEPTH_FIRST").is_some(),
         };

@@ -57,6 +57,7 @@ const STACK_SIZE: usize = 1 << 30;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    warm_memory::keep_free_pages();
     let result = response::expand(std::env::args_os()).and_then(|words| {
         let cli = Cli::parse_from(&words);
         start_tracing(cli.verbose);

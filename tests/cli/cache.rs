@@ -1,6 +1,7 @@
 //! The cache and `-j` change how long a build takes, and nothing else.
 
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use cilc_tests::{Outcome, Sandbox, dotnet, sandbox};
@@ -67,6 +68,19 @@ fn a_rebuild_optimises_again_only_what_an_edit_reaches_and_gives_the_same_bytes(
     assert!(sandbox.read("hello") == sandbox.read("bypassed"));
 }
 
+#[test]
+fn a_rebuild_takes_the_parts_of_the_units_that_it_displaces() {
+    let sandbox = sandbox!();
+    sandbox.csharp("hello.dll", &[], SHAPES);
+    assert_eq!(counts_of_phase(&sandbox, "-O0", "codegen").len(), 2);
+    sandbox.csharp("hello.dll", &[], &SHAPES.replace("n * 2", "n * 3"));
+    let [_, _, parts] = counts_of_phase(&sandbox, "-O0", "codegen")[..] else { panic!("no part was reused") };
+    assert!(parts >= 10, "{parts}");
+    execute(&sandbox, "hello").prints("15 7 2 ");
+    build(&sandbox, "-O0 --no-cache -o bypassed");
+    assert!(sandbox.read("hello") == sandbox.read("bypassed"));
+}
+
 /// Builds what the sandbox has with its cache and without, and says whether any import was recalled.
 fn rebuild(sandbox: &Sandbox, flags: &str) -> bool {
     let recalled = counts_of_phase(sandbox, &format!("-O0 {flags}"), "analyse")[1];
@@ -115,6 +129,20 @@ fn no_import_outlasts_a_package_or_a_setting() {
 }
 
 #[test]
+fn no_import_outlasts_a_write_to_a_readonly_field_of_a_package() {
+    let sandbox = sandbox!();
+    let package =
+        "public static class Limits { public static readonly int Size = 10; public static int Read() => Size; }";
+    sandbox.csharp("Limits.dll", &["-target:library"], package);
+    for (write, expected) in [("", "10"), ("System.Runtime.CompilerServices.Unsafe.AsRef(in Limits.Size) = 20;", "20")]
+    {
+        sandbox.csharp("hello.dll", &["-r:Limits.dll"], &format!("{write} System.Console.Write(Limits.Read());"));
+        rebuild(&sandbox, "");
+        execute(&sandbox, "hello").prints(expected);
+    }
+}
+
+#[test]
 fn a_package_that_names_the_input_is_imported_again() {
     let sandbox = sandbox!();
     let package = r#"using System.Runtime.CompilerServices;
@@ -143,7 +171,9 @@ fn the_bytes_are_the_same_whatever_the_cache_holds() {
     assert_eq!(build(&sandbox, "-o warm"), (units, units));
 
     let entries = sandbox.files("cache").into_iter().filter(|path| path.is_file());
-    let (objects, others): (Vec<_>, Vec<_>) = entries.partition(|path| sandbox.read(path).starts_with(b"\x7fELF"));
+    // A unit is an object, or a list of them after their count and the first one's length.
+    let is_unit = |path: &PathBuf| sandbox.read(path).windows(4).take(8).any(|bytes| bytes == b"\x7fELF");
+    let (objects, others): (Vec<_>, Vec<_>) = entries.partition(is_unit);
     for entry in others.iter().chain([&objects[0]]) {
         sandbox.write(entry, "what a power cut left");
     }

@@ -4,6 +4,7 @@ use cilc_ir::{BlockId, Position, SymbolId};
 
 /// It runs at any address, once its `jumps`, `blanks` and `relocations` are filled in.
 #[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Code {
     pub bytes: Vec<u8>,
     /// How many of those are instructions. The rest are tables and constants.
@@ -28,6 +29,7 @@ pub struct Code {
 
 /// What an address in the code is of, which each copy of the code may have another for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Blank {
     Symbol(SymbolId),
     /// The `u32` in which the function counts its calls down.
@@ -36,6 +38,7 @@ pub enum Blank {
 
 /// Four bytes for the linker to fill in, as ELF has them.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Relocation {
     pub offset: u32,
     pub reference: Reference,
@@ -44,6 +47,7 @@ pub struct Relocation {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Reference {
     /// The distance to the symbol.
     Relative,
@@ -55,6 +59,7 @@ pub enum Reference {
     ThreadLocal,
 }
 
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct CallSite {
     pub return_offset: u32,
     pub at: Position,
@@ -63,6 +68,7 @@ pub struct CallSite {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum FrameState {
     /// The return address is on top of the stack.
     Absent,

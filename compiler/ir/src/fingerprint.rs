@@ -8,7 +8,14 @@ use crate::{EntityRef, Symbol, SymbolId};
 
 /// Things with the same one are taken to be equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Fingerprint(pub [u8; 16]);
+
+impl Fingerprint {
+    pub fn of(bytes: &[u8]) -> Fingerprint {
+        Fingerprint(xxh3_128(bytes).to_le_bytes())
+    }
+}
 
 /// What stands for a symbol from one build to the next. All placeholders have the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,7 +53,7 @@ impl<S: Hash, F: Fn(SymbolId) -> S> Spelled<F> {
     }
 
     pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint(xxh3_128(&self.bytes).to_le_bytes())
+        Fingerprint::of(&self.bytes)
     }
 }
 

@@ -111,6 +111,11 @@ impl TraceOrigin {
         self.detail.as_ref().is_some_and(|detail| detail.is_exact)
     }
 
+    /// `None` unless it [has exact offsets](Self::has_exact_offsets).
+    pub fn exact_statements(&self) -> Option<&[IlOffset]> {
+        self.detail.as_ref().filter(|detail| detail.is_exact).map(|detail| &*detail.statements)
+    }
+
     /// The start of the statement that holds an instruction.
     pub fn statement_at(&self, at: IlOffset) -> Option<IlOffset> {
         let statements = &self.detail.as_ref()?.statements;

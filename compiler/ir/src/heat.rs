@@ -3,6 +3,7 @@
 use crate::{BlockId, Function, Likely, SecondaryMap, Terminator};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Heat {
     /// Certain to throw, or reached only by an exception.
     #[default]

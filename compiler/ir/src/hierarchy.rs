@@ -68,11 +68,6 @@ impl Hierarchy {
         Some(answers[answers.binary_search_by_key(&class, |&(class, _)| class).ok()?].1)
     }
 
-    /// Whether a class of the set that has no code for a selector is one that could never be asked for it.
-    pub fn has_answers(&self, selector: SymbolId, set: &ClassSet) -> bool {
-        self.world != World::Unknown || set.classes.iter().all(|&class| self.target(selector, class).is_some())
-    }
-
     /// The code for a selector, if all the program's classes agree on it.
     pub fn only_target(&self, selector: SymbolId) -> Option<SymbolId> {
         let answers = self.selectors.get(&selector).filter(|_| self.world != World::Unknown)?;

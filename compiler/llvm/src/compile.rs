@@ -8,11 +8,15 @@ use inkwell::context::Context;
 use inkwell::module::FlagBehavior;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 
+use crate::joining::Joined;
 use crate::lower::{self, Workspace};
-use crate::names::Spelling;
+use crate::names::{Spelling, object_name};
 use crate::numbering::Numbering;
+use crate::parts::Bytes;
 use crate::plan::{self, Backend};
-use crate::{Error, OptLevel, Options, Result, Unit, pipeline, raw, trace};
+use crate::trace::ObjectFile;
+use crate::trace::chunk::Chunk;
+use crate::{Error, OptLevel, Options, Result, Reuse, Unit, pipeline, raw, trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -27,7 +31,7 @@ pub enum Format {
 pub fn emit(program: &Program, options: &Options, format: Format) -> Result<Vec<u8>> {
     let unit = plan::single_unit(program, options);
     match format {
-        Format::Object => unit.finish(unit.compile()?),
+        Format::Object => unit.finish(unit.compile(None)?),
         Format::Assembly => compile(&unit, format, Spelling::Assembly),
         Format::LlvmIr => compile(&unit, format, Spelling::Object),
     }
@@ -35,16 +39,27 @@ pub fn emit(program: &Program, options: &Options, format: Format) -> Result<Vec<
 
 impl Unit<'_> {
     /// The costly part of making the unit's object. LLVM recurses deeply, so the thread needs a large stack.
-    pub fn compile(&self) -> Result<Vec<u8>> {
+    ///
+    /// The result is the same with and without `reuse`.
+    pub fn compile(&self, mut reuse: Option<&mut Reuse>) -> Result<Vec<u8>> {
         match self.backend {
-            Backend::Emitter => return Ok(self.emit(false)?.0),
-            Backend::Packer => return self.pack(),
+            Backend::Emitter => return self.emit(reuse),
+            Backend::Packer => return Ok(self.pack()),
             Backend::Llvm => {}
         }
-        let numbering = Numbering::new(self);
-        let spelling = self.spelling(&numbering);
-        let object = compile(self, Format::Object, spelling)?;
-        if self.is_described() { trace::add_table(&object, self, spelling) } else { Ok(object) }
+        let mut objects = Vec::new();
+        for part in self.parts() {
+            let numbering = Numbering::new(&part);
+            let object = || compile(&part, Format::Object, part.spelling(&numbering));
+            objects.push(match reuse.as_deref_mut().filter(|_| part.has_code() && !part.is_described()) {
+                Some(reuse) => reuse.part(part.key_of_part(), object)?,
+                None => object()?,
+            });
+        }
+        match self.is_described() {
+            true => self.join(&Vec::from_iter(objects.iter().map(Vec::as_slice))),
+            false => Ok(postcard::to_stdvec(&Vec::from_iter(objects.iter().map(|object| Bytes(object))))?),
+        }
     }
 
     /// Makes an ELF object of what was compiled for any unit that has this one's key.
@@ -52,8 +67,25 @@ impl Unit<'_> {
         if self.is_described() || self.backend != Backend::Llvm {
             Ok(compiled)
         } else {
-            trace::add_table(&compiled, self, self.spelling(&Numbering::new(self)))
+            self.join(&postcard::from_bytes::<Vec<&[u8]>>(&compiled)?)
         }
+    }
+
+    /// Takes an object for each part.
+    fn join(&self, objects: &[&[u8]]) -> Result<Vec<u8>> {
+        let (mut joined, mut chunk) = (Joined::default(), Chunk::default());
+        for (part, &object) in self.parts().iter().zip(objects) {
+            let (file, numbering) = (ObjectFile::parse(object)?, Numbering::new(part));
+            let spelling = part.spelling(&numbering);
+            let rename = |name: &str| Some(object_name(&self.program.symbols[spelling.numbered_symbol(name)?]));
+            let start = joined.add(&file, self.is_described(), &rename)?;
+            trace::add_functions(&mut chunk, &file, part, spelling, start)?;
+        }
+        Ok(joined.finish(chunk.has_functions().then(|| chunk.finish())))
+    }
+
+    fn has_code(&self) -> bool {
+        self.members.iter().any(|member| self.program.function(member.symbol).is_some())
     }
 
     /// That which LLVM sees. Names could not be put into DWARF afterwards.

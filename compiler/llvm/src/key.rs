@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::hash::Hash;
 
-use cilc_ir::{Definition, Spelled};
+use cilc_ir::{Definition, Fingerprint, Spelled};
 
 use crate::Unit;
 use crate::emitted::Symbols;
@@ -20,7 +20,7 @@ impl Unit<'_> {
     /// Cacheable units with equal keys give equal code, as long as the compiler is the same.
     pub fn key(&self) -> Option<[u8; 32]> {
         match self.backend {
-            Backend::Llvm => Some(self.key_for_llvm()),
+            Backend::Llvm => Some(blake3::hash(&self.read_by_llvm()).into()),
             Backend::Emitter => Some(self.key_for_emitter()),
             Backend::Packer => None,
         }
@@ -36,12 +36,18 @@ impl Unit<'_> {
             (member.symbol, member.linkage, program.function(member.symbol)).hash(&mut digest);
         }
         for &id in numbering.borrow().symbols() {
-            (symbols.name(id), symbols.link(id), program.frame_of(id)).hash(&mut digest);
+            (program.symbols.get(id).map(|it| &it.name), symbols.is_ours(id), symbols.link(id), program.frame_of(id))
+                .hash(&mut digest);
         }
         blake3::hash(&digest.bytes).into()
     }
 
-    fn key_for_llvm(&self) -> [u8; 32] {
+    /// For one of [`Self::parts`].
+    pub(crate) fn key_of_part(&self) -> Fingerprint {
+        Fingerprint::of(&self.read_by_llvm())
+    }
+
+    fn read_by_llvm(&self) -> Vec<u8> {
         let numbering = Numbering::new(self);
         let mut digest = Spelled::new(|id| numbering.of(id) as u32);
         let spelling = self.spelling(&numbering);
@@ -59,9 +65,7 @@ impl Unit<'_> {
         let is_described = self.is_described();
         for &id in &self.frames {
             let frame = self.program.frame_of(id);
-            let statements = frame
-                .and_then(|(_, origin)| origin.detail.as_ref())
-                .map(|detail| detail.is_exact.then_some(&detail.statements));
+            let statements = frame.map(|(_, origin)| (origin.detail.is_some(), origin.exact_statements()));
             (
                 spelling.of(self.program, id),
                 &self.program.debug.functions[id],
@@ -87,6 +91,6 @@ impl Unit<'_> {
                 Definition::Inlined { .. } | Definition::Unused => {}
             }
         }
-        blake3::hash(&digest.bytes).into()
+        digest.bytes
     }
 }

@@ -3,10 +3,12 @@
 //! | Step | Module |
 //! |---|---|
 //! | Split the program into [`Unit`]s | `plan` |
+//! | Split a unit into the parts that a later build can reuse | `parts` |
 //! | Translate a unit to an LLVM module | `lower` |
 //! | Optimise it, with LLVM's passes and ours, then add what the collector needs | `pipeline`, `passes` |
-//! | Generate code, then add the symbols' names and the table behind stack traces | `compile`, `trace` |
-//! | In the place of the last three, for code that would not repay LLVM's time: the emitter | `emitted` |
+//! | Generate code | `compile` |
+//! | Join the parts, with the symbols' names and the table behind stack traces | `joining`, `trace` |
+//! | In the place of the last four, for code that would not repay LLVM's time: the emitter | `emitted` |
 //! | For a listing, do the same and report where the code came from | `inspect` |
 //!
 //! What LLVM [makes](Unit::compile) of a unit depends only on what its [key](Unit::key) covers, so it can be cached, and
@@ -18,12 +20,15 @@ mod compile;
 mod culprits;
 mod emitted;
 mod inspect;
+mod joining;
 mod key;
 mod leb128;
 mod lower;
 mod names;
 mod numbering;
+mod object_file;
 mod options;
+mod parts;
 mod passes;
 mod pipeline;
 mod plan;
@@ -37,6 +42,7 @@ pub use compile::{Format, emit};
 pub use culprits::method_names;
 pub use names::object_name;
 pub use options::{Cpu, OptLevel, Options};
+pub use parts::{Parts, Reuse};
 pub use plan::{StandaloneUnit, Unit, plan};
 
 /// That of the LLVM library which is loaded.
@@ -58,8 +64,8 @@ pub enum Error {
     Builder(#[from] inkwell::builder::BuilderError),
     #[error("cannot read the object that LLVM wrote: {0}")]
     Object(#[from] object::Error),
-    #[error("cannot write an object: {0}")]
-    Writer(#[from] object::write::Error),
+    #[error("a compiled part is damaged: {0}")]
+    Part(#[from] postcard::Error),
     #[error("cannot write unwind information: {0}")]
     Unwind(#[from] gimli::write::Error),
     #[error("cannot read the debug information that LLVM wrote: {0}")]

@@ -7,17 +7,21 @@ use cilc_ir::inspection::Remark;
 use cilc_ir::{EntityRef, Fingerprint, Function, SecondaryMap, SymbolId};
 use rayon::prelude::*;
 
-use crate::facts::{Facts, Findings};
+use crate::early::Progress;
+use crate::facts::Facts;
+use crate::findings::Findings;
 use crate::inline::{Bodies, Body, Caller, Inliner};
-use crate::memo::{Memo, Step};
+use crate::memo::{Memo, Outcome, Step};
 use crate::{Functions, Options, Pass, escape, guards, holds, verify};
 
 pub type Remarks = SecondaryMap<SymbolId, Vec<Remark>>;
 
+pub type Mentioned = SecondaryMap<SymbolId, bool>;
+
 pub struct BottomUp<'a> {
     findings: &'a Findings<'a>,
     options: &'a Options<'a>,
-    memo: Option<Memo<'a>>,
+    memo: Option<&'a Memo<'a>>,
     /// By symbol.
     bodies: Vec<Option<Box<Inlined>>>,
 }
@@ -32,6 +36,14 @@ struct Inlined {
     heading: Option<Box<Function>>,
 }
 
+impl Inlined {
+    /// A function that has its settings, and may have its code.
+    fn heading(&self) -> &Function {
+        let made = || &self.body.get().expect("a body that was not recalled was made").function;
+        self.heading.as_deref().unwrap_or_else(made)
+    }
+}
+
 impl Bodies for BottomUp<'_> {
     fn get(&self, id: SymbolId) -> Option<&Body> {
         let inlined = self.inlined(id)?;
@@ -40,35 +52,29 @@ impl Bodies for BottomUp<'_> {
 }
 
 impl<'a> BottomUp<'a> {
-    pub fn new(findings: &'a Findings<'a>, options: &'a Options<'a>) -> BottomUp<'a> {
-        let bodies = Vec::from_iter(findings.program.symbols.keys().map(|_| None));
-        BottomUp { findings, options, memo: options.journal.map(|journal| Memo::new(journal, findings)), bodies }
+    pub fn new(findings: &'a Findings<'a>, memo: Option<&'a Memo<'a>>, options: &'a Options<'a>) -> BottomUp<'a> {
+        BottomUp { findings, options, memo, bodies: findings.program.symbols.keys().map(|_| None).collect() }
     }
 
-    /// Of a function's code, if there is a journal to find it in.
-    pub fn fingerprint(&self, function: &Function) -> Fingerprint {
-        self.memo.as_ref().map(|memo| memo.of_code(function)).unwrap_or_default()
-    }
-
-    /// The level sees the bodies of those before it. Each function comes with its [fingerprint](Self::fingerprint).
-    pub fn add_level(&mut self, level: Vec<(Caller, Function, Fingerprint)>, remarks: &mut Remarks) {
-        let made: Vec<_> =
-            level.into_par_iter().map(|(caller, function, code)| self.inline(caller, function, code)).collect();
+    /// The level sees the bodies of those before it.
+    pub fn add_level(&mut self, level: Vec<(Caller, Box<Function>, Progress)>, remarks: &mut Remarks) {
+        let inline = |(caller, function, progress): (_, Box<_>, _)| self.inline(caller, *function, progress);
+        let made: Vec<_> = level.into_par_iter().map(inline).collect();
         for (inlined, made) in made {
             let id = inlined.caller.symbol;
             (self.bodies[id.index()], remarks[id]) = (Some(Box::new(inlined)), made);
         }
     }
 
-    /// Finishes the roots, and then whatever their finished code still mentions.
-    pub fn finish_on_demand(&self, mut wanted: Vec<SymbolId>, remarks: &mut Remarks) -> Functions {
+    /// Finishes the roots, and then whatever their finished code still mentions. Also says which symbols that is.
+    pub fn finish_on_demand(&self, mut wanted: Vec<SymbolId>, remarks: &mut Remarks) -> (Functions, Mentioned) {
         let (mut finished, mut is_started) = (Functions::new(), SecondaryMap::<SymbolId, bool>::new());
         let finish = |inlined: &Inlined| {
             let ((function, made), mut mentions) = (self.finish(inlined), Vec::new());
             function.for_each_symbol(&mut |used| mentions.push(used));
             (inlined.caller.symbol, Box::new(function), made, mentions)
         };
-        let mut is_mentioned = SecondaryMap::<SymbolId, bool>::new();
+        let mut is_mentioned = Mentioned::new();
         while !wanted.is_empty() {
             let new = wanted.drain(..).filter(|&id| !mem::replace(&mut is_started[id], true));
             let wave = Vec::from_iter(new.filter_map(|id| self.inlined(id)));
@@ -80,7 +86,7 @@ impl<'a> BottomUp<'a> {
                 wanted.extend(new.map(|used| self.findings.program.hierarchy.only_target(used).unwrap_or(used)));
             }
         }
-        finished
+        (finished, is_mentioned)
     }
 
     /// Each body, or only its heading if the journal has the rest.
@@ -95,7 +101,7 @@ impl<'a> BottomUp<'a> {
         self.bodies[id.index()].as_deref()
     }
 
-    fn inline(&self, caller: Caller, function: Function, code: Fingerprint) -> (Inlined, Vec<Remark>) {
+    fn inline(&self, caller: Caller, function: Function, progress: Progress) -> (Inlined, Vec<Remark>) {
         let (id, facts) = (caller.symbol, Facts::new(self.findings, self));
         let with_body = |fingerprint, function| Inlined {
             caller,
@@ -103,40 +109,59 @@ impl<'a> BottomUp<'a> {
             body: OnceLock::from(Box::new(Body::new(caller, function))),
             heading: None,
         };
-        let Some(memo) = &self.memo else {
-            let (function, remarks) = self.make_body(&facts, caller, function);
+        let Some(memo) = self.memo else {
+            let (function, remarks) = self.make_body(&facts, caller, function, progress);
             return (with_body(Fingerprint::default(), function), remarks);
         };
-        let (input, prints) = (memo.of_function(caller, &function, code), |id| Some(self.inlined(id)?.fingerprint));
-        if let Some(fingerprint) = memo.recall(Step::Inline, id, input, &prints) {
-            let made = cfg!(debug_assertions).then(|| self.make_body(&facts, caller, function.clone()).0);
+        let input = memo.of_function(caller, &function, progress.fingerprint);
+        let prints = |id| Some(self.inlined(id)?.fingerprint);
+        if let Some(Outcome::Body(fingerprint)) = memo.recall(Step::Inline, id, input, &prints) {
+            let made = cfg!(debug_assertions).then(|| self.make_body(&facts, caller, function.clone(), progress).0);
             let heading = Some(Box::new(function.without_code()));
             let inlined = Inlined { caller, fingerprint, body: OnceLock::new(), heading };
             made.inspect(|made| self.check_recalled(memo, Step::Inline, &inlined, made));
             return (inlined, Vec::new());
         }
-        let (made, asked) = Facts::recording(self.findings, self, |it| self.make_body(it, caller, function).0);
-        let entry = memo.entry(input, asked, &prints, memo.of_function(caller, &made, memo.of_code(&made)));
-        memo.journal.record(Step::Inline, id, &entry, &made);
-        (with_body(entry.result, made), Vec::new())
+        let (made, asked) =
+            Facts::recording(self.findings, self, |it| self.make_body(it, caller, function, progress).0);
+        let fingerprint = memo.of_body(caller, &made);
+        memo.journal.record(
+            Step::Inline,
+            id,
+            memo.entry(input, asked, &prints, Outcome::Body(fingerprint)),
+            Some(&made),
+        );
+        (with_body(fingerprint, made), Vec::new())
     }
 
     fn finish(&self, inlined: &Inlined) -> (Function, Vec<Remark>) {
         let (caller, facts) = (inlined.caller, Facts::new(self.findings, self));
-        let Some(memo) = &self.memo else { return self.make_own_code(&facts, caller) };
+        let Some(memo) = self.memo else { return self.make_own_code(&facts, caller) };
+        let input = memo.of_function(caller, inlined.heading(), inlined.fingerprint);
         let prints = |id| Some(self.inlined(id)?.fingerprint);
-        if memo.recall(Step::Finish, caller.symbol, inlined.fingerprint, &prints).is_some() {
+        if memo.recall(Step::Finish, caller.symbol, input, &prints).is_some() {
             let made = cfg!(debug_assertions).then(|| self.make_own_code(&facts, caller).0);
             made.inspect(|made| self.check_recalled(memo, Step::Finish, inlined, made));
             return (self.restore(Step::Finish, inlined), Vec::new());
         }
         let (made, asked) = Facts::recording(self.findings, self, |it| self.make_own_code(it, caller).0);
-        let entry = memo.entry(inlined.fingerprint, asked, &prints, Fingerprint::default());
-        memo.journal.record(Step::Finish, caller.symbol, &entry, &made);
+        memo.journal.record(
+            Step::Finish,
+            caller.symbol,
+            memo.entry(input, asked, &prints, Outcome::Finished),
+            Some(&made),
+        );
         (made, Vec::new())
     }
 
-    fn make_body(&self, facts: &Facts, caller: Caller, mut function: Function) -> (Function, Vec<Remark>) {
+    fn make_body(
+        &self,
+        facts: &Facts,
+        caller: Caller,
+        mut function: Function,
+        progress: Progress,
+    ) -> (Function, Vec<Remark>) {
+        progress.catch_up(self.findings, caller.symbol, &mut function);
         let mut inliner = Inliner::new(facts, caller, &function);
         inliner.run(&mut function);
         holds::prune(&mut function, caller.symbol);
@@ -173,8 +198,7 @@ impl<'a> BottomUp<'a> {
     }
 
     fn restore(&self, step: Step, inlined: &Inlined) -> Function {
-        let made = || &inlined.body.get().expect("a body that was not recalled was made").function;
-        let mut function = inlined.heading.as_deref().unwrap_or_else(made).clone();
+        let mut function = inlined.heading().clone();
         self.memo.iter().for_each(|memo| memo.journal.restore(step, inlined.caller.symbol, &mut function));
         function
     }

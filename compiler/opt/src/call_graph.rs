@@ -1,14 +1,16 @@
 //! Who mentions whom, and the order of inlining that follows from it.
 
-use cilc_ir::{BlockHeat, Function, Heat, Op, Operand, Program, SecondaryMap, SymbolId, Terminator};
+use cilc_ir::{BlockHeat, ControlFlow, Function, Heat, Loop, Op, Operand, Program, SecondaryMap, SymbolId, Terminator};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::Functions;
+use crate::facts::Facts;
 use crate::hotness::Node;
 use crate::inline::{Setting, may_inline, size_of_function};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Mention {
     Call(Heat),
     /// A call that is never inlined: to a thrower or an initializer.
@@ -16,13 +18,16 @@ pub enum Mention {
     Address,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Summary {
     pub mentions: Vec<(SymbolId, Mention)>,
     /// In roughly machine instructions.
     pub size: u32,
     pub has_loop: bool,
     pub node: Node,
+    /// The callees of each loop that makes no object, and no indirect call.
+    pub plain_loops: Vec<Vec<SymbolId>>,
 }
 
 pub struct CallGraph<'p> {
@@ -132,12 +137,30 @@ pub fn mentions_in_data(program: &Program) -> impl Iterator<Item = SymbolId> {
     data.flat_map(|data| &data.pointers).map(|pointer| pointer.target)
 }
 
+fn callees_if_plain(function: &Function, blocks: &BlockHeat, each: &Loop) -> Option<Vec<SymbolId>> {
+    let usual = each.blocks.iter().filter(|&&id| blocks.heat[id] > Heat::Rare);
+    let callees = usual.flat_map(|&id| &function.blocks[id].insts).filter_map(|inst| match inst.op {
+        Op::Call(ref call) => Some(call.callee.as_symbol()),
+        Op::NewObject { .. } | Op::NewArray { .. } => Some(None),
+        _ => None,
+    });
+    callees.collect()
+}
+
 impl Summary {
-    pub fn of(program: &Program, function: &Function) -> Summary {
+    pub fn symbols_mut(&mut self) -> impl Iterator<Item = &mut SymbolId> {
+        let Summary { mentions, size: _, has_loop: _, node, plain_loops } = self;
+        mentions.iter_mut().map(|(id, _)| id).chain(node.symbols_mut()).chain(plain_loops.iter_mut().flatten())
+    }
+
+    pub fn of(facts: &Facts, function: &Function) -> Summary {
         let blocks = BlockHeat::of(function);
+        let has_loop = blocks.may_repeat.values().any(|&may| may);
+        let loops = if has_loop { ControlFlow::of(function).loops() } else { Vec::new() };
         let mut summary = Summary {
             size: size_of_function(function, &blocks),
-            node: Node::of(function, &blocks),
+            node: Node::of(function, &blocks, &loops),
+            plain_loops: loops.iter().filter_map(|each| callees_if_plain(function, &blocks, each)).collect(),
             ..Summary::default()
         };
         for &id in &blocks.order {
@@ -156,10 +179,7 @@ impl Summary {
                         mention(&Operand::Symbol(callee), Mention::SlowPath)
                     }
                     Op::Dispatch { selector, .. } => {
-                        program
-                            .hierarchy
-                            .only_target(selector)
-                            .inspect(|&only| mention(&Operand::Symbol(only), Mention::Address));
+                        facts.only_target(selector).inspect(|&only| mention(&Operand::Symbol(only), Mention::Address));
                     }
                     ref other => other.for_each_operand(&mut |operand| mention(operand, Mention::Address)),
                 }

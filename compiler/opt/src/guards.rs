@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::classes::classes_of;
 use crate::facts::Facts;
+use crate::findings::Targets;
 use crate::fold;
 use crate::inline::{Inliner, Site, Snapshot, locate};
 use crate::sources::Source;
@@ -20,9 +21,6 @@ use crate::sources::Source;
 pub const ROUNDS: usize = 3;
 /// The most tests before one call that stays indirect.
 const MAX_GUARDS: usize = 3;
-/// A test costs each call about two instructions, and saves one that passes about twelve. Of more targets than this, all
-/// equally likely, none is worth a test.
-const MAX_TARGETS: usize = 6;
 /// In the application, a proof gets a test for every target, since a processor predicts those better than one indirect
 /// call. That is only so inside this many inlined calls, or each target's calls would multiply the code again.
 const MAX_CHAIN_DEPTH: usize = 1;
@@ -155,38 +153,33 @@ impl<'a> Planner<'a> {
             let answers = set.classes.iter().filter_map(|&class| Some((class, facts.target(selector, class)?)));
             self.group(answers, set.is_proof)
         };
-        let all = facts.answers(selector).filter(|_| facts.world() != World::Unknown);
-        let of_program = all.and_then(|answers| self.group(answers.iter().copied(), facts.world() == World::Closed));
+        let all = facts.targets(selector);
+        let uncertainty = if all == Targets::Unknown { Uncertainty::Unknown } else { Uncertainty::ManyTargets };
+        let of_program = self.candidates(all, facts.world() == World::Closed);
         let sets = inferred.iter().chain(receiver.and_then(|receiver| facts.declared(receiver)));
         let best =
             sets.filter_map(of_set).chain(of_program).min_by_key(|it| (it.guards.len() > MAX_GUARDS, !it.is_proof));
-        best.ok_or(if all.is_some_and(|all| !all.is_empty()) { Uncertainty::ManyTargets } else { Uncertainty::Unknown })
+        best.ok_or(uncertainty)
     }
 
     /// Gives `None` for no targets, or too many.
     fn group(&self, answers: impl Iterator<Item = (SymbolId, SymbolId)>, is_proof: bool) -> Option<Candidates> {
-        let mut guards: Vec<Guard> = Vec::new();
-        for (class, target) in answers {
-            let class = Some(class).filter(|class| self.facts.is_class(*class));
-            match guards.iter().position(|guard| guard.target == target) {
-                Some(index) => guards[index].class = None,
-                None if guards.len() == MAX_TARGETS => return None,
-                None => guards.push(Guard { target, class, hint: None }),
-            }
-        }
+        self.candidates(Targets::of(answers, |class| self.facts.is_class(class)), is_proof)
+    }
+
+    fn candidates(&self, targets: Targets, is_proof: bool) -> Option<Candidates> {
+        let Targets::Few(few) = targets else { return None };
+        let mut guards = Vec::from_iter(few.into_iter().map(|(target, class)| Guard { target, class, hint: None }));
         // The run-time compiler has no names, and need not be reproducible.
         guards.sort_by_key(|guard| self.facts.name(guard.target));
-        (!guards.is_empty()).then_some(Candidates { guards, is_proof })
+        Some(Candidates { guards, is_proof })
     }
 
     fn delegate_targets(&self, ty: SymbolId) -> Result<Candidates, Uncertainty> {
-        let facts = self.facts;
-        let targets =
-            facts.delegate_targets(ty).filter(|_| facts.world() != World::Unknown).ok_or(Uncertainty::Unknown)?;
-        let mut candidates =
-            self.group(targets.iter().map(|&target| (ty, target)), false).ok_or(Uncertainty::ManyTargets)?;
-        candidates.guards.iter_mut().for_each(|guard| guard.class = None);
-        Ok(candidates)
+        match self.facts.delegate_targets(ty) {
+            Targets::Unknown => Err(Uncertainty::Unknown),
+            targets => self.candidates(targets, false).ok_or(Uncertainty::ManyTargets),
+        }
     }
 
     /// A direct call that is not inlined gains next to nothing over an indirect one, unless it makes that needless.
@@ -234,12 +227,12 @@ impl<'a> Planner<'a> {
         let is_same = |other| other == object || field(other).is_some() && field(other) == field(object);
         // `MoveNext` is the same for every enumerator, but `Current` tells the type of the elements.
         let other_call = |inst: &Inst| match inst.op {
-            Op::Dispatch { object, selector, .. } if is_same(object) => facts.answers(selector),
+            Op::Dispatch { object, selector, .. } if is_same(object) => Some(selector),
             _ => None,
         };
-        let narrowest = function.insts().filter_map(other_call).min_by_key(|answers| answers.len());
-        let classes = narrowest.into_iter().flatten().map(|&(class, _)| class);
-        let answers = Vec::from_iter(classes.filter_map(|class| Some((class, facts.target(selector, class)?))));
+        let narrower = |best, other| if facts.has_fewer_answers(other, best) { other } else { best };
+        let narrowest = function.insts().filter_map(other_call).reduce(narrower);
+        let answers = narrowest.map(|narrowest| facts.answers_among(selector, narrowest)).unwrap_or_default();
         guards.retain(|guard| answers.iter().any(|it| it.1 == guard.target));
 
         let is_new = |target| self.inliner.popularity(target) != 0 && guards.iter().all(|guard| guard.target != target);
@@ -254,10 +247,7 @@ impl<'a> Planner<'a> {
     fn observed_guards(&self, site: Site, observed: &Observed, source: Source) -> Vec<Guard> {
         let facts = self.facts;
         let selector = if let Source::Dispatch { selector, .. } = source { Some(selector) } else { None };
-        let only_class = |target| {
-            let mut classes = facts.answers(selector?)?.iter().filter(|answer| answer.1 == target);
-            classes.next().map(|&(class, _)| class).filter(|class| classes.next().is_none() && facts.is_class(*class))
-        };
+        let only_class = |target| facts.only_class(selector?, target);
         let mut remaining = observed.total;
         let guard = |&(seen, count): &(SymbolId, u64)| {
             let (target, class) = match selector.and_then(|selector| facts.target(selector, seen)) {

@@ -6,9 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use cilc_ir::{
-    Annotation, BlockHeat, ControlFlow, Frequencies, Function, Heat, Op, Program, SecondaryMap, SymbolId, Usage,
-};
+use cilc_ir::{Annotation, BlockHeat, Frequencies, Function, Heat, Loop, Op, Program, SecondaryMap, SymbolId, Usage};
 use rustc_hash::FxHashMap;
 
 use crate::Functions;
@@ -33,7 +31,8 @@ const FEW_INSTANTIATIONS: usize = 4;
 const MANY_INSTANTIATIONS: usize = 16;
 
 /// How a function or a selector passes on its level. A delegate type counts as a selector.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Node {
     callees: Vec<(SymbolId, Level)>,
     /// That of its busiest block.
@@ -106,10 +105,12 @@ fn share_among_instantiations(functions: &[(SymbolId, &Function)], levels: &mut 
 }
 
 impl Node {
-    pub fn of(function: &Function, blocks: &BlockHeat) -> Node {
-        let loops =
-            if blocks.may_repeat.values().any(|&may| may) { ControlFlow::of(function).loops() } else { Vec::new() };
-        let (frequencies, mut node) = (Frequencies::of(function, blocks, &loops), Node::default());
+    pub fn symbols_mut(&mut self) -> impl Iterator<Item = &mut SymbolId> {
+        self.callees.iter_mut().map(|(id, _)| id)
+    }
+
+    pub fn of(function: &Function, blocks: &BlockHeat, loops: &[Loop]) -> Node {
+        let (frequencies, mut node) = (Frequencies::of(function, blocks, loops), Node::default());
         for &id in blocks.order.iter().filter(|&&id| blocks.heat[id] > Heat::Rare) {
             let level = match blocks.heat[id] {
                 Heat::InLoop if !function.library => MAX_LOOP_GAIN,

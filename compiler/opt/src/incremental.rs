@@ -6,9 +6,10 @@
 use cilc_ir::{
     Annotation, BlockHeat, Class, Function, Heat, Hierarchy, Op, Program, SecondaryMap, SymbolId, Tier, World,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use crate::facts::{Facts, Findings};
+use crate::facts::Facts;
+use crate::findings::Findings;
 use crate::inline::{Bodies, Body, BodyTable, Caller, Inliner};
 use crate::{fold, guards, holds, scalars};
 
@@ -184,7 +185,7 @@ impl Incremental {
     }
 
     fn with_facts<T>(&self, passes: impl FnOnce(&Facts) -> T) -> T {
-        passes(&Facts::new(&Findings::new(&self.program, FxHashMap::default()), &self.bodies))
+        passes(&Facts::new(&Findings::new(&self.program), &self.bodies))
     }
 }
 

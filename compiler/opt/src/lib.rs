@@ -8,8 +8,10 @@ mod budget;
 mod call_graph;
 mod classes;
 mod dictionaries;
+mod early;
 mod escape;
 mod facts;
+mod findings;
 mod fold;
 mod guards;
 mod holds;
@@ -29,6 +31,7 @@ use cilc_ir::{Function, Program, SecondaryMap, SymbolId};
 use strum::{Display, EnumString, VariantArray};
 
 pub use self::dictionaries::share_generics;
+pub use self::findings::Question;
 pub use self::identical::merge_identical;
 pub use self::incremental::{Host, Incremental};
 pub use self::memo::{Entry, Journal, Step};

@@ -5,33 +5,36 @@ use std::mem;
 use cilc_ir::{Definition, Function, Program, SecondaryMap, SymbolId};
 use rayon::prelude::*;
 
-use crate::bottom_up::{BottomUp, Remarks};
-use crate::call_graph::{CallGraph, Summary, mentions_in_data};
-use crate::facts::{Facts, Findings};
-use crate::inline::{BodyTable, Caller};
-use crate::{Functions, Optimized, Options, Pass, classes, fold, scalars, tiers, verify};
+use crate::bottom_up::{BottomUp, Mentioned, Remarks};
+use crate::call_graph::{CallGraph, mentions_in_data};
+use crate::findings::Findings;
+use crate::inline::Caller;
+use crate::memo::Memo;
+use crate::{Functions, Optimized, Options, Pass, classes, early, tiers};
 
 pub fn optimize(mut program: Program, options: &Options) -> Optimized {
     let functions = take_functions(&mut program);
-    let mut remarks = SecondaryMap::new();
-    for (id, definition) in run_passes(&program, functions, options, &mut remarks) {
+    let (mut remarks, mut in_code) = (SecondaryMap::new(), None);
+    for (id, definition) in run_passes(&program, functions, options, &mut remarks, &mut in_code) {
         program.symbols[id].definition = definition;
     }
-    unlist_unneeded(&mut program);
+    if let Some(in_code) = in_code {
+        unlist_unneeded(&mut program, &in_code);
+    }
     cilc_ir::debug_verify(&program, "optimisation");
     Optimized { program, remarks }
 }
 
 /// Takes out of the list of addresses the functions that were inlined everywhere, and the stubs that nothing else
 /// mentions. The run-time compiler makes its own, should it ever need any.
-fn unlist_unneeded(program: &mut Program) {
+fn unlist_unneeded(program: &mut Program, in_code: &Mentioned) {
     let Some(list) = program.address_list else { return };
     let Definition::Data(mut data) = mem::replace(&mut program.symbols[list].definition, Definition::Unused) else {
         return;
     };
     let mut is_mentioned = SecondaryMap::new();
     let mut mention = |used| is_mentioned[program.hierarchy.only_target(used).unwrap_or(used)] = true;
-    program.functions().for_each(|(_, function)| function.for_each_symbol(&mut mention));
+    in_code.iter().filter(|&(_, &is_in_code)| is_in_code).for_each(|(used, _)| mention(used));
     mentions_in_data(program).for_each(mention);
     data.pointers.retain(|pointer| match program.symbols[pointer.target].definition {
         Definition::Inlined { .. } => false,
@@ -41,39 +44,49 @@ fn unlist_unneeded(program: &mut Program) {
     program.symbols[list].definition = Definition::Data(data);
 }
 
+/// `in_code` gets what the finished code mentions, if the passes go that far.
 fn run_passes(
     program: &Program,
     mut functions: Functions,
     options: &Options,
     remarks: &mut Remarks,
+    in_code: &mut Option<Mentioned>,
 ) -> Vec<(SymbolId, Definition)> {
-    for_each(program, &mut functions, Pass::Ssa, |_, function| scalars::construct_ssa(function));
+    let findings = Findings::new(program);
+    let memo = options.journal.map(|journal| Memo::new(journal, &findings));
+    let all = Vec::from_iter(functions.iter().filter_map(|(id, function)| function.as_ref().and(Some((id, ())))));
+    let in_ssa = for_each(&mut functions, all, Pass::Ssa, |id, (), function| {
+        early::to_ssa(&findings, memo.as_ref(), id, function)
+    });
     if options.last_pass == Pass::Ssa {
         return as_they_are(functions);
     }
 
-    let inferred = tracing::info_span!("infer").in_scope(|| classes::infer(program, &functions, options.helpers));
+    let flows = Vec::from_iter(in_ssa.iter().map(|(id, (_, flows))| (*id, flows)));
+    let inferred =
+        tracing::info_span!("infer").in_scope(|| classes::infer(program, &functions, &flows, options.helpers));
     if options.last_pass == Pass::Classes {
-        for_each(program, &mut functions, Pass::Classes, |id, function| inferred.annotate(id, function));
+        for_each(&mut functions, flows, Pass::Classes, |id, flows, function| {
+            classes::annotate(function, inferred.incoming(id, flows))
+        });
         return as_they_are(functions);
     }
 
-    let (findings, no_bodies) = (Findings::new(program, inferred.results()), BodyTable::default());
-    let mut bottom_up = BottomUp::new(&findings, options);
-    // All in one visit, since a large program does not fit in the processor's caches.
-    let visited = for_each(program, &mut functions, Pass::Fold, |id, function| {
-        inferred.annotate(id, function);
-        verify(program, id, function, Pass::Classes);
-        fold::to_fixpoint(function, &Facts::new(&findings, &no_bodies));
-        (Summary::of(program, function), bottom_up.fingerprint(function))
+    findings.learn_results(inferred.results());
+    let folded = for_each(&mut functions, in_ssa, Pass::Fold, |id, (progress, flows), function| {
+        early::to_folded(&findings, memo.as_ref(), &inferred, (id, progress, flows), function)
     });
     drop(inferred);
     if options.last_pass == Pass::Fold {
         return as_they_are(functions);
     }
 
-    let fingerprints = SecondaryMap::from_iter(visited.iter().map(|&(id, (_, fingerprint))| (id, fingerprint)));
-    let graph = CallGraph::new(program, visited.into_iter().map(|(id, (summary, _))| (id, summary)));
+    let (mut bottom_up, mut progress) = (BottomUp::new(&findings, memo.as_ref(), options), SecondaryMap::new());
+    let summaries = folded.into_iter().map(|(id, (own, summary))| {
+        progress[id] = own;
+        (id, summary)
+    });
+    let graph = CallGraph::new(program, summaries);
     let stay_il = tiers::assign(program, &mut functions, &graph, options.helpers);
     let defer = |id| Some((id, Definition::Deferred(functions[id].take()?.signature)));
     let mut definitions = Vec::from_iter(stay_il.into_iter().filter_map(defer));
@@ -87,8 +100,8 @@ fn run_passes(
     };
     tracing::info_span!("inline").in_scope(|| {
         for level in graph.levels(&functions, options.for_size) {
-            let level = level.into_iter().filter_map(|id| Some((caller(id), *functions[id].take()?, fingerprints[id])));
-            bottom_up.add_level(level.collect(), remarks);
+            let take = |id| Some((caller(id), functions[id].take()?, mem::take(&mut progress[id])));
+            bottom_up.add_level(level.into_iter().filter_map(take).collect(), remarks);
         }
     });
     if options.last_pass == Pass::Inline {
@@ -98,7 +111,9 @@ fn run_passes(
     }
 
     let roots: Vec<_> = if options.explains { graph.functions().collect() } else { graph.roots(options.helpers) };
-    let mut finished = tracing::info_span!("finish").in_scope(|| bottom_up.finish_on_demand(roots, remarks));
+    let (mut finished, mentioned) =
+        tracing::info_span!("finish").in_scope(|| bottom_up.finish_on_demand(roots, remarks));
+    *in_code = Some(mentioned);
     let inlined = bottom_up.into_functions().filter(|&(id, _)| finished[id].is_none());
     let define =
         |(id, Function { trace_name, trace_origin, .. })| (id, Definition::Inlined { trace_name, trace_origin });
@@ -107,20 +122,16 @@ fn run_passes(
     definitions
 }
 
-fn for_each<T: Send>(
-    program: &Program,
+/// `inputs` has something for each function, in the order of their ids.
+fn for_each<I: Send, T: Send>(
     functions: &mut Functions,
+    inputs: Vec<(SymbolId, I)>,
     pass: Pass,
-    run: impl Fn(SymbolId, &mut Function) -> T + Sync,
+    run: impl Fn(SymbolId, I, &mut Function) -> T + Sync,
 ) -> Vec<(SymbolId, T)> {
     let _span = tracing::info_span!("pass", %pass).entered();
-    let present = functions.iter_mut().filter_map(|(id, function)| Some((id, function.as_deref_mut()?)));
-    let visit = |(id, function): (SymbolId, &mut Function)| {
-        let result = run(id, function);
-        verify(program, id, function, pass);
-        (id, result)
-    };
-    present.collect::<Vec<_>>().into_par_iter().map(visit).collect()
+    let present = Vec::from_iter(functions.values_mut().flatten());
+    inputs.into_par_iter().zip_eq(present).map(|((id, input), function)| (id, run(id, input, function))).collect()
 }
 
 fn take_functions(program: &mut Program) -> Functions {

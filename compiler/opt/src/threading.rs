@@ -10,10 +10,10 @@ use cilc_ir::{
     Access, Block, BlockId, Conversion, Function, Inst, Op, Operand, Position, Program, SecondaryMap, Slot, SlotId,
     Terminator, Ty, ValueId, fold,
 };
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::facts::{Facts, Findings};
+use crate::facts::Facts;
+use crate::findings::Findings;
 use crate::inline::BodyTable;
 use crate::scalars;
 
@@ -29,7 +29,7 @@ type Renaming = SmallVec<[(ValueId, Operand); 8]>;
 /// Threads the jumps of a function in low IR, and folds what lowering has repeated.
 pub fn thread_jumps(function: &mut Function) {
     let no_program = Program::default();
-    let (findings, no_bodies) = (Findings::new(&no_program, FxHashMap::default()), BodyTable::default());
+    let (findings, no_bodies) = (Findings::new(&no_program), BodyTable::default());
     let facts = Facts::new(&findings, &no_bodies);
     for round in 0..MAX_ROUNDS {
         let copies = plan(function);

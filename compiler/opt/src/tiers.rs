@@ -1,9 +1,7 @@
 //! Decides how much effort each function deserves. That steers inlining here and the passes of the backend, and never
 //! changes what a program does.
 
-use cilc_ir::{
-    BlockHeat, BlockId, ControlFlow, Convention, Function, Heat, Inst, Op, Program, SecondaryMap, SymbolId, Tier, Usage,
-};
+use cilc_ir::{Convention, Function, Heat, Program, SecondaryMap, SymbolId, Tier, Usage};
 
 use crate::budget::Floors;
 use crate::call_graph::{CallGraph, Mention, mentions_in_data};
@@ -65,8 +63,7 @@ pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, h
     };
     let floors = Floors::of(claims(Tier::Hot), claims(Tier::Warm));
     for id in estimated {
-        let has_kernel = || functions[id].as_deref().is_some_and(|function| has_kernel(function, graph));
-        tiers[id] = tiers[id].min(floors.highest_tier(levels[id], has_kernel));
+        tiers[id] = tiers[id].min(floors.highest_tier(levels[id], || has_kernel(id, graph)));
         let Some(function) = functions[id].as_deref_mut().filter(|_| tiers[id] == Tier::Hot) else { continue };
         function.hot = function.usage == Usage::Heavy;
         function.plain = function.library && is_plain(function.usage, levels[id]);
@@ -95,15 +92,9 @@ pub fn assign(program: &Program, functions: &mut Functions, graph: &CallGraph, h
 }
 
 /// Whether it has a loop that does its own work: one that makes no object, and calls only small functions.
-fn has_kernel(function: &Function, graph: &CallGraph) -> bool {
-    let heat = BlockHeat::of(function).heat;
-    let is_small = |callee: SymbolId| graph.summary(callee).is_none_or(|it| it.size <= SMALL && !it.has_loop);
-    let is_own_work = |inst: &Inst| match inst.op {
-        Op::Call(ref call) => call.callee.as_symbol().is_some_and(is_small),
-        ref op => !matches!(op, Op::NewObject { .. } | Op::NewArray { .. }),
-    };
-    let stays_inside = |&id: &BlockId| heat[id] <= Heat::Rare || function.blocks[id].insts.iter().all(is_own_work);
-    ControlFlow::of(function).loops().iter().any(|each| each.blocks.iter().all(stays_inside))
+fn has_kernel(id: SymbolId, graph: &CallGraph) -> bool {
+    let is_small = |&callee: &SymbolId| graph.summary(callee).is_none_or(|it| it.size <= SMALL && !it.has_loop);
+    graph.summary(id).is_some_and(|it| it.plain_loops.iter().any(|callees| callees.iter().all(is_small)))
 }
 
 fn is_start(program: &Program, id: SymbolId) -> bool {

@@ -112,7 +112,9 @@ impl Counts {
 impl FunctionName {
     /// A name must fit on a line. Its hash keeps it unique.
     pub fn new(key: MethodKey, symbol: &str) -> FunctionName {
-        FunctionName { key, name: symbol.replace(char::is_control, "?") }
+        // This test has no branch, so it takes many bytes at once.
+        let is_plain = symbol.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte));
+        FunctionName { key, name: if is_plain { symbol.to_owned() } else { symbol.replace(char::is_control, "?") } }
     }
 }
 

@@ -3,9 +3,8 @@
 use cilc_import::{Context, Overlaps, View};
 use cilc_ir::{Function, Op, Region};
 use cilc_metadata::{MethodSpecRow, TypeSig};
-use cilc_reach::{Functions, Reached};
+use cilc_reach::Reached;
 use cilc_types::AssemblyId;
-use rayon::prelude::*;
 
 pub fn overlaps(cx: &Context, reached: &Reached) -> Overlaps {
     let mut overlaps = reached.overlaps.clone();
@@ -17,11 +16,7 @@ pub fn overlaps(cx: &Context, reached: &Reached) -> Overlaps {
     overlaps
 }
 
-pub fn widen_regions(overlaps: &Overlaps, functions: &mut Functions) {
-    Vec::from_iter(functions.values_mut().flatten()).into_par_iter().for_each(|function| widen_in(overlaps, function));
-}
-
-fn widen_in(overlaps: &Overlaps, function: &mut Function) {
+pub fn widen_regions(overlaps: &Overlaps, function: &mut Function) {
     for inst in function.blocks.values_mut().flat_map(|block| &mut block.insts) {
         if let Op::Load(_, access) | Op::Store { access, .. } = &mut inst.op
             && overlaps.includes(access.region)

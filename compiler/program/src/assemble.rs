@@ -2,51 +2,40 @@
 
 use cilc_data::{DataWriter, Writer};
 use cilc_import::{Context, FrameUse};
-use cilc_ir::{Call, Definition, EntityRef, Hierarchy, Op, Program, SecondaryMap, Signature, Symbol, SymbolId};
+use cilc_ir::{Definition, EntityRef, Hierarchy, Program, Symbol, SymbolId};
 use cilc_items::{Code, DataItem, Item};
 use cilc_lower::Layout;
 use cilc_reach::{Functions, Reached, Result};
 use cilc_types::{TypeId, TypeSystem};
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::Request;
 use crate::data::{ADDRESS_LIST, Images, WholeProgram};
 use crate::ownership::is_library;
+use crate::survey::Survey;
 
 pub fn program(
     cx: &Context,
     request: &Request,
     reached: &Reached,
-    mut functions: Functions,
+    (mut functions, survey): (Functions, &Survey),
     hierarchy: Hierarchy,
     layout: &Layout,
     images: Option<&Images>,
 ) -> Result<Program> {
-    let mut signatures: SecondaryMap<SymbolId, Option<Signature>> = SecondaryMap::new();
-    let is_external = |call: &&Call| call.callee.as_symbol().is_some_and(|callee| functions[callee].is_none());
-    let present = Vec::from_iter(functions.values().flatten());
-    let calls = present.into_par_iter().flat_map_iter(|function| {
-        function.insts().filter_map(|inst| if let Op::Call(call) = &inst.op { Some(&**call) } else { None })
-    });
-    for call in calls.filter(is_external).collect::<Vec<_>>() {
-        let callee = call.callee.as_symbol().expect("only those were kept");
-        let plain = || Signature { never_throws: false, never_returns: false, pure: false, ..call.signature.clone() };
-        signatures[callee].get_or_insert_with(plain);
-    }
-
     // Only lowering adds calls of this.
     let ask_runtime = reached.symbol(cx, Item::External(cilc_abi::open::DISPATCH.into()));
-    ask_runtime.inspect(|&id| signatures[id] = Some(cilc_lower::dispatch_signature()));
+    let signature_of = |id| match ask_runtime == Some(id) {
+        true => Some(cilc_lower::dispatch_signature()),
+        false => survey.signatures.get(&id).cloned(),
+    };
 
-    let callee_pops = functions.values().flatten().any(|function| function.has_tail_call_on_stack());
+    let callee_pops = survey.has_tail_call_on_stack;
     let mut program = Program {
         symbols: (0..cx.symbol_count()).map(Symbol::placeholder).collect(),
         callee_pops,
         ..Program::default()
     };
-    // The hierarchy names types that need no descriptor.
-    hierarchy.declared.keys().chain(hierarchy.delegates.keys()).for_each(|&id| program.symbols[id].name = cx.name(id));
     program.hierarchy = hierarchy;
     let whole = WholeProgram { cx, request, reached, layout, images, callee_pops };
     let mut writer = DataWriter::new(cx, &whole, SymbolId::new(program.symbols.len()));
@@ -72,7 +61,7 @@ pub fn program(
                 Definition::Function(function)
             }
             Item::Data(data) => Definition::Data(whole.write(&mut writer, id, data)?),
-            Item::External(_) => signatures[id].take().map_or(Definition::Unused, Definition::ExternalFunction),
+            Item::External(_) => signature_of(id).map_or(Definition::Unused, Definition::ExternalFunction),
             Item::ExternalThreadLocal(_) => Definition::ExternalData { thread_local: true },
             Item::Selector(_) if reached.is_open => Definition::Data(Writer::identity().finish()),
             Item::Selector(_) => Definition::Unused,
@@ -82,6 +71,13 @@ pub fn program(
         let group = item.owner(cx.types).map_or_else(String::new, &mut display);
         let type_arguments = Vec::from_iter(type_arguments(cx.types, &item).iter().map(|&it| display(it))).join(", ");
         program.symbols[id] = Symbol { name, group, type_arguments, exported: export.is_some(), definition };
+    }
+    // The optimiser also meets types that need no descriptor, and its journal knows symbols by their names.
+    let types = [&survey.declared, &survey.owners, &survey.tested].into_iter().flatten();
+    for id in Vec::from_iter(types.chain(program.hierarchy.delegates.keys()).copied()) {
+        if program.symbols[id].is_placeholder() {
+            program.symbols[id].name = cx.name(id);
+        }
     }
     program.symbols.extend(whole.extra_symbols(writer));
     program.run_time_roots = reached.symbols().filter(|id| reached.run_time_roots.contains(id)).collect();

@@ -3,39 +3,25 @@
 use std::collections::BTreeMap;
 
 use cilc_import::{Context, Overlaps};
-use cilc_ir::{Annotation, Class, ClassSet, Hierarchy, Op, OtherInstances, SymbolId, TypeSearch, TypeTest, World};
+use cilc_ir::{Class, ClassSet, Hierarchy, OtherInstances, SymbolId, TypeSearch, TypeTest, World};
 use cilc_items::{Code, DataItem, Helper, Item};
 use cilc_lower::{Layout, Searchers};
-use cilc_reach::{Functions, Reached, Receiver, Result};
+use cilc_reach::{Reached, Receiver, Result};
 use cilc_types::TypeId;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::survey::Survey;
 
 /// A declared type that allows more classes than this says too little to be worth keeping.
 const MAX_DECLARED_CLASSES: usize = 64;
 
-pub fn of(cx: &Context, reached: &Reached, functions: &Functions, overlaps: &Overlaps) -> Result<Hierarchy> {
+pub fn of(cx: &Context, reached: &Reached, survey: &Survey, overlaps: &Overlaps) -> Result<Hierarchy> {
     let world = match (reached.has_unknown_classes, reached.is_open) {
         (true, _) => World::Unknown,
         (false, true) => World::Open,
         (false, false) => World::Closed,
     };
-    let (mut tested, mut declared) = (FxHashSet::default(), FxHashSet::default());
-    for function in functions.values().flatten() {
-        for inst in function.insts() {
-            match inst.op {
-                Op::IsInstance { tested: ty, .. } => _ = tested.insert(ty),
-                Op::Dispatch { receiver, .. } => declared.extend(receiver),
-                _ => {}
-            }
-        }
-        declared.extend(
-            function
-                .annotations
-                .values()
-                .filter_map(|about| if let Annotation::Declared(ty) = *about { Some(ty) } else { None }),
-        );
-    }
-    declared.extend(&tested);
+    let (tested, declared) = (survey.tested.iter().copied(), &survey.declared | &survey.tested);
     let answers_of = |(selector, answers): &(SymbolId, Vec<(Receiver, SymbolId)>)| {
         let mut answers: Vec<_> =
             answers.iter().map(|&(receiver, target)| (cx.symbol(receiver.table()), target)).collect();
@@ -55,7 +41,6 @@ pub fn of(cx: &Context, reached: &Reached, functions: &Functions, overlaps: &Ove
         classes: classes(cx, reached),
         selectors: reached.answers.iter().map(answers_of).collect(),
         type_tests: tested
-            .into_iter()
             .filter_map(|id| Some((id, type_test(cx, reached, type_of(cx, id)?, has_dynamic_casts))))
             .collect(),
         declared: if world == World::Unknown {

@@ -15,6 +15,9 @@ mod linkage;
 mod ownership;
 mod profile;
 mod store;
+mod survey;
+
+use std::sync::Arc;
 
 use cilc_framework::{Bindings, ProgramKind};
 use cilc_import::{Context, Environment, Options};
@@ -22,16 +25,19 @@ use cilc_ir::Program;
 use cilc_lower::Layout;
 use cilc_profile::Profile;
 use cilc_reach::{Constructors, Functions, Imports, Reached, Reasons, Result, Shelf};
-pub use cilc_reach::{Error, FindSatellites, Opened, Openness, Overwritten, Reflection, Roots, Step, Warning, WarningKind};
+pub use cilc_reach::{
+    Error, FindSatellites, Opened, Openness, Overwritten, Reflection, Roots, Step, Warning, WarningKind,
+};
 use cilc_target::Features;
 use cilc_types::{AssemblyId, TypeSystem};
 
 pub use crate::catalog::{Catalog, Subject};
-pub use crate::data::Packing;
+use crate::data::Packing;
 use crate::profile::Instrumentation;
 pub use crate::profile::{Profiling, Staleness};
 use crate::store::KeptImports;
 pub use crate::store::Store;
+use crate::survey::Survey;
 
 pub struct Request<'a> {
     pub input: AssemblyId,
@@ -57,9 +63,11 @@ pub struct Request<'a> {
     /// The bytes of one of the framework's native libraries, by the name that P/Invokes use.
     pub native_library: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     pub embeds_libraries: bool,
-    pub packing: Packing,
+    /// How hard to compress the files that the executable carries, as a level of zstd.
+    pub compression: i32,
+    pub store: Option<Arc<dyn Store>>,
     /// Stands for the names of the input and its projects, and for every other assembly's file. With it, imports are
-    /// [kept](Imports) where packed files are.
+    /// [kept](Imports) in the store.
     pub files_digest: Option<&'a [u8]>,
     /// See [`cilc_reach::Request::is_depth_first`].
     pub is_depth_first: bool,
@@ -99,7 +107,8 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
         let bindings = bindings.with_constant_switches(request.constant_switches);
         let shelf = KeptImports::of(request, &properties, kind);
         let imports = Imports::new(shelf.as_ref().map(|it| it as &dyn Shelf), &edited);
-        let core_library = (kind == ProgramKind::Open).then(|| data::Batch::of_core_library(types, &request.packing));
+        let core_library =
+            (kind == ProgramKind::Open).then(|| data::Batch::of_core_library(types, &Packing::of(request)));
         let (cx, mut reached, functions) = search(types, &bindings, request, &imports, kind)?;
         if let Some(demand) = reached.opened_by {
             cause = Reasons::new(&cx, &reached).chain_into_runtime(&cx, demand);
@@ -109,7 +118,7 @@ pub fn analyze(types: &TypeSystem, request: &Request) -> Result<Analysis> {
             reached.carried = cilc_reach::load_carried_assemblies(&cx, &reached, &request.reflection)?;
         }
         let opened = reached.is_open.then(|| Opened { cause, other_cause, stale_roots: reached.stale_roots.clone() });
-        let images = core_library.map(|batch| data::Images::start(&cx, &reached, batch, &request.packing));
+        let images = core_library.map(|batch| data::Images::start(&cx, &reached, batch, &Packing::of(request)));
         let analysis = complete(&cx, request, &reached, functions, images, opened)?;
         imports.check_recalled(&cx);
         return Ok(Analysis { recalled_imports: imports.recalled_count(), ..analysis });
@@ -164,16 +173,17 @@ fn complete(
         Profiling::Off | Profiling::Use(_) => (None, profile::apply(cx, request, reached, &mut functions)),
     };
     let overlaps = aliasing::overlaps(cx, reached);
-    aliasing::widen_regions(&overlaps, &mut functions);
-    let hierarchy = hierarchy::of(cx, reached, &functions, &overlaps)?;
+    let survey = Survey::take(&mut functions, &overlaps);
+    let hierarchy = hierarchy::of(cx, reached, &survey, &overlaps)?;
     let layout = hierarchy::lay_out(cx, reached, &hierarchy)?;
     let separate_libraries =
         if request.embeds_libraries { Vec::new() } else { data::native_libraries(cx, request, reached) };
-    let mut program = tracing::info_span!("data")
-        .in_scope(|| assemble::program(cx, request, reached, functions, hierarchy, &layout, images.as_ref()))?;
+    let mut program = tracing::info_span!("data").in_scope(|| {
+        assemble::program(cx, request, reached, (functions, &survey), hierarchy, &layout, images.as_ref())
+    })?;
     instrumentation.inspect(|counting| counting.define_symbols(&mut program));
     linkage::complete(cx, request, &mut program);
-    cilc_reach::mark_collectable(cx, &mut program);
+    cilc_reach::mark_collectable(cx, &mut program, &survey.mentioned);
     cilc_ir::debug_verify(&program, "import");
     debug_assert_eq!(cilc_ir::verify_direct_calls(&program), Ok(()));
     Ok(Analysis {

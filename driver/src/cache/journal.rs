@@ -10,15 +10,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, PoisonError};
 
-use cilc_ir::{EntityRef, Fingerprint, Function, NameHash, Program, SymbolId};
+use cilc_ir::{EntityRef, Function, NameHash, Program, SymbolId};
 use cilc_llvm::OptLevel;
 use cilc_opt::{Entry, Journal, Step};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Cache, ValueWriter};
-use crate::identity;
+use super::{Cache, Mapped, ValueWriter, key_of_input};
 
 const WHOLE: &str = "this compiler wrote the journal, and its checksum is right";
 /// Writing the journal takes about as long as one in this many of its steps.
@@ -33,9 +32,9 @@ pub struct KeptJournal {
     numbers: Vec<Number>,
     /// By number.
     ids: Vec<Option<SymbolId>>,
-    earlier: Vec<u8>,
+    earlier: Option<Mapped>,
     /// By symbol and step.
-    places: Vec<[Place; 2]>,
+    places: Vec<[Place; Step::COUNT]>,
     next: Mutex<ValueWriter>,
     recorded: AtomicUsize,
 }
@@ -50,25 +49,20 @@ struct Place {
     is_confirmed: AtomicBool,
 }
 
-/// Each list of symbols is their numbers, in four bytes each.
 #[derive(Serialize, Deserialize)]
 struct Record<'a> {
     step: u8,
     symbol: Number,
-    key: &'a [u8],
-    result: &'a [u8],
-    asked_findings: &'a [u8],
-    asked_bodies: &'a [u8],
+    entry: &'a [u8],
+    /// The numbers of the symbols in the code, in four bytes each.
     mentioned: &'a [u8],
     code: &'a [u8],
 }
 
 impl KeptJournal {
-    /// `None` if there can be none. The path and the level only choose which journal is likely to serve.
+    /// `None` if there can be none.
     pub fn open(input: &Path, level: OptLevel, program: &Program) -> Option<KeptJournal> {
-        let (cache, path) = (Cache::locate().ok()?, std::path::absolute(input).ok()?);
-        let context = format!("journal of {} at {level:?}", identity::compiler().ok()?);
-        let key = blake3::derive_key(&context, path.as_os_str().as_encoded_bytes()).into();
+        let (cache, key) = (Cache::locate().ok()?, key_of_input("journal", input, level)?);
 
         let names: Vec<_> = program.symbols.values().as_slice().par_iter().map(|it| it.name_hash()).collect();
         let mut by_name = FxHashMap::with_capacity_and_hasher(names.len(), Default::default());
@@ -78,8 +72,9 @@ impl KeptJournal {
                 return None;
             }
         }
-        let earlier = cache.get(key).unwrap_or_default();
-        let (listed, mut records) = postcard::take_from_bytes::<&[u8]>(&earlier)
+        let mapped = cache.map(key);
+        let earlier = mapped.as_deref().unwrap_or_default();
+        let (listed, mut records) = postcard::take_from_bytes::<&[u8]>(earlier)
             .ok()
             .filter(|(listed, _)| listed.len() <= MAX_NAMES_PER_SYMBOL * size_of_val(&names[..]))
             .unwrap_or_default();
@@ -87,14 +82,14 @@ impl KeptJournal {
         let ids = Vec::from_iter(listed.iter().map(|&name| by_name.get(&NameHash(name)).copied()));
         let numbers = number(&names, &ids, &mut listed);
 
-        let mut places = Vec::from_iter(names.iter().map(|_| <[Place; 2]>::default()));
+        let mut places = Vec::from_iter(names.iter().map(|_| <[Place; Step::COUNT]>::default()));
         while let Ok((record, rest)) = postcard::take_from_bytes::<Record>(records) {
             let bytes = earlier.len() - std::mem::replace(&mut records, rest).len()..earlier.len() - rest.len();
             ids[record.symbol.index()].inspect(|id| places[id.index()][usize::from(record.step)].bytes = bytes);
         }
         let mut next = cache.start_value(key).ok()?;
         next.append(&encode(&listed.as_flattened()));
-        Some(KeptJournal { names, numbers, ids, earlier, places, next: next.into(), recorded: 0.into() })
+        Some(KeptJournal { names, numbers, ids, earlier: mapped, places, next: next.into(), recorded: 0.into() })
     }
 
     /// Gives how many steps the optimiser took in all, and how many of those it found here.
@@ -103,27 +98,34 @@ impl KeptJournal {
         let (found, recorded) = (confirmed().count(), self.recorded.into_inner());
         if recorded * TOLERATED_MISSES > found {
             let mut next = self.next.into_inner().unwrap_or_else(PoisonError::into_inner);
-            confirmed().for_each(|place| next.append(&self.earlier[place.bytes.clone()]));
+            let earlier = self.earlier.as_deref().unwrap_or_default();
+            confirmed().for_each(|place| next.append(&earlier[place.bytes.clone()]));
             next.finish();
         }
         (found + recorded, found)
     }
 
     fn record_of(&self, step: Step, id: SymbolId) -> Option<Record<'_>> {
-        let bytes = &self.earlier[self.places[id.index()][step as usize].bytes.clone()];
+        let bytes = &self.earlier.as_deref()?[self.places[id.index()][step as usize].bytes.clone()];
         (!bytes.is_empty()).then(|| postcard::from_bytes(bytes).expect(WHOLE))
-    }
-
-    fn find(&self, list: &[u8]) -> impl Iterator<Item = Option<SymbolId>> {
-        list.as_chunks().0.iter().map(|&number| self.ids[u32::from_le_bytes(number) as usize])
     }
 
     fn number_of(&self, id: SymbolId) -> Number {
         self.numbers.get(id.index()).copied().unwrap_or(id)
     }
 
-    fn list(&self, symbols: &[SymbolId]) -> Vec<u8> {
-        symbols.iter().flat_map(|&id| self.number_of(id).as_u32().to_le_bytes()).collect()
+    /// Gives [`Record::mentioned`] and [`Record::code`].
+    fn spell(&self, function: &Function) -> (Vec<u8>, Vec<u8>) {
+        let mut function = Cow::Borrowed(function);
+        if !self.numbers.is_empty() {
+            function.to_mut().rename_symbols(|id| self.number_of(id));
+        }
+        let mut mentioned = function.named_symbols();
+        mentioned.sort_unstable();
+        mentioned.dedup();
+        let Function { values, annotations, slots, inlined_calls, blocks, .. } = &*function;
+        let mentioned = mentioned.iter().flat_map(|number| number.as_u32().to_le_bytes()).collect();
+        (mentioned, encode(&(values, annotations, slots, inlined_calls, blocks)))
     }
 }
 
@@ -154,11 +156,18 @@ impl Journal for KeptJournal {
     }
 
     fn earlier(&self, step: Step, id: SymbolId) -> Option<Entry> {
-        let Record { key, result, asked_findings, asked_bodies, mentioned, .. } = self.record_of(step, id)?;
-        self.find(mentioned).try_for_each(|symbol| symbol.map(drop))?;
-        let [key, result] = [key, result].map(|bytes| Fingerprint(bytes.try_into().expect(WHOLE)));
-        let [asked_findings, asked_bodies] = [asked_findings, asked_bodies].map(|it| Option::from_iter(self.find(it)));
-        Some(Entry { key, result, asked_findings: asked_findings?, asked_bodies: asked_bodies? })
+        let Record { entry, mentioned, .. } = self.record_of(step, id)?;
+        mentioned
+            .as_chunks()
+            .0
+            .iter()
+            .try_for_each(|&number| self.ids[u32::from_le_bytes(number) as usize].map(drop))?;
+        let (mut entry, mut is_whole) = (postcard::from_bytes::<Entry>(entry).expect(WHOLE), true);
+        entry.for_each_symbol_mut(|symbol| match self.ids[symbol.index()] {
+            Some(id) => *symbol = id,
+            None => is_whole = false,
+        });
+        is_whole.then_some(entry)
     }
 
     fn confirm(&self, step: Step, id: SymbolId) {
@@ -172,26 +181,11 @@ impl Journal for KeptJournal {
         function.rename_symbols(|number| self.ids[number.index()].expect("they were found"));
     }
 
-    fn record(&self, step: Step, id: SymbolId, entry: &Entry, function: &Function) {
-        let mut mentioned = function.named_symbols();
-        mentioned.sort_unstable();
-        mentioned.dedup();
-        let mut function = Cow::Borrowed(function);
-        if !self.numbers.is_empty() {
-            function.to_mut().rename_symbols(|id| self.number_of(id));
-        }
-        let Function { values, annotations, slots, inlined_calls, blocks, .. } = &*function;
-        let record = Record {
-            step: step as u8,
-            symbol: self.number_of(id),
-            key: &entry.key.0,
-            result: &entry.result.0,
-            asked_findings: &self.list(&entry.asked_findings),
-            asked_bodies: &self.list(&entry.asked_bodies),
-            mentioned: &self.list(&mentioned),
-            code: &encode(&(values, annotations, slots, inlined_calls, blocks)),
-        };
-        let record = encode(&record);
+    fn record(&self, step: Step, id: SymbolId, mut entry: Entry, function: Option<&Function>) {
+        entry.for_each_symbol_mut(|id| *id = self.number_of(*id));
+        let (mentioned, code) = function.map(|function| self.spell(function)).unwrap_or_default();
+        let (step, symbol, entry) = (step as u8, self.number_of(id), &encode(&entry));
+        let record = encode(&Record { step, symbol, entry, mentioned: &mentioned, code: &code });
         self.recorded.fetch_add(1, Relaxed);
         self.next.lock().unwrap_or_else(PoisonError::into_inner).append(&record);
     }

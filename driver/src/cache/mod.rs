@@ -5,6 +5,7 @@
 //! truncates is only a miss. A file's modification time is its last use, and the least recent go first.
 
 mod journal;
+mod parts;
 mod remote;
 mod server;
 mod store;
@@ -12,11 +13,14 @@ mod store;
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
+use cilc_llvm::OptLevel;
+use memmap2::{Mmap, MmapOptions};
 use tempfile::NamedTempFile;
 
 pub use self::journal::KeptJournal;
@@ -24,6 +28,7 @@ pub use self::remote::RemoteCache;
 pub use self::server::Address;
 pub use self::store::{files_digest, store};
 use crate::diagnostics::{Code, Error, Result};
+use crate::identity;
 use crate::output::{Mode, replace_file, temporary_beside};
 
 const CAPACITY: u64 = 2 << 30;
@@ -50,6 +55,12 @@ pub fn unit_key(unit: &cilc_llvm::Unit, compiler: &str) -> Option<Key> {
     Some(blake3::keyed_hash(&unit.key()?, compiler.as_bytes()))
 }
 
+/// For what each build of an input replaces. The path and the level only choose which value is likely to serve.
+fn key_of_input(kind: &str, input: &Path, level: OptLevel) -> Option<Key> {
+    let context = format!("{kind} of {} at {level:?}", identity::compiler().ok()?);
+    Some(blake3::derive_key(&context, std::path::absolute(input).ok()?.as_os_str().as_encoded_bytes()).into())
+}
+
 pub struct Cache {
     entries: PathBuf,
     capacity: u64,
@@ -74,8 +85,17 @@ impl Cache {
     /// What was [put](Self::put) under a key, unless that is gone or damaged.
     pub fn get(&self, key: Key) -> Option<Vec<u8>> {
         let mut value = read_entry(&self.directory(key).join(VALUE))?;
-        let checksum = value.split_off(value.len().checked_sub(blake3::OUT_LEN)?);
-        (blake3::hash(&value) == *checksum).then_some(value)
+        value.truncate(checked(&value)?.len());
+        Some(value)
+    }
+
+    /// The same for a large value. Fresh memory to read it into would cost more than the reading.
+    fn map(&self, key: Key) -> Option<Mapped> {
+        let path = self.directory(key).join(VALUE);
+        mark_used(&path);
+        // SAFETY: an entry's file is replaced or removed, and never written to.
+        let file = unsafe { MmapOptions::new().populate().map(&File::open(path).ok()?) }.ok()?;
+        checked(&file).is_some().then_some(Mapped(file))
     }
 
     /// A cache that does not work only makes the build slower.
@@ -167,6 +187,23 @@ impl Cache {
             }
         }
     }
+}
+
+/// A value, and then its checksum.
+struct Mapped(Mmap);
+
+impl Deref for Mapped {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0[..self.0.len() - blake3::OUT_LEN]
+    }
+}
+
+/// The value in an entry's file, unless that is damaged.
+fn checked(file: &[u8]) -> Option<&[u8]> {
+    let (value, checksum) = file.split_last_chunk::<{ blake3::OUT_LEN }>()?;
+    (blake3::hash(value) == *checksum).then_some(value)
 }
 
 struct ValueWriter {
@@ -276,6 +313,7 @@ mod tests {
         for length in 0..whole.len() {
             fs::write(cache.directory(key(1)).join(VALUE), &whole[..length]).unwrap();
             assert_eq!(cache.get(key(1)), None);
+            assert!(cache.map(key(1)).is_none());
         }
     }
 

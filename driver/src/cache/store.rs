@@ -53,6 +53,10 @@ impl Store for LocalStore {
         self.cache.get(self.key(key))
     }
 
+    fn get_for_good(&self, key: &[&[u8]]) -> Option<&'static [u8]> {
+        Some(Box::leak(Box::new(self.cache.map(self.key(key))?)))
+    }
+
     fn put(&self, key: &[&[u8]], value: &[u8]) {
         self.cache.put(self.key(key), value);
     }

@@ -77,7 +77,11 @@ pub fn bind(objects: &[Vec<u8>], write: impl Fn(usize, &[u8]) -> Result<()> + Sy
     };
     let places = units.par_iter().map(rewrite).collect::<Result<Vec<_>>>()?;
 
-    let mut withheld = Withheld::default();
+    // The names are megabytes, and growing would touch twice that.
+    let defined =
+        units.iter().flat_map(|unit| unit.file.symbols.iter().zip(&unit.names)).filter(|it| !it.0.is_undefined(LE));
+    let (count, letters) = defined.fold((0, 0), |(count, letters), (_, name)| (count + 1, letters + name.len()));
+    let mut withheld = Withheld { symbols: Vec::with_capacity(count), names: Vec::with_capacity(letters) };
     for (unit, places) in units.iter().zip(places) {
         for ((symbol, name), place) in unit.file.symbols.iter().zip(&unit.names).zip(places) {
             let Some(place) = place.filter(|_| !symbol.is_undefined(LE)) else { continue };

@@ -8,8 +8,8 @@ use crate::trace::chunk::{Chunk, Frame, Place};
 
 /// `starts` has the offset of each function's code. Gives `None` if no function shows in a trace.
 pub fn chunk(program: &Program, functions: &[Emitted], starts: &[usize]) -> Option<Vec<u8>> {
-    let shows =
-        |Emitted { function, .. }: &Emitted| function.trace_name.is_some() || !function.inlined_calls.is_empty();
+    let has_name = |id| program.frame_of(id).is_some_and(|(name, _)| name.is_some());
+    let shows = |emitted: &Emitted| has_name(emitted.symbol) || !emitted.inlined_calls.is_empty();
     let mut chunk = Chunk::default();
     for (emitted, &offset) in functions.iter().zip(starts).filter(|(emitted, _)| shows(emitted)) {
         let mut frames = Frames { program, emitted, chunk: &mut chunk, known: FxHashMap::default() };
@@ -35,7 +35,7 @@ struct Frames<'a> {
 
 impl Frames<'_> {
     fn at(&mut self, inlined: Option<InlinedCallId>, offset: Option<IlOffset>) -> Frame {
-        let call = inlined.map(|id| self.emitted.function.inlined_calls[id]);
+        let call = inlined.map(|id| self.emitted.inlined_calls[id]);
         let own = self.program.frame_of(call.map_or(self.emitted.symbol, |call| call.callee));
         let statement = own.zip(offset).and_then(|((_, origin), offset)| origin.statement_at(offset));
         if let Some(&frame) = self.known.get(&(inlined, statement)) {

@@ -26,13 +26,13 @@ struct Actions {
 
 impl Tables {
     /// Gives the offset of the function's table, if it needs one.
-    pub fn add(&mut self, Emitted { function, code, .. }: &Emitted) -> Option<usize> {
+    pub fn add(&mut self, Emitted { code, catches, .. }: &Emitted) -> Option<usize> {
         let (mut sites, mut actions, mut start) = (Vec::new(), Actions::default(), 0);
         // Only calls throw, so a range may run from the end of one to the end of another.
         for run in code.sites.chunk_by(|a, b| a.landing == b.landing) {
             let end = run[run.len() - 1].return_offset as usize;
             if let Some((block, pad)) = run[0].landing {
-                let action = actions.chain(block, function.blocks[block].catches.as_deref().unwrap_or_default());
+                let action = actions.chain(block, catches.get(&block).map_or(&[], Vec::as_slice));
                 [start, end - start, pad as usize, action].into_iter().for_each(|field| unsigned(&mut sites, field));
             }
             start = end;

@@ -4,22 +4,32 @@
 mod elf;
 mod frames;
 mod handlers;
+mod reuse;
 mod symbols;
 mod tables;
 mod unwind;
 
+use std::collections::BTreeMap;
+
 use cilc_emitter::{Code, Goal, Request, Target};
-use cilc_ir::{Data, Function, IlOffset, Position, Program, SymbolId, Tier};
+use cilc_ir::{
+    BlockId, Data, Function, IlOffset, InlinedCall, InlinedCallId, Position, PrimaryMap, Program, SymbolId, Tier,
+};
 use cilc_target::Features;
+use serde::{Deserialize, Serialize};
 
 pub use self::symbols::Symbols;
-use crate::{OptLevel, Options, Result, Unit};
+use crate::plan::Member;
+use crate::{OptLevel, Options, Result, Reuse, Unit};
 
-/// A function as the emitter left it, and its code.
+/// A function's code, and what that refers to in the function as the emitter left it.
+#[derive(Serialize, Deserialize)]
 pub struct Emitted {
     pub symbol: SymbolId,
-    pub function: Function,
     pub code: Code,
+    pub inlined_calls: PrimaryMap<InlinedCallId, InlinedCall>,
+    /// Those of each landing block.
+    pub catches: BTreeMap<BlockId, Vec<SymbolId>>,
 }
 
 pub struct Emitter<'p> {
@@ -70,7 +80,8 @@ impl<'p> Emitter<'p> {
             debug_assert_eq!(cilc_ir::verify(&function), Ok(()), "in {}", self.program.symbols[symbol].name);
         }
         let code = cilc_emitter::compile(&mut function, request);
-        Emitted { symbol, function, code }
+        let catches = function.blocks.into_iter().filter_map(|(id, block)| Some((id, block.catches?))).collect();
+        Emitted { symbol, code, inlined_calls: function.inlined_calls, catches }
     }
 
     /// A trace tells the statements of a method apart only if the program can ask for their offsets.
@@ -84,16 +95,32 @@ impl<'p> Emitter<'p> {
 
 impl Unit<'_> {
     /// Gives the finished object.
-    pub(crate) fn pack(&self) -> Result<Vec<u8>> {
+    pub(crate) fn pack(&self) -> Vec<u8> {
         let tables = self.members.iter().filter_map(|member| Some((member.symbol, self.program.data(member.symbol)?)));
         elf::of_tables(&Symbols::of(self.program), &Vec::from_iter(tables))
     }
 
-    /// Gives the finished object, and its functions.
-    pub(crate) fn emit(&self, explains: bool) -> Result<(Vec<u8>, Vec<Emitted>)> {
+    /// Gives the finished object.
+    pub(crate) fn emit(&self, mut reuse: Option<&mut Reuse>) -> Result<Vec<u8>> {
+        let compile = |emitter: &Emitter, symbol, function: &Function| match reuse.as_deref_mut() {
+            Some(reuse) => emitter.compile_or_reuse(symbol, function, reuse),
+            None => Ok(emitter.compile(symbol, function, false)),
+        };
+        Ok(self.emit_with(compile)?.0)
+    }
+
+    /// Gives the finished object, and its functions with where their code came from.
+    pub(crate) fn emit_and_explain(&self) -> Result<(Vec<u8>, Vec<Emitted>)> {
+        self.emit_with(|emitter, symbol, function| Ok(emitter.compile(symbol, function, true)))
+    }
+
+    fn emit_with(
+        &self,
+        mut compile: impl FnMut(&Emitter, SymbolId, &Function) -> Result<Emitted>,
+    ) -> Result<(Vec<u8>, Vec<Emitted>)> {
         let emitter = Emitter::new(self.program, self.options);
-        let compile = |symbol| Some(emitter.compile(symbol, self.program.function(symbol)?, explains));
-        let mut functions = Vec::from_iter(self.members.iter().filter_map(|member| compile(member.symbol)));
+        let compile = |member: &Member| Some(compile(&emitter, member.symbol, self.program.function(member.symbol)?));
+        let mut functions = self.members.iter().filter_map(compile).collect::<Result<Vec<_>>>()?;
         // Those without handlers can then share their unwind information.
         functions.sort_by_key(|emitted| emitted.code.sites.iter().any(|site| site.landing.is_some()));
         Ok((elf::of_functions(self, &emitter.symbols, &functions)?, functions))

@@ -41,6 +41,10 @@ impl<'p> Symbols<'p> {
         SymbolId::new(self.0.symbols.len() + position.expect("the name is listed"))
     }
 
+    pub fn of_the_runtime(&self) -> impl Iterator<Item = SymbolId> {
+        (self.0.symbols.len()..).take(RUNTIME.len()).map(SymbolId::new)
+    }
+
     pub fn runtime(&self) -> Runtime {
         let named = |name| Operand::Symbol(self.named(name));
         Runtime {

@@ -37,7 +37,7 @@ impl Unit<'_> {
         let mut functions: Vec<_> = wanted.iter().filter_map(report).collect();
 
         if self.backend == Backend::Emitter {
-            let (object, emitted) = self.emit(true)?;
+            let (object, emitted) = self.emit_and_explain()?;
             let report = |emitted: &Emitted| self.report_emitted(emitted, &functions);
             let functions = emitted.iter().filter(|it| wanted.contains(&it.symbol)).map(report).collect();
             return Ok(Inspection { object, symbols, functions });
@@ -90,17 +90,17 @@ impl Unit<'_> {
     /// `by_llvm` has what LLVM would have made of the function, which says more than the emitter's input does.
     fn report_emitted(
         &self,
-        Emitted { symbol, function, code }: &Emitted,
+        Emitted { symbol, code, inlined_calls, .. }: &Emitted,
         by_llvm: &[FunctionReport],
     ) -> FunctionReport {
         let by_llvm = by_llvm.iter().find(|report| report.symbol == *symbol);
         let origin = |at: Position| {
-            let callers = function.calls_around(at).map(|call| call.at);
+            let outwards = std::iter::successors(Some(at), |at| Some(inlined_calls[at.inlined?].at));
             let place = |at: Position| MethodOffset {
-                function: at.inlined.map_or(*symbol, |call| function.inlined_calls[call].callee),
+                function: at.inlined.map_or(*symbol, |call| inlined_calls[call].callee),
                 at: Some(at.offset),
             };
-            Vec::from_iter([at].into_iter().chain(callers).map(place)).into_iter().rev().collect()
+            Vec::from_iter(outwards.map(place)).into_iter().rev().collect()
         };
         let mut origins = vec![(0, vec![MethodOffset { function: *symbol, at: None }])];
         for &(offset, at) in &code.positions {

@@ -39,7 +39,7 @@ pub const CCC: u32 = 0;
 pub const TAILCC: u32 = 18;
 
 /// All code is in one section, so that the addresses in an object's DWARF are unambiguous.
-const CODE_SECTION: &str = ".text";
+pub const CODE_SECTION: &str = ".text";
 
 /// Fills the module. With `locations`, instructions say which IL they came from.
 pub fn lower(workspace: &Workspace, unit: &Unit, spelling: Spelling, locations: bool) -> Result {

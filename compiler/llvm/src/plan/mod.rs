@@ -13,6 +13,8 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use self::demand::Demand;
+pub use self::demand::for_each_mention;
+pub use self::partition::size_of;
 use self::partition::{Home, Partition};
 pub use self::standalone::StandaloneUnit;
 use crate::{OptLevel, Options};
@@ -90,7 +92,7 @@ fn make_units<'p>(program: &'p Program, demand: &Demand, partition: Partition, o
             Some(_) if home.tier == Tier::Cold => 8,
             Some(_) => 20,
         };
-        let cost = members.iter().map(|member| effort(member) * partition::size_of(program, member.symbol)).sum();
+        let cost = members.iter().map(|member| effort(member) * size_of(program, member.symbol)).sum();
         let (Home { name, backend, tier, .. }, frames) = (home, frames_of(program, &members));
         Unit { program, options, backend, tier, frames, members, name, cost }
     });
@@ -104,7 +106,11 @@ fn frames_of(program: &Program, members: &[Member]) -> Vec<SymbolId> {
     functions().map(|(symbol, _)| symbol).chain(inlined).filter(|&symbol| seen.insert(symbol)).collect()
 }
 
-impl Unit<'_> {
+impl<'p> Unit<'p> {
+    pub(crate) fn with_members(&self, members: Vec<Member>) -> Unit<'p> {
+        Unit { frames: frames_of(self.program, &members), members, name: self.name.clone(), ..*self }
+    }
+
     /// For logs and errors: the unit's kind and its first group.
     pub fn name(&self) -> &str {
         &self.name
@@ -132,7 +138,7 @@ impl Unit<'_> {
         let (mut needed, mut pending) = (FxHashSet::default(), functions.to_vec());
         while let Some(id) = pending.pop() {
             if members.contains(&id) && needed.insert(id) {
-                demand::for_each_mention(self.program, id, |used| pending.push(used));
+                for_each_mention(self.program, id, |used| pending.push(used));
             }
         }
         self.members.retain(|member| needed.contains(&member.symbol));

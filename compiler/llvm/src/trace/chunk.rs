@@ -68,6 +68,10 @@ impl Chunk {
         intern(&mut self.methods, [origin.flags, row, assembly, bare_name, ty, name, parameters])
     }
 
+    pub fn has_functions(&self) -> bool {
+        !self.rows.is_empty()
+    }
+
     /// The linker has yet to fill in where its code starts.
     pub fn finish(self) -> Vec<u8> {
         let (methods, frames) = (Vec::from_iter(self.methods), Vec::from_iter(self.frames));

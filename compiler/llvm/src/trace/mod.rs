@@ -1,37 +1,40 @@
-//! Adds to an object the table that stack traces are made from, in the format of [`cilc_abi::trace`], and gives its
-//! numbered symbols their names.
+//! Makes of LLVM's DWARF the table that stack traces come from, in the format of [`cilc_abi::trace`].
 
 pub mod chunk;
 mod columns;
-mod elf;
 mod inlining;
 pub mod lines;
 
+use std::mem::offset_of;
+
+use cilc_abi::trace::{ChunkHeader, SECTION};
 use cilc_ir::IlOffset;
 use object::read::elf::{ElfFile64, ElfSymbol64};
 use object::{LittleEndian, Object, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
 
 use self::chunk::{Chunk, Frame, Place};
-use crate::names::{Spelling, object_name};
+use crate::names::Spelling;
+use crate::object_file::{self, Target};
 use crate::{Result, Unit};
 
 pub type ObjectFile<'a> = ElfFile64<'a, LittleEndian>;
 
-/// `spelling` is the one that the object was compiled with.
-pub fn add_table(object: &[u8], unit: &Unit, spelling: Spelling) -> Result<Vec<u8>> {
-    let file = ObjectFile::parse(object)?;
+/// `code` is the section that the chunk describes.
+pub fn add_section(object: &mut object_file::Object, chunk: Vec<u8>, code: usize) {
+    let section = object.add_retained(SECTION, align_of::<ChunkHeader>(), chunk);
+    object.add_distance(section, offset_of!(ChunkHeader, start), Target::Section(code), 0);
+}
+
+/// `spelling` is the one that the object was compiled with, and `start` the offset of its code from the chunk's.
+pub fn add_functions(chunk: &mut Chunk, file: &ObjectFile, unit: &Unit, spelling: Spelling, start: u64) -> Result {
     let mut functions: Vec<_> = file.symbols().filter(|s| s.kind() == SymbolKind::Text && s.size() > 0).collect();
     functions.sort_by_key(|function| function.address());
-    let mut chunk = Chunk::default();
     if unit.has_source() {
-        add_rows_with_lines(&mut chunk, &file, unit, &functions)?;
+        add_rows_with_lines(chunk, file, unit, &functions, start)
     } else {
-        add_rows(&mut chunk, &file, unit, spelling, &functions)?;
+        add_rows(chunk, file, unit, spelling, &functions, start)
     }
-    let start = functions.first().map(|function| function.index());
-    let rename = |name: &str| Some(object_name(&unit.program.symbols[spelling.numbered_symbol(name)?]));
-    elf::with_table(&file, &chunk.finish(), start, unit.is_described(), &rename)
 }
 
 fn add_rows(
@@ -40,6 +43,7 @@ fn add_rows(
     unit: &Unit,
     spelling: Spelling,
     functions: &[ElfSymbol64<LittleEndian>],
+    start: u64,
 ) -> Result {
     let frame_of = |&id| Some((spelling.of(unit.program, id), unit.program.frame_of(id)?));
     let by_symbol: FxHashMap<_, _> = unit.frames.iter().filter_map(frame_of).collect();
@@ -70,7 +74,7 @@ fn add_rows(
         let places = with_lines(&body_at, &lines, function.address());
         let rows = places.chunk_by(|a, b| a == b).map(|run| (run.len(), frame(&bodies[run[0].0], run[0].1)));
         let rows: Vec<_> = rows.collect();
-        chunk.add_function((function.address() - functions[0].address()) as usize, &rows);
+        chunk.add_function((start + function.address()) as usize, &rows);
     }
     Ok(())
 }
@@ -93,6 +97,7 @@ fn add_rows_with_lines(
     file: &ObjectFile,
     unit: &Unit,
     functions: &[ElfSymbol64<LittleEndian>],
+    start: u64,
 ) -> Result {
     for (function, runs) in functions.iter().zip(lines::read(file, unit, functions)?) {
         let mut frame = |caller, frame: &lines::Frame| {
@@ -105,7 +110,7 @@ fn add_rows_with_lines(
         };
         let rows = runs.iter().map(|(length, frames)| (*length, frames.iter().fold(Frame::default(), &mut frame)));
         let rows: Vec<_> = rows.collect();
-        chunk.add_function((function.address() - functions[0].address()) as usize, &rows);
+        chunk.add_function((start + function.address()) as usize, &rows);
     }
     Ok(())
 }

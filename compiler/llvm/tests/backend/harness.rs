@@ -122,7 +122,7 @@ impl Test {
     pub fn run(&self, opt_level: OptLevel, source: &str) -> String {
         verify_program(&self.program).unwrap();
         let units = cilc_llvm::plan(&self.program, &options(opt_level));
-        link_and_run(units.iter().map(|unit| unit.finish(unit.compile().unwrap()).unwrap()), "o", source)
+        link_and_run(units.iter().map(|unit| unit.finish(unit.compile(None).unwrap()).unwrap()), "o", source)
     }
 
     pub fn assert_prints(&self, source: &str, expected: &str) {

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use cilc_abi::trace::{ChunkHeader, Frame, Method, Row, Table};
 use cilc_ir::Ty::*;
 use cilc_ir::*;
-use cilc_llvm::{Format, OptLevel};
+use cilc_llvm::{Format, OptLevel, Parts, Reuse};
 
 use crate::harness::*;
 
@@ -48,7 +48,7 @@ fn keys(test: &Test) -> Vec<[u8; 32]> {
 fn objects(test: &Test) -> Vec<Vec<u8>> {
     cilc_llvm::plan(&test.program, &options(OptLevel::O2))
         .iter()
-        .map(|unit| unit.finish(unit.compile().unwrap()).unwrap())
+        .map(|unit| unit.finish(unit.compile(None).unwrap()).unwrap())
         .collect()
 }
 
@@ -88,9 +88,52 @@ fn a_compiled_unit_serves_another_that_differs_only_in_names() {
     for (old, new) in old.iter().zip(&new).filter(|(_, new)| new.is_cacheable()) {
         assert_eq!(serves(old, new), !new.name().starts_with("emitted"), "only the emitter sees names");
     }
-    let compiled = old.iter().zip(&new).map(|(old, new)| (new, if serves(old, new) { old } else { new }.compile()));
+    let compiled = old.iter().zip(&new).map(|(old, new)| (new, if serves(old, new) { old } else { new }.compile(None)));
     let reused = Vec::from_iter(compiled.map(|(new, compiled)| new.finish(compiled.unwrap()).unwrap()));
     assert!(reused == objects(&after));
+}
+
+/// Four long functions that nothing but `run` calls. It has another tier, and so another unit.
+fn long_functions(tier: Tier, factors: [i32; 4]) -> Test {
+    let mut test = Test::new();
+    let callees = Vec::from_iter(factors.into_iter().enumerate().map(|(number, factor)| {
+        test.function(&format!("Steps::Take{number}"), &[I32], &[], |test, b, args| {
+            b.function.tier = tier;
+            let mix = |value, step| {
+                let scaled = b.binary(BinaryOp::Mul, value, Operand::i32(factor));
+                b.binary(BinaryOp::Xor, scaled, Operand::i32(step))
+            };
+            let mixed = (0..110).fold(args[0], mix);
+            test.print(b, mixed);
+            finish(b, &[]);
+        })
+    }));
+    test.function("run", &[I32], &[], |test, b, args| {
+        b.function.tier = Tier::Script;
+        callees.iter().for_each(|&callee| _ = test.call(b, callee, args));
+        finish(b, &[]);
+    });
+    test
+}
+
+#[test]
+fn a_changed_unit_compiles_only_the_parts_that_differ() {
+    for tier in [Tier::Hot, Tier::Cold] {
+        let (before, after) = (long_functions(tier, [3, 5, 7, 9]), long_functions(tier, [3, 5, 11, 9]));
+        let compile = |test: &Test, parts: &Parts| {
+            let units = cilc_llvm::plan(&test.program, &options(OptLevel::O2));
+            let (unit, mut reuse) = (units.iter().find(|it| it.name().contains("Steps")).unwrap(), Reuse::of(parts));
+            let compiled = unit.compile(Some(&mut reuse)).unwrap();
+            assert!(compiled == unit.compile(None).unwrap());
+            (reuse.count, reuse.into_list())
+        };
+        let ((_, list), mut parts) = (compile(&before, &Parts::default()), Parts::default());
+        parts.add(&list);
+        assert_eq!(compile(&after, &parts).0, 3, "{tier}");
+
+        let mix = |factor: i32| (0..110).fold(7i32, |value, step| value.wrapping_mul(factor) ^ step).to_string() + " ";
+        assert_eq!(link_and_run(objects(&after), "o", MAIN), [3, 5, 11, 9].map(mix).concat());
+    }
 }
 
 #[test]

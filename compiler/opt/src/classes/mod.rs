@@ -1,17 +1,19 @@
 //! Class propagation: which exact classes a reference can have.
 //!
-//! `constraints` and `solver` follow references through the parameters, results, fields and statics of the whole
+//! `flows`, `constraints` and `solver` follow references through the parameters, results, fields and statics of the whole
 //! program, once, and leave the answers as annotations. `local` then answers for any value of a function, however that
 //! has been changed by inlining.
 
 mod constraints;
+mod flows;
 mod local;
 mod solver;
 
-use cilc_ir::{Annotation, ClassSet, EntityRef, Function, Program, SymbolId, World};
+use cilc_ir::{Annotation, ClassSet, EntityRef, Function, Program, SymbolId, ValueId, World};
 use rustc_hash::FxHashMap;
 
 use self::constraints::{Constraints, Nodes};
+pub use self::flows::Flows;
 pub use self::local::classes_of;
 use self::solver::Solution;
 use crate::Functions;
@@ -24,28 +26,28 @@ pub struct Inferred {
     solution: Solution,
 }
 
+/// What has been inferred of the references that come into one function.
+pub type Incoming = Vec<(ValueId, ClassSet)>;
+
 /// `helpers` may be called with anything.
-pub fn infer(program: &Program, functions: &Functions, helpers: &[SymbolId]) -> Inferred {
+pub fn infer(program: &Program, functions: &Functions, flows: &[(SymbolId, &Flows)], helpers: &[SymbolId]) -> Inferred {
     if program.hierarchy.world == World::Unknown {
         return Inferred { nodes: Nodes::default(), solution: Solution::default() };
     }
-    let (nodes, system) = Constraints::collect(program, functions, helpers);
+    let (nodes, system) = Constraints::collect(program, functions, flows, helpers);
     Inferred { nodes, solution: system.solve() }
 }
 
+/// Replaces what the importer said of references by what has been inferred.
+pub fn annotate(function: &mut Function, incoming: Incoming) {
+    function.annotations.retain(|_, about| !matches!(about, Annotation::Declared(_) | Annotation::FieldOf(_)));
+    function.annotations.extend(incoming.into_iter().map(|(value, set)| (value, Annotation::Classes(set))));
+}
+
 impl Inferred {
-    /// Replaces what the importer said of references by what has been inferred.
-    pub fn annotate(&self, id: SymbolId, function: &mut Function) {
-        function.annotations.retain(|_, about| !matches!(about, Annotation::Declared(_) | Annotation::FieldOf(_)));
-        let params = function.values.keys().take(function.signature.params.len());
-        let brings_in = |inst: &&cilc_ir::Inst| matches!(inst.op, cilc_ir::Op::Load(..) | cilc_ir::Op::Call(_));
-        let results = function.insts().filter(brings_in).flat_map(|inst| inst.results.iter().copied());
-        let inferred = params.chain(results).filter_map(|value| {
-            let set = self.solution.classes(self.nodes.of_value(id, value.index())?)?;
-            Some((value, Annotation::Classes(set.clone())))
-        });
-        let inferred: Vec<_> = inferred.collect();
-        function.annotations.extend(inferred);
+    pub fn incoming(&self, id: SymbolId, flows: &Flows) -> Incoming {
+        let classes = |value: ValueId| self.solution.classes(self.nodes.of_value(id, value.index())?);
+        flows.brought_in.iter().filter_map(|&value| Some((value, classes(value)?.clone()))).collect()
     }
 
     /// For each function, the classes of its first result.

@@ -76,7 +76,7 @@ impl WholeProgram<'_> {
         let mut directory = DirectoryWriter::new(self.cx.types, assemblies);
         let name = |symbol| Some((directory.add(&self.cx.item(symbol))?, symbol));
         let named: Vec<_> = self.reached.symbols().filter_map(name).collect();
-        let (count, packed) = (directory.name_count(), directory.finish(self.request.packing.level));
+        let (count, packed) = (directory.name_count(), directory.finish(self.request.compression));
 
         let mut addresses = Writer::new(Storage::Constant, count * size_of::<usize>());
         for (name, symbol) in named {

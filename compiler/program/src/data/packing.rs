@@ -2,19 +2,22 @@
 
 use std::sync::Arc;
 
-use crate::Store;
+use crate::{Request, Store};
 
 /// A smaller file is compressed sooner than it is found.
 const MIN_KEPT_SIZE: usize = 4 << 10;
 
 #[derive(Clone)]
 pub struct Packing {
-    /// How hard to compress, as a level of zstd.
-    pub level: i32,
-    pub store: Option<Arc<dyn Store>>,
+    level: i32,
+    store: Option<Arc<dyn Store>>,
 }
 
 impl Packing {
+    pub fn of(request: &Request) -> Packing {
+        Packing { level: request.compression, store: request.store.clone() }
+    }
+
     /// What `pack` gives. That must depend only on the file, on `manner` and on the level.
     pub(super) fn cached<E>(
         &self,

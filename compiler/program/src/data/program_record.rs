@@ -43,7 +43,7 @@ impl WholeProgram<'_> {
         }
         let libraries =
             if request.embeds_libraries { native_libraries(self.cx, request, self.reached) } else { Vec::new() };
-        let packing = &request.packing;
+        let packing = &super::Packing::of(request);
         let pack = |(name, file): &(&str, Vec<u8>)| {
             let Ok(packed) =
                 packing.cached(file, name.as_bytes(), |level| Ok::<_, Infallible>(compress(name, file, level)));

@@ -29,7 +29,8 @@ const TOLERATED_MISSES: usize = 16;
 
 /// One value that lasts from build to build, for as long as the settings and all but the edited assemblies are the same.
 pub trait Shelf {
-    fn take(&self) -> Option<Vec<u8>>;
+    /// Functions borrow their assemblies' names from it.
+    fn take(&self) -> Option<&'static [u8]>;
     fn put(&self, value: &[u8]);
 }
 
@@ -44,12 +45,7 @@ pub struct Imports<'a> {
 impl<'a> Imports<'a> {
     /// Without a shelf it only imports.
     pub fn new(shelf: Option<&'a dyn Shelf>, edited: &'a [AssemblyId]) -> Self {
-        // Functions borrow their assemblies' names from the bytes.
-        let reader = shelf
-            .and_then(Shelf::take)
-            .filter(|bytes| !bytes.is_empty())
-            .map(|bytes| Reader::new(bytes.leak()))
-            .unwrap_or_default();
+        let reader = shelf.and_then(Shelf::take).filter(|bytes| !bytes.is_empty()).map(Reader::new).unwrap_or_default();
         Imports { shelf, edited, reader: reader.into(), writer: RefCell::default(), recalled: RefCell::default() }
     }
 

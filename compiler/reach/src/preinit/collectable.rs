@@ -6,18 +6,14 @@
 use cilc_import::Context;
 use cilc_ir::{Definition, EntityRef, Program, SecondaryMap, Storage, SymbolId};
 use cilc_items::{DataItem, Item};
+use rustc_hash::FxHashSet;
 
-pub fn mark_collectable(cx: &Context, program: &mut Program) {
-    let mut is_named_unseen = SecondaryMap::<SymbolId, bool>::new();
-    for symbol in program.symbols.values() {
-        match &symbol.definition {
-            Definition::Function(function) => function.for_each_symbol(&mut |used| is_named_unseen[used] = true),
-            Definition::Data(data) if data.storage != Storage::Root => {
-                data.pointers.iter().for_each(|pointer| is_named_unseen[pointer.target] = true);
-            }
-            _ => {}
-        }
-    }
+/// `in_code` is all that the program's functions mention.
+pub fn mark_collectable(cx: &Context, program: &mut Program, in_code: &FxHashSet<SymbolId>) {
+    let untraced =
+        program.symbols.keys().filter_map(|id| program.data(id)).filter(|data| data.storage != Storage::Root);
+    let in_data = untraced.flat_map(|data| &data.pointers).map(|pointer| pointer.target);
+    let is_named_unseen = SecondaryMap::from_iter(in_data.chain(in_code.iter().copied()).map(|id| (id, true)));
     for (id, symbol) in program.symbols.iter_mut().filter(|&(id, _)| id.index() < cx.symbol_count()) {
         if let Definition::Data(data) = &mut symbol.definition
             && let Item::Data(DataItem::Frozen(holder, index)) = cx.item(id)
