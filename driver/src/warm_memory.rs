@@ -18,7 +18,7 @@ const FIRST_WAIT: Duration = Duration::from_millis(100);
 /// mimalloc's `purge_delay`, which its bindings do not name.
 const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
 /// In milliseconds. By default each phase would give back the pages that the next one is about to ask for.
-const TIME_TO_KEEP_FREE_PAGES: c_long = 5000;
+const TIME_TO_KEEP_FREE_PAGES: c_long = 2000;
 
 /// To be called before there is a second thread.
 pub fn keep_free_pages() {
